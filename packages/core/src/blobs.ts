@@ -1,0 +1,45 @@
+import type { Readable } from 'node:stream';
+import type { Duration } from './duration.js';
+
+export type BlobContent = string | Uint8Array | AsyncIterable<string | Uint8Array>;
+export type BlobMetadata = Record<string, string | number | boolean>;
+
+export interface BlobOptions {
+  filename?: string;
+  metadata?: BlobMetadata;
+  contentType?: string;
+  expiresIn?: Duration;
+}
+
+export interface BlobInfo {
+  id: string;
+  filename?: string;
+  metadata: BlobMetadata;
+  contentType?: string;
+  size: number;
+  sha256: string;
+  createdAt: Date;
+  expiresAt: Date;
+  /** The task that stored it, and that it does not outlive. */
+  taskId?: string;
+}
+
+export interface BlobQuery {
+  filename?: string;
+  metadata?: BlobMetadata;
+  taskId?: string;
+  cursor?: string;
+  limit?: number;
+}
+
+/** Content too large for a task. A filename finds the newest blob of that name whose metadata includes `metadata`. */
+export interface Blobs {
+  put(content: BlobContent, options?: BlobOptions): Promise<string>;
+  get(idOrFilename: string, metadata?: BlobMetadata): Promise<Buffer>;
+  text(idOrFilename: string, metadata?: BlobMetadata): Promise<string>;
+  stream(idOrFilename: string, metadata?: BlobMetadata): Promise<Readable>;
+  info(idOrFilename: string, metadata?: BlobMetadata): Promise<BlobInfo | undefined>;
+  list(query?: BlobQuery): Promise<{ items: BlobInfo[]; cursor?: string }>;
+  /** Whether there was such a blob. */
+  delete(id: string): Promise<boolean>;
+}

@@ -1,0 +1,57 @@
+import { Cluster, Redis, type RedisOptions } from 'ioredis';
+import type { RedisTarget } from './redis-target.js';
+
+export type RedisClient = Redis | Cluster;
+
+/** Quick enough that a cancellation sent during a reconnect still arrives within a second. */
+const reconnectDelay = (attempt: number) => Math.min(attempt * 50, 300) + Math.floor(Math.random() * 100);
+
+/** Drover resends, not ioredis: only we know which commands are safe to repeat, and for how long a caller waits. */
+const RULES = {
+  lazyConnect: true,
+  enableOfflineQueue: false,
+  autoResendUnfulfilledCommands: false,
+  autoResubscribe: false,
+  enableAutoPipelining: false,
+  enableReadyCheck: true,
+  maxRetriesPerRequest: 0,
+  commandTimeout: undefined,
+  stringNumbers: false,
+  protocol: 2,
+  replyMapping: 'legacy',
+  disconnectTimeout: 100,
+  maxLoadingRetryTime: 250,
+  // A demoted primary: the name, or Sentinel, leads to the new one.
+  reconnectOnError: (error: Error) => /\b(READONLY|UNBLOCKED)\b/.test(error.message),
+} satisfies RedisOptions;
+
+/** An unconnected ioredis client with the target's settings and Drover's rules. `overrides` beat both. */
+export function createRedisClient(target: RedisTarget, overrides: RedisOptions = {}): RedisClient {
+  if (target.kind === 'single') {
+    return new Redis({
+      ...target.options,
+      ...RULES,
+      retryStrategy: reconnectDelay,
+      sentinelRetryStrategy: reconnectDelay,
+      sentinelReconnectStrategy: () => 1000,
+      failoverDetector: Boolean(target.options.sentinels),
+      ...overrides,
+    } as RedisOptions & { replyMapping: 'legacy' });
+  }
+  return new Cluster(target.nodes, {
+    ...target.options,
+    lazyConnect: true,
+    enableOfflineQueue: false,
+    enableAutoPipelining: false,
+    scaleReads: 'master',
+    maxRedirections: 3,
+    clusterRetryStrategy: reconnectDelay,
+    // A node's client connects at its first command, so it needs the queue that the cluster client goes without.
+    redisOptions: {
+      ...target.options.redisOptions,
+      ...RULES,
+      enableOfflineQueue: true,
+      ...overrides,
+    } as RedisOptions & { replyMapping: 'legacy' },
+  });
+}

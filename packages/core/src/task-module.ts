@@ -1,0 +1,57 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+import type { Deps } from './context.js';
+import { messageOf } from './error-record.js';
+import { DroverError } from './errors.js';
+import { isSchedule, type ScheduleDefinition } from './schedule-definition.js';
+import { isTask, type AnyTask } from './task-definition.js';
+import { checkFunction } from './validate.js';
+
+/** What a module for `drover worker` or a pool exports. */
+export interface TaskModule {
+  /** Those that have a handler. Contracts are left out. */
+  tasks: AnyTask[];
+  schedules: ScheduleDefinition[];
+  setup?: () => Deps | Promise<Deps>;
+  teardown?: (deps: Deps) => unknown;
+  config?: unknown;
+}
+
+export function modulePath(module: string | URL): string {
+  return module instanceof URL || module.startsWith('file:') ? fileURLToPath(module) : resolve(module);
+}
+
+/** With `fresh`, the module and the local files that it imports are evaluated again. */
+export async function loadTaskModule(module: string | URL, { fresh = false } = {}): Promise<TaskModule> {
+  const path = modulePath(module);
+  if (!existsSync(path)) throw new DroverError('INVALID_ARGUMENT', `The module ${path} does not exist.`);
+  try {
+    return toTaskModule(await importFile(pathToFileURL(path).href, fresh));
+  } catch (cause) {
+    throw new DroverError('INVALID_ARGUMENT', `The module ${path} could not be loaded: ${messageOf(cause)}`, { cause });
+  }
+}
+
+async function importFile(url: string, fresh: boolean): Promise<Record<string, unknown>> {
+  if (!fresh && !/\.[cm]?tsx?$/.test(url)) return import(url);
+  const { tsImport } = await import('tsx/esm/api');
+  return tsImport(url, import.meta.url);
+}
+
+/** Finds definitions among a module's exports, and one level down in exported arrays and the default export. */
+export function toTaskModule(exported: Record<string, unknown>): TaskModule {
+  const { default: main } = exported;
+  const isBag = typeof main === 'object' && !Array.isArray(main) && !isTask(main) && !isSchedule(main);
+  const members: Record<string, unknown> = { ...(isBag && main), ...exported };
+  const values = [...new Set(Object.values(members).flat())];
+  const hook = <Hook>(name: string) =>
+    members[name] === undefined ? undefined : (checkFunction(members[name], `The export ${name}`) as Hook);
+  return {
+    tasks: values.filter(isTask).filter((task) => task.run),
+    schedules: values.filter(isSchedule),
+    setup: hook('setup'),
+    teardown: hook('teardown'),
+    config: members.config,
+  };
+}

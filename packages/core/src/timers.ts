@@ -1,0 +1,54 @@
+const MAX_TIMEOUT = 2 ** 31 - 1;
+
+/** `setTimeout` for any length: Node fires at once past 24.8 days. Returns the function that cancels it. */
+export function after(millis: number, callback: () => void): () => void {
+  let timer: NodeJS.Timeout;
+  const arm = (left: number) => {
+    timer =
+      left > MAX_TIMEOUT ? setTimeout(arm, MAX_TIMEOUT, left - MAX_TIMEOUT) : setTimeout(callback, Math.max(0, left));
+  };
+  arm(millis);
+  return () => clearTimeout(timer);
+}
+
+/** Resolves after `millis`, or as soon as `signal` aborts. It never rejects. */
+export function pause(millis: number, signal?: AbortSignal): Promise<void> {
+  if (signal?.aborted) return Promise.resolve();
+  return new Promise((resolve) => {
+    const finish = () => {
+      cancel();
+      signal?.removeEventListener('abort', finish);
+      resolve();
+    };
+    const cancel = after(millis, finish);
+    signal?.addEventListener('abort', finish);
+  });
+}
+
+/** Whether `work` settles, either way, within `millis`. */
+export function settlesWithin(work: Promise<unknown>, millis: number): Promise<boolean> {
+  return new Promise((resolve) => {
+    const cancel = after(millis, () => resolve(false));
+    const settled = () => {
+      cancel();
+      resolve(true);
+    };
+    work.then(settled, settled);
+  });
+}
+
+export interface Deferred<Value> {
+  promise: Promise<Value>;
+  resolve: (value: Value) => void;
+  reject: (error: unknown) => void;
+}
+
+/** `Promise.withResolvers`, which Node 20 lacks. */
+export function deferred<Value = void>(): Deferred<Value> {
+  const parts = {} as Deferred<Value>;
+  parts.promise = new Promise((resolve, reject) => {
+    parts.resolve = resolve;
+    parts.reject = reject;
+  });
+  return parts;
+}

@@ -1,0 +1,41 @@
+import { spawn } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
+import { expect, onTestFinished } from 'vitest';
+
+export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
+
+/** Runs a TypeScript file in a real process, where `drovermq` means the source. It is killed when the test ends. */
+export function startProcess(file: URL | string, args: string[] = [], { env = {}, cwd = ROOT } = {}) {
+  const path = file instanceof URL ? fileURLToPath(file) : file;
+  const child = spawn(process.execPath, ['--import', `${ROOT}node_modules/tsx/dist/loader.mjs`, path, ...args], {
+    cwd,
+    env: { ...process.env, TSX_TSCONFIG_PATH: `${ROOT}tsconfig.json`, ...env },
+  });
+  const running = {
+    child,
+    stdout: '',
+    stderr: '',
+    /** The exit code, or the signal that ended it. */
+    exited: new Promise<number | string | null>((resolve) =>
+      child.once('close', (code, signal) => resolve(code ?? signal)),
+    ),
+    /** Every whole line of stdout that is a JSON object. */
+    records: () =>
+      running.stdout
+        .split('\n')
+        .slice(0, -1)
+        .filter((line) => line.startsWith('{'))
+        .map((line) => JSON.parse(line)),
+    printed: (text: string | RegExp) => expect.poll(() => running.stdout + running.stderr).toMatch(text),
+    kill(signal: NodeJS.Signals = 'SIGKILL') {
+      child.kill(signal);
+      return running.exited;
+    },
+  };
+  child.stdout.setEncoding('utf8').on('data', (text: string) => (running.stdout += text));
+  child.stderr.setEncoding('utf8').on('data', (text: string) => (running.stderr += text));
+  onTestFinished(async () => {
+    await running.kill();
+  });
+  return running;
+}

@@ -1,0 +1,69 @@
+import { once } from 'node:events';
+import { connect, createServer, type AddressInfo, type Socket } from 'node:net';
+
+export type Proxy = Awaited<ReturnType<typeof startProxy>>;
+
+/** A TCP proxy on loopback, in front of a server that the test started, that misbehaves on request. */
+export async function startProxy(targetPort: number) {
+  const sockets = new Set<Socket>();
+  let mode: 'open' | 'down' | 'frozen' | 'mute' = 'open';
+  let latency = 0;
+  let dropReplyTo: RegExp | undefined;
+  let dropped = 0;
+
+  function relay(client: Socket) {
+    if (mode === 'down') return void client.destroy();
+    const upstream = connect(targetPort, '127.0.0.1');
+    let doomed = false;
+    client.on('data', (chunk) => {
+      if (dropReplyTo?.test(chunk.toString('latin1'))) [doomed, dropReplyTo] = [true, undefined];
+      upstream.write(chunk);
+    });
+    upstream.on('data', (chunk) => {
+      // A script that Redis has yet to learn did not run, so its refusal is not the reply to lose.
+      if (doomed && !chunk.includes('-NOSCRIPT')) return void (dropped++, client.destroy());
+      if (mode === 'mute') return void (doomed = true);
+      if (latency > 0) setTimeout(() => client.write(chunk), latency);
+      else client.write(chunk);
+    });
+    for (const [socket, peer] of [
+      [client, upstream],
+      [upstream, client],
+    ] as const) {
+      sockets.add(socket.setNoDelay());
+      socket.on('error', () => {}).on('close', () => (sockets.delete(socket), peer.destroy()));
+      if (mode === 'frozen') socket.pause();
+    }
+  }
+
+  const server = createServer(relay).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address() as AddressInfo;
+  const cut = () => sockets.forEach((socket) => socket.destroy());
+
+  return {
+    port,
+    url: `redis://127.0.0.1:${port}`,
+    /** Ends the current connections. New ones work. */
+    cut,
+    /** Ends the current connections and refuses new ones. */
+    down: () => ((mode = 'down'), cut()),
+    /** Holds all bytes, in both directions. */
+    freeze: () => ((mode = 'frozen'), sockets.forEach((socket) => socket.pause())),
+    /** Passes requests on and swallows the replies. */
+    mute: () => void (mode = 'mute'),
+    delay: (millis: number) => void (latency = millis),
+    /** Passes on the next request that matches, then cuts its connection in place of the reply. */
+    dropReplyTo: (request: RegExp) => void (dropReplyTo = request),
+    droppedReplies: () => dropped,
+    heal() {
+      if (mode === 'mute' || latency > 0) cut();
+      [mode, latency] = ['open', 0];
+      sockets.forEach((socket) => socket.resume());
+    },
+    async close() {
+      cut();
+      await once(server.close(), 'close');
+    },
+  };
+}
