@@ -1,0 +1,99 @@
+import type { SeriesInfo } from '@drover/core';
+import type { QueueActivity } from './api-queues.js';
+import type { Page } from './api-tasks.js';
+
+export interface NodeAdmin {
+  /** Live nodes, and dead ones until they are forgotten, by name. */
+  list(): Promise<NodeReport[]>;
+  /**
+   * By id it holds for that process. By name it holds for every process of that name, restarts included.
+   * 0 drains, and `null` returns to the value in code. Resolves with the live nodes that it applies to.
+   */
+  update(idOrName: string, changes: { concurrency: number | null }): Promise<NodeReport[]>;
+}
+
+export interface NodeReport {
+  id: string;
+  name: string;
+  state: 'live' | 'stopping' | 'dead';
+  pid: number;
+  /** Of Drover. */
+  version: string;
+  /** The limit in force, and whether an operator set it. */
+  concurrency: number;
+  overridden: boolean;
+  /** How many tasks it runs. `tasks.list({ node, state: 'running' })` names them. */
+  running: number;
+  queues: string[];
+  /** The task names that it has handlers for. */
+  tasks: string[];
+  pools: { name: string; size: number }[];
+  /** By queue name. */
+  activity: Record<string, QueueActivity>;
+  /** Resident bytes. */
+  memory: number;
+  startedAt: Date;
+  heartbeatAt: Date;
+}
+
+export interface ScheduleAdmin {
+  /** Queue by queue. Only a missing cursor means the end. */
+  list(query?: { queue?: string; cursor?: string; limit?: number }): Promise<Page<ScheduleReport>>;
+  get(schedule: ScheduleRef): Promise<ScheduleReport | undefined>;
+  pause(schedule: ScheduleRef): Promise<void>;
+  resume(schedule: ScheduleRef): Promise<void>;
+  /** Enqueues one extra run, and resolves with its id. The next regular run stays where it is. */
+  runNow(schedule: ScheduleRef): Promise<string>;
+  remove(schedule: ScheduleRef): Promise<void>;
+}
+
+/** A series' UUID or its name. A name that several queues use needs its queue. */
+export type ScheduleRef = string | { name: string; queue: string };
+
+export interface ScheduleReport extends SeriesInfo {
+  id: string;
+  task: string;
+  queue: string;
+  nextRunAt?: Date;
+}
+
+export interface SingletonAdmin {
+  list(): Promise<SingletonReport[]>;
+  /** A run in progress is told to stop, and none starts. */
+  pause(name: string): Promise<void>;
+  resume(name: string): Promise<void>;
+  /** Skips what is left of its `interval`. */
+  runNow(name: string): Promise<void>;
+  /** Forgets a singleton that nobody holds. */
+  remove(name: string): Promise<void>;
+}
+
+export interface SingletonReport {
+  name: string;
+  paused: boolean;
+  /** Who holds it now, if anyone. */
+  holder?: string;
+  expiresAt?: Date;
+  /** The fencing number of the latest run. */
+  fence: number;
+  lastRunAt?: Date;
+  nextRunAt?: Date;
+}
+
+/** A viewer reads. A producer enqueues, and follows or cancels a task whose id it has. An admin does everything. */
+export type Role = 'viewer' | 'producer' | 'admin';
+
+export interface TokenAdmin {
+  /** The only time that `token` is seen: Redis keeps its hash. `CONFLICT` if the name is taken. */
+  create(options: { name: string; role: Role }): Promise<TokenInfo & { token: string }>;
+  list(): Promise<TokenInfo[]>;
+  revoke(name: string): Promise<void>;
+  /** Whose token this is, or `undefined` if it is unknown or revoked. */
+  verify(token: string): Promise<TokenInfo | undefined>;
+}
+
+export interface TokenInfo {
+  name: string;
+  role: Role;
+  createdAt: Date;
+}

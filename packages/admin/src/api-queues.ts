@@ -1,0 +1,107 @@
+import type { QueueOptions, RateLimit, RateLimitOptions, Retention, RetentionOptions, TaskState } from '@drover/core';
+
+export interface QueueAdmin {
+  /** Every queue, by name. Counting reads sizes and counters, so it takes no longer with more tasks. */
+  list(): Promise<QueueReport[]>;
+  get(name: string): Promise<QueueReport | undefined>;
+  /** Limits given here are an operator's, as with `update`. `CONFLICT` if the queue exists. */
+  create(queue: string | Omit<QueueOptions, 'onOrphan'>): Promise<QueueReport>;
+  update(name: string, changes: QueueChanges): Promise<QueueReport>;
+  /** Running tasks finish, and no other starts. */
+  pause(name: string): Promise<void>;
+  resume(name: string): Promise<void>;
+  /** Deletes the tasks that are waiting, scheduled or retrying. Resolves with how many. */
+  drain(name: string): Promise<number>;
+  /** `CONFLICT` while unfinished tasks or schedules remain. `force` cancels them first. */
+  delete(name: string, options?: { force?: boolean }): Promise<void>;
+}
+
+/** An operator's values, which outrank those in code. `null` clears one, and the value in code applies again. */
+export interface QueueChanges {
+  /** Across the fleet. 0 pauses. */
+  concurrency?: number | null;
+  rateLimit?: RateLimitOptions | null;
+  keep?: false | { completed?: RetentionOptions; failed?: RetentionOptions } | null;
+}
+
+export interface QueueReport {
+  name: string;
+  paused: boolean;
+  /** The limits in force. Absent means unlimited. */
+  concurrency?: number;
+  rateLimit?: RateLimit;
+  keep: { completed: Retention; failed: Retention };
+  /** Which of them an operator has set. */
+  overridden: ('concurrency' | 'rateLimit' | 'keep')[];
+  onOrphan: 'retry' | 'fail';
+  shards: number;
+  /** The tasks that are stored now. */
+  counts: Record<TaskState, number>;
+  /** Since the queue was created, whatever the retention. The difference between two reports is its throughput. */
+  totals: { completed: number; failed: number };
+  /** Milliseconds that the oldest ready task has waited. Absent if none is ready. */
+  oldestWaitingAge?: number;
+  /** The live nodes that serve it. */
+  nodes: QueueNode[];
+  /** The task names that those nodes have handlers for. */
+  tasks: string[];
+  /** For people: for example, that no live node has a handler for what is waiting. */
+  warnings: QueueWarning[];
+}
+
+export interface QueueNode extends QueueActivity {
+  id: string;
+  name: string;
+}
+
+/** What one node does for one queue. The last three count from its start; their differences give mean latencies. */
+export interface QueueActivity {
+  running: number;
+  runs: number;
+  /** Milliseconds spent in handlers. */
+  runTime: number;
+  /** Milliseconds that those runs had waited since they became ready. */
+  waitTime: number;
+}
+
+export interface QueueWarning {
+  type: 'no-node' | 'no-handler';
+  message: string;
+  /** Of `no-handler`: the task names. */
+  tasks?: string[];
+}
+
+export interface KeyAdmin {
+  /** The keys with the most waiting tasks, largest first, then any other that an operator has paused or changed. */
+  list(queue: string, options?: { limit?: number }): Promise<KeyReport[]>;
+  get(key: KeyRef): Promise<KeyReport>;
+  update(key: KeyRef, changes: KeyChanges): Promise<KeyReport>;
+  /** Running tasks finish, and no other of this key starts. */
+  pause(key: KeyRef): Promise<void>;
+  resume(key: KeyRef): Promise<void>;
+}
+
+export interface KeyRef {
+  queue: string;
+  /** The definition's `key.group`, which is the task's name by default. */
+  group: string;
+  key: string;
+}
+
+/** `null` clears an operator's value, and the value in code applies again. */
+export interface KeyChanges {
+  concurrency?: number | null;
+  rateLimit?: RateLimitOptions | null;
+}
+
+export interface KeyReport extends KeyRef {
+  /** Tasks that the key holds back. */
+  waiting: number;
+  /** Tasks that it has let through, which are running or about to. */
+  active: number;
+  paused: boolean;
+  /** The limits in force, if they are known: an idle key has only an operator's. */
+  concurrency?: number;
+  rateLimit?: RateLimit;
+  overridden: ('concurrency' | 'rateLimit')[];
+}

@@ -1,0 +1,127 @@
+import type { DequeueOutcome, Duration, Moment, TaskInfo, TaskState, WorkflowOutline } from '@drover/core';
+
+export interface TaskAdmin {
+  get(id: string): Promise<TaskInfo | undefined>;
+  /**
+   * One page, queue by queue and state by state: finished tasks newest first, others in the order in which they will run.
+   * A page does bounded work, so that of a search may be short or empty and still have a cursor: only a missing cursor
+   * means the end.
+   */
+  list(query?: TaskQuery): Promise<Page<TaskSummary>>;
+  /** Immediate for a filter of queue and state alone. Any other walks the tasks, in bounded steps. */
+  count(filter?: TaskFilter, options?: { signal?: AbortSignal }): Promise<number>;
+  /** The latest failed tasks, grouped by task name and error, the largest group first. */
+  failures(options?: { queue?: string; sample?: number }): Promise<FailureReport>;
+
+  /** Gives a failed, cancelled or expired task a fresh set of attempts, under the same id. */
+  retry(id: string): Promise<void>;
+  cancel(id: string): Promise<Exclude<DequeueOutcome, 'not-found'>>;
+  /** Makes a scheduled or retrying task ready. */
+  runNow(id: string): Promise<void>;
+  /** Removes a task and all that is stored of it. One that is running or suspended must be cancelled first. */
+  delete(id: string): Promise<void>;
+  /** Does one of those four to all that match and that it applies to, in bounded steps. */
+  bulk(action: TaskAction, filter: TaskFilter, options?: BulkOptions): Promise<BulkOutcome>;
+
+  /** The queue under which workers have registered this task name. `INVALID_ARGUMENT` if there is none, or several. */
+  queueOf(task: string): Promise<string>;
+}
+
+export type TaskAction = 'retry' | 'cancel' | 'runNow' | 'delete';
+
+/** A task must match all that is given. */
+export interface TaskFilter {
+  queue?: string;
+  state?: TaskState | TaskState[];
+  task?: string;
+  /** The id or name of the node that runs it, or last did. */
+  node?: string;
+  key?: string;
+  /** Bounds on when it finished or, if it has not, when it was enqueued. `since` is inclusive, `until` is not. */
+  since?: Moment;
+  until?: Moment;
+  /** Fields of the input by dotted path, such as `{ 'user.id': 7 }`. Values are compared as text. */
+  input?: Record<string, string | number | boolean | null>;
+  /** Text within the name or message of its error. */
+  error?: string;
+  /** The `id` of a group from `failures`. */
+  failure?: string;
+}
+
+export interface TaskQuery extends TaskFilter {
+  cursor?: string;
+  /** 50 by default, 1,000 at most. */
+  limit?: number;
+}
+
+export interface Page<Item> {
+  items: Item[];
+  cursor?: string;
+}
+
+/** A row of a list. `get` has the rest. */
+export interface TaskSummary extends Pick<
+  TaskInfo,
+  | 'id'
+  | 'task'
+  | 'queue'
+  | 'state'
+  | 'priority'
+  | 'key'
+  | 'attempts'
+  | 'node'
+  | 'enqueuedAt'
+  | 'startedAt'
+  | 'finishedAt'
+  | 'nextRunAt'
+> {
+  /** The start of the input, as JSON. */
+  inputPreview: string;
+  error?: { name: string; message: string };
+}
+
+export interface BulkOptions {
+  /** Count what would change, and change nothing. */
+  dryRun?: boolean;
+  /** Stop after about this long, with a cursor to go on from. By default it runs to the end. */
+  within?: Duration;
+  cursor?: string;
+  signal?: AbortSignal;
+  /** Called after each step, with the figures so far. */
+  onProgress?: (progress: BulkOutcome) => void;
+}
+
+export interface BulkOutcome {
+  matched: number;
+  /** Fewer than `matched` if some moved on in the meantime, and 0 in a dry run. */
+  changed: number;
+  /** Present if it stopped early. */
+  cursor?: string;
+}
+
+export interface FailureReport {
+  groups: FailureGroup[];
+  /** How many tasks were grouped (2,000 at most by default), and how many failed ones are stored. */
+  sampled: number;
+  total: number;
+}
+
+/** Errors whose messages differ only in numbers and ids are one group. */
+export interface FailureGroup {
+  /** Pass it as a filter's `failure` to list or retry the group. */
+  id: string;
+  queue: string;
+  task: string;
+  /** That of the latest. */
+  error: { name: string; message: string };
+  count: number;
+  firstAt: Date;
+  lastAt: Date;
+  /** The latest few. */
+  taskIds: string[];
+}
+
+export interface WorkflowAdmin {
+  /** The diagram that a worker registered. Without `version`, the newest. */
+  outline(workflow: { queue: string; name: string; version?: number }): Promise<WorkflowOutline | undefined>;
+}

@@ -1,0 +1,43 @@
+import type { Blobs, ClientOptions, Duration, Producer } from '@drover/core';
+import type { NodeAdmin, ScheduleAdmin, SingletonAdmin, TokenAdmin } from './api-fleet.js';
+import type { KeyAdmin, QueueAdmin } from './api-queues.js';
+import type { TaskAdmin, WorkflowAdmin } from './api-tasks.js';
+
+export interface AdminOptions extends ClientOptions {
+  /** How long one call to Redis keeps trying. 5 seconds by default. */
+  timeout?: Duration;
+}
+
+/**
+ * Every read and change that an operator can make.
+ * A `get` of something that does not exist gives `undefined`; a change to it rejects with `NOT_FOUND`, and a change that
+ * its state does not allow with `CONFLICT`.
+ */
+export interface Admin {
+  readonly namespace: string;
+  readonly queues: QueueAdmin;
+  readonly keys: KeyAdmin;
+  readonly tasks: TaskAdmin;
+  readonly workflows: WorkflowAdmin;
+  readonly schedules: ScheduleAdmin;
+  readonly nodes: NodeAdmin;
+  readonly singletons: SingletonAdmin;
+  readonly blobs: Blobs;
+  readonly tokens: TokenAdmin;
+  /** A producer on the same Redis, for enqueueing, signals and results. It closes with the admin. */
+  readonly producer: Producer;
+  /** Redis's clock, which every time in a report is on. */
+  time(): Promise<Date>;
+  /** Examines the deployment. A Redis that cannot be reached is a finding, not a rejection. */
+  doctor(): Promise<Finding[]>;
+  close(): Promise<void>;
+}
+
+export interface Finding {
+  check: 'connection' | 'version' | 'eviction' | 'persistence' | 'memory' | 'clock' | 'queues' | 'schedules';
+  status: 'ok' | 'warning' | 'problem';
+  /** What was found. */
+  message: string;
+  /** What to do about it. */
+  advice?: string;
+}

@@ -1,0 +1,5 @@
+export type * from './api.js';
+export type * from './api-fleet.js';
+export type * from './api-queues.js';
+export type * from './api-tasks.js';
+export { toJson } from './plain-json.js';
