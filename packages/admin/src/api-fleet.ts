@@ -1,4 +1,5 @@
 import type { SeriesInfo } from '@drover/core';
+import type { SingletonInfo } from '@drover/singleton';
 import type { QueueActivity } from './api-queues.js';
 import type { Page } from './api-tasks.js';
 
@@ -55,30 +56,24 @@ export interface ScheduleReport extends SeriesInfo {
   task: string;
   queue: string;
   nextRunAt?: Date;
+  /** It came from `defineSchedule`, and no live node declares it any more. It runs on until it is removed. */
+  undeclared?: boolean;
+  /** Why it cannot run, if what is stored of it is damaged. */
+  error?: string;
 }
 
 export interface SingletonAdmin {
   list(): Promise<SingletonReport[]>;
-  /** A run in progress is told to stop, and none starts. */
+  /** A run in progress goes on, and no other starts. */
   pause(name: string): Promise<void>;
   resume(name: string): Promise<void>;
-  /** Skips what is left of its `interval`. */
+  /** One run starts soon, despite a rest or a pause. */
   runNow(name: string): Promise<void>;
   /** Forgets a singleton that nobody holds. */
   remove(name: string): Promise<void>;
 }
 
-export interface SingletonReport {
-  name: string;
-  paused: boolean;
-  /** Who holds it now, if anyone. */
-  holder?: string;
-  expiresAt?: Date;
-  /** The fencing number of the latest run. */
-  fence: number;
-  lastRunAt?: Date;
-  nextRunAt?: Date;
-}
+export type SingletonReport = SingletonInfo;
 
 /** A viewer reads. A producer enqueues, and follows or cancels a task whose id it has. An admin does everything. */
 export type Role = 'viewer' | 'producer' | 'admin';

@@ -41,6 +41,9 @@ export interface QueueReport {
   totals: { completed: number; failed: number };
   /** Milliseconds that the oldest ready task has waited. Absent if none is ready. */
   oldestWaitingAge?: number;
+  schedules: number;
+  /** Milliseconds since the most overdue schedule was due. Absent if none is. */
+  scheduleOverdue?: number;
   /** The live nodes that serve it. */
   nodes: QueueNode[];
   /** The task names that those nodes have handlers for. */

@@ -1,4 +1,4 @@
-import type { Blobs, ClientOptions, Duration, Producer } from '@drover/core';
+import type { Blobs, ClientOptions, Duration, Producer, RedisSource } from '@drover/core';
 import type { NodeAdmin, ScheduleAdmin, SingletonAdmin, TokenAdmin } from './api-fleet.js';
 import type { KeyAdmin, QueueAdmin } from './api-queues.js';
 import type { TaskAdmin, WorkflowAdmin } from './api-tasks.js';
@@ -6,6 +6,8 @@ import type { TaskAdmin, WorkflowAdmin } from './api-tasks.js';
 export interface AdminOptions extends ClientOptions {
   /** How long one call to Redis keeps trying. 5 seconds by default. */
   timeout?: Duration;
+  /** The `lockServers` of singletons that have them, which are not found otherwise. */
+  lockServers?: RedisSource[];
 }
 
 /**

@@ -1,0 +1,112 @@
+import type { Admin } from '@drover/admin';
+import { DroverError, type Logger } from '@drover/core';
+import { dashboardAsset } from '@drover/dashboard';
+import { Hono } from 'hono';
+import { secureHeaders } from 'hono/secure-headers';
+import type { Registry } from 'prom-client';
+import type { Access } from './access.js';
+import { readFleetMetrics } from './fleet-metrics.js';
+import { describeApi } from './openapi.js';
+import { readBody, readQuery } from './read-request.js';
+import { errorResponse, jsonResponse } from './refusal.js';
+import { API_ROOT, VIEWERS } from './route.js';
+import { routes } from './routes/index.js';
+
+export interface AppOptions {
+  /** Asked for at each request, because a server that was stopped and started again has a new one. */
+  admin: () => Admin;
+  access: Access;
+  logger: Logger;
+  registry: Registry | undefined;
+  maxBodySize: number;
+  publicMetrics: boolean;
+}
+
+const SELF = ["'self'"];
+const NONE = ["'none'"];
+
+export function createApp(options: AppOptions): Hono {
+  const { access, logger } = options;
+  const app = new Hono();
+  app.onError((error, { req }) => errorResponse(error, req.raw, logger));
+  app.notFound(({ req }) => {
+    const message = `There is no route ${req.method} ${req.path}. /openapi.json lists them.`;
+    return errorResponse(new DroverError('NOT_FOUND', message), req.raw, logger);
+  });
+  app.use(
+    secureHeaders({
+      strictTransportSecurity: false,
+      xFrameOptions: 'DENY',
+      contentSecurityPolicy: {
+        defaultSrc: NONE,
+        scriptSrc: SELF,
+        styleSrc: SELF,
+        connectSrc: SELF,
+        imgSrc: [...SELF, 'data:'],
+        baseUri: NONE,
+        formAction: NONE,
+        frameAncestors: NONE,
+      },
+    }),
+  );
+  // Probes come by whatever address the orchestrator has, and learn nothing.
+  serveProbes(app, options);
+  app.use(async ({ req, header }, next) => {
+    access.checkHost(req.raw);
+    await next();
+    header('cache-control', 'no-store');
+  });
+  serveApi(app, options);
+  serveMetrics(app, options);
+  serveDashboard(app);
+  return app;
+}
+
+function serveProbes(app: Hono, { admin }: AppOptions): void {
+  app.get('/healthz', ({ text }) => text('ok\n'));
+  app.get('/readyz', ({ text }) =>
+    admin()
+      .time()
+      .then(
+        () => text('ok\n'),
+        () => text('Redis does not answer\n', 503),
+      ),
+  );
+}
+
+function serveApi(app: Hono, { admin: currentAdmin, access, maxBodySize }: AppOptions): void {
+  let document: object | undefined;
+  app.get('/openapi.json', () => jsonResponse((document ??= describeApi(routes))));
+
+  for (const route of routes) {
+    app.on(route.method, API_ROOT + route.path, async ({ req }) => {
+      const request = req.raw;
+      const admin = currentAdmin();
+      access.checkOrigin(request);
+      const caller = await access.authorize(admin, request, route.roles);
+      const query = readQuery(request, route.query);
+      const body = typeof route.body === 'object' ? await readBody(request, route.body, maxBodySize) : undefined;
+      const reply = await route.handle({ admin, caller, params: req.param(), query, body, request });
+      if (route.reply === 'bytes') return reply as Response;
+      return route.reply ? jsonResponse(reply, route.status) : new Response(null, { status: 204 });
+    });
+  }
+}
+
+function serveMetrics(app: Hono, { admin, access, registry, publicMetrics }: AppOptions): void {
+  app.get('/metrics', async ({ req, body }) => {
+    access.checkOrigin(req.raw);
+    if (!publicMetrics) await access.authorize(admin(), req.raw, VIEWERS);
+    const fleet = await readFleetMetrics(admin());
+    const text = (await fleet.metrics()) + ((await registry?.metrics()) ?? '');
+    return body(text, 200, { 'content-type': fleet.contentType });
+  });
+}
+
+/** The page holds no data, so it needs no token: it asks for one. */
+function serveDashboard(app: Hono): void {
+  app.get('*', async ({ req, notFound }) => {
+    const asset = await dashboardAsset(req.path);
+    return asset ? new Response(asset.body, { headers: { 'content-type': asset.contentType } }) : notFound();
+  });
+}

@@ -1,0 +1,64 @@
+import type { Admin, NodeReport, QueueReport } from '@drover/admin';
+import { counter, hasCode, reportGauge, TASK_STATES, type GaugeReading } from '@drover/core';
+import { Registry } from 'prom-client';
+
+const seconds = (millis = 0) => millis / 1000;
+
+const QUEUE_GAUGES: [name: string, help: string, read: (queue: QueueReport) => number | undefined][] = [
+  ['oldest_waiting_seconds', 'How long the oldest ready task has waited', (queue) => seconds(queue.oldestWaitingAge)],
+  ['paused', '1 if paused, or its concurrency is 0', (queue) => Number(queue.paused || queue.concurrency === 0)],
+  ['concurrency_limit', 'Its fleet-wide concurrency, if it has one', (queue) => queue.concurrency],
+  ['nodes', 'Live nodes that serve it', (queue) => queue.nodes.length],
+  ['unserved', '1 if tasks wait that no live node has a handler for', (queue) => Number(queue.warnings.length > 0)],
+  ['schedules', 'Its schedules', (queue) => queue.schedules],
+  ['schedule_overdue_seconds', 'How late its most overdue schedule is', (queue) => seconds(queue.scheduleOverdue)],
+];
+
+/** The fleet as it is now. Each scrape has a registry of its own, so a deleted queue leaves no series behind. */
+export async function readFleetMetrics(admin: Admin): Promise<Registry> {
+  const registry = new Registry();
+  let up = 1;
+  try {
+    const [queues, nodes] = await Promise.all([admin.queues.list(), admin.nodes.list()]);
+    reportQueues(registry, queues);
+    reportNodes(registry, nodes);
+  } catch (error) {
+    if (!hasCode(error, 'NOT_SENT', 'OUTCOME_UNKNOWN')) throw error;
+    up = 0;
+  }
+  reportGauge(registry, { name: 'drover_fleet_redis_up', help: '1 if the server could read Redis' }, () => up);
+  return registry;
+}
+
+function reportQueues(registry: Registry, queues: QueueReport[]): void {
+  reportGauge(registry, { name: 'drover_queue_tasks', help: 'Stored tasks', labelNames: ['queue', 'state'] }, () =>
+    queues.flatMap(({ name, counts }) =>
+      TASK_STATES.map((state) => ({ labels: { queue: name, state }, value: counts[state] })),
+    ),
+  );
+  for (const [name, help, read] of QUEUE_GAUGES) {
+    const readings = queues.flatMap((queue): GaugeReading[] => {
+      const value = read(queue);
+      return value === undefined ? [] : [{ labels: { queue: queue.name }, value }];
+    });
+    reportGauge(registry, { name: `drover_queue_${name}`, help, labelNames: ['queue'] }, () => readings);
+  }
+  const finished = counter(registry, {
+    name: 'drover_queue_finished_total',
+    help: 'Tasks that have ended since the queue was created',
+    labelNames: ['queue', 'outcome'],
+  });
+  for (const { name, totals } of queues) {
+    for (const [outcome, total] of Object.entries(totals)) finished.inc({ queue: name, outcome }, total);
+  }
+}
+
+function reportNodes(registry: Registry, nodes: NodeReport[]): void {
+  const inState = (state: string) => nodes.filter((node) => node.state === state);
+  const sum = (field: 'concurrency' | 'running') => inState('live').reduce((total, node) => total + node[field], 0);
+  reportGauge(registry, { name: 'drover_fleet_nodes', help: 'Worker processes', labelNames: ['state'] }, () =>
+    ['live', 'stopping', 'dead'].map((state) => ({ labels: { state }, value: inState(state).length })),
+  );
+  reportGauge(registry, { name: 'drover_fleet_slots', help: 'Concurrency of live nodes' }, () => sum('concurrency'));
+  reportGauge(registry, { name: 'drover_fleet_slots_used', help: 'Their slots that are busy' }, () => sum('running'));
+}

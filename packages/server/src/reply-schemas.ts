@@ -1,0 +1,268 @@
+import { TASK_STATES, type WorkflowOutline } from '@drover/core';
+import { z } from 'zod';
+
+// Each route's handler must return its schema's type, so the compiler holds these to the admin API.
+
+/** Its name in the OpenAPI document. */
+const named = <Schema extends z.ZodType>(id: string, schema: Schema) => schema.meta({ id });
+
+export const listOf = <Item extends z.ZodType>(item: Item) => z.object({ items: z.array(item) });
+export const pageOf = <Item extends z.ZodType>(item: Item) =>
+  listOf(item).extend({ cursor: z.string().optional().describe('Only its absence means the end') });
+
+const texts = z.array(z.string());
+const state = z.enum(TASK_STATES);
+const rateLimit = z.object({ max: z.number(), per: z.number() });
+const retention = z.object({ count: z.number(), age: z.number() });
+const briefError = z.object({ name: z.string(), message: z.string() });
+const errorRecord = briefError.extend({
+  stack: z.string().optional(),
+  code: z.string().optional(),
+  cause: z.unknown().optional(),
+});
+const activity = z.object({ running: z.number(), runs: z.number(), runTime: z.number(), waitTime: z.number() });
+
+export const role = z.enum(['viewer', 'producer', 'admin']);
+export const created = z.object({ id: z.string() });
+
+export const problem = named(
+  'Problem',
+  z.object({
+    error: z.object({
+      code: z.string(),
+      message: z.string(),
+      id: z.string().optional(),
+      index: z.number().optional(),
+      ids: texts.optional(),
+    }),
+  }),
+);
+
+export const queue = named(
+  'Queue',
+  z.object({
+    name: z.string(),
+    paused: z.boolean(),
+    concurrency: z.number().optional(),
+    rateLimit: rateLimit.optional(),
+    keep: z.object({ completed: retention, failed: retention }),
+    overridden: z.array(z.enum(['concurrency', 'rateLimit', 'keep'])),
+    onOrphan: z.enum(['retry', 'fail']),
+    shards: z.number(),
+    counts: z.record(state, z.number()),
+    totals: z.object({ completed: z.number(), failed: z.number() }),
+    oldestWaitingAge: z.number().optional(),
+    schedules: z.number(),
+    scheduleOverdue: z.number().optional(),
+    nodes: z.array(activity.extend({ id: z.string(), name: z.string() })),
+    tasks: texts,
+    warnings: z.array(
+      z.object({ type: z.enum(['no-node', 'no-handler']), message: z.string(), tasks: texts.optional() }),
+    ),
+  }),
+);
+
+export const key = named(
+  'Key',
+  z.object({
+    queue: z.string(),
+    group: z.string(),
+    key: z.string(),
+    waiting: z.number(),
+    active: z.number(),
+    paused: z.boolean(),
+    concurrency: z.number().optional(),
+    rateLimit: rateLimit.optional(),
+    overridden: z.array(z.enum(['concurrency', 'rateLimit'])),
+  }),
+);
+
+const series = z.object({
+  name: z.string().optional(),
+  every: z.number().optional(),
+  cron: z.string().optional(),
+  timezone: z.string().optional(),
+  overlap: z.enum(['skip', 'allow', 'queue']),
+  catchUp: z.union([z.enum(['once', 'none']), z.number()]),
+  startAt: z.date().optional(),
+  endAt: z.date().optional(),
+  limit: z.number().optional(),
+  paused: z.boolean(),
+  runs: z.number(),
+  skipped: z.number(),
+  lastRunAt: z.date().optional(),
+  lastTaskId: z.string().optional(),
+});
+
+export const schedule = named(
+  'Schedule',
+  series.extend({
+    id: z.string(),
+    task: z.string(),
+    queue: z.string(),
+    nextRunAt: z.date().optional(),
+    undeclared: z.boolean().optional(),
+    error: z.string().optional(),
+  }),
+);
+
+const taskBasics = z.object({
+  id: z.string(),
+  task: z.string(),
+  queue: z.string(),
+  state,
+  priority: z.number(),
+  key: z.string().optional(),
+  attempts: z.number(),
+  node: z.string().optional(),
+  enqueuedAt: z.date(),
+  startedAt: z.date().optional(),
+  finishedAt: z.date().optional(),
+  nextRunAt: z.date().optional(),
+});
+
+export const taskSummary = named(
+  'TaskSummary',
+  taskBasics.extend({ inputPreview: z.string(), error: briefError.optional() }),
+);
+
+const traceEntry = z.object({
+  node: z.string(),
+  path: z.string(),
+  type: z.string(),
+  status: z.string(),
+  startedAt: z.number(),
+  finishedAt: z.number(),
+  attempts: z.number().optional(),
+  error: errorRecord.optional(),
+  decision: z.object({ result: z.boolean(), rule: z.string().optional() }).optional(),
+});
+
+export const task = named(
+  'Task',
+  taskBasics.extend({
+    input: z.unknown().optional(),
+    meta: z.record(z.string(), z.unknown()),
+    progress: z.unknown().optional(),
+    result: z.unknown().optional(),
+    error: errorRecord.optional(),
+    history: z.array(
+      z.object({
+        type: z.enum(['failed', 'orphaned']),
+        attempt: z.number(),
+        at: z.date(),
+        node: z.string().optional(),
+        error: errorRecord,
+      }),
+    ),
+    logs: texts,
+    stdout: z.string().optional(),
+    stderr: z.string().optional(),
+    cancelling: z.boolean().optional(),
+    seriesId: z.string().optional(),
+    parentId: z.string().optional(),
+    series: series.optional(),
+    version: z.number().optional(),
+    position: texts.optional(),
+    trace: z.array(traceEntry).optional(),
+    needsAttention: z.boolean().optional(),
+    notUndone: texts.optional(),
+  }),
+);
+
+export const failures = named(
+  'Failures',
+  z.object({
+    groups: z.array(
+      z.object({
+        id: z.string(),
+        queue: z.string(),
+        task: z.string(),
+        error: briefError,
+        count: z.number(),
+        firstAt: z.date(),
+        lastAt: z.date(),
+        taskIds: texts,
+      }),
+    ),
+    sampled: z.number(),
+    total: z.number(),
+  }),
+);
+
+export const outline: z.ZodType<WorkflowOutline> = named(
+  'WorkflowOutline',
+  z.object({
+    id: z.string(),
+    name: z.string(),
+    type: z.string(),
+    get branches() {
+      return z.array(z.object({ label: z.string(), nodes: z.array(outline) }));
+    },
+  }),
+);
+
+export const node = named(
+  'Node',
+  z.object({
+    id: z.string(),
+    name: z.string(),
+    state: z.enum(['live', 'stopping', 'dead']),
+    pid: z.number(),
+    version: z.string(),
+    concurrency: z.number(),
+    overridden: z.boolean(),
+    running: z.number(),
+    queues: texts,
+    tasks: texts,
+    pools: z.array(z.object({ name: z.string(), size: z.number() })),
+    activity: z.record(z.string(), activity),
+    memory: z.number(),
+    startedAt: z.date(),
+    heartbeatAt: z.date(),
+  }),
+);
+
+export const singleton = named(
+  'Singleton',
+  z.object({
+    name: z.string(),
+    paused: z.boolean(),
+    state: z.enum(['running', 'resting', 'paused', 'idle']),
+    holder: z.string().optional(),
+    leaseExpiresAt: z.date().optional(),
+    lastHolder: z.string().optional(),
+    lastEndedAt: z.date().optional(),
+    lastError: z.string().optional(),
+    fence: z.number(),
+    lastRunAt: z.date().optional(),
+    nextRunAt: z.date().optional(),
+  }),
+);
+
+export const blob = named(
+  'Blob',
+  z.object({
+    id: z.string(),
+    filename: z.string().optional(),
+    metadata: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()])),
+    contentType: z.string().optional(),
+    size: z.number(),
+    sha256: z.string(),
+    createdAt: z.date(),
+    expiresAt: z.date(),
+    taskId: z.string().optional(),
+  }),
+);
+
+export const token = named('Token', z.object({ name: z.string(), role, createdAt: z.date() }));
+
+export const finding = named(
+  'Finding',
+  z.object({
+    check: z.string(),
+    status: z.enum(['ok', 'warning', 'problem']),
+    message: z.string(),
+    advice: z.string().optional(),
+  }),
+);

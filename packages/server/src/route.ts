@@ -1,0 +1,54 @@
+import type { Admin, Role } from '@drover/admin';
+import { DroverError } from '@drover/core';
+import type { z } from 'zod';
+import type { Caller } from './access.js';
+
+export const API_ROOT = '/api/v1';
+
+export const ADMINS: Role[] = ['admin'];
+export const VIEWERS: Role[] = ['viewer', 'admin'];
+export const PRODUCERS: Role[] = ['producer', 'admin'];
+export const EVERYONE: Role[] = ['viewer', 'producer', 'admin'];
+
+type ParamsOf<Path> = Path extends `${string}:${infer Name}/${infer Rest}`
+  ? Name | ParamsOf<Rest>
+  : Path extends `${string}:${infer Name}`
+    ? Name
+    : never;
+
+export interface Call<Param extends string = string, Query = unknown, Body = unknown> {
+  admin: Admin;
+  caller: Caller;
+  params: Record<Param, string>;
+  query: Query;
+  body: Body;
+  request: Request;
+}
+
+/** One operation. The same schemas check its requests and describe it in the OpenAPI document. */
+export interface Route<Path extends string = string, Query = unknown, Body = unknown, Reply = unknown> {
+  id: string;
+  method: 'GET' | 'POST' | 'PATCH' | 'DELETE';
+  path: Path;
+  summary: string;
+  roles: Role[];
+  query?: z.ZodType<Query>;
+  /** `'bytes'` leaves the request's stream to the handler. */
+  body?: z.ZodType<Body> | 'bytes';
+  /** Without one the answer is 204. With `'bytes'` the handler makes the response. */
+  reply?: z.ZodType<Reply> | 'bytes';
+  status?: 201;
+  handle(call: Call<ParamsOf<Path>, Query, Body>): Promise<NoInfer<Reply> | Response>;
+}
+
+/** Infers the handler's types from the path and the schemas. */
+export function route<Path extends string, Query, Body, Reply = void>(
+  definition: Route<Path, Query, Body, Reply>,
+): Route {
+  return definition as Route;
+}
+
+export function found<Value>(value: Value | undefined, what: string): Value {
+  if (value === undefined) throw new DroverError('NOT_FOUND', `There is no ${what}.`);
+  return value;
+}

@@ -1,0 +1,104 @@
+import { z } from 'zod';
+import * as replies from '../reply-schemas.js';
+import { ADMINS, EVERYONE, route, VIEWERS } from '../route.js';
+
+const SINGLETON_ACTIONS = [
+  ['pause', 'pauseSingleton', 'pause', 'Start no more runs'],
+  ['resume', 'resumeSingleton', 'resume', 'Let it run again'],
+  ['runNow', 'runSingletonNow', 'run-now', 'Start one run, despite a rest or a pause'],
+] as const;
+
+export const fleetRoutes = [
+  route({
+    id: 'getCaller',
+    method: 'GET',
+    path: '/me',
+    summary: "The caller's role, and the name of its token if it needed one",
+    roles: EVERYONE,
+    reply: z.object({ namespace: z.string(), role: replies.role, name: z.string().optional() }),
+    handle: async ({ admin, caller }) => ({ namespace: admin.namespace, role: caller.role, name: caller.name }),
+  }),
+  route({
+    id: 'runDoctor',
+    method: 'GET',
+    path: '/doctor',
+    summary: 'Examine Redis and the fleet',
+    roles: VIEWERS,
+    reply: replies.listOf(replies.finding),
+    handle: async ({ admin }) => ({ items: await admin.doctor() }),
+  }),
+  route({
+    id: 'listNodes',
+    method: 'GET',
+    path: '/nodes',
+    summary: 'Live nodes, and those that died lately',
+    roles: VIEWERS,
+    reply: replies.listOf(replies.node),
+    handle: async ({ admin }) => ({ items: await admin.nodes.list() }),
+  }),
+  route({
+    id: 'updateNode',
+    method: 'PATCH',
+    path: '/nodes/:idOrName',
+    summary: "Set a node's concurrency; 0 drains it, and null returns to the value in code",
+    roles: ADMINS,
+    body: z.strictObject({ concurrency: z.int().nullable() }),
+    reply: replies.listOf(replies.node),
+    handle: async ({ admin, params, body }) => ({ items: await admin.nodes.update(params.idOrName, body) }),
+  }),
+  route({
+    id: 'listSingletons',
+    method: 'GET',
+    path: '/singletons',
+    summary: 'List singletons, with their holders',
+    roles: VIEWERS,
+    reply: replies.listOf(replies.singleton),
+    handle: async ({ admin }) => ({ items: await admin.singletons.list() }),
+  }),
+  ...SINGLETON_ACTIONS.map(([action, id, segment, summary]) =>
+    route({
+      id,
+      method: 'POST',
+      path: `/singletons/:name/${segment}`,
+      summary,
+      roles: ADMINS,
+      handle: ({ admin, params }) => admin.singletons[action](params.name),
+    }),
+  ),
+  route({
+    id: 'removeSingleton',
+    method: 'DELETE',
+    path: '/singletons/:name',
+    summary: 'Forget a singleton that nobody holds',
+    roles: ADMINS,
+    handle: ({ admin, params }) => admin.singletons.remove(params.name),
+  }),
+  route({
+    id: 'listTokens',
+    method: 'GET',
+    path: '/tokens',
+    summary: 'The names and roles of the tokens',
+    roles: ADMINS,
+    reply: replies.listOf(replies.token),
+    handle: async ({ admin }) => ({ items: await admin.tokens.list() }),
+  }),
+  route({
+    id: 'createToken',
+    method: 'POST',
+    path: '/tokens',
+    summary: 'Create a token, which is shown only this once',
+    roles: ADMINS,
+    body: z.strictObject({ name: z.string(), role: replies.role }),
+    reply: replies.token.extend({ token: z.string() }),
+    status: 201,
+    handle: ({ admin, body }) => admin.tokens.create(body),
+  }),
+  route({
+    id: 'revokeToken',
+    method: 'DELETE',
+    path: '/tokens/:name',
+    summary: 'Revoke a token',
+    roles: ADMINS,
+    handle: ({ admin, params }) => admin.tokens.revoke(params.name),
+  }),
+];

@@ -1,0 +1,9 @@
+import type { Route } from '../route.js';
+import { blobRoutes } from './blobs.js';
+import { enqueueRoutes } from './enqueue.js';
+import { fleetRoutes } from './fleet.js';
+import { queueRoutes } from './queues.js';
+import { scheduleRoutes } from './schedules.js';
+import { taskRoutes } from './tasks.js';
+
+export const routes: Route[] = [queueRoutes, taskRoutes, enqueueRoutes, scheduleRoutes, fleetRoutes, blobRoutes].flat();

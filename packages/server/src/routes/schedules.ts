@@ -1,0 +1,65 @@
+import type { ScheduleRef } from '@drover/admin';
+import { z } from 'zod';
+import * as replies from '../reply-schemas.js';
+import { paging } from '../request-schemas.js';
+import { ADMINS, found, route, VIEWERS, type Call } from '../route.js';
+
+const inQueue = z.strictObject({ queue: z.string().optional() });
+
+function toRef({ params, query: { queue } }: Call<'idOrName', { queue?: string }>): ScheduleRef {
+  return queue === undefined ? params.idOrName : { name: params.idOrName, queue };
+}
+
+export const scheduleRoutes = [
+  route({
+    id: 'listSchedules',
+    method: 'GET',
+    path: '/schedules',
+    summary: 'List schedules, with their next and last runs',
+    roles: VIEWERS,
+    query: inQueue.extend(paging),
+    reply: replies.pageOf(replies.schedule),
+    handle: ({ admin, query }) => admin.schedules.list(query),
+  }),
+  route({
+    id: 'getSchedule',
+    method: 'GET',
+    path: '/schedules/:idOrName',
+    summary: 'One schedule; a name that several queues use needs its queue',
+    roles: VIEWERS,
+    query: inQueue,
+    reply: replies.schedule,
+    handle: async (call) => found(await call.admin.schedules.get(toRef(call)), `schedule "${call.params.idOrName}"`),
+  }),
+  route({
+    id: 'removeSchedule',
+    method: 'DELETE',
+    path: '/schedules/:idOrName',
+    summary: 'Remove a schedule',
+    roles: ADMINS,
+    query: inQueue,
+    handle: (call) => call.admin.schedules.remove(toRef(call)),
+  }),
+  ...(['pause', 'resume'] as const).map((action) =>
+    route({
+      id: `${action}Schedule`,
+      method: 'POST',
+      path: `/schedules/:idOrName/${action}`,
+      summary: action === 'pause' ? 'Make no more tasks' : 'Make tasks again',
+      roles: ADMINS,
+      query: inQueue,
+      handle: (call) => call.admin.schedules[action](toRef(call)),
+    }),
+  ),
+  route({
+    id: 'runScheduleNow',
+    method: 'POST',
+    path: '/schedules/:idOrName/run-now',
+    summary: 'Enqueue one extra run',
+    roles: ADMINS,
+    query: inQueue,
+    reply: replies.created,
+    status: 201,
+    handle: async (call) => ({ id: await call.admin.schedules.runNow(toRef(call)) }),
+  }),
+];

@@ -1,0 +1,100 @@
+import { z } from 'zod';
+import * as replies from '../reply-schemas.js';
+import { paging, queryInteger, taskFilter, taskFilterQuery } from '../request-schemas.js';
+import { ADMINS, EVERYONE, found, PRODUCERS, route, VIEWERS } from '../route.js';
+
+/** Well inside the time for which a proxy waits. */
+const BULK_TIME = '5s';
+
+export const taskRoutes = [
+  route({
+    id: 'listTasks',
+    method: 'GET',
+    path: '/tasks',
+    summary: 'List or search tasks; a page of a search may be empty and still have a cursor',
+    roles: VIEWERS,
+    query: taskFilterQuery.extend(paging),
+    reply: replies.pageOf(replies.taskSummary),
+    handle: ({ admin, query }) => admin.tasks.list(query),
+  }),
+  route({
+    id: 'countTasks',
+    method: 'GET',
+    path: '/tasks/count',
+    summary: 'Count the tasks that match',
+    roles: VIEWERS,
+    query: taskFilterQuery,
+    reply: z.object({ count: z.number() }),
+    handle: async ({ admin, query, request }) => ({
+      count: await admin.tasks.count(query, { signal: request.signal }),
+    }),
+  }),
+  route({
+    id: 'groupFailures',
+    method: 'GET',
+    path: '/tasks/failures',
+    summary: 'The latest failed tasks, grouped by error',
+    roles: VIEWERS,
+    query: z.strictObject({ queue: z.string(), sample: queryInteger }).partial(),
+    reply: replies.failures,
+    handle: ({ admin, query }) => admin.tasks.failures(query),
+  }),
+  route({
+    id: 'changeTasks',
+    method: 'POST',
+    path: '/tasks/bulk',
+    summary: 'Retry, cancel, run or delete all that match; repeat with the cursor until there is none',
+    roles: ADMINS,
+    body: z.strictObject({
+      action: z.enum(['retry', 'cancel', 'runNow', 'delete']),
+      filter: taskFilter,
+      dryRun: z.boolean().optional(),
+      cursor: z.string().optional(),
+    }),
+    reply: z.object({ matched: z.number(), changed: z.number(), cursor: z.string().optional() }),
+    handle: ({ admin, body: { action, filter, ...options } }) =>
+      admin.tasks.bulk(action, filter, { ...options, within: BULK_TIME }),
+  }),
+  route({
+    id: 'getTask',
+    method: 'GET',
+    path: '/tasks/:id',
+    summary: 'One task, with its input, result, history, logs and trace',
+    roles: EVERYONE,
+    reply: replies.task,
+    handle: async ({ admin, params }) => found(await admin.tasks.get(params.id), `task ${params.id}`),
+  }),
+  route({
+    id: 'deleteTask',
+    method: 'DELETE',
+    path: '/tasks/:id',
+    summary: 'Delete a task that is not running or suspended',
+    roles: ADMINS,
+    handle: ({ admin, params }) => admin.tasks.delete(params.id),
+  }),
+  route({
+    id: 'cancelTask',
+    method: 'POST',
+    path: '/tasks/:id/cancel',
+    summary: 'Cancel a task, or end a series',
+    roles: PRODUCERS,
+    reply: z.object({ outcome: z.enum(['cancelled', 'cancelling', 'finished']) }),
+    handle: async ({ admin, params }) => ({ outcome: await admin.tasks.cancel(params.id) }),
+  }),
+  route({
+    id: 'retryTask',
+    method: 'POST',
+    path: '/tasks/:id/retry',
+    summary: 'Give a failed, cancelled or expired task a fresh set of attempts',
+    roles: ADMINS,
+    handle: ({ admin, params }) => admin.tasks.retry(params.id),
+  }),
+  route({
+    id: 'runTaskNow',
+    method: 'POST',
+    path: '/tasks/:id/run-now',
+    summary: 'Make a scheduled or retrying task ready',
+    roles: ADMINS,
+    handle: ({ admin, params }) => admin.tasks.runNow(params.id),
+  }),
+];
