@@ -1,3 +1,6 @@
 import { render } from 'preact';
+import { App } from './app.js';
+import { applySavedTheme } from './theme.js';
 
-render(<h1>Drover</h1>, document.body);
+applySavedTheme();
+render(<App />, document.body);

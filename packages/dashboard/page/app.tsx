@@ -1,0 +1,91 @@
+import { useEffect, useErrorBoundary, useRef } from 'preact/hooks';
+import { FleetContext, useFleetReadings } from './data/fleet.js';
+import { access, ApiError, messageOf } from './data/request.js';
+import { Dialogs } from './parts/dialog.js';
+import { Empty, View } from './parts/layout.js';
+import { Loaded } from './parts/loaded.js';
+import { Toasts } from './parts/toasts.js';
+import { useRoute, type Route } from './route.js';
+import { Sidebar } from './sidebar.js';
+import { Failures } from './views/failures.js';
+import { Nodes } from './views/nodes.js';
+import { Overview } from './views/overview.js';
+import { Queue } from './views/queue.js';
+import { Queues } from './views/queues.js';
+import { Schedules } from './views/schedules.js';
+import { SignIn } from './views/sign-in.js';
+import { Singletons } from './views/singletons.js';
+import { Task } from './views/task.js';
+import { Tasks } from './views/tasks.js';
+
+export function App() {
+  const { token, wanted } = access.use();
+  if (wanted) return <SignIn problem={token ? 'The server does not accept that token.' : undefined} />;
+  return <Dashboard key={token} />;
+}
+
+function Dashboard() {
+  const route = useRoute();
+  const load = useFleetReadings();
+  const main = useRef<HTMLElement>(null);
+  const place = `${route.section}/${route.name ?? ''}`;
+
+  // The keyboard starts at the top of a new view, as it would on a new page.
+  useEffect(() => {
+    main.current?.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }, [place]);
+
+  if (load.error instanceof ApiError && load.error.status === 403 && access.get().token) {
+    return <SignIn problem={load.error.message} />;
+  }
+  return (
+    <div class="shell">
+      <Sidebar section={route.section} load={load} />
+      <main ref={main} tabIndex={-1}>
+        <Loaded load={load} what="the fleet">
+          {(fleet) => (
+            <FleetContext.Provider value={fleet}>
+              <CurrentView key={place} {...route} />
+            </FleetContext.Provider>
+          )}
+        </Loaded>
+      </main>
+      <Dialogs />
+      <Toasts />
+    </div>
+  );
+}
+
+function CurrentView({ section, name, query }: Route) {
+  const [fault] = useErrorBoundary();
+  if (fault) {
+    return (
+      <p class="notice bad" role="alert">
+        This view could not be drawn: {messageOf(fault)}
+      </p>
+    );
+  }
+  switch (section) {
+    case '':
+      return <Overview />;
+    case 'queues':
+      return name ? <Queue name={name} /> : <Queues />;
+    case 'tasks':
+      return name ? <Task id={name} /> : <Tasks query={query} />;
+    case 'failures':
+      return <Failures queue={query.queue} />;
+    case 'nodes':
+      return <Nodes />;
+    case 'schedules':
+      return <Schedules cursor={query.cursor} />;
+    case 'singletons':
+      return <Singletons />;
+    default:
+      return (
+        <View title="No such page">
+          <Empty>The link may have been cut short.</Empty>
+        </View>
+      );
+  }
+}

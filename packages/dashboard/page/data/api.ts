@@ -1,0 +1,90 @@
+import type {
+  BulkOutcome,
+  FailureReport,
+  KeyChanges,
+  KeyRef,
+  KeyReport,
+  NodeReport,
+  Page,
+  QueueChanges,
+  QueueReport,
+  Role,
+  ScheduleReport,
+  SingletonReport,
+  TaskAction,
+  TaskFilter,
+  TaskSummary,
+} from '@drover/admin';
+import type { DequeueOutcome, TaskInfo, TaskState, WorkflowOutline } from '@drover/core';
+import type { Query } from '../route.js';
+import { ApiError, request } from './request.js';
+
+export interface Caller {
+  namespace: string;
+  role: Role;
+}
+
+export type Filter = Omit<TaskFilter, 'state' | 'since' | 'until'> & {
+  state?: TaskState;
+  since?: string;
+  until?: string;
+};
+
+type Steer = 'pause' | 'resume';
+
+/** A path whose parts are escaped. */
+const at = (fixed: TemplateStringsArray, ...parts: string[]) => String.raw(fixed, ...parts.map(encodeURIComponent));
+const get = <Reply>(path: string, signal: AbortSignal, query?: Query) => request<Reply>('GET', path, { query, signal });
+const list = async <Item>(path: string, signal: AbortSignal) => (await get<Page<Item>>(path, signal)).items;
+
+function nullIfMissing(error: unknown): null {
+  if (error instanceof ApiError && error.status === 404) return null;
+  throw error;
+}
+
+/** Every request that the page makes. */
+export const api = {
+  caller: (signal: AbortSignal) => get<Caller>('me', signal),
+
+  queues: (signal: AbortSignal) => get<{ items: QueueReport[]; time: Date }>('queues', signal),
+  createQueue: (name: string) => request('POST', 'queues', { body: { name } }),
+  updateQueue: (name: string, body: QueueChanges) => request('PATCH', at`queues/${name}`, { body }),
+  steerQueue: (name: string, verb: Steer) => request('POST', at`queues/${name}/${verb}`),
+  drainQueue: async (name: string) => (await request<{ deleted: number }>('POST', at`queues/${name}/drain`)).deleted,
+  deleteQueue: (name: string, force: boolean) =>
+    request('DELETE', at`queues/${name}`, { query: { force: `${force}` } }),
+
+  keys: (queue: string, signal: AbortSignal) => list<KeyReport>(at`queues/${queue}/keys`, signal),
+  updateKey: ({ queue, group, key }: KeyRef, body: KeyChanges) =>
+    request('PATCH', at`queues/${queue}/key`, { query: { group, key }, body }),
+  steerKey: ({ queue, group, key }: KeyRef, verb: Steer) =>
+    request('POST', at`queues/${queue}/key/${verb}`, { query: { group, key } }),
+
+  nodes: (signal: AbortSignal) => list<NodeReport>('nodes', signal),
+  updateNode: async (idOrName: string, concurrency: number | null) =>
+    (await request<Page<NodeReport>>('PATCH', at`nodes/${idOrName}`, { body: { concurrency } })).items,
+
+  tasks: ({ input, ...filter }: Filter, paging: { cursor?: string; limit: number }, signal: AbortSignal) =>
+    get<Page<TaskSummary>>('tasks', signal, { ...filter, input: input && JSON.stringify(input), ...paging }),
+  failures: (queue: string | undefined, signal: AbortSignal) => get<FailureReport>('tasks/failures', signal, { queue }),
+  task: (id: string, signal: AbortSignal) => get<TaskInfo>(at`tasks/${id}`, signal).catch(nullIfMissing),
+  steerTask: (id: string, action: Exclude<TaskAction, 'cancel'>) =>
+    action === 'delete'
+      ? request('DELETE', at`tasks/${id}`)
+      : request('POST', at`tasks/${id}/${action === 'runNow' ? 'run-now' : action}`),
+  cancelTask: async (id: string) =>
+    (await request<{ outcome: Exclude<DequeueOutcome, 'not-found'> }>('POST', at`tasks/${id}/cancel`)).outcome,
+  bulk: (action: TaskAction, filter: Filter, options: { dryRun?: boolean; cursor?: string }) =>
+    request<BulkOutcome>('POST', 'tasks/bulk', { body: { action, filter, ...options } }),
+  outline: ({ queue, task, version }: Pick<TaskInfo, 'queue' | 'task' | 'version'>, signal: AbortSignal) =>
+    get<WorkflowOutline>(at`queues/${queue}/workflows/${task}`, signal, { version }).catch(nullIfMissing),
+
+  schedules: (cursor: string | undefined, signal: AbortSignal) =>
+    get<Page<ScheduleReport>>('schedules', signal, { cursor }),
+  steerSchedule: (id: string, verb: Steer | 'run-now') => request('POST', at`schedules/${id}/${verb}`),
+  removeSchedule: (id: string) => request('DELETE', at`schedules/${id}`),
+
+  singletons: (signal: AbortSignal) => list<SingletonReport>('singletons', signal),
+  steerSingleton: (name: string, verb: Steer | 'run-now') => request('POST', at`singletons/${name}/${verb}`),
+  removeSingleton: (name: string) => request('DELETE', at`singletons/${name}`),
+};

@@ -1,0 +1,63 @@
+import { toSearch, type Query } from '../route.js';
+import { createStore } from './store.js';
+
+/** A report as it arrives in JSON. */
+export type Wire<Value> = Value extends Date
+  ? string
+  : Value extends object
+    ? { [Key in keyof Value]: Wire<Value[Key]> }
+    : Value;
+
+export class ApiError extends Error {
+  constructor(
+    message: string,
+    readonly status?: number,
+  ) {
+    super(message);
+  }
+}
+
+const TIMEOUT = 20_000;
+// By path, since one origin may serve the dashboards of several deployments.
+const TOKEN_KEY = `drover.token:${location.pathname}`;
+
+/** `wanted` says that the server has refused the token, or the lack of one. The token lasts as long as the tab. */
+export const access = createStore({ token: sessionStorage.getItem(TOKEN_KEY) ?? '', wanted: false });
+
+export function setToken(token: string): void {
+  sessionStorage.setItem(TOKEN_KEY, token);
+  access.set({ token, wanted: false });
+}
+
+export interface RequestOptions {
+  query?: Query;
+  body?: unknown;
+  signal?: AbortSignal;
+}
+
+export async function request<Reply = void>(
+  method: string,
+  path: string,
+  { query, body, signal }: RequestOptions = {},
+): Promise<Wire<Reply>> {
+  const { token } = access.get();
+  const response = await fetch(`api/v1/${path}${toSearch(query)}`, {
+    method,
+    headers: {
+      ...(token && { authorization: `Bearer ${token}` }),
+      ...(body !== undefined && { 'content-type': 'application/json' }),
+    },
+    body: body === undefined ? undefined : JSON.stringify(body),
+    signal: AbortSignal.any([AbortSignal.timeout(TIMEOUT), ...(signal ? [signal] : [])]),
+  }).catch(() => {
+    throw new ApiError(`The server does not answer.${method === 'GET' ? '' : ' The change may have been made.'}`);
+  });
+
+  if (response.ok) return (response.status === 204 ? undefined : await response.json()) as Wire<Reply>;
+  if (response.status === 401 && token === access.get().token) access.set({ token, wanted: true });
+  // A proxy in front of the server answers with pages of its own.
+  const failure = (await response.json().catch(() => ({}))) as { error?: { message?: string } };
+  throw new ApiError(failure.error?.message ?? `The server answered ${response.status}.`, response.status);
+}
+
+export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));

@@ -1,0 +1,45 @@
+import type { RateLimit, Retention } from '@drover/core';
+
+export const NONE = '–';
+
+const whole = new Intl.NumberFormat('en');
+const short = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
+
+const UNITS = [
+  ['d', 86_400_000],
+  ['h', 3_600_000],
+  ['m', 60_000],
+  ['s', 1000],
+  ['ms', 1],
+] as const;
+
+export const count = (value: number) => whole.format(value);
+export const compact = (value: number) => short.format(value);
+export const plural = (value: number, noun: string) => `${count(value)} ${noun}${value === 1 ? '' : 's'}`;
+export const megabytes = (bytes: number) => `${count(Math.round(bytes / 2 ** 20))} MB`;
+export const shortId = (id: string) => (id.length > 14 ? `…${id.slice(-12)}` : id);
+
+/** For reading at a glance: `840ms`, `2.5s`, `3m 20s`. */
+export function roughly(millis: number): string {
+  if (millis < 999.5) return `${Number(Math.max(millis, 0).toFixed(millis < 10 ? 1 : 0))}ms`;
+  if (millis < 9950) return `${Number((millis / 1000).toFixed(1))}s`;
+  return terms(Math.round(millis / 1000) * 1000)
+    .slice(0, 2)
+    .join(' ');
+}
+
+/** As the API reads it back: `1m30s`. */
+export const exactly = (millis: number) => terms(millis).join('') || '0ms';
+
+export const rateLimit = (limit: RateLimit | undefined) =>
+  limit ? `${count(limit.max)} per ${exactly(limit.per)}` : 'unlimited';
+
+export const retention = (keep: Retention) =>
+  keep.count === 0 ? 'none' : `${count(keep.count)} for ${exactly(keep.age)}`;
+
+function terms(millis: number): string[] {
+  return UNITS.flatMap(([unit, size], index) => {
+    const amount = Math.floor((millis % (UNITS[index - 1]?.[1] ?? Infinity)) / size);
+    return amount > 0 ? [`${amount}${unit}`] : [];
+  });
+}

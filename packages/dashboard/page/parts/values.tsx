@@ -1,0 +1,62 @@
+import { useFleet } from '../data/fleet.js';
+import { count, NONE, roughly, shortId } from '../format.js';
+import { queueLink, taskLink } from '../route.js';
+
+/** The word carries the meaning, and the colour only repeats it. */
+export function Badge({ state }: { state: string }) {
+  return (
+    <span class="badge" data-state={state}>
+      {state}
+    </span>
+  );
+}
+
+export function Time({ at }: { at: string | undefined }) {
+  const { now } = useFleet();
+  if (at === undefined) return <span class="muted">{NONE}</span>;
+  const ahead = Math.round((Date.parse(at) - now) / 1000) * 1000;
+  return (
+    <time dateTime={at} title={`${new Date(at).toLocaleString()}\n${at}`}>
+      {ahead === 0 ? 'now' : ahead > 0 ? `in ${roughly(ahead)}` : `${roughly(-ahead)} ago`}
+    </time>
+  );
+}
+
+export function Count({ of, href, tone }: { of: number; href: string; tone?: 'bad' }) {
+  if (of === 0) return <span class="muted">0</span>;
+  return (
+    <a class={tone ?? 'quiet'} href={href}>
+      {count(of)}
+    </a>
+  );
+}
+
+export function Meter({ used, of, label }: { used: number; of: number; label: string }) {
+  return (
+    <span class="meter">
+      <progress value={used} max={Math.max(of, used, 1)} aria-label={label} />
+      {count(used)} / {count(of)}
+    </span>
+  );
+}
+
+export function TaskId({ id }: { id: string }) {
+  return (
+    <a class="mono" href={taskLink(id)} title={id}>
+      {shortId(id)}
+    </a>
+  );
+}
+
+export function QueueName({ name }: { name: string }) {
+  return <a href={queueLink(name)}>{name}</a>;
+}
+
+export function Overridden({ when }: { when: boolean }) {
+  if (!when) return null;
+  return (
+    <span class="badge" data-state="set" title="An operator set this. It outranks the value in code.">
+      set
+    </span>
+  );
+}

@@ -1,0 +1,78 @@
+import type { FailureGroup } from '@drover/admin';
+import { api } from '../data/api.js';
+import { useFleet } from '../data/fleet.js';
+import { useLoad } from '../data/use-load.js';
+import { count } from '../format.js';
+import { answersOf } from '../parts/dialog.js';
+import { View } from '../parts/layout.js';
+import { Loaded } from '../parts/loaded.js';
+import { Table } from '../parts/table.js';
+import { QueueName, TaskId, Time } from '../parts/values.js';
+import { go, link } from '../route.js';
+import { BulkActions } from './task-actions.js';
+import { Choice } from './task-search.js';
+
+/** Grouping reads thousands of tasks. */
+const SELDOM = { every: 10_000 };
+
+const filterOf = ({ id, queue }: Pick<FailureGroup, 'id' | 'queue'>) => ({
+  queue,
+  state: 'failed' as const,
+  failure: id,
+});
+
+export function Failures({ queue }: { queue: string | undefined }) {
+  const load = useLoad(queue ?? '', (signal) => api.failures(queue, signal), SELDOM);
+  const picker = (
+    <form key={queue} class="inline" onChange={(event) => go(link('failures', answersOf(event.currentTarget)))}>
+      <Choice label="Queue" name="queue" value={queue} options={useFleet().queues.map(({ name }) => name)} />
+    </form>
+  );
+  return (
+    <View title="Failures" actions={picker}>
+      <Loaded load={load} what="the failures">
+        {({ groups, sampled, total }) => (
+          <div class="card">
+            <Table
+              label="Failures"
+              rows={groups}
+              keyOf={({ id, queue }) => `${queue} ${id}`}
+              empty="No failed task is stored."
+              columns={[
+                { title: 'Tasks', kind: 'number', cell: (group) => <strong class="bad">{count(group.count)}</strong> },
+                {
+                  title: 'Error',
+                  kind: 'text',
+                  cell: (group) => [
+                    <a class="quiet" href={link('tasks', filterOf(group))} title={group.error.message}>
+                      <strong>{group.error.name}:</strong> {group.error.message}
+                    </a>,
+                    <small>
+                      {group.task} in <QueueName name={group.queue} />
+                    </small>,
+                  ],
+                },
+                { title: 'First', cell: ({ firstAt }) => <Time at={firstAt} /> },
+                { title: 'Last', cell: ({ lastAt }) => <Time at={lastAt} /> },
+                { title: 'Latest task', cell: ({ taskIds: [id] }) => id && <TaskId id={id} /> },
+                {
+                  title: 'Actions',
+                  kind: 'actions',
+                  cell: (group) => (
+                    <BulkActions filter={filterOf(group)} on={`that failed with ${group.error.message}`} />
+                  ),
+                },
+              ]}
+            />
+            {sampled < total && (
+              <p class="footnote">
+                These are the latest {count(sampled)} of {count(total)} failed tasks. An action reaches a group's older
+                tasks too.
+              </p>
+            )}
+          </div>
+        )}
+      </Loaded>
+    </View>
+  );
+}

@@ -1,0 +1,72 @@
+import type { TaskState } from '@drover/core';
+import { useFleet } from '../data/fleet.js';
+import { sum } from '../data/history.js';
+import { count, NONE, plural, roughly } from '../format.js';
+import { Card, Figure, View } from '../parts/layout.js';
+import { QueueName } from '../parts/values.js';
+import { link } from '../route.js';
+import { Activity } from './activity.js';
+import { QueueTable } from './queues.js';
+import { OVERDUE_AFTER } from './schedules.js';
+
+export function Overview() {
+  const { queues, nodes } = useFleet();
+  const live = nodes.filter(({ state }) => state === 'live');
+  const total = (state: TaskState) => sum(queues, ({ counts }) => counts[state]);
+  const inState = (state: TaskState) => ({ value: count(total(state)), href: link('tasks', { state }) });
+  const ages = queues.flatMap(({ oldestWaitingAge }) => oldestWaitingAge ?? []);
+
+  return (
+    <View title="Overview">
+      <Concerns />
+      <div class="figures">
+        <Figure label="Waiting" {...inState('waiting')} />
+        <Figure label="Oldest waiting" value={ages.length > 0 ? roughly(Math.max(...ages)) : NONE} />
+        <Figure label="Running" {...inState('running')} />
+        <Figure label="Scheduled" {...inState('scheduled')} />
+        <Figure label="Retrying" {...inState('retrying')} />
+        <Figure
+          label="Failed"
+          value={count(total('failed'))}
+          href={link('failures')}
+          tone={total('failed') > 0 && 'bad'}
+        />
+        <Figure label="Live nodes" value={count(live.length)} href={link('nodes')} />
+      </div>
+      <Activity />
+      <Card title="Queues">
+        <QueueTable />
+      </Card>
+    </View>
+  );
+}
+
+/** What keeps tasks from running, so that it is the first thing read. */
+function Concerns() {
+  const { queues, nodes } = useFleet();
+  const dead = nodes.filter(({ state }) => state === 'dead');
+  const ofQueues = queues.flatMap(({ name, warnings, paused, concurrency, counts, scheduleOverdue = 0 }) => [
+    ...warnings.map(({ message }) => ({ name, message })),
+    ...((paused || concurrency === 0) && counts.waiting > 0
+      ? [{ name, message: `Paused, with ${plural(counts.waiting, 'task')} waiting.` }]
+      : []),
+    ...(scheduleOverdue > OVERDUE_AFTER ? [{ name, message: `A schedule is ${roughly(scheduleOverdue)} late.` }] : []),
+  ]);
+  if (dead.length + ofQueues.length === 0) return null;
+
+  return (
+    <ul class="notice warning concerns" aria-label="Needs attention">
+      {ofQueues.map(({ name, message }) => (
+        <li>
+          <QueueName name={name} /> {message}
+        </li>
+      ))}
+      {dead.length > 0 && (
+        <li>
+          <a href={link('nodes')}>{plural(dead.length, 'dead node')}</a>{' '}
+          {[...new Set(dead.map(({ name }) => name))].join(', ')}
+        </li>
+      )}
+    </ul>
+  );
+}

@@ -1,0 +1,179 @@
+import type { QueueReport } from '@drover/admin';
+import { api } from '../data/api.js';
+import { LIVE, useFleet } from '../data/fleet.js';
+import { useLoad } from '../data/use-load.js';
+import * as format from '../format.js';
+import { Action, PauseOrResume } from '../parts/action.js';
+import { ask } from '../parts/dialog.js';
+import { Card, Empty, Facts, Figure, View } from '../parts/layout.js';
+import { Loaded } from '../parts/loaded.js';
+import { Table } from '../parts/table.js';
+import { Badge, Count, Overridden } from '../parts/values.js';
+import { go, link } from '../route.js';
+import { Activity } from './activity.js';
+import { editKeyLimits } from './limits.js';
+import { LimitsInForce, QueueActions, QueueStatus } from './queues.js';
+import { STATES } from './task-actions.js';
+
+export function Queue({ name }: { name: string }) {
+  const queue = useFleet().queues.find((candidate) => candidate.name === name);
+  if (!queue) {
+    return (
+      <View title={name}>
+        <Empty>There is no such queue.</Empty>
+      </View>
+    );
+  }
+  const actions = (
+    <>
+      <QueueActions queue={queue} />
+      <Action label="Drain" run={() => drain(queue)} />
+      <Action label="Delete" run={() => remove(queue)} />
+    </>
+  );
+  return (
+    <View title={name} note={<QueueStatus queue={queue} />} actions={actions}>
+      {queue.warnings.map(({ message }) => (
+        <p class="notice warning">{message}</p>
+      ))}
+      <div class="figures">
+        {STATES.map((state) => (
+          <Figure
+            label={state}
+            value={format.count(queue.counts[state])}
+            href={link('tasks', { queue: name, state })}
+          />
+        ))}
+      </div>
+      <Activity queue={name} />
+      <div class="columns">
+        <Settings queue={queue} />
+        <ServingNodes queue={queue} />
+      </div>
+      <Keys queue={name} />
+    </View>
+  );
+}
+
+function Settings({ queue }: { queue: QueueReport }) {
+  const marked = (text: string, limit: QueueReport['overridden'][number]) => [
+    `${text} `,
+    <Overridden when={queue.overridden.includes(limit)} />,
+  ];
+  return (
+    <Card title="Settings">
+      <Facts
+        of={{
+          Concurrency: marked(String(queue.concurrency ?? 'unlimited'), 'concurrency'),
+          'Rate limit': marked(format.rateLimit(queue.rateLimit), 'rateLimit'),
+          'Keeps completed': marked(format.retention(queue.keep.completed), 'keep'),
+          'Keeps failed': marked(format.retention(queue.keep.failed), 'keep'),
+          'If a worker dies': queue.onOrphan === 'retry' ? 'its tasks run again' : 'its tasks fail',
+          Shards: queue.shards > 1 && queue.shards,
+          'In all': `${format.count(queue.totals.completed)} completed, ${format.count(queue.totals.failed)} failed`,
+          Handlers: queue.tasks.join(', ') || 'none',
+        }}
+      />
+    </Card>
+  );
+}
+
+function ServingNodes({ queue }: { queue: QueueReport }) {
+  const mean = (total: number, runs: number) => (runs > 0 ? format.roughly(total / runs) : format.NONE);
+  return (
+    <Card title="Nodes" note="since each started">
+      <Table
+        label="Nodes"
+        rows={queue.nodes}
+        keyOf={({ id }) => id}
+        empty="No live node serves this queue."
+        columns={[
+          { title: 'Node', cell: ({ id, name }) => <span title={id}>{name}</span> },
+          {
+            title: 'Running',
+            kind: 'number',
+            cell: ({ id, running }) => (
+              <Count of={running} href={link('tasks', { queue: queue.name, node: id, state: 'running' })} />
+            ),
+          },
+          { title: 'Runs', kind: 'number', cell: ({ runs }) => format.count(runs) },
+          { title: 'Mean wait', kind: 'number', cell: ({ waitTime, runs }) => mean(waitTime, runs) },
+          { title: 'Mean run', kind: 'number', cell: ({ runTime, runs }) => mean(runTime, runs) },
+        ]}
+      />
+    </Card>
+  );
+}
+
+function Keys({ queue }: { queue: string }) {
+  const load = useLoad(queue, (signal) => api.keys(queue, signal), LIVE);
+  return (
+    <Card title="Largest keys">
+      <Loaded load={load} what="the keys">
+        {(keys) => (
+          <Table
+            label="Keys"
+            rows={keys}
+            keyOf={({ group, key }) => JSON.stringify([group, key])}
+            empty="No key holds tasks back, and none has been paused or changed."
+            columns={[
+              {
+                title: 'Key',
+                kind: 'text',
+                cell: ({ key, paused }) => [
+                  <a href={link('tasks', { queue, key })}>{key}</a>,
+                  ' ',
+                  paused && <Badge state="paused" />,
+                ],
+              },
+              { title: 'Group', cell: ({ group }) => group },
+              { title: 'Held back', kind: 'number', cell: ({ waiting }) => format.count(waiting) },
+              { title: 'Let through', kind: 'number', cell: ({ active }) => format.count(active) },
+              { title: 'Limits', cell: (key) => <LimitsInForce of={key} /> },
+              {
+                title: 'Actions',
+                kind: 'actions',
+                cell: (key) => [
+                  <Action label="Limits" on={`of ${key.key}`} run={() => editKeyLimits(key)} />,
+                  <PauseOrResume name={key.key} paused={key.paused} run={(verb) => api.steerKey(key, verb)} />,
+                ],
+              },
+            ]}
+          />
+        )}
+      </Loaded>
+    </Card>
+  );
+}
+
+function drain({ name, counts }: QueueReport): void {
+  const doomed = format.plural(counts.waiting + counts.scheduled + counts.retrying, 'task');
+  ask({
+    title: `Drain ${name}?`,
+    body: <p>This deletes all that is waiting, scheduled or retrying, {doomed} at present. It cannot be undone.</p>,
+    verb: 'Drain',
+    danger: true,
+    run: async () => `Deleted ${format.plural(await api.drainQueue(name), 'task')}.`,
+  });
+}
+
+function remove({ name }: QueueReport): void {
+  ask({
+    title: `Delete ${name}?`,
+    body: (
+      <>
+        <p>This deletes the queue and its finished tasks. It cannot be undone.</p>
+        <label class="choice">
+          <input type="checkbox" name="force" /> Cancel its unfinished tasks and schedules too
+        </label>
+      </>
+    ),
+    verb: 'Delete',
+    danger: true,
+    async run({ force }) {
+      await api.deleteQueue(name, force !== undefined);
+      go(link('queues'));
+      return `Deleted ${name}.`;
+    },
+  });
+}

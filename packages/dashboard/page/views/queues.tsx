@@ -1,0 +1,105 @@
+import type { QueueReport } from '@drover/admin';
+import type { TaskState } from '@drover/core';
+import { api } from '../data/api.js';
+import { useFleet } from '../data/fleet.js';
+import { latestOf } from '../data/history.js';
+import * as format from '../format.js';
+import { Action, PauseOrResume } from '../parts/action.js';
+import { ask, Field } from '../parts/dialog.js';
+import { View } from '../parts/layout.js';
+import { Table, type Column } from '../parts/table.js';
+import { Badge, Count, Overridden, QueueName } from '../parts/values.js';
+import { link } from '../route.js';
+import { editQueueLimits } from './limits.js';
+
+export function Queues() {
+  return (
+    <View title="Queues" actions={<Action label="New queue" run={createQueue} />}>
+      <div class="card">
+        <QueueTable />
+      </div>
+    </View>
+  );
+}
+
+export function QueueTable() {
+  const { queues, history } = useFleet();
+  const throughput = ({ name }: QueueReport) => {
+    const rate = latestOf(history, name)?.completed;
+    return rate === undefined ? format.NONE : format.compact(rate);
+  };
+  return (
+    <Table
+      label="Queues"
+      rows={queues}
+      keyOf={({ name }) => name}
+      empty="There are no queues yet. One appears when a task is enqueued or a worker starts."
+      columns={[
+        { title: 'Queue', cell: (queue) => [<QueueName name={queue.name} />, ' ', <QueueStatus queue={queue} />] },
+        countColumn('Waiting', 'waiting'),
+        {
+          title: 'Oldest',
+          kind: 'number',
+          cell: ({ oldestWaitingAge: age }) => (age === undefined ? format.NONE : format.roughly(age)),
+        },
+        countColumn('Running', 'running'),
+        countColumn('Scheduled', 'scheduled'),
+        countColumn('Retrying', 'retrying'),
+        countColumn('Failed', 'failed'),
+        { title: 'Done/s', kind: 'number', cell: throughput },
+        { title: 'Nodes', kind: 'number', cell: ({ nodes }) => nodes.length },
+        { title: 'Limits', cell: (queue) => <LimitsInForce of={queue} /> },
+        { title: 'Actions', kind: 'actions', cell: (queue) => <QueueActions queue={queue} /> },
+      ]}
+    />
+  );
+}
+
+export function QueueStatus({ queue }: { queue: QueueReport }) {
+  if (queue.paused || queue.concurrency === 0) return <Badge state="paused" />;
+  return queue.warnings.length > 0 ? <Badge state="unserved" /> : null;
+}
+
+export function QueueActions({ queue }: { queue: QueueReport }) {
+  const { name, paused } = queue;
+  return (
+    <>
+      <Action label="Limits" on={`of ${name}`} run={() => editQueueLimits(queue)} />
+      <PauseOrResume name={name} paused={paused} run={(verb) => api.steerQueue(name, verb)} />
+    </>
+  );
+}
+
+export function LimitsInForce({ of }: { of: Pick<QueueReport, 'concurrency' | 'rateLimit' | 'overridden'> }) {
+  const limits = [
+    ...(of.concurrency === undefined ? [] : [`${format.count(of.concurrency)} at once`]),
+    ...(of.rateLimit ? [format.rateLimit(of.rateLimit)] : []),
+  ];
+  return (
+    <>
+      {limits.join(', ') || <span class="muted">{format.NONE}</span>} <Overridden when={of.overridden.length > 0} />
+    </>
+  );
+}
+
+function countColumn(title: string, state: TaskState): Column<QueueReport> {
+  return {
+    title,
+    kind: 'number',
+    cell: ({ name: queue, counts }) =>
+      state === 'failed' ? (
+        <Count of={counts.failed} href={link('failures', { queue })} tone="bad" />
+      ) : (
+        <Count of={counts[state]} href={link('tasks', { queue, state })} />
+      ),
+  };
+}
+
+function createQueue(): void {
+  ask({
+    title: 'New queue',
+    body: <Field label="Name" name="name" />,
+    verb: 'Create',
+    run: ({ name = '' }) => api.createQueue(name).then(() => `Created ${name}.`),
+  });
+}

@@ -1,0 +1,114 @@
+import type { ScheduleReport } from '@drover/admin';
+import { api } from '../data/api.js';
+import { LIVE, useFleet } from '../data/fleet.js';
+import type { Wire } from '../data/request.js';
+import { useLoad } from '../data/use-load.js';
+import { count, exactly, shortId } from '../format.js';
+import { Action, PauseOrResume } from '../parts/action.js';
+import { ask } from '../parts/dialog.js';
+import { View } from '../parts/layout.js';
+import { Loaded } from '../parts/loaded.js';
+import { Table } from '../parts/table.js';
+import { Badge, QueueName, Time } from '../parts/values.js';
+import { link, taskLink } from '../route.js';
+
+type Schedule = Wire<ScheduleReport>;
+
+export const OVERDUE_AFTER = 10_000;
+const nameOf = ({ name, id }: Schedule) => name ?? shortId(id);
+
+export function Schedules({ cursor }: { cursor: string | undefined }) {
+  const { now } = useFleet();
+  const load = useLoad(cursor ?? '', (signal) => api.schedules(cursor, signal), LIVE);
+  const isOverdue = ({ nextRunAt }: Schedule) => nextRunAt && now - Date.parse(nextRunAt) > OVERDUE_AFTER;
+
+  return (
+    <View title="Schedules">
+      <Loaded load={load} what="the schedules">
+        {({ items, cursor: next }) => (
+          <div class="card">
+            <Table
+              label="Schedules"
+              rows={items}
+              keyOf={({ id }) => id}
+              empty={next || cursor ? 'There are none on this page.' : 'There are no schedules.'}
+              columns={[
+                {
+                  title: 'Schedule',
+                  kind: 'text',
+                  cell: (schedule) => [
+                    <strong title={schedule.id}>{nameOf(schedule)}</strong>,
+                    ' ',
+                    schedule.paused ? <Badge state="paused" /> : isOverdue(schedule) && <Badge state="overdue" />,
+                    ' ',
+                    schedule.undeclared && <Badge state="undeclared" />,
+                    schedule.error && <small class="bad">{schedule.error}</small>,
+                    <small>
+                      {schedule.task} in <QueueName name={schedule.queue} />
+                    </small>,
+                  ],
+                },
+                {
+                  title: 'Recurs',
+                  cell: ({ every, cron, timezone, overlap }) => [
+                    every === undefined ? [<code>{cron}</code>, ` ${timezone ?? ''}`] : `every ${exactly(every)}`,
+                    <small>overlap: {overlap}</small>,
+                  ],
+                },
+                { title: 'Next run', cell: ({ nextRunAt, paused }) => <Time at={paused ? undefined : nextRunAt} /> },
+                {
+                  title: 'Last run',
+                  cell: ({ lastRunAt, lastTaskId }) =>
+                    lastTaskId ? (
+                      <a href={taskLink(lastTaskId)}>
+                        <Time at={lastRunAt} />
+                      </a>
+                    ) : (
+                      <Time at={lastRunAt} />
+                    ),
+                },
+                {
+                  title: 'Runs',
+                  kind: 'number',
+                  cell: ({ runs, limit }) => count(runs) + (limit === undefined ? '' : ` of ${count(limit)}`),
+                },
+                { title: 'Skipped', kind: 'number', cell: ({ skipped }) => count(skipped) },
+                { title: 'Actions', kind: 'actions', cell: (schedule) => <ScheduleActions schedule={schedule} /> },
+              ]}
+            />
+            {(cursor || next) && (
+              <nav class="footnote actions" aria-label="Pages">
+                {cursor && <a href={link('schedules')}>First page</a>}
+                {next && <a href={link('schedules', { cursor: next })}>Next page</a>}
+              </nav>
+            )}
+          </div>
+        )}
+      </Loaded>
+    </View>
+  );
+}
+
+function ScheduleActions({ schedule }: { schedule: Schedule }) {
+  const { id, paused } = schedule;
+  const name = nameOf(schedule);
+  const remove = () =>
+    ask({
+      title: `Remove ${name}?`,
+      body: <p>It makes no more tasks. One that is declared in code comes back when a worker starts.</p>,
+      verb: 'Remove',
+      danger: true,
+      run: () => api.removeSchedule(id).then(() => `Removed ${name}.`),
+    });
+  return (
+    <>
+      <Action
+        label="Run now"
+        on={name}
+        run={() => api.steerSchedule(id, 'run-now').then(() => `Enqueued a run of ${name}.`)}
+      />
+      <PauseOrResume name={name} paused={paused} run={(verb) => api.steerSchedule(id, verb)} />
+      <Action label="Remove" on={name} run={remove} />
+    </>
+  );
+}

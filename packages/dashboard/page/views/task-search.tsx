@@ -1,0 +1,95 @@
+import type { Filter } from '../data/api.js';
+import { useFleet } from '../data/fleet.js';
+import { refresh } from '../data/use-load.js';
+import { answersOf, Field, type Answers } from '../parts/dialog.js';
+import { go, link } from '../route.js';
+import { STATES } from './task-actions.js';
+
+/** What the server does not know, it refuses: a link with a misspelt filter must not match more than was meant. */
+export function toFilter(search: Answers): Filter {
+  const { input, ...rest } = Object.fromEntries(Object.entries(search).filter(([, value]) => value));
+  if (!input) return rest;
+  const [, path, value] = /^([^=]+)=(.*)$/s.exec(input) ?? [];
+  if (path === undefined || value === undefined) throw new Error('Give the input as field=value, such as user.id=7.');
+  return { ...rest, input: { [path.trim()]: value.trim() } };
+}
+
+export function TaskSearch({ search }: { search: Answers }) {
+  const { queues } = useFleet();
+
+  function submit(form: HTMLFormElement): void {
+    const answers = answersOf(form);
+    // The form has local times and the link has UTC, so that it means the same to a colleague elsewhere.
+    const [since, until] = [answers.since, answers.until].map((local) => local && new Date(local).toISOString());
+    const href = link('tasks', { ...answers, since, until });
+    if (href === location.hash) refresh();
+    else go(href);
+  }
+
+  return (
+    <form
+      class="card search"
+      role="search"
+      aria-label="Tasks"
+      onSubmit={(event) => {
+        event.preventDefault();
+        submit(event.currentTarget);
+      }}
+    >
+      <Choice label="Queue" name="queue" value={search.queue} options={queues.map(({ name }) => name)} />
+      <Choice label="State" name="state" value={search.state} options={STATES} />
+      <Field label="Task name" name="task" value={search.task} />
+      <Field label="Input" name="input" value={search.input} placeholder="user.id=7" />
+      <Field label="Error contains" name="error" value={search.error} />
+      <Field label="Node" name="node" value={search.node} />
+      <Field label="Key" name="key" value={search.key} />
+      <MomentField label="Since" name="since" value={search.since} />
+      <MomentField label="Until" name="until" value={search.until} />
+      <div class="actions">
+        {search.failure && (
+          <label class="choice">
+            <input type="checkbox" name="failure" value={search.failure} defaultChecked /> One failure group
+          </label>
+        )}
+        <a href={link('tasks')}>Clear</a>
+        <button class="primary">Search</button>
+      </div>
+    </form>
+  );
+}
+
+interface FilterProps {
+  label: string;
+  name: string;
+  value: string | undefined;
+}
+
+export function Choice({ label, name, value = '', options }: FilterProps & { options: string[] }) {
+  // `defaultSelected`, since a `value` would undo the operator's choice at the next refresh.
+  const preselect = (option: HTMLOptionElement | null) => {
+    if (option && !option.defaultSelected) option.defaultSelected = true;
+  };
+  return (
+    <label>
+      {label}
+      <select name={name} aria-label={label}>
+        {[...new Set(['', ...options, value])].map((option) => (
+          <option key={option} value={option} ref={option === value ? preselect : undefined}>
+            {option || 'any'}
+          </option>
+        ))}
+      </select>
+    </label>
+  );
+}
+
+function MomentField({ label, name, value = '' }: FilterProps) {
+  const moment = new Date(value);
+  const local = new Date(moment.getTime() - moment.getTimezoneOffset() * 60_000).toJSON()?.slice(0, 19);
+  return (
+    <label>
+      {label}
+      <input type="datetime-local" step={1} name={name} defaultValue={local ?? ''} />
+    </label>
+  );
+}

@@ -1,0 +1,151 @@
+import type { ErrorRecord, TaskInfo } from '@drover/core';
+import { api } from '../data/api.js';
+import { LIVE, useFleet } from '../data/fleet.js';
+import type { Wire } from '../data/request.js';
+import { useLoad } from '../data/use-load.js';
+import { roughly } from '../format.js';
+import { Card, Empty, Facts, View } from '../parts/layout.js';
+import { Loaded } from '../parts/loaded.js';
+import { JsonBlock, TextBlock } from '../parts/text-block.js';
+import { Badge, QueueName, TaskId, Time } from '../parts/values.js';
+import { link } from '../route.js';
+import { WorkflowRun } from '../workflow/run.js';
+import { TaskActions } from './task-actions.js';
+
+type TaskProps = { task: Wire<TaskInfo> };
+
+export function Task({ id }: { id: string }) {
+  const load = useLoad(id, (signal) => api.task(id, signal), LIVE);
+  return (
+    <Loaded load={load} what="the task">
+      {(task) =>
+        task ? (
+          <TaskDetail task={task} />
+        ) : (
+          <View title="No such task">
+            <Empty>
+              There is no task <code>{id}</code>. It may have been deleted, or have outlived its queue's retention.
+            </Empty>
+          </View>
+        )
+      }
+    </Loaded>
+  );
+}
+
+function TaskDetail({ task }: TaskProps) {
+  const { state, error, result, progress, meta, logs, stdout, stderr } = task;
+  const data = {
+    Input: task.input,
+    Result: result,
+    Progress: progress,
+    Meta: Object.keys(meta).length > 0 ? meta : undefined,
+  };
+  const output = { Logs: logs.join('\n'), Stdout: stdout, Stderr: stderr };
+  const actions = task.series ? <a href={link('schedules')}>This is a schedule</a> : <TaskActions {...task} />;
+
+  return (
+    <View title={task.task} note={<Badge state={task.cancelling ? 'cancelling' : state} />} actions={actions}>
+      {task.needsAttention && (
+        <p class="notice bad">This run needs attention. It could not undo: {task.notUndone?.join(', ')}</p>
+      )}
+      {error && state !== 'completed' && (
+        <div class="notice bad">
+          <Failure error={error} />
+        </div>
+      )}
+      <div class="columns">
+        <Summary task={task} />
+        <div class="stack">
+          {Object.entries(data).map(
+            ([title, value]) =>
+              value !== undefined && (
+                <Card key={title} title={title}>
+                  <JsonBlock value={value} />
+                </Card>
+              ),
+          )}
+        </div>
+      </div>
+      {(task.version !== undefined || task.trace) && <WorkflowRun task={task} />}
+      {task.history.length > 0 && <History task={task} />}
+      {Object.entries(output).map(
+        ([title, text]) =>
+          text && (
+            <Card key={title} title={title}>
+              <TextBlock text={text} />
+            </Card>
+          ),
+      )}
+    </View>
+  );
+}
+
+function Summary({ task }: TaskProps) {
+  const { id, queue, key, node, startedAt, finishedAt, nextRunAt, parentId, seriesId } = task;
+  return (
+    <Card title="Summary">
+      <Facts
+        of={{
+          Id: <code>{id}</code>,
+          Queue: <QueueName name={queue} />,
+          Key: key && <a href={link('tasks', { queue, key })}>{key}</a>,
+          Priority: task.priority,
+          'Attempts used': task.attempts,
+          Node: node && <NodeName id={node} />,
+          Enqueued: <Time at={task.enqueuedAt} />,
+          Started: startedAt && <Time at={startedAt} />,
+          Finished: finishedAt && <Time at={finishedAt} />,
+          Took: startedAt && finishedAt && roughly(Date.parse(finishedAt) - Date.parse(startedAt)),
+          Due: nextRunAt && <Time at={nextRunAt} />,
+          'Called by': parentId && <TaskId id={parentId} />,
+          Schedule: seriesId && <TaskId id={seriesId} />,
+        }}
+      />
+    </Card>
+  );
+}
+
+function History({ task }: TaskProps) {
+  return (
+    <Card title="Attempts that went wrong">
+      <ol class="history">
+        {task.history.toReversed().map(({ attempt, type, at, node, error }) => (
+          <li key={`${attempt} ${at}`}>
+            <p>
+              <strong>Attempt {attempt}</strong> <Badge state={type} /> <Time at={at} />
+              {node && [' on ', <NodeName id={node} />]}
+            </p>
+            <Failure error={error} />
+          </li>
+        ))}
+      </ol>
+    </Card>
+  );
+}
+
+function NodeName({ id }: { id: string }) {
+  const name = useFleet().nodes.find((node) => node.id === id)?.name;
+  return (
+    <a href={link('tasks', { node: id })} title={id}>
+      {name ?? id}
+    </a>
+  );
+}
+
+function Failure({ error }: { error: ErrorRecord }) {
+  return (
+    <details>
+      <summary>
+        {error.name}: {error.message}
+      </summary>
+      <TextBlock text={withCauses(error)} />
+    </details>
+  );
+}
+
+function withCauses({ name, message, stack, code, cause }: ErrorRecord): string {
+  return [stack ?? `${name}: ${message}`, code && `Code: ${code}`, cause && `Caused by ${withCauses(cause)}`]
+    .filter(Boolean)
+    .join('\n');
+}

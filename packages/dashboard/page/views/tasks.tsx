@@ -1,0 +1,121 @@
+import type { Page, TaskSummary } from '@drover/admin';
+import { api, type Filter } from '../data/api.js';
+import type { Wire } from '../data/request.js';
+import { refresh, useLoad } from '../data/use-load.js';
+import { plural } from '../format.js';
+import { Card, View } from '../parts/layout.js';
+import { Loaded } from '../parts/loaded.js';
+import { Table } from '../parts/table.js';
+import { Badge, QueueName, TaskId, Time } from '../parts/values.js';
+import { link } from '../route.js';
+import { BulkActions } from './task-actions.js';
+import { TaskSearch, toFilter } from './task-search.js';
+
+const PAGE_SIZE = 50;
+/** Each request does bounded work, and may find nothing. After this many the operator decides whether to go on. */
+const MOST_REQUESTS = 20;
+
+/** The list holds still, so that a row does not move from under the pointer. */
+export function Tasks({ query: { cursor, ...search } }: { query: Record<string, string> }) {
+  const here = link('tasks', { ...search, cursor });
+  const load = useLoad(here, async (signal) => {
+    const filter = toFilter(search);
+    return { filter, ...(await fillPage(filter, cursor, signal)) };
+  });
+
+  return (
+    <View title="Tasks">
+      <TaskSearch key={link('tasks', search)} search={search} />
+      <Loaded load={load} what="the tasks">
+        {({ filter, items, cursor: next }) => (
+          <Card
+            title="Results"
+            note={`${plural(items.length, 'task')}${next || cursor ? ' on this page' : ''}`}
+            actions={[items.length > 0 && <BulkActions filter={filter} />, <button onClick={refresh}>Refresh</button>]}
+          >
+            <TaskTable
+              tasks={items}
+              empty={
+                next
+                  ? 'No match so far, and there are more tasks to search.'
+                  : `No ${cursor ? 'further ' : ''}task matches.`
+              }
+            />
+            {(cursor || next) && (
+              <nav class="footnote actions" aria-label="Pages">
+                {cursor && <a href={link('tasks', search)}>First page</a>}
+                {next && (
+                  <a href={link('tasks', { ...search, cursor: next })}>
+                    {items.length < PAGE_SIZE ? 'Search further' : 'Next page'}
+                  </a>
+                )}
+              </nav>
+            )}
+          </Card>
+        )}
+      </Loaded>
+    </View>
+  );
+}
+
+async function fillPage(
+  filter: Filter,
+  cursor: string | undefined,
+  signal: AbortSignal,
+): Promise<Wire<Page<TaskSummary>>> {
+  // By id, since a task that changes state between two requests is met twice.
+  const found = new Map<string, Wire<TaskSummary>>();
+  for (let requests = 0; requests < MOST_REQUESTS; requests++) {
+    const page = await api.tasks(filter, { cursor, limit: PAGE_SIZE - found.size }, signal);
+    for (const task of page.items) found.set(task.id, task);
+    cursor = page.cursor;
+    if (!cursor || found.size >= PAGE_SIZE) break;
+  }
+  return { items: [...found.values()], cursor };
+}
+
+function TaskTable({ tasks, empty }: { tasks: Wire<TaskSummary>[]; empty: string }) {
+  return (
+    <Table
+      label="Tasks"
+      rows={tasks}
+      keyOf={({ id }) => id}
+      empty={empty}
+      columns={[
+        { title: 'Id', cell: ({ id }) => <TaskId id={id} /> },
+        { title: 'Task', cell: ({ task }) => task },
+        { title: 'Queue', cell: ({ queue }) => <QueueName name={queue} /> },
+        { title: 'State', cell: ({ state }) => <Badge state={state} /> },
+        {
+          title: 'Input',
+          kind: 'text',
+          cell: ({ inputPreview, error }) => [
+            <code title={inputPreview}>{inputPreview}</code>,
+            error && (
+              <small class="bad" title={error.message}>
+                {error.name}: {error.message}
+              </small>
+            ),
+          ],
+        },
+        { title: 'Attempts', kind: 'number', cell: ({ attempts }) => attempts },
+        { title: 'When', kind: 'number', cell: (task) => <LatestEvent task={task} /> },
+      ]}
+    />
+  );
+}
+
+function LatestEvent({ task }: { task: Wire<TaskSummary> }) {
+  const events = [
+    ['finished', task.finishedAt],
+    ['due', task.nextRunAt],
+    ['started', task.state === 'running' ? task.startedAt : undefined],
+    ['enqueued', task.enqueuedAt],
+  ];
+  const [event, at] = events.find(([, time]) => time) ?? [];
+  return (
+    <>
+      <span class="muted">{event}</span> <Time at={at} />
+    </>
+  );
+}

@@ -1,0 +1,109 @@
+import { dirname, join, relative, sep } from 'node:path';
+import { beforeAll, describe, expect, test } from 'vitest';
+import { ROOT } from '../support/processes.js';
+import { find, manifestOf, PACKAGES } from './checkout.js';
+import { useCompiler } from './compiler.js';
+
+const LIBRARIES = [
+  'engine',
+  'singleton',
+  'pool',
+  'workflow',
+  'producer',
+  'scheduler',
+  'worker',
+  'admin',
+  'server',
+  'dashboard',
+];
+
+/** Besides `core`, which all may import. */
+const MAY_IMPORT: Record<string, string[]> = {
+  core: [],
+  engine: [],
+  singleton: [],
+  pool: [],
+  workflow: [],
+  producer: ['engine'],
+  scheduler: ['engine', 'singleton'],
+  worker: ['engine', 'producer', 'scheduler', 'pool'],
+  admin: ['engine', 'producer', 'singleton'],
+  dashboard: ['admin'],
+  server: ['admin', 'dashboard'],
+  testing: LIBRARIES,
+  cli: [...LIBRARIES, 'testing'],
+  entries: [...LIBRARIES, 'testing'],
+};
+
+const compiler = useCompiler();
+const root = manifestOf('.');
+let imports: { file: string; owner: string; specifier: string; target: string }[];
+
+beforeAll(() => {
+  const { program } = compiler.shipped();
+  imports = PACKAGES.flatMap((owner) =>
+    find(`packages/${owner}/src`, /\.[cm]?[jt]s$/).flatMap((file) =>
+      (program.getSourceFile(join(ROOT, file))?.imports ?? []).map((node) => {
+        const specifier = (node as unknown as { text: string }).text;
+        return { file, owner, specifier, target: specifier.split('/', specifier.startsWith('@') ? 2 : 1).join('/') };
+      }),
+    ),
+  );
+  expect(imports.length).toBeGreaterThan(PACKAGES.length);
+});
+
+const offenders = (breaksRule: (one: (typeof imports)[number]) => boolean) =>
+  imports.filter(breaksRule).map(({ file, specifier }) => `${file} imports ${specifier}`);
+
+describe('packages', () => {
+  test('each has a row in the table, and the rows have no cycle', () => {
+    expect(Object.keys(MAY_IMPORT).sort()).toEqual(PACKAGES);
+    const earlier = ['core'];
+    for (const [name, allowed] of Object.entries(MAY_IMPORT)) {
+      expect(earlier, `${name} may import only the rows above it`).toEqual(expect.arrayContaining(allowed));
+      earlier.push(name);
+    }
+  });
+
+  test('import only the siblings that their row names', () => {
+    const allowed = (owner: string) =>
+      ['core', ...MAY_IMPORT[owner]!].filter((name) => name !== owner).map((name) => `@drover/${name}`);
+    expect(offenders(({ owner, target }) => target.startsWith('@drover/') && !allowed(owner).includes(target))).toEqual(
+      [],
+    );
+  });
+
+  test('do not reach into each other by path', () => {
+    const leavesSource = ({ file, owner, specifier }: (typeof imports)[number]) =>
+      specifier.startsWith('.') &&
+      relative(`packages/${owner}/src`, join(dirname(file), specifier)).startsWith(`..${sep}`);
+    expect(offenders(leavesSource)).toEqual([]);
+  });
+
+  test('leave BullMQ to the engine', () => {
+    expect(offenders(({ owner, target }) => target === 'bullmq' && owner !== 'engine')).toEqual([]);
+  });
+
+  test('declare what they import', () => {
+    const declared = (owner: string) => ({ ...manifestOf(`packages/${owner}`).dependencies, ...root.peerDependencies });
+    expect(offenders(({ owner, target }) => !/^(\.|node:)/.test(target) && !(target in declared(owner)))).toEqual([]);
+  });
+});
+
+describe('the root manifest', () => {
+  const needed = PACKAGES.flatMap((name) => Object.entries(manifestOf(`packages/${name}`).dependencies ?? {})).filter(
+    ([name]) => !name.startsWith('@drover/'),
+  );
+
+  test('has exactly the runtime dependencies of the packages, at their versions', () => {
+    const named = (entries: [string, unknown][]) => [...new Set(entries.map((entry) => entry.join('@')))].sort();
+    expect(named(Object.entries(root.dependencies))).toEqual(named(needed));
+  });
+
+  test('pins every version, and names no workspace package, which npm could not install from git', () => {
+    const unpinned = Object.entries<string>({ ...root.dependencies, ...root.devDependencies }).filter(
+      ([, version]) => !/^\d+\.\d+\.\d+(-[\w.]+)?$/.test(version),
+    );
+    expect(unpinned).toEqual([]);
+  });
+});
