@@ -21,7 +21,7 @@ export function visitsOf(
 ): Map<string, Visit> {
   const visits = new Map<string, Visit>();
   const isOver = ['completed', 'failed', 'cancelled', 'expired'].includes(state);
-  const current = new Set(isOver ? [] : position.map((path) => path.replace(/\[[^\]]*\]/g, '')));
+  const current = new Set(isOver ? [] : position.map((path) => path.replace(/\[\d+\]/g, '')));
 
   function visit(node: WorkflowOutline): boolean {
     const children = node.branches.flatMap(({ nodes }) => nodes);
