@@ -1,0 +1,1 @@
+export { batchedBackend } from '@drover/engine/batched-backend';
