@@ -1,0 +1,97 @@
+import { once } from 'node:events';
+import { fstatSync } from 'node:fs';
+import { applySchema, DroverError, hasCode, settlesWithin, type AnyTask } from '@drover/core';
+import type { Command } from 'commander';
+import { usageError } from '../exit-codes.js';
+import { given } from '../flags.js';
+import { parseExactJson } from '../import/exact-json.js';
+import { addCommand, withAdmin, type Invocation } from '../invocation.js';
+import { formatData } from '../terminal/formats.js';
+import { printJson, remark } from '../terminal/output.js';
+import { enqueueFile } from './enqueue-file.js';
+import { checkFlagsFit, enqueueOne, enqueueOptions, findDefinition, runOptionsOf, uniqueOf } from './enqueue-flags.js';
+import type { EnqueueFlags, Mode } from './enqueue-flags.js';
+
+/** Long enough for a result to be read from a queue that keeps none. */
+const KEEP_AWAITED_RESULT = 60_000;
+const SOCKET_PATIENCE = 100;
+
+export function addEnqueueCommand(program: Command): void {
+  addCommand(
+    program,
+    {
+      usage: 'enqueue <task> [json]',
+      summary: 'add a task, a series, or a task for each row of a file',
+      details: 'It prints the UUID. Without [json], rows that are piped in are read like --file.',
+      options: enqueueOptions(),
+      examples: [
+        `enqueue sum '{"x":1,"y":2}' --wait`,
+        `enqueue remind '{"user":7}' --in 2h --queue mail`,
+        `enqueue report --cron '0 8 * * 1-5' --timezone Europe/Oslo --name daily-report`,
+        `enqueue welcome --file users.csv --template '{"to":"{{email}}","age":"{{age|integer?}}"}'`,
+        `jq -c '.users[]' export.json | drover enqueue welcome --unique '{{id}}'`,
+      ],
+    },
+    async (flags: EnqueueFlags, name: string, json: string | undefined) => {
+      const mode = await modeOf(flags, json);
+      checkFlagsFit(flags, mode);
+      const task = (await findDefinition(name, flags)) ?? name;
+      if (mode === 'bulk') return enqueueFile(task, flags);
+
+      const input = json === undefined ? undefined : parseExactJson(json, 'The input');
+      if (!flags.dryRun)
+        return withAdmin(flags, (invocation) => (mode === 'one' ? single : series)(invocation, task, input));
+      if (typeof task !== 'string') await applySchema(task.input, input, 'input');
+      await printJson(input);
+    },
+  );
+}
+
+async function modeOf(flags: EnqueueFlags, json: string | undefined): Promise<Mode> {
+  if (json !== undefined && (flags.file !== undefined || !flags.input)) {
+    throw usageError(`There is an input on the command line, and ${flags.input ? '--file' : '--no-input'} too.`);
+  }
+  if (flags.every !== undefined || flags.cron !== undefined) return 'series';
+  if (flags.file !== undefined) return 'bulk';
+  return json === undefined && flags.input && (await isPipedInto()) ? 'bulk' : 'one';
+}
+
+async function isPipedInto(): Promise<boolean> {
+  const stdin = fstatSync(0);
+  if (!stdin.isSocket()) return stdin.isFIFO() || stdin.isFile();
+  // Node gives every program that it starts a socket, and leaves it open even when it has nothing to send.
+  await settlesWithin(once(process.stdin, 'readable'), SOCKET_PATIENCE);
+  await new Promise((resolve) => setImmediate(resolve));
+  return process.stdin.readableLength > 0;
+}
+
+async function single({ admin, flags, print }: Invocation<EnqueueFlags>, task: AnyTask | string, input: unknown) {
+  const { debounce: key, debounceWait: wait } = flags;
+  const options = {
+    ...(flags.wait && { keepResult: KEEP_AWAITED_RESULT }),
+    ...(await runOptionsOf(admin, task, flags)),
+    ...given({ id: flags.id, unique: uniqueOf(flags.unique, flags) }),
+    ...(key !== undefined && wait !== undefined && { debounce: { key, wait } }),
+  };
+  const id = await enqueueOne(admin, task, input, options, flags).catch((error: unknown) => {
+    if (!hasCode(error, 'OUTCOME_UNKNOWN') || !error.id) throw error;
+    const advice = `To send it again without making a second task, add --id ${error.id}`;
+    throw new DroverError(error.code, `${error.message}\n${advice}`, { cause: error, id: error.id });
+  });
+  if (!flags.wait) return print({ id }, id);
+
+  if (!flags.json) remark(`Waiting for ${id}`);
+  const result = await admin.producer.result(id, given({ timeout: flags.waitTimeout }));
+  await print({ id, result }, formatData(result));
+}
+
+async function series({ admin, flags, print }: Invocation<EnqueueFlags>, task: AnyTask | string, input: unknown) {
+  const { every, cron = '', timezone, name, overlap, catchUp, startAt, endAt, limit } = flags;
+  const id = await admin.producer.enqueueEvery(every ?? { cron, ...given({ timezone }) }, task, input as never, {
+    ...(await runOptionsOf(admin, task, flags)),
+    ...given({ name, overlap, catchUp, startAt, endAt, limit }),
+  });
+  const nextRunAt = (await admin.producer.get(id))?.nextRunAt;
+  await print({ id, nextRunAt }, id);
+  if (nextRunAt && !flags.json) remark(`Its next run is at ${nextRunAt.toISOString()}.`);
+}

@@ -1,0 +1,81 @@
+import type { KeyReport } from '@drover/admin';
+import type { RateLimitOptions } from '@drover/core';
+import type { Command, Option } from 'commander';
+import { usageError } from '../exit-codes.js';
+import { clearable, flag, given, integer, orCleared, rate, type Clearable } from '../flags.js';
+import { addAdminCommand, addNoun, type Invocation } from '../invocation.js';
+import { formatRate, limitCell, OVERRIDE_LEGEND } from '../terminal/formats.js';
+import { formatTable, styled } from '../terminal/table.js';
+import { paint } from '../terminal/text.js';
+
+interface SetFlags {
+  concurrency?: Clearable<number>;
+  rateLimit?: Clearable<RateLimitOptions>;
+}
+
+export function addKeyCommands(program: Command): void {
+  const noun = addNoun(program, 'key', 'find the largest keys (tenants, accounts), and pause or limit one');
+
+  addAdminCommand(
+    noun,
+    {
+      usage: 'list <queue>',
+      summary: 'list the keys with the most waiting tasks, and those that an operator has changed',
+      options: [flag('--limit <n>', 'how many to list', integer(1))],
+      examples: ['key list mail'],
+    },
+    async ({ admin, flags: { limit }, print }: Invocation<{ limit?: number }>, queue: string) => {
+      const keys = await admin.keys.list(queue, given({ limit }));
+      await print(keys, formatKeys(keys));
+    },
+  );
+
+  const about = (verb: string, summary: string, options: Option[] = [], example = '') => ({
+    usage: `${verb} <queue> <group> <key>`,
+    summary,
+    details: "The group is the task's name, unless its definition has key.group.",
+    options,
+    examples: [`key ${verb} mail send-invoice acme ${example}`.trim()],
+  });
+
+  for (const [verb, summary] of [
+    ['show', 'show one key'],
+    ['pause', 'let its running tasks finish, and start no other'],
+    ['resume', 'resume a paused key'],
+  ] as const) {
+    addAdminCommand(noun, about(verb, summary), async ({ admin, print }, queue: string, group: string, key: string) => {
+      if (verb !== 'show') await admin.keys[verb]({ queue, group, key });
+      const report = await admin.keys.get({ queue, group, key });
+      await print(report, formatKeys([report]));
+    });
+  }
+
+  const limits = [
+    flag('--concurrency <n>', 'tasks of this key at once; or clear', clearable(integer(0))),
+    flag('--rate-limit <rate>', 'starts in each window: 10/1s; or clear', clearable(rate)),
+  ];
+  addAdminCommand(
+    noun,
+    about('set', "change one key's limits, live", limits, '--concurrency 4'),
+    async ({ admin, flags, print }: Invocation<SetFlags>, queue: string, group: string, key: string) => {
+      const changes = given({ concurrency: orCleared(flags.concurrency), rateLimit: orCleared(flags.rateLimit) });
+      if (Object.keys(changes).length === 0) throw usageError('Say what to change: --concurrency or --rate-limit.');
+      const report = await admin.keys.update({ queue, group, key }, changes);
+      await print(report, formatKeys([report]));
+    },
+  );
+}
+
+function formatKeys(keys: KeyReport[]): string {
+  if (keys.length === 0) return 'No key has tasks waiting.';
+  const table = formatTable(keys, {
+    group: ({ group }) => group,
+    key: ({ key }) => key,
+    waiting: ({ waiting }) => waiting,
+    active: ({ active }) => active,
+    paused: ({ paused }) => styled(paused && 'yellow', paused),
+    limit: ({ concurrency, overridden }) => limitCell(concurrency, overridden.includes('concurrency')),
+    rate: ({ rateLimit, overridden }) => limitCell(formatRate(rateLimit), overridden.includes('rateLimit')),
+  });
+  return keys.some(({ overridden }) => overridden.length > 0) ? `${table}\n${paint('dim', OVERRIDE_LEGEND)}` : table;
+}

@@ -1,0 +1,84 @@
+import type { NodeReport } from '@drover/admin';
+import type { Command } from 'commander';
+import { found } from '../exit-codes.js';
+import { clearable, flag, integer, orCleared, type Clearable } from '../flags.js';
+import { addAdminCommand, addNoun, type Invocation } from '../invocation.js';
+import { limitCell, OVERRIDE_LEGEND } from '../terminal/formats.js';
+import { formatDetails, formatTable, styled } from '../terminal/table.js';
+import { formatBytes, paint, printable } from '../terminal/text.js';
+
+const STYLES = { live: 'green', stopping: 'yellow', dead: 'red' } as const;
+
+export function addNodeCommands(program: Command): void {
+  const node = addNoun(program, 'node', 'list worker processes, and set their concurrency');
+
+  addAdminCommand(
+    node,
+    { usage: 'list', summary: 'list the live nodes, and those that died lately', examples: ['node list'] },
+    async ({ admin, print }) => {
+      const nodes = await admin.nodes.list();
+      await print(nodes, formatNodes(nodes));
+    },
+  );
+
+  addAdminCommand(
+    node,
+    { usage: 'show <id-or-name>', summary: 'show a node, or all of one name', examples: ['node show host-a'] },
+    async ({ admin, print }, wanted: string) => {
+      const nodes = (await admin.nodes.list()).filter(({ id, name }) => id === wanted || name === wanted);
+      found(nodes[0], `node with the id or name "${wanted}"`);
+      await print(nodes, nodes.map(formatNode).join('\n\n'));
+    },
+  );
+
+  addAdminCommand(
+    node,
+    {
+      usage: 'set <id-or-name>',
+      summary: "change a node's concurrency, live",
+      details: 'By name it holds for every process of that name, restarts included. No running task is killed.',
+      options: [
+        flag('--concurrency <n>', 'tasks at once; 0 drains it; or clear', clearable(integer(0))).makeOptionMandatory(),
+      ],
+      examples: ['node set host-a --concurrency 0', 'node set host-a --concurrency clear'],
+    },
+    async ({ admin, flags, print }: Invocation<{ concurrency: Clearable<number> }>, wanted: string) => {
+      const nodes = await admin.nodes.update(wanted, { concurrency: orCleared(flags.concurrency) });
+      const forLater = printable(`No node named ${wanted} is live. The change holds for when one starts.`);
+      await print(nodes, nodes.length > 0 ? formatNodes(nodes) : forLater);
+    },
+  );
+}
+
+export function formatNodes(nodes: NodeReport[]): string {
+  if (nodes.length === 0) return 'There are no nodes. Start one with: drover worker <module>';
+  const table = formatTable(nodes, {
+    node: ({ name }) => name,
+    id: ({ id }) => id,
+    state: ({ state }) => styled(STYLES[state], state),
+    running: ({ running }) => running,
+    limit: ({ concurrency, overridden }) => limitCell(concurrency, overridden),
+    memory: ({ memory }) => formatBytes(memory),
+    heartbeat: ({ heartbeatAt }) => heartbeatAt,
+    queues: ({ queues }) => queues.join(','),
+  });
+  return nodes.some(({ overridden }) => overridden) ? `${table}\n${paint('dim', OVERRIDE_LEGEND)}` : table;
+}
+
+function formatNode(node: NodeReport): string {
+  return formatDetails({
+    Node: node.name,
+    Id: node.id,
+    State: styled(STYLES[node.state], node.state),
+    Pid: String(node.pid),
+    Version: node.version,
+    Concurrency: node.overridden ? styled('yellow', `${node.concurrency} (set by an operator)`) : node.concurrency,
+    Running: node.running,
+    Queues: node.queues.join(', '),
+    Handlers: node.tasks.join(', '),
+    Pools: node.pools.map(({ name, size }) => `${name} (${size})`).join(', '),
+    Memory: formatBytes(node.memory),
+    Started: node.startedAt,
+    Heartbeat: node.heartbeatAt,
+  });
+}

@@ -1,0 +1,120 @@
+import type { ScheduleRef, ScheduleReport } from '@drover/admin';
+import type { Command } from 'commander';
+import { found } from '../exit-codes.js';
+import { flag, given } from '../flags.js';
+import { addAdminCommand, addNoun, type Invocation } from '../invocation.js';
+import { formatDetails, formatTable, styled } from '../terminal/table.js';
+import { printable } from '../terminal/text.js';
+import { collectPages, pageOptions, remarkOnMore, type PageFlags } from './common-verbs.js';
+import { formatRecurrence } from './task-views.js';
+
+interface Flags {
+  queue?: string;
+}
+
+const CHANGES = [
+  ['pause', 'make no runs until it is resumed', 'Paused', { paused: true }],
+  ['resume', 'resume a paused schedule', 'Resumed', { paused: false }],
+  ['remove', 'end a schedule, with its run that has not started', 'Removed', { removed: true }],
+] as const;
+
+const refOf = (name: string, { queue }: Flags): ScheduleRef => (queue === undefined ? name : { name, queue });
+
+export function addScheduleCommands(program: Command): void {
+  const schedule = addNoun(program, 'schedule', 'list, pause, run and remove recurring tasks');
+  const about = (verb: string, summary: string) => ({
+    usage: `${verb} <id-or-name>`,
+    summary,
+    options: [flag('-q, --queue <name>', 'for a name that several queues use')],
+    examples: [`schedule ${verb} daily-report`],
+  });
+
+  addAdminCommand(
+    schedule,
+    {
+      usage: 'list',
+      summary: 'list the schedules, with their next and last runs',
+      details: 'To make one, use enqueue with --every or --cron.',
+      options: [flag('-q, --queue <name>', 'in this queue'), ...pageOptions()],
+      examples: ['schedule list --queue reports'],
+    },
+    async ({ admin, flags, print }: Invocation<Flags & PageFlags>) => {
+      const page = await collectPages(flags, (position) =>
+        admin.schedules.list({ ...given({ queue: flags.queue }), ...position }),
+      );
+      await print(page, formatSchedules(page.items));
+      remarkOnMore(page, flags);
+    },
+  );
+
+  addAdminCommand(
+    schedule,
+    about('show', 'show one schedule'),
+    async ({ admin, flags, print }: Invocation<Flags>, name: string) => {
+      const report = found(await admin.schedules.get(refOf(name, flags)), `schedule "${name}"`);
+      await print(report, formatSchedule(report));
+    },
+  );
+
+  addAdminCommand(
+    schedule,
+    about('run', 'enqueue one extra run now, and print its id'),
+    async ({ admin, flags, print }: Invocation<Flags>, name: string) => {
+      const id = await admin.schedules.runNow(refOf(name, flags));
+      await print({ id }, id);
+    },
+  );
+
+  for (const [verb, summary, done, outcome] of CHANGES) {
+    addAdminCommand(
+      schedule,
+      about(verb, summary),
+      async ({ admin, flags, print }: Invocation<Flags>, name: string) => {
+        await admin.schedules[verb](refOf(name, flags));
+        await print({ name, ...outcome }, printable(`${done} the schedule ${name}.`));
+      },
+    );
+  }
+}
+
+function warningOf({ error, undeclared }: ScheduleReport): string | undefined {
+  return error ?? (undeclared ? 'no live node declares it' : undefined);
+}
+
+function formatSchedules(schedules: ScheduleReport[]): string {
+  if (schedules.length === 0) return 'There are no schedules.';
+  return formatTable(schedules, {
+    id: ({ id }) => id,
+    name: ({ name }) => name,
+    task: ({ task }) => task,
+    queue: ({ queue }) => queue,
+    repeats: formatRecurrence,
+    next: ({ paused, nextRunAt }) => (paused ? styled('yellow', 'paused') : nextRunAt),
+    last: ({ lastRunAt }) => lastRunAt,
+    runs: ({ runs }) => runs,
+    skipped: ({ skipped }) => skipped,
+    ...(schedules.some(warningOf) && { warning: (schedule: ScheduleReport) => styled('yellow', warningOf(schedule)) }),
+  });
+}
+
+function formatSchedule(schedule: ScheduleReport): string {
+  return formatDetails({
+    Id: schedule.id,
+    Name: schedule.name,
+    Task: schedule.task,
+    Queue: schedule.queue,
+    Repeats: formatRecurrence(schedule),
+    Paused: schedule.paused,
+    Warning: styled('yellow', warningOf(schedule)),
+    Overlap: schedule.overlap,
+    'Catch-up': schedule.catchUp,
+    Starts: schedule.startAt,
+    Ends: schedule.endAt,
+    Limit: schedule.limit,
+    Runs: schedule.runs,
+    Skipped: schedule.skipped,
+    'Next run': schedule.nextRunAt,
+    'Last run': schedule.lastRunAt,
+    'Last task': schedule.lastTaskId,
+  });
+}

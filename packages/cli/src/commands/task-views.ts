@@ -1,0 +1,110 @@
+import type { FailureReport, TaskSummary } from '@drover/admin';
+import { clip, formatDuration, type ErrorRecord, type SeriesInfo, type TaskInfo, type TraceEntry } from '@drover/core';
+import { formatData, stateCell } from '../terminal/formats.js';
+import { formatDetails, formatSection, formatTable, styled } from '../terminal/table.js';
+import { formatNumber, formatSpan, paint, printableLines } from '../terminal/text.js';
+
+const PREVIEW = 60;
+
+const headline = ({ name, message }: Pick<ErrorRecord, 'name' | 'message'>) => `${name}: ${message}`;
+
+export function formatTasks(tasks: TaskSummary[]): string {
+  if (tasks.length === 0) return 'No task matches.';
+  return formatTable(tasks, {
+    id: ({ id }) => id,
+    task: ({ task }) => task,
+    queue: ({ queue }) => queue,
+    state: ({ state }) => stateCell(state),
+    attempts: ({ attempts }) => attempts,
+    when: (task) => task.finishedAt ?? task.nextRunAt ?? task.startedAt ?? task.enqueuedAt,
+    input: ({ inputPreview }) => clip(inputPreview, PREVIEW),
+    ...(tasks.some(({ error }) => error) && {
+      error: ({ error }: TaskSummary) => error && clip(headline(error), PREVIEW),
+    }),
+  });
+}
+
+export function formatFailures({ groups, sampled, total }: FailureReport): string {
+  if (groups.length === 0) return 'There are no failed tasks.';
+  const table = formatTable(groups, {
+    group: ({ id }) => id,
+    count: ({ count }) => count,
+    task: ({ task }) => task,
+    queue: ({ queue }) => queue,
+    latest: ({ lastAt }) => lastAt,
+    error: ({ error }) => headline(error),
+  });
+  const scope = `These are the latest ${formatNumber(sampled)} of ${formatNumber(total)} failed tasks.`;
+  return sampled < total ? `${table}\n${paint('dim', scope)}` : table;
+}
+
+export function formatTask(task: TaskInfo): string {
+  const details = formatDetails({
+    Id: task.id,
+    Task: task.version === undefined ? task.task : `${task.task} (version ${task.version})`,
+    Queue: task.queue,
+    State: task.cancelling ? styled('yellow', `${task.state}, being cancelled`) : stateCell(task.state),
+    'Needs attention': task.needsAttention
+      ? styled('red', `not undone: ${task.notUndone?.join(', ') ?? ''}`)
+      : undefined,
+    Repeats: task.series && formatRecurrence(task.series),
+    Attempts: task.attempts,
+    Priority: task.priority || undefined,
+    Key: task.key,
+    Node: task.node,
+    Series: task.seriesId,
+    'Called by': task.parentId,
+    Enqueued: task.enqueuedAt,
+    Started: task.startedAt,
+    Finished: task.finishedAt,
+    'Next run': task.nextRunAt,
+    Position: task.position?.join(', '),
+    Progress: formatData(task.progress),
+    Meta: Object.keys(task.meta).length > 0 ? formatData(task.meta) : undefined,
+    Input: formatData(task.input),
+    Result: formatData(task.result),
+  });
+  const sections = {
+    Error: task.error && printableLines(formatError(task.error)),
+    History: task.history.length > 0 && formatHistory(task.history),
+    Trace: task.trace && task.trace.length > 0 && formatTrace(task.trace),
+    Logs: printableLines(task.logs.join('\n')),
+    Stdout: printableLines(task.stdout?.trimEnd() ?? ''),
+    Stderr: printableLines(task.stderr?.trimEnd() ?? ''),
+  };
+  return [
+    details,
+    ...Object.entries(sections).flatMap(([heading, body]) => (body ? formatSection(heading, body) : [])),
+  ].join('\n');
+}
+
+export function formatRecurrence({ every, cron, timezone }: SeriesInfo): string {
+  return every === undefined ? `${cron} (${timezone ?? 'UTC'})` : `every ${formatDuration(every)}`;
+}
+
+function formatError(error: ErrorRecord): string {
+  const own = [headline(error), ...(error.stack?.match(/^ +at .*/gm) ?? [])].join('\n');
+  return error.cause ? `${own}\nCaused by ${formatError(error.cause)}` : own;
+}
+
+function formatHistory(history: TaskInfo['history']): string {
+  return formatTable(history, {
+    attempt: ({ attempt }) => attempt,
+    outcome: ({ type }) => type,
+    when: ({ at }) => at,
+    node: ({ node }) => node,
+    error: ({ error }) => headline(error),
+  });
+}
+
+function formatTrace(trace: TraceEntry[]): string {
+  return formatTable(trace, {
+    node: ({ path }) => path,
+    type: ({ type }) => type,
+    status: ({ status }) => styled(status.endsWith('failed') ? 'red' : status !== 'completed' && 'yellow', status),
+    attempts: ({ attempts }) => attempts,
+    took: ({ startedAt, finishedAt }) => formatSpan(finishedAt - startedAt),
+    detail: ({ error, decision }) =>
+      error ? headline(error) : decision && `${decision.result}${decision.rule ? `, by ${decision.rule}` : ''}`,
+  });
+}

@@ -1,0 +1,106 @@
+import type { Admin } from '@drover/admin';
+import { DroverError, type ClientOptions, type RedisSource } from '@drover/core';
+import type { Command, Option } from 'commander';
+import { usageError } from './exit-codes.js';
+import { examples, given, setting, toggled } from './flags.js';
+import { findDevRedis } from './services/dev-redis.js';
+import { printJson, write } from './terminal/output.js';
+
+export interface GlobalFlags {
+  redis?: string;
+  cluster?: boolean;
+  namespace?: string;
+  json?: boolean;
+  /** Of the commands that deal with singletons. */
+  lockServers?: string[];
+}
+
+export interface CommandSpec {
+  /** Its name and arguments: `show <id>`. */
+  usage: string;
+  summary: string;
+  /** More for its own help. */
+  details?: string;
+  options?: Option[];
+  examples: string[];
+}
+
+/** What a command that calls the admin API works with. */
+export interface Invocation<Flags = object> {
+  admin: Admin;
+  flags: Flags & GlobalFlags;
+  /** Prints `data` under `--json`, and otherwise `text`, which has escaped whatever came from users. */
+  print: (data: unknown, text: string) => Promise<void>;
+}
+
+export const lockServersFlag = (): Option =>
+  setting('--lock-servers <urls>', 'those of the singletons that have their own', urlsIn);
+
+/** A group of verbs, which answers to its plural too. */
+export function addNoun(program: Command, noun: string, summary: string): Command {
+  return program.command(noun).alias(`${noun}s`).description(summary);
+}
+
+export function addCommand<Flags, Args extends unknown[]>(
+  parent: Command,
+  spec: CommandSpec,
+  run: (flags: Flags & GlobalFlags, ...args: Args) => Promise<void>,
+): void {
+  const command = parent
+    .command(spec.usage)
+    .summary(spec.summary)
+    .description([`${spec.summary.charAt(0).toUpperCase()}${spec.summary.slice(1)}.`, spec.details].join(' ').trim())
+    .addHelpText('after', examples(...spec.examples));
+  for (const option of spec.options ?? []) command.addOption(option);
+  command.action(() => run(command.optsWithGlobals() as Flags & GlobalFlags, ...(command.processedArgs as Args)));
+}
+
+export function addAdminCommand<Flags, Args extends unknown[]>(
+  parent: Command,
+  spec: CommandSpec,
+  run: (invocation: Invocation<Flags>, ...args: Args) => Promise<void>,
+): void {
+  addCommand(parent, spec, (flags: Flags & GlobalFlags, ...args: Args) =>
+    withAdmin(flags, (invocation) => run(invocation, ...args)),
+  );
+}
+
+export async function withAdmin<Flags>(
+  flags: Flags & GlobalFlags,
+  run: (invocation: Invocation<Flags>) => Promise<void>,
+): Promise<void> {
+  const { createAdmin } = await import('@drover/admin');
+  // An outage needs no log line here: it is the command's error.
+  const admin = createAdmin({ ...connectionOf(flags), ...given({ lockServers: flags.lockServers }), logger: false });
+  try {
+    await run({ admin, flags, print: (data, text) => (flags.json ? printJson(data) : write(text && `${text}\n`)) });
+  } finally {
+    await admin.close();
+  }
+}
+
+type Connection = Pick<ClientOptions, 'redis' | 'namespace'>;
+
+/** The flags, else what a module's `config` says, else `REDIS_URL`, else the Redis of a `drover dev` in this folder. */
+export function connectionOf(flags: GlobalFlags, config: Connection = {}): Connection {
+  const namespace = flags.namespace ?? config.namespace;
+  const redis = flags.redis ?? config.redis ?? (process.env.REDIS_URL || findDevRedis());
+  const cluster = toggled(flags.cluster, 'DROVER_CLUSTER');
+  if (cluster && redis === undefined) throw usageError('--cluster needs the URL of a node, in --redis or REDIS_URL.');
+  return given({ namespace, redis: typeof redis === 'string' ? toRedisSource(redis, cluster) : redis });
+}
+
+/** A password may have a comma in it. */
+function urlsIn(text: string): string[] {
+  return text.split(/,\s*(?=rediss?:)/);
+}
+
+function toRedisSource(text: string, cluster: boolean | undefined): RedisSource {
+  if (!text.startsWith('{')) return cluster ? { cluster: urlsIn(text) } : text;
+  try {
+    return JSON.parse(text) as RedisSource;
+  } catch {
+    // The parser's message quotes the text, which may hold a password.
+    throw new DroverError('INVALID_ARGUMENT', '--redis starts like JSON, but is not valid JSON.');
+  }
+}

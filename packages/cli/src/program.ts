@@ -1,0 +1,89 @@
+import { readFileSync } from 'node:fs';
+import { Command, CommanderError } from 'commander';
+import { addBlobCommands } from './commands/blob.js';
+import { addDequeueCommand } from './commands/dequeue.js';
+import { addDevCommand } from './commands/dev.js';
+import { addDoctorCommand } from './commands/doctor.js';
+import { addEnqueueCommand } from './commands/enqueue.js';
+import { addKeyCommands } from './commands/key.js';
+import { addNodeCommands } from './commands/node.js';
+import { addQueueCommands } from './commands/queue.js';
+import { addScheduleCommands } from './commands/schedule.js';
+import { addSchedulerCommand } from './commands/scheduler.js';
+import { addServerCommand } from './commands/server.js';
+import { addSingletonCommands } from './commands/singleton.js';
+import { addStatusCommand } from './commands/status.js';
+import { addTaskCommands } from './commands/task.js';
+import { addTokenCommands } from './commands/token.js';
+import { addWorkerCommand } from './commands/worker.js';
+import { addWorkflowCommands } from './commands/workflow.js';
+import { EXIT, EXIT_CODES_HELP, reportFailure, withoutPasswords } from './exit-codes.js';
+import { examples, setting, toggle } from './flags.js';
+import type { GlobalFlags } from './invocation.js';
+import { flush } from './terminal/output.js';
+import { printableLines } from './terminal/text.js';
+
+export function createProgram(): Command {
+  const program = new Command('drover')
+    .description('Run and operate Drover, a task queue on Redis.')
+    .version(readVersion())
+    .addOption(setting('--redis <url>', 'a redis:// URL, or ioredis options as JSON; REDIS_URL by default'))
+    .addOption(toggle('--cluster', 'the URL is that of a Redis Cluster node, or several with commas between'))
+    .addOption(setting('--namespace <name>', 'keeps deployments that share a Redis apart; drover by default'))
+    .option('--json', 'print JSON')
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ outputError: (text, write) => write(printableLines(withoutPasswords(text))) })
+    .showHelpAfterError('Add --help for the options and examples.')
+
+    .exitOverride();
+
+  program.commandsGroup('Run:');
+  for (const add of [addDevCommand, addWorkerCommand, addSchedulerCommand, addServerCommand]) add(program);
+  program.commandsGroup('Use:');
+  for (const add of [addEnqueueCommand, addDequeueCommand, addStatusCommand, addDoctorCommand]) add(program);
+  program.commandsGroup('Operate:');
+  for (const add of [
+    addQueueCommands,
+    addTaskCommands,
+    addNodeCommands,
+    addScheduleCommands,
+    addSingletonCommands,
+    addKeyCommands,
+    addWorkflowCommands,
+    addBlobCommands,
+    addTokenCommands,
+  ]) {
+    add(program);
+  }
+  return program
+    .commandsGroup('Help:')
+    .helpCommand(true)
+    .addHelpText('after', examples('dev tasks.ts', `enqueue sum '{"x":1,"y":2}' --wait`, 'task list --state failed'))
+    .addHelpText('after', EXIT_CODES_HELP);
+}
+
+/** Runs one command line, and resolves with its exit code once all of its output is written. */
+export async function main(args: string[]): Promise<number> {
+  // `write` hears of a closed pipe through its callback.
+  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+  // Compose and shell scripts pass a variable that has no value as an empty one.
+  for (const [name, value] of Object.entries(process.env)) {
+    if (name.startsWith('DROVER_') && value === '') delete process.env[name];
+  }
+  const program = createProgram();
+  try {
+    await program.parseAsync(args, { from: 'user' });
+    return Number(process.exitCode ?? EXIT.ok);
+  } catch (error) {
+    if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.ok : EXIT.usage;
+    return reportFailure(error, program.opts<GlobalFlags>().json);
+  } finally {
+    await flush();
+  }
+}
+
+function readVersion(): string {
+  // The product's manifest is three folders up from both packages/cli/src and dist/cli/src.
+  const manifest = new URL('../../../package.json', import.meta.url);
+  return (JSON.parse(readFileSync(manifest, 'utf8')) as { version: string }).version;
+}

@@ -1,0 +1,39 @@
+import { readdirSync, watch, type FSWatcher } from 'node:fs';
+import { join } from 'node:path';
+
+const SOURCE = /\.[cm]?[jt]sx?$/;
+const MAX_FOLDERS = 500;
+/** An editor's save, or a checkout, is a burst of events. */
+const QUIET = 150;
+
+/**
+ * Calls `onChange` after source files in or under `root` change. Returns the function that stops watching.
+ * Node's own recursive mode would watch all of node_modules.
+ */
+export function watchSources(root: string, onChange: () => void): () => void {
+  const watchers: FSWatcher[] = [];
+  let timer: NodeJS.Timeout | undefined;
+  const changed = (_event: string, file: string | null) => {
+    if (!SOURCE.test(file ?? '')) return;
+    clearTimeout(timer);
+    timer = setTimeout(onChange, QUIET);
+  };
+
+  const folders = [root];
+  for (const folder of folders) {
+    if (watchers.length === MAX_FOLDERS) break;
+    try {
+      for (const entry of readdirSync(folder, { withFileTypes: true })) {
+        if (entry.isDirectory() && !/^(\.|node_modules$)/.test(entry.name)) folders.push(join(folder, entry.name));
+      }
+      watchers.push(watch(folder, changed).on('error', () => {}));
+    } catch (error) {
+      // A subfolder that we may not read holds nothing that the module could import.
+      if (folder === root) throw error;
+    }
+  }
+  return () => {
+    clearTimeout(timer);
+    for (const watcher of watchers) watcher.close();
+  };
+}

@@ -1,0 +1,47 @@
+import { inspect } from 'node:util';
+import { formatDuration, type RateLimit, type TaskState } from '@drover/core';
+import { styled, type Cell } from './table.js';
+import { formatNumber, printableLines, type Style } from './text.js';
+
+const STATE_STYLES: Partial<Record<TaskState, Style>> = {
+  running: 'cyan',
+  retrying: 'yellow',
+  completed: 'green',
+  failed: 'red',
+  cancelled: 'gray',
+  expired: 'gray',
+};
+
+export function stateCell(state: TaskState): Cell {
+  return styled(STATE_STYLES[state], state);
+}
+
+/** A task's input or result: JSON where that is exact, and otherwise as Node shows it. Nothing for `undefined`. */
+export function formatData(data: unknown): string {
+  if (data === undefined) return '';
+  const whole = { depth: null, maxArrayLength: null, maxStringLength: null, breakLength: 100 };
+  return printableLines(isPlainJson(data) ? toReadableJson(data) : inspect(data, whole));
+}
+
+function toReadableJson(data: unknown): string {
+  const line = JSON.stringify(data);
+  return line.length <= 100 ? line : JSON.stringify(data, null, 2);
+}
+
+function isPlainJson(data: unknown): boolean {
+  if (typeof data !== 'object') return typeof data === 'string' || typeof data === 'boolean' || Number.isFinite(data);
+  return (
+    data === null || ((Array.isArray(data) || data.constructor === Object) && Object.values(data).every(isPlainJson))
+  );
+}
+
+export function formatRate(limit: RateLimit | undefined): string | undefined {
+  return limit && `${formatNumber(limit.max)}/${formatDuration(limit.per)}`;
+}
+
+export const OVERRIDE_LEGEND = '* set by an operator';
+
+/** A limit, with a star if an operator set it. */
+export function limitCell(limit: string | number | undefined, overridden: boolean): Cell {
+  return limit === undefined ? undefined : styled(overridden && 'yellow', `${limit}${overridden ? '*' : ''}`);
+}

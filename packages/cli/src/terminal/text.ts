@@ -1,0 +1,73 @@
+import { styleText } from 'node:util';
+
+export type Style = Extract<Parameters<typeof styleText>[0], string>;
+
+/** What a terminal would obey rather than show: control characters, and those that reorder or break a line. */
+const UNPRINTABLE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
+const WIDE = /[\p{sc=Han}\p{sc=Hangul}\p{Emoji_Presentation}\u3000-\u30ff\uff01-\uff60\ufe0f]/u;
+const graphemes = new Intl.Segmenter();
+
+/** Users' text as one line that a terminal shows as it is. The escapes are JSON's, so JSON stays valid. */
+export function printable(text: string): string {
+  return text.replace(UNPRINTABLE, (character) =>
+    character < ' '
+      ? JSON.stringify(character).slice(1, -1)
+      : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}
+
+/** Like `printable`, but line breaks and tabs stay. */
+export function printableLines(text: string): string {
+  return text.replaceAll('\r\n', '\n').replace(/[^\n\t]+/g, printable);
+}
+
+export function paint(style: Style | undefined, text: string, stream: { isTTY?: boolean } = process.stdout): string {
+  const { NO_COLOR, FORCE_COLOR, TERM } = process.env;
+  const wanted = FORCE_COLOR ? FORCE_COLOR !== '0' : stream.isTTY && !NO_COLOR && TERM !== 'dumb';
+  return style && wanted ? styleText(style, text, { validateStream: false }) : text;
+}
+
+/** How many columns of a terminal printable text takes. */
+export function widthOf(text: string): number {
+  if (/^[ -~]*$/.test(text)) return text.length;
+  let width = 0;
+  for (const { segment } of graphemes.segment(text)) width += WIDE.test(segment) ? 2 : 1;
+  return width;
+}
+
+const numbers = new Intl.NumberFormat('en-US');
+
+export function formatNumber(value: number): string {
+  return numbers.format(value);
+}
+
+export function plural(count: number, noun: string, nouns = `${noun}s`): string {
+  return `${formatNumber(count)} ${count === 1 ? noun : nouns}`;
+}
+
+export function formatBytes(bytes: number): string {
+  const power = Math.min(3, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
+  return `${(bytes / 1024 ** power).toFixed(power === 0 ? 0 : 1)} ${['B', 'KiB', 'MiB', 'GiB'][power]}`;
+}
+
+/** A length of time to the precision that a glance needs: `850ms`, `42s`, `3m12s`, `2d4h`. */
+export function formatSpan(millis: number): string {
+  if (millis < 1000) return `${Math.round(millis)}ms`;
+  const seconds = Math.floor(millis / 1000);
+  const parts = [
+    [Math.floor(seconds / 86_400), 'd'],
+    [Math.floor(seconds / 3600) % 24, 'h'],
+    [Math.floor(seconds / 60) % 60, 'm'],
+    [seconds % 60, 's'],
+  ] as const;
+  const first = parts.findIndex(([amount]) => amount > 0);
+  return parts
+    .slice(first, first + 2)
+    .map(([amount, unit]) => (amount > 0 ? `${amount}${unit}` : ''))
+    .join('');
+}
+
+export function formatRelative(moment: Date, now = Date.now()): string {
+  const ahead = moment.getTime() - now;
+  return ahead > 0 ? `in ${formatSpan(ahead)}` : `${formatSpan(-ahead)} ago`;
+}
