@@ -1,0 +1,87 @@
+import { after, decode, fromErrorRecord, toErrorRecord, type Settled } from '@drover/core';
+import type { Outcome, ToChild } from './protocol.js';
+import { Tail } from './tail.js';
+import type { Stream } from './types.js';
+import type { Work } from './work.js';
+
+/** What backoff functions answered in the child, where they saw the error itself and not a copy. */
+export const knownBackoffs = new WeakMap<Error, number>();
+
+export interface Assignee {
+  send(message: ToChild): void;
+  ping(): Promise<unknown>;
+  /** Kills the process, because `work` has outlasted its grace period. */
+  evict(work: Work): void;
+}
+
+/** A piece of work while a process has it. */
+export class Assignment {
+  readonly startedAt = performance.now();
+  /** Until it ends or calls `ctx.ready()`. */
+  holdsProcess = true;
+  private printed: Record<Stream, Tail> | undefined;
+  private cancelEviction: (() => void) | undefined;
+  private readonly stopListening: (() => void) | undefined;
+
+  constructor(
+    readonly run: number,
+    readonly work: Work,
+    private readonly process: Assignee,
+    private readonly killGrace: number,
+  ) {
+    work.onAbort = (item) => this.passOnAbort(item);
+    if (work.isWorkflow) {
+      this.stopListening = work.contexts[0].journal.onMessage(() => process.send({ type: 'wake', run }));
+    }
+  }
+
+  /** Whether its process will be killed unless it ends soon. */
+  get isOverdue(): boolean {
+    return this.cancelEviction !== undefined;
+  }
+
+  abort(item: number, reason: unknown): void {
+    this.process.send({ type: 'abort', run: this.run, item, reason: toErrorRecord(reason) });
+  }
+
+  capture(stream: Stream, text: string): void {
+    (this.printed ??= { stdout: new Tail(), stderr: new Tail() })[stream].add(text);
+    for (const ctx of this.work.contexts) ctx.capture(stream, text);
+  }
+
+  output(stream: Stream): string {
+    return this.printed?.[stream].toString() ?? '';
+  }
+
+  end(outcomes: Settled[]): void {
+    this.spare();
+    this.stopListening?.();
+    this.work.settle(outcomes);
+  }
+
+  private passOnAbort(item: number): void {
+    const { work, process } = this;
+    this.abort(item, work.contexts[item]?.signal.reason);
+    if (!work.isAbandoned && !work.isUndoing) return;
+    this.cancelEviction ??= after(this.killGrace, () => process.evict(work));
+    // Undoing may take any time. But a process that cannot even answer is stuck in a step, and will never get to it.
+    if (work.isUndoing) {
+      process.ping().then(
+        () => this.spare(),
+        () => {},
+      );
+    }
+  }
+
+  private spare(): void {
+    this.cancelEviction?.();
+    this.cancelEviction = undefined;
+  }
+}
+
+export function toSettled(outcome: Outcome): Settled {
+  if ('value' in outcome) return { ok: true, value: decode(outcome.value) };
+  const error = fromErrorRecord(outcome.error);
+  if (outcome.backoff !== undefined) knownBackoffs.set(error, outcome.backoff);
+  return { ok: false, error };
+}

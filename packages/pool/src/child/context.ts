@@ -1,0 +1,102 @@
+import { decode, fromErrorRecord, messageOf, queueName, Snooze, tracing } from '@drover/core';
+import type { Blobs, Checkpoint, Deps, Duration, HandlerSettings, Meta, Producer, RunContext } from '@drover/core';
+import type { CallContext, Caller } from '../context-calls.js';
+import type { Peer } from '../peer.js';
+import { pack, type RunItem, type RunMessage } from '../protocol.js';
+import { relayBlobs } from './blobs.js';
+import { RelayedJournal } from './journal.js';
+import type { Send } from './output.js';
+import { relayProducer } from './producer.js';
+
+export interface ContextHost {
+  readonly deps: Deps;
+  readonly peer: Peer;
+  readonly send: Send;
+}
+
+/** A task's `ctx` inside a process. What few tasks use is made on first use. */
+export class ChildContext implements RunContext {
+  readonly id: string;
+  readonly task: string;
+  readonly queue: string;
+  input: unknown;
+  readonly meta: Meta;
+  readonly attempt: number;
+  readonly maxAttempts: number;
+  readonly scheduledFor: Date;
+  readonly deps: Deps;
+
+  readonly #host: ContextHost;
+  readonly #message: RunMessage;
+  readonly #item: number;
+  readonly #controller = new AbortController();
+  #journal: RelayedJournal | undefined;
+  #producer: Producer | undefined;
+
+  constructor(host: ContextHost, settings: HandlerSettings, message: RunMessage, item: RunItem, index: number) {
+    this.#host = host;
+    this.#message = message;
+    this.#item = index;
+    this.id = item.id;
+    this.task = settings.name;
+    this.queue = queueName(settings.queue);
+    this.input = decode(item.input);
+    this.meta = decode(item.meta) as Meta;
+    this.attempt = item.attempt;
+    this.maxAttempts = item.maxAttempts;
+    this.scheduledFor = new Date(item.scheduledFor);
+    this.deps = host.deps;
+    if (item.aborted) this.abort(fromErrorRecord(item.aborted));
+  }
+
+  get signal(): AbortSignal {
+    return this.#controller.signal;
+  }
+
+  get checkpoint(): Checkpoint {
+    return {
+      get: <Value>() => this.#call('checkpoint.get', []) as Promise<Value | undefined>,
+      set: async (value) => this.#call('checkpoint.set', [pack(value, 'checkpoint')]),
+    };
+  }
+
+  get producer(): Producer {
+    return (this.#producer ??= relayProducer(this.#call));
+  }
+
+  get blobs(): Blobs {
+    return relayBlobs(this.#call, this.#host.peer);
+  }
+
+  get journal(): RelayedJournal {
+    return (this.#journal ??= new RelayedJournal(this.#call, this.#message.journal));
+  }
+
+  readonly progress = async (value: unknown): Promise<void> => {
+    try {
+      await this.#call('progress', [pack(value, 'progress')]);
+    } catch (error) {
+      await this.log(`The progress was not stored: ${messageOf(error)}`);
+    }
+  };
+
+  readonly log = (line: string): Promise<void> => this.#call('log', [line]).catch(() => {});
+
+  readonly snooze = (duration: Duration): never => {
+    throw new Snooze(duration);
+  };
+
+  readonly ready = (): void => this.#host.send({ type: 'free', run: this.#message.run });
+
+  readonly capture: RunContext['capture'] = (stream, text) => void process[stream].write(text);
+
+  abort(reason: Error): void {
+    this.#controller.abort(reason);
+  }
+
+  readonly #call = ((method: string, args: unknown[], signal?: AbortSignal) => {
+    const { run, trace } = this.#message;
+    const caller: Caller = { run, item: this.#item, trace: trace && (tracing()?.carrier() ?? trace) };
+    return this.#host.peer.call(method, [caller, ...args], signal);
+  }) as CallContext;
+}

@@ -1,0 +1,57 @@
+import type { InboxMessage, Journal, JournalChange } from '@drover/core';
+import type { CallContext } from '../context-calls.js';
+import type { JournalState } from '../protocol.js';
+
+export class RelayedJournal implements Journal {
+  version: number | undefined;
+  crashes = 0;
+  /** From this machine's monotonic clock to the store's. Each reading that arrives sets it afresh. */
+  private offset = 0;
+  private readonly listeners = new Set<() => void>();
+
+  constructor(
+    private readonly call: CallContext,
+    state: JournalState = { version: undefined, crashes: 0, now: Date.now() },
+  ) {
+    this.update(state);
+  }
+
+  now(): number {
+    return Math.round(performance.now() + this.offset);
+  }
+
+  load(): Promise<Map<string, string>> {
+    return this.call('journal.load', []);
+  }
+
+  async commit(change: JournalChange): Promise<void> {
+    this.update(await this.call('journal.commit', [change]));
+  }
+
+  inbox(): Promise<InboxMessage[]> {
+    return this.call('journal.inbox', []);
+  }
+
+  onMessage(listener: () => void): () => void {
+    this.listeners.add(listener);
+    return () => this.listeners.delete(listener);
+  }
+
+  suspend(until: number | undefined, cancelling?: boolean): Promise<boolean> {
+    return this.call('journal.suspend', [until, cancelling]);
+  }
+
+  async sleep(until: number, signal: AbortSignal): Promise<void> {
+    this.update(await this.call('journal.sleep', [until], signal));
+  }
+
+  wake(): void {
+    for (const listener of this.listeners) listener();
+  }
+
+  private update({ version, crashes, now }: JournalState): void {
+    this.version = version;
+    this.crashes = crashes;
+    this.offset = now - performance.now();
+  }
+}

@@ -1,0 +1,153 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { asPermanent, DroverError, fromErrorRecord, localHandlers, toErrorRecord, tracing } from '@drover/core';
+import type { Deps, Handler, Settled, TaskModule } from '@drover/core';
+import { Peer } from '../peer.js';
+import { identityOf, pack } from '../protocol.js';
+import type { ChildMethods, Outcome, RunMessage, TaskDescription, ToChild } from '../protocol.js';
+import { ChildContext, type ContextHost } from './context.js';
+import { dieWithParent } from './lifeline.js';
+import { Output, type Send } from './output.js';
+
+/** The whole life of a pool's process. Its arguments are its parent's pid and the module's path. */
+export async function serve(load: (module: string) => Promise<TaskModule>): Promise<void> {
+  const [parent, path = ''] = process.argv.splice(2);
+  dieWithParent(Number(parent));
+  const send = takeChannel();
+  const server = new TaskServer(send);
+  try {
+    const tasks = await server.start(await load(path), path);
+    send({ type: 'ready', pid: process.pid, tasks });
+  } catch (error) {
+    send({ type: 'failed', error: toErrorRecord(error) });
+  }
+}
+
+/** Hides the channel from the module, whose code then behaves as it does in a worker's own process. */
+function takeChannel(): Send {
+  const send = process.send?.bind(process);
+  if (!send) throw new Error('This program is only for a pool to launch.');
+  delete process.send;
+  return (message, sent = ignore) => void send(message, sent);
+}
+
+class TaskServer implements ContextHost, ChildMethods {
+  deps: Deps = {};
+  readonly peer: Peer;
+  private module: TaskModule | undefined;
+  private readonly tasks = new Map<string, TaskDescription & { handler: Handler }>();
+  private readonly runs = new Map<number, ChildContext[]>();
+  private readonly currentRun = new AsyncLocalStorage<number>();
+  private readonly output: Output;
+
+  constructor(readonly send: Send) {
+    this.peer = new Peer(send, (method, args) => Reflect.apply(this[method as keyof ChildMethods], this, args));
+    this.output = new Output(send, () => this.currentRun.getStore());
+    this.output.intercept('stdout');
+    this.output.intercept('stderr');
+    process.on('message', (message: ToChild) => this.receive(message));
+  }
+
+  async start(module: TaskModule, path: string): Promise<TaskDescription[]> {
+    if (module.tasks.length === 0) {
+      throw new DroverError('INVALID_ARGUMENT', `The module ${path} exports no task with a handler.`);
+    }
+    for (const handler of localHandlers(module.tasks)) {
+      const { settings } = handler;
+      const identity = identityOf(settings);
+      const task = module.tasks.find((task) => identityOf(task) === identity && task.version === settings.version);
+      const backoff = typeof task?.backoff === 'object' ? task.backoff : undefined;
+      this.tasks.set(identity, { handler, settings, backoff });
+    }
+    this.module = module;
+    this.deps = (await module.setup?.()) ?? {};
+    return [...this.tasks.values()].map(({ settings, backoff }) => ({ settings, backoff }));
+  }
+
+  keyOf(task: string, input: unknown): Promise<string> {
+    return this.task(task).handler.keyOf(input);
+  }
+
+  async backoff(task: string, attempt: number, error: Error): Promise<number> {
+    return this.task(task).handler.backoff(attempt, error);
+  }
+
+  async ping(): Promise<void> {}
+
+  private task(identity: string) {
+    const task = this.tasks.get(identity);
+    if (!task) throw new DroverError('NOT_FOUND', `This process has no task "${identity}".`);
+    return task;
+  }
+
+  private receive(message: ToChild): void {
+    switch (message.type) {
+      case 'run':
+        return void this.currentRun.run(message.run, () => this.run(message));
+      case 'abort': {
+        const ctx = this.runs.get(message.run)?.[message.item];
+        // What the signal's listeners print belongs to the run as well.
+        return this.currentRun.run(message.run, () => ctx?.abort(fromErrorRecord(message.reason)));
+      }
+      case 'wake':
+        return this.currentRun.run(message.run, () => this.runs.get(message.run)?.[0]?.journal.wake());
+      case 'stop':
+        return void this.stop();
+      default:
+        return this.peer.receive(message);
+    }
+  }
+
+  private async run(message: RunMessage): Promise<void> {
+    const { run, task, trace } = message;
+    const { handler } = this.task(task);
+    const contexts = message.items.map((item, index) => new ChildContext(this, handler.settings, message, item, index));
+    this.runs.set(run, contexts);
+    const tracer = trace && tracing();
+    const settled = await (tracer ? tracer.resume(trace, () => call(handler, contexts)) : call(handler, contexts));
+    const outcomes = settled.map((result, index) => this.toOutcome(task, result, contexts[index]?.attempt ?? 1));
+    this.runs.delete(run);
+    this.output.flush(run);
+    this.send({ type: 'done', run, outcomes, memory: message.measure && process.memoryUsage.rss() });
+  }
+
+  private toOutcome(identity: string, result: Settled, attempt: number): Outcome {
+    const { handler, settings, backoff } = this.task(identity);
+    if (result.ok) {
+      try {
+        return { value: pack(result.value, `result of task "${settings.name}"`) };
+      } catch (error) {
+        return { error: toErrorRecord(asPermanent(error)) };
+      }
+    }
+    const error = toErrorRecord(result.error);
+    if (backoff || !(result.error instanceof Error) || (error.kind && error.kind !== 'DroverError')) return { error };
+    try {
+      return { error, backoff: handler.backoff(attempt, result.error) as number };
+    } catch {
+      // The worker will ask again, and report the function's failure.
+      return { error };
+    }
+  }
+
+  private async stop(): Promise<void> {
+    let failure;
+    try {
+      await this.module?.teardown?.(this.deps);
+    } catch (error) {
+      failure = toErrorRecord(error);
+    }
+    this.output.flush(undefined);
+    this.send({ type: 'stopped', error: failure }, () => process.exit(0));
+  }
+}
+
+async function call(handler: Handler, contexts: ChildContext[]): Promise<Settled[]> {
+  if (handler.settings.batch) return handler.runBatch(contexts);
+  try {
+    return [{ ok: true, value: await handler.run(contexts[0] as ChildContext) }];
+  } catch (error) {
+    return [{ ok: false, error }];
+  }
+}
+
+function ignore(): void {}

@@ -1,0 +1,73 @@
+import { decode, DroverError, tracing } from '@drover/core';
+import type { BlobMetadata, BlobOptions, BlobQuery, EnqueueOptions, JournalChange, RunContext } from '@drover/core';
+import type { TaskRef, TraceCarrier } from '@drover/core';
+import type { Peer } from './peer.js';
+import type { JournalState } from './protocol.js';
+
+/** Whose context a call is for. */
+export interface Caller {
+  run: number;
+  item: number;
+  trace?: TraceCarrier;
+}
+
+interface Call {
+  ctx: RunContext;
+  peer: Peer;
+  signal: () => AbortSignal;
+}
+
+type PlainProducerMethod = 'enqueue' | 'enqueueIn' | 'enqueueAt' | 'enqueueEvery' | 'dequeue' | 'get' | 'signal';
+
+/** What a process may ask of the context that its pool was given. */
+const CONTEXT_CALLS = {
+  progress: ({ ctx }: Call, value: string) => ctx.progress(decode(value)),
+  log: ({ ctx }: Call, line: string) => ctx.log(line),
+  'checkpoint.get': ({ ctx }: Call) => ctx.checkpoint.get(),
+  'checkpoint.set': ({ ctx }: Call, value: string) => ctx.checkpoint.set(decode(value)),
+
+  'producer.call': ({ ctx: { producer } }: Call, method: PlainProducerMethod, args: unknown[]): Promise<unknown> =>
+    Reflect.apply(producer[method], producer, args),
+  'producer.enqueueMany': ({ ctx }: Call, task: TaskRef, inputs: string[], options: (EnqueueOptions | undefined)[]) =>
+    ctx.producer.enqueueMany(task, inputs.map(decode), (_, index) => options[index]),
+  'producer.result': ({ ctx, signal }: Call, id: string, options: object) =>
+    ctx.producer.result(id, { ...options, signal: signal() }),
+
+  'blobs.put': ({ ctx, peer }: Call, loan: number, options?: BlobOptions) =>
+    ctx.blobs.put(peer.borrow<Uint8Array>(loan), options),
+  'blobs.stream': async ({ ctx, peer }: Call, name: string, metadata?: BlobMetadata) =>
+    peer.lend(await ctx.blobs.stream(name, metadata)),
+  'blobs.info': ({ ctx }: Call, name: string, metadata?: BlobMetadata) => ctx.blobs.info(name, metadata),
+  'blobs.list': ({ ctx }: Call, query?: BlobQuery) => ctx.blobs.list(query),
+  'blobs.delete': ({ ctx }: Call, id: string) => ctx.blobs.delete(id),
+
+  'journal.load': ({ ctx }: Call) => ctx.journal.load(),
+  'journal.inbox': ({ ctx }: Call) => ctx.journal.inbox(),
+  'journal.commit': ({ ctx }: Call, change: JournalChange) => ctx.journal.commit(change).then(() => journalState(ctx)),
+  'journal.suspend': ({ ctx }: Call, until?: number, cancelling?: boolean) => ctx.journal.suspend(until, cancelling),
+  'journal.sleep': ({ ctx, signal }: Call, until: number) =>
+    ctx.journal.sleep(until, signal()).then(() => journalState(ctx)),
+};
+
+export type ContextMethod = keyof typeof CONTEXT_CALLS;
+
+/** The child's side of the table above. */
+export type CallContext = <Method extends ContextMethod>(
+  method: Method,
+  args: Parameters<(typeof CONTEXT_CALLS)[Method]> extends [Call, ...infer Rest] ? Rest : never,
+  signal?: AbortSignal,
+) => Promise<Awaited<ReturnType<(typeof CONTEXT_CALLS)[Method]>>>;
+
+export function answerContextCall(method: string, args: unknown[], call: Call, trace?: TraceCarrier): unknown {
+  const perform = () => Reflect.apply(CONTEXT_CALLS[method as ContextMethod], undefined, [call, ...args]) as unknown;
+  const tracer = tracing();
+  return tracer ? tracer.resume(trace, perform) : perform();
+}
+
+export function runEnded(method: string): DroverError {
+  return new DroverError('LEASE_LOST', `ctx.${method} was called after its run had ended. Await it in the handler.`);
+}
+
+export function journalState({ journal }: RunContext): JournalState {
+  return { version: journal.version, crashes: journal.crashes, now: journal.now() };
+}

@@ -1,0 +1,159 @@
+import { randomUUID } from 'node:crypto';
+import { after, Cancelled, checkFunction, checkOptions, DroverError, formatDuration, invalid } from '@drover/core';
+import { deferred, PutBack, queueName, Snooze, Suspended, toMillis } from '@drover/core';
+import type { Blobs, HandlerSettings, Logger, Producer, RunContext } from '@drover/core';
+import type { Dispatcher } from './dispatcher.js';
+import { MemoryJournal, needsWorker } from './memory-journal.js';
+import type { PoolRunOptions } from './types.js';
+import { valueOf, Work } from './work.js';
+
+export interface DirectHost {
+  readonly dispatcher: Dispatcher;
+  readonly logger: Logger;
+  /** Its reason is the error for work that the pool will not finish. */
+  readonly stopping: AbortSignal;
+}
+
+/** One call of `pool.run`: it does for its task what a worker would, short of retrying. */
+export class DirectRun {
+  private readonly controller = new AbortController();
+  private readonly journal = new MemoryJournal(this.controller.signal);
+  private readonly ctx: RunContext;
+  private readonly timeout: number | undefined;
+
+  constructor(
+    private readonly settings: HandlerSettings,
+    input: unknown,
+    private readonly options: PoolRunOptions,
+    private readonly host: DirectHost,
+  ) {
+    checkRunOptions(options);
+    this.timeout = options.timeout === undefined ? settings.timeout : toMillis(options.timeout, 'timeout', 1);
+    this.ctx = this.createContext(input);
+  }
+
+  async finish(): Promise<unknown> {
+    const { signal } = this.options;
+    const cancel = () => this.abort('TASK_CANCELLED', 'was cancelled', signal?.reason);
+    if (signal?.aborted) throw cancel();
+    const stopListening = signal && onAbort(signal, cancel);
+    try {
+      const value = await this.runToEnd();
+      this.controller.signal.throwIfAborted();
+      return value;
+    } catch (error) {
+      this.controller.signal.throwIfAborted();
+      throw error instanceof Cancelled ? new DroverError('TASK_CANCELLED', error.message, { cause: error }) : error;
+    } finally {
+      stopListening?.();
+    }
+  }
+
+  private async runToEnd(): Promise<unknown> {
+    for (let place: 'front' | 'back' = 'back'; ;) {
+      try {
+        return await this.runOnce(place);
+      } catch (error) {
+        place = error instanceof PutBack ? 'front' : 'back';
+        if (error instanceof Snooze) await this.rest(error.after);
+        else if (error instanceof Suspended) await this.rest(this.journal.wakeAt - Date.now());
+        else if (!(error instanceof PutBack)) throw error;
+        this.host.stopping.throwIfAborted();
+      }
+    }
+  }
+
+  private async runOnce(place: 'front' | 'back'): Promise<unknown> {
+    const { timeout } = this;
+    let cancelTimer: (() => void) | undefined;
+    const onStart = () => {
+      if (timeout)
+        cancelTimer = after(timeout, () => this.abort('TIMEOUT', `timed out after ${formatDuration(timeout)}`));
+    };
+    const work = new Work(this.settings, [this.ctx], { claimed: false, onStart });
+    this.host.dispatcher.submit(work, place);
+    const outcomes = await work.outcomes;
+    cancelTimer?.();
+    return valueOf(outcomes);
+  }
+
+  private async rest(millis: number): Promise<void> {
+    const signals = this.journal.cancelling ? [this.host.stopping] : [this.host.stopping, this.controller.signal];
+    if (signals.some(({ aborted }) => aborted)) return;
+    const { promise, resolve } = deferred();
+    const cancels = [after(millis, resolve), ...signals.map((signal) => onAbort(signal, resolve))];
+    await promise;
+    for (const cancel of cancels) cancel();
+  }
+
+  private abort(code: 'TASK_CANCELLED' | 'TIMEOUT', what: string, cause?: unknown): DroverError {
+    const reason = new DroverError(code, `Task "${this.settings.name}" ${what}.`, { cause });
+    this.controller.abort(reason);
+    return reason;
+  }
+
+  private createContext(input: unknown): RunContext {
+    const { meta = {}, onProgress, onLog } = this.options;
+    const tell = async <Value>(listener: ((value: Value) => void) | undefined, value: Value) => {
+      try {
+        listener?.(value);
+      } catch (err) {
+        this.host.logger.error({ err }, 'a listener of pool.run failed');
+      }
+    };
+    let checkpoint: unknown;
+    return {
+      id: randomUUID(),
+      task: this.settings.name,
+      queue: queueName(this.settings.queue),
+      input,
+      meta,
+      attempt: 1,
+      maxAttempts: 1,
+      scheduledFor: new Date(),
+      signal: this.controller.signal,
+      checkpoint: { get: async <Value>() => checkpoint as Value, set: async (value) => void (checkpoint = value) },
+      producer: NO_PRODUCER,
+      blobs: NO_BLOBS,
+      journal: this.journal,
+      deps: {},
+      progress: (value) => tell(onProgress, value),
+      log: (line) => tell(onLog, line),
+      snooze: (duration) => {
+        throw new Snooze(duration);
+      },
+      ready() {},
+      capture() {},
+    };
+  }
+}
+
+function checkRunOptions(options: PoolRunOptions): void {
+  checkOptions(options, ['signal', 'timeout', 'meta', 'onProgress', 'onLog'], 'the options of pool.run');
+  const { signal, meta, onProgress, onLog } = options;
+  if (signal !== undefined && !(signal instanceof AbortSignal)) throw invalid('signal', 'an AbortSignal', signal);
+  if (meta !== undefined) checkOptions(meta, Object.keys(meta ?? {}), 'meta');
+  if (onProgress !== undefined) checkFunction(onProgress, 'onProgress');
+  if (onLog !== undefined) checkFunction(onLog, 'onLog');
+}
+
+function refusing<Port extends object>(name: string): Port {
+  return new Proxy({} as Port, { get: () => () => Promise.reject(needsWorker(name)) });
+}
+
+const NO_PRODUCER = refusing<Producer>('ctx.producer');
+const NO_BLOBS = refusing<Blobs>('ctx.blobs');
+
+const abortListeners = new WeakMap<AbortSignal, Set<() => unknown>>();
+
+/** One signal may cover thousands of runs. A listener for each would be slow to add, and Node would warn of a leak. */
+function onAbort(signal: AbortSignal, listener: () => unknown): () => void {
+  const listeners = abortListeners.get(signal) ?? new Set();
+  if (!abortListeners.has(signal)) {
+    abortListeners.set(signal, listeners);
+    // Newest first, so that work leaves the backlog before what is ahead of it makes room.
+    signal.addEventListener('abort', () => [...listeners].reverse().forEach((notify) => notify()), { once: true });
+  }
+  listeners.add(listener);
+  return () => listeners.delete(listener);
+}

@@ -1,0 +1,69 @@
+import { createHash } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { checkOptions, DroverError, invalid, messageOf, modulePath } from '@drover/core';
+import { PROGRAM, TARBALL, type Files } from '../relay/frames.js';
+import { bundleProgram } from './bundle.js';
+import { checkText } from './local.js';
+
+export interface CodeOptions {
+  /**
+   * How the module gets there. `'bundle'`, the default, sends it as one file with all that it imports. A `tarball` from
+   * `npm pack` is installed there with npm. `false` is for code that is there already.
+   */
+  push?: 'bundle' | { tarball: string | URL } | false;
+  /** The module's path within the tarball's package, or, with `push: false`, on the other side. */
+  module?: string;
+}
+
+/** What the other side needs in order to run a module. */
+export interface Shipment {
+  /** A digest of the files, under which the other side keeps them. */
+  version: string;
+  files: Files;
+  module: string;
+  inPackage: boolean;
+}
+
+const MAX_SIZE = 200 * 1024 * 1024;
+
+export function checkCodeOptions({ push = 'bundle', module }: CodeOptions): void {
+  if (typeof push === 'object') {
+    checkOptions(push, ['tarball'], 'push');
+    if (!(push.tarball instanceof URL)) checkText(push.tarball, 'push.tarball');
+    if (module === undefined) throw invalid('module', "the module's path within the tarball's package", module);
+  } else if (push !== 'bundle' && push !== false) throw invalid('push', "'bundle', { tarball } or false", push);
+  if (module === undefined) return;
+  if (push === 'bundle') throw invalid('module', "left out when the pool's own module is bundled", module);
+  checkText(module, 'module');
+}
+
+export async function packShipment(poolModule: string, options: CodeOptions): Promise<Shipment> {
+  const { push = 'bundle', module = poolModule } = options;
+  if (push === 'bundle' && !existsSync(module)) {
+    throw new DroverError('INVALID_ARGUMENT', `The module ${module} does not exist.`);
+  }
+  const contents: Record<string, Buffer> = {
+    [PROGRAM]: Buffer.from(await bundleProgram(push === 'bundle' ? module : undefined)),
+    ...(typeof push === 'object' && { [TARBALL]: await readTarball(modulePath(push.tarball)) }),
+  };
+  const hash = createHash('sha256');
+  const files: Files = {};
+  for (const [name, bytes] of Object.entries(contents)) {
+    if (bytes.length > MAX_SIZE) {
+      const advice = 'Install the code on the other side, and use push: false.';
+      throw new DroverError('TOO_LARGE', `The code to push is larger than the limit of ${MAX_SIZE} bytes. ${advice}`);
+    }
+    hash.update(bytes);
+    files[name] = bytes.toString('base64');
+  }
+  return { version: hash.digest('hex').slice(0, 32), files, module, inPackage: typeof push === 'object' };
+}
+
+async function readTarball(path: string): Promise<Buffer> {
+  try {
+    return await readFile(path);
+  } catch (cause) {
+    throw new DroverError('INVALID_ARGUMENT', `The tarball could not be read: ${messageOf(cause)}`, { cause });
+  }
+}

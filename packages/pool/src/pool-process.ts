@@ -1,0 +1,278 @@
+import { after, deferred, DroverError, formatDuration, fromErrorRecord, PutBack } from '@drover/core';
+import type { Emitter, Logger, RunContext, Settled } from '@drover/core';
+import { Assignment, toSettled, type Assignee } from './assignment.js';
+import { answerContextCall, runEnded, type Caller } from './context-calls.js';
+import { couldNotStart, processDied } from './endings.js';
+import type { Channel, Exit, Launch } from './launchers/launcher.js';
+import type { PoolSettings } from './options.js';
+import { Peer } from './peer.js';
+import type { ChildMethods, FromChild, TaskDescription, ToChild } from './protocol.js';
+import { Tail } from './tail.js';
+import type { PoolEvents, ProcessInfo, Stream } from './types.js';
+import type { Work } from './work.js';
+
+export interface ProcessHost {
+  readonly settings: PoolSettings;
+  readonly events: Emitter<PoolEvents>;
+  readonly logger: Logger;
+  /** Throws if the pool cannot use a process with these tasks. */
+  admit(tasks: TaskDescription[]): void;
+  nextTurn(): number;
+  changed(): void;
+}
+
+export interface Ending {
+  exit: Exit;
+  /** Absent if it was asked to go. */
+  error?: Error;
+  evicted: boolean;
+}
+
+const MAX_STDERR = 2048;
+
+/** One child, as its pool sees it. */
+export class PoolProcess implements Assignee {
+  pid: number | undefined;
+  finished = 0;
+  /** False if it ended before it was ready. */
+  readonly ready = deferred<boolean>();
+  readonly ended = deferred<Ending>();
+
+  private phase: 'starting' | 'working' | 'draining' | 'leaving' = 'starting';
+  private readonly channel: Channel;
+  private readonly peer: Peer;
+  private readonly assignments = new Map<number, Assignment>();
+  private readonly stderr = new Tail(MAX_STDERR);
+  private lastRun = 0;
+  private lastFreed = 0;
+  private holders = 0;
+  private tasksGiven = 0;
+  /** Its producer serves calls that a handler did not wait for. */
+  private lastClaimed: RunContext | undefined;
+  private cancelDeadline: () => void;
+  private failure: Error | undefined;
+  private putBack: PutBack | undefined;
+  private evicted = false;
+
+  constructor(
+    readonly id: number,
+    private readonly launcher: string,
+    launch: Launch,
+    private readonly host: ProcessHost,
+  ) {
+    const { startTimeout } = host.settings;
+    this.peer = new Peer(
+      (message) => this.send(message),
+      (method, [caller, ...args], signal) => this.answer(method, caller as Caller, args, signal),
+    );
+    this.cancelDeadline = after(startTimeout, () => {
+      const message = `it was not ready within the startTimeout of ${formatDuration(startTimeout)}.`;
+      this.giveUp(new DroverError('TIMEOUT', `${message} ${this.stderr.toString()}`.trim()));
+    });
+    this.channel = launch({
+      message: (message) => this.receive(message as FromChild),
+      // What bypasses process.stdout carries no mark of its task, so it can only be placed when there is just one.
+      output: (stream, text) =>
+        this.print(stream, text, this.running === 1 ? [...this.assignments.keys()][0] : undefined),
+      closed: (exit) => this.close(exit),
+    });
+  }
+
+  get running(): number {
+    return this.assignments.size;
+  }
+
+  get free(): boolean {
+    return this.holders === 0;
+  }
+
+  get answers(): boolean {
+    return this.phase === 'working' || this.phase === 'draining';
+  }
+
+  get takesWork(): boolean {
+    if (this.phase !== 'working') return false;
+    for (const assignment of this.assignments.values()) if (assignment.isOverdue) return false;
+    return true;
+  }
+
+  describe(): ProcessInfo {
+    const { id, pid, launcher, phase, free, running, finished, lastFreed } = this;
+    const state = phase === 'working' ? (running > 0 ? 'busy' : 'idle') : phase === 'starting' ? phase : 'draining';
+    return { id, pid, launcher, state, free, running, finished, lastFreed };
+  }
+
+  start(work: Work): void {
+    const { settings, events } = this.host;
+    const run = ++this.lastRun;
+    this.assignments.set(run, new Assignment(run, work, this, settings.killGrace));
+    this.holders++;
+    if (work.options.claimed) this.lastClaimed = work.contexts[0];
+    const message = work.toMessage(run);
+    if (settings.maxMemory < Infinity) message.measure = true;
+    this.send(message);
+    work.options.onStart?.();
+    if ((this.tasksGiven += work.contexts.length) >= settings.maxTasks) this.retire();
+    if (events.isHeard('work:started')) events.emit('work:started', { process: this.describe(), work: work.info });
+  }
+
+  ask<Method extends keyof ChildMethods>(method: Method, ...args: Parameters<ChildMethods[Method]>) {
+    return this.peer.call(method, args) as ReturnType<ChildMethods[Method]>;
+  }
+
+  async ping(): Promise<void> {
+    await this.ask('ping');
+    setImmediate(() => this.host.changed());
+  }
+
+  send(message: ToChild): void {
+    this.channel.send(message);
+  }
+
+  /** Lets it finish its work, run `teardown` and exit. */
+  retire(): void {
+    if (this.phase === 'starting') return this.kill();
+    if (this.phase === 'leaving') return;
+    this.phase = this.running > 0 ? 'draining' : 'leaving';
+    if (this.running > 0) return;
+    this.send({ type: 'stop' });
+    this.cancelDeadline = after(this.host.settings.killGrace, () => this.kill());
+  }
+
+  /** Aborts all its work, which is put back unless it still succeeds. */
+  interrupt(reason: DroverError): void {
+    this.putBack ??= new PutBack(reason.message);
+    for (const assignment of this.assignments.values()) {
+      assignment.work.contexts.forEach((_, item) => assignment.abort(item, reason));
+    }
+  }
+
+  evict({ info }: Work): void {
+    if (this.phase === 'leaving') return;
+    const grace = formatDuration(this.host.settings.killGrace);
+    const message = `${this.subject} was killed, because task "${info.task}" ran on for ${grace} after it was aborted.`;
+    this.failure = new DroverError('PROCESS_DIED', message, { id: info.id });
+    this.putBack = new PutBack(message);
+    this.evicted = true;
+    this.kill();
+  }
+
+  kill(): void {
+    this.phase = 'leaving';
+    this.channel.kill();
+  }
+
+  private get subject(): string {
+    return `Process ${this.id} of pool "${this.host.settings.name}" (${this.launcher})`;
+  }
+
+  private receive(message: FromChild): void {
+    switch (message.type) {
+      case 'done':
+        return this.complete(message.run, message.outcomes.map(toSettled), message.memory);
+      case 'output':
+        return this.print(message.stream, message.text, message.run);
+      case 'free':
+        this.release(this.assignments.get(message.run));
+        return this.host.changed();
+      case 'ready':
+        return this.welcome(message.pid, message.tasks);
+      case 'failed':
+        return this.giveUp(fromErrorRecord(message.error));
+      case 'stopped': {
+        const { logger, settings } = this.host;
+        return (
+          message.error && logger.error({ err: fromErrorRecord(message.error), pool: settings.name }, 'teardown failed')
+        );
+      }
+      default:
+        return this.peer.receive(message);
+    }
+  }
+
+  private answer(method: string, { run, item, trace }: Caller, args: unknown[], signal: () => AbortSignal): unknown {
+    const work = this.assignments.get(run)?.work;
+    const ctx = work?.contexts[item] ?? (method.startsWith('producer.') ? this.lastClaimed : undefined);
+    if (!ctx) throw runEnded(method);
+    return answerContextCall(method, args, { ctx, peer: this.peer, signal }, trace ?? work?.trace);
+  }
+
+  private welcome(pid: number, tasks: TaskDescription[]): void {
+    if (this.phase !== 'starting') return;
+    try {
+      this.host.admit(tasks);
+    } catch (error) {
+      return this.giveUp(error as Error);
+    }
+    this.cancelDeadline();
+    this.pid = pid;
+    this.phase = 'working';
+    this.ready.resolve(true);
+  }
+
+  private giveUp(error: Error): void {
+    if (this.phase !== 'starting') return;
+    this.failure = couldNotStart(this.subject, error);
+    this.kill();
+  }
+
+  private print(stream: Stream, text: string, run: number | undefined): void {
+    const { events, logger, settings } = this.host;
+    const assignment = run === undefined ? undefined : this.assignments.get(run);
+    if (stream === 'stderr') this.stderr.add(text);
+    if (assignment) assignment.capture(stream, text);
+    else logger.info({ pool: settings.name, process: this.id, stream, text }, 'a pool process printed');
+    if (!events.isHeard('process:output')) return;
+    events.emit('process:output', { process: this.describe(), stream, text, work: assignment?.work.info });
+  }
+
+  private release(assignment: Assignment | undefined): void {
+    if (!assignment?.holdsProcess) return;
+    assignment.holdsProcess = false;
+    if (--this.holders === 0) this.lastFreed = this.host.nextTurn();
+  }
+
+  private complete(run: number, outcomes: Settled[], memory = 0): void {
+    const assignment = this.assignments.get(run);
+    if (!assignment) return;
+    this.finished++;
+    const failure = this.putBack && !this.evicted ? assignment.work.failure(this.putBack) : [];
+    // Draining comes first, or a listener of the event could hand more work to a process that is over its limit.
+    if (this.phase === 'working' && memory > this.host.settings.maxMemory) this.phase = 'draining';
+    this.finish(
+      assignment,
+      outcomes.map((outcome, item) => (outcome.ok ? outcome : (failure[item] ?? outcome))),
+    );
+    if (this.phase === 'draining') this.retire();
+    this.host.changed();
+  }
+
+  private finish(assignment: Assignment, outcomes: Settled[]): void {
+    this.assignments.delete(assignment.run);
+    this.release(assignment);
+    assignment.end(outcomes);
+    if (!this.host.events.isHeard('work:finished')) return;
+    this.host.events.emit('work:finished', {
+      process: this.describe(),
+      work: assignment.work.info,
+      duration: performance.now() - assignment.startedAt,
+      error: outcomes.find((outcome) => !outcome.ok)?.error as Error | undefined,
+      stdout: assignment.output('stdout'),
+      stderr: assignment.output('stderr'),
+    });
+  }
+
+  private close(exit: Exit): void {
+    const died = processDied(this.subject, exit, this.stderr.toString());
+    const error = this.failure ?? (this.phase === 'leaving' ? undefined : died);
+    this.phase = 'leaving';
+    this.cancelDeadline();
+    this.peer.close(died);
+    // Last first, because each that is put back goes to the very front.
+    for (const assignment of [...this.assignments.values()].reverse()) {
+      this.finish(assignment, assignment.work.failure(this.putBack ?? died));
+    }
+    this.ready.resolve(false);
+    this.ended.resolve({ exit, error, evicted: this.evicted });
+  }
+}

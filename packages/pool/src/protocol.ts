@@ -1,0 +1,82 @@
+import { encode, queueName } from '@drover/core';
+import type { BackoffCurve, ErrorRecord, HandlerSettings, QueueRef } from '@drover/core';
+import type { Stream } from './types.js';
+
+// What a pool and its processes say to each other. It is all JSON; users' values are text from `encode`.
+
+export type ToChild =
+  | RunMessage
+  | { type: 'abort'; run: number; item: number; reason: ErrorRecord }
+  | { type: 'wake'; run: number }
+  | { type: 'stop' }
+  | PeerMessage;
+
+export type FromChild =
+  | { type: 'ready'; pid: number; tasks: TaskDescription[] }
+  | { type: 'failed'; error: ErrorRecord }
+  | { type: 'stopped'; error?: ErrorRecord }
+  | { type: 'free'; run: number }
+  | { type: 'output'; run?: number; stream: Stream; text: string }
+  | { type: 'done'; run: number; outcomes: Outcome[]; memory?: number }
+  | PeerMessage;
+
+export type PeerMessage =
+  | { type: 'call'; call: number; method: string; args: string }
+  | { type: 'cancel'; call: number }
+  | { type: 'reply'; call: number; value?: string; error?: ErrorRecord; index?: number; ids?: string[] };
+
+export interface RunMessage {
+  type: 'run';
+  run: number;
+  /** From `identityOf`. */
+  task: string;
+  items: RunItem[];
+  trace?: Record<string, string>;
+  journal?: JournalState;
+  /** Whether `done` should say how much memory the process holds. */
+  measure?: true;
+}
+
+export interface RunItem {
+  id: string;
+  input: string;
+  meta: string;
+  attempt: number;
+  maxAttempts: number;
+  scheduledFor: number;
+  aborted?: ErrorRecord;
+}
+
+/** The members of a journal that are read without waiting. */
+export interface JournalState {
+  version: number | undefined;
+  crashes: number;
+  now: number;
+}
+
+/** `backoff` is what the task's backoff function made of the error. */
+export type Outcome = { value: string } | { error: ErrorRecord; backoff?: number };
+
+export interface TaskDescription {
+  settings: HandlerSettings;
+  /** Absent when the task's backoff is a function. */
+  backoff?: BackoffCurve;
+}
+
+/** What a pool may ask of a process. */
+export interface ChildMethods {
+  keyOf(task: string, input: unknown): Promise<string>;
+  backoff(task: string, attempt: number, error: Error): Promise<number>;
+  ping(): Promise<void>;
+}
+
+/** It only keeps a message within what a string can hold. A worker applies its own `maxDataSize`. */
+const MAX_VALUE_SIZE = 64 * 1024 * 1024;
+
+export function pack(value: unknown, what: string): string {
+  return encode(value, what, MAX_VALUE_SIZE);
+}
+
+export function identityOf({ name, queue }: { name: string; queue: QueueRef }): string {
+  return `${queueName(queue)}:${name}`;
+}

@@ -1,0 +1,101 @@
+import { deferred, hasCode, queueName, toErrorRecord, tracing } from '@drover/core';
+import type { HandlerSettings, RunContext, Settled } from '@drover/core';
+import { journalState } from './context-calls.js';
+import { identityOf, pack, type RunItem, type RunMessage } from './protocol.js';
+import type { WorkInfo } from './types.js';
+
+export interface WorkOptions {
+  /** A worker's task, which can go back to its queue. Other work has nowhere to go, so it waits out a relaunch. */
+  claimed: boolean;
+  onStart?: () => void;
+}
+
+/** A task or a batch, from when the pool takes it until it is settled. */
+export class Work {
+  readonly info: WorkInfo;
+  readonly trace = tracing()?.carrier();
+  /** Set by whoever holds the work: the backlog, then a process. */
+  onAbort: ((item: number) => void) | undefined;
+  private readonly items: RunItem[];
+  private readonly settled = deferred<Settled[]>();
+  private readonly listeners: (() => void)[];
+
+  /** Throws if an input cannot be sent. */
+  constructor(
+    readonly settings: HandlerSettings,
+    readonly contexts: readonly [RunContext, ...RunContext[]],
+    readonly options: WorkOptions,
+  ) {
+    const [{ id, input }] = contexts;
+    this.info = { id, task: settings.name, queue: queueName(settings.queue), input };
+    this.items = contexts.map(toItem);
+    this.listeners = contexts.map(({ signal }, item) => {
+      const listener = () => this.onAbort?.(item);
+      signal.addEventListener('abort', listener);
+      return listener;
+    });
+  }
+
+  /** One for each context. It never rejects. */
+  get outcomes(): Promise<Settled[]> {
+    return this.settled.promise;
+  }
+
+  get isWorkflow(): boolean {
+    return this.settings.version !== undefined;
+  }
+
+  /** A cancelled workflow runs on, to undo its steps. */
+  get isUndoing(): boolean {
+    return this.isWorkflow && hasCode(this.contexts[0].signal.reason, 'TASK_CANCELLED');
+  }
+
+  /** Whether nobody wants it to go on. One cancelled item does not end its batch. */
+  get isAbandoned(): boolean {
+    return this.contexts.every(({ signal }) => signal.aborted) && !this.isUndoing;
+  }
+
+  toMessage(run: number): RunMessage {
+    const message: RunMessage = { type: 'run', run, task: identityOf(this.settings), items: this.items };
+    this.items.forEach((item, index) => {
+      const signal = this.contexts[index]?.signal;
+      if (signal?.aborted) item.aborted = toErrorRecord(signal.reason);
+    });
+    if (this.trace) message.trace = this.trace;
+    if (this.isWorkflow) message.journal = journalState(this.contexts[0]);
+    return message;
+  }
+
+  settle(outcomes: Settled[]): void {
+    this.listeners.forEach((listener, item) => this.contexts[item]?.signal.removeEventListener('abort', listener));
+    this.settled.resolve(outcomes);
+  }
+
+  /** The same failure for every item, except that an aborted one ends for its own reason. */
+  failure(error: unknown): Settled[] {
+    return this.contexts.map(({ signal }) => ({
+      ok: false,
+      error: signal.aborted && !this.isUndoing ? signal.reason : error,
+    }));
+  }
+
+  fail(error: unknown): void {
+    this.settle(this.failure(error));
+  }
+}
+
+function toItem({ id, task, input, meta, attempt, maxAttempts, scheduledFor }: RunContext): RunItem {
+  return {
+    id,
+    input: pack(input, `input of task "${task}"`),
+    meta: pack(meta, 'meta'),
+    attempt,
+    maxAttempts,
+    scheduledFor: scheduledFor.getTime(),
+  };
+}
+
+export function valueOf([outcome]: Settled[]): unknown {
+  if (outcome?.ok) return outcome.value;
+  throw outcome?.error;
+}
