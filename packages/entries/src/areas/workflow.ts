@@ -1,0 +1,21 @@
+export { defineWorkflow } from '@drover/workflow';
+export type {
+  AttemptOptions,
+  BlockOptions,
+  CallOptions,
+  IterateOptions,
+  LoopOptions,
+  NodeList,
+  Rule,
+  SignalSchemas,
+  StepContext,
+  StepOptions,
+  Test,
+  UndoContext,
+  WaitForOptions,
+  WorkflowBuilder,
+  WorkflowDefinition,
+  WorkflowImplementation,
+  WorkflowNode,
+  WorkflowOptions,
+} from '@drover/workflow';

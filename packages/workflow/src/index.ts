@@ -1,0 +1,17 @@
+export type {
+  BlockOptions,
+  CallOptions,
+  IterateOptions,
+  LoopOptions,
+  NodeList,
+  SignalSchemas,
+  StepOptions,
+  WaitForOptions,
+  WorkflowBuilder,
+} from './builder.js';
+export { defineWorkflow } from './definition.js';
+export type { WorkflowDefinition, WorkflowImplementation, WorkflowOptions } from './definition.js';
+export type { WorkflowNode } from './node.js';
+export type { AttemptOptions } from './policy.js';
+export type { Rule, Test } from './rules.js';
+export type { StepContext, UndoContext } from './step-context.js';

@@ -1,0 +1,89 @@
+import { checkInteger, decode, DroverError, encode, invalid } from '@drover/core';
+import { createNode, describeNode, nodesOf, prefixWithin, type Branches, type Callback } from '../node.js';
+import { ATTEMPT_OPTIONS, toPolicy, type AttemptOptions } from '../policy.js';
+import { perform } from '../run/activity.js';
+import type { Halt } from '../run/halt.js';
+import type { Visit } from '../run/scope.js';
+import { runBranches, runSequence } from '../run/sequence.js';
+import type { ToBranch } from './lists.js';
+
+const MAX_CONCURRENCY = 10_000;
+const PATH = /^(input|data|meta|currentIteration)(\.[^.[\]]+|\[\d+\])*$/;
+
+/** `next` is the first element that no lane has taken. `lanes` is stored so that `concurrency` can change. */
+type State = { next: number; lanes: number };
+/** An array or a Set has no `keys`: its elements go by their index. */
+type Elements = { items: unknown[]; keys?: unknown[] };
+
+export function iterate(
+  toBranch: ToBranch,
+  name: string,
+  source: string | Callback,
+  steps: unknown,
+  options: AttemptOptions & { concurrency?: number } = {},
+) {
+  const owner = describeNode('iterate', name, options, [...ATTEMPT_OPTIONS, 'concurrency']);
+  const concurrency = checkInteger(options.concurrency ?? 1, `concurrency of ${owner}`, 1, MAX_CONCURRENCY);
+  const policy = toPolicy(options, 1, owner);
+  const find = typeof source === 'function' ? source : finder(source, owner);
+  const origin = typeof source === 'function' ? `The collection of ${owner}` : `The path "${source}" of ${owner}`;
+  const work: Callback<string> = async (ctx) => encode(toElements(await find(ctx), origin), `${origin}: collection`);
+
+  async function execute(visit: Visit, branches: Branches) {
+    const { cursor } = visit;
+    const keep = (text: string) => {
+      cursor.attach(text);
+      cursor.save<State>({ next: 0, lanes: concurrency });
+    };
+    if (cursor.attachment === undefined) await perform(visit, { role: 'iterate', policy, work, keep });
+    const elements = decode(cursor.attachment ?? '') as Elements;
+    const lanes = Math.min(cursor.state<State>().lanes ?? 1, elements.items.length);
+    const follow = (lane: number, halt: Halt) => runLane({ ...visit, halt }, branches, elements, lane, lanes > 1);
+    await (lanes > 1 ? runBranches(visit, lanes, follow) : follow(0, visit.halt));
+  }
+  return createNode({ type: 'iterate', name, branches: [toBranch('steps', steps, owner)], execute });
+}
+
+/** Finishes the element that this lane has, then takes the next that is free until there is none. */
+async function runLane(visit: Visit, branches: Branches, { items, keys }: Elements, slot: number, forked: boolean) {
+  const { run, cursor, path, halt } = visit;
+  const body = cursor.child(slot);
+  for (;;) {
+    const index = body.current.round;
+    if (index !== undefined) {
+      const iteration = { key: keys ? keys[index] : index, item: items[index] };
+      const lane = forked ? [...visit.lane, path, index] : visit.lane;
+      await runSequence(nodesOf(branches, 0), { ...visit, prefix: prefixWithin(path, index), iteration, lane }, body);
+    }
+    const { next = 0 } = cursor.state<State>();
+    if (next >= items.length) return;
+    run.throwIfHalted(halt);
+    cursor.save<State>({ next: next + 1 });
+    body.restart(next);
+  }
+}
+
+function toElements(collection: unknown, origin: string): Elements {
+  if (collection instanceof Map) return { items: [...collection.values()], keys: [...collection.keys()] };
+  if (Array.isArray(collection) || collection instanceof Set) return { items: [...collection] };
+  if (Object.prototype.toString.call(collection) === '[object Object]') {
+    return { items: Object.values(collection as object), keys: Object.keys(collection as object) };
+  }
+  throw new DroverError('INVALID_INPUT', invalid(origin, 'an array, a Map, a Set or an object', collection).message);
+}
+
+function finder(path: string, owner: string): Callback {
+  if (typeof path !== 'string' || !PATH.test(path)) {
+    const expected = "a function, or a path that starts at input, data, meta or currentIteration ('input.lines')";
+    throw invalid(`The collection of ${owner}`, expected, path);
+  }
+  const keys = path.split(/[.[\]]+/).filter(Boolean);
+  return (ctx) =>
+    keys.reduce<unknown>((value, key, depth) => {
+      const isOwn = typeof value === 'object' && value !== null && Object.hasOwn(value, key);
+      const next = value instanceof Map ? value.get(key) : isOwn ? Reflect.get(value, key) : undefined;
+      if (next !== undefined) return next;
+      const missing = keys.slice(0, depth + 1).join('.');
+      throw new DroverError('INVALID_INPUT', `The path "${path}" of ${owner} leads nowhere: there is no ${missing}.`);
+    }, ctx);
+}

@@ -1,0 +1,67 @@
+import { applySchema, checkFunction, checkName, decode, formatDuration, toErrorRecord, toMillis } from '@drover/core';
+import type { Duration } from '@drover/core';
+import { createNode, describeNode, type Callback } from '../node.js';
+import { SINGLE_ATTEMPT } from '../policy.js';
+import { perform } from '../run/activity.js';
+import { signalTopic } from '../run/mailbox.js';
+import type { Visit } from '../run/scope.js';
+import { failure } from '../run/sequence.js';
+
+/** `value` is the signal that this visit has taken, as it was sent. */
+type State = { value: string; handled: boolean };
+
+export function waitFor(name: string, options: { signal?: string; timeout?: Duration; onSignal?: Callback } = {}) {
+  const owner = describeNode('waitFor', name, options, ['signal', 'timeout', 'onSignal']);
+  const signal = checkName(options.signal ?? name, `signal of ${owner}`);
+  const timeout = options.timeout === undefined ? undefined : toMillis(options.timeout, `timeout of ${owner}`);
+  const onSignal = options.onSignal === undefined ? undefined : checkFunction(options.onSignal, `onSignal of ${owner}`);
+
+  async function execute(visit: Visit) {
+    const { cursor } = visit;
+    if (cursor.state<State>().handled) return;
+    const value = await receiveValid(visit, signal, timeout);
+    if (!onSignal) return;
+    await perform(visit, {
+      role: 'onSignal',
+      policy: SINGLE_ATTEMPT,
+      work: (ctx) => onSignal(ctx, value),
+      keep: () => cursor.save<State>({ handled: true }),
+    });
+  }
+  return createNode({ type: 'waitFor', name, signal, shape: onSignal !== undefined, execute });
+}
+
+/** A value that its schema refuses is the sender's mistake, and no reason to fail the run. It goes on waiting. */
+async function receiveValid(visit: Visit, signal: string, timeout: number | undefined): Promise<unknown> {
+  const { run, cursor } = visit;
+  const { signals } = run.plan;
+  const schema = Object.hasOwn(signals, signal) ? signals[signal] : undefined;
+  for (;;) {
+    const text = cursor.state<State>().value ?? (await receive(visit, signal, timeout));
+    try {
+      return await applySchema(schema, decode(text), `signal "${signal}"`);
+    } catch (thrown) {
+      const error = toErrorRecord(thrown);
+      cursor.save<State>({ value: undefined });
+      run.trace(visit, 'waitFor', 'retrying', cursor.current.since ?? 0, { error });
+      void run.ctx.log(`A signal was dropped. ${error.message}`);
+    }
+  }
+}
+
+async function receive({ run, cursor, halt, path }: Visit, signal: string, timeout: number | undefined) {
+  const until = timeout === undefined ? undefined : (cursor.current.since ?? 0) + timeout;
+  await run.waitingRoom.listen();
+  for (;;) {
+    run.throwIfHalted(halt);
+    const value = run.mailbox.takeSignal(signal);
+    if (value !== undefined) {
+      cursor.save<State>({ value });
+      return value;
+    }
+    if (until !== undefined && run.journal.now() >= until) {
+      throw failure('TIMEOUT', `Signal "${signal}" did not reach "${path}" within ${formatDuration(timeout ?? 0)}.`);
+    }
+    await run.waitingRoom.wait({ path, halt, until, topic: signalTopic(signal) });
+  }
+}

@@ -1,0 +1,123 @@
+import { setImmediate } from 'node:timers/promises';
+import { backoffDelay, DroverError, fromErrorRecord, PermanentError, RetryError, Snooze } from '@drover/core';
+import { toErrorRecord, toMillis } from '@drover/core';
+import type { Policy } from '../policy.js';
+import type { UndoContext } from '../step-context.js';
+import { Attempt } from './attempt.js';
+import type { ActivityState } from './cursor.js';
+import { Failure } from './halt.js';
+import type { Visit } from './scope.js';
+
+/** Workers lost with no commit in between, and workers lost in all, before the code in flight gets the blame. */
+const MAX_CRASHES_IN_A_ROW = 3;
+const MAX_CRASHES = 10;
+
+/** A piece of user code that a node needs run: a step, an undo, a test or a callback. */
+export interface Activity<Value> {
+  role: string;
+  policy: Policy;
+  work: (ctx: UndoContext) => Value | Promise<Value>;
+  /** Stages what the value means for the node, which must end in `cursor.save`. It is stored with the data. */
+  keep: (value: Value, attempts: number) => void;
+  /** Called if a halt comes while the start is being stored, so that this worker never calls the code. */
+  skip?: () => void;
+  stepCompleted?: boolean;
+}
+
+/** Runs an activity until an attempt succeeds, going on from where the cursor has it. Throws a `Failure` if none does. */
+export async function perform<Value>(visit: Visit, activity: Activity<Value>): Promise<void> {
+  const { run, cursor, halt, path } = visit;
+  let state = cursor.current.activity ?? { attempt: 1 };
+  if (state.running && run.crashes > 0) countCrashes(visit, activity, state);
+
+  for (let called = false; ;) {
+    if (state.wakeAt !== undefined) await sleepUntil(visit, state.wakeAt);
+    run.throwIfHalted(halt);
+    if (!state.running) cursor.track(Object.assign(state, { running: true, wakeAt: undefined }));
+    run.store.position.add(path);
+    try {
+      await run.store.flush();
+      // A turn of the event loop each: branches whose code never waits then see each other's changes, and cannot clash.
+      if (visit.lane.length > 0) await setImmediate();
+      if (halt.reason && !called && !run.stopped.reason) activity.skip?.();
+      run.throwIfHalted(halt);
+      called = true;
+      const next = await tryOnce(visit, activity, state);
+      if (!next) return;
+      cursor.track((state = next));
+    } finally {
+      run.store.position.delete(path);
+    }
+  }
+}
+
+export async function sleepUntil({ run, halt, path }: Visit, until: number): Promise<void> {
+  while (run.journal.now() < until) {
+    await run.waitingRoom.wait({ path, halt, until });
+    run.throwIfHalted(halt);
+  }
+}
+
+/** Returns the state for another attempt, if one is due. */
+async function tryOnce<Value>(
+  visit: Visit,
+  activity: Activity<Value>,
+  state: ActivityState,
+): Promise<ActivityState | undefined> {
+  const { run } = visit;
+  const startedAt = run.journal.now();
+  const attempt = new Attempt(visit, activity, state);
+  let value;
+  try {
+    value = await attempt.run();
+  } catch (error) {
+    run.throwIfHalted(visit.halt);
+    return planRetry(visit, activity, state, error, startedAt);
+  }
+  // The code has done its work. Running it again would not make its changes fit.
+  failOnError(() => attempt.accept(), state.attempt);
+  activity.keep(value, state.attempt);
+  return undefined;
+}
+
+function planRetry<Value>(
+  visit: Visit,
+  { policy, role }: Activity<Value>,
+  { attempt, checkpoint }: ActivityState,
+  thrown: unknown,
+  startedAt: number,
+): ActivityState {
+  const now = visit.run.journal.now();
+  if (thrown instanceof Snooze) return { attempt, checkpoint, wakeAt: now + thrown.after };
+  const error = toErrorRecord(thrown);
+  if (thrown instanceof PermanentError || attempt >= policy.attempts) throw new Failure(error, attempt);
+
+  const wakeAt = failOnError(() => {
+    const { backoff } = policy;
+    const asked = thrown instanceof RetryError ? thrown.after : undefined;
+    if (asked !== undefined) return asked instanceof Date ? asked.getTime() : now + asked;
+    if (typeof backoff !== 'function') return now + backoffDelay(backoff, attempt);
+    const delay = backoff(attempt, thrown instanceof Error ? thrown : fromErrorRecord(error));
+    return now + toMillis(delay, `The result of the backoff function of "${visit.id}"`);
+  }, attempt);
+  visit.run.trace(visit, role, 'retrying', startedAt, { attempts: attempt, error });
+  return { attempt: attempt + 1, checkpoint, wakeAt };
+}
+
+function countCrashes<Value>({ run, cursor, path, halt }: Visit, { role }: Activity<Value>, state: ActivityState) {
+  run.throwIfHalted(halt);
+  const crashes = (state.crashes ?? 0) + run.crashes;
+  if (run.crashes < MAX_CRASHES_IN_A_ROW && crashes < MAX_CRASHES) {
+    return cursor.trackInPassing(Object.assign(state, { crashes }));
+  }
+  const message = `The worker died ${crashes} times during the ${role} "${path}". Look for a crash or a lack of memory.`;
+  throw new Failure(toErrorRecord(new DroverError('PROCESS_DIED', message)), state.attempt);
+}
+
+function failOnError<Value>(work: () => Value, attempts: number): Value {
+  try {
+    return work();
+  } catch (error) {
+    throw new Failure(toErrorRecord(error), attempts);
+  }
+}

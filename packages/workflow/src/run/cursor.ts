@@ -1,0 +1,116 @@
+import type { ErrorRecord } from '@drover/core';
+import type { Store } from './store.js';
+
+/** How far the attempts at one piece of user code have come. */
+export interface ActivityState {
+  attempt: number;
+  /** Stored before the code is called. A run that reads it back knows that the attempt was cut short. */
+  running?: boolean;
+  wakeAt?: number;
+  checkpoint?: string;
+  crashes?: number;
+}
+
+interface Entry {
+  /** The index of the list's current node. */
+  at: number;
+  /** The round or element that the list is being run for. */
+  round?: number;
+  /** When the current node started, if it has. */
+  since?: number;
+  /** What the current node has decided or done so far. */
+  state?: object;
+  activity?: ActivityState;
+  /** Why the list ended early. */
+  ended?: ErrorRecord | 'interrupted';
+}
+
+/**
+ * The stored place of a run in one list of nodes. The lists inside its current node have cursors of their own, which
+ * go when it moves on. So the journal holds where a run is, and not where it has been.
+ */
+export class Cursor {
+  private entry: Entry;
+  private children: Cursor[] = [];
+
+  constructor(
+    private readonly store: Store,
+    private readonly key: string,
+  ) {
+    this.entry = store.read<Entry>(key) ?? { at: 0 };
+  }
+
+  get current(): Readonly<Entry> {
+    return this.entry;
+  }
+
+  /** A large value of the current node, kept apart so that it is written once. */
+  get attachment(): string | undefined {
+    return this.store.get(`${this.key}+`);
+  }
+
+  attach(text: string): void {
+    this.store.set(`${this.key}+`, text);
+  }
+
+  child(branch: number): Cursor {
+    const child = new Cursor(this.store, `${this.key}/${branch}`);
+    this.children.push(child);
+    return child;
+  }
+
+  state<State extends object>(): Partial<State> {
+    return this.entry.state ?? {};
+  }
+
+  begin(now: number): void {
+    this.update({ since: now });
+  }
+
+  /** Adds to the current node's state, and ends the activity that led to it. */
+  save<State extends object>(state: Partial<State>): void {
+    this.update({ state: { ...this.entry.state, ...state }, activity: undefined });
+  }
+
+  track(activity: ActivityState): void {
+    this.update({ activity });
+  }
+
+  /** A commit would reset the engine's count of crashes, so this one waits for another reason to commit. */
+  trackInPassing(activity: ActivityState): void {
+    this.entry.activity = activity;
+    this.store.writeInPassing(this.key, this.entry);
+  }
+
+  advance(): void {
+    this.replace({ at: this.entry.at + 1, round: this.entry.round });
+  }
+
+  restart(round: number): void {
+    this.replace({ at: 0, round });
+  }
+
+  end(ended: ErrorRecord | 'interrupted'): void {
+    this.replace({ at: this.entry.at, round: this.entry.round, ended });
+  }
+
+  discard(): void {
+    this.leaveNode();
+    this.store.remove(this.key);
+  }
+
+  private update(fields: Partial<Entry>): void {
+    this.store.write(this.key, Object.assign(this.entry, fields));
+  }
+
+  private replace(entry: Entry): void {
+    this.leaveNode();
+    this.store.write(this.key, (this.entry = entry));
+  }
+
+  private leaveNode(): void {
+    for (const child of this.children) child.discard();
+    this.children = [];
+    this.store.remove(`${this.key}+`);
+  }
+}

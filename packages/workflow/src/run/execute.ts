@@ -1,0 +1,128 @@
+import { asPermanent, Cancelled, DroverError, encode, fromErrorRecord, Snooze, toErrorRecord } from '@drover/core';
+import type { ErrorRecord, RunContext } from '@drover/core';
+import { RunData } from '../data/run-data.js';
+import { runBlock } from '../nodes/compensated.js';
+import type { Plan } from '../plan.js';
+import { Cursor } from './cursor.js';
+import { Failure, Halt, Interruption } from './halt.js';
+import { Ledger } from './ledger.js';
+import { SIGNAL_PREFIX } from './mailbox.js';
+import { HEADER, Run, type Header } from './run.js';
+import type { Scope } from './scope.js';
+import { Store } from './store.js';
+import { retryUnpaid, undoAll } from './undo.js';
+
+const FORMAT = 1;
+/** How long a run waits before it looks again for a worker that can read it. */
+const HANDOVER_DELAY = 5000;
+
+/** Carries a run on from its journal, until it ends, is suspended, or this worker has to let go of it. */
+export async function executeRun(plan: Plan, ctx: RunContext): Promise<unknown> {
+  const { journal } = ctx;
+  const stopped = new Halt();
+  const entries = journal.version === undefined ? new Map<string, string>() : await journal.load();
+  const store = new Store(journal, entries, (error) => stopped.trigger(error as Error));
+  const run = new Run(plan, ctx, store, await openJournal(plan, ctx, store), stopped);
+  const stopObeying = run.obeySignal();
+  try {
+    return await runToEnd(run);
+  } catch (error) {
+    if (!stopped.reason) throw error;
+    // A step that finished while the worker was stopping need not run again.
+    await store.flush().catch(() => {});
+    throw run.stopError;
+  } finally {
+    stopObeying();
+    run.waitingRoom.close();
+    stopped.trigger(new DroverError('STOPPED', 'The run has ended.'));
+  }
+}
+
+async function runToEnd(run: Run): Promise<unknown> {
+  const { plan, store, header, ctx } = run;
+  const shielded: Scope = { run, prefix: '', halt: run.stopped, lane: [] };
+  if (header.retries > 0) await retryUnpaid(shielded, new Cursor(store, 'retry'));
+
+  const error = await runRoot(run);
+  if (!error && header.cancelled === undefined) {
+    await store.settle();
+    if (header.cancelled === undefined) return run.data.value;
+  }
+  if (!error && plan.undoOnCancel) await undoAll(shielded, new Cursor(store, 'cancel'), 0);
+  run.updateHeader({ endedIn: ctx.attempt });
+  await store.settle();
+  // Permanent whatever it was, or a RetryError that a step had no attempts left for would retry the whole run.
+  if (error && !run.cancelling) throw fromErrorRecord({ ...error, kind: 'PermanentError', after: undefined });
+  throw new Cancelled(header.cancelled);
+}
+
+/** Runs the workflow as the outermost block, and returns the error that it ended with. */
+async function runRoot(run: Run): Promise<ErrorRecord | undefined> {
+  const cursor = new Cursor(run.store, 'at');
+  const visit = { run, id: '', path: '', prefix: '', halt: run.forward, lane: [], cursor };
+  try {
+    await runBlock(visit, run.plan.branches, false, () => checkResult(run));
+  } catch (error) {
+    if (error instanceof Failure) return error.record;
+    if (!(error instanceof Interruption)) throw error;
+  }
+  return undefined;
+}
+
+/** A result that cannot be stored fails the run, so it has to be found while the steps can still be undone. */
+function checkResult(run: Run): void {
+  try {
+    encode(run.data.value, 'ctx.data');
+  } catch (error) {
+    throw new Failure(toErrorRecord(error));
+  }
+}
+
+async function openJournal(plan: Plan, ctx: RunContext, store: Store): Promise<Header> {
+  const { version = plan.version } = ctx.journal;
+  const header = store.read<Header>(HEADER);
+  if (version !== plan.version) return handOver(ctx, `version ${version} of workflow "${ctx.task}"`);
+  if (!header) return begin(plan, ctx, store, { retries: 0, restarts: 0 });
+  if (header.format > FORMAT) return handOver(ctx, 'a newer release of Drover');
+
+  const ledger = new Ledger(store);
+  const isRetry = header.endedIn !== undefined && ctx.attempt > header.endedIn;
+  if (isRetry && ledger.unpaid().length === 0) {
+    for (const key of store.keys()) if (!key.startsWith(SIGNAL_PREFIX)) store.remove(key);
+    return begin(plan, ctx, store, { retries: header.retries + 1, restarts: header.restarts + 1 });
+  }
+  if (header.fingerprint !== plan.fingerprint) return refuseChangedDefinition(plan, ctx, store);
+  if (store.get('changed')) {
+    store.remove('changed');
+    ledger.report();
+  }
+  if (isRetry) store.write(HEADER, Object.assign(header, { retries: header.retries + 1, endedIn: undefined }));
+  return header;
+}
+
+async function begin(
+  plan: Plan,
+  ctx: RunContext,
+  store: Store,
+  counts: Pick<Header, 'retries' | 'restarts'>,
+): Promise<Header> {
+  const header = { format: FORMAT, fingerprint: plan.fingerprint, ...counts };
+  RunData.initialize(store, await plan.initialData(ctx.input));
+  store.write(HEADER, header);
+  store.stage({ version: plan.version });
+  return header;
+}
+
+async function handOver(ctx: RunContext, needed: string): Promise<never> {
+  await ctx.log(`This run needs ${needed}, which this worker does not have. It waits for a worker that does.`);
+  throw new Snooze(HANDOVER_DELAY);
+}
+
+async function refuseChangedDefinition({ version }: Plan, ctx: RunContext, store: Store): Promise<never> {
+  const problem = `The nodes of workflow "${ctx.task}" have changed since this run started on version ${version}`;
+  const advice = `Deploy the old nodes as version ${version} and the new ones under a higher version, then retry the run.`;
+  store.write('changed', true);
+  store.stage({ attention: [`${problem}, so it was stopped where it was.`] });
+  await store.flush();
+  throw asPermanent(new DroverError('INCOMPATIBLE', `${problem}. ${advice}`));
+}

@@ -1,0 +1,116 @@
+import { DroverError, hasCode, PutBack } from '@drover/core';
+import type { ErrorRecord, Journal, RunContext, TraceEntry } from '@drover/core';
+import { RunData } from '../data/run-data.js';
+import type { Plan } from '../plan.js';
+import { Halt, Interruption } from './halt.js';
+import { Ledger } from './ledger.js';
+import { Mailbox } from './mailbox.js';
+import type { Visit } from './scope.js';
+import type { Store } from './store.js';
+import { WaitingRoom } from './waiting-room.js';
+
+export const HEADER = 'run';
+
+export interface Header {
+  /** The layout of the journal's entries. */
+  format: number;
+  fingerprint: string;
+  /** How often an operator has retried the run, and how many of those began it anew. */
+  retries: number;
+  restarts: number;
+  /** Why it was cancelled. */
+  cancelled?: string;
+  /** The task's attempt in which it failed or finished cancelling. */
+  endedIn?: number;
+}
+
+export type Outcome = Pick<TraceEntry, 'attempts' | 'decision'> & { error?: ErrorRecord };
+
+/** What the nodes of one run share, for as long as one worker holds it. */
+export class Run {
+  readonly journal: Journal;
+  /** As it was when this worker took the run. */
+  readonly crashes: number;
+  readonly data: RunData;
+  readonly ledger: Ledger;
+  readonly mailbox: Mailbox;
+  readonly waitingRoom = new WaitingRoom(this);
+  /** Halts forward work. Undos and compensations go on until the run is `stopped`. */
+  readonly forward: Halt;
+
+  constructor(
+    readonly plan: Plan,
+    readonly ctx: RunContext,
+    readonly store: Store,
+    readonly header: Header,
+    /** Triggered when this worker is done with the run, which another may take up. Its reason is what to throw. */
+    readonly stopped: Halt,
+  ) {
+    this.journal = ctx.journal;
+    this.crashes = ctx.journal.crashes;
+    this.data = new RunData(store);
+    this.ledger = new Ledger(store);
+    this.mailbox = new Mailbox(store, plan.awaitedSignals, (line) => void ctx.log(line));
+    this.forward = new Halt(stopped);
+    if (header.cancelled !== undefined) this.forward.trigger(new DroverError('TASK_CANCELLED', header.cancelled));
+  }
+
+  /** Whether the run has seen its task's cancellation. */
+  get cancelling(): boolean {
+    return hasCode(this.ctx.signal.reason, 'TASK_CANCELLED');
+  }
+
+  /** Acts on the task's signal, now and from now on. Returns the function that stops listening. */
+  obeySignal(): () => void {
+    const { signal } = this.ctx;
+    const obey = () => (this.cancelling ? this.cancel(signal.reason.message) : this.stop(signal.reason));
+    if (signal.aborted) obey();
+    signal.addEventListener('abort', obey);
+    return () => signal.removeEventListener('abort', obey);
+  }
+
+  cancel(reason: string): void {
+    if (this.header.cancelled !== undefined) return;
+    this.updateHeader({ cancelled: reason });
+    this.forward.trigger(new DroverError('TASK_CANCELLED', reason));
+  }
+
+  stop(reason: unknown): void {
+    this.stopped.trigger(reason as Error);
+  }
+
+  /** What ends this worker's turn with a run that was stopped. */
+  get stopError(): Error | undefined {
+    const { reason } = this.stopped;
+    return hasCode(reason, 'STOPPED') ? new PutBack(reason.message, { cause: reason }) : reason;
+  }
+
+  throwIfHalted(halt: Halt): void {
+    if (halt.reason) throw this.stopped.reason ?? new Interruption();
+  }
+
+  updateHeader(fields: Partial<Header>): void {
+    this.store.write(HEADER, Object.assign(this.header, fields));
+  }
+
+  trace(
+    { id, path }: Pick<Visit, 'id' | 'path'>,
+    type: string,
+    status: TraceEntry['status'],
+    startedAt: number,
+    { error, attempts, decision }: Outcome = {},
+  ): void {
+    const entry: TraceEntry = {
+      node: id,
+      path,
+      type,
+      status,
+      startedAt,
+      finishedAt: this.journal.now(),
+      attempts,
+      decision,
+      error: error && { name: error.name, message: error.message, code: error.code },
+    };
+    this.store.append('trace', JSON.stringify(entry));
+  }
+}

@@ -1,0 +1,85 @@
+import { DroverError, toErrorRecord } from '@drover/core';
+import type { PlannedNode } from '../node.js';
+import type { Cursor } from './cursor.js';
+import { Failure, Halt, Interruption } from './halt.js';
+import type { Scope, Visit } from './scope.js';
+
+/** Runs a list of nodes from where its cursor is. With `tolerate`, a node that fails does not end the list. */
+export async function runSequence(
+  nodes: readonly PlannedNode[],
+  scope: Scope,
+  cursor: Cursor,
+  tolerate?: (visit: Visit, failure: Failure) => void,
+): Promise<void> {
+  const { run } = scope;
+  const { ended } = cursor.current;
+  if (ended) throw ended === 'interrupted' ? new Interruption() : new Failure(ended);
+
+  for (let node; (node = nodes[cursor.current.at]);) {
+    // A node that has started is entered even when halted: it may have a child to cancel or a compensation to finish.
+    if (cursor.current.since === undefined) {
+      run.throwIfHalted(scope.halt);
+      cursor.begin(run.journal.now());
+    }
+    const startedAt = cursor.current.since ?? 0;
+    const visit: Visit = { ...scope, id: node.id, path: scope.prefix + node.segment, cursor };
+    try {
+      const outcome = await node.execute(visit, node.branches);
+      run.trace(visit, node.type, 'completed', startedAt, outcome ?? undefined);
+    } catch (error) {
+      if (error instanceof Interruption) {
+        run.trace(visit, node.type, 'cancelled', startedAt);
+        cursor.end('interrupted');
+      }
+      if (!(error instanceof Failure)) throw error;
+      run.trace(visit, node.type, 'failed', startedAt, { error: error.record, attempts: error.attempts });
+      if (!tolerate) {
+        cursor.end(error.record);
+        throw new Failure(error.record);
+      }
+      tolerate(visit, error);
+    }
+    cursor.advance();
+  }
+}
+
+/**
+ * Runs `count` branches at once. The first to fail halts the others, and its failure is thrown when all have come to
+ * rest, so that no undo overlaps the step that it undoes.
+ */
+export async function runBranches(
+  visit: Visit,
+  count: number,
+  branch: (index: number, halt: Halt) => Promise<void>,
+): Promise<void> {
+  const { run, cursor, path } = visit;
+  const halt = new Halt(visit.halt);
+  const haltOthers = () => halt.trigger(new DroverError('TASK_CANCELLED', `Another branch of "${path}" failed.`));
+  const firstError = () => cursor.state<{ error: Failure['record'] }>().error;
+  let interrupted = false;
+  if (firstError()) haltOthers();
+
+  const follow = async (index: number) => {
+    try {
+      await branch(index, halt);
+    } catch (error) {
+      if (error instanceof Interruption) interrupted = true;
+      else if (!(error instanceof Failure)) run.stop(error);
+      else if (!firstError()) {
+        cursor.save({ error: error.record });
+        haltOthers();
+      }
+    }
+  };
+  await run.waitingRoom.fork(Array.from({ length: count }, (_, index) => () => follow(index)));
+  halt.release();
+
+  run.throwIfHalted(run.stopped);
+  const error = firstError();
+  if (error) throw new Failure(error);
+  if (interrupted) throw new Interruption();
+}
+
+export function failure(...args: ConstructorParameters<typeof DroverError>): Failure {
+  return new Failure(toErrorRecord(new DroverError(...args)));
+}

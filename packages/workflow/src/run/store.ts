@@ -1,0 +1,109 @@
+import type { Journal, JournalChange } from '@drover/core';
+
+type Appendable = Required<Pick<JournalChange, 'consume' | 'calls' | 'cancels' | 'trace'>>;
+
+const MAX_POSITIONS = 20;
+
+/**
+ * A run's journal, held in memory. Changes are staged, and `flush` commits all that are staged as one. A branch can
+ * flush while another is between two awaits, so what belongs together must be staged without an await in between.
+ */
+export class Store {
+  /** The paths of the nodes that are working or waiting now. */
+  readonly position = new Set<string>();
+  private readonly touched = new Set<string>();
+  private extras: JournalChange = {};
+  private dirty = false;
+  private committedPosition: string | undefined;
+  private latest: Promise<void> = Promise.resolve();
+  private queued = false;
+
+  constructor(
+    private readonly journal: Journal,
+    private readonly entries: Map<string, string>,
+    private readonly onFailure: (error: unknown) => void,
+  ) {}
+
+  get(key: string): string | undefined {
+    return this.entries.get(key);
+  }
+
+  read<Value>(key: string): Value | undefined {
+    const text = this.entries.get(key);
+    return text === undefined ? undefined : JSON.parse(text);
+  }
+
+  keys(prefix = ''): string[] {
+    return [...this.entries.keys()].filter((key) => key.startsWith(prefix));
+  }
+
+  set(key: string, value: string): void {
+    this.entries.set(key, value);
+    this.touched.add(key);
+    this.dirty = true;
+  }
+
+  write(key: string, value: unknown): void {
+    this.set(key, JSON.stringify(value));
+  }
+
+  /** Like `write`, but it goes with the next commit and is no reason for one. */
+  writeInPassing(key: string, value: unknown): void {
+    const { dirty } = this;
+    this.write(key, value);
+    this.dirty = dirty;
+  }
+
+  remove(key: string): void {
+    if (!this.entries.delete(key)) return;
+    this.touched.add(key);
+    this.dirty = true;
+  }
+
+  append<Field extends keyof Appendable>(field: Field, item: Appendable[Field][number]): void {
+    ((this.extras[field] ??= []) as unknown[]).push(item);
+    this.dirty = true;
+  }
+
+  stage(change: Pick<JournalChange, 'version' | 'attention'>): void {
+    Object.assign(this.extras, change);
+    this.dirty = true;
+  }
+
+  /** Resolves when all that is staged is stored. One commit is under way at a time, and none follows a failed one. */
+  flush(): Promise<void> {
+    if (this.dirty && !this.queued) {
+      this.queued = true;
+      this.latest = this.latest.then(() => this.journal.commit(this.takeChange()));
+      this.latest.catch(this.onFailure);
+    }
+    return this.latest;
+  }
+
+  /** A flush for a run that is about to rest or end, whose position must be right even if nothing else changed. */
+  settle(): Promise<void> {
+    this.dirty ||= this.describePosition() !== this.committedPosition;
+    return this.flush();
+  }
+
+  private takeChange(): JournalChange {
+    const change = this.extras;
+    for (const key of this.touched) {
+      const value = this.entries.get(key);
+      if (value === undefined) (change.remove ??= []).push(key);
+      else (change.set ??= []).push([key, value]);
+    }
+    const position = this.describePosition();
+    if (position !== this.committedPosition) change.position = this.committedPosition = position;
+    this.touched.clear();
+    this.extras = {};
+    this.dirty = this.queued = false;
+    return change;
+  }
+
+  private describePosition(): string {
+    const paths: string[] = [];
+    for (const path of this.position) if (paths.push(path) === MAX_POSITIONS) break;
+    return JSON.stringify(paths);
+  }
+}

@@ -1,0 +1,69 @@
+import { perform } from './activity.js';
+import type { Cursor } from './cursor.js';
+import { Failure } from './halt.js';
+import type { Debt } from './ledger.js';
+import type { Scope, Visit } from './scope.js';
+import { runSequence } from './sequence.js';
+
+/** Undoes, latest first, the ledger's entries from number `from` that lie within `scope`. */
+export async function undoAll(scope: Scope, cursor: Cursor, from: number): Promise<void> {
+  const { ledger } = scope.run;
+  for (const [number, debt] of ledger.owed(from, scope.prefix)) {
+    await undo(scope, cursor, debt, () => ledger.close(number));
+  }
+}
+
+/** Notes a node of a compensation that failed, so that the rest of its list can go on. */
+export function giveUpCompensation({ run, id, path, iteration, error }: Visit, { message }: Failure): void {
+  run.ledger.giveUp({ kind: 'compensation', id, path, iteration, error, message, retries: run.header.retries });
+}
+
+/** Gives new attempts to the undos and compensations that failed before an operator's latest retry. */
+export async function retryUnpaid(root: Scope, cursor: Cursor): Promise<void> {
+  const { ledger, plan, header } = root.run;
+  for (const [key, debt] of ledger.unpaid()) {
+    if (debt.retries === header.retries) continue;
+    const scope = { ...root, error: debt.error };
+    if (debt.kind === 'undo') {
+      await undo(scope, cursor, debt, () => ledger.forget(key));
+      continue;
+    }
+    const node = plan.node(debt.id);
+    const prefix = debt.path.slice(0, -node.segment.length);
+    await runSequence([node], { ...scope, prefix, iteration: debt.iteration }, cursor, giveUpCompensation);
+    ledger.forget(key);
+    cursor.restart(0);
+  }
+}
+
+/** `strike` takes the debt off its list, whether it was paid or given up. */
+async function undo(scope: Scope, cursor: Cursor, debt: Debt, strike: () => void): Promise<void> {
+  const { run, error } = scope;
+  const { id, path, iteration, completed } = debt;
+  const { type, undo } = run.plan.node(id);
+  if (!undo) return strike();
+  const visit: Visit = { ...scope, id, path, iteration, cursor };
+  const startedAt = cursor.state<{ undoSince: number }>().undoSince ?? run.journal.now();
+  if (!cursor.current.activity) cursor.save({ undoSince: startedAt });
+  const finish = () => {
+    strike();
+    cursor.save({ undoSince: undefined });
+  };
+  try {
+    await perform(visit, {
+      role: 'undo',
+      policy: undo.policy,
+      work: undo.run,
+      stepCompleted: completed,
+      keep(_, attempts) {
+        finish();
+        run.trace(visit, type, 'undone', startedAt, { attempts });
+      },
+    });
+  } catch (failure) {
+    if (!(failure instanceof Failure)) throw failure;
+    finish();
+    run.ledger.giveUp({ ...debt, error, message: failure.message, retries: run.header.retries });
+    run.trace(visit, type, 'undo-failed', startedAt, { error: failure.record, attempts: failure.attempts });
+  }
+}
