@@ -1,0 +1,2 @@
+export { createBlobs } from './blobs.js';
+export { sweepBlobs } from './sweep.js';
