@@ -1,0 +1,179 @@
+import { backoffDelay, Emitter, hasCode, lifecycle, messageOf, pause, settlesWithin } from '@drover/core';
+import type { Connection, DroverError, Listenable, Service, Startup } from '@drover/core';
+import { LeaseStore, type Grant } from './lease-store.js';
+import { HeldLease } from './lease.js';
+import { singletonMetrics, type SingletonMetrics } from './metrics.js';
+import type { SingletonSettings } from './settings.js';
+
+/** `waiting` is contention or the rest between runs; `unreachable` is an outage. */
+export type SingletonState = 'stopped' | 'waiting' | 'running' | 'paused' | 'unreachable';
+
+export interface SingletonEvents {
+  'run:started': { fence: number };
+  'run:completed': { fence: number };
+  'run:failed': { fence: number; error: unknown };
+  'lease:lost': { fence: number; error: DroverError };
+  /** Once for each outage that keeps this process from trying. */
+  'redis:unreachable': { error: Error };
+}
+
+export interface Singleton extends Service, Listenable<SingletonEvents> {
+  readonly name: string;
+  readonly state: SingletonState;
+}
+
+/** `givenBack` resolves after the run, once Redis has been told that it is over. */
+export type ContenderRun = (held: HeldLease, givenBack: Promise<unknown>) => unknown;
+
+/** How long `stop()` waits for Redis to take a lease back. */
+const RELEASE_GRACE = 500;
+/** Contenders that split the servers between them try again soon, at random. */
+const AFTER_COLLISION = { delay: 20, factor: 2, jitter: 0.9 };
+
+/** One process's part in a singleton: wait, win the lease, run, start the rest, and again. */
+export class Contender extends Emitter<SingletonEvents> implements Singleton {
+  readonly name: string;
+  state: SingletonState = 'stopped';
+  private readonly service = lifecycle((startup) => this.startUp(startup));
+  private loop: Promise<void> = Promise.resolve();
+  /** From asking for the lease until it is given back. */
+  private turn: Promise<unknown> = Promise.resolve();
+  private current: { held: HeldLease; ended: Promise<unknown> } | undefined;
+  private metrics: SingletonMetrics | undefined;
+  private failures = 0;
+  private collisions = 0;
+
+  /** `connect` gives the servers at each start, and defers closing them if they are not borrowed. */
+  constructor(
+    private readonly settings: SingletonSettings,
+    private readonly connect: (startup: Startup) => readonly Connection[],
+    private readonly run: ContenderRun,
+  ) {
+    super(settings.logger);
+    this.name = settings.name;
+  }
+
+  start(): Promise<void> {
+    return this.service.start();
+  }
+
+  stop(): Promise<void> {
+    this.current?.held.interrupt();
+    return this.service.stop();
+  }
+
+  private startUp(startup: Startup): void {
+    const { namespace, name, ttl, registry } = this.settings;
+    const store = new LeaseStore(this.connect(startup), namespace, name, ttl);
+    this.metrics = registry && singletonMetrics(registry, name, () => this.current?.held.isHeld ?? false);
+    this.state = 'waiting';
+    // A run that outlived an earlier stop() still counts: this process never overlaps itself.
+    this.loop = this.loop.then(() => this.contend(store, startup.stopping));
+    startup.defer(() => this.shutDown());
+  }
+
+  private async shutDown(): Promise<void> {
+    const { current, settings } = this;
+    if (!current || (await settlesWithin(current.ended, settings.shutdownTimeout))) {
+      await settlesWithin(this.turn, RELEASE_GRACE);
+    } else {
+      current.held.close();
+      settings.logger.warn({ singleton: this.name }, 'a run outlasted shutdownTimeout; its lease is left to expire');
+    }
+    this.metrics?.close();
+    this.state = 'stopped';
+  }
+
+  private async contend(store: LeaseStore, stopping: AbortSignal): Promise<void> {
+    const { ping } = this.settings;
+    await store.connect();
+    while (!stopping.aborted) {
+      let wait = ping;
+      try {
+        const untilFree = await store.timeUntilFree();
+        if (stopping.aborted) return;
+        if (untilFree > 0) [this.state, this.collisions] = ['waiting', 0];
+        wait = untilFree > 0 ? Math.min(ping, untilFree) : await (this.turn = this.takeTurn(store, stopping));
+      } catch (error) {
+        if (!stopping.aborted) this.reportOutage(error as Error);
+      }
+      if (wait > 0) await pause(wait, stopping);
+    }
+  }
+
+  /** Returns how long to stand back. */
+  private async takeTurn(store: LeaseStore, stopping: AbortSignal): Promise<number> {
+    const { ping, interval, backoff } = this.settings;
+    const grant = await store.acquire();
+    if (stopping.aborted) return typeof grant === 'string' ? 0 : store.release(grant.token).then(() => 0);
+    this.state = grant === 'paused' ? 'paused' : 'waiting';
+    if (grant === 'paused') return ping;
+    if (grant === 'taken') return backoffDelay({ ...AFTER_COLLISION, max: ping }, ++this.collisions);
+    this.collisions = 0;
+
+    const held = new HeldLease(store, grant, this.settings, (error) => this.reportLoss(grant, error));
+    if (!held.isHeld) {
+      held.close();
+      await store.release(grant.token);
+      this.settings.logger.warn({ singleton: this.name }, 'winning the lease took longer than its ttl; trying again');
+      return ping;
+    }
+
+    this.state = 'running';
+    // Deferred, so that a run which calls stop() at once finds itself recorded.
+    const ended = Promise.resolve().then(() => this.runUnder(held));
+    this.current = { held, ended };
+    const failure = await ended;
+    this.current = undefined;
+    if (!stopping.aborted) this.state = 'waiting';
+    if (!stopping.aborted && held.loss?.cause) this.reportOutage(held.loss.cause as Error);
+
+    this.failures = failure === undefined ? 0 : this.failures + 1;
+    const standBack = failure === undefined ? 0 : backoffDelay(backoff, this.failures);
+    return store.finish(grant, interval + held.warningLeft, failure ?? held.loss?.message).then(
+      () => standBack,
+      // Redis does not know of the rest, but this process can still keep it.
+      () => Math.max(standBack, interval),
+    );
+  }
+
+  /** Returns the message of what the run threw. */
+  private async runUnder(held: HeldLease): Promise<string | undefined> {
+    const { fence, signal } = held.lease;
+    try {
+      this.emit('run:started', { fence });
+      await this.run(held, this.turn);
+      held.checkExpiry();
+      this.metrics?.ran('completed');
+      this.emit('run:completed', { fence });
+      return undefined;
+    } catch (error) {
+      held.checkExpiry();
+      // Throwing the signal's reason, or Node's AbortError around it, is how a run obeys the signal.
+      const obeyed = signal.aborted && [error, (error as Error | undefined)?.cause].includes(signal.reason);
+      if (obeyed) return undefined;
+      this.settings.logger.error({ err: error, singleton: this.name, fence }, 'a singleton run failed');
+      this.metrics?.ran('failed');
+      this.emit('run:failed', { fence, error });
+      return messageOf(error);
+    } finally {
+      held.close();
+    }
+  }
+
+  private reportLoss({ fence }: Grant, error: DroverError): void {
+    this.settings.logger.warn({ err: error, singleton: this.name, fence }, 'a singleton lost its lease');
+    this.metrics?.lost();
+    this.emit('lease:lost', { fence, error });
+  }
+
+  private reportOutage(error: Error): void {
+    if (this.state === 'unreachable') return;
+    this.state = 'unreachable';
+    // The connection has logged an outage already, but not a refusal such as that of an ACL.
+    if (!hasCode(error, 'NOT_SENT', 'OUTCOME_UNKNOWN')) {
+      this.settings.logger.error({ err: error, singleton: this.name }, 'could not ask for a lease');
+    }
+    this.emit('redis:unreachable', { error });
+  }
+}

@@ -1,0 +1,6 @@
+export { Contender, type Singleton, type SingletonEvents, type SingletonState } from './contender.js';
+export { SingletonDirectory, type SingletonInfo } from './directory.js';
+export type { Lease } from './lease.js';
+export { toLockTargets, type SingletonOptions } from './settings.js';
+export { createSingleton } from './singleton.js';
+export { solo, type SoloCallback, type SoloHandle, type SoloOptions, type SoloWorker } from './solo.js';

@@ -1,0 +1,34 @@
+import { readFileSync } from 'node:fs';
+import type { RedisClient } from '@drover/core';
+
+export interface SingletonKeys {
+  /** The token of the run that holds it, or `rest`. Either way it expires. */
+  lease: string;
+  state: string;
+}
+
+type ScriptName = 'begin' | 'extend' | 'finish' | 'inspect' | 'steer';
+
+/** The name is escaped, so that no brace in it can end the hash tag. */
+export function singletonKeys(namespace: string, name: string): SingletonKeys {
+  const prefix = `${namespace}:singleton:{${encodeURIComponent(name)}}`;
+  return { lease: `${prefix}:lease`, state: `${prefix}:state` };
+}
+
+/** The names of all singletons that have run. No escaped name has a colon, so this tag is nobody's. */
+export function namesKey(namespace: string): string {
+  return `${namespace}:singleton:{:all}:names`;
+}
+
+const sources = new Map<ScriptName, string>();
+
+export function scriptSource(name: ScriptName): string {
+  const source = sources.get(name) ?? readFileSync(new URL(`lua/${name}.lua`, import.meta.url), 'utf8');
+  sources.set(name, source);
+  return source;
+}
+
+/** A command for `Connection.send`. These scripts are short and run once a run, so they are sent whole. */
+export function script<Reply>(name: ScriptName, keys: SingletonKeys, ...args: (string | number)[]) {
+  return (client: RedisClient) => client.eval(scriptSource(name), 2, keys.lease, keys.state, ...args) as Promise<Reply>;
+}
