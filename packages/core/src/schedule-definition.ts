@@ -1,6 +1,13 @@
 import type { Duration } from './duration.js';
-import type { SeriesOptions } from './producer.js';
-import type { AnyTask, Task } from './task-definition.js';
+import type { Recurrence, SeriesOptions } from './producer.js';
+import { checkQueueRef, queueName } from './queue-definition.js';
+import { SERIES_OPTIONS, SERIES_RUN_OPTIONS, toSeriesRules } from './series-rules.js';
+import { isTask, type AnyTask, type Task } from './task-definition.js';
+import { checkName, checkOptions, invalid } from './validate.js';
+
+export type { Period } from './recurrence.js';
+export * from './series-plan.js';
+export * from './series-rules.js';
 
 export type ScheduleOptions<Input> = SeriesOptions & {
   name: string;
@@ -11,7 +18,26 @@ export type ScheduleOptions<Input> = SeriesOptions & {
 export interface ScheduleDefinition {
   readonly kind: 'schedule';
   readonly name: string;
+  /** The name of the queue within which `name` is its identity. */
+  readonly queue: string;
   readonly task: AnyTask;
+  readonly input: unknown;
+  readonly recurrence: Recurrence;
+  readonly options: SeriesOptions;
+}
+
+const OPTIONS = ['task', 'input', 'every', 'cron', 'timezone', ...SERIES_OPTIONS, ...SERIES_RUN_OPTIONS];
+
+/** A series that a worker registers when it starts, and again if Redis comes back empty. */
+export function defineSchedule<Input>(definition: ScheduleOptions<Input>): ScheduleDefinition {
+  checkOptions(definition, OPTIONS, 'the options of defineSchedule');
+  const { task, input, every, cron, timezone, ...options } = definition as ScheduleOptions<unknown>;
+  const name = checkName(options.name, 'The schedule name');
+  if (!isTask(task)) throw invalid('task', 'a task definition', task);
+  const recurrence = { every, cron, timezone } as Recurrence;
+  toSeriesRules(recurrence, options);
+  const queue = queueName(checkQueueRef(options.queue ?? task.queue, 'queue'));
+  return Object.freeze({ kind: 'schedule', name, queue, task, input, recurrence, options });
 }
 
 export function isSchedule(value: unknown): value is ScheduleDefinition {

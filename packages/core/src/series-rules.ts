@@ -1,0 +1,51 @@
+import { toEpochMillis } from './duration.js';
+import type { Recurrence, SeriesOptions } from './producer.js';
+import { toPeriod, type Period } from './recurrence.js';
+import { checkChoice, checkInteger, invalid } from './validate.js';
+
+/** When a series runs. It is plain data, and is stored as JSON. */
+export type SeriesRules = Period & {
+  overlap: 'skip' | 'allow' | 'queue';
+  catchUp: 'once' | 'none' | number;
+  startAt?: number;
+  endAt?: number;
+  limit?: number;
+};
+
+export const SERIES_OPTIONS = ['name', 'overlap', 'catchUp', 'startAt', 'endAt', 'limit'];
+export const SERIES_RUN_OPTIONS = [
+  'queue',
+  'attempts',
+  'backoff',
+  'timeout',
+  'expiresIn',
+  'meta',
+  'key',
+  'priority',
+  'keepResult',
+];
+
+export function toSeriesRules(recurrence: Recurrence, options: SeriesOptions): SeriesRules {
+  const { overlap = 'skip', catchUp = 'once', limit } = options;
+  const startAt = options.startAt === undefined ? undefined : toEpochMillis(options.startAt, 'startAt');
+  const endAt = options.endAt === undefined ? undefined : toEpochMillis(options.endAt, 'endAt');
+  if (endAt !== undefined && endAt < (startAt ?? 0)) throw invalid('endAt', 'no earlier than startAt', options.endAt);
+  if (catchUp !== 'once' && catchUp !== 'none' && !(Number.isSafeInteger(catchUp) && catchUp >= 0)) {
+    throw invalid('catchUp', `'once', 'none' or a whole number of slots`, catchUp);
+  }
+  return {
+    ...toPeriod(recurrence),
+    overlap: checkChoice(overlap, ['skip', 'allow', 'queue'], 'overlap'),
+    catchUp,
+    startAt,
+    endAt,
+    limit: limit === undefined ? undefined : checkInteger(limit, 'limit', 1),
+  };
+}
+
+/** Throws if `text` is not what `toSeriesRules` made. */
+export function parseSeriesRules(text: string): SeriesRules {
+  const stored = JSON.parse(text) as SeriesRules;
+  const { every, cron, timezone } = stored;
+  return toSeriesRules({ every, cron, timezone } as Recurrence, stored);
+}
