@@ -64,7 +64,7 @@ test.for([
   ['retention by count', 'return size - keep', 'return size - keep - 1'],
   ['retention by age', 'integer(now - age)', "'0'"],
   ['duplicate ids', "ownId and call('EXISTS', base .. ownId) == 1", 'false'],
-  ['parents', 'if fields[1] or fields[2] or fields[3] then', 'if false then'],
+  ['parents', "if fields[2] then return 'stock' end", ''],
   ['pending children', "mayHaveChildren and call('EXISTS', key .. ':dependencies') == 1", 'false'],
   ['lost locks', 'if lock ~= job.token then', 'if not lock then'],
 ] as const)('the comparison notices a fault in %s', { timeout: 300_000 }, async ([, sound, faulty]) => {

@@ -1,16 +1,19 @@
-import { RedisQueueBackend } from 'bullmq';
-import type { JobJson, KeepJobs, MinimalJob, ParentKeyOpts, WorkerOptions } from 'bullmq';
+import { randomBytes } from 'node:crypto';
+import { array2obj, RedisQueueBackend } from 'bullmq';
+import type { Job, JobJson, KeepJobs, MinimalJob, ParentKeyOpts, WorkerOptions } from 'bullmq';
 import { Batcher } from './batcher.js';
 import { toNewJob, type NewJob } from './new-job.js';
 import { runScript } from './scripts.js';
 
 /** The fields of one job in complete-jobs.lua. */
 type Completion = [id: string, token: string, result: string, fetchNext: boolean, count: number, age: number | false];
-type CompletionReply = number | 'stock' | [hash: string[], id: string] | [0, 0, limitedFor: number, nextDue: number];
+type CompletionReply = number | 'stock' | true | [limitedFor: number, nextDue: number];
 type Completed = Awaited<ReturnType<RedisQueueBackend['moveToCompleted']>>;
 
 /** The token of a job that is processed without a lock. */
 const NO_LOCK = '0';
+/** Parts the fields of a job in a reply. It is never stored, so nobody can put it in a job. */
+const BOUNDARY = `\0${randomBytes(9).toString('base64')}`;
 
 /** BullMQ's Redis backend, with the adds and the completions of one turn of the event loop made in one call each. */
 export class BatchedBackend extends RedisQueueBackend {
@@ -36,13 +39,13 @@ export class BatchedBackend extends RedisQueueBackend {
   }
 
   override addJob(job: JobJson, jobId: string, parentKeyOpts?: ParentKeyOpts): Promise<string> {
-    const newJob = toNewJob(job, jobId, this.keys);
+    const newJob = toNewJob(job, jobId);
     return newJob ? this.add(newJob) : super.addJob(job, jobId, parentKeyOpts);
   }
 
   override async addJobs(...args: Parameters<RedisQueueBackend['addJobs']>): Promise<string[]> {
     const [entries, onJobAdded] = args;
-    const jobs = entries.map(({ job, jobId }) => toNewJob(job, jobId, this.keys));
+    const jobs = entries.map(({ job, jobId }) => toNewJob(job, jobId));
     if (!jobs.every((job) => job !== undefined)) return super.addJobs(...args);
 
     // Like BullMQ's pipeline it is not atomic, and reports every job that was stored before it fails.
@@ -66,7 +69,8 @@ export class BatchedBackend extends RedisQueueBackend {
       this.workerOptions.removeOnComplete,
     );
     const { count = -1, age } = keep;
-    const plain = !job.parentKey && !job.opts.deduplication && typeof token === 'string' && token !== NO_LOCK;
+    const plain =
+      !job.parentKey && !(job as Partial<Job>).deduplicationId && typeof token === 'string' && token !== NO_LOCK;
     const keptPlainly = keep.limit === undefined && Number.isInteger(count) && Number.isFinite(age ?? 0);
 
     if (job.id && plain && keptPlainly && this.coversWorker()) {
@@ -106,21 +110,45 @@ export class BatchedBackend extends RedisQueueBackend {
   }
 
   private async sendAdds(jobs: NewJob[]): Promise<string[]> {
-    return runScript(await this.connection.client, 'add-jobs', this.toKey(''), { now: Date.now(), jobs: jobs.flat() });
+    const args = { now: Date.now(), jobs };
+    return JSON.parse(await runScript(await this.connection.client, 'add-jobs', this.toKey(''), args)) as string[];
   }
 
   /** A job that the script leaves to BullMQ's gets no answer. */
   private async sendCompletions(jobs: Completion[]): Promise<(Completed | Error | undefined)[]> {
     const { lockDuration, name, limiter, metrics } = this.workerOptions;
     const worker = { lockDuration: String(lockDuration), name, limiter, metrics: Boolean(metrics?.maxDataPoints) };
-    const now = Date.now();
+    const args = { now: Date.now(), jobs, worker, boundary: BOUNDARY };
     const client = await this.connection.client;
-    const replies = await runScript<CompletionReply[]>(client, 'complete-jobs', this.toKey(''), { now, jobs, worker });
-    return replies.map((reply, index) => {
+    const [replies, ...successors] = await runScript<[string, ...string[]]>(
+      client,
+      'complete-jobs',
+      this.toKey(''),
+      args,
+    );
+    return (JSON.parse(replies) as CompletionReply[]).map((reply, index) => {
       if (reply === 'stock') return undefined;
-      if (typeof reply !== 'number') return { result: this.toNextJobData(reply), finishedOn: now };
-      return this.finishedErrors({ code: reply, jobId: jobs[index]?.[0], command: 'moveToFinished', state: 'active' });
+      if (typeof reply === 'number') {
+        return this.finishedErrors({
+          code: reply,
+          jobId: jobs[index]?.[0],
+          command: 'moveToFinished',
+          state: 'active',
+        });
+      }
+      const result = reply === true ? this.toSuccessor(successors.shift() ?? '', args.now) : [null, 0, ...reply];
+      return { result, finishedOn: args.now };
     });
+  }
+
+  private toSuccessor(text: string, claimedAt: number): unknown[] {
+    const pieces = text.split(BOUNDARY);
+    const id = pieces.pop();
+    const job = this.decodeJob(array2obj(pieces));
+    job.processedOn = claimedAt;
+    job.processedBy = this.workerOptions.name ?? job.processedBy;
+    job.attemptsStarted += 1;
+    return [job, id, 0, 0];
   }
 }
 

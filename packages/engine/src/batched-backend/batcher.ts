@@ -1,5 +1,5 @@
-/** Small enough that 100 calls in flight make several batches, so that Node and Redis work at once. */
-const MAX_CALLS = 34;
+/** Small enough that 100 calls in flight make two batches, so that Node and Redis work at once. */
+const MAX_CALLS = 50;
 const MAX_BYTES = 1024 * 1024;
 
 interface Call<Request, Reply> {
@@ -13,6 +13,8 @@ export class Batcher<Request, Reply> {
   private calls: Call<Request, Reply>[] = [];
   private bytes = 0;
   private endOfTurn: NodeJS.Immediate | undefined;
+  /** The batches that have been answered. The first is the one whose callers have this turn. */
+  private readonly answered: (() => void)[] = [];
 
   constructor(private readonly send: (requests: Request[]) => Promise<Reply[]>) {}
 
@@ -31,8 +33,21 @@ export class Batcher<Request, Reply> {
     clearImmediate(this.endOfTurn);
     [this.calls, this.bytes, this.endOfTurn] = [[], 0, undefined];
     this.send(calls.map(({ request }) => request)).then(
-      (replies) => replies.forEach((reply, index) => calls[index]?.resolve(reply)),
+      (replies) => this.deliver(() => replies.forEach((reply, index) => calls[index]?.resolve(reply))),
       (error: unknown) => calls.forEach(({ reject }) => reject(error)),
     );
+  }
+
+  /** One batch a turn. Callers that resume together call again together, and then Node and Redis wait for each other. */
+  private deliver(resume: () => void): void {
+    if (this.answered.push(resume) === 1) this.resumeFirst();
+  }
+
+  private resumeFirst(): void {
+    this.answered[0]?.();
+    setImmediate(() => {
+      this.answered.shift();
+      if (this.answered.length > 0) this.resumeFirst();
+    });
   }
 }

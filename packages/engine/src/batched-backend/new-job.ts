@@ -1,4 +1,4 @@
-import { optsEncodeMap, type JobJson, type JobsOptions, type KeysMap } from 'bullmq';
+import { optsEncodeMap, QueueKeys, type JobJson, type JobsOptions } from 'bullmq';
 
 /** The fields of one job in add-jobs.lua. */
 export type NewJob = [
@@ -29,9 +29,11 @@ const COVERED_OPTIONS: ReadonlySet<string> = new Set<keyof JobsOptions>([
   'timestamp',
 ]);
 const SHORT_NAMES: Partial<Record<string, string>> = optsEncodeMap;
+/** A job with one of these ids would be stored under one of the queue's own keys. */
+const TAKEN_IDS = new Set(Object.keys(new QueueKeys().getKeys('')).filter((name) => name !== ''));
 
 /** Returns nothing for a job that is left to BullMQ's scripts. That includes any which could fail a whole batch. */
-export function toNewJob(job: JobJson, id: string | undefined = '', queueKeys: KeysMap): NewJob | undefined {
+export function toNewJob(job: JobJson, id: string | undefined = ''): NewJob | undefined {
   const { name, data, timestamp, opts } = job;
   const { delay = 0, priority = 0, lifo } = opts;
   const wellFormed =
@@ -41,7 +43,7 @@ export function toNewJob(job: JobJson, id: string | undefined = '', queueKeys: K
     isCount(timestamp) &&
     isCount(delay) &&
     isCount(priority);
-  if (!wellFormed || job.parentKey || job.repeatJobKey || (id !== '' && id in queueKeys)) return undefined;
+  if (!wellFormed || job.parentKey || job.repeatJobKey || TAKEN_IDS.has(id)) return undefined;
   const options = toStoredOptions(opts as JobsOptions);
   return options === undefined ? undefined : [id, name, data, options, timestamp, delay, priority, Boolean(lifo)];
 }

@@ -10,8 +10,8 @@ const SCRIPTS = {
 const packr = new Packr({ useRecords: false, encodeUndefinedAsNil: true });
 const prepared = new WeakSet<RedisClient>();
 
-/** Runs through BullMQ's own client, whichever driver is behind it. Its replies are text, so the scripts return JSON. */
-export async function runScript<Reply>(
+/** Runs through BullMQ's own client, whichever driver is behind it. That client takes replies as text only. */
+export function runScript<Reply>(
   client: RedisClient,
   name: keyof typeof SCRIPTS,
   prefix: string,
@@ -23,5 +23,5 @@ export async function runScript<Reply>(
     }
     prepared.add(client);
   }
-  return JSON.parse(await client.runCommand(`drover:${name}`, [prefix, packr.pack(args)])) as Reply;
+  return client.runCommand(`drover:${name}`, [prefix, packr.pack(args)]);
 }

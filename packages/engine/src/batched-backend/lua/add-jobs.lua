@@ -1,15 +1,14 @@
 -- Adds jobs that have no parent and no deduplication, as BullMQ's three add scripts would, one after another.
 --
--- args.jobs   flat: id ('' to number it), name, data, options (JSON), timestamp, delay, priority, lifo
+-- args.jobs   { id ('' to number it), name, data, options (JSON), timestamp, delay, priority, lifo } each
 -- Returns their ids, as JSON.
 --@use ready
 --@use delayed
-local FIELDS = 8
 local jobs, ids = args.jobs, {}
 
 local function store(id, name, data, options, timestamp, delay, priority, lifo)
   call('HSET', base .. id, 'name', name, 'data', data, 'opts', options, 'timestamp', integer(timestamp),
-    'delay', integer(delay), 'priority', integer(priority))
+    'delay', delay == 0 and '0' or integer(delay), 'priority', priority == 0 and '0' or integer(priority))
   emit('added', 'jobId', id, 'name', name)
   if delay > 0 then
     pushDelayed(id, timestamp + delay)
@@ -22,17 +21,15 @@ local function store(id, name, data, options, timestamp, delay, priority, lifo)
 end
 
 -- Every job takes a number, also one that brings its own id.
-local count = #jobs / FIELDS
-local numberedBefore = call('INCRBY', base .. 'id', integer(count)) - count
+local numberedBefore = call('INCRBY', base .. 'id', integer(#jobs)) - #jobs
 
-for position = 1, count do
-  local at = (position - 1) * FIELDS + 1
-  local ownId = jobs[at] ~= '' and jobs[at]
+for position, job in ipairs(jobs) do
+  local ownId = job[1] ~= '' and job[1]
   ids[position] = ownId or integer(numberedBefore + position)
   if ownId and call('EXISTS', base .. ownId) == 1 then
     emit('duplicated', 'jobId', ownId)
   else
-    store(ids[position], unpack(jobs, at + 1, at + FIELDS - 1))
+    store(ids[position], unpack(job, 2))
   end
 end
 

@@ -2,8 +2,10 @@
 --
 -- args.jobs      { id, token, result, fetchNext, keepCount (-1 for all), keepAge (milliseconds, or false) } each
 -- args.worker    { lockDuration, name, limiter, metrics }, from the worker's options
--- Returns, as JSON, for each job: BullMQ's error code; 'stock' if it is left for BullMQ's script; or what BullMQ
--- replies: { the next job's hash, its id } or { 0, 0, the rest of a rate limit, when a delayed job is due }.
+-- args.boundary  text that is in no job
+-- Returns a list. First comes JSON that has for each job: BullMQ's error code; 'stock' if it has gained a parent; true
+-- if it has a successor; or else { the rest of a rate limit, when a delayed job is due }. Then comes each successor:
+-- its hash before the claim and its id, joined by the boundary, which is cheaper for both sides than JSON or a list.
 --@use candidates
 --@use delayed
 --@use lease
@@ -11,8 +13,9 @@
 --@use retention
 local NO_JOB, NO_LOCK, NOT_ACTIVE, PENDING_CHILDREN, LOCK_TAKEN, FAILED_CHILDREN = -1, -2, -3, -4, -6, -9
 local CATCH_UP = 1000
-local NOTHING = { 0, 0, 0, 0 }
-local worker, replies = args.worker, {}
+local NOTHING = { 0, 0 }
+local worker, replies, pieces = args.worker, {}, { '' }
+local processedBy = worker.name and { 'pb', worker.name } or {}
 
 if worker.limiter then
   queue.rateMax = queue.rateMax or worker.limiter.max
@@ -27,13 +30,12 @@ end
 
 local function objectionTo(job, lock, mayHaveChildren)
   local key = job.key
-  local fields = call('HMGET', key, 'parentKey', 'parent', 'deid', 'atm', 'name')
-  if not fields[5] and call('EXISTS', key) == 0 then return NO_JOB end
-  if fields[1] or fields[2] or fields[3] then return 'stock' end
+  local fields = call('HMGET', key, 'priority', 'parentKey')
+  if not fields[1] and call('EXISTS', key) == 0 then return NO_JOB end
+  if fields[2] then return 'stock' end
   if mayHaveChildren and call('EXISTS', key .. ':dependencies') == 1 then return PENDING_CHILDREN end
   if mayHaveChildren and call('EXISTS', key .. ':unsuccessful') == 1 then return FAILED_CHILDREN end
   if lock ~= job.token then return lock and LOCK_TAKEN or NO_LOCK end
-  job.attemptsMade = (tonumber(fields[4]) or 0) + 1
 end
 
 local function retain(jobs, keepCount, keepAge)
@@ -43,7 +45,8 @@ local function retain(jobs, keepCount, keepAge)
     return deleteJobs(entries)
   end
   for index, job in ipairs(jobs) do
-    call('HSET', job.key, 'atm', integer(job.attemptsMade), 'returnvalue', job.result, 'finishedOn', nowText)
+    call('HINCRBY', job.key, 'atm', '1')
+    call('HSET', job.key, 'returnvalue', job.result, 'finishedOn', nowText)
     entries[2 * index - 1], entries[2 * index] = nowText, job.id
   end
   callMany('ZADD', base .. 'completed', entries)
@@ -103,22 +106,20 @@ local function takeReady(count)
   return ids
 end
 
--- Returns the job's hash. The new fields come last, where they override the old.
 local function lease(id, token)
   local key = base .. id
   local hash = call('HGETALL', key)
-  local size, started, doomed = #hash, false, false
-  for at = 1, size, 2 do
-    if hash[at] == 'ats' then started = hash[at + 1] elseif hash[at] == 'defa' then doomed = true end
+  local started, doomed = '1', false
+  for at = 1, #hash, 2 do
+    local field = hash[at]
+    if field == 'ats' then started = integer(hash[at + 1] + 1) elseif field == 'defa' then doomed = true end
   end
-  hash[size + 1], hash[size + 2], hash[size + 3], hash[size + 4] = 'processedOn', nowText, 'ats',
-    started and integer(started + 1) or '1'
-  if worker.name then hash[size + 5], hash[size + 6] = 'pb', worker.name end
-  call('HSET', key, unpack(hash, size + 1))
+  call('HSET', key, 'processedOn', nowText, 'ats', started, unpack(processedBy))
   call('SET', key .. ':lock', token, 'PX', worker.lockDuration)
   emit('active', 'jobId', id, 'prev', 'waiting')
   if not doomed then chargeRate(1) end
-  return hash
+  hash[#hash + 1] = id
+  pieces[#pieces + 1] = table.concat(hash, args.boundary)
 end
 
 -- Gives each of `jobs` a successor, as far as there are any. Returns whether nothing is held back or due later.
@@ -130,7 +131,8 @@ local function claimFor(jobs)
   local due = ids and #ids < #jobs and nextDelayed()
   for index, job in ipairs(jobs) do
     local id = ids and ids[index]
-    replies[job.position] = id and { lease(id, job.token), id } or { 0, 0, windowEndsIn or 0, math.floor(due or 0) }
+    if id then lease(id, job.token) end
+    replies[job.position] = id and true or { windowEndsIn or 0, math.floor(due or 0) }
   end
   if ids and ids[1] then callMany('LPUSH', activeKey, ids); wakeWorker() end
   return ids and not due
@@ -152,7 +154,7 @@ end
 local group = {}
 for position, fields in ipairs(args.jobs) do
   group[#group + 1] = { position = position, id = fields[1], key = base .. fields[1], token = fields[2],
-    result = fields[3], fetchNext = fields[4], attemptsMade = 0 }
+    result = fields[3], fetchNext = fields[4] }
   local following = args.jobs[position + 1]
   if not following or following[5] ~= fields[5] or following[6] ~= fields[6] or queue.concurrency or queue.rateMax then
     completeAndClaim(group, fields[5], fields[6])
@@ -161,4 +163,5 @@ for position, fields in ipairs(args.jobs) do
 end
 
 reply()
-return cjson.encode(replies)
+pieces[1] = cjson.encode(replies)
+return pieces
