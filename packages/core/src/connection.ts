@@ -20,6 +20,7 @@ export interface ConnectionOptions {
 /** Replies which say that the command was not run, and that it may work in a moment. */
 const TRY_AGAIN = /\b(LOADING|READONLY|TRYAGAIN|CLUSTERDOWN|MASTERDOWN|BUSY|UNBLOCKED|NOREPLICAS|MOVED|ASK)\b/;
 const NEVER_WRITTEN = /Stream isn't writeable|Cluster isn't ready/;
+const REJECTED = /WRONGPASS|NOAUTH|DB index|certificate/;
 const RETRY_DELAY = 50;
 /** A server that is silent for this long while it owes a reply is taken for gone. */
 const SILENCE_LIMIT = 5000;
@@ -42,9 +43,9 @@ export class Connection {
     this.timeout = timeout;
     this.where = describeTarget(target);
     this.client = createRedisClient(target, { socketTimeout: SILENCE_LIMIT, ...overrides });
-    this.client.on('error', (error: Error & { command?: { name: string }; code?: string }) => {
+    this.client.on('error', (error: Error & { command?: { name: string }; code?: string; lastNodeError?: Error }) => {
       // Only the message is kept: an ioredis error carries its command, which for AUTH is the password.
-      this.lastFailure = error.message || error.code;
+      this.lastFailure = error.lastNodeError?.message ?? (error.message || error.code);
       // ioredis would go on in database 0.
       if (error.command?.name === 'select') this.client.disconnect(true);
       if (this.inOutage || this.closed) return;
@@ -62,6 +63,16 @@ export class Connection {
 
   get isReady(): boolean {
     return this.client.status === 'ready' && !this.closed;
+  }
+
+  /** Whether Redis is known to be unreachable, as opposed to not yet tried. */
+  get isDown(): boolean {
+    return this.inOutage;
+  }
+
+  /** Whether Redis answers but turns this client away, which waiting will not mend. */
+  get isRejected(): boolean {
+    return this.inOutage && REJECTED.test(this.lastFailure ?? '');
   }
 
   get isClosed(): boolean {
@@ -141,7 +152,8 @@ export class Connection {
     if (this.client.status !== 'wait') this.client.disconnect();
   }
 
-  private unanswered(mayHaveRun: boolean, timeout: number): DroverError {
+  /** The error for a request that got no answer in time. */
+  unanswered(mayHaveRun: boolean, timeout = this.timeout): DroverError {
     const cause = this.lastFailure === undefined ? undefined : new Error(this.lastFailure);
     const why = this.closed
       ? `The connection to ${this.where} was closed`

@@ -16,6 +16,7 @@ export * from './lifecycle.js';
 export * from './logger.js';
 export * from './metrics.js';
 export * from './monitor-server.js';
+export * from './new-id.js';
 export * from './producer.js';
 export * from './queue-definition.js';
 export * from './redis-client.js';

@@ -28,12 +28,15 @@ export interface Tracing {
 }
 
 const REGISTRATION = Symbol.for('opentelemetry.js.api.1');
+/** Set by a pool's pushed bundle, which has no node_modules. */
+const BUNDLED_API = Symbol.for('drovermq.opentelemetry');
 let loaded: Tracing | undefined;
 
 /** Undefined unless the application has registered a tracer provider, so that tracing costs nothing without one. */
 export function tracing(): Tracing | undefined {
   if (!(globalThis as { [REGISTRATION]?: { trace?: unknown } })[REGISTRATION]?.trace) return undefined;
-  return (loaded ??= createTracing(createRequire(import.meta.url)('@opentelemetry/api')));
+  const bundled = (globalThis as { [BUNDLED_API]?: typeof OpenTelemetry })[BUNDLED_API];
+  return (loaded ??= createTracing(bundled ?? createRequire(import.meta.url)('@opentelemetry/api')));
 }
 
 /** The name, kind and attributes that OpenTelemetry's messaging conventions give an operation on a queue. */

@@ -1,0 +1,21 @@
+import { idSuffix, randomId, shardOf } from './ids.js';
+import type { EnqueueOptions } from './producer.js';
+import { checkQueueRef, queueName } from './queue-definition.js';
+import { isTask, type AnyTask } from './task-definition.js';
+import { checkKey, checkOptions, invalid } from './validate.js';
+
+/** `producer.newId`. `shardsOf` tells how many shards a queue has that is known only by name. */
+export function newTaskId(
+  task: AnyTask | string,
+  options: Pick<EnqueueOptions, 'queue' | 'key' | 'unique' | 'debounce'> = {},
+  shardsOf?: (queue: string) => number | undefined,
+): string {
+  checkOptions(options, ['queue', 'key', 'unique', 'debounce'], 'the options of newId');
+  if (typeof task !== 'string' && !isTask(task)) throw invalid('task', 'a task definition or a name', task);
+  const queue = checkQueueRef(options.queue ?? (typeof task === 'string' ? undefined : task.queue), 'queue');
+  const shards = typeof queue === 'string' ? (shardsOf?.(queue) ?? 1) : queue.shards;
+  const affinity = options.key ?? options.unique?.key ?? options.debounce?.key;
+  const shard =
+    affinity === undefined ? Math.floor(Math.random() * shards) : shardOf(checkKey(affinity, 'key'), shards);
+  return randomId(idSuffix(queueName(queue), shard));
+}

@@ -1,0 +1,58 @@
+import type { Shard } from './layout.js';
+import type { Links } from './task-reader.js';
+
+/** What only some claimed tasks have. */
+export interface RareFields {
+  links?: Links;
+  /** It was claimed only to be given its key. */
+  needsKey?: boolean;
+  /** The stock job scheduler that made it. */
+  repeats?: string;
+  attempts?: number;
+  cancel?: boolean;
+  /** Leases lost in a row. */
+  lost?: number;
+  version?: number;
+  readyAt?: number;
+}
+
+/** A task under this node's lease. Times are on Redis's clock. */
+export interface Claim {
+  readonly shard: Shard;
+  readonly jobId: string;
+  readonly token: string;
+  /** How often the task has been started, this time included. It tells this lease from a later one. */
+  readonly started: number;
+  readonly name: string;
+  readonly data: string;
+  readonly options: string;
+  readonly enqueuedAt: number;
+  /** When it was first due. */
+  readonly dueAt: number;
+  readonly claimedAt: number;
+  readonly rare: RareFields;
+}
+
+const FIELDS_PER_CLAIM = 8;
+const NOTHING_RARE: RareFields = Object.freeze({});
+
+/** Reads what describe() in lua/lib/claim.lua wrote. */
+export function toClaims(shard: Shard, token: string, claimedAt: number, flat: unknown[]): Claim[] {
+  const claims: Claim[] = [];
+  for (let at = 0; at < flat.length; at += FIELDS_PER_CLAIM) {
+    claims.push({
+      shard,
+      token,
+      claimedAt,
+      jobId: flat[at] as string,
+      name: flat[at + 1] as string,
+      data: flat[at + 2] as string,
+      options: flat[at + 3] as string,
+      enqueuedAt: flat[at + 4] as number,
+      dueAt: (flat[at + 5] || flat[at + 4]) as number,
+      started: flat[at + 6] as number,
+      rare: (flat[at + 7] as RareFields | false) || NOTHING_RARE,
+    });
+  }
+  return claims;
+}

@@ -1,0 +1,42 @@
+import { randomBytes } from 'node:crypto';
+import { Connection, type ClientSettings, type Logger } from '@drover/core';
+import { fleetPrefixes } from './layout.js';
+import { Mailbox } from './mailbox.js';
+import { QueueRegistry } from './queue-registry.js';
+import type { Prefixes, Script } from './script.js';
+
+/** One client's access to a namespace: its connections and the queues that it knows. Constructing it does no I/O. */
+export class Engine {
+  /** Names this client in Redis. A worker's is its node id. */
+  readonly id = randomBytes(6).toString('hex');
+  readonly namespace: string;
+  readonly logger: Logger;
+  readonly fleet: Prefixes;
+  readonly connection: Connection;
+  readonly queues: QueueRegistry;
+  readonly mailbox: Mailbox;
+
+  /** `timeout` is how long a call keeps trying by default. */
+  constructor(
+    readonly settings: ClientSettings,
+    timeout?: number,
+  ) {
+    const { target, namespace, logger } = settings;
+    this.namespace = namespace;
+    this.logger = logger;
+    this.fleet = fleetPrefixes(namespace);
+    this.connection = new Connection({ target, logger, timeout });
+    this.queues = new QueueRegistry(this.connection, namespace);
+    this.mailbox = new Mailbox(target, namespace);
+  }
+
+  /** Runs a script that is safe to repeat. It rejects as `Connection.send` does. */
+  run<Reply>(script: Script<Reply>, prefixes: Prefixes, args: object, timeout?: number): Promise<Reply> {
+    return this.connection.send((client) => script.run(client, prefixes, args), timeout);
+  }
+
+  close(): void {
+    this.mailbox.close();
+    this.connection.close();
+  }
+}

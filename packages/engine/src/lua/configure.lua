@@ -1,0 +1,58 @@
+#!lua flags=allow-oom
+-- Stores a shard's settings, and writes those in effect to BullMQ's `meta`. An operator's value outranks the code's.
+--
+-- args.code        replaces what the code declares; args.defaults applies where neither says anything
+-- args.operator    changes the operator's values one by one; the names in args.clear are given back to the code
+-- args.onFailure   { task = JSON, or false for none }; args.keyGroups { group = JSON }
+-- args.shard, shards  this shard takes its part of each queue-wide number
+-- Returns { code, operator }.
+--@use ready
+local settingsKey, metaKey = own .. 'settings', base .. 'meta'
+local stored = call('HMGET', settingsKey, 'code', 'operator')
+local code, operator = decodeJson(stored[1]) or {}, decodeJson(stored[2]) or {}
+local hadConcurrency, hadRateLimit = code.concurrency or operator.concurrency, code.rateLimit or operator.rateLimit
+
+code = args.code or code
+for name, value in pairs(args.operator or {}) do operator[name] = value end
+for _, name in ipairs(args.clear or {}) do operator[name] = nil end
+call('HSET', settingsKey, 'code', cjson.encode(code), 'operator', cjson.encode(operator))
+
+-- An operator's `false` lifts a limit that the code sets.
+local function setting(name)
+  if operator[name] ~= nil then return operator[name] end
+  return code[name] or args.defaults[name]
+end
+
+-- At least one, or a shard's tasks would never run.
+local function share(total)
+  local part = math.floor(total / args.shards) + (args.shard < total % args.shards and 1 or 0)
+  return integer(total > 0 and math.max(part, 1) or 0)
+end
+
+-- A limit that a stock client set is left alone unless Drover has one of its own.
+local concurrency, rateLimit = setting('concurrency'), setting('rateLimit')
+if concurrency then
+  call('HSET', metaKey, 'concurrency', share(concurrency))
+elseif hadConcurrency then
+  call('HDEL', metaKey, 'concurrency')
+end
+if rateLimit then
+  call('HSET', metaKey, 'max', share(rateLimit.max), 'duration', integer(rateLimit.per))
+  if call('PTTL', base .. 'limiter') > rateLimit.per then call('PEXPIRE', base .. 'limiter', integer(rateLimit.per)) end
+elseif hadRateLimit then
+  call('HDEL', metaKey, 'max', 'duration')
+end
+
+local completed, failed = setting('keepCompleted'), setting('keepFailed')
+call('HSET', metaKey, 'drover.keepCompleted', share(completed.count), 'drover.keepCompletedFor', integer(completed.age),
+  'drover.keepFailed', share(failed.count), 'drover.keepFailedFor', integer(failed.age), 'drover.onOrphan', setting('onOrphan'))
+call('HSETNX', metaKey, 'opts.maxLenEvents', '10000')
+
+for task, json in pairs(args.onFailure or {}) do
+  if json then call('HSET', settingsKey, 'onFailure:' .. task, json) else call('HDEL', settingsKey, 'onFailure:' .. task) end
+end
+for group, json in pairs(args.keyGroups or {}) do call('HSET', own .. 'key-groups', group, json) end
+
+-- A limit may have been raised.
+if call('EXISTS', prioritizedKey, waitKey) > 0 then wakeWorker() end
+return reply({ code = cjson.encode(code), operator = cjson.encode(operator) })

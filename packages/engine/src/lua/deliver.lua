@@ -1,0 +1,19 @@
+#!lua flags=allow-oom
+-- Puts args.message in the inbox of task args.id, and wakes it. A repeat of args.messageId, if given, is ignored.
+-- Returns 'delivered', 'finished', 'not-found', or 'full' if args.limit messages are unread.
+--@use enter
+--@use outbox
+--@use sent
+if args.messageId and wasSent(args.messageId) then return reply('delivered') end
+
+local job = base .. args.id
+local fields = redis.pcall('HMGET', job, 'name', 'finishedOn', 'd.unread', 'pb')
+if not fields[1] then return reply('not-found') end
+if fields[2] then return reply('finished') end
+if args.limit and (tonumber(fields[3]) or 0) >= args.limit then return reply('full') end
+
+if args.messageId then rememberSent(args.messageId) end
+call('HSET', job, 'm:' .. integer(call('HINCRBY', job, 'd.received', '1')), args.message)
+call('HINCRBY', job, 'd.unread', '1')
+if not resume(args.id) and fields[4] then notify(fields[4], { type = 'message', shard = own, jobId = args.id }) end
+return reply('delivered')

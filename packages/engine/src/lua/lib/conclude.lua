@@ -1,0 +1,157 @@
+-- Ends a task, in any of the four final states, with everything that hangs on its end.
+--@use keys
+--@use outbox
+--@use retention
+
+local MAX_RESULT_IN_EVENT = 1024
+local ended = { completed = {}, failed = {}, discarded = {}, totals = {}, droppedFailed = 0 }
+
+-- What conclude() needs to know of a task, or nil if there is no such task.
+local function readEnding(id)
+  local fields = redis.pcall('HMGET', base .. id, 'ats', 'd.links', 'd.cancel', 'd.watchers', 'parentKey', 'deid', 'name',
+    'rjk')
+  if not fields[7] then return nil end
+  return { started = tonumber(fields[1]) or 0, links = decodeJson(fields[2]), cancel = fields[3], watchers = fields[4],
+    needsStock = fields[5] or fields[6] or fields[8], name = fields[7] }
+end
+
+local function droverError(code, message)
+  return { name = 'DroverError', code = code, message = message }
+end
+
+local function tellParent(id, parent, state, result, error)
+  if call('HDEL', own .. 'awaited', id) == 0 then return end
+  post(cjson.encode({ type = 'child-end', to = parent.id,
+    message = { type = 'child', call = parent.call, id = id, state = state, result = result, error = error } }))
+end
+
+local function releaseLinks(id, links, state, result, error)
+  if links.key then leaveKey(id, links.key) end
+  if links.expires then call('ZREM', own .. 'expiring', id) end
+  if links.unique and call('HGET', own .. 'unique', links.unique) == id then call('HDEL', own .. 'unique', links.unique) end
+  if links.parent then tellParent(id, links.parent, state, result, error) end
+end
+
+local function keepOutcome(id, task, state, ending)
+  local key = own .. 'outcome:' .. id
+  local fields = call('HMGET', base .. id, 'timestamp', 'atm')
+  call('HSET', key, 'name', task.name, 'state', state, 'timestamp', fields[1], 'finishedOn', nowText,
+    'atm', ending.attempts or fields[2] or '0', 'returnvalue', ending.result or '',
+    'd.error', ending.error and cjson.encode(ending.error) or '')
+  call('PEXPIRE', key, integer(task.links.keepResult))
+end
+
+local function postFailure(id, task, ending)
+  local handler = decodeJson(call('HGET', own .. 'settings', 'onFailure:' .. task.name))
+  if not handler then return end
+  local fields = call('HMGET', base .. id, 'data', 'atm')
+  post(cjson.encode({ type = 'failure', handler = handler, jobId = id, task = task.name, input = fields[1] or '',
+    attempts = tonumber(ending.attempts or fields[2]) or 0, error = ending.error, at = now }))
+end
+
+local function writeError(id, error)
+  local stack = error.stack and cjson.encode({ error.stack }) or '[]'
+  call('HSET', base .. id, 'failedReason', error.message, 'stacktrace', stack, 'd.error', cjson.encode(error))
+end
+
+-- BullMQ's own script finishes a job that has a parent, a deduplication id or a job scheduler.
+-- Until then the job stays active.
+local function handOverToStock(id, state, ending)
+  local job = base .. id
+  call('LPUSH', activeKey, id)
+  call('SET', job .. ':lock', 'handover-' .. state)
+  call('HSET', job, 'finishedOn', nowText)
+  if ending.result then call('HSET', job, 'returnvalue', ending.result) end
+  post(cjson.encode({ type = 'stock-finish', jobId = id, state = state, discard = ending.discard }))
+end
+
+local function record(id, set, state, ending)
+  local job = base .. id
+  local pinned = (set == 'failed' or ending.isWorkflow) and call('HEXISTS', job, 'd.attention') == 1
+  if (ending.discard or queue.keep[set] == 0) and not pinned then
+    ended.discarded[#ended.discarded + 1] = id
+    if state == 'failed' then ended.droppedFailed = ended.droppedFailed + 1 end
+    return false
+  end
+  if ending.result and ending.result ~= '' then
+    call('HSET', job, 'finishedOn', nowText, 'atm', ending.attempts, 'returnvalue', ending.result)
+  elseif ending.attempts then
+    call('HSET', job, 'finishedOn', nowText, 'atm', ending.attempts)
+  else
+    call('HSET', job, 'finishedOn', nowText)
+  end
+  local scored = ended[set]
+  local count = #scored
+  scored[count + 1], scored[count + 2] = pinned and integer(PINNED + now) or nowText, id
+  return true
+end
+
+local function announceEnd(id, state, ending)
+  if state == 'completed' then
+    local result = ending.result
+    emit('completed', 'jobId', id, 'returnvalue', (result == '' or #result > MAX_RESULT_IN_EVENT) and 'null' or result, 'prev', 'active')
+  else
+    emit('failed', 'jobId', id, 'failedReason', string.sub(ending.error.message, 1, MAX_RESULT_IN_EVENT), 'prev', ending.previous or 'active')
+    if ending.exhausted then emit('retries-exhausted', 'jobId', id, 'attemptsMade', ending.attempts) end
+  end
+end
+
+-- The caller has taken the task out of its BullMQ state. `task` is from readEnding(). `ending` has `result` (text) or
+-- `error` (a table), and may have `attempts` (text), `exhausted`, `discard`, `isWorkflow` and `previous`.
+local function conclude(id, state, task, ending)
+  local set = state == 'completed' and 'completed' or 'failed'
+  ended.totals[state] = (ended.totals[state] or 0) + 1
+  if task.links then
+    releaseLinks(id, task.links, state, ending.result, ending.error)
+    if task.links.keepResult then keepOutcome(id, task, state, ending) end
+  end
+  if task.watchers then
+    for client in string.gmatch(task.watchers, '%S+') do
+      notify(client, { type = 'ended', shard = own, jobId = id, state = state, result = ending.result, error = ending.error })
+    end
+    call('HDEL', base .. id, 'd.watchers')
+  end
+  if set == 'failed' then
+    writeError(id, ending.error)
+    call('HDEL', base .. id, 'defa', 'd.cancel', 'd.lost', 'd.alone')
+    call('ZREM', keyingKey, id)
+    if state == 'failed' then postFailure(id, task, ending) end
+  end
+
+  local kept = true
+  if task.needsStock then
+    handOverToStock(id, state, ending)
+  else
+    kept = record(id, set, state, ending)
+    announceEnd(id, state, ending)
+  end
+  if kept and state ~= set then call('ZADD', own .. state, nowText, id) end
+end
+
+local function dropFailed(count)
+  local ids = dropOldest('failed', count)
+  if not ids[1] then return end
+  local others = call('ZREM', own .. 'cancelled', unpack(ids)) + call('ZREM', own .. 'expired', unpack(ids))
+  ended.droppedFailed = ended.droppedFailed + #ids - others
+end
+
+-- Writes the buffered ends and trims by count. Returns how many failed tasks retention dropped.
+local function flushEnded()
+  if next(ended.totals) == nil and ended.droppedFailed == 0 then return 0 end
+  deleteJobs(ended.discarded)
+  for _, set in ipairs({ 'completed', 'failed' }) do
+    if ended[set][1] then
+      callMany('ZADD', base .. set, ended[set])
+      -- A lowered limit is caught up with over several calls.
+      local surplus = math.min(queue.keep[set] and surplusByCount(set, queue.keep[set]) or 0, #ended[set] / 2 + 100, 2000)
+      if set == 'failed' then dropFailed(surplus) else dropOldest(set, surplus) end
+    end
+  end
+  local dropped = ended.droppedFailed
+  if dropped > 0 then ended.totals.droppedFailed = dropped end
+  for name, count in pairs(ended.totals) do call('HINCRBY', own .. 'totals', name, integer(count)) end
+  ended = { completed = {}, failed = {}, discarded = {}, totals = {}, droppedFailed = 0 }
+  return dropped
+end
+
+flushers[#flushers + 1] = flushEnded

@@ -1,0 +1,14 @@
+-- A claim is BullMQ's lock: a token under `<job>:lock` that expires.
+--@use queue
+
+-- `lock` is the lock's value now, and `started` the task's count of starts at the claim. A lease that lapsed, as all do
+-- in a long outage, still holds as long as nobody has rescued the task.
+local function holdsLease(id, token, started, lock)
+  if lock then return lock == token end
+  return tonumber(redis.pcall('HGET', base .. id, 'ats')) == started and call('LPOS', activeKey, id, 'RANK', '-1') ~= false
+end
+
+-- The oldest claims are at the tail.
+local function leaveActive(id)
+  return call('LREM', activeKey, '-1', id) == 1
+end

@@ -1,0 +1,34 @@
+-- The queue's settings, read once for the whole batch, and its event stream.
+--@use base
+local eventsKey, activeKey, markerKey = base .. 'events', base .. 'active', base .. 'marker'
+
+local meta = call('HMGET', base .. 'meta', 'paused', 'concurrency', 'max', 'duration', 'opts.maxLenEvents',
+  'drover.keepCompleted', 'drover.keepFailed')
+local queue = {
+  paused = meta[1],
+  concurrency = tonumber(meta[2]),
+  rateMax = tonumber(meta[3]),
+  rateWindow = tonumber(meta[4]),
+  maxEvents = meta[5],
+  -- Counts, present once a worker or an operator has configured the queue.
+  keep = { completed = tonumber(meta[6]), failed = tonumber(meta[7]) },
+}
+
+local emitted = false
+
+local function emit(event, ...)
+  emitted = true
+  call('XADD', eventsKey, '*', 'event', event, ...)
+end
+
+-- How many more tasks may be running, going by the pause and the queue-wide concurrency.
+local function concurrencyRoom()
+  if queue.paused then return 0 end
+  return queue.concurrency and math.max(0, queue.concurrency - call('LLEN', activeKey)) or math.huge
+end
+
+flushers[#flushers + 1] = function()
+  if not emitted then return end
+  if not queue.maxEvents then call('HSET', base .. 'meta', 'opts.maxLenEvents', '10000') end
+  call('XTRIM', eventsKey, 'MAXLEN', '~', queue.maxEvents or '10000')
+end

@@ -1,0 +1,60 @@
+-- Tasks that can start: BullMQ's `prioritized` set, or its `wait` list for a job with priority 0.
+--@use queue
+local prioritizedKey, waitKey = base .. 'prioritized', base .. 'wait'
+local NORMAL_PRIORITY, PRIORITY_SPAN = 1048576, 4294967296
+
+local ready = { scored = {}, listed = {}, counter = nil, counterChanged = false, needsMarker = false }
+
+local function currentOrder()
+  ready.counter = ready.counter or tonumber(call('GET', base .. 'pc')) or 0
+  return ready.counter
+end
+
+-- Numbers tasks in the order in which they become ready.
+local function nextOrder()
+  ready.counter, ready.counterChanged = currentOrder() + 1, true
+  return ready.counter
+end
+
+local function bufferScored(id, score)
+  local scored = ready.scored
+  local count = #scored
+  scored[count + 1], scored[count + 2] = integer(score), id
+end
+
+local function announceReady(id, previous)
+  ready.needsMarker = true
+  if previous then emit('waiting', 'jobId', id, 'prev', previous) else emit('waiting', 'jobId', id) end
+end
+
+-- `previous` is the BullMQ state that it leaves, if any.
+local function pushReady(id, priority, previous)
+  if priority == 0 then
+    ready.listed[#ready.listed + 1] = id
+  else
+    bufferScored(id, priority * PRIORITY_SPAN + nextOrder() % PRIORITY_SPAN)
+  end
+  announceReady(id, previous)
+end
+
+-- For a task that has waited its turn once already.
+local function pushFront(id, priority)
+  if priority == 0 then call('RPUSH', waitKey, id) else bufferScored(id, priority * PRIORITY_SPAN) end
+  announceReady(id, 'active')
+end
+
+-- Call it before reading either structure.
+local function flushReady()
+  if ready.scored[1] then callMany('ZADD', prioritizedKey, ready.scored); ready.scored = {} end
+  if ready.listed[1] then callMany('LPUSH', waitKey, ready.listed); ready.listed = {} end
+  if ready.counterChanged then call('SET', base .. 'pc', integer(ready.counter)); ready.counterChanged = false end
+end
+
+local function wakeWorker()
+  call('ZADD', markerKey, '0', '0')
+end
+
+flushers[#flushers + 1] = function()
+  flushReady()
+  if ready.needsMarker and concurrencyRoom() > 0 then wakeWorker() end
+end

@@ -1,0 +1,34 @@
+-- Removes finished tasks, in bounded steps.
+--@use queue
+
+-- Added to the score of a finished run that needs attention. Retention never reaches that far.
+local PINNED = 1e15
+local JOB_KEY_SUFFIXES = { '', ':logs', ':dependencies', ':processed', ':failed', ':unsuccessful' }
+
+local function deleteJobs(ids)
+  local doomed, count = {}, 0
+  for _, id in ipairs(ids) do
+    local key = base .. id
+    for index = 1, #JOB_KEY_SUFFIXES do doomed[count + index] = key .. JOB_KEY_SUFFIXES[index] end
+    count = count + #JOB_KEY_SUFFIXES
+  end
+  callMany('UNLINK', nil, doomed)
+end
+
+-- Deletes the `count` oldest of `completed` or `failed`, and returns their ids.
+local function dropOldest(set, count)
+  if count <= 0 then return {} end
+  local ids = call('ZRANGE', base .. set, '0', integer(count - 1))
+  call('ZREMRANGEBYRANK', base .. set, '0', integer(count - 1))
+  deleteJobs(ids)
+  return ids
+end
+
+-- How many are beyond the newest `keep`.
+local function surplusByCount(set, keep)
+  return call('ZCOUNT', base .. set, '-inf', '(1e15') - keep
+end
+
+local function surplusByAge(set, age)
+  return call('ZCOUNT', base .. set, '-inf', integer(now - age))
+end

@@ -1,0 +1,136 @@
+-- Applies how runs ended. An outcome is { id, token, started, type, value, attempts, options }.
+--@use lease
+--@use withdraw
+--@use key-gate
+--@use rate-limit
+--@use history
+
+local function priorityOf(id)
+  return tonumber(call('HGET', base .. id, 'priority')) or 0
+end
+
+-- `index` is the sorted set that tells why it waits, if not because it was scheduled.
+local function runLater(id, task, due, index)
+  local key = task.links and task.links.key
+  if key and not limitsOf(key).ordered then leaveKey(id, key) end
+  if not due then
+    call('ZADD', own .. 'suspended', '+inf', id)
+    call('ZADD', parkedKey, nowText, id)
+    return emit('waiting-children', 'jobId', id, 'prev', 'active')
+  end
+  call('HSET', base .. id, 'delay', integer(math.max(0, due - now)), 'd.readyAt', integer(math.max(due, now)))
+  if due <= now then return enter(id, priorityOf(id), task.links, 'active') end
+  if index then call('ZADD', own .. index, integer(due), id) end
+  pushDelayed(id, due)
+end
+
+local function undoStart(id)
+  call('HINCRBY', base .. id, 'ats', '-1')
+end
+
+local transitions = {}
+
+function transitions.completed(id, task, result, attempts, options)
+  conclude(id, 'completed', task, { result = result, attempts = attempts, discard = options and options.discard,
+    isWorkflow = options and options.isWorkflow })
+end
+
+function transitions.failed(id, task, error, attempts, options)
+  addHistory(id, 'failed', tonumber(attempts), args.node, error)
+  conclude(id, 'failed', task, { error = error, attempts = attempts, exhausted = options.exhausted, discard = options.discard })
+end
+
+function transitions.cancelled(id, task, error, attempts)
+  conclude(id, 'cancelled', task, { error = error or cancellation(), attempts = attempts })
+end
+
+function transitions.retry(id, task, error, attempts, options)
+  addHistory(id, 'failed', tonumber(attempts), args.node, error)
+  writeError(id, error)
+  call('HSET', base .. id, 'atm', attempts)
+  runLater(id, task, options.at or now + options.delay, 'retrying')
+end
+
+function transitions.snooze(id, task, delay)
+  runLater(id, task, now + delay)
+end
+
+function transitions.suspend(id, task, untilTime)
+  runLater(id, task, untilTime, 'suspended')
+end
+
+function transitions.interrupted(id)
+  pushFront(id, priorityOf(id))
+end
+
+function transitions.unstarted(id)
+  undoStart(id)
+  refundRate()
+  pushFront(id, priorityOf(id))
+end
+
+-- This worker has no handler for it. The more such tasks there are, the longer each rests, which bounds the churn.
+function transitions.unserved(id, task)
+  undoStart(id)
+  refundRate()
+  call('ZREM', keyingKey, id)
+  local bounces = call('HINCRBY', base .. id, 'd.bounces', '1')
+  local rest = math.min(100 * 2 ^ math.min(bounces, 5), 2000) + math.min(call('ZCARD', own .. 'unserved') * 2, 600000)
+  runLater(id, task, now + rest, 'unserved')
+end
+
+function transitions.keyed(id, task, key, _, options)
+  local links = task.links or {}
+  links.key, links.rawKey = key, nil
+  call('HSET', base .. id, 'd.links', cjson.encode(links))
+  call('HSETNX', own .. 'key-groups', string.match(key, '^[^\n]*'), options.keyLimits)
+  undoStart(id)
+  finishKeying(id, key, priorityOf(id))
+end
+
+-- What a pending cancellation makes of an outcome.
+local function underCancellation(id, type, options)
+  if call('HEXISTS', base .. id, 'd.version') == 0 then return 'cancelled' end
+  -- A workflow runs again until it has seen the cancellation and undone its steps.
+  if type == 'completed' then return 'interrupted' end
+  if type == 'failed' then return 'cancelled' end
+  if type == 'suspend' and not options.cancelling then return 'refused' end
+  return type
+end
+
+-- Returns the type that was applied, 'lost' without the lease, or 'refused' for a suspension that would miss something.
+local function settleOne(outcome, lock)
+  local id, type, value, options = outcome[1], outcome[4], outcome[5], outcome[7]
+  local task = holdsLease(id, outcome[2], outcome[3], lock) and readEnding(id)
+  if not task then return 'lost' end
+  if task.cancel then
+    local changed = underCancellation(id, type, options)
+    if changed ~= type then type, value = changed, nil end
+  end
+  if type == 'suspend' and (tonumber(call('HGET', base .. id, 'd.unread')) or 0) > 0 then type = 'refused' end
+  if type == 'refused' then return type end
+  if not leaveActive(id) then return 'lost' end
+  if options and options.survived then call('HDEL', base .. id, 'd.lost', 'd.alone') end
+  -- A hand-over replaces the lock with its own, so this one goes first.
+  if task.needsStock then call('DEL', base .. id .. ':lock') end
+  transitions[type](id, task, value, outcome[6], options)
+  return type, task.needsStock
+end
+
+-- Returns { position, type, position, type, … } for the outcomes that did not apply as they were.
+local function settleAll(outcomes)
+  local changed, lockKeys, released = {}, {}, {}
+  if not outcomes[1] then return changed end
+  for index, outcome in ipairs(outcomes) do lockKeys[index] = base .. outcome[1] .. ':lock' end
+  local locks = call('MGET', unpack(lockKeys))
+  for index, outcome in ipairs(outcomes) do
+    local type, unlocked = settleOne(outcome, locks[index])
+    if type ~= outcome[4] then
+      changed[#changed + 1] = index - 1
+      changed[#changed + 1] = type
+    end
+    if type ~= 'lost' and type ~= 'refused' and not unlocked then released[#released + 1] = lockKeys[index] end
+  end
+  callMany('DEL', nil, released)
+  return changed
+end

@@ -1,0 +1,63 @@
+#!lua flags=allow-oom
+-- A shard's upkeep, in one bounded step: rescues orphans, expires tasks, applies retention, and mends the indexes.
+-- One node does it in each args.period, unless args.offset continues a step that reported `unfinished`.
+-- Returns { hasWork, hasOutbox, rescued, droppedFailed, unfinished = the offset to go on from }.
+--@use rescue
+--@use repair
+local STEP = 1000
+local report = { rescued = {}, droppedFailed = 0 }
+
+local function keepOnlyFuture(index)
+  local stale = math.min(call('ZCOUNT', own .. index, '-inf', nowText), 5 * STEP)
+  if stale > 0 then call('ZREMRANGEBYRANK', own .. index, '0', integer(stale - 1)) end
+  return stale == 5 * STEP
+end
+
+local function expireOverdue()
+  local ids = call('ZRANGE', own .. 'expiring', '-inf', nowText, 'BYSCORE', 'LIMIT', '0', integer(STEP / 4))
+  for _, id in ipairs(ids) do expireTask(id) end
+  callMany('ZREM', own .. 'expiring', ids)
+  return #ids == STEP / 4
+end
+
+local function applyRetention(set, ageField)
+  if not queue.keep[set] or call('EXISTS', base .. set) == 0 then return false end
+  local age = tonumber(call('HGET', base .. 'meta', ageField)) or math.huge
+  local surplus = math.max(surplusByCount(set, queue.keep[set]), age < now and surplusByAge(set, age) or 0)
+  if set == 'failed' then dropFailed(math.min(surplus, STEP)) else dropOldest(set, math.min(surplus, STEP)) end
+  return surplus > STEP
+end
+
+local function sweep()
+  local nextOffset
+  if args.rescue then report.rescued, nextOffset = rescueOrphans(args.offset or 0, STEP) end
+  local more = applyRetention('completed', 'drover.keepCompletedFor')
+  more = applyRetention('failed', 'drover.keepFailedFor') or more
+
+  -- One look spares an idle queue the rest.
+  local indexes = { 'retrying', 'suspended', 'unserved', 'expiring', 'keys', 'keying', 'awaited', 'unique', 'cancelled', 'expired' }
+  for position, name in ipairs(indexes) do indexes[position] = own .. name end
+  if call('EXISTS', unpack(indexes)) > 0 then
+    more = expireOverdue() or more
+    for _, index in ipairs({ 'retrying', 'suspended', 'unserved' }) do more = keepOnlyFuture(index) or more end
+    repairAll()
+    settleKeys()
+  end
+  report.droppedFailed = flushEnded()
+  report.unfinished = nextOffset or more and 0 or nil
+end
+
+local hasUpkeep = call('EXISTS', activeKey, base .. 'completed', base .. 'failed', base .. 'pc', delayedKey, parkedKey,
+  own .. 'keys', own .. 'awaited', own .. 'unique', own .. 'suspended', own .. 'retrying', own .. 'unserved', own .. 'expiring',
+  own .. 'cancelled', own .. 'expired') > 0
+if hasUpkeep and (args.offset or call('SET', own .. 'swept', '1', 'NX', 'PX', integer(args.period))) then
+  sweep()
+  flushReady()
+  -- With nothing in line the counter can start again, long before it would wrap.
+  if call('EXISTS', prioritizedKey, keyIndexKey, keyingKey) == 0 then call('DEL', base .. 'pc') end
+end
+
+-- A wake-up is lost when the worker that took it dies. This is how the others find out.
+report.hasWork = not queue.keep.completed or not queue.paused and call('EXISTS', prioritizedKey, waitKey, delayedKey, keyTimersKey) > 0
+report.hasOutbox = call('EXISTS', own .. 'outbox') == 1
+return reply(report)

@@ -1,0 +1,72 @@
+import { Connection, pause, silentLogger, type ErrorRecord, type FinalState, type RedisTarget } from '@drover/core';
+
+/** `shard` is the shard's own prefix. */
+export type Notice =
+  | { type: 'ended'; shard: string; jobId: string; state: FinalState; result?: string; error?: ErrorRecord }
+  | { type: 'cancel' | 'message'; shard: string; jobId: string }
+  | { type: 'limit' | 'schedule' };
+
+export interface MailListener {
+  onNotice(notice: Notice): void;
+  /** After every subscribe and resubscribe: notices may have been missed, so read what they would have said. */
+  onSubscribed(): void;
+}
+
+/** One subscriber connection for all of a process's notices, which scripts send with `notify`. It opens at first use. */
+export class Mailbox {
+  private connection: Connection | undefined;
+  private readonly listeners = new Map<string, Set<MailListener>>();
+  private readonly closing = new AbortController();
+
+  constructor(
+    private readonly target: RedisTarget,
+    private readonly namespace: string,
+  ) {}
+
+  /** Returns the function that stops listening. */
+  listen(address: string, listener: MailListener): () => void {
+    const channel = `${this.namespace}:to:${address}`;
+    const listeners = this.listeners.get(channel) ?? new Set();
+    this.listeners.set(channel, listeners.add(listener));
+    if (this.closing.signal.aborted) return () => {};
+    this.connection ??= this.connect();
+    if (this.connection.isReady) void this.subscribe(this.connection, channel);
+    return () => listeners.delete(listener);
+  }
+
+  close(): void {
+    this.closing.abort();
+    this.connection?.close();
+  }
+
+  private connect(): Connection {
+    // The main connection reports outages.
+    const connection = new Connection({ target: this.target, logger: silentLogger });
+    connection.client.on('message', (channel: string, text: string) => this.dispatch(channel, text));
+    connection.onReady(() => this.listeners.forEach((_, channel) => void this.subscribe(connection, channel)));
+    connection.open();
+    return connection;
+  }
+
+  private async subscribe(connection: Connection, channel: string): Promise<void> {
+    const since = connection.readySince;
+    while (connection.isReady && connection.readySince === since) {
+      try {
+        await connection.client.subscribe(channel);
+        return this.listeners.get(channel)?.forEach((listener) => listener.onSubscribed());
+      } catch {
+        await pause(1000, this.closing.signal);
+      }
+    }
+  }
+
+  private dispatch(channel: string, text: string): void {
+    let notice: Notice;
+    try {
+      notice = { ...(JSON.parse(text) as Notice) };
+    } catch {
+      return;
+    }
+    this.listeners.get(channel)?.forEach((listener) => listener.onNotice(notice));
+  }
+}

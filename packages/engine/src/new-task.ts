@@ -1,0 +1,99 @@
+import { DroverError, parseId, shardOf, type KeyLimits } from '@drover/core';
+import type { Shard, StoredQueue } from './layout.js';
+import { NORMAL_PRIORITY, writeOptions, type StoredOptions } from './stored-options.js';
+
+/** A checked task that is ready to be stored. Times are milliseconds. */
+export interface NewTask extends StoredOptions {
+  name: string;
+  /** Text from `encode`. */
+  data: string;
+  id?: string;
+  priority?: number;
+  delay?: number;
+  at?: number;
+  expiresIn?: number;
+  keepResult?: number;
+  /** Without `keyLimits`, a worker finds the key's group before the task can run. */
+  key?: string;
+  keyLimits?: KeyLimits;
+  unique?: { key: string; for?: number };
+  /** The key of a burst. `delay` is its wait. */
+  debounce?: string;
+  /** The workflow run that awaits it. */
+  parent?: { id: string; call: string };
+  /** The series that made it. */
+  series?: string;
+}
+
+/** The arguments of storeTask() in lua/lib/store.lua, after the id. */
+export type StoreArguments = [name: string, data: string, options: string, priority: string, extra: object | false];
+
+const NORMAL_PRIORITY_TEXT = String(NORMAL_PRIORITY);
+
+export function toStoreArguments(task: NewTask): StoreArguments {
+  const priority = task.priority ? String(NORMAL_PRIORITY + task.priority) : NORMAL_PRIORITY_TEXT;
+  return [task.name, task.data, writeOptions(task), priority, extrasOf(task)];
+}
+
+/** A group's name has no control characters, so the first newline ends it. */
+export function groupedKey(group: string, key: string): string {
+  return `${group}\n${key}`;
+}
+
+export function splitGroupedKey(grouped: string): { group: string; key: string } {
+  const end = grouped.indexOf('\n');
+  return { group: grouped.slice(0, end), key: grouped.slice(end + 1) };
+}
+
+export function keyLimitsJson({ concurrency, ordered, rateLimit }: KeyLimits): string {
+  return JSON.stringify({ concurrency, ordered, rateLimit });
+}
+
+/** What ties a task to one shard, if anything does. */
+export function affinityOf({
+  key,
+  unique,
+  debounce,
+}: Pick<NewTask, 'key' | 'unique' | 'debounce'>): string | undefined {
+  return key ?? unique?.key ?? debounce;
+}
+
+/** The shard that a task must go to, or undefined if any will do. */
+export function requiredShard(queue: StoredQueue, task: NewTask): Shard | undefined {
+  const affinity = affinityOf(task);
+  const byAffinity = affinity === undefined ? undefined : queue.shards[shardOf(affinity, queue.shards.length)];
+  if (task.id === undefined) return byAffinity;
+
+  const byId = queue.shards[parseId(task.id)?.shard ?? 0];
+  if (!byId || (byAffinity && byAffinity !== byId)) {
+    const message = `id belongs to another shard of queue "${queue.name}" than the task's key. Give producer.newId the same key, unique or debounce.`;
+    throw new DroverError('INVALID_ARGUMENT', message);
+  }
+  return byId;
+}
+
+function extrasOf(task: NewTask): object | false {
+  const { name, id, delay, at, expiresIn, keepResult, key, keyLimits, unique, debounce, parent, series } = task;
+  const isLinked = key !== undefined || unique || keepResult || parent || series;
+  if (!isLinked && !id && !delay && at === undefined && expiresIn === undefined) return false;
+  const limits = key === undefined ? undefined : keyLimits;
+  return {
+    delay,
+    at,
+    expiresIn,
+    chosen: id !== undefined,
+    uniqueFor: unique?.for,
+    debounce: debounce === undefined ? undefined : groupedKey(name, debounce),
+    keyLimits: limits && keyLimitsJson(limits),
+    links: isLinked
+      ? {
+          key: limits && groupedKey(limits.group, key ?? ''),
+          rawKey: limits ? undefined : key,
+          unique: unique && groupedKey(name, unique.key),
+          keepResult: keepResult || undefined,
+          parent,
+          series,
+        }
+      : undefined,
+  };
+}

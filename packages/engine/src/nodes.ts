@@ -1,0 +1,131 @@
+import type { HandlerSettings, WorkflowOutline } from '@drover/core';
+import { queueName } from '@drover/core';
+import type { Engine } from './engine.js';
+import { pairs, script } from './script.js';
+
+/** A node's figures for one queue. Times are milliseconds, summed since it started. */
+export interface NodeQueueReport {
+  name: string;
+  tasks: string[];
+  running: number;
+  runs: number;
+  runTime: number;
+  waitTime: number;
+}
+
+/** What a worker says of itself. */
+export interface NodeReport {
+  name: string;
+  host: string;
+  pid: number;
+  version: string;
+  /** In force now. */
+  concurrency: number;
+  /** What its code or flags say. */
+  configuredConcurrency: number;
+  running: number;
+  /** The ids of the first hundred. */
+  runningTasks: string[];
+  queues: NodeQueueReport[];
+  pools: { name: string; size: number; strategy: string; busy: number; backlog: number }[];
+  schedules: { queue: string; name: string }[];
+  rss: number;
+  /** Milliseconds since it started. */
+  uptime: number;
+  stopping: boolean;
+}
+
+export interface NodeRecord extends NodeReport {
+  id: string;
+  alive: boolean;
+  heartbeatAt: number;
+  /** An operator's limit, whether or not the node has seen it yet. */
+  operatorConcurrency: number | undefined;
+}
+
+/** A task that some worker has served. It outlives the worker. */
+export interface CatalogEntry {
+  queue: string;
+  task: string;
+  version?: number;
+  outline?: WorkflowOutline;
+}
+
+interface NodeList {
+  now: number;
+  records: string[];
+  deadlines: string[];
+  limits: string[];
+}
+
+const heartbeat = script<{ known: boolean; concurrency?: number }>('fleet/heartbeat');
+const leave = script('fleet/leave');
+const list = script<NodeList>('fleet/list-nodes');
+const limit = script('fleet/limit-node');
+
+/** For this long after its start, a node takes over the limit of a namesake that turns out to be dead. */
+const YOUTH = 120_000;
+
+/** `known` is false at the first beat, and after Redis has lost its data. `concurrency` is an operator's limit. */
+export function sendHeartbeat(
+  engine: Engine,
+  report: NodeReport,
+  aliveFor: number,
+  serves?: readonly HandlerSettings[],
+): Promise<{ known: boolean; concurrency?: number }> {
+  const catalog = serves?.flatMap(({ queue, name, versions }) =>
+    (versions ?? [undefined]).flatMap((described) => {
+      const entry: CatalogEntry = { queue: queueName(queue), task: name, ...described };
+      return [JSON.stringify([entry.queue, name, entry.version ?? 0]), JSON.stringify(entry)];
+    }),
+  );
+  const args = {
+    id: engine.id,
+    name: report.name,
+    report: JSON.stringify(report),
+    aliveFor,
+    catalog,
+    young: report.uptime < YOUTH,
+  };
+  return engine.run(heartbeat, engine.fleet, args);
+}
+
+export async function removeNode(engine: Engine, id: string): Promise<void> {
+  await engine.run(leave, engine.fleet, { id });
+}
+
+/** Live nodes, and for a while those that died. */
+export async function listNodes(engine: Engine): Promise<NodeRecord[]> {
+  const reply = await engine.run(list, engine.fleet, {});
+  const deadlines = new Map(pairs<string>(reply.deadlines));
+  const limits = new Map(pairs<string>(reply.limits));
+  return pairs<string>(reply.records).map(([id, record]) => {
+    const report = JSON.parse(record.slice(record.indexOf(' ') + 1)) as NodeReport;
+    const limited = limits.get(`id:${id}`) ?? limits.get(`name:${report.name}`);
+    return {
+      ...report,
+      id,
+      alive: Number(deadlines.get(id)) >= reply.now,
+      heartbeatAt: Number.parseInt(record, 10),
+      operatorConcurrency: limited === undefined ? undefined : Number(limited),
+    };
+  });
+}
+
+/**
+ * Sets, or with `undefined` clears, the concurrency of one node, or of all that have a name, now or later.
+ * A node that is alone with its name is limited by name, so that its next start is limited from the first task.
+ */
+export async function limitNodes(engine: Engine, idOrName: string, concurrency: number | undefined): Promise<void> {
+  const nodes = await listNodes(engine);
+  const node = nodes.find(({ id }) => id === idOrName);
+  const name = node?.name ?? idOrName;
+  const namesakes = nodes.filter((other) => other.name === name && (other.alive || other === node));
+  const id = namesakes.length > 1 ? node?.id : undefined;
+  await engine.run(limit, engine.fleet, { id, name, concurrency, tell: namesakes.map((other) => other.id) });
+}
+
+export async function readCatalog(engine: Engine): Promise<CatalogEntry[]> {
+  const entries = await engine.connection.send((client) => client.hvals(`${engine.fleet.base}catalog`));
+  return entries.map((json) => JSON.parse(json) as CatalogEntry);
+}

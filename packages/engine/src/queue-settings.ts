@@ -1,0 +1,83 @@
+import { DEFAULT_KEEP, type HandlerSettings, type QueueDefinition, type RateLimit, type Retention } from '@drover/core';
+import type { Engine } from './engine.js';
+import type { StoredQueue } from './layout.js';
+import { keyLimitsJson } from './new-task.js';
+import { script } from './script.js';
+
+/** In an operator's settings, `false` lifts a limit that the code sets. */
+export interface QueueSettings {
+  concurrency?: number | false;
+  rateLimit?: RateLimit | false;
+  keepCompleted?: Retention;
+  keepFailed?: Retention;
+  onOrphan?: 'retry' | 'fail';
+}
+
+export interface SettingsLayers {
+  code: QueueSettings;
+  operator: QueueSettings;
+}
+
+export const DEFAULT_SETTINGS = {
+  keepCompleted: DEFAULT_KEEP.completed,
+  keepFailed: DEFAULT_KEEP.failed,
+  onOrphan: 'retry',
+} satisfies QueueSettings;
+
+const configure = script<{ code: string; operator: string }>('configure');
+
+/** Writes what a worker's code declares. Without a `definition`, the queue's limits stay as they are. */
+export async function declareQueue(
+  engine: Engine,
+  queue: StoredQueue,
+  definition: QueueDefinition | undefined,
+  tasks: readonly HandlerSettings[],
+): Promise<void> {
+  const code: QueueSettings | undefined = definition && {
+    concurrency: definition.concurrency,
+    rateLimit: definition.rateLimit,
+    keepCompleted: definition.keep.completed,
+    keepFailed: definition.keep.failed,
+    onOrphan: definition.onOrphan,
+  };
+  await configureShards(engine, queue, {
+    code,
+    onFailure: new Map(tasks.map(({ name, onFailure }) => [name, onFailure ? JSON.stringify(onFailure) : false])),
+    keyGroups: new Map(
+      tasks.flatMap(({ keyLimits }) => (keyLimits ? [[keyLimits.group, keyLimitsJson(keyLimits)]] : [])),
+    ),
+  });
+}
+
+/** Sets an operator's values, and gives those named in `clear` back to the code. */
+export function overrideSettings(
+  engine: Engine,
+  queue: StoredQueue,
+  operator: QueueSettings,
+  clear: (keyof QueueSettings)[] = [],
+): Promise<SettingsLayers> {
+  return configureShards(engine, queue, { operator, clear });
+}
+
+export async function readSettings(engine: Engine, { shards }: StoredQueue): Promise<SettingsLayers> {
+  const [code, operator] = await engine.connection.send((client) =>
+    client.hmget(`${shards[0].own}settings`, 'code', 'operator'),
+  );
+  return toLayers(code, operator);
+}
+
+async function configureShards(engine: Engine, { shards }: StoredQueue, change: object): Promise<SettingsLayers> {
+  const [first] = await Promise.all(
+    shards.map((shard) =>
+      engine.run(configure, shard, { ...change, defaults: DEFAULT_SETTINGS, shard: shard.index, shards: shard.count }),
+    ),
+  );
+  return toLayers(first?.code, first?.operator);
+}
+
+function toLayers(code: string | null | undefined, operator: string | null | undefined): SettingsLayers {
+  return {
+    code: { ...(JSON.parse(code ?? '{}') as QueueSettings) },
+    operator: { ...(JSON.parse(operator ?? '{}') as QueueSettings) },
+  };
+}

@@ -1,0 +1,73 @@
+import { DEFAULT_BACKOFF, type BackoffCurve, type TraceCarrier } from '@drover/core';
+
+/** BullMQ's number for Drover's priority 0: the middle of its range. */
+export const NORMAL_PRIORITY = 1_048_576;
+
+/** What a task keeps of its enqueue options for the worker. Only what was passed is stored. */
+export interface StoredOptions {
+  attempts?: number;
+  backoff?: BackoffCurve;
+  timeout?: number;
+  /** Text from `encode`. */
+  meta?: string;
+  trace?: TraceCarrier;
+}
+
+export interface ReadOptions extends StoredOptions {
+  /** Whether a stock job's `removeOnComplete` and `removeOnFail` keep none. */
+  discard?: { completed: boolean; failed: boolean };
+  /** A stock job's delay. Ours have their due time in a field. */
+  delay?: number;
+}
+
+interface BullOptions {
+  attempts?: number;
+  delay?: number;
+  backoff?: { type?: string; delay?: number; jitter?: number };
+  removeOnComplete?: unknown;
+  removeOnFail?: unknown;
+  drover?: Omit<StoredOptions, 'attempts'>;
+}
+
+const NONE: ReadOptions = Object.freeze({});
+const AT_ONCE: BackoffCurve = { ...DEFAULT_BACKOFF, delay: 0 };
+
+/** BullMQ's `opts`. Attempts and backoff are also there in its own terms, for a stock worker. */
+export function writeOptions({ attempts, backoff, timeout, meta, trace }: StoredOptions): string {
+  const hasOwn = backoff || timeout || meta || trace;
+  if (!hasOwn && !attempts) return '{}';
+  return JSON.stringify({
+    attempts,
+    backoff: backoff && { type: backoff.factor === 1 ? 'fixed' : 'exponential', delay: backoff.delay },
+    drover: hasOwn ? { backoff, timeout, meta, trace } : undefined,
+  } satisfies BullOptions);
+}
+
+/** Throws if the text is damaged. */
+export function readOptions(json: string, isStockJob: boolean): ReadOptions {
+  if (json === '{}' && !isStockJob) return NONE;
+  const { attempts, backoff, removeOnComplete, removeOnFail, delay, drover } = JSON.parse(json) as BullOptions;
+  const options: ReadOptions = {
+    ...drover,
+    attempts: attempts === undefined ? undefined : Math.max(1, Number(attempts) || 0),
+  };
+  if (!isStockJob) return options;
+  return {
+    attempts: options.attempts ?? 1,
+    backoff: stockBackoff(backoff),
+    discard: { completed: keepsNone(removeOnComplete), failed: keepsNone(removeOnFail) },
+    delay: Number(delay) || 0,
+  };
+}
+
+function keepsNone(keep: unknown): boolean {
+  return keep === true || keep === 0 || (keep as { count?: number } | null)?.count === 0;
+}
+
+/** A custom strategy lives in the stock worker's code, so the task's definition stands in for it. */
+function stockBackoff(backoff: BullOptions['backoff']): BackoffCurve | undefined {
+  if (!backoff) return AT_ONCE;
+  if (backoff.type !== 'fixed' && backoff.type !== 'exponential') return undefined;
+  const [delay, jitter] = [Math.max(0, Number(backoff.delay) || 0), Math.min(1, Number(backoff.jitter) || 0)];
+  return { delay, jitter, factor: backoff.type === 'fixed' ? 1 : 2, max: 365 * 86_400_000 };
+}

@@ -1,0 +1,193 @@
+import { DroverError, hasCode, newBatchTag, randomId, withDetails, type QueueRef } from '@drover/core';
+import type { Engine } from './engine.js';
+import type { Shard, StoredQueue } from './layout.js';
+import { requiredShard, toStoreArguments, type NewTask } from './new-task.js';
+import { script } from './script.js';
+
+interface Pending {
+  task: NewTask;
+  deadline: number;
+  resolve(id: string): void;
+  reject(error: unknown): void;
+}
+
+interface AddReply {
+  duplicates: (number | string)[];
+  fresh?: boolean;
+}
+
+const addTasks = script<AddReply>('add');
+const forgetReceipts = script('forget-receipts');
+
+const MAX_BATCH_TASKS = 500;
+const MAX_BATCH_BYTES = 2 * 1024 * 1024;
+/** From this size a lone batch goes as two halves, so that Node prepares one while Redis runs the other. */
+const SPLIT_FROM = 32;
+/** What may wait in memory while Redis is unreachable. */
+const MAX_WAITING_BYTES = 128 * 1024 * 1024;
+const BYTES_PER_TASK = 1024;
+
+/** Turns the adds of one event-loop turn into one call for each shard. */
+export class TaskWriter {
+  private buffers = new Map<Shard, Pending[]>();
+  /** By shard: `tag, batch` of receipts that are no longer needed. The next batch deletes them. */
+  private readonly settled = new Map<Shard, string[]>();
+  private readonly inFlight = new Set<Promise<void>>();
+  private readonly registrations = new Set<Promise<unknown>>();
+  private waitingBytes = 0;
+  private batches = 0;
+  private turn = Math.floor(Math.random() * 256);
+
+  /** With `replicas`, a task is acknowledged only once that many replicas have it. */
+  constructor(
+    private readonly engine: Engine,
+    private readonly replicas = 0,
+  ) {}
+
+  /** Resolves with the task's id, or that of the task which it duplicates. */
+  add(ref: QueueRef, task: NewTask): Promise<string> {
+    return new Promise((resolve, reject) => {
+      const { connection, queues } = this.engine;
+      if (this.waitingBytes > MAX_WAITING_BYTES && connection.isDown) {
+        throw new DroverError(
+          'NOT_SENT',
+          'Redis is unreachable, and too many tasks are already waiting for it. Nothing was written, so it is safe to try again.',
+        );
+      }
+      const pending = { task, deadline: performance.now() + connection.timeout, resolve, reject };
+      const queue = this.registrations.size === 0 && queues.known(ref);
+      if (queue) this.buffer(queue, pending);
+      else this.bufferOnceRegistered(ref, pending);
+    });
+  }
+
+  /** Waits for what is pending, and deletes the last receipts. */
+  async drain(): Promise<void> {
+    await Promise.allSettled(this.registrations);
+    this.flush();
+    await Promise.all(this.inFlight);
+    const receipts = this.engine.connection.isReady ? [...this.settled] : [];
+    this.settled.clear();
+    await Promise.allSettled(
+      receipts.map(([shard, settled]) => this.engine.run(forgetReceipts, shard, { settled }, 500)),
+    );
+  }
+
+  private bufferOnceRegistered(ref: QueueRef, pending: Pending): void {
+    this.waitingBytes += sizeOf(pending);
+    const registration = this.register(ref, pending.deadline)
+      .then((queue) => this.buffer(queue, pending))
+      .catch(pending.reject)
+      .finally(() => {
+        this.waitingBytes -= sizeOf(pending);
+        this.registrations.delete(registration);
+      });
+    this.registrations.add(registration);
+  }
+
+  private async register(ref: QueueRef, deadline: number): Promise<StoredQueue> {
+    const { queues, connection } = this.engine;
+    for (let timeout = connection.timeout; ; timeout = deadline - performance.now()) {
+      try {
+        return await queues.resolve(ref, timeout);
+      } catch (error) {
+        if (!hasCode(error, 'NOT_SENT', 'OUTCOME_UNKNOWN')) throw error;
+        // A request that an earlier caller began gives up before this caller's time is over.
+        if (deadline - performance.now() < 50 || connection.isClosed) throw connection.unanswered(false);
+      }
+    }
+  }
+
+  private buffer(queue: StoredQueue, pending: Pending): void {
+    const shard =
+      requiredShard(queue, pending.task) ?? queue.shards[this.turn % queue.shards.length] ?? queue.shards[0];
+    if (this.buffers.size === 0) setImmediate(() => this.flush());
+    const buffered = this.buffers.get(shard);
+    // Unbound tasks share a shard for as long as they share a call.
+    if (!buffered) this.buffers.set(shard, [pending]);
+    else if (buffered.push(pending) % MAX_BATCH_TASKS === 0) this.turn++;
+    this.waitingBytes += sizeOf(pending);
+  }
+
+  private flush(): void {
+    const { buffers } = this;
+    if (buffers.size === 0) return;
+    this.buffers = new Map();
+    this.turn++;
+    for (const [shard, buffered] of buffers) {
+      const halve = this.inFlight.size === 0 && buffered.length >= SPLIT_FROM;
+      for (const batch of split(
+        buffered,
+        Math.min(MAX_BATCH_TASKS, halve ? Math.ceil(buffered.length / 2) : Infinity),
+      )) {
+        const sending = this.send(shard, batch).finally(() => this.inFlight.delete(sending));
+        this.inFlight.add(sending);
+      }
+    }
+  }
+
+  private async send(shard: Shard, batch: Pending[]): Promise<void> {
+    const tag = newBatchTag();
+    const ids = batch.map(({ task }) => task.id ?? randomId(shard.idSuffix, tag));
+    try {
+      const tasks: unknown[] = [];
+      batch.forEach(({ task }, index) => tasks.push(ids[index], ...toStoreArguments(task)));
+      const { duplicates, fresh } = await this.write(shard, tag, tasks, batch[0]?.deadline ?? 0);
+      for (let at = 0; at < duplicates.length; at += 2) ids[duplicates[at] as number] = duplicates[at + 1] as string;
+      // The queue had no keys: Redis may have lost its registry too, or an operator deleted the queue.
+      if (fresh) await this.engine.queues.register(shard.queue, 1000).catch(() => {});
+      batch.forEach((pending, index) => pending.resolve(ids[index] as string));
+    } catch (error) {
+      batch.forEach((pending, index) =>
+        pending.reject(hasCode(error, 'OUTCOME_UNKNOWN') ? withId(error, ids[index] as string) : error),
+      );
+    } finally {
+      for (const pending of batch) this.waitingBytes -= sizeOf(pending);
+    }
+  }
+
+  private async write(shard: Shard, tag: string, tasks: unknown[], deadline: number): Promise<AddReply> {
+    const batch = `${this.engine.id}.${this.batches++}`;
+    const args = { tasks, tag, batch, settled: this.settled.get(shard) ?? [] };
+    this.settled.delete(shard);
+    let sends = 0;
+    const reply = await this.engine.connection.send(
+      async (client) => {
+        sends++;
+        if (this.replicas === 0) return addTasks.run(client, shard, args);
+        const patience = Math.max(1, Math.min(2000, Math.floor((deadline - performance.now()) * 0.8)));
+        const [added, copies] = await addTasks.runAndWait(client, shard, args, this.replicas, patience);
+        if (copies >= this.replicas) return added;
+        throw new DroverError(
+          'OUTCOME_UNKNOWN',
+          `The task reached the primary but only ${copies} of ${this.replicas} replicas, so a failover could lose it.`,
+        );
+      },
+      // A caller that kept the event loop busy has not used up Redis's time.
+      Math.max(deadline - performance.now(), this.engine.connection.isReady ? this.engine.connection.timeout / 2 : 0),
+    );
+    // After a resend, the first copy may still be on its way, and needs the receipt.
+    if (sends === 1) this.settled.set(shard, [...(this.settled.get(shard) ?? []), tag, batch]);
+    return reply;
+  }
+}
+
+function sizeOf({ task }: Pending): number {
+  return task.data.length + (task.meta?.length ?? 0) + BYTES_PER_TASK;
+}
+
+function withId(error: DroverError, id: string): DroverError {
+  const message = `${error.message} To be sure, enqueue it again with { id: '${id}' }, which makes no second task.`;
+  return withDetails(new DroverError(error.code, message, { cause: error.cause }), { id });
+}
+
+function* split(buffered: Pending[], size: number): Generator<Pending[]> {
+  let start = 0;
+  let bytes = 0;
+  for (let end = 1; end <= buffered.length; end++) {
+    bytes += sizeOf(buffered[end - 1] as Pending);
+    if (end < buffered.length && end - start < size && bytes < MAX_BATCH_BYTES) continue;
+    yield buffered.slice(start, end);
+    [start, bytes] = [end, 0];
+  }
+}

@@ -1,0 +1,10 @@
+export type {
+  DequeueOutcome,
+  EnqueueManyOptions,
+  EnqueueOptions,
+  Producer,
+  Recurrence,
+  ResultOptions,
+  SeriesOptions,
+} from '@drover/core';
+export { createProducer, type ProducerOptions } from '@drover/producer';

@@ -1,0 +1,2 @@
+export { createWorker } from '@drover/worker';
+export type { NodeEvent, TaskEvent, Worker, WorkerCode, WorkerEvents, WorkerOptions } from '@drover/worker';

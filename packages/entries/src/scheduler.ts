@@ -1,0 +1,2 @@
+export * from './areas/definitions.js';
+export * from './areas/scheduler.js';

@@ -1,0 +1,83 @@
+import { applySchema, checkName, DroverError, encode, invalid, isTask, parseId } from '@drover/core';
+import type { DequeueOutcome, QueueRef, Schema, TaskInfo } from '@drover/core';
+import {
+  cancelTask,
+  deliverMessage,
+  MAX_UNREAD_SIGNALS,
+  readTask,
+  type Engine,
+  type OutboxRelay,
+} from '@drover/engine';
+import { dequeueSeries, getSeries } from './series.js';
+
+const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
+
+/** Any text is a possible id, and one that names no task is simply not found. */
+export function checkId(id: unknown): string {
+  if (typeof id !== 'string' || id === '') throw invalid('id', 'the UUID that enqueue returned', id);
+  return UUID.test(id) ? id.toLowerCase() : id;
+}
+
+export function notFound(id: string): DroverError {
+  const message = `There is no task ${id.slice(0, 200)}. If it has ended, retention may have removed it: see keep and keepResult.`;
+  return new DroverError('NOT_FOUND', message, { id });
+}
+
+export async function dequeue(
+  engine: Engine,
+  outbox: OutboxRelay,
+  target: string | { schedule: string; queue?: QueueRef },
+): Promise<DequeueOutcome> {
+  const isByName = typeof target === 'object' && target !== null;
+  const outcome = await (isByName ? dequeueSeries(engine, target) : dequeueById(engine, outbox, checkId(target)));
+  engine.logger.info(isByName ? { schedule: target.schedule, outcome } : { id: target, outcome }, 'task dequeued');
+  return outcome;
+}
+
+async function dequeueById(engine: Engine, outbox: OutboxRelay, id: string): Promise<DequeueOutcome> {
+  const address = await engine.queues.locate(id);
+  if (!address) return 'not-found';
+  if (parseId(id)?.kind === 'series') return dequeueSeries(engine, address);
+  const { outcome, posted } = await cancelTask(engine, address);
+  if (posted) await outbox.relay(address.shard);
+  return outcome;
+}
+
+/** `get(id)` and `get(task, id)`. */
+export async function getTask(engine: Engine, first: unknown, second?: unknown): Promise<TaskInfo | undefined> {
+  const id = checkId(isTask(first) ? second : first);
+  const address = await engine.queues.locate(id);
+  const info = address && (await (parseId(id)?.kind === 'series' ? getSeries : readTask)(engine, address));
+  if (info && isTask(first) && info.task !== first.name) throw wrongTask(id, info.task, first.name);
+  return info;
+}
+
+export function wrongTask(id: string, actual: string, expected: string): DroverError {
+  return new DroverError('INVALID_ARGUMENT', `id ${id} belongs to a task named "${actual}", not "${expected}".`, {
+    id,
+  });
+}
+
+/** `signal(id, name, value)` and `signal(workflow, id, name, value)`. */
+export async function sendSignal(engine: Engine, maxDataSize: number, ...args: unknown[]): Promise<void> {
+  const workflow = isTask(args[0]) ? (args.shift() as { signals?: Record<string, Schema> }) : undefined;
+  const [id, name, value] = [checkId(args[0]), checkName(args[1], 'The signal name'), args[2]];
+  const encoded = encode(value, 'The signal value', maxDataSize);
+  if (workflow) {
+    const { signals = {} } = workflow;
+    if (!Object.hasOwn(signals, name))
+      throw invalid('The signal name', `one that the workflow declares (${Object.keys(signals).join(', ')})`, name);
+    await applySchema(signals[name], value, `value of signal "${name}"`);
+  }
+  const address = await engine.queues.locate(id);
+  const delivery = address
+    ? await deliverMessage(engine, address, { type: 'signal', name, value: encoded })
+    : 'not-found';
+  if (delivery === 'not-found') throw notFound(id);
+  if (delivery === 'finished')
+    throw new DroverError('CONFLICT', `Task ${id} has ended, so the signal was not delivered.`, { id });
+  if (delivery === 'full')
+    throw new DroverError('TOO_LARGE', `Task ${id} has ${MAX_UNREAD_SIGNALS} unread signals. Is a worker running it?`, {
+      id,
+    });
+}

@@ -1,0 +1,136 @@
+import { checkFunction, checkOptions, DroverError, invalid, messageOf, withDetails } from '@drover/core';
+import type { AnyTask, EnqueueManyOptions, EnqueueOptions } from '@drover/core';
+import { applyOptions, ENQUEUE_OPTIONS, queueOf, type PreparedTask } from '@drover/engine';
+import type { Sender } from './sender.js';
+
+type Options = EnqueueManyOptions | ((input: unknown, index: number) => EnqueueOptions | undefined);
+
+const CHUNK_TASKS = 500;
+const CHUNK_BYTES = 1024 * 1024;
+/** How long a slow source may keep what it has already given from being sent. */
+const LINGER = 20;
+const SHARED_OPTIONS = [...ENQUEUE_OPTIONS.filter((name) => name !== 'id'), 'onBatch'];
+
+export async function enqueueMany(
+  sender: Sender,
+  ref: AnyTask | string,
+  inputs: Iterable<unknown> | AsyncIterable<unknown>,
+  options?: Options,
+): Promise<string[]> {
+  if (typeof inputs !== 'object' || inputs === null || !(Symbol.iterator in inputs || Symbol.asyncIterator in inputs)) {
+    throw invalid('inputs', 'an array or another iterable', inputs);
+  }
+  const { onBatch, optionsFor } = readOptions(ref, options);
+  const upload = new Upload(sender, ref, onBatch);
+  let index = 0;
+  const take = (input: unknown) => {
+    const prepared = sender.prepare(ref, input, optionsFor(input, index));
+    return prepared instanceof Promise ? prepared.then((checked) => upload.add(checked)) : upload.add(prepared);
+  };
+
+  try {
+    if (Symbol.asyncIterator in inputs) {
+      for await (const input of inputs) {
+        await take(input);
+        upload.linger();
+        index++;
+        if (upload.failure) break;
+      }
+    } else {
+      for (const input of inputs) {
+        // Awaiting only when there is something to wait for keeps a million inputs from costing a million turns.
+        const busy = take(input);
+        if (busy) await busy;
+        index++;
+        if (upload.failure) break;
+      }
+    }
+  } catch (error) {
+    await upload.flush();
+    await upload.finish();
+    upload.failure ??= { error, index };
+  }
+  await upload.flush();
+  await upload.finish();
+  if (!upload.failure) return upload.ids;
+  throw toFailure(upload.failure.error, upload.failure.index, upload.ids);
+}
+
+function readOptions(ref: AnyTask | string, options: Options | undefined) {
+  if (typeof options === 'function') return { optionsFor: options, onBatch: undefined };
+  if (options !== undefined) checkOptions(options, SHARED_OPTIONS, 'the options of enqueueMany');
+  const { onBatch, ...shared } = options ?? {};
+  // Bad arguments are refused even if there turns out to be no input.
+  queueOf(ref, shared.queue);
+  applyOptions({ name: '', data: '' }, shared);
+  const passed = Object.keys(shared).length > 0 ? shared : undefined;
+  return { optionsFor: () => passed, onBatch: onBatch === undefined ? undefined : checkFunction(onBatch, 'onBatch') };
+}
+
+/** One chunk is with Redis while the next is filled, so memory is bounded and nothing is sent after a failure. */
+class Upload {
+  readonly ids: string[] = [];
+  failure: { error: unknown; index: number } | undefined;
+  private chunk: PreparedTask[] = [];
+  private bytes = 0;
+  private sent = 0;
+  private writing: Promise<void> = Promise.resolve();
+  private lingering: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly sender: Sender,
+    private readonly ref: AnyTask | string,
+    private readonly onBatch: ((ids: string[]) => unknown) | undefined,
+  ) {}
+
+  /** Returns a promise when the caller must wait before adding more. */
+  add(prepared: PreparedTask): Promise<void> | undefined {
+    this.bytes += prepared.task.data.length;
+    return this.chunk.push(prepared) >= CHUNK_TASKS || this.bytes >= CHUNK_BYTES ? this.flush() : undefined;
+  }
+
+  linger(): void {
+    this.lingering ??= setTimeout(() => void this.flush(), LINGER);
+  }
+
+  /** Resolves once the chunk is on its way. */
+  async flush(): Promise<void> {
+    clearTimeout(this.lingering);
+    this.lingering = undefined;
+    const [chunk, previous] = [this.chunk, this.writing];
+    [this.chunk, this.bytes] = [[], 0];
+    if (chunk.length === 0) return;
+    this.writing = previous.then(() => (this.failure ? undefined : this.write(chunk)));
+    await previous;
+    // The writer sends at the end of this turn, and filling the next chunk must not delay that.
+    await new Promise((resolve) => setImmediate(resolve));
+  }
+
+  finish(): Promise<void> {
+    return this.writing;
+  }
+
+  private async write(chunk: PreparedTask[]): Promise<void> {
+    const results = await Promise.allSettled(chunk.map((prepared) => this.sender.send(this.ref, prepared)));
+    const ids: string[] = [];
+    results.forEach((result, offset) => {
+      if (result.status === 'fulfilled') ids.push(result.value);
+      else this.failure ??= { error: result.reason, index: this.sent + offset };
+    });
+    this.sent += chunk.length;
+    if (!this.onBatch) return void this.ids.push(...ids);
+    try {
+      if (ids.length > 0) await this.onBatch(ids);
+    } catch (error) {
+      this.failure ??= { error, index: this.sent };
+    }
+  }
+}
+
+function toFailure(error: unknown, index: number, ids: string[]): DroverError {
+  const known =
+    error instanceof DroverError ? error : new DroverError('INVALID_INPUT', messageOf(error), { cause: error });
+  const failure = withDetails(known, { index, ids });
+  failure.message = `enqueueMany stopped at index ${index}: ${known.message}`;
+  return failure;
+}

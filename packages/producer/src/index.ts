@@ -1,0 +1,1 @@
+export { checkMaxDataSize, createProducer, createProducerOn, type ProducerOptions } from './producer.js';

@@ -1,0 +1,62 @@
+import { after, type Handler } from '@drover/core';
+import type { Room, Slot } from './room.js';
+import type { Run } from './run.js';
+
+interface Gathering {
+  runs: Run[];
+  slot: Slot;
+  cancelTimer: () => void;
+}
+
+/** Collects the tasks of each batch handler in one slot, until there are `size` of them or `wait` has passed. */
+export class BatchGatherer {
+  private readonly gatherings = new Map<Handler, Gathering>();
+
+  constructor(
+    private readonly room: Room,
+    private readonly launch: (handler: Handler, runs: Run[]) => void,
+  ) {}
+
+  /** Returns false if it needs a slot and there is none. */
+  add(handler: Handler, run: Run): boolean {
+    const { size = 1 } = handler.settings.batch ?? {};
+    // Its slot was freed if all its tasks were cancelled.
+    if (this.gatherings.get(handler)?.slot.holders === 0) this.close(handler);
+    const joined = this.gatherings.get(handler);
+    if (joined) joined.slot.holders++;
+    const gathering = joined ?? this.open(handler);
+    if (!gathering) return false;
+    run.slot = gathering.slot;
+    this.room.openPlaces.set(handler, size - gathering.runs.push(run));
+    if (gathering.runs.length >= size) this.close(handler);
+    return true;
+  }
+
+  /** Runs what has been gathered without waiting any longer. */
+  flush(): void {
+    for (const handler of this.gatherings.keys()) this.close(handler);
+  }
+
+  private open(handler: Handler): Gathering | undefined {
+    const slot = this.room.takeSlot();
+    if (!slot) return undefined;
+    const gathering = {
+      runs: [],
+      slot,
+      cancelTimer: after(handler.settings.batch?.wait ?? 0, () => this.close(handler)),
+    };
+    this.gatherings.set(handler, gathering);
+    if (handler.capacity) this.room.promise(handler.capacity, 1);
+    return gathering;
+  }
+
+  private close(handler: Handler): void {
+    const gathering = this.gatherings.get(handler);
+    gathering?.cancelTimer();
+    this.gatherings.delete(handler);
+    this.room.openPlaces.delete(handler);
+    if (handler.capacity) this.room.promise(handler.capacity, -1);
+    const runs = gathering?.runs.filter((run) => run.phase === 'held') ?? [];
+    if (runs.length > 0) this.launch(handler, runs);
+  }
+}

@@ -1,0 +1,80 @@
+import { Routine } from '@drover/core';
+import { renewLeases, type Engine, type LeaseGuard } from '@drover/engine';
+import type { Feed } from './feed.js';
+import type { Holdings } from './holdings.js';
+import type { Run } from './run.js';
+
+const MAX_PER_CALL = 500;
+
+/** Keeps this worker's leases, and learns in the same call which are lost or cancelled. */
+export class LeaseRenewer {
+  private readonly routine: Routine;
+  private readonly renewing = new Set<Feed>();
+  private lastPassAt = performance.now();
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly guard: LeaseGuard,
+    private readonly holdings: Holdings,
+    private readonly lease: number,
+  ) {
+    const every = Math.min(lease / 10, 400);
+    this.routine = new Routine({
+      purpose: 'renew leases',
+      logger: engine.logger,
+      every,
+      runOnce: async () => this.runOnce(),
+    });
+  }
+
+  /** Milliseconds since the worker's timers last ran. */
+  get silence(): number {
+    return performance.now() - this.lastPassAt;
+  }
+
+  start(): void {
+    this.routine.start();
+  }
+
+  stop(): void {
+    void this.routine.stop();
+  }
+
+  /** After a reconnect: a cancellation's notice may have been missed. */
+  checkAll(): void {
+    for (const run of this.holdings.runs) run.renewedAt = -Infinity;
+    this.routine.wake();
+  }
+
+  /** A new run is due at once, since its cancellation's notice can overtake the reply that brought it. */
+  runOnce(): void {
+    this.guard.beat();
+    this.lastPassAt = performance.now();
+    const due = new Map<Feed, Run[]>();
+    for (const run of this.holdings.runs) {
+      if (this.lastPassAt - run.renewedAt < this.lease / 4 || this.renewing.has(run.feed)) continue;
+      if (!due.get(run.feed)?.push(run)) due.set(run.feed, [run]);
+    }
+    // Each shard by itself, so that one that is down cannot hold up the others. A failure is tried again next pass.
+    for (const [feed, runs] of due) {
+      this.renewing.add(feed);
+      void this.check(runs)
+        .catch(() => {})
+        .finally(() => this.renewing.delete(feed));
+    }
+  }
+
+  /** Renews runs of one shard now. */
+  async check(runs: Run[]): Promise<void> {
+    for (let at = 0; at < runs.length; at += MAX_PER_CALL) {
+      const some = runs.slice(at, at + MAX_PER_CALL);
+      const sentAt = performance.now();
+      const claims = some.map(({ claim }) => claim);
+      const statuses = await renewLeases(this.engine, (some[0] as Run).feed.shard, claims, this.lease);
+      some.forEach((run, index) => {
+        run.renewedAt = sentAt;
+        this.holdings.onStatus(run, statuses[index] ?? 'lost');
+      });
+    }
+  }
+}

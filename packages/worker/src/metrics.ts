@@ -1,0 +1,93 @@
+import { counter, histogram, reportGauge } from '@drover/core';
+import type { Counter, Histogram, Registry } from 'prom-client';
+
+const SECONDS = [0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 60, 300, 1800];
+const labelNames = ['queue', 'task'];
+
+/** The metrics of one task name. */
+export interface TaskSeries {
+  count(outcome: string): void;
+  /** In milliseconds. */
+  observe(ran: number, waited: number): void;
+}
+
+export class WorkerMetrics {
+  readonly abandoned: Counter;
+  readonly orphaned: Counter;
+  readonly droppedFailed: Counter;
+  private readonly runs: Counter;
+  private readonly runTime: Histogram;
+  private readonly waitTime: Histogram;
+  private readonly series = new Map<string, Map<string, TaskSeries>>();
+
+  constructor(private readonly registry: Registry) {
+    this.runs = counter(registry, {
+      name: 'drover_tasks_total',
+      help: 'Runs of tasks, by how they ended.',
+      labelNames: [...labelNames, 'outcome'],
+    });
+    this.runTime = histogram(registry, {
+      name: 'drover_task_duration_seconds',
+      help: 'How long a run took.',
+      labelNames,
+      buckets: SECONDS,
+    });
+    this.waitTime = histogram(registry, {
+      name: 'drover_task_wait_seconds',
+      help: 'How long a task was ready before it was claimed.',
+      labelNames,
+      buckets: SECONDS,
+    });
+    this.abandoned = counter(registry, {
+      name: 'drover_handlers_abandoned_total',
+      help: 'Handlers that were still running when their grace ended.',
+    });
+    this.orphaned = counter(registry, {
+      name: 'drover_tasks_orphaned_total',
+      help: 'Tasks that this worker found with an expired lease.',
+      labelNames: ['queue'],
+    });
+    this.droppedFailed = counter(registry, {
+      name: 'drover_failed_tasks_dropped_total',
+      help: 'Failed tasks that retention removed.',
+      labelNames: ['queue'],
+    });
+  }
+
+  /** `task` must be a name that the worker knows, so that the labels stay few. */
+  seriesOf(queue: string, task: string): TaskSeries {
+    return this.series.get(queue)?.get(task) ?? this.addSeries(queue, task);
+  }
+
+  /** Returns the function that stops reporting. */
+  reportLoad(read: { slots(): number; busy(): number; abandoned(): number }): () => void {
+    const { registry } = this;
+    const stops = [
+      reportGauge(registry, { name: 'drover_worker_slots', help: 'The concurrency in force.' }, () => read.slots()),
+      reportGauge(registry, { name: 'drover_worker_slots_in_use', help: 'Slots that hold a task or a batch.' }, () =>
+        read.busy(),
+      ),
+      reportGauge(
+        registry,
+        { name: 'drover_worker_abandoned_handlers', help: 'Abandoned handlers that have not settled yet.' },
+        () => read.abandoned(),
+      ),
+    ];
+    return () => stops.forEach((stop) => stop());
+  }
+
+  private addSeries(queue: string, task: string): TaskSeries {
+    const labels = { queue, task };
+    const series: TaskSeries = {
+      count: (outcome) => this.runs.inc({ queue, task, outcome }),
+      observe: (ran, waited) => {
+        this.runTime.observe(labels, ran / 1000);
+        this.waitTime.observe(labels, waited / 1000);
+      },
+    };
+    // From zero, or `increase` would miss the first of each.
+    for (const outcome of ['completed', 'failed', 'retried']) this.runs.inc({ queue, task, outcome }, 0);
+    this.series.set(queue, (this.series.get(queue) ?? new Map<string, TaskSeries>()).set(task, series));
+    return series;
+  }
+}

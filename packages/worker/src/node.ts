@@ -1,0 +1,235 @@
+import { hasCode, pause, Routine, settlesWithin, type Deps, type Emitter, type Producer } from '@drover/core';
+import { Engine, LeaseGuard, OutboxRelay, TaskWriter, type ExchangeReply, type Notice } from '@drover/engine';
+import { createBlobs, sweepBlobs } from '@drover/engine/blobs';
+import { createProducerOn } from '@drover/producer';
+import { createSchedulerRole } from '@drover/scheduler';
+import { Assignment } from './assignment.js';
+import { ClaimLoop } from './claim-loop.js';
+import type { WorkerEvents } from './events.js';
+import type { Feed } from './feed.js';
+import { Heartbeat } from './heartbeat.js';
+import { Holdings, type HoldingsParts } from './holdings.js';
+import { LeaseRenewer } from './lease-renewer.js';
+import { WorkerMetrics } from './metrics.js';
+import type { CheckedCode, WorkerSettings } from './options.js';
+import { Reporter } from './reporter.js';
+import { Room } from './room.js';
+import { Starter } from './starter.js';
+import { Sweeper } from './sweeper.js';
+
+const BLOB_SWEEP_PERIOD = 10_000;
+/** The least time that the last calls get, even past the deadline, if Redis is reachable. */
+const LAST_CALLS = 500;
+
+/** One life of a worker, from `start` to `stop`: its parts, and the order in which they begin and end. */
+export class Node {
+  readonly engine: Engine;
+  readonly parts: HoldingsParts;
+  readonly holdings: Holdings;
+  readonly renewer: LeaseRenewer;
+  readonly assignment: Assignment;
+  state: 'starting' | 'serving' | 'stopping' = 'starting';
+  private readonly services;
+  private readonly producer: Producer;
+  private readonly outbox: OutboxRelay;
+  private readonly starter: Starter;
+  private readonly heartbeat: Heartbeat;
+  private readonly sweeper: Sweeper;
+  private readonly blobSweeper: Routine;
+  private scheduler: ReturnType<typeof createSchedulerRole> | undefined;
+  private schedulerStopped: Promise<unknown> | undefined;
+  private onDrained: (() => void) | undefined;
+  private isIdle = false;
+
+  constructor(
+    private readonly settings: WorkerSettings,
+    private readonly events: Emitter<WorkerEvents>,
+  ) {
+    const { client, lease, maxDataSize } = settings;
+    const engine = (this.engine = new Engine(client));
+    const metrics = client.registry && new WorkerMetrics(client.registry);
+    const room = new Room(settings.concurrency);
+    const guard = new LeaseGuard(engine, lease);
+    const loop = new ClaimLoop(engine, room, {
+      onClaims: (feed, claims, age) => {
+        this.isIdle = false;
+        this.starter.accept(feed, claims, age);
+      },
+      onReply: (feed, reply) => this.onReply(feed, reply),
+      onPass: () => this.onPass(),
+    });
+    // Nothing is claimed until an operator's limit for this node is known.
+    loop.holds++;
+    const reporter = new Reporter(client.logger, events, metrics);
+    this.parts = { engine, settings, guard, room, loop, reporter, checkLeases: (runs) => this.renewer.check(runs) };
+
+    this.producer = createProducerOn(engine, { maxDataSize });
+    this.outbox = new OutboxRelay(engine, new TaskWriter(engine));
+    this.holdings = new Holdings(this.parts);
+    this.services = {
+      // It is the worker's, so a handler cannot close it.
+      producer: { ...this.producer, close: async () => {} },
+      deps: {} as Deps,
+      maxDataSize,
+      blobsFor: (taskId: string) => createBlobs(engine, { taskId }),
+      suspend: this.holdings.suspend.bind(this.holdings),
+    };
+    this.starter = new Starter(this.parts, this.holdings, this.services);
+    this.assignment = new Assignment(this.parts, this.outbox);
+    this.renewer = new LeaseRenewer(engine, guard, this.holdings, lease);
+    this.heartbeat = new Heartbeat(this.parts, this.holdings, this.assignment);
+    this.sweeper = new Sweeper({ engine, loop, outbox: this.outbox, metrics, lease });
+    this.blobSweeper = new Routine({
+      purpose: 'sweep blobs',
+      logger: client.logger,
+      every: BLOB_SWEEP_PERIOD,
+      runOnce: () => sweepBlobs(engine),
+    });
+  }
+
+  /** Waits for Redis for as long as it takes, unless Redis turns this worker away. */
+  async start(code: CheckedCode, deps: Deps, stopping: AbortSignal): Promise<void> {
+    const { engine, settings } = this;
+    this.services.deps = deps;
+    this.renewer.start();
+    const menus = await this.assignment.prepare(code);
+    this.scheduler = createSchedulerRole(engine, {
+      schedules: code.schedules,
+      lead: settings.scheduler,
+      registry: settings.client.registry,
+    });
+    await this.persist(stopping, async () => {
+      await engine.queues.checkCompatibility();
+      await this.assignment.serve(menus, code.schedules);
+      await this.heartbeat.runOnce();
+      await this.scheduler?.start();
+    });
+    this.assignment.retirePools(code.pools);
+
+    engine.mailbox.listen(engine.id, {
+      onNotice: (notice) => this.onNotice(notice),
+      onSubscribed: () => this.catchUp(),
+    });
+    engine.connection.onReady(() => this.catchUp());
+    this.heartbeat.start();
+    this.sweeper.start();
+    this.blobSweeper.start(BLOB_SWEEP_PERIOD * Math.random());
+    this.state = 'serving';
+    this.parts.loop.holds--;
+    this.parts.loop.schedule();
+  }
+
+  /** If it rejects, the old code is still serving. */
+  async reload(code: CheckedCode, previous: CheckedCode): Promise<void> {
+    try {
+      const menus = await this.assignment.prepare(code);
+      await this.scheduler?.declare(code.schedules);
+      await this.assignment.serve(menus, code.schedules);
+    } catch (error) {
+      this.assignment.retirePools(previous.pools);
+      await this.scheduler?.declare(previous.schedules).catch(() => {});
+      throw error;
+    }
+    this.starter.flushBatches();
+    this.assignment.retirePools(code.pools);
+    this.heartbeat.wake();
+  }
+
+  /** Stops claiming, lets running tasks end, and just before `deadline` puts back those that have not. */
+  async drain(deadline: number): Promise<void> {
+    const { loop } = this.parts;
+    const left = () => deadline - performance.now();
+    this.state = 'stopping';
+    loop.holds++;
+    this.starter.stop();
+    this.sweeper.stop();
+    void this.blobSweeper.stop();
+    this.schedulerStopped = this.scheduler?.stop().catch(() => {});
+    this.heartbeat.isStopping = true;
+    this.heartbeat.wake();
+    void loop.stopListening();
+
+    const drained = new Promise<void>((resolve) => (this.onDrained = resolve));
+    loop.schedule();
+    if (await settlesWithin(drained, left() - Math.min(1000, this.settings.shutdownTimeout / 10))) return;
+    this.holdings.putBackAll();
+    await settlesWithin(drained, this.engine.connection.isReady ? Math.max(left(), LAST_CALLS) : left());
+  }
+
+  /** Says goodbye if Redis is there to hear it, and lets go of everything. */
+  async close(deadline: number): Promise<void> {
+    const { engine, parts } = this;
+    const left = () => Math.max(0, deadline - performance.now());
+    const goodbyes = Promise.allSettled([
+      this.producer.close(),
+      this.outbox.idle(),
+      this.heartbeat.stop(),
+      this.schedulerStopped,
+    ]);
+    const poolsStopped = this.assignment.stopPools(left());
+    if (engine.connection.isReady) await settlesWithin(goodbyes, Math.max(Math.min(left(), 5000), LAST_CALLS));
+    this.renewer.stop();
+    parts.loop.close();
+    engine.close();
+    await Promise.all([parts.guard.close(), poolsStopped]);
+  }
+
+  private async persist(stopping: AbortSignal, work: () => Promise<void>): Promise<void> {
+    const { connection } = this.engine;
+    const giveUp = () => connection.close();
+    stopping.addEventListener('abort', giveUp);
+    try {
+      for (;;) {
+        stopping.throwIfAborted();
+        try {
+          return await work();
+        } catch (error) {
+          if (connection.isRejected || !hasCode(error, 'NOT_SENT', 'OUTCOME_UNKNOWN')) throw error;
+          await pause(100, stopping);
+        }
+      }
+    } finally {
+      stopping.removeEventListener('abort', giveUp);
+    }
+  }
+
+  /** After a reconnect, reads whatever a notice might have said meanwhile. */
+  private catchUp(): void {
+    this.renewer.checkAll();
+    this.heartbeat.wake();
+    for (const feed of this.parts.loop.feeds) this.parts.loop.wake(feed);
+  }
+
+  private onNotice(notice: Notice): void {
+    if (notice.type === 'limit') this.heartbeat.wake();
+    if (notice.type !== 'cancel' && notice.type !== 'message') return;
+    for (const run of this.holdings.runs) {
+      if (run.claim.jobId === notice.jobId && run.claim.shard.own === notice.shard)
+        this.holdings.onStatus(run, notice.type);
+    }
+  }
+
+  private onReply(feed: Feed, { status, posted, droppedFailed }: ExchangeReply): void {
+    if (status === 'unconfigured') this.assignment.redeclare(feed);
+    if (posted) void this.outbox.relay(feed.shard);
+    if (droppedFailed > 0) this.parts.reporter.metrics?.droppedFailed.inc({ queue: feed.shard.queue }, droppedFailed);
+  }
+
+  private onPass(): void {
+    const { loop } = this.parts;
+    this.starter.onPass();
+    if (this.holdings.runs.size > 0) return;
+    // With Redis away and no task held, there is nothing to wait for.
+    if (loop.isQuiet || !this.engine.connection.isReady) this.onDrained?.();
+    if (
+      this.isIdle ||
+      this.state !== 'serving' ||
+      !loop.isQuiet ||
+      loop.feeds.some((feed) => (feed.hot || feed.blocked) && !feed.retired)
+    )
+      return;
+    this.isIdle = true;
+    this.engine.logger.info({ name: this.settings.name }, 'worker idle');
+    this.events.emit('worker:idle', { id: this.engine.id, name: this.settings.name });
+  }
+}

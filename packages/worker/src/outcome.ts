@@ -1,0 +1,90 @@
+import {
+  asPermanent,
+  backoffDelay,
+  Cancelled,
+  DEFAULT_BACKOFF,
+  encode,
+  hasCode,
+  messageOf,
+  PermanentError,
+  PutBack,
+  RetryError,
+  Snooze,
+  toErrorRecord,
+  type Logger,
+} from '@drover/core';
+import type { Outcome } from '@drover/engine';
+import type { Run } from './run.js';
+
+/** How long a workflow rests when it could not reach its journal. */
+const JOURNAL_REST = 1000;
+
+export function outcomeOfResult(run: Run, result: unknown, maxDataSize: number): Outcome {
+  try {
+    const encoded = encode(result, 'The result', maxDataSize);
+    run.value = result;
+    return {
+      type: 'completed',
+      result: encoded,
+      attempts: run.attempt,
+      discard: run.options.discard?.completed,
+      isWorkflow: run.isWorkflow,
+    };
+  } catch (error) {
+    return failure(run, asPermanent(error));
+  }
+}
+
+/** It is a promise when the definition works out the backoff, which a pool does in another process. */
+export function outcomeOfError(run: Run, thrown: unknown, logger: Logger): Outcome | Promise<Outcome> {
+  if (thrown instanceof Snooze) return { type: 'snooze', delay: thrown.after };
+  if (thrown instanceof PutBack) return { type: 'interrupted' };
+  if (thrown instanceof Cancelled) {
+    return {
+      type: 'cancelled',
+      attempts: run.attempt,
+      error: { name: 'DroverError', code: 'TASK_CANCELLED', message: messageOf(thrown) },
+    };
+  }
+  // Failing it would skip its compensation.
+  if (run.isWorkflow && hasCode(thrown, 'NOT_SENT', 'OUTCOME_UNKNOWN', 'REDIS_FULL', 'REDIS_ERROR', 'LEASE_LOST')) {
+    return { type: 'snooze', delay: JOURNAL_REST };
+  }
+  // BullMQ's own permanent error is honoured, so that a ported handler behaves as it did.
+  const isPermanent =
+    thrown instanceof PermanentError || (thrown instanceof Error && thrown.name === 'UnrecoverableError');
+  if (isPermanent || run.attempt >= run.maxAttempts) return failure(run, thrown);
+
+  const error = (run.value = toError(thrown));
+  const retry = (when: number | Date): Outcome => ({
+    type: 'retry',
+    error: toErrorRecord(thrown),
+    attempts: run.attempt,
+    when,
+  });
+  if (thrown instanceof RetryError && thrown.after !== undefined) return retry(thrown.after);
+  if (run.options.backoff) return retry(backoffDelay(run.options.backoff, run.attempt));
+  return Promise.resolve()
+    .then(() => run.handler?.backoff(run.attempt, error) ?? 0)
+    .catch((err: unknown) => {
+      logger.error({ err, id: run.id, task: run.claim.name }, 'the backoff function failed; using the default backoff');
+      return backoffDelay(DEFAULT_BACKOFF, run.attempt);
+    })
+    .then(retry);
+}
+
+export function failure(run: Run, thrown: unknown): Outcome {
+  run.value = toError(thrown);
+  const exhausted = run.attempt >= run.maxAttempts;
+  return {
+    type: 'failed',
+    error: toErrorRecord(thrown),
+    attempts: run.attempt,
+    exhausted,
+    discard: run.options.discard?.failed,
+  };
+}
+
+function toError(thrown: unknown): Error {
+  return thrown instanceof Error ? thrown : new Error(messageOf(thrown), { cause: thrown });
+}

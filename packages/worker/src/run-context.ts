@@ -1,0 +1,121 @@
+import { clip, decode, encode, pause, Snooze, tracing } from '@drover/core';
+import type { Blobs, Checkpoint, Deps, Duration, Journal, Meta, Producer, RunContext } from '@drover/core';
+import type { Run } from './run.js';
+
+/** What the contexts of one worker share. */
+export interface ContextServices {
+  readonly producer: Producer;
+  readonly deps: Deps;
+  readonly maxDataSize: number;
+  blobsFor(taskId: string): Blobs;
+  suspend(run: Run, until: number | undefined, cancelling: boolean): Promise<boolean>;
+}
+
+const MAX_LOG_LINE = 4096;
+const MAX_PROGRESS_SIZE = 64 * 1024;
+
+const ignore = () => {};
+
+/** The `ctx` of a handler. Its parts are getters, so that a task pays only for those that it uses. */
+export class WorkerContext implements RunContext {
+  readonly id: string;
+  readonly task: string;
+  readonly queue: string;
+  readonly attempt: number;
+  readonly maxAttempts: number;
+  readonly meta: Meta;
+  input: unknown;
+  readonly #run: Run;
+  readonly #services: ContextServices;
+  #journal: Journal | undefined;
+
+  /** Throws if the stored task cannot be decoded. */
+  constructor(run: Run, services: ContextServices) {
+    this.#run = run;
+    this.#services = services;
+    this.id = run.id;
+    this.task = run.claim.name;
+    this.queue = run.claim.shard.queue;
+    this.attempt = run.attempt;
+    this.maxAttempts = run.maxAttempts;
+    this.meta = run.options.meta ? (decode(run.options.meta) as Meta) : {};
+    this.input = decode(run.claim.data);
+  }
+
+  get scheduledFor(): Date {
+    return new Date(this.#run.dueAt);
+  }
+
+  get signal(): AbortSignal {
+    return this.#run.signal;
+  }
+
+  get producer(): Producer {
+    return this.#services.producer;
+  }
+
+  get blobs(): Blobs {
+    return this.#services.blobsFor(this.id);
+  }
+
+  get deps(): Deps {
+    return this.#services.deps;
+  }
+
+  get progress(): RunContext['progress'] {
+    return (value) => this.#run.store.setProgress(encode(value ?? null, 'progress', MAX_PROGRESS_SIZE)).catch(ignore);
+  }
+
+  get log(): RunContext['log'] {
+    return (line: unknown) => this.#run.store.addLog(clip(String(line), MAX_LOG_LINE)).catch(ignore);
+  }
+
+  get capture(): RunContext['capture'] {
+    return (stream, text) => void this.#run.store.addOutput(stream, text).catch(ignore);
+  }
+
+  get checkpoint(): Checkpoint {
+    const { store } = this.#run;
+    return {
+      get: async <Value>() => decode(await store.readCheckpoint()) as Value | undefined,
+      set: async (value) => store.setCheckpoint(encode(value, 'checkpoint', this.#services.maxDataSize)),
+    };
+  }
+
+  get snooze(): RunContext['snooze'] {
+    return snooze;
+  }
+
+  get ready(): RunContext['ready'] {
+    return ignore;
+  }
+
+  get journal(): Journal {
+    return (this.#journal ??= openJournal(this.#run, this.#services));
+  }
+}
+
+function snooze(duration: Duration): never {
+  throw new Snooze(duration);
+}
+
+function openJournal(run: Run, services: ContextServices): Journal {
+  const now = () => Math.floor(run.feed.clockOffset + performance.now());
+  const carrier = tracing()?.carrier();
+  return {
+    version: run.claim.rare.version,
+    crashes: run.claim.rare.lost ?? 0,
+    now,
+    load: async () => (run.claim.rare.version === undefined ? new Map() : run.store.readJournal()),
+    commit: (change) => run.store.commit(change, carrier),
+    inbox: () => run.store.readInbox(),
+    onMessage(listener) {
+      const listeners = (run.messageListeners ??= new Set()).add(listener);
+      return () => listeners.delete(listener);
+    },
+    suspend: (until, cancelling = false) => services.suspend(run, until, cancelling),
+    async sleep(until, signal) {
+      while (now() < until && !signal.aborted) await pause(until - now(), signal);
+    },
+  };
+}

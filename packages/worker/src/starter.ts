@@ -1,0 +1,188 @@
+import {
+  asPermanent,
+  decode,
+  DroverError,
+  messageOf,
+  PutBack,
+  shardOf,
+  type Handler,
+  type RunContext,
+} from '@drover/core';
+import { loadStockBridge, readOptions, type Claim, type Outcome } from '@drover/engine';
+import { BatchGatherer } from './batch-gatherer.js';
+import type { Feed } from './feed.js';
+import type { Holdings, HoldingsParts } from './holdings.js';
+import { BatchBarrier, invoke } from './invoke.js';
+import { failure } from './outcome.js';
+import { WorkerContext, type ContextServices } from './run-context.js';
+import type { Run } from './run.js';
+
+/** After this many lost leases in a row, a task runs with nothing beside it, which shows whether it is the cause. */
+const RUN_ALONE_FROM = 2;
+
+/** Takes each claim to its handler, or to what it needs first: a key, a batch, an empty worker, or another worker. */
+export class Starter {
+  isStopping = false;
+  private readonly gatherer: BatchGatherer;
+  /** The task that waits for the worker to empty, or runs alone in it. */
+  private solitary: { run: Run; isWaiting: boolean } | undefined;
+
+  constructor(
+    private readonly parts: HoldingsParts,
+    private readonly holdings: Holdings,
+    private readonly services: ContextServices,
+  ) {
+    this.gatherer = new BatchGatherer(parts.room, (handler, runs) => this.startBatch(handler, runs));
+  }
+
+  accept(feed: Feed, claims: Claim[], age: number): void {
+    // All are with the lease guard before the first handler can block the event loop.
+    const runs = claims.map((claim) => this.holdings.hold(feed, claim));
+    const routeAll = () => runs.forEach((run) => this.route(run));
+    if (age < this.parts.settings.lease / 2) return routeAll();
+    // The reply was slow, so these may have passed to another worker already.
+    this.parts.loop.holds++;
+    void this.parts
+      .checkLeases(runs)
+      .then(routeAll, () => runs.forEach((run) => this.holdings.end(run, { type: 'unstarted' })))
+      .finally(() => this.resumeClaiming());
+  }
+
+  /** Starts the solitary task if the worker has emptied. */
+  onPass(): void {
+    const { solitary } = this;
+    if (!solitary?.isWaiting || this.holdings.runs.size > 1 || !this.parts.loop.isQuiet) return;
+    solitary.isWaiting = false;
+    const { run } = solitary;
+    run.store.markAlone().then(
+      () => this.start(run, true),
+      () => this.holdings.end(run, { type: 'unstarted' }),
+    );
+  }
+
+  stop(): void {
+    this.isStopping = true;
+    if (this.solitary?.isWaiting) this.holdings.end(this.solitary.run, { type: 'unstarted' });
+    this.flushBatches();
+  }
+
+  flushBatches(): void {
+    this.gatherer.flush();
+  }
+
+  private route(run: Run): void {
+    const { handler, claim } = run;
+    if (run.phase === 'ended') return;
+    if (this.isStopping) return this.holdings.end(run, { type: 'unstarted' });
+    const { version, needsKey, lost = 0, repeats, cancel } = claim.rare;
+    if (!handler || (version !== undefined && !handler.settings.versions?.some((held) => held.version === version))) {
+      return this.holdings.end(run, { type: 'unserved' });
+    }
+    if (needsKey) return this.holdings.end(run, this.findKey(run, handler));
+    if (repeats) this.continueStockSchedule(run);
+    if (cancel) this.holdings.onStatus(run, 'cancel');
+    if (lost >= RUN_ALONE_FROM) this.isolate(run);
+    else this.start(run, false);
+  }
+
+  private start(run: Run, alone: boolean): void {
+    const { handler } = run;
+    if (!handler || run.phase === 'ended') return;
+    const isBatch = handler.settings.batch !== undefined;
+    const hasRoom = isBatch && !alone ? this.gatherer.add(handler, run) : (run.slot = this.parts.room.takeSlot());
+    if (!hasRoom) this.holdings.end(run, { type: 'unstarted' });
+    else if (!isBatch) this.call(run, (ctx) => handler.run(ctx));
+    else if (alone) this.startBatch(handler, [run]);
+  }
+
+  private startBatch(handler: Handler, runs: Run[]): void {
+    const barrier = new BatchBarrier(handler, runs.length);
+    for (const run of runs)
+      this.call(
+        run,
+        (ctx) => barrier.arrive(ctx),
+        (ctx) => barrier.leave(ctx),
+      );
+  }
+
+  private call(
+    run: Run,
+    handle: (ctx: RunContext) => unknown,
+    onSettled?: (ctx: RunContext | undefined) => void,
+  ): void {
+    const ctx = this.openContext(run);
+    if (!ctx) return onSettled?.(undefined);
+    const returned = (result: unknown) => {
+      this.holdings.onReturned(run, result);
+      onSettled?.(ctx);
+    };
+    const thrown = (error: unknown) => {
+      this.holdings.onThrown(run, error);
+      onSettled?.(ctx);
+    };
+    this.holdings.begin(run);
+    try {
+      Promise.resolve(invoke(run, ctx, this.parts.settings.middleware, handle)).then(returned, thrown);
+    } catch (error) {
+      thrown(error);
+    }
+  }
+
+  /** A stored task that cannot be decoded fails, alone. */
+  private openContext(run: Run): RunContext | undefined {
+    try {
+      run.options = readOptions(run.claim.options, run.id !== run.claim.jobId);
+      return new WorkerContext(run, this.services);
+    } catch (cause) {
+      const error = new DroverError('INVALID_INPUT', `The stored task cannot be decoded: ${messageOf(cause)}`, {
+        cause,
+      });
+      this.holdings.end(run, failure(run, error));
+      return undefined;
+    }
+  }
+
+  private async findKey(run: Run, handler: Handler): Promise<Outcome> {
+    const { name, shard, data, rare } = run.claim;
+    const limits = handler.settings.keyLimits ?? { group: name, concurrency: 1, ordered: false };
+    try {
+      const key = rare.links?.rawKey ?? (await handler.keyOf(decode(data)));
+      if (shardOf(key, shard.count) === shard.index) return { type: 'keyed', key, limits };
+      throw new DroverError(
+        'INVALID_ARGUMENT',
+        `Queue "${shard.queue}" is sharded, and this task came without its key to a shard that is not its key's. Enqueue it with its definition or the key option.`,
+      );
+    } catch (error) {
+      return error instanceof PutBack ? { type: 'unserved' } : failure(run, asPermanent(error));
+    }
+  }
+
+  private isolate(run: Run): void {
+    if (this.solitary) return this.holdings.end(run, { type: 'unstarted' });
+    this.solitary = { run, isWaiting: true };
+    this.parts.loop.holds++;
+    this.parts.engine.logger.warn(
+      { id: run.id, task: run.claim.name },
+      'this task has lost its worker twice, so it runs alone',
+    );
+    run.onReleased = () => {
+      this.solitary = undefined;
+      this.resumeClaiming();
+    };
+  }
+
+  private resumeClaiming(): void {
+    this.parts.loop.holds--;
+    this.parts.loop.schedule();
+  }
+
+  /** Its next job must exist before this one ends and, perhaps, is removed. */
+  private continueStockSchedule(run: Run): void {
+    const { engine } = this.parts;
+    run.prerequisite = loadStockBridge()
+      .then(({ repeatWithStock }) => repeatWithStock(engine, run.claim))
+      .catch((err: unknown) =>
+        engine.logger.error({ err, id: run.id }, 'could not add the next job of a BullMQ job scheduler'),
+      );
+  }
+}

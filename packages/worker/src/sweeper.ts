@@ -1,0 +1,81 @@
+import { Routine } from '@drover/core';
+import { sweepShard, type Engine, type OutboxRelay } from '@drover/engine';
+import type { ClaimLoop } from './claim-loop.js';
+import type { Feed } from './feed.js';
+import type { WorkerMetrics } from './metrics.js';
+
+const LONGEST_PERIOD = 2500;
+const MAX_STEPS = 50;
+
+export interface SweeperParts {
+  engine: Engine;
+  loop: ClaimLoop;
+  outbox: OutboxRelay;
+  metrics: WorkerMetrics | undefined;
+  lease: number;
+}
+
+/** The upkeep of the queues that this worker serves: orphans, retention, expiry, and wake-ups that were lost. */
+export class Sweeper {
+  private readonly routine: Routine;
+  private readonly period: number;
+  private readonly sweeping = new Set<Feed>();
+  private connects = 0;
+
+  constructor(private readonly parts: SweeperParts) {
+    const { engine, lease } = parts;
+    this.period = Math.min(lease / 4, LONGEST_PERIOD);
+    this.routine = new Routine({
+      purpose: 'sweep a queue',
+      logger: engine.logger,
+      every: this.period,
+      runOnce: () => this.runOnce(),
+    });
+    engine.connection.onReady(() => this.connects++);
+  }
+
+  start(): void {
+    this.routine.start();
+  }
+
+  stop(): void {
+    void this.routine.stop();
+  }
+
+  async runOnce(): Promise<void> {
+    const feeds = this.parts.loop.feeds.filter((feed) => !feed.retired && !this.sweeping.has(feed));
+    await Promise.all(feeds.map((feed) => this.sweep(feed)));
+  }
+
+  private async sweep(feed: Feed): Promise<void> {
+    const { engine, loop, outbox, metrics } = this.parts;
+    const { shard } = feed;
+    this.sweeping.add(feed);
+    try {
+      let offset: number | undefined;
+      for (let step = 0; step === 0 || (offset !== undefined && step < MAX_STEPS); step++) {
+        // A call that waited out an outage would rescue before the other workers have had a chance to renew.
+        if (!engine.connection.isReady) return;
+        // A little under the period, so that a lone worker's next turn is not refused.
+        const report = await sweepShard(engine, shard, { period: this.period * 0.8, rescue: this.mayRescue(), offset });
+        offset = report.unfinished;
+        if (report.hasWork && !feed.hot) loop.wake(feed);
+        if (report.hasOutbox) void outbox.relay(shard);
+        if (report.droppedFailed > 0) metrics?.droppedFailed.inc({ queue: shard.queue }, report.droppedFailed);
+        if (report.rescued.length === 0) continue;
+        metrics?.orphaned.inc({ queue: shard.queue }, report.rescued.length);
+        engine.logger.warn({ queue: shard.queue, count: report.rescued.length }, 'found tasks whose worker has died');
+      }
+    } finally {
+      this.sweeping.delete(feed);
+    }
+  }
+
+  /** In an outage every lease lapses. Workers that were only cut off get a moment to renew theirs. */
+  private mayRescue(): boolean {
+    return (
+      this.connects === 0 ||
+      performance.now() - this.parts.engine.connection.readySince > Math.min(this.parts.lease, 2000)
+    );
+  }
+}
