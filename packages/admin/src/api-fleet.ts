@@ -7,7 +7,7 @@ export interface NodeAdmin {
   /** Live nodes, and dead ones until they are forgotten, by name. */
   list(): Promise<NodeReport[]>;
   /**
-   * By id it holds for that process. By name it holds for every process of that name, restarts included.
+   * By id it holds for that process and the one that replaces it; by name, for every process of that name, now or later.
    * 0 drains, and `null` returns to the value in code. Resolves with the live nodes that it applies to.
    */
   update(idOrName: string, changes: { concurrency: number | null }): Promise<NodeReport[]>;
@@ -17,18 +17,20 @@ export interface NodeReport {
   id: string;
   name: string;
   state: 'live' | 'stopping' | 'dead';
+  host: string;
   pid: number;
   /** Of Drover. */
   version: string;
   /** The limit in force, and whether an operator set it. */
   concurrency: number;
   overridden: boolean;
-  /** How many tasks it runs. `tasks.list({ node, state: 'running' })` names them. */
+  /** How many tasks it runs, and the ids of the first hundred. */
   running: number;
+  runningTasks: string[];
   queues: string[];
   /** The task names that it has handlers for. */
   tasks: string[];
-  pools: { name: string; size: number }[];
+  pools: { name: string; size: number; strategy: string; busy: number; backlog: number }[];
   /** By queue name. */
   activity: Record<string, QueueActivity>;
   /** Resident bytes. */
@@ -55,6 +57,7 @@ export interface ScheduleReport extends SeriesInfo {
   id: string;
   task: string;
   queue: string;
+  createdAt: Date;
   nextRunAt?: Date;
   /** It came from `defineSchedule`, and no live node declares it any more. It runs on until it is removed. */
   undeclared?: boolean;

@@ -3,7 +3,7 @@ import type { DequeueOutcome, Duration, Moment, TaskInfo, TaskState, WorkflowOut
 export interface TaskAdmin {
   get(id: string): Promise<TaskInfo | undefined>;
   /**
-   * One page, queue by queue and state by state: finished tasks newest first, others in the order in which they will run.
+   * One page, state by state: finished tasks newest first, others in the order in which they will run.
    * A page does bounded work, so that of a search may be short or empty and still have a cursor: only a missing cursor
    * means the end.
    */

@@ -1,0 +1,56 @@
+import { checkOptions, CLIENT_OPTIONS, Connection, toClientSettings, toMillis } from '@drover/core';
+import { Engine, OutboxRelay, TaskWriter } from '@drover/engine';
+import { readServerFacts, readTime } from '@drover/engine/admin';
+import { createBlobs } from '@drover/engine/blobs';
+import { createProducerOn } from '@drover/producer';
+import { SingletonDirectory, toLockTargets } from '@drover/singleton';
+import type { Admin, AdminOptions } from './api.js';
+import { Bulk } from './bulk.js';
+import { createWorkflowAdmin } from './catalog.js';
+import { examine } from './doctor.js';
+import { createKeyAdmin } from './keys.js';
+import { createNodeAdmin } from './nodes.js';
+import { createQueueAdmin } from './queues.js';
+import { createScheduleAdmin } from './schedules.js';
+import { createSingletonAdmin } from './singletons.js';
+import { createTaskAdmin } from './tasks.js';
+import { createTokenAdmin } from './tokens.js';
+
+export function createAdmin(options: AdminOptions = {}): Admin {
+  checkOptions(options, [...CLIENT_OPTIONS, 'timeout', 'lockServers'], 'the options of createAdmin');
+  const settings = toClientSettings(options);
+  const { namespace, logger } = settings;
+  const timeout = toMillis(options.timeout ?? '5s', 'timeout', 1);
+  const lockTargets = options.lockServers === undefined ? [] : toLockTargets(options.lockServers);
+
+  const engine = new Engine(settings, timeout);
+  const lockServers = lockTargets.map((target) => new Connection({ target, logger, timeout }));
+  const producer = createProducerOn(engine);
+  const bulk = new Bulk(engine, new OutboxRelay(engine, new TaskWriter(engine)));
+  const queues = createQueueAdmin(engine, bulk);
+
+  return {
+    namespace,
+    queues,
+    keys: createKeyAdmin(engine),
+    tasks: createTaskAdmin(engine, producer, bulk),
+    workflows: createWorkflowAdmin(engine),
+    schedules: createScheduleAdmin(engine),
+    nodes: createNodeAdmin(engine),
+    singletons: createSingletonAdmin(new SingletonDirectory([engine.connection, ...lockServers], namespace)),
+    blobs: createBlobs(engine),
+    tokens: createTokenAdmin(engine),
+    producer,
+    time: async () => new Date(await readTime(engine)),
+    doctor: () =>
+      examine(
+        () => readServerFacts(engine),
+        () => queues.list(),
+      ),
+    async close() {
+      await producer.close();
+      engine.close();
+      for (const server of lockServers) server.close();
+    },
+  };
+}

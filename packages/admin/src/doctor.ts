@@ -1,0 +1,104 @@
+import { formatDuration, messageOf } from '@drover/core';
+import type { ServerFacts } from '@drover/engine/admin';
+import type { QueueReport } from './api-queues.js';
+import type { Finding } from './api.js';
+
+const MAX_SKEW = 2000;
+const MAX_OVERDUE = 10_000;
+const MEMORY_WARNING = 0.8;
+const MEMORY_PROBLEM = 0.95;
+
+type Verdict = Omit<Finding, 'check'>;
+
+const ok = (message: string): Verdict => ({ status: 'ok', message });
+const warning = (message: string, advice: string): Verdict => ({ status: 'warning', message, advice });
+const problem = (message: string, advice: string): Verdict => ({ status: 'problem', message, advice });
+
+export async function examine(
+  readServers: () => Promise<ServerFacts[]>,
+  readQueues: () => Promise<QueueReport[]>,
+): Promise<Finding[]> {
+  const findings: Finding[] = [];
+  try {
+    const servers = await readServers();
+    for (const server of servers) findings.push(...examineServer(server, servers.length > 1));
+    findings.push(...examineQueues(await readQueues()));
+  } catch (error) {
+    const advice = 'Check the URL (--redis or REDIS_URL), that Redis runs, and that its user may run admin commands.';
+    findings.push({ check: 'connection', ...problem(messageOf(error), advice) });
+  }
+  return findings;
+}
+
+function examineServer(server: ServerFacts, oneOfMany: boolean): Finding[] {
+  const checks = { version, eviction, persistence, memory, clock };
+  return (Object.keys(checks) as (keyof typeof checks)[]).map((check) => {
+    const verdict = checks[check](server);
+    return { check, ...verdict, message: oneOfMany ? `${server.address}: ${verdict.message}` : verdict.message };
+  });
+}
+
+function version({ info }: ServerFacts): Verdict {
+  const name = info.valkey_version ? `Valkey ${info.valkey_version}` : `Redis ${info.redis_version}`;
+  if (Number.parseInt(info.redis_version ?? '') >= 7) return ok(`${name}.`);
+  return problem(`${name} is too old.`, 'Upgrade to Redis 7.0 or newer, or to Valkey.');
+}
+
+function eviction({ info: { maxmemory_policy: policy } }: ServerFacts): Verdict {
+  if (policy === 'noeviction') return ok('Redis never evicts keys.');
+  return problem(
+    `maxmemory-policy is ${policy}, so a full Redis silently drops tasks or leases.`,
+    'Run `CONFIG SET maxmemory-policy noeviction`, and put the same in its configuration.',
+  );
+}
+
+function persistence({ info }: ServerFacts): Verdict {
+  if (info.aof_last_write_status === 'err' || info.rdb_last_bgsave_status === 'err') {
+    return problem('Redis could not write to its disk.', "Look at Redis's log, and at the disk's free space.");
+  }
+  if (info.aof_enabled === '1') return ok('The append-only file is on.');
+  return warning(
+    'The append-only file is off, so a restart loses every task since the last snapshot, if there is one.',
+    'Run `CONFIG SET appendonly yes`, and put the same in its configuration.',
+  );
+}
+
+function memory({ info }: ServerFacts): Verdict {
+  const megabytes = (bytes: number) => `${Math.ceil(bytes / 2 ** 20)} MiB`;
+  const [used, max] = [Number(info.used_memory), Number(info.maxmemory)];
+  const limit = max || Number(info.total_system_memory);
+  const message = `${megabytes(used)} used${limit ? ` of ${max ? '' : "the machine's "}${megabytes(limit)}` : ''}.`;
+  if (!limit || used < limit * MEMORY_WARNING) return ok(message);
+  const advice = 'Add workers to drain the backlog, keep fewer finished tasks, or give Redis more memory.';
+  return (used < limit * MEMORY_PROBLEM ? warning : problem)(message, advice);
+}
+
+function clock({ skew }: ServerFacts): Verdict {
+  if (Math.abs(skew) <= MAX_SKEW) return ok("This machine's clock agrees with Redis's.");
+  return warning(
+    `This machine's clock is ${formatDuration(Math.abs(skew))} ${skew > 0 ? 'ahead of' : 'behind'} Redis's.`,
+    "Run NTP on both. Delays and leases follow Redis's clock, but a Date made here is off by that much.",
+  );
+}
+
+function examineQueues(queues: QueueReport[]): Finding[] {
+  const unserved = queues.flatMap(({ name, warnings }) =>
+    warnings.map(({ message }) =>
+      problem(`${name}: ${message}`, 'Start a worker that has those tasks, or cancel them with `drover task cancel`.'),
+    ),
+  );
+  const overdue = queues
+    .filter(({ scheduleOverdue = 0 }) => scheduleOverdue > MAX_OVERDUE)
+    .map(({ name, scheduleOverdue = 0 }) =>
+      problem(
+        `${name}: A schedule was due ${formatDuration(scheduleOverdue - (scheduleOverdue % 1000))} ago.`,
+        'Start a worker that stands for scheduler, or `drover scheduler`.',
+      ),
+    );
+  const report = (check: Finding['check'], troubles: Verdict[], otherwise: string) =>
+    (troubles.length > 0 ? troubles : [ok(otherwise)]).map((verdict) => ({ check, ...verdict }));
+  return [
+    ...report('queues', unserved, 'Every waiting task has a worker.'),
+    ...report('schedules', overdue, 'No schedule is overdue.'),
+  ];
+}

@@ -1,0 +1,51 @@
+import { DEFAULT_SETTINGS, readSettings, type Engine, type NodeRecord, type StoredQueue } from '@drover/engine';
+import { countQueue, sampleQueue } from '@drover/engine/admin';
+import { ScheduleStore } from '@drover/engine/schedules';
+import type { QueueReport, QueueWarning } from './api-queues.js';
+import { LIMITS } from './overrides.js';
+
+export async function reportQueue(engine: Engine, queue: StoredQueue, fleet: NodeRecord[]): Promise<QueueReport> {
+  const [figures, { waitingNames, oldestWaitingAge }, { code, operator }, [schedules]] = await Promise.all([
+    countQueue(engine, queue),
+    sampleQueue(engine, queue),
+    readSettings(engine, queue),
+    new ScheduleStore(engine).counts(queue.name),
+  ]);
+  const serving = fleet
+    .filter(({ alive }) => alive)
+    .flatMap((node) => node.queues.filter(({ name }) => name === queue.name).map((part) => ({ node, part })));
+  const tasks = [...new Set(serving.flatMap(({ part }) => part.tasks))].sort();
+  // A shard's own figures are only its share. They count where a stock client set them.
+  const settings = { ...DEFAULT_SETTINGS, ...figures, ...code, ...operator };
+
+  return {
+    name: queue.name,
+    paused: figures.paused,
+    concurrency: settings.concurrency === false ? undefined : settings.concurrency,
+    rateLimit: settings.rateLimit || undefined,
+    keep: { completed: settings.keepCompleted, failed: settings.keepFailed },
+    overridden: [
+      ...LIMITS.filter((name) => name in operator),
+      ...(operator.keepCompleted || operator.keepFailed ? (['keep'] as const) : []),
+    ],
+    onOrphan: settings.onOrphan,
+    shards: queue.shards.length,
+    counts: figures.counts,
+    totals: figures.totals,
+    oldestWaitingAge,
+    schedules: schedules?.total ?? 0,
+    scheduleOverdue: schedules?.lateness || undefined,
+    nodes: serving.map(({ node: { id, name }, part: { running, runs, runTime, waitTime } }) => {
+      return { id, name, running, runs, runTime, waitTime };
+    }),
+    tasks,
+    warnings: figures.counts.waiting === 0 ? [] : warningsOf(serving.length, waitingNames, tasks),
+  };
+}
+
+function warningsOf(nodes: number, waiting: string[], served: string[]): QueueWarning[] {
+  if (nodes === 0) return [{ type: 'no-node', message: 'Tasks are waiting, and no live node serves this queue.' }];
+  const tasks = waiting.filter((name) => !served.includes(name)).sort();
+  if (tasks.length === 0) return [];
+  return [{ type: 'no-handler', message: `Tasks are waiting that no live node can run: ${tasks.join(', ')}.`, tasks }];
+}

@@ -1,0 +1,110 @@
+import { checkChoice, checkKey, checkName, checkOptions, invalid } from '@drover/core';
+import { TASK_STATES, toEpochMillis, type TaskState } from '@drover/core';
+import { listNodes, type Engine, type StoredQueue } from '@drover/engine';
+import type { TaskRow, WalkScope } from '@drover/engine/admin';
+import type { TaskFilter } from './api-tasks.js';
+import { failureId } from './failures.js';
+import { selectQueues } from './registry.js';
+
+export const FILTER_OPTIONS = ['queue', 'state', 'task', 'node', 'key', 'since', 'until', 'input', 'error', 'failure'];
+const MAX_INPUT_FIELDS = 20;
+const MAX_PREVIEWED_INPUT = 32 * 1024;
+
+/** A checked filter: where to look, and what a task that is found there must pass. */
+export interface Search {
+  queues: StoredQueue[];
+  states: TaskState[];
+  since?: number;
+  until?: number;
+  needsInput: boolean;
+  tests: ((row: TaskRow) => boolean)[];
+}
+
+export function matches({ tests }: Search, row: TaskRow): boolean {
+  return tests.every((test) => test(row));
+}
+
+export function toScope({ queues, states, since, until, needsInput }: Search, { preview = false } = {}): WalkScope {
+  const maxInput = needsInput ? Number.MAX_SAFE_INTEGER : preview ? MAX_PREVIEWED_INPUT : 0;
+  return { shards: queues.flatMap(({ shards }) => shards), states, since, until, maxInput };
+}
+
+export async function toSearch(engine: Engine, filter: TaskFilter): Promise<Search> {
+  checkOptions(filter, FILTER_OPTIONS, 'the filter');
+  const given = <Value>(name: keyof TaskFilter, check: (value: unknown, argument: string) => Value) =>
+    filter[name] === undefined ? undefined : check(filter[name], name);
+  const [since, until] = [given('since', toEpochMillis), given('until', toEpochMillis)];
+  const [task, failure] = [given('task', checkName), given('failure', checkName)];
+  const [key, error] = [given('key', checkKey), given('error', checkKey)?.toLowerCase()];
+  const node = given('node', checkKey);
+  const fields = given('input', toFields) ?? [];
+  const nodes = node === undefined ? undefined : await nodeIds(engine, node);
+
+  const tests: Search['tests'] = [];
+  if (task !== undefined) tests.push((row) => row.task === task);
+  if (key !== undefined) tests.push((row) => row.key === key);
+  if (nodes) tests.push((row) => row.node !== undefined && nodes.includes(row.node));
+  if (since !== undefined) tests.push((row) => timeOf(row) >= since);
+  if (until !== undefined) tests.push((row) => timeOf(row) < until);
+  if (failure !== undefined) tests.push((row) => row.error !== undefined && failureId(row) === failure);
+  if (error !== undefined) {
+    tests.push((row) => !!row.error && `${row.error.name}: ${row.error.message}`.toLowerCase().includes(error));
+  }
+  if (fields.length > 0) tests.push((row) => hasFields(row.input(), fields));
+
+  const states = given('state', toStates) ?? [...TASK_STATES];
+  return {
+    queues: await selectQueues(engine, filter.queue),
+    states,
+    since,
+    until,
+    needsInput: fields.length > 0,
+    tests,
+  };
+}
+
+async function nodeIds(engine: Engine, idOrName: string): Promise<string[]> {
+  const named = (await listNodes(engine)).filter(({ name }) => name === idOrName);
+  return [idOrName, ...named.map(({ id }) => id)];
+}
+
+function timeOf(row: TaskRow): number {
+  return (row.finishedAt ?? row.enqueuedAt).getTime();
+}
+
+function toStates(value: unknown): TaskState[] {
+  const states = [value].flat().map((state) => checkChoice(state, TASK_STATES, 'state'));
+  if (states.length === 0) throw invalid('state', 'at least one state', value);
+  return TASK_STATES.filter((state) => states.includes(state));
+}
+
+type Field = [path: string[], text: string];
+
+function toFields(input: unknown): Field[] {
+  const entries = typeof input === 'object' && input !== null && !Array.isArray(input) && Object.entries(input);
+  if (!entries || entries.length > MAX_INPUT_FIELDS) {
+    throw invalid('input', `an object of up to ${MAX_INPUT_FIELDS} fields, such as { 'user.id': 7 }`, input);
+  }
+  return entries.map(([path, value]) => {
+    const text = textOf(value);
+    if (text === undefined) throw invalid(`input.${path}`, 'text, a number, a boolean or null', value);
+    return [path.split('.'), text];
+  });
+}
+
+function hasFields(input: unknown, fields: Field[]): boolean {
+  return fields.every(([path, text]) => textOf(path.reduce(child, input)) === text);
+}
+
+function child(parent: unknown, name: string): unknown {
+  const has = typeof parent === 'object' && parent !== null && Object.hasOwn(parent, name);
+  return has ? (parent as Record<string, unknown>)[name] : undefined;
+}
+
+function textOf(value: unknown): string | undefined {
+  if (value instanceof Date) return value.toJSON();
+  if (typeof value === 'string') return value;
+  const isScalar =
+    value === null || typeof value === 'number' || typeof value === 'boolean' || typeof value === 'bigint';
+  return isScalar ? String(value) : undefined;
+}

@@ -1,0 +1,54 @@
+import { checkBoolean, checkChoice, checkFunction, checkKey, checkOptions, DroverError, toMillis } from '@drover/core';
+import type { Producer } from '@drover/core';
+import type { Engine } from '@drover/engine';
+import { CHANGES, type ChangeOutcome } from '@drover/engine/admin';
+import type { TaskAction, TaskAdmin } from './api-tasks.js';
+import type { Bulk } from './bulk.js';
+import { createQueueFinder } from './catalog.js';
+import { toSearch } from './task-filter.js';
+import { createTaskSearch } from './task-search.js';
+
+type OneChange = Exclude<TaskAction, 'cancel'>;
+
+export function createTaskAdmin(engine: Engine, producer: Producer, bulk: Bulk): TaskAdmin {
+  async function change(action: OneChange, id: string): Promise<void> {
+    const address = await engine.queues.locate(checkKey(id, 'id'));
+    const outcome = address ? await bulk.changes.applyToOne(action, address) : 'not-found';
+    if (outcome === 'not-found') throw notFound(id);
+    if (outcome !== 'done') throw new DroverError('CONFLICT', `Task ${id} ${obstacle(action, outcome)}`);
+  }
+
+  return {
+    ...createTaskSearch(engine),
+    queueOf: createQueueFinder(engine),
+    get: (id) => producer.get(id),
+    retry: (id) => change('retry', id),
+    runNow: (id) => change('runNow', id),
+    delete: (id) => change('delete', id),
+    async cancel(id) {
+      const outcome = await producer.dequeue(checkKey(id, 'id'));
+      if (outcome === 'not-found') throw notFound(id);
+      return outcome;
+    },
+    async bulk(action, filter, options = {}) {
+      checkChoice(action, ['retry', 'cancel', 'runNow', 'delete'], 'action');
+      checkOptions(options, ['dryRun', 'within', 'cursor', 'signal', 'onProgress'], 'the options of tasks.bulk');
+      checkBoolean(options.dryRun ?? false, 'dryRun');
+      if (options.onProgress !== undefined) checkFunction(options.onProgress, 'onProgress');
+      const within = options.within === undefined ? undefined : toMillis(options.within, 'within');
+      return bulk.run(action, await toSearch(engine, filter), { ...options, within });
+    },
+  };
+}
+
+function notFound(id: string): DroverError {
+  return new DroverError('NOT_FOUND', `There is no task ${id}. Retention may have removed it.`);
+}
+
+function obstacle(action: OneChange, outcome: ChangeOutcome): string {
+  if (outcome === 'duplicate') return 'cannot run again while another task holds its unique key.';
+  if (outcome === 'begun') return 'is a workflow run that has begun. Cancel it first, so that it can undo its steps.';
+  if (action === 'delete') return `is ${outcome}. Cancel it, and delete it once it has ended.`;
+  const states = new Intl.ListFormat('en', { type: 'disjunction' }).format(CHANGES[action]);
+  return `is ${outcome}. Only one that is ${states} can be ${action === 'retry' ? 'retried' : 'run now'}.`;
+}

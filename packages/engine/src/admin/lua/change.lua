@@ -1,0 +1,94 @@
+#!lua flags=allow-oom
+-- Applies args.action to each of the tasks args.ids that is in one of the states args.from.
+-- A repeat of args.request within args.remember milliseconds gets the first answer.
+-- Returns { outcomes, whether the outbox has new entries }. An outcome is 'done', 'not-found', the state that ruled the
+-- action out, 'duplicate' (another task has its unique key) or 'begun' (a workflow with steps to undo).
+--@use withdraw
+--@use state
+--@use lease
+local receiptKey = own .. 'change:' .. args.request
+local receipt = call('GET', receiptKey)
+if receipt then return reply({ cmsgpack.unpack(receipt), true }) end
+
+local actions = {}
+
+local function leaveFinished(id, state)
+  if call('ZREM', base .. (state == 'completed' and 'completed' or 'failed'), id) == 0 then return false end
+  if state == 'cancelled' or state == 'expired' then call('ZREM', own .. state, id) end
+  call('DEL', own .. 'outcome:' .. id)
+  return true
+end
+
+-- `ats` stays: it tells this run's lease from an earlier one.
+function actions.retry(id, state, task)
+  local job, links = base .. id, task.links
+  local rival = links and links.unique and call('HGET', own .. 'unique', links.unique)
+  if rival and rival ~= id and call('EXISTS', base .. rival) == 1 then return 'duplicate' end
+  if not leaveFinished(id, state) then return 'running' end
+  if links then
+    if links.unique then call('HSET', own .. 'unique', links.unique, id) end
+    links.expires = nil
+    call('HSET', job, 'd.links', cjson.encode(links))
+  end
+  call('HDEL', job, 'finishedOn', 'processedOn', 'failedReason', 'stacktrace', 'd.error', 'atm', 'stc', 'd.bounces')
+  call('HSET', job, 'd.readyAt', nowText)
+  reenter(id, 'failed')
+end
+
+function actions.runNow(id, state)
+  if not withdraw(id) then return state end
+  call('HSET', base .. id, 'd.readyAt', nowText)
+  if (tonumber(call('HGET', base .. id, 'd.due')) or 0) > now then call('HSET', base .. id, 'd.due', nowText) end
+  reenter(id, 'delayed')
+end
+
+function actions.cancel(id)
+  cancelTask(id)
+end
+
+-- It ends as cancelled first, so that its key, its caller and whoever awaits its result are all released.
+local function discard(id, task, previous)
+  call('HDEL', base .. id, 'd.attention')
+  if task.links then task.links.keepResult = nil end
+  conclude(id, 'cancelled', task, { error = cancellation(), previous = previous, discard = true })
+end
+
+function actions.delete(id, state, task)
+  local previous
+  if leaveFinished(id, state) then
+    previous = state == 'completed' and state or 'failed'
+    deleteJobs({ id })
+  else
+    if args.action ~= 'evict' and call('HEXISTS', base .. id, 'd.version') == 1 then return 'begun' end
+    previous = withdraw(id)
+    if not previous then return 'running' end
+    discard(id, task, previous)
+  end
+  emit('removed', 'jobId', id, 'prev', previous)
+end
+
+-- For a queue that is being deleted: a running task loses its lease, and its worker is told to abort it.
+function actions.evict(id, state, task)
+  if state ~= 'running' then return actions.delete(id, state, task) end
+  cancelTask(id)
+  leaveActive(id)
+  call('DEL', base .. id .. ':lock')
+  discard(id, task, 'active')
+end
+
+local allowed, outcomes = {}, {}
+for _, state in ipairs(args.from) do allowed[state] = true end
+
+for index, id in ipairs(args.ids) do
+  local task = readEnding(id)
+  local state = task and stateOf(id)
+  if not task then
+    outcomes[index] = args.action == 'delete' and call('DEL', own .. 'outcome:' .. id) == 1 and 'done' or 'not-found'
+  elseif allowed[state] then
+    outcomes[index] = actions[args.action](id, state, task) or 'done'
+  else
+    outcomes[index] = state
+  end
+end
+call('SET', receiptKey, cmsgpack.pack(outcomes), 'PX', integer(args.remember))
+return reply({ outcomes, outbox.posted })

@@ -1,0 +1,20 @@
+#!lua flags=no-writes
+-- Reads args.fields of the tasks args.ids, and each one's input if it is at most args.maxInput bytes.
+-- Returns, for as many of the first as fit in one step, false or { state, due or false, input or its size, values }.
+--@use state
+local MAX_BYTES = 1024 * 1024
+local rows, bytes = {}, 0
+
+for index, id in ipairs(args.ids) do
+  if bytes > MAX_BYTES then break end
+  local values = redis.pcall('HMGET', base .. id, unpack(args.fields))
+  rows[index] = false
+  if values[1] then
+    local state, due = stateOf(id)
+    local input = call('HSTRLEN', base .. id, 'data')
+    if input <= args.maxInput then bytes, input = bytes + input, call('HGET', base .. id, 'data') or '' end
+    for _, value in ipairs(values) do bytes = bytes + (value and #value or 0) end
+    rows[index] = { state, due or false, input, values }
+  end
+end
+return reply(rows)

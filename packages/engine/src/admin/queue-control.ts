@@ -1,0 +1,32 @@
+import { defineQueue } from '@drover/core';
+import type { Engine } from '../engine.js';
+import type { StoredQueue } from '../layout.js';
+import { adminScript } from './script.js';
+
+const pause = adminScript('pause');
+const forget = adminScript<boolean>('forget');
+
+export async function setPaused(engine: Engine, { shards }: StoredQueue, paused: boolean): Promise<void> {
+  await Promise.all(shards.map((shard) => engine.run(pause, shard, { paused })));
+}
+
+/** Deletes an empty queue's keys and unregisters it. If it holds anything it stays registered, and the answer is false. */
+export async function forgetQueue(engine: Engine, queue: StoredQueue): Promise<boolean> {
+  const forgetShards = async () =>
+    (await Promise.all(queue.shards.map((shard) => engine.run(forget, shard, {})))).every(Boolean);
+  if (!(await forgetShards())) return false;
+  await engine.queues.remove(queue.name);
+  // A task that came between those two steps would be in a queue that nobody can find.
+  if (await forgetShards()) return true;
+  await engine.queues.register(defineQueue(queue.placement));
+  return false;
+}
+
+/** Forgets which tasks workers have served on a queue. */
+export async function forgetCatalog(engine: Engine, queue: string): Promise<void> {
+  const key = `${engine.fleet.base}catalog`;
+  await engine.connection.send(async (client) => {
+    const fields = (await client.hkeys(key)).filter((field) => (JSON.parse(field) as string[])[0] === queue);
+    if (fields.length > 0) await client.hdel(key, ...fields);
+  });
+}

@@ -1,0 +1,44 @@
+import { TASK_STATES, type RateLimit, type TaskState } from '@drover/core';
+import type { Engine } from '../engine.js';
+import type { StoredQueue } from '../layout.js';
+import { adminScript } from './script.js';
+
+export interface QueueFigures {
+  counts: Record<TaskState, number>;
+  totals: { completed: number; failed: number };
+  paused: boolean;
+  /** What BullMQ's `meta` says, which a stock client may have set. */
+  concurrency?: number;
+  rateLimit?: RateLimit;
+}
+
+export interface QueueSample {
+  oldestWaitingAge?: number;
+  /** The names of some of the ready tasks. */
+  waitingNames: string[];
+}
+
+const count = adminScript<QueueFigures>('count');
+const sample = adminScript<{ oldest?: number; names: string[] }>('sample');
+
+export async function countQueue(engine: Engine, { shards }: StoredQueue): Promise<QueueFigures> {
+  const parts = await Promise.all(shards.map((shard) => engine.run(count, shard, {})));
+  const sum = (read: (part: QueueFigures) => number) => parts.reduce((total, part) => total + read(part), 0);
+  const counts = TASK_STATES.map((state) => [state, sum((part) => part.counts[state])]);
+  return {
+    counts: Object.fromEntries(counts) as QueueFigures['counts'],
+    totals: { completed: sum(({ totals }) => totals.completed), failed: sum(({ totals }) => totals.failed) },
+    paused: parts.some(({ paused }) => paused),
+    concurrency: parts[0]?.concurrency,
+    rateLimit: parts[0]?.rateLimit,
+  };
+}
+
+export async function sampleQueue(engine: Engine, { shards }: StoredQueue): Promise<QueueSample> {
+  const parts = await Promise.all(shards.map((shard) => engine.run(sample, shard, {})));
+  const ages = parts.flatMap(({ oldest }) => oldest ?? []);
+  return {
+    oldestWaitingAge: ages.length > 0 ? Math.max(...ages) : undefined,
+    waitingNames: [...new Set(parts.flatMap(({ names }) => names))],
+  };
+}

@@ -1,0 +1,62 @@
+import { randomUUID } from 'node:crypto';
+import { TASK_STATES, type TaskState } from '@drover/core';
+import type { Engine } from '../engine.js';
+import type { Shard, TaskAddress } from '../layout.js';
+import type { OutboxRelay } from '../outbox.js';
+import { adminScript } from './script.js';
+import type { TaskWalk } from './task-walk.js';
+
+/** The states to which each change applies. `evict` is a delete that spares nothing. */
+export const CHANGES = {
+  retry: ['failed', 'cancelled', 'expired'],
+  cancel: ['scheduled', 'waiting', 'running', 'retrying', 'suspended'],
+  runNow: ['scheduled', 'retrying'],
+  delete: ['scheduled', 'waiting', 'retrying', 'completed', 'failed', 'cancelled', 'expired'],
+  evict: TASK_STATES,
+} as const satisfies Record<string, readonly TaskState[]>;
+
+export type Change = keyof typeof CHANGES;
+
+/** See lua/change.lua. */
+export type ChangeOutcome = 'done' | 'not-found' | 'duplicate' | 'begun' | TaskState;
+
+const change = adminScript<[outcomes: ChangeOutcome[], posted: boolean]>('change');
+
+/** How many entries of a list one call may make Redis pass. */
+const MAX_LIST_WORK = 100_000;
+
+export class TaskChanges {
+  constructor(
+    private readonly engine: Engine,
+    private readonly outbox: OutboxRelay,
+  ) {}
+
+  async applyToOne(action: Change, { shard, jobId }: TaskAddress): Promise<ChangeOutcome> {
+    return (await this.apply(action, CHANGES[action], shard, [jobId]))[0] ?? 'not-found';
+  }
+
+  /** Changes those tasks of the walk's last step that are still in one of the states `from`. Returns how many. */
+  async applyToStep(action: Change, from: TaskState[], walk: TaskWalk, tasks: TaskAddress[]): Promise<number> {
+    const size = Math.ceil(MAX_LIST_WORK / (walk.depth + 1));
+    const changed: string[] = [];
+    await Promise.all(
+      [...new Set(tasks.map(({ shard }) => shard))].map(async (shard) => {
+        const left = tasks.filter((task) => task.shard === shard).map(({ jobId }) => jobId);
+        while (left.length > 0) {
+          const ids = left.splice(0, size);
+          const outcomes = await this.apply(action, from, shard, ids);
+          changed.push(...ids.filter((_, index) => outcomes[index] === 'done'));
+        }
+      }),
+    );
+    walk.noteRemoved(changed);
+    return changed.length;
+  }
+
+  private async apply(action: Change, from: readonly TaskState[], shard: Shard, ids: string[]) {
+    const args = { action, from, ids, request: randomUUID(), remember: this.engine.connection.timeout + 1000 };
+    const [outcomes, posted] = await this.engine.run(change, shard, args);
+    if (posted) await this.outbox.relay(shard);
+    return outcomes;
+  }
+}

@@ -1,0 +1,80 @@
+import { decode, type ErrorRecord, type TaskState } from '@drover/core';
+import type { Engine } from '../engine.js';
+import { publicId, type Shard, type TaskAddress } from '../layout.js';
+import { splitGroupedKey } from '../new-task.js';
+import { NORMAL_PRIORITY } from '../stored-options.js';
+import { storedError, type Links } from '../task-reader.js';
+import { attempt, parseJson, toDate } from './lenient.js';
+import { adminScript } from './script.js';
+
+/** What a search can see of a task. Unlike a `TaskInfo` it is small, whatever the task's result or input. */
+export interface TaskRow {
+  address: TaskAddress;
+  id: string;
+  task: string;
+  queue: string;
+  state: TaskState;
+  priority: number;
+  key?: string;
+  attempts: number;
+  node?: string;
+  cancelling: boolean;
+  enqueuedAt: Date;
+  startedAt?: Date;
+  finishedAt?: Date;
+  nextRunAt?: Date;
+  error?: ErrorRecord;
+  /** Set if the input was too large to be read. */
+  unreadBytes?: number;
+  input: () => unknown;
+}
+
+// prettier-ignore
+const FIELDS = [
+  'timestamp', 'name', 'priority', 'atm', 'pb', 'processedOn', 'finishedOn', 'd.links', 'd.cancel', 'd.error', 'failedReason',
+];
+
+type RawRow = [state: TaskState, due: number | false, input: string | number, values: (string | false)[]];
+
+const rows = adminScript<(RawRow | false)[]>('rows');
+
+/** Calls `visit` for each of the tasks that still exists. Large inputs come a few at a time, and are not kept. */
+export async function visitRows(
+  engine: Engine,
+  shard: Shard,
+  jobIds: string[],
+  maxInput: number,
+  visit: (row: TaskRow, index: number) => void,
+): Promise<void> {
+  for (let index = 0; index < jobIds.length;) {
+    for (const raw of await engine.run(rows, shard, { ids: jobIds.slice(index), fields: FIELDS, maxInput })) {
+      if (raw) visit(toRow({ shard, jobId: jobIds[index] as string }, raw), index);
+      index++;
+    }
+  }
+}
+
+function toRow(address: TaskAddress, [state, due, input, values]: RawRow): TaskRow {
+  const [timestamp, task = '', priority, attempts, node, started, finished, linksJson, cancel, error, reason] =
+    values.map((value) => (value === false ? undefined : value));
+  const { key, rawKey } = parseJson<Links>(linksJson) ?? {};
+  return {
+    address,
+    id: publicId(address),
+    task,
+    queue: address.shard.queue,
+    state,
+    priority: (Number(priority) || NORMAL_PRIORITY) - NORMAL_PRIORITY,
+    key: typeof key === 'string' ? splitGroupedKey(key).key : rawKey,
+    attempts: Number(attempts) || 0,
+    node,
+    cancelling: cancel !== undefined,
+    enqueuedAt: new Date(Number(timestamp)),
+    startedAt: toDate(started),
+    finishedAt: toDate(finished),
+    nextRunAt: toDate(due || undefined),
+    error: state === 'completed' ? undefined : storedError(error, reason),
+    unreadBytes: typeof input === 'number' ? input : undefined,
+    input: () => (typeof input === 'string' ? attempt(() => decode(input)) : undefined),
+  };
+}

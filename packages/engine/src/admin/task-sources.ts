@@ -1,0 +1,112 @@
+import type { TaskState } from '@drover/core';
+import type { Engine } from '../engine.js';
+import type { Shard } from '../layout.js';
+import { pairs } from '../script.js';
+import { adminScript } from './script.js';
+
+/** An id in one of a shard's structures. In `wait`, its score is how far it is from being served. */
+export interface Entry {
+  shard: Shard;
+  id: string;
+  score: string;
+}
+
+/** The last entry seen, with its shard's `base`. It need not exist any more. */
+export interface Position {
+  shard: string;
+  id: string;
+  score: string;
+}
+
+export interface Times {
+  now: number;
+  since?: number;
+  until?: number;
+}
+
+/** A structure that holds tasks of one state, perhaps among others. */
+export interface Source {
+  state: TaskState;
+  key: (shard: Shard) => string;
+  kind: 'upwards' | 'downwards' | 'wait' | 'active';
+  range?: (times: Times) => [min: number, max: number];
+}
+
+/** As in lua/lib/retention.lua. */
+const PINNED = 1e15;
+
+const bullmq = (name: string) => (shard: Shard) => shard.base + name;
+const own = (name: string) => (shard: Shard) => shard.own + name;
+const future: Source['range'] = ({ now }) => [now + 1, Infinity];
+const finished: Source['range'] = ({ since = 0, until = PINNED }) => [since, until - 1];
+
+/** A cursor holds an index into this list. */
+export const SOURCES: Source[] = [
+  { state: 'scheduled', key: bullmq('delayed'), kind: 'upwards', range: ({ now }) => [(now + 1) * 4096, Infinity] },
+  { state: 'waiting', key: bullmq('prioritized'), kind: 'upwards' },
+  { state: 'waiting', key: bullmq('wait'), kind: 'wait' },
+  { state: 'waiting', key: bullmq('delayed'), kind: 'upwards', range: ({ now }) => [0, now * 4096 + 4095] },
+  { state: 'waiting', key: own('unserved'), kind: 'upwards', range: future },
+  { state: 'waiting', key: bullmq('waiting-children'), kind: 'upwards' },
+  { state: 'running', key: bullmq('active'), kind: 'active' },
+  { state: 'retrying', key: own('retrying'), kind: 'upwards', range: future },
+  { state: 'suspended', key: own('suspended'), kind: 'upwards', range: future },
+  { state: 'completed', key: bullmq('completed'), kind: 'downwards', range: finished },
+  { state: 'failed', key: bullmq('failed'), kind: 'downwards', range: () => [PINNED, Infinity] },
+  { state: 'failed', key: bullmq('failed'), kind: 'downwards', range: finished },
+  { state: 'cancelled', key: own('cancelled'), kind: 'downwards', range: finished },
+  { state: 'expired', key: own('expired'), kind: 'downwards', range: finished },
+];
+
+const sliceSet = adminScript<string[]>('slice-set');
+const sliceList = adminScript<{ offset: number; ids: string[] }>('slice-list');
+
+const compareText = (a: string, b: string) => (a === b ? 0 : Buffer.compare(Buffer.from(a), Buffer.from(b)));
+const toNumber = (score: string) => (score === 'inf' ? Number.MAX_VALUE : Number(score));
+
+export function positionOf({ shard, id, score }: Entry): Position {
+  return { shard: shard.base, id, score };
+}
+
+/** One order over the entries of all shards, so that a single position says how far each has been read. */
+export function orderOf({ kind }: Source): (a: Entry, b: Entry) => number {
+  const direction = kind === 'downwards' ? -1 : 1;
+  const byShard = (a: Entry, b: Entry) => compareText(a.shard.base, b.shard.base);
+  const byScore = (a: Entry, b: Entry) => toNumber(a.score) - toNumber(b.score);
+  // Places in two lists say nothing about each other.
+  if (kind === 'wait') return (a, b) => byShard(a, b) || byScore(a, b);
+  return (a, b) => direction * (byScore(a, b) || compareText(a.id, b.id)) || byShard(a, b);
+}
+
+/** The shard's next `count` entries after `after`, in that order. */
+export async function readSlice(
+  engine: Engine,
+  source: Source,
+  shard: Shard,
+  { after, count, times }: { after: Position | undefined; count: number; times: Times },
+): Promise<Entry[]> {
+  const key = source.key(shard);
+  const side = after ? compareText(shard.base, after.shard) : 1;
+
+  if (source.kind === 'wait') {
+    if (side < 0) return [];
+    const from = after && side === 0 ? { offset: Number(after.score), id: after.id || undefined } : { offset: 0 };
+    const { offset, ids } = await engine.run(sliceList, shard, { ...from, count });
+    return ids.reverse().map((id, index) => ({ shard, id, score: String(offset + index + 1) }));
+  }
+  if (source.kind === 'active') {
+    // It is no longer than the fleet has slots, and it changes too fast for an offset to mean anything.
+    const ids = await engine.connection.send((client) => client.lrange(key, 0, -1));
+    return ids
+      .filter((id) => !after || (compareText(id, after.id) || side) > 0)
+      .sort(compareText)
+      .slice(0, count)
+      .map((id) => ({ shard, id, score: '0' }));
+  }
+
+  const downwards = source.kind === 'downwards';
+  const [min, max] = (source.range?.(times) ?? [-Infinity, Infinity]).map((n) => String(n).replace('Infinity', 'inf'));
+  const args = { key, min, max, downwards, count, score: after?.score, id: after?.id, inclusive: side > 0 };
+  const entries = pairs<string>(await engine.run(sliceSet, shard, args)).map(([id, score]) => ({ shard, id, score }));
+  return downwards ? entries.reverse() : entries;
+}

@@ -1,0 +1,2 @@
+export { createServer } from '@drover/server';
+export type { Server, ServerOptions } from '@drover/server';
