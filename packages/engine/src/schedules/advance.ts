@@ -1,0 +1,87 @@
+import { derivedId, messageOf, parseSeriesRules, planStep, type SeriesStep } from '@drover/core';
+import type { Engine } from '../engine.js';
+import type { Shard } from '../layout.js';
+import { pairs } from '../script.js';
+import { dueKey, OVERDUE_AFTER, scheduleScript, type StoredSchedule } from './record.js';
+
+/** What one pass over a shard's due schedules did. Times are on Redis's clock. */
+export interface SchedulePass {
+  now: number;
+  /** Absent if no schedule is waiting for a time. */
+  nextDueAt?: number;
+  /** The steps that this caller took, and not another scheduler. */
+  steps: SeriesStep[];
+  /** Schedules that were found unreadable for the first time. */
+  damaged: [id: string, why: string][];
+  overdue: number;
+  /** The pass stopped at its bound, and left schedules that were due. */
+  isFull: boolean;
+}
+
+type DueField = 'revision' | 'rules' | 'slot' | 'dueAt' | 'owedUntil' | 'runs' | 'lastRunAt';
+type DueSchedule = StoredSchedule<DueField> & { busy: boolean; size: number };
+type Plan = { id: string; revision?: string } & (
+  (SeriesStep & { taskIds: string[]; skipped: number }) | { error: string }
+);
+type Clock = Pick<SchedulePass, 'now' | 'nextDueAt'>;
+
+const readDue = scheduleScript<Clock & { due: DueSchedule[]; overdue: number }>('due');
+const advance = scheduleScript<Clock & { applied: number[]; damaged: string[] }>('advance');
+
+const SCHEDULES_PER_PASS = 200;
+/** What one pass may write, so that it holds Redis up only briefly. */
+const BYTES_PER_PASS = 2 * 1024 * 1024;
+const BYTES_PER_TASK = 4096;
+const MAX_SLOTS_PER_STEP = 100;
+
+/** One bounded pass. Any number of callers may run it at once, and each may die at any point. */
+export async function advanceSchedules(engine: Engine, shard: Shard): Promise<SchedulePass> {
+  const { due, ...seen } = await engine.run(readDue, shard, {
+    count: String(SCHEDULES_PER_PASS),
+    overdueAfter: OVERDUE_AFTER,
+  });
+  if (due.length === 0) return { ...seen, steps: [], damaged: [], isFull: false };
+
+  const plans: Plan[] = [];
+  let bytes = 0;
+  for (const schedule of due) {
+    const taskSize = schedule.size + BYTES_PER_TASK;
+    const plan = toPlan(shard, schedule, seen.now, Math.min(MAX_SLOTS_PER_STEP, Math.ceil(BYTES_PER_PASS / taskSize)));
+    plans.push(plan);
+    if ('slots' in plan && (bytes += plan.slots.length * taskSize) >= BYTES_PER_PASS) break;
+  }
+  const { applied, damaged, ...clock } = await engine.run(advance, shard, { plans });
+  const steps = applied.map((position) => plans[position] as SeriesStep);
+  const isFull = due.length === SCHEDULES_PER_PASS || bytes >= BYTES_PER_PASS;
+  return { ...clock, steps, damaged: pairs(damaged), overdue: seen.overdue, isFull };
+}
+
+/** One plain command, for the many queues that never have a schedule. */
+export async function hasSchedules(engine: Engine, shard: Shard): Promise<boolean> {
+  return (await engine.connection.send((client) => client.exists(dueKey(shard)))) === 1;
+}
+
+function toPlan(shard: Shard, schedule: DueSchedule, now: number, maxSlots: number): Plan {
+  const { id, revision, busy } = schedule;
+  try {
+    if (schedule.rules === undefined) throw new Error('it is missing');
+    const position = {
+      slot: toWhole(schedule.slot),
+      dueAt: toWhole(schedule.dueAt),
+      owedUntil: toWhole(schedule.owedUntil),
+      runs: toWhole(schedule.runs),
+      lastRunAt: Number(schedule.lastRunAt) || 0,
+      busy,
+    };
+    const step = planStep(parseSeriesRules(schedule.rules), position, now, maxSlots);
+    const taskIds = step.slots.map((slot) => derivedId(shard.idSuffix, `${id} ${slot}`));
+    return { id, revision, ...step, taskIds, skipped: step.missed + step.overlapped };
+  } catch (error) {
+    return { id, revision, error: `Its record cannot be read: ${messageOf(error)}` };
+  }
+}
+
+function toWhole(text: string | undefined): number {
+  if (/^\d{1,13}$/.test(text ?? '')) return Number(text);
+  throw new Error('a number in it is damaged');
+}

@@ -1,0 +1,31 @@
+#!lua flags=no-writes
+-- Reads up to args.count schedules that are due, the most overdue first, with what is needed to plan their runs.
+-- Returns { now, due, nextDueAt, overdue = how many were due more than args.overdueAfter ago }.
+--@use ./schedule
+local FIELDS = { 'revision', 'rules', 'slot', 'owedUntil', 'runs', 'lastRunAt', 'lastTaskId' }
+
+local function isBusy(id, lastTaskId)
+  if lastTaskId and isUnfinished(lastTaskId) then return true end
+  for _, taskId in ipairs(redis.pcall('LRANGE', openTasksKey(id), '0', '9')) do
+    if isUnfinished(taskId) then return true end
+  end
+  return false
+end
+
+local first = nextDueAt()
+if not first or first > now then return reply({ now = now, due = {}, nextDueAt = first, overdue = 0 }) end
+
+local scored, due = call('ZRANGE', dueKey, '-inf', nowText, 'BYSCORE', 'LIMIT', '0', args.count, 'WITHSCORES'), {}
+local anyDamaged = call('EXISTS', errorsKey) == 1
+for at = 1, #scored, 2 do
+  local id = scored[at]
+  local schedule = readSchedule(id, FIELDS)
+  schedule.id, schedule.dueAt, schedule.busy = id, scored[at + 1], isBusy(id, schedule.lastTaskId)
+  schedule.size = schedule.rules and call('HSTRLEN', scheduleKey(id), 'data') or 0
+  -- Its score is only when to try it again. The time that it was out counts as downtime.
+  if anyDamaged and call('HEXISTS', errorsKey, id) == 1 then schedule.dueAt = schedule.slot end
+  due[#due + 1] = schedule
+end
+local overdueBy = now - args.overdueAfter
+local overdue = first < overdueBy and call('ZCOUNT', dueKey, '-inf', '(' .. integer(overdueBy)) or 0
+return reply({ now = now, due = due, nextDueAt = first, overdue = overdue })

@@ -1,0 +1,44 @@
+#!lua
+-- Registers schedule args.id, or replaces its definition. Its next run moves only if its timing has changed.
+--
+-- args.fields      the definition: label, name, task, rules, period, startAt, data, options, priority, extra, digest
+-- args.declared    whether a worker declares it
+-- args.first       its first slot, counted from now; nil if it has none
+-- args.startsNow   startAt is the caller's "now", which differs between replicas and is no change of timing
+--@use ./position
+local id, fields = args.id, args.fields
+local key = scheduleKey(id)
+local old = readSchedule(id, { 'revision', 'digest', 'period', 'startAt', 'slot', 'endedAt', 'paused', 'declared', 'label' })
+local isDamaged = call('HEXISTS', errorsKey, id) == 1
+
+local hasStarted = (tonumber(old.startAt) or math.huge) <= now
+local sameTiming = old.period == fields.period and (old.startAt == fields.startAt or args.startsNow and hasStarted)
+local staysEnded = old.endedAt and sameTiming and old.digest == fields.digest
+local isNew = not old.revision or (old.endedAt and not staysEnded)
+local schedule = { label = fields.label, declared = args.declared, paused = not isNew and old.paused }
+
+if isNew then
+  call('DEL', key)
+  call('HSET', key, 'createdAt', nowText, 'runs', '0', 'skipped', '0')
+  call('PERSIST', openTasksKey(id))
+end
+local values = { 'revision', nextRevision(old) }
+for name, value in pairs(fields) do
+  values[#values + 1] = name
+  values[#values + 1] = value
+end
+call('HSET', key, unpack(values))
+if args.declared then call('HSET', key, 'declared', '1') else call('HDEL', key, 'declared') end
+call('HDEL', errorsKey, id)
+call('ZADD', listKey, '0', fields.label)
+
+if staysEnded then
+  call('PERSIST', key)
+  moveTo(id, schedule, nil)
+  call('HSET', key, 'endedAt', old.endedAt)
+elseif isNew or isDamaged or not sameTiming or not call('ZSCORE', dueKey, id) then
+  local slot = not isNew and sameTiming and tonumber(old.slot) or args.first
+  moveTo(id, schedule, slot and { slot = slot, dueAt = slot, owedUntil = 0 })
+  wakeLeaderIfFirst(id)
+end
+return reply(true)

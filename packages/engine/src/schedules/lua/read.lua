@@ -1,0 +1,17 @@
+#!lua flags=no-writes
+-- Reads the fields args.fields of the schedules args.ids, or of args.count schedules after the label args.after.
+-- Returns { now, schedules }. Each has its id, its fields and its `error`; one that does not exist is left out.
+--@use ./schedule
+local ID_LENGTH = 36
+
+local labels = args.ids or call('ZRANGE', listKey, args.after and '(' .. args.after or '-', '+', 'BYLEX', 'LIMIT', '0', args.count)
+local schedules = {}
+for _, label in ipairs(labels) do
+  local id = string.sub(label, -ID_LENGTH)
+  local schedule = readSchedule(id, args.fields)
+  if next(schedule) or call('ZSCORE', dueKey, id) then
+    schedule.id, schedule.error = id, call('HGET', errorsKey, id) or nil
+    schedules[#schedules + 1] = schedule
+  end
+end
+return reply({ now = now, schedules = schedules, last = #labels == tonumber(args.count) and labels[#labels] or nil })

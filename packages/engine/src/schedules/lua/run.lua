@@ -1,0 +1,36 @@
+-- Makes a schedule's tasks.
+--@use ./position
+--@use store
+
+local RUN_FIELDS = { 'revision', 'label', 'declared', 'paused', 'task', 'data', 'options', 'priority', 'extra',
+  'lastTaskId', 'runs', 'skipped' }
+
+local function canMakeTasks(schedule)
+  local extra = decodeJson(schedule.extra)
+  return schedule.task and schedule.data and schedule.options and tonumber(schedule.priority)
+    and extra and type(extra.links) == 'table' and type(extra.expiresIn or 0) == 'number'
+    and (not extra.keyLimits or type(extra.links.key) == 'string')
+end
+
+-- Keeps the tasks that `overlap` and `dequeue` still have to know of.
+local function rememberIfOpen(id, taskId)
+  local key = openTasksKey(id)
+  local oldest = call('LINDEX', key, '0')
+  while oldest and not isUnfinished(oldest) do
+    call('LPOP', key)
+    oldest = call('LINDEX', key, '0')
+  end
+  if taskId and isUnfinished(taskId) and call('RPUSH', key, taskId) > MAX_OPEN_TASKS then call('LPOP', key) end
+end
+
+-- `schedule` has RUN_FIELDS and passes canMakeTasks().
+local function makeTask(id, schedule, taskId, slot)
+  -- Only a series that was removed and made again can meet the same slot twice.
+  if call('EXISTS', base .. taskId) == 1 then return end
+  local extra = decodeJson(schedule.extra)
+  extra.at = slot
+  rememberIfOpen(id, schedule.lastTaskId)
+  storeTask(taskId, schedule.task, schedule.data, schedule.options, schedule.priority, extra)
+  schedule.lastTaskId = taskId
+  call('HSET', scheduleKey(id), 'lastTaskId', taskId, 'lastRunAt', nowText)
+end

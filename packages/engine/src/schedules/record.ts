@@ -1,0 +1,100 @@
+import { decode, parseSeriesRules, type Meta, type SeriesInfo, type SeriesRules } from '@drover/core';
+import type { Engine } from '../engine.js';
+import type { Shard } from '../layout.js';
+import { Script } from '../script.js';
+import { NORMAL_PRIORITY, readOptions } from '../stored-options.js';
+
+export interface ScheduleInfo extends SeriesInfo {
+  id: string;
+  queue: string;
+  task: string;
+  input: unknown;
+  meta: Meta;
+  priority: number;
+  createdAt: Date;
+  /** Absent while it is paused or damaged, and once it has ended. */
+  nextRunAt?: Date;
+  /** When it reached its `endAt` or `limit`. */
+  endedAt?: Date;
+  /** It came from `defineSchedule`. */
+  declared: boolean;
+  /** Why it cannot run, if its record is damaged. */
+  error?: string;
+}
+
+/** A schedule that was due longer ago than this is overdue. */
+export const OVERDUE_AFTER = 5000;
+
+// prettier-ignore
+export const INFO_FIELDS = [
+  'name', 'task', 'rules', 'data', 'options', 'priority', 'slot', 'runs', 'skipped', 'lastRunAt', 'lastTaskId',
+  'createdAt', 'endedAt', 'paused', 'declared',
+] as const;
+
+export type StoredSchedule<Field extends string> = { id: string; error?: string } & Partial<Record<Field, string>>;
+
+export function scheduleScript<Reply>(name: string): Script<Reply> {
+  return new Script(new URL(`./lua/${name}.lua`, import.meta.url));
+}
+
+export const dueKey = (shard: Shard) => `${shard.own}schedules`;
+
+const read = scheduleScript<unknown>('read');
+
+/** `last` is the label to go on after, if the page was full. */
+export function readSchedules<Field extends string>(
+  engine: Engine,
+  shard: Shard,
+  fields: readonly Field[],
+  which: { ids: string[] } | { after?: string; count: string },
+) {
+  type Reply = { now: number; schedules: StoredSchedule<Field>[]; last?: string };
+  return engine.run(read as Script<Reply>, shard, { fields, ...which });
+}
+
+export function toScheduleInfo(shard: Shard, stored: StoredSchedule<(typeof INFO_FIELDS)[number]>): ScheduleInfo {
+  let { error } = stored;
+  const orDamaged = <Value>(parse: () => Value): Value | undefined => {
+    try {
+      return parse();
+    } catch {
+      error ??= 'Its record cannot be read.';
+      return undefined;
+    }
+  };
+  const rules: Partial<SeriesRules> = orDamaged(() => parseSeriesRules(stored.rules ?? '')) ?? {};
+  const input = orDamaged(() => decode(stored.data ?? ''));
+  const meta = orDamaged(() => decode(readOptions(stored.options ?? '{}', false).meta ?? '') as Meta | undefined);
+  const runs = Number(stored.runs) || 0;
+  const isSpent = runs >= (rules.limit ?? Infinity) || Number(stored.slot) > (rules.endAt ?? Infinity);
+
+  const info: ScheduleInfo = {
+    overlap: 'skip',
+    catchUp: 'once',
+    ...rules,
+    id: stored.id,
+    name: stored.name || undefined,
+    queue: shard.queue,
+    task: stored.task ?? '',
+    input,
+    meta: meta ?? {},
+    priority: (Number(stored.priority) || NORMAL_PRIORITY) - NORMAL_PRIORITY,
+    startAt: toDate(rules.startAt),
+    endAt: toDate(rules.endAt),
+    createdAt: toDate(stored.createdAt) ?? new Date(0),
+    nextRunAt: stored.paused || stored.endedAt || error || isSpent ? undefined : toDate(stored.slot),
+    endedAt: toDate(stored.endedAt),
+    lastRunAt: toDate(stored.lastRunAt),
+    lastTaskId: stored.lastTaskId,
+    paused: stored.paused !== undefined,
+    declared: stored.declared !== undefined,
+    runs,
+    skipped: Number(stored.skipped) || 0,
+    error,
+  };
+  return Object.fromEntries(Object.entries(info).filter(([, value]) => value !== undefined)) as unknown as ScheduleInfo;
+}
+
+function toDate(millis: string | number | undefined): Date | undefined {
+  return Number.isFinite(Number(millis)) ? new Date(Number(millis)) : undefined;
+}

@@ -1,0 +1,177 @@
+import { randomUUID } from 'node:crypto';
+import { checkInteger, DroverError, invalid, parseId, parseSeriesRules, randomId, slotFrom } from '@drover/core';
+import type { Engine } from '../engine.js';
+import type { Shard, StoredQueue } from '../layout.js';
+import { dueKey, INFO_FIELDS, OVERDUE_AFTER, readSchedules, scheduleScript, toScheduleInfo } from './record.js';
+import type { ScheduleInfo } from './record.js';
+import { findSeries, namedIdentity } from './register.js';
+
+export interface ScheduleCounts {
+  queue: string;
+  total: number;
+  overdue: number;
+  damaged: number;
+  /** Milliseconds since the most overdue one was due, or 0. */
+  lateness: number;
+}
+
+type Place = [queue: string, shard: number, label: string];
+type Removal = 'cancelled' | 'finished' | 'not-found';
+
+const pause = scheduleScript<boolean>('pause');
+const resume = scheduleScript<boolean>('resume');
+const runNow = scheduleScript<'done' | 'not-found' | 'damaged'>('run-now');
+const remove = scheduleScript<Removal>('remove');
+const count = scheduleScript<Omit<ScheduleCounts, 'queue'>>('count');
+
+const READ_AT_ONCE = 200;
+
+/** Reads and changes stored schedules, for producers and operators. */
+export class ScheduleStore {
+  constructor(private readonly engine: Engine) {}
+
+  /** By queue and shard, then by name or, without one, task. `cursor` is set while there may be more. */
+  async list(query: { queue?: string; cursor?: string; limit?: number } = {}) {
+    const limit = checkInteger(query.limit ?? 100, 'limit', 1, 1000);
+    const from = query.cursor === undefined ? undefined : parseCursor(query.cursor);
+    const items: ScheduleInfo[] = [];
+    for (const shard of (await this.queues(query.queue)).flatMap(({ shards }) => shards)) {
+      const order = from ? shard.queue.localeCompare(from[0]) || shard.index - from[1] : 1;
+      if (order < 0) continue;
+      let after = order === 0 ? from?.[2] : undefined;
+      do {
+        const page = { after, count: String(Math.min(READ_AT_ONCE, limit - items.length)) };
+        const { schedules, last } = await readSchedules(this.engine, shard, INFO_FIELDS, page);
+        items.push(...schedules.map((stored) => toScheduleInfo(shard, stored)));
+        after = last;
+        if (after && items.length === limit) return { items, cursor: toCursor([shard.queue, shard.index, after]) };
+      } while (after);
+    }
+    return { items, cursor: undefined };
+  }
+
+  async get(id: string): Promise<ScheduleInfo | undefined> {
+    const shard = await this.shardOf(id);
+    const [stored] = shard ? (await readSchedules(this.engine, shard, INFO_FIELDS, { ids: [id] })).schedules : [];
+    return shard && stored && toScheduleInfo(shard, stored);
+  }
+
+  /** The id of the schedule that has this name in this queue, if there is one. */
+  async idOf(queue: string, name: string): Promise<string | undefined> {
+    const stored = await this.engine.queues.find(queue);
+    return stored && (await findSeries(this.engine, stored, namedIdentity(name))).found?.id;
+  }
+
+  async pause(id: string): Promise<void> {
+    const shard = await this.shardOf(id);
+    if (!shard || !(await this.engine.run(pause, shard, { id }))) throw notFound(id);
+  }
+
+  /** It goes on from its next slot. Those that passed meanwhile are not caught up. */
+  async resume(id: string): Promise<void> {
+    const shard = await this.shardOf(id);
+    while (shard) {
+      const fields = ['revision', 'rules', 'slot', 'paused'] as const;
+      const { now, schedules } = await readSchedules(this.engine, shard, fields, { ids: [id] });
+      const [stored] = schedules;
+      if (!stored) break;
+      if (!stored.paused) return;
+      const slot = slotAfterPause(stored, now);
+      if (await this.engine.run(resume, shard, { id, revision: stored.revision, slot })) return;
+    }
+    throw notFound(id);
+  }
+
+  /** Makes a task now, whatever its pause and `overlap`, and returns the task's id. Its slots and `limit` stay. */
+  async runNow(id: string): Promise<string> {
+    const shard = await this.shardOf(id);
+    if (!shard) throw notFound(id);
+    const taskId = randomId(shard.idSuffix);
+    const outcome = await this.engine.run(runNow, shard, { id, taskId, remember: this.resendWindow });
+    if (outcome === 'done') return taskId;
+    throw outcome === 'damaged' ? damaged(id) : notFound(id);
+  }
+
+  /** Removes it, and cancels its tasks that have not started. */
+  async dequeue(id: string): Promise<Removal> {
+    const shard = await this.shardOf(id);
+    return shard ? this.removeFrom(shard, id) : 'not-found';
+  }
+
+  /** Like `dequeue`. Returns whether there was one. */
+  async remove(id: string): Promise<boolean> {
+    return (await this.dequeue(id)) !== 'not-found';
+  }
+
+  async removeAll(queue: string): Promise<void> {
+    for (const shard of (await this.queues(queue)).flatMap(({ shards }) => shards)) {
+      const someIds = () => this.engine.connection.send((client) => client.zrange(dueKey(shard), '0', '19'));
+      for (let ids = await someIds(); ids.length > 0; ids = await someIds()) {
+        await Promise.all(ids.map((id) => this.removeFrom(shard, id)));
+      }
+    }
+  }
+
+  async counts(queue?: string): Promise<ScheduleCounts[]> {
+    return Promise.all((await this.queues(queue)).map((stored) => this.countIn(stored)));
+  }
+
+  private async countIn({ name, shards }: StoredQueue): Promise<ScheduleCounts> {
+    const args = { overdueAfter: OVERDUE_AFTER };
+    const parts = await Promise.all(shards.map((shard) => this.engine.run(count, shard, args)));
+    const sum = (field: 'total' | 'overdue' | 'damaged') => parts.reduce((total, part) => total + part[field], 0);
+    const lateness = Math.max(...parts.map((part) => part.lateness));
+    return { queue: name, total: sum('total'), overdue: sum('overdue'), damaged: sum('damaged'), lateness };
+  }
+
+  private get resendWindow(): string {
+    return String(this.engine.connection.timeout + 1000);
+  }
+
+  private removeFrom(shard: Shard, id: string): Promise<Removal> {
+    return this.engine.run(remove, shard, { id, request: randomUUID(), remember: this.resendWindow });
+  }
+
+  private async queues(name: string | undefined): Promise<StoredQueue[]> {
+    if (name === undefined) return this.engine.queues.list();
+    const queue = await this.engine.queues.find(name);
+    return queue ? [queue] : [];
+  }
+
+  private async shardOf(id: string): Promise<Shard | undefined> {
+    return parseId(id)?.kind === 'series' ? (await this.engine.queues.locate(id))?.shard : undefined;
+  }
+}
+
+function slotAfterPause({ id, rules = '', slot }: { id: string; rules?: string; slot?: string }, now: number) {
+  // A series that was over when it was registered never had a slot.
+  const anchor = Number(slot) || now;
+  try {
+    return slotFrom(parseSeriesRules(rules), anchor, Math.max(anchor, now));
+  } catch {
+    throw damaged(id);
+  }
+}
+
+function toCursor(place: Place): string {
+  return Buffer.from(JSON.stringify(place)).toString('base64url');
+}
+
+function parseCursor(cursor: string): Place {
+  try {
+    const [queue, shard, label] = JSON.parse(Buffer.from(cursor, 'base64url').toString()) as unknown[];
+    if (typeof queue === 'string' && typeof shard === 'number' && typeof label === 'string')
+      return [queue, shard, label];
+  } catch {
+    // Refused below.
+  }
+  throw invalid('cursor', 'the cursor of an earlier page', cursor);
+}
+
+function notFound(id: string): DroverError {
+  return new DroverError('NOT_FOUND', `There is no schedule ${id}.`);
+}
+
+function damaged(id: string): DroverError {
+  return new DroverError('CONFLICT', `The record of schedule ${id} is damaged. Register it again, or remove it.`);
+}

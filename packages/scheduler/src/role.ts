@@ -1,0 +1,86 @@
+import { once } from 'node:events';
+import { DEFAULT_BACKOFF, hasCode, lifecycle, Routine } from '@drover/core';
+import type { ScheduleDefinition, Service } from '@drover/core';
+import type { Engine } from '@drover/engine';
+import { Contender } from '@drover/singleton';
+import type { Registry } from 'prom-client';
+import { checkSchedules, Declarer } from './declarer.js';
+import { Leader } from './leader.js';
+import { schedulerMetrics, type SchedulerMetrics } from './metrics.js';
+
+export interface SchedulerRoleOptions {
+  schedules?: readonly ScheduleDefinition[];
+  /** Whether to stand for leader. Schedules are declared either way. */
+  lead: boolean;
+  registry?: Registry;
+  /** The leader's ttl in milliseconds. */
+  lease?: number;
+}
+
+export interface SchedulerRole extends Service {
+  readonly isLeader: boolean;
+  /** Takes the place of the schedules declared so far. If one is invalid it rejects, and the old ones stand. */
+  declare(schedules: readonly ScheduleDefinition[]): Promise<void>;
+}
+
+const LEADER_NAME = 'drover.scheduler';
+const DEFAULT_LEASE = 5000;
+const PINGS_PER_LEASE = 5;
+const CHECK_DECLARED = 3000;
+
+/** The scheduler's work inside a process that has an engine. It opens no connection of its own. */
+export function createSchedulerRole(engine: Engine, options: SchedulerRoleOptions): SchedulerRole {
+  const { lead, registry, lease = DEFAULT_LEASE } = options;
+  const { namespace, logger } = engine;
+  let schedules = checkSchedules(options.schedules ?? []);
+  let declarer: Declarer | undefined;
+  let metrics: SchedulerMetrics | undefined;
+
+  const leader = new Leader(engine, (queue, pass) => metrics?.record(queue, pass));
+  const ping = Math.ceil(lease / PINGS_PER_LEASE);
+  const terms = { ttl: lease, ping, interval: 0, autoTouch: true, backoff: DEFAULT_BACKOFF, shutdownTimeout: ping };
+  const election = new Contender(
+    { name: LEADER_NAME, namespace, logger, registry, ...terms },
+    () => [engine.connection],
+    (held) => leader.lead(held.lease.signal),
+  ).on('run:started', () => logger.info({}, 'leading the schedules'));
+  const isLeader = () => election.state === 'running';
+
+  /** What an outage keeps from being registered now is registered later. */
+  async function registerNow(next: Declarer): Promise<void> {
+    await next.runOnce().catch((error: unknown) => {
+      if (!hasCode(error, 'NOT_SENT', 'OUTCOME_UNKNOWN', 'REDIS_FULL')) throw error;
+    });
+  }
+
+  const service = lifecycle(async ({ stopping, defer }) => {
+    const stopped = once(stopping, 'abort');
+    metrics = registry && schedulerMetrics(registry, { isLeader, overdue: () => leader.overdue() });
+    defer(() => metrics?.close());
+    defer(() => (declarer = undefined));
+    declarer = await Declarer.prepare(engine, schedules);
+    await Promise.race([registerNow(declarer), stopped]);
+    if (stopping.aborted) return;
+
+    const runOnce = async () => declarer?.runOnce();
+    const keeper = new Routine({ purpose: 'register the declared schedules', logger, every: CHECK_DECLARED, runOnce });
+    keeper.start(CHECK_DECLARED);
+    defer(() => void keeper.stop());
+    defer(engine.connection.onReady(() => keeper.wake()));
+    defer(() => election.stop());
+    if (lead) await election.start();
+  });
+
+  return {
+    ...service,
+    get isLeader() {
+      return isLeader();
+    },
+    async declare(next) {
+      const prepared = await Declarer.prepare(engine, next);
+      if (declarer) await registerNow(prepared);
+      schedules = [...next];
+      declarer &&= prepared;
+    },
+  };
+}
