@@ -1,1 +1,3 @@
+export { createRecordingProducer, type RecordedTask, type RecordingProducer } from './recording-producer.js';
 export * from './redis-server.js';
+export { runTask, type RunTaskOptions, type TaskReport, type TestRun } from './run-task.js';

@@ -80,7 +80,7 @@ export class Draft implements Members {
   }
 
   set(key: unknown, value: unknown): void {
-    if (Array.isArray(this.base) && (key as number) >= this.length) {
+    if (this.isPastEnd(key)) {
       if (this.pushedFrom < Infinity) this.reshaped = true;
       this.length = (key as number) + 1;
     }
@@ -148,13 +148,17 @@ export class Draft implements Members {
   }
 
   private inherits(key: unknown): boolean {
-    // What a concurrent branch appends stays out of sight, so that this attempt's own pushes keep their indexes.
-    if (Array.isArray(this.base) && (key as number) >= this.length) return false;
-    return !this.removed.has(key) && hasMember(this.base, key);
+    return !this.isPastEnd(key) && !this.removed.has(key) && hasMember(this.base, key);
+  }
+
+  /** What a concurrent branch appends stays out of sight, so that this attempt's own pushes keep their indexes. */
+  private isPastEnd(key: unknown): boolean {
+    return Array.isArray(this.base) && (key as number) >= this.length;
   }
 
   private noteRead(key: unknown): void {
-    if (!this.reads.has(key) && !this.writes.has(key)) this.reads.set(key, this.revision());
+    if (this.reads.has(key) || this.writes.has(key)) return;
+    this.reads.set(key, this.isPastEnd(key) ? -1 : this.revision());
   }
 
   private forget(key: unknown): void {

@@ -1,0 +1,125 @@
+import { applySchema, checkArray, checkInteger, checkName, checkOptions, decode, encode } from '@drover/core';
+import { fromErrorRecord, idSuffix, localHandlers, queueName, randomId, toEpochMillis, toMillis } from '@drover/core';
+import type { AnyTask, Blobs, Deps, Duration, Handler, Meta, Middleware, Moment, Task, TraceEntry } from '@drover/core';
+import { createMemoryBlobs } from './memory-blobs.js';
+import { VirtualClock } from './memory-journal.js';
+import { createRecordingProducer, type RecordedTask, type RecordingProducer } from './recording-producer.js';
+import type { SimulatedTask } from './simulated-task.js';
+import { Simulation } from './simulation.js';
+
+export interface RunTaskOptions {
+  /** What the worker's `setup` would have returned. Give the members that the task uses. */
+  deps?: Partial<Deps>;
+  meta?: Meta;
+  /** In place of the task's own. */
+  attempts?: number;
+  /** The tasks and workflows that a workflow calls, or stand-ins of the same name and queue. */
+  tasks?: readonly AnyTask[];
+  /** Signals for a workflow, each sent `after` that long on the virtual clock, or before it starts. */
+  signals?: readonly { name: string; value?: unknown; after?: Duration }[];
+  /** Dequeues the task if it has not ended after this long on the virtual clock. */
+  cancelAfter?: Duration;
+  middleware?: readonly Middleware[];
+  producer?: RecordingProducer;
+  blobs?: Blobs;
+  /** Where the virtual clock starts. Now by default. */
+  now?: Moment;
+  /** How many calls of handlers to allow before giving up on a task that never ends. 100,000 by default. */
+  maxTurns?: number;
+}
+
+export interface TaskReport<Result = unknown> {
+  id: string;
+  task: string;
+  input: unknown;
+  /** `suspended` is a workflow that waits for something that will not come. */
+  state: 'completed' | 'failed' | 'cancelled' | 'expired' | 'suspended';
+  result: Result | undefined;
+  /** Why it failed or was cancelled. */
+  error: (Error & { code?: string }) | undefined;
+  /** The very errors that its attempts threw. */
+  errors: Error[];
+  attempts: number;
+  logs: string[];
+  /** Every value given to `ctx.progress`. */
+  progress: unknown[];
+  /** Of a workflow: all of its trace, the nodes that it waits at, and what it failed to undo. */
+  trace: TraceEntry[];
+  position: string[];
+  notUndone: string[];
+}
+
+export interface TestRun<Result = unknown> extends TaskReport<Result> {
+  /** What was enqueued through `ctx.producer`. It is recorded, and not run. */
+  enqueued: RecordedTask[];
+  /** The tasks that workflows called, at any depth, in the order of the calls. */
+  calls: TaskReport[];
+  blobs: Blobs;
+  /** The milliseconds of sleeps, backoffs and waits that were skipped. */
+  elapsed: number;
+}
+
+const OPTIONS = 'deps meta attempts tasks signals cancelAfter middleware producer blobs now maxTurns'.split(' ');
+
+/** Runs a task or workflow to its end, retries included, without Redis and without waiting. A failure is no rejection. */
+export async function runTask<Input, Result>(
+  task: Task<Input, Result>,
+  ...[input, options = {}]: undefined extends Input
+    ? [input?: NoInfer<Input>, options?: RunTaskOptions]
+    : [input: NoInfer<Input>, options?: RunTaskOptions]
+): Promise<TestRun<Result>> {
+  checkOptions(options, OPTIONS, 'the options of runTask');
+  const { deps = {}, meta, attempts, tasks = [], signals = [], middleware = [], cancelAfter } = options;
+  const { producer = createRecordingProducer(), blobs = createMemoryBlobs(), maxTurns = 100_000 } = options;
+  const handler = localHandlers([task])[0] as Handler;
+  const stored = encode(input, 'The input');
+  await applySchema(task.input, input, `input of task "${task.name}"`);
+  const start = toEpochMillis(options.now ?? Date.now(), 'now');
+  const clock = new VirtualClock(start);
+  const handlers = [...localHandlers(checkArray(tasks, 'tasks')), handler];
+  const simulation = new Simulation({ clock, deps: deps as Deps, producer, blobs, middleware, handlers });
+
+  for (const signal of checkArray(signals, 'signals')) {
+    checkOptions(signal, ['name', 'value', 'after'], 'each of signals');
+    const message = { name: checkName(signal.name, 'The name of a signal'), value: encode(signal.value, 'The signal') };
+    simulation.at(start + toMillis(signal.after ?? 0, 'after'), () =>
+      main.journal.deliver({ type: 'signal', ...message }),
+    );
+  }
+  const main = simulation.add({
+    id: randomId(idSuffix(queueName(task.queue), 0)),
+    handler,
+    input: stored,
+    meta,
+    attempts: attempts === undefined ? undefined : checkInteger(attempts, 'attempts', 1),
+  });
+  if (cancelAfter !== undefined) simulation.at(start + toMillis(cancelAfter, 'cancelAfter'), () => main.cancel());
+  await simulation.run(main, checkInteger(maxTurns, 'maxTurns', 1));
+
+  return {
+    ...(report(main) as TaskReport<Result>),
+    enqueued: producer.enqueued(),
+    calls: [...simulation.tasks.values()].slice(1).map(report),
+    blobs,
+    elapsed: clock.now - start,
+  };
+}
+
+function report({ spec, end, errors, attempt, logs, progress, journal }: SimulatedTask): TaskReport {
+  const failure = end?.state === 'failed' ? errors.at(-1) : undefined;
+  return {
+    id: spec.id,
+    task: spec.handler.settings.name,
+    input: decode(spec.input),
+    state: end?.state ?? 'suspended',
+    result: end?.state === 'completed' ? decode(end.result) : undefined,
+    error: end && end.state !== 'completed' ? (failure ?? fromErrorRecord(end.error)) : undefined,
+    errors,
+    attempts: attempt,
+    logs,
+    progress,
+    trace: journal.trace,
+    position: journal.position,
+    notUndone: journal.attention,
+  };
+}

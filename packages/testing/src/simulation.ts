@@ -1,0 +1,72 @@
+import { derivedId, DroverError, idSuffix, queueName } from '@drover/core';
+import type { ChildCall, Handler, JournalChange } from '@drover/core';
+import { SimulatedTask, type SimulatedTaskSpec, type Surroundings } from './simulated-task.js';
+
+export interface SimulationOptions extends Omit<Surroundings, 'onCommit'> {
+  /** For the tasks that workflows call. */
+  handlers: readonly Handler[];
+}
+
+/** Runs a task and those that it calls, one turn at a time, and skips the clock to whatever is due next. */
+export class Simulation {
+  /** In the order in which they were enqueued. */
+  readonly tasks = new Map<string, SimulatedTask>();
+  private readonly open = new Set<{ dueAt: number; takeTurn(): unknown }>();
+  private readonly world: Surroundings;
+  private missing: ChildCall | undefined;
+
+  constructor(private readonly options: SimulationOptions) {
+    this.world = { ...options, onCommit: (task, change) => this.relay(task, change) };
+  }
+
+  add(spec: SimulatedTaskSpec): SimulatedTask {
+    const task: SimulatedTask = new SimulatedTask(this.world, {
+      ...spec,
+      onEnd: (end) => (this.open.delete(task), spec.onEnd?.(end)),
+    });
+    this.tasks.set(spec.id, task);
+    this.open.add(task);
+    return task;
+  }
+
+  /** Has something happen at a moment. Of things due at one moment, the first to be registered comes first. */
+  at(dueAt: number, happen: () => void): void {
+    const event = { dueAt, takeTurn: () => (this.open.delete(event), happen()) };
+    this.open.add(event);
+  }
+
+  /** Returns when `main` has ended, or when nothing more can happen. */
+  async run(main: SimulatedTask, maxTurns: number): Promise<void> {
+    for (let turns = 0; !main.end; turns++) {
+      let next;
+      for (const candidate of this.open) if (candidate.dueAt < (next?.dueAt ?? Infinity)) next = candidate;
+      if (!next) return;
+      if (turns === maxTurns) {
+        const advice = 'If it is meant to wait that often, raise maxTurns.';
+        throw new DroverError('TOO_LARGE', `The task has not ended after ${maxTurns} turns. ${advice}`);
+      }
+      this.world.clock.advanceTo(next.dueAt);
+      await next.takeTurn();
+      if (this.missing) {
+        const advice = 'Pass it in `tasks`, or a stand-in made with its implement().';
+        throw new DroverError('NOT_FOUND', `The workflow calls task "${this.missing.task}". ${advice}`);
+      }
+    }
+  }
+
+  private relay(parent: SimulatedTask, change: JournalChange): void {
+    const idOf = ({ queue, call }: Pick<ChildCall, 'queue' | 'call'>) =>
+      derivedId(idSuffix(queueName(queue), 0), `${parent.spec.id}:${call}`);
+    for (const child of change.calls ?? []) {
+      const handler = this.options.handlers.find(
+        ({ settings }) => settings.name === child.task && queueName(settings.queue) === queueName(child.queue),
+      );
+      const { call, input } = child;
+      const id = idOf(child);
+      if (!handler) this.missing = child;
+      else
+        this.add({ id, handler, input, onEnd: (end) => parent.journal.deliver({ type: 'child', call, id, ...end }) });
+    }
+    for (const child of change.cancels ?? []) this.tasks.get(idOf(child))?.cancel();
+  }
+}

@@ -1,0 +1,85 @@
+import { once } from 'node:events';
+import { defineBatchTask, defineTask, PermanentError, RetryError } from '@drover/core';
+import { defineWorkflow } from '@drover/workflow';
+import { expect, test } from 'vitest';
+import { z } from 'zod';
+import { runTask } from '../src/index.js';
+
+const mail = defineTask({ name: 'mail', queue: 'mail', input: z.object({ to: z.string() }) });
+
+test('reports what a handler returned, logged, stored and enqueued', async () => {
+  const task = defineTask({
+    name: 'report',
+    input: z.string().transform(Number),
+    async run(n, ctx) {
+      void ctx.log(`for ${String(ctx.meta.user)}`);
+      void ctx.progress(50);
+      await ctx.blobs.put('a,b', { filename: 'report.csv' });
+      await ctx.producer.enqueue(mail, { to: 'ada' });
+      return { n, at: ctx.scheduledFor, deps: ctx.deps };
+    },
+  });
+  const run = await runTask(task, '7', { meta: { user: 'ada' }, deps: { db: 1 }, now: 1000 });
+  expect(run).toMatchObject({
+    state: 'completed',
+    result: { n: 7, at: new Date(1000), deps: { db: 1 } },
+    logs: ['for ada'],
+    progress: [50],
+    enqueued: [{ task: 'mail', queue: 'mail', input: { to: 'ada' } }],
+  });
+  expect(await run.blobs.text('report.csv')).toBe('a,b');
+});
+
+test('retries on a virtual clock, and keeps the errors themselves', async () => {
+  class Down extends Error {}
+  const task = defineTask({
+    name: 'flaky',
+    attempts: 3,
+    backoff: { delay: '1m', jitter: false },
+    async run(_, ctx) {
+      if (!(await ctx.checkpoint.get())) await ctx.checkpoint.set(true).then(() => ctx.snooze('1d'));
+      throw ctx.attempt === 2 ? new RetryError('later', { after: '1h' }) : new Down('down');
+    },
+  });
+  const run = await runTask(task);
+  expect(run).toMatchObject({ state: 'failed', attempts: 3, elapsed: 86_400_000 + 60_000 + 3_600_000 });
+  expect(run.errors.map(({ message }) => message)).toEqual(['down', 'later', 'down']);
+  expect(run.error).toBeInstanceOf(Down);
+  expect((await runTask(task, undefined, { attempts: 1 })).errors).toHaveLength(1);
+});
+
+test.each([
+  ['a PermanentError', () => Promise.reject(new PermanentError('no')), /^no$/],
+  ['a result that cannot be stored', () => ({ callback() {} }), /result\.callback is a function/],
+])('%s is not retried', async (_, run, message) => {
+  const ended = await runTask(defineTask<unknown, unknown>({ name: 'once', run }));
+  expect(ended).toMatchObject({ state: 'failed', attempts: 1, error: { message: expect.stringMatching(message) } });
+});
+
+test('a timeout aborts the signal', async () => {
+  const task = defineTask({ name: 'slow', timeout: 10, attempts: 1, run: (_, ctx) => once(ctx.signal, 'abort') });
+  expect((await runTask(task)).error?.code).toBe('TIMEOUT');
+});
+
+test('a batch task gets a batch of one', async () => {
+  const task = defineBatchTask({ name: 'batch', run: (items) => items.map(({ input }) => [input]) });
+  expect((await runTask(task, 1)).result).toEqual([1]);
+});
+
+test('a mistake in the test rejects', async () => {
+  const caller = defineWorkflow({ name: 'caller', steps: (w) => [w.call('mail', mail, () => ({ to: 'ada' }))] });
+  const endless = defineTask({ name: 'endless', run: (_, ctx) => ctx.snooze('1s') });
+  await expect(runTask(mail, { to: 'ada' })).rejects.toThrow(/has no handler/);
+  await expect(
+    runTask(
+      mail.implement(() => {}),
+      { to: 5 as never },
+    ),
+  ).rejects.toMatchObject({ code: 'INVALID_INPUT' });
+  await expect(runTask(caller)).rejects.toThrow(/calls task "mail". Pass it in `tasks`/);
+  await expect(runTask(endless, undefined, { maxTurns: 50 })).rejects.toThrow(/not ended after 50 turns/);
+  await expect(runTask(endless, undefined, { retries: 1 } as never)).rejects.toThrow(/Unknown option/);
+  expect((await runTask(caller, undefined, { tasks: [mail.implement(() => 'sent')] })).calls).toMatchObject([
+    { task: 'mail', result: 'sent' },
+  ]);
+});
