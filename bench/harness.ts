@@ -99,7 +99,10 @@ export async function inFlight(width: number, count: number, call: (index: numbe
 export function countdown(count: number): { tick: () => void; done: Promise<void> } {
   let finish = () => {};
   const done = new Promise<void>((resolve) => (finish = resolve));
-  return { done, tick: () => void (--count === 0 && finish()) };
+  const tick = () => {
+    if (--count === 0) finish();
+  };
+  return { tick, done };
 }
 
 /** `fraction` is from 0 to 1. Between two values it interpolates. */

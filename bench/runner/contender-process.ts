@@ -21,15 +21,18 @@ function readClocks() {
 const measure: Run['measure'] = async (count, work) => {
   // The garbage of setting up is not part of the work.
   globalThis.gc?.();
-  const stopProfiling = assignment.profile && (await startProfiling(redis, assignment.profile));
+  const profiling = assignment.profile ? await startProfiling(redis, assignment.profile) : undefined;
   let start = readClocks();
-  await work(() => void (start = readClocks()));
+  await work(() => {
+    profiling?.restart();
+    start = readClocks();
+  });
   const end = readClocks();
   const millis = end.millis - start.millis;
   outcome.figures.rate = (count * 1000) / millis;
   outcome.figures['Node µs'] = (end.nodeMicros - start.nodeMicros) / count;
   outcome.figures['Redis µs'] = ((await end.redisMicros) - (await start.redisMicros)) / count;
-  if (stopProfiling) outcome.notes = await stopProfiling(count);
+  if (profiling) outcome.notes = await profiling.stop(count);
   return millis;
 };
 

@@ -6,24 +6,29 @@ import type { Redis } from 'ioredis';
 
 const LINES = 20;
 
-/** Profiles this process and Redis. The function that it returns ends that, and lists the largest costs per task. */
-export async function startProfiling(redis: Redis, path: string): Promise<(count: number) => Promise<string[]>> {
+/** Profiles this process and Redis. */
+export async function startProfiling(redis: Redis, path: string) {
   const session = new Session();
   session.connect();
   await session.post('Profiler.enable');
-  await session.post('Profiler.start');
-  await redis.config('RESETSTAT');
+  const start = () => Promise.all([session.post('Profiler.start'), redis.config('RESETSTAT')]);
+  await start();
 
-  return async (count) => {
-    const { profile } = await session.post('Profiler.stop');
-    const commands = await redis.info('commandstats');
-    await writeFile(path, JSON.stringify(profile));
-    return [
-      `Node, own time per task (${path})`,
-      ...largest(ownTimes(profile), count),
-      "Redis, time per task (a script's includes that of its commands)",
-      ...largest(commandTimes(commands, count), count),
-    ];
+  return {
+    restart: () => void Promise.all([session.post('Profiler.stop'), start()]),
+
+    /** Writes the profile, and lists the largest costs for each of `count` tasks. */
+    async stop(count: number): Promise<string[]> {
+      const { profile } = await session.post('Profiler.stop');
+      const commands = await redis.info('commandstats');
+      await writeFile(path, JSON.stringify(profile));
+      return [
+        `Node, own time per task (${path})`,
+        ...largest(ownTimes(profile), count),
+        "Redis, time per task (a script's includes that of its commands)",
+        ...largest(commandTimes(commands, count), count),
+      ];
+    },
   };
 }
 
