@@ -2,8 +2,9 @@ import type { Admin } from '@drover/admin';
 import { DroverError, type ClientOptions, type RedisSource } from '@drover/core';
 import type { Command, Option } from 'commander';
 import { usageError } from './exit-codes.js';
-import { examples, given, setting, toggled } from './flags.js';
+import { examples, flag, given, setting, toggled } from './flags.js';
 import { findDevRedis } from './services/dev-redis.js';
+import { createLogger } from './terminal/logger.js';
 import { printJson, write } from './terminal/output.js';
 
 export interface GlobalFlags {
@@ -13,6 +14,8 @@ export interface GlobalFlags {
   json?: boolean;
   /** Of the commands that deal with singletons. */
   lockServers?: string[];
+  /** Of those that enqueue and dequeue. */
+  verbose?: boolean;
 }
 
 export interface CommandSpec {
@@ -35,6 +38,8 @@ export interface Invocation<Flags = object> {
 
 export const lockServersFlag = (): Option =>
   setting('--lock-servers <urls>', 'those of the singletons that have their own', urlsIn);
+
+export const verboseFlag = (): Option => flag('-v, --verbose', 'write a log line for each task to stderr');
 
 /** A group of verbs, which answers to its plural too. */
 export function addNoun(program: Command, noun: string, summary: string): Command {
@@ -71,7 +76,8 @@ export async function withAdmin<Flags>(
 ): Promise<void> {
   const { createAdmin } = await import('@drover/admin');
   // An outage needs no log line here: it is the command's error.
-  const admin = createAdmin({ ...connectionOf(flags), ...given({ lockServers: flags.lockServers }), logger: false });
+  const logger = flags.verbose ? await createLogger({}, process.stderr) : false;
+  const admin = createAdmin({ ...connectionOf(flags), ...given({ lockServers: flags.lockServers }), logger });
   try {
     await run({ admin, flags, print: (data, text) => (flags.json ? printJson(data) : write(text && `${text}\n`)) });
   } finally {

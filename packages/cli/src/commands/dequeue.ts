@@ -1,7 +1,7 @@
 import type { DequeueOutcome } from '@drover/core';
 import type { Command } from 'commander';
 import { EXIT } from '../exit-codes.js';
-import { addAdminCommand } from '../invocation.js';
+import { addAdminCommand, verboseFlag } from '../invocation.js';
 
 const EXIT_CODES: Record<DequeueOutcome, number> = {
   cancelled: EXIT.ok,
@@ -18,6 +18,7 @@ export function addDequeueCommand(program: Command): void {
       summary: 'cancel a task, or end a series',
       details:
         'It prints cancelled, cancelling (it is running, and has been told), finished (exit 4) or not-found (exit 3).',
+      options: [verboseFlag()],
       examples: ['dequeue 6f1c0a52-93d4-8b7e-a1c4-900037a8eec1'],
     },
     async ({ admin, print }, id: string) => {

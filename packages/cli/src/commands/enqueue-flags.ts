@@ -1,11 +1,18 @@
-import { loadTaskModule, type AnyTask, type EnqueueOptions, type SeriesOptions } from '@drover/core';
+import {
+  checkName,
+  hasCode,
+  loadTaskModule,
+  type AnyTask,
+  type EnqueueOptions,
+  type SeriesOptions,
+} from '@drover/core';
 import type { Admin } from '@drover/admin';
 import type { Option } from 'commander';
 import { usageError } from '../exit-codes.js';
 import { duration, flag, given, integer, list, moment, pairsFlag, type Parser } from '../flags.js';
 import type { PlanOptions } from '../import/plan.js';
 import { FORMATS } from '../import/rows.js';
-import type { GlobalFlags } from '../invocation.js';
+import { verboseFlag, type GlobalFlags } from '../invocation.js';
 
 export interface EnqueueFlags
   extends
@@ -60,6 +67,7 @@ const GROUPS: { heading: string; modes: Mode[]; options: () => Option[] }[] = [
       flag('--keep-result <duration>', "keep the outcome this long, whatever the queue's retention", duration),
       flag('--key <key>', "in place of the definition's key.of; with --file, {{column}} works"),
       pairsFlag('--meta <name=value>', 'for ctx.meta'),
+      verboseFlag(),
       flag('--no-input', 'the task takes no input, so leave stdin alone'),
     ],
   },
@@ -157,8 +165,14 @@ export async function findDefinition(name: string, { module }: EnqueueFlags): Pr
 /** The options that every mode shares, with the queue settled. */
 export async function runOptionsOf(admin: Admin, task: AnyTask | string, flags: EnqueueFlags): Promise<EnqueueOptions> {
   const { attempts, backoff, timeout, expiresIn, meta, priority, keepResult, key } = flags;
-  const queue = flags.queue ?? (typeof task === 'string' ? await admin.tasks.queueOf(task) : undefined);
+  const queue = flags.queue ?? (typeof task === 'string' ? await queueOf(admin, task) : undefined);
   return given({ queue, attempts, backoff, timeout, expiresIn, meta, priority, keepResult, key });
+}
+
+function queueOf(admin: Admin, task: string): Promise<string> {
+  return admin.tasks.queueOf(checkName(task, 'The task name')).catch((error: unknown) => {
+    throw hasCode(error, 'INVALID_ARGUMENT') ? usageError(error.message.replace(/\.$/, ', with --queue.')) : error;
+  });
 }
 
 export function uniqueOf(key: string | undefined, flags: EnqueueFlags): EnqueueOptions['unique'] {

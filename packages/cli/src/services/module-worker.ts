@@ -86,7 +86,6 @@ export async function createModuleWorker(
   async function reloadNow(): Promise<void> {
     try {
       await worker.reload(await workOf(path, await loadTaskModule(path, { fresh: true }), flags));
-      logger.info({ module: path }, 'module reloaded');
     } catch (err) {
       logger.error({ err, module: path }, 'could not reload the module, so the previous version goes on serving');
     }
@@ -125,15 +124,15 @@ function overridesOf(flags: WorkerFlags): Config {
 /** The part of a worker's options that a reload replaces. */
 async function workOf(path: string, module: TaskModule, { processes, strategy }: WorkerFlags) {
   const { tasks = [], schedules = [], pools = [] } = configOf(module);
-  if (module.tasks.length + tasks.length + pools.length === 0) {
+  const allSchedules = [...new Set([...module.schedules, ...schedules])];
+  if (module.tasks.length + tasks.length + pools.length + allSchedules.length === 0) {
     const advice = 'Export what defineTask returns, with its `run`, or what `implement` returns.';
     throw usageError(`The module ${modulePath(path)} exports no task that has a handler. ${advice}`);
   }
-  const allSchedules = [...new Set([...module.schedules, ...schedules])];
   if (!processes) return { tasks: [...new Set([...module.tasks, ...tasks])], schedules: allSchedules, pools };
 
   const { createPool } = await import('@drover/pool');
-  const name = basename(path, extname(path)).replace(/^[^\p{L}\p{N}]|[^\p{L}\p{N}.-]/gu, '_');
+  const name = basename(path, extname(path));
   const pool = createPool({ name, module: modulePath(path), size: processes, ...given({ strategy }) });
   const unexported = tasks.filter((task) => !module.tasks.includes(task));
   return { tasks: unexported, schedules: allSchedules, pools: [...pools, pool] };

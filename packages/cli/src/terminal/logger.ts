@@ -18,12 +18,15 @@ interface LogRecord extends Record<string, unknown> {
 
 const LEVEL_STYLES: Record<string, Style> = { debug: 'gray', info: 'green', warn: 'yellow', error: 'red' };
 
-/** A pino logger on stdout: readable on a terminal, and a JSON object a line elsewhere. */
-export async function createLogger({ logLevel = 'info', logFormat }: LogFlags): Promise<Logger> {
+/** A pino logger: readable on a terminal, and a JSON object a line elsewhere. */
+export async function createLogger(
+  { logLevel = 'info', logFormat }: LogFlags,
+  stream: { fd: number; isTTY: boolean } = process.stdout,
+): Promise<Logger> {
   const { pino, destination, stdTimeFunctions } = await import('pino');
   // Synchronous: nothing is lost in a crash, and a slow reader cannot make lines pile up in memory.
-  const stdout = destination({ dest: 1, sync: true });
-  const pretty = logFormat ? logFormat === 'pretty' : process.stdout.isTTY;
+  const sink = destination({ dest: stream.fd, sync: true });
+  const pretty = logFormat ? logFormat === 'pretty' : stream.isTTY;
   return pino<never, false>(
     {
       level: logLevel,
@@ -33,7 +36,7 @@ export async function createLogger({ logLevel = 'info', logFormat }: LogFlags): 
       serializers: { err: (error: unknown) => (isErrorRecord(error) ? error : toErrorRecord(error)) },
       ...(pretty && { base: null }),
     },
-    pretty ? { write: (line) => void stdout.write(`${formatLogLine(JSON.parse(line) as LogRecord)}\n`) } : stdout,
+    pretty ? { write: (line) => void sink.write(`${formatLogLine(JSON.parse(line) as LogRecord)}\n`) } : sink,
   );
 }
 

@@ -4,7 +4,7 @@ export type Style = Extract<Parameters<typeof styleText>[0], string>;
 
 /** What a terminal would obey rather than show: control characters, and those that reorder or break a line. */
 const UNPRINTABLE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
-const WIDE = /[\p{sc=Han}\p{sc=Hangul}\p{Emoji_Presentation}\u3000-\u30ff\uff01-\uff60\ufe0f]/u;
+const WIDE = /[\p{sc=Han}\p{sc=Hangul}\p{Emoji_Presentation}\u3000-\u30ff\uff01-\uff60]|\ufe0f/u;
 const graphemes = new Intl.Segmenter();
 
 /** Users' text as one line that a terminal shows as it is. The escapes are JSON's, so JSON stays valid. */

@@ -1,0 +1,63 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { ROOT, startProcess } from '../support/processes.js';
+import { BIN, isAlive, LIBRARY, scratchFolder } from './command.js';
+
+const env = { REDIS_URL: '', DROVER_PORT: '0', DROVER_REDIS_PORT: '0' };
+const greeter = (greeting: string) =>
+  `import { defineTask } from '${LIBRARY}'; export const greet = defineTask({ name: 'greet', run: () => '${greeting}' });`;
+
+async function startDev(cwd: string, args: string[] = []) {
+  const dev = startProcess(BIN, ['dev', ...args], { cwd, env });
+  onTestFinished(async () => void (await dev.kill('SIGTERM')));
+  await dev.printed('"ready"');
+  const { pid } = JSON.parse(readFileSync(join(cwd, '.drover/redis.json'), 'utf8'));
+  return { dev, redisPid: pid as number, dashboard: dev.records().find(({ msg }) => msg === 'ready').dashboard };
+}
+
+async function run(cwd: string, ...args: string[]) {
+  const command = startProcess(BIN, args, { cwd, env });
+  return { code: await command.exited, stdout: command.stdout, stderr: command.stderr };
+}
+
+test('dev needs nothing else, is found by commands in its folder, reloads on a save and leaves nothing running', async () => {
+  const folder = scratchFolder();
+  const { dev, redisPid, dashboard } = await startDev(folder.path, [folder.write('tasks.ts', greeter('hello'))]);
+  expect((await fetch(`${dashboard}/api/v1/queues`)).status).toBe(200);
+  expect(await run(folder.path, 'enqueue', 'greet', '--wait')).toMatchObject({ code: 0, stdout: '"hello"\n' });
+
+  folder.write('tasks.ts', greeter('hei'));
+  await dev.printed('worker reloaded');
+  expect(await run(folder.path, 'enqueue', 'greet', '--wait')).toMatchObject({ stdout: '"hei"\n' });
+  expect(await run(folder.path, 'dev')).toMatchObject({
+    code: 4,
+    stderr: expect.stringContaining('running in this folder'),
+  });
+
+  expect(await dev.kill('SIGINT')).toBe(0);
+  expect(isAlive(redisPid)).toBe(false);
+});
+
+test('after dev is killed, the next one ends the Redis that was left, and has its data', async () => {
+  const { path } = scratchFolder();
+  const first = await startDev(path);
+  await run(path, 'enqueue', 'kept', '1', '--queue', 'mail');
+  await first.dev.kill('SIGKILL');
+  const second = await startDev(path);
+  expect(second.redisPid).not.toBe(first.redisPid);
+  expect(await run(path, 'task', 'count', '--task', 'kept')).toMatchObject({ stdout: '1\n' });
+});
+
+test('the tour shows every feature, exits 0 and leaves no process behind', async () => {
+  const { path } = scratchFolder();
+  const tour = startProcess(`${ROOT}examples/tour/main.ts`, ['--once'], { cwd: path, env });
+  onTestFinished(async () => void (await tour.kill('SIGTERM')));
+  await expect.poll(() => tour.stdout, { timeout: 100_000 }).toMatch(/Dashboard: http:\/\/127\.0\.0\.1:\d+/);
+  const { pid, owner } = JSON.parse(readFileSync(join(path, '.drover/redis.json'), 'utf8'));
+  expect(await tour.exited, tour.stdout + tour.stderr).toBe(0);
+  for (const shown of ['20 + 22 = 42', '200 OK on attempt 3', 'TASK_CANCELLED', 'fence', 'undone']) {
+    expect(tour.stdout).toContain(shown);
+  }
+  expect([pid, owner].filter(isAlive)).toEqual([]);
+}, 120_000);

@@ -1,0 +1,182 @@
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
+import { expect, test } from 'vitest';
+import { ROOT } from '../support/processes.js';
+import { freePort, useRedis } from '../support/redis.js';
+import { BIN, commandOn, scratchFolder, TASKS } from './command.js';
+
+const redis = useRedis();
+const { drover, text, json, start, startWorker } = commandOn(redis);
+const inputsIn = async (queue: string) =>
+  (await json('task', 'list', '--queue', queue, '--limit', '5000')).items.map(
+    ({ inputPreview }: { inputPreview: string }) => JSON.parse(inputPreview),
+  );
+
+/** A real shell pipe, which is not what Node gives the programs that it starts. */
+const piped = (content: string, args: string) =>
+  promisify(execFile)('sh', ['-c', `printf %s "$ROWS" | "$NODE" --import tsx "$BIN" ${args}`], {
+    cwd: ROOT,
+    env: {
+      ...process.env,
+      ROWS: content,
+      NODE: process.execPath,
+      BIN,
+      REDIS_URL: redis.url,
+      DROVER_NAMESPACE: redis.namespace,
+    },
+  });
+
+test('a task is stored with its options, now or for later, and dequeued by its UUID', async () => {
+  const id = await text('enqueue', 'sum', '{"x":1}', '-q', 'math', '--priority', '-5', '--meta', 'by=a=b');
+  expect(await json('task', 'show', id)).toMatchObject({
+    state: 'waiting',
+    input: { x: 1 },
+    priority: -5,
+    meta: { by: 'a=b' },
+  });
+  const later = await text('enqueue', 'sum', '1', '-q', 'math', '--at', '2099-01-31T08:00:00+01:00');
+  expect(await json('task', 'show', later)).toMatchObject({
+    state: 'scheduled',
+    nextRunAt: '2099-01-31T07:00:00.000Z',
+  });
+  const { id: soon } = await json('enqueue', 'sum', '1', '-q', 'math', '--in', '1h');
+  expect(await json('task', 'show', soon)).toMatchObject({ state: 'scheduled' });
+
+  expect(await drover('dequeue', id)).toMatchObject({ code: 0, stdout: 'cancelled\n' });
+  expect(await drover('dequeue', id)).toMatchObject({ code: 4, stdout: 'finished\n' });
+  const unknown = id.replace(/^.{8}/, '00000000');
+  expect(await drover('dequeue', unknown)).toMatchObject({ code: 3, stdout: 'not-found\n' });
+});
+
+test('--wait prints the result, and its exit code tells failure from timeout', async () => {
+  expect(await drover('enqueue', 'sum', '{"x":1,"y":2}')).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/queue/),
+  });
+  await startWorker();
+  expect(await json('enqueue', 'sum', '{"x":1,"y":2}', '--wait')).toEqual({ id: expect.any(String), result: 3 });
+  const failed = await drover('enqueue', 'fail', '"no luck"', '--wait', '--json');
+  expect(failed).toMatchObject({ code: 1, stdout: '' });
+  expect(JSON.parse(failed.stderr).error).toMatchObject({
+    code: 'TASK_FAILED',
+    message: expect.stringContaining('no luck'),
+  });
+  expect(await drover('enqueue', 'hang', 'null', '--wait-timeout', '50ms')).toMatchObject({ code: 7 });
+});
+
+test('--every and --cron make one series however often they are run', async () => {
+  const every = ['enqueue', 'tick', '-q', 'ticks', '--every', '1h'];
+  const id = await text(...every);
+  expect(await text(...every)).toBe(id);
+  await text(
+    'enqueue',
+    'report',
+    '-q',
+    'ticks',
+    '--cron',
+    '0 8 * * 1-5',
+    '--timezone',
+    'Europe/Oslo',
+    '--name',
+    'daily',
+  );
+  expect(await text('schedule', 'list')).toMatch(/daily +report +ticks +0 8 \* \* 1-5 \(Europe\/Oslo\)/);
+  expect(await text('dequeue', id)).toBe('cancelled');
+  expect((await json('schedule', 'list')).items).toHaveLength(1);
+});
+
+test.each([
+  [['{x:1}'], /The input is not valid JSON/],
+  [['1', '--in', '30'], /--in must be a duration with its unit, such as 30s/],
+  [['1', '--at', '2030-01-31 08:00'], /--at must be a time with its offset/],
+  [['1', '--in', '1s', '--at', '2030-01-31T08:00:00Z'], /cannot be used with/],
+  [['1', '--priority', '1.5'], /--priority must be a whole number/],
+  [['1', '--every', '1h', '--wait'], /--wait is for a single task, not a series/],
+  [['1', '--overlap', 'allow'], /--overlap is for a series/],
+  [['1', '--cron', '0 0 30 2 *'], /0 0 30 2/],
+  [['1', '--file', 'rows.csv'], /input on the command line, and --file too/],
+  [['--file', 'missing.csv'], /Cannot read missing.csv/],
+  [['--file', ROOT], /Cannot read/],
+  [['1', '--reddis=redis://:hunter2@host'], /unknown option '--reddis=redis:\/\/\*\*\*@host'/],
+])('%j is refused, and nothing is written', async (args, message) => {
+  expect(await drover('enqueue', 'sum', '-q', 'math', ...args)).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(message),
+  });
+  expect(await redis.keys()).toEqual([]);
+});
+
+test('with Redis away it exits 5, and says that nothing was written', async () => {
+  const { code, stderr } = await drover(
+    'enqueue',
+    'sum',
+    '1',
+    '-q',
+    'math',
+    '--redis',
+    `redis://127.0.0.1:${await freePort()}`,
+  );
+  expect({ code, stderr }).toMatchObject({ code: 5, stderr: expect.stringContaining('Nothing was written') });
+});
+
+test('a file becomes its tasks, in order, through a template', async () => {
+  const folder = scratchFolder();
+  const rows = Array.from({ length: 2500 }, (_, n) => ({ n, label: `row ${n}` }));
+  const file = folder.write(
+    'rows.csv',
+    `\ufeffNumbers for March\r\n\r\nN;Note\r\n${rows.map(({ n }) => `${n};-\r\n`).join('')}`,
+  );
+  const template = folder.write('template.json', '{"n":"{{n|integer}}","label":"row {{n}}"}');
+  const outcome = await json('enqueue', 'count', '-q', 'rows', '--file', file, '--template', `@${template}`);
+  expect(outcome).toEqual({ task: 'count', queue: 'rows', enqueued: 2500 });
+  expect(await inputsIn('rows')).toEqual(rows);
+});
+
+test('a bad last row enqueues nothing', async () => {
+  const file = scratchFolder().write('rows.jsonl', `${'{"a":1}\n'.repeat(3000)}{"a":\n`);
+  const { code, stderr } = await drover('enqueue', 'count', '-q', 'rows', '--file', file);
+  expect({ code, stderr }).toMatchObject({ code: 2, stderr: expect.stringContaining('line 3001') });
+  expect(await redis.keys()).toEqual([]);
+});
+
+test('--unique makes an import safe to repeat, and --in delays every row', async () => {
+  const args = ['enqueue', 'mail', '-q', 'rows', '-f', scratchFolder().write('rows.csv', 'id\na\nb\n'), '--in', '1h'];
+  const ids = await text(...args, '--unique', '{{id}}', '--ids');
+  expect(await text(...args, '--unique', '{{id}}', '--ids')).toBe(ids);
+  expect(await text('task', 'count', '--state', 'scheduled')).toBe('2');
+  expect(await drover(...args, '--unique', 'same')).toMatchObject({ code: 2 });
+});
+
+test("--module checks rows against the task's schema, and knows its queue", async () => {
+  const file = scratchFolder().write('rows.csv', 'x,y\n1,2\n');
+  const args = ['enqueue', 'sum', '--module', TASKS, '--file', file];
+  const [untyped, typed] = [start(args), start([...args, '--template', '{"x":"{{x|number}}","y":"{{y|number}}"}'])];
+  expect([await untyped.exited, await typed.exited]).toEqual([2, 0]);
+  expect(untyped.stderr).toMatch(/line 2: Invalid input: x: /);
+  expect(await inputsIn('math')).toEqual([{ x: 1, y: 2 }]);
+});
+
+test('rows are read from stdin, and an open stdin with nothing on it is left alone', async () => {
+  const [dash, silent] = [
+    start(['enqueue', 'a', '-q', 'dash', '--file', '-']),
+    start(['enqueue', 'a', '-q', 'silent']),
+  ];
+  dash.child.stdin.end('[1,2]');
+  await piped('name\nann\n', 'enqueue a -q pipe');
+  await expect(piped('', 'enqueue a -q empty')).rejects.toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('--no-input'),
+  });
+  expect([await dash.exited, await silent.exited]).toEqual([0, 0]);
+  expect([await inputsIn('dash'), await inputsIn('pipe')]).toEqual([[1, 2], [{ name: 'ann' }]]);
+  expect(await text('task', 'count', '-q', 'silent')).toBe('1');
+});
+
+test('--dry-run prints the inputs, and ends quietly when its reader does', async () => {
+  const file = scratchFolder().write('rows.csv', `id\n${'007\n'.repeat(50_000)}`);
+  expect(await piped('', `enqueue a --dry-run --file '${file}' | head -n 1`)).toEqual({
+    stdout: '{"id":"007"}\n',
+    stderr: '',
+  });
+  expect(await redis.keys()).toEqual([]);
+});
