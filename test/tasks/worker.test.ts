@@ -330,7 +330,7 @@ describe('slots and limits', () => {
     await producer.enqueueMany(endless, range(20));
     const skipped = await producer.enqueue(ignored!);
     await fleet.worker({ tasks: [endless, rare!, ignored!], concurrency: 2, ignoreQueues: ['ignored'] });
-    for (const _ of range(3)) expect(await producer.result(await producer.enqueue(rare!))).toBe('served');
+    for (let round = 0; round < 3; round++) expect(await producer.result(await producer.enqueue(rare!))).toBe('served');
     expect((await producer.get(skipped))?.state).toBe('waiting');
   });
 

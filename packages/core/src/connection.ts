@@ -1,10 +1,14 @@
-import type { RedisOptions } from 'ioredis';
+import type { Cluster, Redis, RedisOptions } from 'ioredis';
+import { ClusterMap } from './cluster-map.js';
 import { formatDuration } from './duration.js';
 import { messageOf } from './error-record.js';
 import { DroverError } from './errors.js';
-import type { Logger } from './logger.js';
+import { silentLogger, type Logger } from './logger.js';
+import { Outage } from './outage.js';
 import { createRedisClient, type RedisClient } from './redis-client.js';
+import { isReply, toRefusal, turnsAway, wasNotRun } from './redis-failures.js';
 import { describeTarget, type RedisTarget } from './redis-target.js';
+import { SendOrder } from './send-order.js';
 import { after } from './timers.js';
 
 export interface ConnectionOptions {
@@ -17,11 +21,7 @@ export interface ConnectionOptions {
   overrides?: RedisOptions;
 }
 
-/** Replies which say that the command was not run, and that it may work in a moment. */
-const TRY_AGAIN = /\b(LOADING|READONLY|TRYAGAIN|CLUSTERDOWN|MASTERDOWN|BUSY|UNBLOCKED|NOREPLICAS|MOVED|ASK)\b/;
-const NEVER_WRITTEN = /Stream isn't writeable|Cluster isn't ready/;
-const REJECTED = /WRONGPASS|NOAUTH|DB index|certificate/;
-const RETRY_DELAY = 50;
+const RETRY_DELAY = { step: 50, longest: 250 };
 /** A server that is silent for this long while it owes a reply is taken for gone. */
 const SILENCE_LIMIT = 5000;
 
@@ -29,33 +29,38 @@ const SILENCE_LIMIT = 5000;
 export class Connection {
   readonly client: RedisClient;
   readonly timeout: number;
+  private readonly target: RedisTarget;
   private readonly where: string;
+  private readonly outage: Outage;
   private readonly readyListeners = new Set<() => void>();
   /** The sends in progress, each as the function that makes it give up. */
   private readonly pending = new Set<() => void>();
-  private lastFailure: string | undefined;
-  private inOutage = false;
+  private readonly orders = new WeakMap<object, SendOrder>();
+  /** Of the cluster that it is connected to, or to one of whose nodes. */
+  private map: ClusterMap | undefined;
+  private stopFollowing: (() => void) | undefined;
+  /** Whether Redis put off the last try. A new connection is then no sign that things have changed. */
+  private wasPutOff = false;
   private closed = false;
   /** `performance.now()` when it last became ready. */
   readySince = 0;
 
-  constructor({ target, logger, timeout = 5000, overrides }: ConnectionOptions) {
+  constructor({ target: given, logger, timeout = 5000, overrides }: ConnectionOptions) {
+    const target = (this.target = given.kind === 'cluster' ? { ...given, nodes: [...given.nodes] } : given);
     this.timeout = timeout;
     this.where = describeTarget(target);
+    this.outage = new Outage(this.where, logger);
     this.client = createRedisClient(target, { socketTimeout: SILENCE_LIMIT, ...overrides });
+    if (target.kind === 'cluster') this.map = new ClusterMap(this.client as Cluster, target.nodes);
+
     this.client.on('error', (error: Error & { command?: { name: string }; code?: string; lastNodeError?: Error }) => {
-      // Only the message is kept: an ioredis error carries its command, which for AUTH is the password.
-      this.lastFailure = error.lastNodeError?.message ?? (error.message || error.code);
       // ioredis would go on in database 0.
       if (error.command?.name === 'select') this.client.disconnect(true);
-      if (this.inOutage || this.closed) return;
-      this.inOutage = true;
-      logger.warn({ reason: this.lastFailure }, `cannot reach ${this.where}; trying again until it answers`);
+      if (!this.closed) this.outage.begin(error.lastNodeError?.message ?? (error.message || error.code));
     });
+    this.client.on('close', () => this.onFailure(undefined));
     this.client.on('ready', () => {
-      if (this.inOutage) logger.warn({}, `reached ${this.where} again`);
-      this.inOutage = false;
-      this.lastFailure = undefined;
+      if (!this.wasPutOff) this.outage.end();
       this.readySince = performance.now();
       for (const listener of Array.from(this.readyListeners)) listener();
     });
@@ -65,14 +70,14 @@ export class Connection {
     return this.client.status === 'ready' && !this.closed;
   }
 
-  /** Whether Redis is known to be unreachable, as opposed to not yet tried. */
+  /** Whether Redis, or a part of a cluster, is known to be out of service, as opposed to not yet tried. */
   get isDown(): boolean {
-    return this.inOutage;
+    return this.outage.isOn;
   }
 
   /** Whether Redis answers but turns this client away, which waiting will not mend. */
   get isRejected(): boolean {
-    return this.inOutage && REJECTED.test(this.lastFailure ?? '');
+    return this.outage.isOn && turnsAway(this.outage.reason ?? '');
   }
 
   get isClosed(): boolean {
@@ -82,6 +87,22 @@ export class Connection {
   open(): void {
     // A failure is also an `error` event, and ioredis keeps trying.
     if (this.client.status === 'wait' && !this.closed) this.client.connect().catch(() => {});
+  }
+
+  /**
+   * Another connection, for a command that ties one up. It leaves it to this one to report outages.
+   * On a cluster it is a plain connection to whichever node is the primary of `slot`.
+   */
+  dedicated(slot: number, options: Pick<ConnectionOptions, 'timeout' | 'overrides'> = {}): Connection {
+    const { target, map } = this;
+    const server: RedisTarget =
+      target.kind === 'single'
+        ? target
+        : { kind: 'single', options: { ...target.options.redisOptions, ...(target.nodes[0] as RedisOptions) } };
+    const connection = new Connection({ target: server, logger: silentLogger, ...options });
+    connection.map = map;
+    connection.stopFollowing = map?.follow(connection.client as Redis, slot);
+    return connection;
   }
 
   /** Calls `listener` after every connect and reconnect. Returns the function that stops listening. */
@@ -94,51 +115,67 @@ export class Connection {
    * Runs `command`, and runs it again after a lost connection until `timeout` has passed, so it must be safe to repeat.
    * Rejects with `NOT_SENT` if Redis cannot have run it, and then never sends it later; otherwise with
    * `OUTCOME_UNKNOWN`, or with `REDIS_FULL` or `REDIS_ERROR` if Redis refused it.
+   * Sends that name the same `series` do not overtake one that has to be repeated.
    */
-  send<Reply>(command: (client: RedisClient) => Promise<Reply>, timeout = this.timeout): Promise<Reply> {
+  send<Reply>(
+    command: (client: RedisClient) => Promise<Reply>,
+    timeout = this.timeout,
+    series?: object,
+  ): Promise<Reply> {
+    const order = series && this.orderOf(series);
     return new Promise((resolve, reject) => {
       let inFlight = false;
       let mayHaveRun = false;
+      let tries = 0;
+      let dropsBefore: number | undefined;
       let stopWaiting: (() => void) | undefined;
 
-      const finish = () => {
+      const finish = (gotThrough: boolean) => {
         cancelDeadline();
         stopWaiting?.();
+        order?.leave(attempt, gotThrough);
         return this.pending.delete(giveUp);
       };
       const giveUp = () => {
-        if (finish()) reject(this.unanswered(inFlight || mayHaveRun, timeout));
+        if (finish(false)) reject(this.unanswered(inFlight || mayHaveRun, timeout));
       };
       const succeeded = (reply: Reply) => {
-        finish();
+        this.wasPutOff = false;
+        this.outage.onSuccess();
+        finish(true);
         resolve(reply);
       };
       const failed = (error: unknown) => {
         inFlight = false;
+        const refusal = toRefusal(error, { mayHaveRun, knowsCluster: this.map !== undefined });
+        if (!refusal) this.onFailure(error);
         if (!this.pending.has(giveUp)) return;
-        const refusal = toRefusal(error, mayHaveRun);
         if (refusal) {
-          finish();
+          finish(true);
           return reject(refusal);
         }
-        this.lastFailure ??= messageOf(error);
-        // A cluster client follows redirections itself, so its last error does not speak for every try.
-        mayHaveRun ||= !NEVER_WRITTEN.test(messageOf(error)) && (this.client.isCluster || !isReply(error));
-        stopWaiting = after(RETRY_DELAY, attempt);
+        mayHaveRun ||= !wasNotRun(error, this.client.isCluster && this.map?.drops === dropsBefore);
+        order?.holdUp();
+        stopWaiting = after(Math.min(tries * RETRY_DELAY.step, RETRY_DELAY.longest), attempt);
       };
       const attempt = () => {
         stopWaiting?.();
+        if (inFlight || order?.admits(attempt) === false) return;
         if (!this.isReady) {
+          order?.holdUp();
           stopWaiting = this.onReady(attempt);
           return this.open();
         }
         inFlight = true;
+        tries++;
+        dropsBefore = this.map?.drops;
         command(this.client).then(succeeded, failed);
       };
 
       // After a blocked event loop, timers come before I/O: let a reply that is already here be read first.
       const cancelDeadline = after(timeout, () => (inFlight ? setImmediate(giveUp) : giveUp()));
       this.pending.add(giveUp);
+      order?.join(attempt);
       if (this.closed) giveUp();
       else attempt();
     });
@@ -148,13 +185,15 @@ export class Connection {
   close(): void {
     if (this.closed) return;
     this.closed = true;
+    this.stopFollowing?.();
+    this.outage.disturb();
     for (const giveUp of Array.from(this.pending)) giveUp();
     if (this.client.status !== 'wait') this.client.disconnect();
   }
 
   /** The error for a request that got no answer in time. */
   unanswered(mayHaveRun: boolean, timeout = this.timeout): DroverError {
-    const cause = this.lastFailure === undefined ? undefined : new Error(this.lastFailure);
+    const cause = this.outage.reason === undefined ? undefined : new Error(this.outage.reason);
     const why = this.closed
       ? `The connection to ${this.where} was closed`
       : `No answer from ${this.where} within ${formatDuration(timeout)}${cause ? ` (${cause.message})` : ''}`;
@@ -162,26 +201,19 @@ export class Connection {
       ? new DroverError('OUTCOME_UNKNOWN', `${why}. The request was sent, and may have taken effect.`, { cause })
       : new DroverError('NOT_SENT', `${why}. Nothing was written, so it is safe to try again.`, { cause });
   }
-}
 
-function isReply(error: unknown): error is Error {
-  return error instanceof Error && error.name === 'ReplyError';
-}
-
-/** The error for a failure that sending again would not mend. */
-function toRefusal(error: unknown, mayHaveRun: boolean): Error | undefined {
-  if (error instanceof DroverError || error instanceof TypeError || error instanceof RangeError) return error;
-  if (!isReply(error) || TRY_AGAIN.test(error.message)) return undefined;
-  const cause = new Error(error.message);
-  if (mayHaveRun) {
-    const message = `The request may have taken effect before the connection was lost; Redis refused its repeat: ${error.message}`;
-    return new DroverError('OUTCOME_UNKNOWN', message, { cause });
+  /** `error` is that of a command, if one failed. */
+  private onFailure(error: unknown): void {
+    if (this.closed) return;
+    if (error) this.wasPutOff = isReply(error);
+    // The socket's own error says more than that of a command which it took with it.
+    this.outage.onFailure(error && (isReply(error) || !this.outage.reason) ? messageOf(error) : undefined);
+    this.map?.refresh();
   }
-  return /\bOOM\b/.test(error.message)
-    ? new DroverError(
-        'REDIS_FULL',
-        'Redis is at its maxmemory. Let workers drain it, keep fewer finished tasks, or give it more memory.',
-        { cause },
-      )
-    : new DroverError('REDIS_ERROR', `Redis refused the request: ${error.message}`, { cause });
+
+  private orderOf(series: object): SendOrder {
+    const order = this.orders.get(series) ?? new SendOrder();
+    this.orders.set(series, order);
+    return order;
+  }
 }

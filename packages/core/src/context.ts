@@ -48,6 +48,8 @@ export interface RunContext extends TaskContext {
   readonly journal: Journal;
   /** Keeps the end of what the task printed. */
   readonly capture: (stream: 'stdout' | 'stderr', text: string) => void;
+  /** In a pool, has the process killed unless the returned function is called within `timeout` and a grace period. */
+  readonly watch?: (timeout: number) => () => void;
 }
 
 export type Middleware = (ctx: TaskContext, next: () => Promise<unknown>) => unknown;

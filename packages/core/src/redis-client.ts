@@ -29,8 +29,12 @@ const RULES = {
 export function createRedisClient(target: RedisTarget, overrides: RedisOptions = {}): RedisClient {
   if (target.kind === 'single') {
     return new Redis({
+      // ioredis would ignore `tls` behind Sentinel, and wait for ever on a sentinel that is frozen.
+      enableTLSForSentinelMode: Boolean(target.options.tls),
       ...target.options,
       ...RULES,
+      role: 'master',
+      sentinelCommandTimeout: target.options.sentinelCommandTimeout ?? 2000,
       retryStrategy: reconnectDelay,
       sentinelRetryStrategy: reconnectDelay,
       sentinelReconnectStrategy: () => 1000,
@@ -39,12 +43,18 @@ export function createRedisClient(target: RedisTarget, overrides: RedisOptions =
     } as RedisOptions & { replyMapping: 'legacy' });
   }
   return new Cluster(target.nodes, {
+    // ioredis would connect to the address, which the certificate does not name.
+    dnsLookup: (hostname, callback) => callback(null, hostname),
     ...target.options,
     lazyConnect: true,
     enableOfflineQueue: false,
     enableAutoPipelining: false,
     scaleReads: 'master',
     maxRedirections: 3,
+    retryDelayOnFailover: 0,
+    retryDelayOnClusterDown: 0,
+    retryDelayOnTryAgain: 1,
+    clusterNodeRetryStrategy: null,
     clusterRetryStrategy: reconnectDelay,
     // A node's client connects at its first command, so it needs the queue that the cluster client goes without.
     redisOptions: {
@@ -54,4 +64,12 @@ export function createRedisClient(target: RedisTarget, overrides: RedisOptions =
       ...overrides,
     } as RedisOptions & { replyMapping: 'legacy' },
   });
+}
+
+/** The connection to the primary that a cluster client takes to hold `slot`. It follows no redirection. */
+export function primaryOf(cluster: Cluster, slot: number): Redis {
+  const address = cluster.slots[slot]?.[0];
+  const primary = cluster.nodes().find(({ options }) => `${options.host}:${options.port}` === address);
+  if (!primary) throw new Error(`No connection to the primary of hash slot ${slot}`);
+  return primary;
 }

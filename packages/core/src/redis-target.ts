@@ -1,3 +1,4 @@
+import { isIP } from 'node:net';
 import type { Cluster, ClusterNode, ClusterOptions, Redis, RedisOptions } from 'ioredis';
 import type { Registry } from 'prom-client';
 import { DroverError } from './errors.js';
@@ -45,7 +46,7 @@ export function toClientSettings({ redis, namespace = 'drover', logger, registry
 
 export function toRedisTarget(source: RedisSource | undefined, argument = 'redis'): RedisTarget {
   if (source === undefined) return defaultTarget();
-  if (typeof source === 'string') return { kind: 'single', options: parseUrl(source, argument) };
+  if (typeof source === 'string') return { kind: 'single', options: withServerName(parseUrl(source, argument)) };
   if (typeof source !== 'object' || source === null || Array.isArray(source)) {
     throw refuse(`${argument} must be a URL, ioredis options, { cluster: [url, …] } or an ioredis client.`);
   }
@@ -79,7 +80,15 @@ function defaultTarget(): RedisTarget {
 function borrow(client: Redis | Cluster): RedisTarget {
   if (!client.isCluster) return { kind: 'single', options: { ...(client as Redis).options } };
   const { startupNodes, options } = client as unknown as { startupNodes: ClusterNode[]; options: ClusterOptions };
-  return { kind: 'cluster', nodes: startupNodes, options: { ...options } };
+  const nodes = startupNodes.map((node) => (typeof node === 'object' ? node : toNode(String(node))));
+  return { kind: 'cluster', nodes, options: { ...options } };
+}
+
+/** ioredis also takes a URL, `host:port` or a port alone. */
+function toNode(text: string): ClusterNode {
+  if (/^\d+$/.test(text)) return { host: '127.0.0.1', port: Number(text) };
+  const { host, port, username, password } = parseUrl(text.includes('://') ? text : `redis://${text}`, 'redis');
+  return { host, port, ...(password && { username, password }) };
 }
 
 function parseOptions(options: RedisOptions, argument: string): RedisTarget {
@@ -96,8 +105,8 @@ function parseCluster(source: { cluster: string[]; options?: ClusterOptions }, a
   if (!nodes[0]) throw refuse(`${argument}.cluster must list the URL of at least one node.`);
   if (nodes.some(({ db }) => db)) throw refuse(`${argument}.cluster has a database number, but a cluster has only 0.`);
   // Nodes that are discovered later need the credentials too.
-  const { username, password, tls } = nodes[0];
-  const redisOptions = { username, password, tls, ...source.options?.redisOptions };
+  const { username, password, tls, family } = nodes[0];
+  const redisOptions = { username, password, tls, ...(family && { family }), ...source.options?.redisOptions };
   return {
     kind: 'cluster',
     nodes: nodes.map(({ host, port }) => ({ host, port })),
@@ -133,6 +142,11 @@ function parseUrl(text: string, argument: string): RedisOptions {
   throw refuse(
     `${argument} must be a URL of the form redis[s]://[user:password@]host[:port][/db], with special characters in the password percent-encoded.`,
   );
+}
+
+/** Hosted servers share an address, and are told apart by the name in the handshake. Node sends none unless asked. */
+function withServerName(options: RedisOptions): RedisOptions {
+  return options.tls && !isIP(options.host ?? '') ? { ...options, tls: { servername: options.host } } : options;
 }
 
 function refuse(message: string): DroverError {

@@ -12,7 +12,7 @@ export interface TaskEnd {
   error?: ErrorRecord;
 }
 
-/** Told once: how the task ended, `undefined` if there is no such task, or an error if Redis refused to say. */
+/** Told once: how the task ended, `undefined` if there is no such task in that shard, or an error if Redis refused to say. */
 export type EndListener = (end: TaskEnd | Error | undefined) => void;
 
 type Answer = boolean | [state: FinalState, result: string | false, error: string | false, reason: string | false];
@@ -70,7 +70,10 @@ export class EndWatcher {
   private listen(): () => void {
     this.rereading.start(REREAD_EVERY);
     return this.engine.mailbox.listen(this.engine.id, {
-      onNotice: (notice: Notice) => notice.type === 'ended' && this.tell(notice.shard, notice.jobId, notice),
+      onNotice: (notice: Notice) => {
+        if (notice.type === 'ended') this.tell(notice.shard, notice.jobId, notice);
+        if (notice.type === 'moved') this.tell(notice.shard, notice.jobId, undefined);
+      },
       onSubscribed: () => {
         this.subscribed = true;
         this.rereading.wake();

@@ -12,6 +12,8 @@ export type Outcome =
   | { type: 'failed'; error: ErrorRecord; attempts: number; exhausted: boolean; discard?: boolean }
   | { type: 'retry'; error: ErrorRecord; attempts: number; when: number | Date }
   | { type: 'cancelled'; error?: ErrorRecord; attempts?: number }
+  | { type: 'crashed'; error: ErrorRecord; attempts: number }
+  | { type: 'moved'; shard: number }
   | { type: 'snooze'; delay: number }
   | { type: 'suspend'; until: number | undefined; cancelling: boolean }
   | { type: 'keyed'; key: string; limits: KeyLimits }
@@ -161,6 +163,9 @@ function toWire({ claim: { jobId, token, started, rare }, outcome }: Settlement)
         survived,
         ...(outcome.when instanceof Date ? { at: outcome.when.getTime() } : { delay: outcome.when }),
       });
+    case 'moved':
+      return wire(outcome.shard);
+    case 'crashed':
     case 'cancelled':
       return wire(outcome.error, outcome.attempts);
     case 'snooze':

@@ -16,6 +16,7 @@ export * from './run-store.js';
 export * from './run-writer.js';
 export * from './script.js';
 export * from './stored-options.js';
+export * from './strays.js';
 export * from './sweep.js';
 export * from './task-control.js';
 export * from './task-reader.js';

@@ -31,7 +31,7 @@ export interface TaskAddress {
   readonly jobId: string;
 }
 
-const SLOTS = 16_384;
+export const SLOTS = 16_384;
 const SLOT_TOLERANCE = 16;
 
 /** For the keys that belong to no queue: the registry of queues, and the nodes. */

@@ -12,14 +12,19 @@ const { target, lease, pulse, entry, lua } = workerData;
 const LONGEST_BLOCK = 30 * 60_000;
 /** A lease shorter than this leaves no time to load ioredis and connect once the main thread is blocked. */
 const SHORT_LEASE = 5000;
+const RECONNECT_DELAY = 200;
 
 /** @type {Buffer[]} */
 const pages = [];
 /** @type {Promise<import('ioredis').Redis | import('ioredis').Cluster> | undefined} */
 let connecting = lease < SHORT_LEASE ? connect() : undefined;
+/** @type {string | undefined} */
+let lastFailure;
+/** The pulse of the last block in which it complained. */
+let complainedAt = 0;
 
 parentPort?.on('message', (/** @type {SharedArrayBuffer} */ memory) => pages.push(Buffer.from(memory)));
-setInterval(() => void guard().catch(() => {}), lease / 10);
+setInterval(() => void guard().catch(complain), lease / 10);
 
 async function guard() {
   const now = Number(process.hrtime.bigint()) / 1e6;
@@ -29,6 +34,14 @@ async function guard() {
   if (leases.length === 0) return;
   const client = await (connecting ??= connect());
   await Promise.all(leases.map(({ key, token, prefix }) => client.eval(lua, 1, key, token, lease, prefix)));
+}
+
+/** @param {Error} error */
+function complain(error) {
+  if (complainedAt === pulse[0]) return;
+  complainedAt = pulse[0] ?? 0;
+  parentPort?.postMessage(lastFailure ?? error.message);
+  lastFailure = undefined;
 }
 
 /**
@@ -51,27 +64,36 @@ function* heldLeases(now, blockedFor) {
 async function connect() {
   const { Cluster, Redis } = await import('ioredis');
   const rules = /** @type {const} */ ({
-    lazyConnect: false,
-    enableOfflineQueue: true,
     protocol: 2,
     replyMapping: 'legacy',
-  });
-  const options = {
-    ...rules,
     maxRetriesPerRequest: 0,
-    socketTimeout: lease,
-    retryStrategy: () => 200,
+    socketTimeout: lease / 2,
     reconnectOnError: () => true,
-  };
+  });
+  // A renewal that cannot be sent is dropped, not queued: the next one follows in a moment.
+  const eager = { lazyConnect: true, enableOfflineQueue: false };
   const client =
     target.kind === 'cluster'
       ? new Cluster(target.nodes, {
+          dnsLookup: (hostname, callback) => callback(null, hostname),
           ...target.options,
-          lazyConnect: false,
+          ...eager,
+          scaleReads: 'master',
+          clusterRetryStrategy: () => RECONNECT_DELAY,
           redisOptions: { ...target.options.redisOptions, ...rules },
         })
-      : new Redis({ ...target.options, ...options });
-  // The main thread reports an outage when it runs again.
-  client.on('error', () => {});
+      : new Redis({
+          enableTLSForSentinelMode: Boolean(target.options.tls),
+          ...target.options,
+          ...rules,
+          ...eager,
+          role: 'master',
+          retryStrategy: () => RECONNECT_DELAY,
+          sentinelRetryStrategy: () => RECONNECT_DELAY,
+          sentinelCommandTimeout: lease / 5,
+          failoverDetector: true,
+        });
+  client.on('error', (/** @type {Error} */ error) => (lastFailure = error.message));
+  await client.connect().catch(() => {});
   return client;
 }

@@ -37,6 +37,9 @@ export class LeaseGuard {
         'the lease guard failed: a handler that blocks the event loop can now lose its lease',
       ),
     );
+    this.thread.on('message', (reason: string) =>
+      engine.logger.warn({ reason }, 'could not renew leases while the event loop was blocked'),
+    );
     this.thread.unref();
   }
 

@@ -1,4 +1,6 @@
+import { randomInt } from 'node:crypto';
 import { Connection, pause, silentLogger, type ErrorRecord, type FinalState, type RedisTarget } from '@drover/core';
+import { SLOTS } from './layout.js';
 
 /** `shard` is the shard's own prefix. */
 export type Notice =
@@ -12,6 +14,8 @@ export interface MailListener {
   onSubscribed(): void;
 }
 
+const PING_EVERY = 10_000;
+
 /** One subscriber connection for all of a process's notices, which scripts send with `notify`. It opens at first use. */
 export class Mailbox {
   private connection: Connection | undefined;
@@ -21,6 +25,7 @@ export class Mailbox {
   constructor(
     private readonly target: RedisTarget,
     private readonly namespace: string,
+    private readonly main?: Connection,
   ) {}
 
   /** Returns the function that stops listening. */
@@ -40,12 +45,21 @@ export class Mailbox {
   }
 
   private connect(): Connection {
-    // The main connection reports outages.
-    const connection = new Connection({ target: this.target, logger: silentLogger });
+    // A cluster passes every message to every node, so any will do.
+    const connection =
+      this.main?.dedicated(randomInt(SLOTS)) ?? new Connection({ target: this.target, logger: silentLogger });
     connection.client.on('message', (channel: string, text: string) => this.dispatch(channel, text));
     connection.onReady(() => this.listeners.forEach((_, channel) => void this.subscribe(connection, channel)));
     connection.open();
+    void this.keepAsking(connection);
     return connection;
+  }
+
+  /** A subscriber only listens, and would never learn that its server has gone silent. */
+  private async keepAsking(connection: Connection): Promise<void> {
+    for (const { signal } = this.closing; !signal.aborted; await pause(PING_EVERY, signal)) {
+      if (connection.isReady) connection.client.ping().catch(() => {});
+    }
   }
 
   private async subscribe(connection: Connection, channel: string): Promise<void> {

@@ -3,6 +3,7 @@ import type { ChildCall, ChildEnd, ErrorRecord, InboxContent, QueueRef, TaskFail
 import type { Engine } from './engine.js';
 import { publicId, type Shard } from './layout.js';
 import { pairs, script } from './script.js';
+import { findTask } from './strays.js';
 import { cancelTask, deliverMessage } from './task-control.js';
 import type { TaskWriter } from './task-writer.js';
 
@@ -12,6 +13,7 @@ type Call = Caller & Pick<ChildCall, 'call' | 'queue' | 'key'>;
 export type OutboxEntry =
   | ({ type: 'call'; trace?: TraceCarrier } & Caller & ChildCall)
   | ({ type: 'cancel-call' } & Call)
+  | { type: 'cancel-moved'; jobId: string; shard: number }
   | { type: 'child-end'; to: string; message: InboxContent }
   | {
       type: 'failure';
@@ -86,6 +88,10 @@ export class OutboxRelay {
         return this.startChild(entry).catch((error) => this.failCall(entry, error));
       case 'cancel-call':
         return this.cancelChild(entry).catch((error) => this.failCall(entry, error));
+      case 'cancel-moved': {
+        const { shards } = await this.engine.queues.resolve(shard.queue);
+        return cancelTask(this.engine, { shard: shards[entry.shard] ?? shard, jobId: entry.jobId });
+      }
       case 'child-end':
         return this.deliver(entry.to, entry.message);
       case 'failure':
@@ -104,7 +110,8 @@ export class OutboxRelay {
   }
 
   private async cancelChild(entry: Call): Promise<void> {
-    const address = await this.childAddress(entry);
+    const planned = await this.childAddress(entry);
+    const address = (await findTask(this.engine, planned.jobId)) ?? planned;
     const { outcome, posted } = await cancelTask(this.engine, address, { forestall: true });
     if (posted) void this.relay(address.shard);
     if (outcome !== 'not-found') return;
@@ -123,7 +130,7 @@ export class OutboxRelay {
   }
 
   private async deliver(to: string, message: InboxContent): Promise<void> {
-    const address = await this.engine.queues.locate(to);
+    const address = await findTask(this.engine, to);
     if (address) await deliverMessage(this.engine, address, message);
   }
 

@@ -13,6 +13,7 @@ import {
   parseId,
   queueName,
   queueTag,
+  RUN_OPTIONS,
   toBackoffCurve,
   toMillis,
   type AnyTask,
@@ -26,17 +27,6 @@ export interface PreparedTask {
   task: NewTask;
 }
 
-export const RUN_OPTIONS = [
-  'queue',
-  'attempts',
-  'backoff',
-  'timeout',
-  'expiresIn',
-  'meta',
-  'key',
-  'priority',
-  'keepResult',
-];
 export const ENQUEUE_OPTIONS = [...RUN_OPTIONS, 'unique', 'debounce', 'id'];
 
 const MAX_PRIORITY = 1_000_000;

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
-import type { RedisClient } from '@drover/core';
+import { primaryOf, type RedisClient } from '@drover/core';
+import slotOf from 'cluster-key-slot';
 import { Packr } from 'msgpackr';
 
 /** The two key prefixes that a script receives as KEYS. Both carry the same hash tag. */
@@ -9,6 +10,9 @@ export interface Prefixes {
   readonly own: string;
 }
 
+type Redis = ReturnType<typeof primaryOf>;
+
+const lastWaits = new WeakMap<Redis, Promise<number>>();
 const LIBRARIES = new URL('./lua/lib/', import.meta.url);
 const packr = new Packr({
   useRecords: false,
@@ -30,35 +34,44 @@ export class Script<Reply> {
     return this.compile().source;
   }
 
-  async run(client: RedisClient, { base, own }: Prefixes, args: object): Promise<Reply> {
-    const { source, sha } = this.compile();
-    const packed = packr.pack(args);
-    let reply;
-    try {
-      reply = await client.callBuffer('evalsha', sha, 2, base, own, packed);
-    } catch (error) {
-      if (!(error instanceof Error && error.message.startsWith('NOSCRIPT'))) throw error;
-      reply = await client.callBuffer('eval', source, 2, base, own, packed);
-    }
-    return packr.unpack(reply as Buffer) as Reply;
+  async run(client: RedisClient, prefixes: Prefixes, args: object): Promise<Reply> {
+    return this.evaluate(serverOf(client, prefixes), prefixes, args);
   }
 
   /** The same, followed on the same connection by a WAIT. Also returns how many replicas have the write. */
   async runAndWait(
     client: RedisClient,
-    { base, own }: Prefixes,
+    prefixes: Prefixes,
     args: object,
     replicas: number,
     timeout: number,
   ): Promise<[Reply, number]> {
+    const server = serverOf(client, prefixes);
+    let earlier: Promise<number> | undefined;
+    const reply = await this.evaluate(server, prefixes, args, () => (earlier = lastWaits.get(server)));
+    // A WAIT holds up its connection, so batches share one: any that was sent after the script covers it.
+    if (lastWaits.get(server) === earlier) lastWaits.set(server, server.wait(replicas, timeout));
+    try {
+      return [reply, (await lastWaits.get(server)) ?? 0];
+    } catch (error) {
+      // The write was made, so this must not pass for a refusal, or for a command that was never sent.
+      throw new Error('The primary was lost before its replicas had confirmed the write', { cause: error });
+    }
+  }
+
+  private async evaluate(server: Redis, { base, own }: Prefixes, args: object, onSend?: () => void): Promise<Reply> {
+    const { source, sha } = this.compile();
     const packed = packr.pack(args);
-    const send = async (command: string, script: string) =>
-      (await client.pipeline().callBuffer(command, script, 2, base, own, packed).wait(replicas, timeout).exec()) ?? [];
-    let [ran, waited] = await send('evalsha', this.compile().sha);
-    if (ran?.[0]?.message.startsWith('NOSCRIPT')) [ran, waited] = await send('eval', this.source);
-    if (ran?.[0]) throw ran[0];
-    // The write was made, so a failed WAIT is a shortfall and not a refusal.
-    return [packr.unpack(ran?.[1] as Buffer) as Reply, waited?.[0] ? 0 : Number(waited?.[1])];
+    let reply;
+    try {
+      onSend?.();
+      reply = await server.callBuffer('evalsha', sha, 2, base, own, packed);
+    } catch (error) {
+      if (!(error instanceof Error && error.message.startsWith('NOSCRIPT'))) throw error;
+      onSend?.();
+      reply = await server.callBuffer('eval', source, 2, base, own, packed);
+    }
+    return packr.unpack(reply as Buffer) as Reply;
   }
 
   private compile(): { source: string; sha: string } {
@@ -71,6 +84,11 @@ export class Script<Reply> {
 /** One of the engine's own scripts, by its path under lua/. */
 export function script<Reply>(name: string): Script<Reply> {
   return new Script(new URL(`./lua/${name}.lua`, import.meta.url));
+}
+
+/** Not through a cluster client, whose redirections would reorder batches and part a WAIT from its write. */
+function serverOf(client: RedisClient, { base }: Prefixes): Redis {
+  return 'slots' in client ? primaryOf(client, slotOf(base)) : client;
 }
 
 function expand(file: URL, included: Set<string>): string {

@@ -19,7 +19,7 @@ const sweep = script<SweepReport>('sweep');
 export function sweepShard(
   engine: Engine,
   shard: Shard,
-  step: { period: number; rescue: boolean; offset?: number },
+  step: { period: number; grace: number; offset?: number },
 ): Promise<SweepReport> {
   return engine.run(sweep, shard, step);
 }

@@ -17,6 +17,8 @@ import { NORMAL_PRIORITY, readOptions } from './stored-options.js';
 export interface Links {
   key?: string;
   rawKey?: string;
+  unique?: string;
+  expires?: number;
   series?: string;
   parent?: { id: string; call: string };
 }
@@ -125,15 +127,15 @@ function toTaskInfo(address: TaskAddress, { state, due, values, logs = [], trace
   ) as unknown as TaskInfo;
 }
 
-function toDate(millis: string | number | undefined): Date | undefined {
+export function toDate(millis: string | number | undefined): Date | undefined {
   return millis === undefined ? undefined : new Date(Number(millis));
 }
 
-function parseJson<Value>(text: string | undefined): Value | undefined {
+export function parseJson<Value>(text: string | undefined): Value | undefined {
   return text ? attempt(() => (JSON.parse(text) as Value | null) ?? undefined) : undefined;
 }
 
-function attempt<Value>(work: () => Value): Value | undefined {
+export function attempt<Value>(work: () => Value): Value | undefined {
   try {
     return work();
   } catch {

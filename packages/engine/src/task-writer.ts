@@ -7,8 +7,8 @@ import { script } from './script.js';
 interface Pending {
   task: NewTask;
   deadline: number;
-  resolve(id: string): void;
-  reject(error: unknown): void;
+  resolve: (id: string) => void;
+  reject: (error: unknown) => void;
 }
 
 interface AddReply {
@@ -165,6 +165,7 @@ export class TaskWriter {
       },
       // A caller that kept the event loop busy has not used up Redis's time.
       Math.max(deadline - performance.now(), this.engine.connection.isReady ? this.engine.connection.timeout / 2 : 0),
+      shard,
     );
     // After a resend, the first copy may still be on its way, and needs the receipt.
     if (sends === 1) this.settled.set(shard, [...(this.settled.get(shard) ?? []), tag, batch]);

@@ -1,4 +1,4 @@
-import { Connection, pause, silentLogger } from '@drover/core';
+import { pause, type Connection } from '@drover/core';
 import slotOf from 'cluster-key-slot';
 import type { Engine } from './engine.js';
 import type { Shard } from './layout.js';
@@ -64,9 +64,7 @@ class Line {
     private readonly onWork: (shard: Shard) => void,
   ) {
     const patience = (BLOCK_SECONDS + 5) * 1000;
-    this.connection = new Connection({
-      target: engine.settings.target,
-      logger: silentLogger,
+    this.connection = engine.connection.dedicated(slotOf(home.base), {
       timeout: patience,
       overrides: { socketTimeout: patience },
     });

@@ -1,6 +1,7 @@
 import { applySchema, checkName, DroverError, encode, invalid, isTask, parseId } from '@drover/core';
 import type { DequeueOutcome, QueueRef, Schema, TaskInfo } from '@drover/core';
 import {
+  atTask,
   cancelTask,
   deliverMessage,
   MAX_UNREAD_SIGNALS,
@@ -35,24 +36,25 @@ export async function dequeue(
 }
 
 async function dequeueById(engine: Engine, outbox: OutboxRelay, id: string): Promise<DequeueOutcome> {
-  const address = await engine.queues.locate(id);
-  if (!address) return 'not-found';
-  if (parseId(id)?.kind === 'series') return dequeueSeries(engine, address);
-  const { outcome, posted } = await cancelTask(engine, address);
-  if (posted) await outbox.relay(address.shard);
-  return outcome;
+  const outcome = await atTask(engine, id, async (address) => {
+    if (parseId(id)?.kind === 'series') return dequeueSeries(engine, address);
+    const cancelled = await cancelTask(engine, address);
+    if (cancelled.posted) await outbox.relay(address.shard);
+    return cancelled.outcome === 'not-found' ? undefined : cancelled.outcome;
+  });
+  return outcome ?? 'not-found';
 }
 
 /** `get(id)` and `get(task, id)`. */
 export async function getTask(engine: Engine, first: unknown, second?: unknown): Promise<TaskInfo | undefined> {
   const id = checkId(isTask(first) ? second : first);
-  const address = await engine.queues.locate(id);
-  const info = address && (await (parseId(id)?.kind === 'series' ? getSeries : readTask)(engine, address));
+  const read = parseId(id)?.kind === 'series' ? getSeries : readTask;
+  const info = await atTask(engine, id, (address) => read(engine, address));
   if (info && isTask(first) && info.task !== first.name) throw wrongTask(id, info.task, first.name);
   return info;
 }
 
-export function wrongTask(id: string, actual: string, expected: string): DroverError {
+function wrongTask(id: string, actual: string, expected: string): DroverError {
   return new DroverError('INVALID_ARGUMENT', `id ${id} belongs to a task named "${actual}", not "${expected}".`, {
     id,
   });
@@ -69,11 +71,11 @@ export async function sendSignal(engine: Engine, maxDataSize: number, ...args: u
       throw invalid('The signal name', `one that the workflow declares (${Object.keys(signals).join(', ')})`, name);
     await applySchema(signals[name], value, `value of signal "${name}"`);
   }
-  const address = await engine.queues.locate(id);
-  const delivery = address
-    ? await deliverMessage(engine, address, { type: 'signal', name, value: encoded })
-    : 'not-found';
-  if (delivery === 'not-found') throw notFound(id);
+  const delivery = await atTask(engine, id, async (address) => {
+    const delivered = await deliverMessage(engine, address, { type: 'signal', name, value: encoded });
+    return delivered === 'not-found' ? undefined : delivered;
+  });
+  if (!delivery) throw notFound(id);
   if (delivery === 'finished')
     throw new DroverError('CONFLICT', `Task ${id} has ended, so the signal was not delivered.`, { id });
   if (delivery === 'full')

@@ -79,7 +79,7 @@ export function createProducerOn(engine: Engine, { replicas = 0, maxDataSize = D
     ),
     enqueueMany: method(enqueueMany.bind(undefined, sender)),
     enqueueEvery: method((...[recurrence, task, input, options]: Parameters<Producer['enqueueEvery']>) =>
-      enqueueSeries(engine, recurrence, task, input, options, maxDataSize),
+      enqueueSeries(engine, recurrence, task, input, options, maxDataSize, replicas),
     ),
     dequeue: method(dequeue.bind(undefined, engine, outbox)),
     get: method(getTask.bind(undefined, engine)),

@@ -12,7 +12,7 @@ import {
   toMillis,
 } from '@drover/core';
 import type { ResultOptions } from '@drover/core';
-import { EndWatcher, type Engine, type TaskAddress, type TaskEnd } from '@drover/engine';
+import { atTask, EndWatcher, type Engine, type TaskAddress, type TaskEnd } from '@drover/engine';
 import { checkId, notFound } from './by-id.js';
 
 const CODES = { failed: 'TASK_FAILED', cancelled: 'TASK_CANCELLED', expired: 'TASK_EXPIRED' } as const;
@@ -43,17 +43,13 @@ export class Results {
       signal?.addEventListener('abort', abort);
       cleanups.push(() => signal?.removeEventListener('abort', abort));
       if (timeout !== undefined) cleanups.push(after(timeout, () => reject(timedOut(id, timeout))));
-      const watch = (address: TaskAddress | undefined) => {
-        if (!address) throw notFound(id);
-        if (this.closed) throw stopped();
-        if (isOver) return;
-        cleanups.push(
-          this.watcher.watch(address, (end) =>
-            !end || end instanceof Error ? reject(end ?? notFound(id)) : resolve(end),
-          ),
-        );
-      };
-      this.engine.queues.locate(id).then(watch).catch(reject);
+      const watch = (address: TaskAddress) =>
+        new Promise<TaskEnd | undefined>((told, refused) => {
+          if (this.closed) throw stopped();
+          if (!isOver)
+            cleanups.push(this.watcher.watch(address, (end) => (end instanceof Error ? refused(end) : told(end))));
+        });
+      atTask(this.engine, id, watch).then((end) => (end ? resolve(end) : reject(notFound(id))), reject);
     });
     return ended
       .finally(() => {

@@ -19,22 +19,31 @@ export class BatchGatherer {
 
   /** Returns false if it needs a slot and there is none. */
   add(handler: Handler, run: Run): boolean {
-    const { size = 1 } = handler.settings.batch ?? {};
-    // Its slot was freed if all its tasks were cancelled.
-    if (this.gatherings.get(handler)?.slot.holders === 0) this.close(handler);
+    this.countPlaces(handler);
     const joined = this.gatherings.get(handler);
     if (joined) joined.slot.holders++;
     const gathering = joined ?? this.open(handler);
     if (!gathering) return false;
     run.slot = gathering.slot;
-    this.room.openPlaces.set(handler, size - gathering.runs.push(run));
-    if (gathering.runs.length >= size) this.close(handler);
+    gathering.runs.push(run);
+    // A task that is cancelled meanwhile gives up its place.
+    run.onReleased = () => this.countPlaces(handler);
+    if (this.countPlaces(handler) === 0) this.close(handler);
     return true;
   }
 
   /** Runs what has been gathered without waiting any longer. */
   flush(): void {
     for (const handler of this.gatherings.keys()) this.close(handler);
+  }
+
+  private countPlaces(handler: Handler): number {
+    const taken = this.gatherings.get(handler)?.slot.holders;
+    const places = (handler.settings.batch?.size ?? 1) - (taken ?? 0);
+    // With all its tasks cancelled, its slot is gone too.
+    if (taken === 0) this.close(handler);
+    if (taken) this.room.openPlaces.set(handler, places);
+    return places;
   }
 
   private open(handler: Handler): Gathering | undefined {

@@ -1,12 +1,10 @@
 import type { Node } from './node.js';
 
-/** The worker's timers run several times a second; a handler may block them, but not for this long. */
-const LONGEST_SILENCE = 30 * 60_000;
 const FEW_ABANDONED = 5;
 
-/** What a restart would mend, if anything. An outage of Redis is not such a thing. */
-export function healthProblem({ holdings, renewer, parts }: Node): string | undefined {
-  if (renewer.silence > LONGEST_SILENCE) return 'The claim loop has stopped.';
+/** What a restart would mend, if anything. An outage of Redis is not such a thing. A blocked claim loop shares its thread with
+ * this check, which then does not answer at all. */
+export function healthProblem({ holdings, parts }: Node): string | undefined {
   if (parts.loop.refusal) return `Redis refuses the claim loop: ${parts.loop.refusal}`;
   if (holdings.abandoned >= Math.max(FEW_ABANDONED, parts.settings.concurrency)) {
     return `${holdings.abandoned} abandoned handlers are still running.`;
@@ -17,7 +15,7 @@ export function healthProblem({ holdings, renewer, parts }: Node): string | unde
 /** Why it cannot take work now, if it cannot. */
 export function readinessProblem({ state, engine, parts }: Node): string | undefined {
   if (state === 'stopping') return 'The worker is stopping.';
-  if (!engine.connection.isReady || parts.loop.feeds.some((feed) => feed.stalledCalls > 0))
+  if (!engine.connection.isReady || engine.connection.isDown || parts.loop.feeds.some((feed) => feed.stalledCalls > 0))
     return 'Redis is unreachable.';
   if (state === 'starting') return 'The worker is starting.';
   return parts.loop.refusal;

@@ -10,7 +10,6 @@ const MAX_PER_CALL = 500;
 export class LeaseRenewer {
   private readonly routine: Routine;
   private readonly renewing = new Set<Feed>();
-  private lastPassAt = performance.now();
 
   constructor(
     private readonly engine: Engine,
@@ -25,11 +24,6 @@ export class LeaseRenewer {
       every,
       runOnce: async () => this.runOnce(),
     });
-  }
-
-  /** Milliseconds since the worker's timers last ran. */
-  get silence(): number {
-    return performance.now() - this.lastPassAt;
   }
 
   start(): void {
@@ -49,10 +43,10 @@ export class LeaseRenewer {
   /** A new run is due at once, since its cancellation's notice can overtake the reply that brought it. */
   runOnce(): void {
     this.guard.beat();
-    this.lastPassAt = performance.now();
+    const now = performance.now();
     const due = new Map<Feed, Run[]>();
     for (const run of this.holdings.runs) {
-      if (this.lastPassAt - run.renewedAt < this.lease / 4 || this.renewing.has(run.feed)) continue;
+      if (now - run.renewedAt < this.lease / 4 || this.renewing.has(run.feed)) continue;
       if (!due.get(run.feed)?.push(run)) due.set(run.feed, [run]);
     }
     // Each shard by itself, so that one that is down cannot hold up the others. A failure is tried again next pass.

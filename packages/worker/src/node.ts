@@ -97,6 +97,7 @@ export class Node {
       schedules: code.schedules,
       lead: settings.scheduler,
       registry: settings.client.registry,
+      maxDataSize: settings.maxDataSize,
     });
     await this.persist(stopping, async () => {
       await engine.queues.checkCompatibility();

@@ -18,6 +18,8 @@ import type { Run } from './run.js';
 
 /** How long a workflow rests when it could not reach its journal. */
 const JOURNAL_REST = 1000;
+/** A workflow fails its own step after three. This is for one that never gets that far. */
+const MAX_WORKFLOW_CRASHES = 5;
 
 export function outcomeOfResult(run: Run, result: unknown, maxDataSize: number): Outcome {
   try {
@@ -49,6 +51,12 @@ export function outcomeOfError(run: Run, thrown: unknown, logger: Logger): Outco
   // Failing it would skip its compensation.
   if (run.isWorkflow && hasCode(thrown, 'NOT_SENT', 'OUTCOME_UNKNOWN', 'REDIS_FULL', 'REDIS_ERROR', 'LEASE_LOST')) {
     return { type: 'snooze', delay: JOURNAL_REST };
+  }
+  // Only a pool's report of a real death has an exit code.
+  if (run.handler?.capacity && hasCode(thrown, 'PROCESS_DIED') && 'exitCode' in thrown) {
+    if (run.feed.menu.definition?.onOrphan === 'fail') return failure(run, thrown);
+    if (run.isWorkflow && (run.claim.rare.lost ?? 0) < MAX_WORKFLOW_CRASHES)
+      return { type: 'crashed', error: toErrorRecord(thrown), attempts: run.attempt };
   }
   // BullMQ's own permanent error is honoured, so that a ported handler behaves as it did.
   const isPermanent =

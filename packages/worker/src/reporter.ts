@@ -20,6 +20,7 @@ const OUTCOMES: Partial<Record<Applied, string>> = {
   snooze: 'snoozed',
   suspend: 'suspended',
   interrupted: 'put_back',
+  crashed: 'put_back',
   unserved: 'unserved',
   lost: 'lease_lost',
 };

@@ -8,7 +8,7 @@ import {
   type Handler,
   type RunContext,
 } from '@drover/core';
-import { loadStockBridge, readOptions, type Claim, type Outcome } from '@drover/engine';
+import { copyToShard, loadStockBridge, readOptions, type Claim, type Outcome } from '@drover/engine';
 import { BatchGatherer } from './batch-gatherer.js';
 import type { Feed } from './feed.js';
 import type { Holdings, HoldingsParts } from './holdings.js';
@@ -145,16 +145,19 @@ export class Starter {
   private async findKey(run: Run, handler: Handler): Promise<Outcome> {
     const { name, shard, data, rare } = run.claim;
     const limits = handler.settings.keyLimits ?? { group: name, concurrency: 1, ordered: false };
+    let key: string;
     try {
-      const key = rare.links?.rawKey ?? (await handler.keyOf(decode(data)));
-      if (shardOf(key, shard.count) === shard.index) return { type: 'keyed', key, limits };
-      throw new DroverError(
-        'INVALID_ARGUMENT',
-        `Queue "${shard.queue}" is sharded, and this task came without its key to a shard that is not its key's. Enqueue it with its definition or the key option.`,
-      );
+      key = rare.links?.rawKey ?? (await handler.keyOf(decode(data)));
     } catch (error) {
       return error instanceof PutBack ? { type: 'unserved' } : failure(run, asPermanent(error));
     }
+    const index = shardOf(key, shard.count);
+    const home = this.parts.loop.feeds.find((feed) => feed.shard.queue === shard.queue && feed.shard.index === index);
+    if (!home || index === shard.index) return { type: 'keyed', key, limits };
+    return copyToShard(this.parts.engine, run.claim, home.shard, key, limits).then(
+      () => ({ type: 'moved', shard: index }),
+      () => ({ type: 'unstarted' }),
+    );
   }
 
   private isolate(run: Run): void {

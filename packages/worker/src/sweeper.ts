@@ -20,7 +20,6 @@ export class Sweeper {
   private readonly routine: Routine;
   private readonly period: number;
   private readonly sweeping = new Set<Feed>();
-  private connects = 0;
 
   constructor(private readonly parts: SweeperParts) {
     const { engine, lease } = parts;
@@ -31,7 +30,6 @@ export class Sweeper {
       every: this.period,
       runOnce: () => this.runOnce(),
     });
-    engine.connection.onReady(() => this.connects++);
   }
 
   start(): void {
@@ -54,10 +52,9 @@ export class Sweeper {
     try {
       let offset: number | undefined;
       for (let step = 0; step === 0 || (offset !== undefined && step < MAX_STEPS); step++) {
-        // A call that waited out an outage would rescue before the other workers have had a chance to renew.
         if (!engine.connection.isReady) return;
         // A little under the period, so that a lone worker's next turn is not refused.
-        const report = await sweepShard(engine, shard, { period: this.period * 0.8, rescue: this.mayRescue(), offset });
+        const report = await sweepShard(engine, shard, { period: this.period * 0.8, grace: this.period * 0.8, offset });
         offset = report.unfinished;
         if (report.hasWork && !feed.hot) loop.wake(feed);
         if (report.hasOutbox) void outbox.relay(shard);
@@ -69,13 +66,5 @@ export class Sweeper {
     } finally {
       this.sweeping.delete(feed);
     }
-  }
-
-  /** In an outage every lease lapses. Workers that were only cut off get a moment to renew theirs. */
-  private mayRescue(): boolean {
-    return (
-      this.connects === 0 ||
-      performance.now() - this.parts.engine.connection.readySince > Math.min(this.parts.lease, 2000)
-    );
   }
 }

@@ -28,9 +28,17 @@ local function applyRetention(set, ageField)
   return surplus > STEP
 end
 
+-- In an outage every lease lapses. So after a gap in the sweeps, workers get args.grace milliseconds to renew theirs.
+local function isWatched()
+  if call('EXISTS', activeKey) == 0 then return false end
+  local since = call('GET', own .. 'watched') or nowText
+  call('SET', own .. 'watched', since, 'PX', integer(math.max(3 * args.period, 1000)))
+  return now - since >= args.grace
+end
+
 local function sweep()
   local nextOffset
-  if args.rescue then report.rescued, nextOffset = rescueOrphans(args.offset or 0, STEP) end
+  if isWatched() then report.rescued, nextOffset = rescueOrphans(args.offset or 0, STEP) end
   local more = applyRetention('completed', 'drover.keepCompletedFor')
   more = applyRetention('failed', 'drover.keepFailedFor') or more
 
@@ -40,10 +48,12 @@ local function sweep()
   if call('EXISTS', unpack(indexes)) > 0 then
     more = expireOverdue() or more
     for _, index in ipairs({ 'retrying', 'suspended', 'unserved' }) do more = keepOnlyFuture(index) or more end
+    -- Repair compares our indexes with BullMQ's sets, so those must be written first.
+    report.droppedFailed = flushEnded()
     repairAll()
     settleKeys()
   end
-  report.droppedFailed = flushEnded()
+  report.droppedFailed = report.droppedFailed + flushEnded()
   report.unfinished = nextOffset or more and 0 or nil
 end
 

@@ -27,7 +27,12 @@ end
 
 local function releaseLinks(id, links, state, result, error)
   if links.key then leaveKey(id, links.key) end
-  if links.expires then call('ZREM', own .. 'expiring', id) end
+  if links.expires then
+    call('ZREM', own .. 'expiring', id)
+    -- Or it would expire again as soon as someone retried it.
+    links.expires = nil
+    if state ~= 'completed' then call('HSET', base .. id, 'd.links', cjson.encode(links)) end
+  end
   if links.unique and call('HGET', own .. 'unique', links.unique) == id then call('HDEL', own .. 'unique', links.unique) end
   if links.parent then tellParent(id, links.parent, state, result, error) end
 end
@@ -114,7 +119,7 @@ local function conclude(id, state, task, ending)
   if set == 'failed' then
     writeError(id, ending.error)
     call('HDEL', base .. id, 'defa', 'd.cancel', 'd.lost', 'd.alone')
-    call('ZREM', keyingKey, id)
+    for _, index in ipairs({ keyingKey, own .. 'cancelled', own .. 'expired' }) do call('ZREM', index, id) end
     if state == 'failed' then postFailure(id, task, ending) end
   end
 

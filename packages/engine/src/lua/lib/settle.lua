@@ -63,6 +63,13 @@ function transitions.interrupted(id)
   pushFront(id, priorityOf(id))
 end
 
+-- The process of a pool died under a workflow, which counts that as it does a lost worker.
+function transitions.crashed(id, _, error, attempts)
+  addHistory(id, 'orphaned', tonumber(attempts), args.node, error)
+  call('HINCRBY', base .. id, 'd.lost', '1')
+  pushFront(id, priorityOf(id))
+end
+
 function transitions.unstarted(id)
   undoStart(id)
   refundRate()
@@ -88,8 +95,18 @@ function transitions.keyed(id, task, key, _, options)
   finishKeying(id, key, priorityOf(id))
 end
 
+-- It has been copied to its key's shard, number `shard`, where everything that concerns it must follow.
+function transitions.moved(id, task, shard)
+  for _, index in ipairs({ keyingKey, own .. 'expiring' }) do call('ZREM', index, id) end
+  call('HDEL', own .. 'awaited', id)
+  for client in string.gmatch(task.watchers or '', '%S+') do notify(client, { type = 'moved', shard = own, jobId = id }) end
+  if task.cancel then post(cjson.encode({ type = 'cancel-moved', jobId = id, shard = shard })) end
+  deleteJobs({ id })
+end
+
 -- What a pending cancellation makes of an outcome.
 local function underCancellation(id, type, options)
+  if type == 'moved' then return type end
   if call('HEXISTS', base .. id, 'd.version') == 0 then return 'cancelled' end
   -- A workflow runs again until it has seen the cancellation and undone its steps.
   if type == 'completed' then return 'interrupted' end

@@ -1,0 +1,54 @@
+import type { Logger } from './logger.js';
+
+/** Failures that go on for this long are an outage, and this long without one ends it. */
+const PATIENCE = 1000;
+
+/** Tells an outage from a hiccup, and logs its start and its end, once each. */
+export class Outage {
+  isOn = false;
+  /** Why the last try failed. Only a message is kept: an ioredis error carries its command, which may be AUTH. */
+  reason: string | undefined;
+  private failingSince: number | undefined;
+  private calm: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly where: string,
+    private readonly logger: Logger,
+  ) {}
+
+  begin(reason: string | undefined): void {
+    this.onFailure(reason);
+    this.announce();
+  }
+
+  onFailure(reason: string | undefined): void {
+    this.reason = reason ?? this.reason;
+    this.failingSince ??= performance.now();
+    this.disturb();
+    if (performance.now() - this.failingSince >= PATIENCE) this.announce();
+  }
+
+  /** One success proves little: a replica answers reads, and a cluster's other primaries go on. */
+  onSuccess(): void {
+    if (this.failingSince !== undefined) this.calm ??= setTimeout(() => this.end(), PATIENCE).unref();
+  }
+
+  end(): void {
+    if (this.isOn) this.logger.warn({}, `reached ${this.where} again`);
+    this.disturb();
+    this.isOn = false;
+    this.reason = this.failingSince = undefined;
+  }
+
+  /** Keeps it from ending by itself. */
+  disturb(): void {
+    clearTimeout(this.calm);
+    this.calm = undefined;
+  }
+
+  private announce(): void {
+    if (this.isOn) return;
+    this.isOn = true;
+    this.logger.warn({ reason: this.reason }, `cannot reach ${this.where}; trying again until it answers`);
+  }
+}

@@ -1,0 +1,68 @@
+import type { KeyLimits } from '@drover/core';
+import type { Claim } from './claim.js';
+import type { Engine } from './engine.js';
+import type { Shard, TaskAddress } from './layout.js';
+import { groupedKey, keyLimitsJson } from './new-task.js';
+import { script } from './script.js';
+
+// A task that reaches a sharded queue without its key may land in another shard than its key's. The worker that keys it
+// copies it there under the same id, and then deletes the original with the outcome `moved`.
+
+const adopt = script('adopt');
+
+export async function copyToShard(
+  engine: Engine,
+  claim: Claim,
+  to: Shard,
+  key: string,
+  limits: KeyLimits,
+): Promise<void> {
+  const { shard, jobId: id, name, data, options, enqueuedAt, dueAt, claimedAt } = claim;
+  const { expires, ...links } = claim.rare.links ?? {};
+  const priority = await engine.connection.send((client) => client.hget(shard.base + id, 'priority'));
+  const extra = {
+    at: Math.min(dueAt, claimedAt),
+    expiresIn: expires && Math.max(1, expires - claimedAt),
+    keyLimits: keyLimitsJson(limits),
+    links: { ...links, key: groupedKey(limits.group, key), rawKey: undefined, unique: undefined },
+  };
+  await engine.run(adopt, to, {
+    id,
+    name,
+    data,
+    options,
+    priority: priority ?? '0',
+    extra,
+    copied: ['timestamp', String(enqueuedAt)],
+  });
+}
+
+/** Where the task with this id is: where its id says, unless it has been moved. */
+export async function findTask(engine: Engine, id: string): Promise<TaskAddress | undefined> {
+  const home = await engine.queues.locate(id);
+  if (!home || home.shard.count === 1) return home;
+  const { jobId } = home;
+  const holds = async ({ base, own }: Shard) => {
+    const fields = await engine.connection.send((client) =>
+      Promise.all([client.exists(base + jobId), client.exists(`${own}outcome:${jobId}`)]),
+    );
+    return fields.includes(1);
+  };
+  if (await holds(home.shard)) return home;
+  const { shards } = await engine.queues.resolve(home.shard.queue);
+  const found = await Promise.all(shards.map(holds));
+  return { shard: shards[found.indexOf(true)] ?? home.shard, jobId };
+}
+
+/** Runs `act` on a task, and again at its new place if it was moved just then. Undefined means that there is no such task. */
+export async function atTask<Value>(
+  engine: Engine,
+  id: string,
+  act: (address: TaskAddress) => Promise<Value | undefined>,
+): Promise<Value | undefined> {
+  const address = await findTask(engine, id);
+  const value = address && (await act(address));
+  if (value !== undefined || !address || address.shard.count === 1) return value;
+  const moved = await findTask(engine, id);
+  return moved && moved.shard !== address.shard ? act(moved) : undefined;
+}
