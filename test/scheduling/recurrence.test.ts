@@ -150,6 +150,16 @@ describe('planning', () => {
     expect(plan({ catchUp: 2 }, at(0, waiting.next), 10_400).slots).toEqual([10_000]);
   });
 
+  test('after a short stall, skip runs the latest slot and leaves none waiting', () => {
+    const step = planStep(toSeriesRules(100, {}), at(1000), 1250, 100);
+    expect(step).toMatchObject({ slots: [1200], overlapped: 2, next: { slot: 1300, dueAt: 1300 } });
+  });
+
+  test('downtime does not shorten the line of a queueing series', () => {
+    const step = plan({ overlap: 'queue' }, at(1000, { dueAt: 4100 }), 10_200);
+    expect(step).toMatchObject({ slots: [6000], missed: 5 });
+  });
+
   test('every slot is run, skipped or still to come, exactly once', () => {
     const options = fc.record({
       overlap: fc.constantFrom('skip', 'allow', 'queue'),

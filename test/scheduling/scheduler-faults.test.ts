@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { defineQueue } from 'drovermq';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { startProcess } from '../support/processes.js';
+import { startProxy } from '../support/proxy.js';
 import { useRedis } from '../support/redis.js';
 import { fleetOn, grid, recorder } from './fleet.js';
 
@@ -45,4 +46,13 @@ test('three schedulers under random SIGKILL: 500 slots, none missed or doubled',
     const ran = slots.filter((_, index) => inputs[index] === startAt);
     expect(ran.toSorted((a, b) => a - b)).toEqual(grid(startAt, 100, 100));
   }
+});
+
+test('a leader and a singleton that stop while Redis is frozen leave nothing open', async () => {
+  const proxy = await startProxy(redis.server.port);
+  onTestFinished(() => proxy.close());
+  const holder = startProcess(new URL('fixtures/stop-in-outage.ts', import.meta.url), [proxy.url, redis.namespace]);
+  await holder.printed('holding');
+  proxy.freeze();
+  expect(await holder.kill('SIGTERM')).toBe(0);
 });

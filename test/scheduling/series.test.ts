@@ -257,6 +257,24 @@ describe('declared schedules', () => {
     expect(await redis.client.pttl(own(`schedule:${info.id}`))).toBe(-1);
   });
 
+  test('a worker starts at maxmemory, and registers them once there is room', async () => {
+    const { task, slots } = recorder();
+    await redis.client.config('SET', 'maxmemory', '1');
+    onTestFinished(() => redis.client.config('SET', 'maxmemory', '0'));
+    await fleet.worker({ tasks: [task], schedules: [defineSchedule({ name: 'a', every: 100, task })] });
+    await redis.client.config('SET', 'maxmemory', '0');
+    await expect.poll(() => slots.length).toBeGreaterThan(0);
+  });
+
+  test('a reload replaces a definition, and keeps one that left the code', async () => {
+    const { task, inputs } = recorder();
+    const schedule = (name, input) => defineSchedule({ name, every: 100, task, input });
+    const worker = await fleet.worker({ tasks: [task], schedules: [schedule('a', 'old'), schedule('b', 'kept')] });
+    await worker.reload({ tasks: [task], schedules: [schedule('a', 'new')] });
+    await expect.poll(() => inputs).toContain('new');
+    expect((await fleet.store().list()).items.map(({ input }) => input)).toEqual(['new', 'kept']);
+  });
+
   test('mistakes are refused with the name of the schedule', async () => {
     const schedule = (input) => defineSchedule({ name: 'a', every: '1h', task: tick, input });
     expect(() => createScheduler({ ...redis.options, schedules: [schedule(1), schedule(2)] })).toThrow(/Two schedules/);

@@ -54,10 +54,12 @@ test('the check notices an overlap', () => {
 
 test('five contenders under random SIGKILL: no two runs overlap', { timeout: 180_000 }, async () => {
   const { contenders, spawn, entries, holderAfter } = await startContenders();
-  for (const [runs, other] of fc.sample(fc.tuple(fc.integer({ min: 1, max: 3 }), fc.nat(14)), {
-    seed: 1,
-    numRuns: 8,
-  })) {
+  const count = (kind) => entries().filter(({ event }) => event === kind).length;
+  // One run may be in progress.
+  const killedInMidRun = () => count('begin') - count('end') - count('lost') - 1;
+  const choices = fc.sample(fc.tuple(fc.integer({ min: 1, max: 3 }), fc.nat(14)), { seed: 1, numRuns: 100 });
+  for (const [runs, other] of choices) {
+    if (killedInMidRun() >= 4) break;
     const holder = await holderAfter(runs);
     const victim = other < 5 ? other : holder;
     await contenders[victim].kill();
@@ -65,10 +67,9 @@ test('five contenders under random SIGKILL: no two runs overlap', { timeout: 180
   }
   await holderAfter(2);
 
-  const count = (kind) => entries().filter(({ event }) => event === kind).length;
   expect(overlaps(entries())).toEqual([]);
   expect(count('end')).toBeGreaterThan(0);
-  expect(count('begin') - count('end'), 'runs that were cut short').toBeGreaterThan(1);
+  expect(killedInMidRun()).toBeGreaterThanOrEqual(3);
 });
 
 test(
@@ -76,8 +77,10 @@ test(
   { timeout: 180_000 },
   async () => {
     const { contenders, entries, note, holderAfter } = await startContenders();
-    const losses = () => entries().filter(({ event }) => event === 'lost');
-    while (losses().length < 3) {
+    const thawed = (entry, index, all) =>
+      all.slice(0, index).findLast(({ pid }) => pid === entry.pid)?.event === 'thaw';
+    const lostWhileFrozen = (all) => all.filter(thawed).filter(({ event }) => event === 'lost');
+    while (lostWhileFrozen(entries()).length < 3) {
       const { child } = contenders[await holderAfter(1)];
       child.kill('SIGSTOP');
       await holderAfter(2);
@@ -90,13 +93,11 @@ test(
     const fences = all.filter(({ event }) => event === 'begin').map(({ fence }) => fence);
     expect(new Set(fences).size).toBe(fences.length);
     // A run that ended with its lease has a higher fence than all that ended so before it, unless it was frozen.
-    const thawed = (entry) =>
-      all.slice(0, all.indexOf(entry)).findLast(({ pid }) => pid === entry.pid).event === 'thaw';
-    const ends = all.filter((entry) => entry.event === 'end' && !thawed(entry)).map(({ fence }) => fence);
+    const ends = all
+      .filter((entry, index) => entry.event === 'end' && !thawed(entry, index, all))
+      .map(({ fence }) => fence);
     expect(ends).toEqual(ends.toSorted((a, b) => a - b));
-    const stale = all.filter((entry) => entry.event === 'lost' && thawed(entry));
-    expect(stale.length).toBeGreaterThan(0);
-    for (const entry of stale) {
+    for (const entry of lostWhileFrozen(all)) {
       const seen = all.slice(0, all.indexOf(entry)).map(({ fence = 0 }) => fence);
       expect(entry.fence).toBeLessThan(Math.max(...seen));
     }

@@ -201,6 +201,7 @@ test('three lock servers: fences grow whichever one is down, and two down is an 
 
 test.each([
   [{ name: '' }, /name/],
+  [{ name: 'drover.scheduler' }, /scheduler/],
   [{ ttl: 10 }, /ttl/],
   [{ ping: '5' }, /ping/],
   [{ tll: 5 }, /Unknown option/],
@@ -237,6 +238,7 @@ test('an operator lists, pauses, runs and removes singletons', async () => {
   await directory.resume(name);
   await expect.poll(() => directory.get(name)).toMatchObject({ state: 'resting', paused: false });
 
+  await expect(directory.pause('drover.scheduler')).rejects.toMatchObject({ code: 'CONFLICT' });
   await expect(directory.remove('job')).rejects.toMatchObject({ code: 'CONFLICT' });
   await resting.stop();
   await directory.remove(name);
@@ -258,7 +260,7 @@ describe('solo', () => {
     startSolo({ ttl: '1m', interval: '1h' }, (error, worker) => began.resolve([error, worker]));
     const [error, worker] = await began.promise;
     expect([error, await call(worker.touch), await call(worker.extend, 500)]).toEqual([null, null, null]);
-    expect(await Promise.all([call(worker.done), call(worker.done)])).toEqual([null, null]);
+    expect(await Promise.all([call(worker.touch), call(worker.done), call(worker.done)])).toEqual([null, null, null]);
     expect(await redis.client.get(leaseKey())).toBe('rest');
     expect(await call(worker.done)).toBeNull();
     expect(await call(worker.touch)).toMatchObject({ code: 'LEASE_LOST' });

@@ -1,7 +1,7 @@
 import type { Duration } from './duration.js';
 import type { Recurrence, SeriesOptions } from './producer.js';
 import { checkQueueRef, queueName } from './queue-definition.js';
-import { SERIES_OPTIONS, SERIES_RUN_OPTIONS, toSeriesRules } from './series-rules.js';
+import { SERIES_OPTIONS, RUN_OPTIONS, toSeriesRules } from './series-rules.js';
 import { isTask, type AnyTask, type Task } from './task-definition.js';
 import { checkName, checkOptions, invalid } from './validate.js';
 
@@ -26,7 +26,7 @@ export interface ScheduleDefinition {
   readonly options: SeriesOptions;
 }
 
-const OPTIONS = ['task', 'input', 'every', 'cron', 'timezone', ...SERIES_OPTIONS, ...SERIES_RUN_OPTIONS];
+const OPTIONS = ['task', 'input', 'every', 'cron', 'timezone', ...SERIES_OPTIONS, ...RUN_OPTIONS];
 
 /** A series that a worker registers when it starts, and again if Redis comes back empty. */
 export function defineSchedule<Input>(definition: ScheduleOptions<Input>): ScheduleDefinition {

@@ -69,12 +69,12 @@ export function planStep(rules: SeriesRules, position: SeriesPosition, now: numb
   }
 
   if (overlap === 'skip' && slot > owedUntil && slot < horizon) {
-    if (position.busy) {
-      step.overlapped = timetable.count(slot, horizon);
-      slot = timetable.first(horizon);
-    } else {
-      owedUntil = horizon - 1;
-    }
+    // Slots that are due together would overlap each other. Only a series that asks to catch up lines them up.
+    const wanted = position.busy ? 0 : typeof catchUp === 'number' ? Math.max(1, catchUp) : 1;
+    const kept = startOfLast(wanted, timetable, slot, horizon);
+    step.overlapped = timetable.count(slot, kept);
+    slot = timetable.first(kept);
+    if (!position.busy) owedUntil = horizon - 1;
   }
 
   const room = Math.min(limit - position.runs, overlap === 'allow' ? maxSlots : position.busy ? 0 : 1);
@@ -89,6 +89,7 @@ export function planStep(rules: SeriesRules, position: SeriesPosition, now: numb
 /** The earliest moment from which at most `wanted` slots remain before `to`. */
 function startOfLast(wanted: number, timetable: Timetable, from: number, to: number): number {
   let [early, late] = [from, Math.max(from, to)];
+  if (wanted === 0) return late;
   if (timetable.count(early, late) <= wanted) return early;
   while (late - early > 1) {
     const middle = Math.floor((early + late) / 2);

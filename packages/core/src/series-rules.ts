@@ -13,7 +13,7 @@ export type SeriesRules = Period & {
 };
 
 export const SERIES_OPTIONS = ['name', 'overlap', 'catchUp', 'startAt', 'endAt', 'limit'];
-export const SERIES_RUN_OPTIONS = [
+export const RUN_OPTIONS = [
   'queue',
   'attempts',
   'backoff',

@@ -30,10 +30,14 @@ export class Declarer {
   ) {}
 
   /** Checks every schedule's input and options. It does no I/O. */
-  static async prepare(engine: Engine, schedules: readonly ScheduleDefinition[]): Promise<Declarer> {
+  static async prepare(
+    engine: Engine,
+    schedules: readonly ScheduleDefinition[],
+    maxDataSize = DEFAULT_MAX_DATA_SIZE,
+  ): Promise<Declarer> {
     const byQueue = new Map<string, NewSeries[]>();
     for (const { name, recurrence, task, input, options } of checkSchedules(schedules)) {
-      const series = await prepareSeries(recurrence, task, input, options, DEFAULT_MAX_DATA_SIZE).catch((cause) => {
+      const series = await prepareSeries(recurrence, task, input, options, maxDataSize).catch((cause) => {
         if (!(cause instanceof DroverError)) throw cause;
         throw new DroverError(cause.code, `Schedule "${name}": ${cause.message}`, { cause });
       });

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { DEFAULT_BACKOFF, hasCode, lifecycle, Routine } from '@drover/core';
 import type { ScheduleDefinition, Service } from '@drover/core';
 import type { Engine } from '@drover/engine';
-import { Contender } from '@drover/singleton';
+import { Contender, SCHEDULER_LEADER } from '@drover/singleton';
 import type { Registry } from 'prom-client';
 import { checkSchedules, Declarer } from './declarer.js';
 import { Leader } from './leader.js';
@@ -15,6 +15,7 @@ export interface SchedulerRoleOptions {
   registry?: Registry;
   /** The leader's ttl in milliseconds. */
   lease?: number;
+  maxDataSize?: number;
 }
 
 export interface SchedulerRole extends Service {
@@ -23,14 +24,13 @@ export interface SchedulerRole extends Service {
   declare(schedules: readonly ScheduleDefinition[]): Promise<void>;
 }
 
-const LEADER_NAME = 'drover.scheduler';
 const DEFAULT_LEASE = 5000;
 const PINGS_PER_LEASE = 5;
 const CHECK_DECLARED = 3000;
 
 /** The scheduler's work inside a process that has an engine. It opens no connection of its own. */
 export function createSchedulerRole(engine: Engine, options: SchedulerRoleOptions): SchedulerRole {
-  const { lead, registry, lease = DEFAULT_LEASE } = options;
+  const { lead, registry, maxDataSize, lease = DEFAULT_LEASE } = options;
   const { namespace, logger } = engine;
   let schedules = checkSchedules(options.schedules ?? []);
   let declarer: Declarer | undefined;
@@ -40,7 +40,7 @@ export function createSchedulerRole(engine: Engine, options: SchedulerRoleOption
   const ping = Math.ceil(lease / PINGS_PER_LEASE);
   const terms = { ttl: lease, ping, interval: 0, autoTouch: true, backoff: DEFAULT_BACKOFF, shutdownTimeout: ping };
   const election = new Contender(
-    { name: LEADER_NAME, namespace, logger, registry, ...terms },
+    { name: SCHEDULER_LEADER, namespace, logger, registry, ...terms },
     () => [engine.connection],
     (held) => leader.lead(held.lease.signal),
   ).on('run:started', () => logger.info({}, 'leading the schedules'));
@@ -58,7 +58,7 @@ export function createSchedulerRole(engine: Engine, options: SchedulerRoleOption
     metrics = registry && schedulerMetrics(registry, { isLeader, overdue: () => leader.overdue() });
     defer(() => metrics?.close());
     defer(() => (declarer = undefined));
-    declarer = await Declarer.prepare(engine, schedules);
+    declarer = await Declarer.prepare(engine, schedules, maxDataSize);
     await Promise.race([registerNow(declarer), stopped]);
     if (stopping.aborted) return;
 
@@ -77,7 +77,7 @@ export function createSchedulerRole(engine: Engine, options: SchedulerRoleOption
       return isLeader();
     },
     async declare(next) {
-      const prepared = await Declarer.prepare(engine, next);
+      const prepared = await Declarer.prepare(engine, next, maxDataSize);
       if (declarer) await registerNow(prepared);
       schedules = [...next];
       declarer &&= prepared;

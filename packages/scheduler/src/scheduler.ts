@@ -64,6 +64,7 @@ export function createScheduler(options: SchedulerOptions = {}): Scheduler {
     defer(() => current.stop());
     await Promise.race([current.start(), stopped]);
     started = true;
+    if (!stopping.aborted) engine.logger.info({ metricsPort }, 'scheduler started');
   });
 
   return {
@@ -82,7 +83,7 @@ async function reachRedis({ queues, connection }: Engine): Promise<void> {
     try {
       return await queues.checkCompatibility();
     } catch (error) {
-      if (!hasCode(error, 'NOT_SENT', 'OUTCOME_UNKNOWN')) throw error;
+      if (connection.isRejected || !hasCode(error, 'NOT_SENT', 'OUTCOME_UNKNOWN')) throw error;
     }
   }
 }

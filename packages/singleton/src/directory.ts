@@ -1,6 +1,6 @@
 import { checkInteger, checkName, DroverError, type Connection, type RedisClient } from '@drover/core';
 import { majorityOf } from './quorum.js';
-import { namesKey, script, singletonKeys } from './storage.js';
+import { namesKey, SCHEDULER_LEADER, script, singletonKeys } from './storage.js';
 
 export interface SingletonInfo {
   name: string;
@@ -55,7 +55,11 @@ export class SingletonDirectory {
   }
 
   /** No run starts until `resume`. One in progress goes on. */
-  pause(name: string): Promise<void> {
+  async pause(name: string): Promise<void> {
+    // Its run never ends, so nothing would happen until the next deploy, and then every schedule would stop.
+    if (name === SCHEDULER_LEADER) {
+      throw new DroverError('CONFLICT', 'The scheduler leader cannot be paused. Pause schedules or their queues.');
+    }
     return this.steer(name, 'pause');
   }
 

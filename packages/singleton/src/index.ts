@@ -2,5 +2,6 @@ export { Contender, type Singleton, type SingletonEvents, type SingletonState } 
 export { SingletonDirectory, type SingletonInfo } from './directory.js';
 export type { Lease } from './lease.js';
 export { toLockTargets, type SingletonOptions } from './settings.js';
+export { SCHEDULER_LEADER } from './storage.js';
 export { createSingleton } from './singleton.js';
 export { solo, type SoloCallback, type SoloHandle, type SoloOptions, type SoloWorker } from './solo.js';

@@ -112,8 +112,10 @@ export class HeldLease {
     for (;;) {
       this.assertHeld();
       const outage = await this.tryRenewal(expiry);
+      this.checkExpiry();
+      // A run may end without awaiting its last renewal, which is no loss.
+      if (!outage && !this.loss) return;
       this.assertHeld();
-      if (!outage) return;
       if (performance.now() > giveUpAt) throw outage;
       await pause(RETRY_DELAY, this.closing.signal);
     }

@@ -6,6 +6,7 @@ import {
   CLIENT_OPTIONS,
   describeTarget,
   DroverError,
+  invalid,
   toBackoffCurve,
   toClientSettings,
   toMillis,
@@ -13,6 +14,7 @@ import {
 } from '@drover/core';
 import type { BackoffCurve, BackoffOptions, ClientOptions, ClientSettings, Duration } from '@drover/core';
 import type { RedisSource, RedisTarget } from '@drover/core';
+import { SCHEDULER_LEADER } from './storage.js';
 
 export interface SingletonOptions extends ClientOptions {
   name: string;
@@ -49,6 +51,8 @@ const MAX_BACKOFF = 30_000;
 export function toSingletonSettings(options: SingletonOptions): SingletonSettings & { targets: RedisTarget[] } {
   checkOptions(options, [...OPTIONS, ...CLIENT_OPTIONS], 'the options of createSingleton');
   const { lockServers, ttl = '10s', interval = 0, autoTouch = true, shutdownTimeout = '25s' } = options;
+  if (options.name === SCHEDULER_LEADER)
+    throw invalid('The singleton name', "another than the scheduler's", options.name);
   const lockTargets = lockServers === undefined ? undefined : toLockTargets(lockServers);
   const { target, ...client } = toClientSettings({ ...options, redis: options.redis ?? lockServers?.[0] });
   const ping = toMillis(options.ping ?? '1s', 'ping', 1);

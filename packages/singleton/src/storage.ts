@@ -7,6 +7,9 @@ export interface SingletonKeys {
   state: string;
 }
 
+/** The singleton that leads the schedules. */
+export const SCHEDULER_LEADER = 'drover.scheduler';
+
 type ScriptName = 'begin' | 'extend' | 'finish' | 'inspect' | 'steer';
 
 /** The name is escaped, so that no brace in it can end the hash tag. */

@@ -1,6 +1,6 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { checkName, checkOptions, derivedId, DroverError, firstSlot, idSuffix, shardOf, startsNow } from '@drover/core';
-import { SERIES_OPTIONS, SERIES_RUN_OPTIONS, toSeriesRules } from '@drover/core';
+import { SERIES_OPTIONS, RUN_OPTIONS, toSeriesRules } from '@drover/core';
 import type { QueueRef, Recurrence, SeriesOptions, SeriesRules, TaskRef } from '@drover/core';
 import type { Engine } from '../engine.js';
 import type { Shard, StoredQueue } from '../layout.js';
@@ -26,10 +26,10 @@ export async function prepareSeries(
   options: SeriesOptions = {},
   maxDataSize: number,
 ): Promise<NewSeries> {
-  checkOptions(options, [...SERIES_OPTIONS, ...SERIES_RUN_OPTIONS], 'the options of a series');
+  checkOptions(options, [...SERIES_OPTIONS, ...RUN_OPTIONS], 'the options of a series');
   const rules = toSeriesRules(recurrence, options);
   const name = options.name === undefined ? undefined : checkName(options.name, 'The schedule name');
-  const runOptions = Object.fromEntries(Object.entries(options).filter(([key]) => SERIES_RUN_OPTIONS.includes(key)));
+  const runOptions = Object.fromEntries(Object.entries(options).filter(([key]) => RUN_OPTIONS.includes(key)));
   const prepared = await prepareTask(task, input, runOptions, maxDataSize);
   // Runs for years to come are no part of the request that happened to register them.
   return { queue: prepared.queue, name, rules, task: { ...prepared.task, trace: undefined } };
