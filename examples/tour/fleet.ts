@@ -3,6 +3,7 @@ import { spawn, type ChildProcess } from 'node:child_process';
 import { EventEmitter, once } from 'node:events';
 import { extname } from 'node:path';
 import { createInterface } from 'node:readline';
+import type { Readable } from 'node:stream';
 import { fileURLToPath } from 'node:url';
 
 /** One line of a process's JSON log. */
@@ -11,6 +12,8 @@ export type LogLine = { from: string; msg: string } & Record<string, unknown>;
 const library = import.meta.resolve('drovermq');
 const BIN = fileURLToPath(new URL(`../../cli/src/bin${extname(library)}`, library));
 const NODE_FLAGS = BIN.endsWith('.ts') ? process.execArgv : [];
+/** If the tour is killed, its processes learn of it when their channel to it closes. */
+const END_WITH_PARENT = `data:text/javascript,process.on('disconnect',()=>process.kill(process.pid))`;
 const TASKS = fileURLToPath(new URL('tasks.ts', import.meta.url));
 const WORKERS = ['worker-1', 'worker-2'];
 
@@ -54,13 +57,13 @@ export class Fleet extends EventEmitter<{ line: [LogLine]; died: [name: string] 
     if (this.stopping) return;
     // The tour has its own settings, and its own process groups, so that Ctrl-C stops things in order.
     const inherited = Object.entries(process.env).filter(([key]) => !/^DROVER_(?!PORT$|REDIS_SERVER$)/.test(key));
-    const child = spawn(process.execPath, [...NODE_FLAGS, BIN, ...args], {
+    const child = spawn(process.execPath, [...NODE_FLAGS, '--import', END_WITH_PARENT, BIN, ...args], {
       env: { ...Object.fromEntries(inherited), REDIS_URL: this.redis },
-      stdio: ['ignore', 'pipe', 'inherit'],
+      stdio: ['ignore', 'pipe', 'inherit', 'ipc'],
       detached: true,
     });
-    process.once('exit', () => child.kill());
-    createInterface({ input: child.stdout }).on('line', (text) => {
+
+    createInterface({ input: child.stdout as Readable }).on('line', (text) => {
       this.emit('line', {
         ...(text.startsWith('{') ? JSON.parse(text) : { level: 'printed', msg: text.trim() }),
         from: name,

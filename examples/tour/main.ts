@@ -13,7 +13,7 @@ const died = once(fleet, 'died').then(([name]) => Promise.reject(new Error(`${na
 
 /** Shows what concerns a task, what a handler printed, and any trouble. */
 function show({ from, msg, level, task, err }: LogLine): void {
-  if (task === undefined && !['printed', 'warn', 'error'].includes(String(level))) return;
+  if (!msg.startsWith('task ') && !['printed', 'warn', 'error'].includes(String(level))) return;
   const text = [task, msg, (err as Error | undefined)?.message].filter((part) => typeof part === 'string').join(': ');
   const line = `    ${from}  ${text}`;
   console.log(process.stdout.isTTY ? styleText('dim', line) : line);

@@ -56,7 +56,7 @@ export function commandOn(redis: Target) {
     text,
     json: async (...args: string[]) => JSON.parse(await text('--json', ...args)),
     start,
-    async startWorker(args: string[] = [TASKS], env = {}) {
+    startWorker: async (args: string[] = [TASKS], env = {}) => {
       const worker = start(['worker', ...args], env);
       await worker.printed('worker started');
       return worker;

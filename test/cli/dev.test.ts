@@ -10,7 +10,7 @@ const greeter = (greeting: string) =>
 
 async function startDev(cwd: string, args: string[] = []) {
   const dev = startProcess(BIN, ['dev', ...args], { cwd, env });
-  onTestFinished(async () => void (await dev.kill('SIGTERM')));
+  onTestFinished(() => dev.kill('SIGTERM').then(() => {}));
   await dev.printed('"ready"');
   const { pid } = JSON.parse(readFileSync(join(cwd, '.drover/redis.json'), 'utf8'));
   return { dev, redisPid: pid as number, dashboard: dev.records().find(({ msg }) => msg === 'ready').dashboard };
@@ -52,7 +52,7 @@ test('after dev is killed, the next one ends the Redis that was left, and has it
 test('the tour shows every feature, exits 0 and leaves no process behind', async () => {
   const { path } = scratchFolder();
   const tour = startProcess(`${ROOT}examples/tour/main.ts`, ['--once'], { cwd: path, env });
-  onTestFinished(async () => void (await tour.kill('SIGTERM')));
+  onTestFinished(() => tour.kill('SIGTERM').then(() => {}));
   await expect.poll(() => tour.stdout, { timeout: 100_000 }).toMatch(/Dashboard: http:\/\/127\.0\.0\.1:\d+/);
   const { pid, owner } = JSON.parse(readFileSync(join(path, '.drover/redis.json'), 'utf8'));
   expect(await tour.exited, tour.stdout + tour.stderr).toBe(0);

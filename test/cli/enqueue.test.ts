@@ -8,7 +8,7 @@ import { BIN, commandOn, scratchFolder, TASKS } from './command.js';
 const redis = useRedis();
 const { drover, text, json, start, startWorker } = commandOn(redis);
 const inputsIn = async (queue: string) =>
-  (await json('task', 'list', '--queue', queue, '--limit', '5000')).items.map(
+  (await json('task', 'list', '--queue', queue, '--limit', '10000')).items.map(
     ({ inputPreview }: { inputPreview: string }) => JSON.parse(inputPreview),
   );
 
@@ -137,6 +137,19 @@ test('a bad last row enqueues nothing', async () => {
   const { code, stderr } = await drover('enqueue', 'count', '-q', 'rows', '--file', file);
   expect({ code, stderr }).toMatchObject({ code: 2, stderr: expect.stringContaining('line 3001') });
   expect(await redis.keys()).toEqual([]);
+});
+
+test('an import that fills Redis says where to go on, and going on from there leaves each row once', async () => {
+  const file = scratchFolder().write('rows.jsonl', Array.from({ length: 8000 }, (_, n) => n).join('\n'));
+  const args = ['enqueue', 'count', '-q', 'rows', '--file', file];
+  const used = Number(/used_memory:(\d+)/.exec(await redis.client.info('memory'))?.[1]);
+  await redis.client.config('SET', 'maxmemory', used + 1_200_000);
+  const { code, stderr } = await drover(...args).finally(() => redis.client.config('SET', 'maxmemory', 0));
+  const [, skip = ''] = /--skip (\d+)/.exec(stderr) ?? [];
+  expect({ code, stderr }).toMatchObject({ code: 1, stderr: expect.stringContaining('maxmemory') });
+  expect(await text('task', 'count')).toBe(skip);
+  await text(...args, '--skip', skip);
+  expect(await inputsIn('rows')).toEqual(Array.from({ length: 8000 }, (_, n) => n));
 });
 
 test('--unique makes an import safe to repeat, and --in delays every row', async () => {

@@ -113,10 +113,9 @@ test('a schedule is paused, run and removed by its name', async () => {
 
 test('a singleton is listed, paused, run and removed', async () => {
   let runs = 0;
-  const singleton = createSingleton(
-    { ...redis.options, name: 'sweep', interval: '1h', ping: '50ms' },
-    async () => void runs++,
-  );
+  const singleton = createSingleton({ ...redis.options, name: 'sweep', interval: '1h', ping: '50ms' }, async () => {
+    runs++;
+  });
   onTestFinished(() => singleton.stop());
   await singleton.start();
   await expect.poll(() => text('singleton', 'list')).toMatch(/sweep +resting/);
@@ -151,9 +150,9 @@ test('doctor says what to do about a Redis that evicts', async () => {
     stdout: expect.stringMatching(/warning +persistence/),
   });
   await redis.client.config('SET', 'maxmemory-policy', 'allkeys-lru', 'maxmemory', '1gb');
-  onTestFinished(
-    async () => void (await redis.client.config('SET', 'maxmemory-policy', 'noeviction', 'maxmemory', '0')),
-  );
+  onTestFinished(async () => {
+    await redis.client.config('SET', 'maxmemory-policy', 'noeviction', 'maxmemory', '0');
+  });
   expect(await drover('doctor')).toMatchObject({
     code: 1,
     stdout: expect.stringMatching(/problem +eviction.*\n.*noeviction/),

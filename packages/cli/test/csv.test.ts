@@ -24,6 +24,11 @@ describe('a file as people save it gives the same tasks as a clean one', () => {
     ['empty columns around it', ',id,name,note,,\n,007,José,"a, b",,\n,2,Zoë,"two\nlines"\n'],
     ['spaces after the commas', 'id, name, note\n007, José, "a, b"\n2, Zoë, "two\nlines"\n'],
     ['a preamble, with --header-line', `Exported,2030-01-31\nBy,finance\n${CLEAN}`, { headerLine: 3 }],
+    [
+      'a long preamble, with --header-line',
+      `${'note\n'.repeat(20_000)}${CLEAN.replace(/,(?! )/g, ';')}`,
+      { headerLine: 20_001 },
+    ],
     ['no header, with --columns', CLEAN.slice(13), { columns: ['id', 'name', 'note'] }],
     ['UTF-16, with --encoding', Buffer.from(`\ufeff${CLEAN}`, 'utf16le'), { encoding: 'utf-16le' }],
     ['Windows-1252, with --encoding', Buffer.from(CLEAN, 'latin1'), { encoding: 'windows-1252' }],

@@ -119,7 +119,7 @@ const GROUPS: { heading: string; modes: Mode[]; options: () => Option[] }[] = [
       flag('--delimiter <character>', 'by default comma, semicolon, tab or bar, whichever fits', delimiter),
       flag('--header-line <n>', 'the line with the column names', integer(1)).conflicts('columns'),
       flag('--columns <list>', 'the column names, for a file that has none', list),
-      flag('--all-rows', 'take a row that looks like units or a total for a task too'),
+      flag('--all-rows', 'take a row that looks like units, a total or a second header for a task too'),
       flag('--decimal <mark>', 'how {{column|number}} is written').choices(['point', 'comma']),
       flag('--skip <n>', 'leave out the first rows, to go on after a failure', integer(0)),
       flag('--ids', "print each task's id, in the order of the rows"),

@@ -70,13 +70,16 @@ function formatNode(node: NodeReport): string {
     Node: node.name,
     Id: node.id,
     State: styled(STYLES[node.state], node.state),
+    Host: node.host,
     Pid: String(node.pid),
     Version: node.version,
     Concurrency: node.overridden ? styled('yellow', `${node.concurrency} (set by an operator)`) : node.concurrency,
-    Running: node.running,
+    Running: [node.running, ...node.runningTasks].join('\n'),
     Queues: node.queues.join(', '),
     Handlers: node.tasks.join(', '),
-    Pools: node.pools.map(({ name, size }) => `${name} (${size})`).join(', '),
+    Pools: node.pools
+      .map(({ name, size, strategy, busy }) => `${name}: ${busy} of ${size} busy, ${strategy}`)
+      .join('\n'),
     Memory: formatBytes(node.memory),
     Started: node.startedAt,
     Heartbeat: node.heartbeatAt,

@@ -8,7 +8,7 @@ export interface CsvOptions {
   headerLine?: number;
   /** The column names, for a file that has none. */
   columns?: string[];
-  /** Take a row that looks like units or a total for a task too. */
+  /** Take a row that looks like units, a total or a second header for a task too. */
   allRows?: boolean;
 }
 

@@ -6,7 +6,7 @@ const NUMBER = /^\s*[-+]?\d[\d.,]*\s*$/;
 const UNIT = /^\D{0,8}$/;
 const ADVICE = 'Remove it, or pass --all-rows if it is a task.';
 
-/** Refuses the rows that a spreadsheet has for its reader, and that would each become a task: units and totals. */
+/** Refuses the rows that a spreadsheet has for its reader, and that would each become a task: units, totals, a second header. */
 export async function* refuseNotes(rows: AsyncIterable<Row>): AsyncGenerator<Row> {
   const top: Row[] = [];
   let last: Row | undefined;
@@ -14,6 +14,7 @@ export async function* refuseNotes(rows: AsyncIterable<Row>): AsyncGenerator<Row
     if (top.length < 3 && top.push(row) === 3 && top[0] && isUnits(top.map(cellsOf))) {
       throw badLine(top[0].line, `this row seems to hold the units of the columns. ${ADVICE}`);
     }
+    if (isHeader(row)) throw badLine(row.line, `this row repeats the column names. ${ADVICE}`);
     yield (last = row);
   }
   if (last && last !== top[0] && isTotal(cellsOf(last)))
@@ -22,6 +23,10 @@ export async function* refuseNotes(rows: AsyncIterable<Row>): AsyncGenerator<Row
 
 function cellsOf({ value }: Row): string[] {
   return Object.values(value as Record<string, string>);
+}
+
+function isHeader({ value }: Row): boolean {
+  return Object.entries(value as Record<string, string>).every(([name, cell]) => name === cell.trim());
 }
 
 /** It has only short words or signs, and only above numbers. */

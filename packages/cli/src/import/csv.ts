@@ -61,9 +61,7 @@ class Header {
 
   label(cells: string[], line: number): Record<string, string> {
     if (cells.length < this.width || cells.findLastIndex(isFilled) >= this.names.length) throw this.misfit(cells, line);
-    if (this.names.every((name, index) => name === (cells[index]?.trim() ?? ''))) {
-      throw badLine(line, 'this row repeats the column names. Remove it.');
-    }
+
     const entries: [string, string][] = [];
     for (const [index, cell] of cells.entries()) {
       const name = this.names[index];

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { DroverError, invalid, messageOf } from '@drover/core';
-import { badLine, countLineBreaks } from './row.js';
+import { badLine, countLineBreaks, MAX_ROW_SIZE } from './row.js';
 
 const CHUNK_SIZE = 64 * 1024;
 
@@ -62,12 +62,12 @@ export class Source {
     }
   }
 
-  /** The first chunk that is not blank, with what came before it: enough to tell the format and the layout. */
-  async sample(): Promise<string> {
+  /** The beginning, to some way past `line`: enough to tell the format and the layout. */
+  async sample(line = 0): Promise<string> {
     let sample = '';
     for await (const text of this.text()) {
       sample += text;
-      if (/\S/.test(text)) break;
+      if (sample.length > MAX_ROW_SIZE || (/\S/.test(text) && countLineBreaks(sample) >= line)) break;
     }
     return sample;
   }
