@@ -1,3 +1,4 @@
 export { createRecordingProducer, type RecordedTask, type RecordingProducer } from './recording-producer.js';
 export * from './redis-server.js';
 export { runTask, type RunTaskOptions, type TaskReport, type TestRun } from './run-task.js';
+export { startTestFleet, type DrainOptions, type TestFleet } from './test-fleet.js';

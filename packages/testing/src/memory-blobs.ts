@@ -20,7 +20,7 @@ export function createMemoryBlobs(): Blobs {
   }
 
   return {
-    async put(source, { filename, metadata = {}, contentType, expiresIn = '7d' } = {}) {
+    async put(source, { filename, metadata = {}, contentType, expiresIn = '14d' } = {}) {
       const content = await buffer(Readable.from(source instanceof Uint8Array ? [source] : source));
       const info = {
         id: randomUUID(),

@@ -1,16 +1,10 @@
-import {
-  applySchema,
-  checkChoice,
-  checkName,
-  checkOptions,
-  checkQueueRef,
-  decode,
-  DroverError,
-  encode,
-} from '@drover/core';
-import { idSuffix, invalid, isTask, queueName, randomId, toEpochMillis, toMillis, withDetails } from '@drover/core';
-import type { EnqueueManyOptions, EnqueueOptions, HasSignals, Producer, QueueRef, Recurrence } from '@drover/core';
+import { applySchema, checkChoice, checkName, decode, DEFAULT_MAX_DATA_SIZE, DEFAULT_QUEUE } from '@drover/core';
+import { DroverError, encode, idSuffix, newTaskId, queueName, randomId, toEpochMillis } from '@drover/core';
+import { toMillis, withDetails } from '@drover/core';
+import type { EnqueueManyOptions, EnqueueOptions, HasSignals, Producer, Recurrence } from '@drover/core';
 import type { SeriesOptions, Task, TaskInfo, TaskRef } from '@drover/core';
+import { prepareTask } from '@drover/engine';
+import { prepareSeries } from '@drover/engine/schedules';
 
 export interface RecordedTask<Input = unknown> {
   id: string;
@@ -48,7 +42,9 @@ export function createRecordingProducer(): RecordingProducer {
   let signalled: ReturnType<RecordingProducer['signalled']> = [];
 
   async function record(task: AnyRef, input: unknown, options: RecordedTask['options'] = {}, timing: Timing = {}) {
-    const { name, queue } = await check(task, input, options, timing);
+    const prepared = await prepare(task, input, options, timing);
+    const { name, data } = prepared.task;
+    const queue = queueName(prepared.queue);
     const { unique, debounce } = options;
     const identity = JSON.stringify([queue, name, unique?.key, debounce?.key, options.name]);
     const isKeyed = unique || debounce || options.name !== undefined;
@@ -56,7 +52,7 @@ export function createRecordingProducer(): RecordingProducer {
     if (earlier && (unique || options.id)) return earlier.id;
 
     const id = earlier?.id ?? options.id ?? randomId(idSuffix(queue, 0, timing.recurrence ? 'series' : 'task'));
-    pending.set(id, { id, task: name, queue, input: decode(encode(input, 'input')), options, ...timing });
+    pending.set(id, { id, task: name, queue, input: decode(data), options, ...timing });
     if (isKeyed) holders.set(identity, id);
     return id;
   }
@@ -88,7 +84,7 @@ export function createRecordingProducer(): RecordingProducer {
       const isSeries = ({ options, queue }: RecordedTask) =>
         typeof target === 'object' &&
         options.name === target.schedule &&
-        queue === queueName(target.queue ?? 'default');
+        queue === queueName(target.queue ?? DEFAULT_QUEUE);
       const task = typeof target === 'string' ? pending.get(target) : [...pending.values()].find(isSeries);
       if (!task) return dequeued.some(({ id }) => id === target) ? 'finished' : 'not-found';
       pending.delete(task.id);
@@ -103,21 +99,22 @@ export function createRecordingProducer(): RecordingProducer {
     },
 
     async result() {
-      const advice = 'Use runTask for the task itself, or startTestCluster for both sides together.';
+      const advice = 'Use runTask for the task itself, or startTestFleet for both sides together.';
       throw new DroverError('NOT_FOUND', `A recording producer runs no tasks, so it has no results. ${advice}`);
     },
 
     async signal(...args: unknown[]) {
       const workflow = typeof args[0] === 'string' ? undefined : (args.shift() as HasSignals<Record<string, unknown>>);
       const [id, name, value] = args as [string, string, unknown];
-      checkName(name, 'The name of a signal');
-      const names = Object.keys(workflow?.signals ?? {});
-      if (names.length > 0)
-        await applySchema(workflow?.signals[checkChoice(name, names, 'The signal')], value, `signal "${name}"`);
+      checkName(name, 'The signal name');
+      if (workflow) {
+        checkChoice(name, Object.keys(workflow.signals), 'The signal name');
+        await applySchema(workflow.signals[name], value, `value of signal "${name}"`);
+      }
       signalled.push({ id, name, value: decode(encode(value, 'value')) });
     },
 
-    newId: (task, options) => randomId(idSuffix(locate(task, options?.queue).queue, 0)),
+    newId: (task, options) => newTaskId(task, options),
     close: async () => {},
 
     enqueued<Input>(task?: TaskRef<Input>) {
@@ -135,17 +132,10 @@ export function createRecordingProducer(): RecordingProducer {
   return producer;
 }
 
-function locate(task: AnyRef, queue: QueueRef | undefined): { name: string; queue: string } {
-  if (typeof task !== 'string' && !isTask(task)) throw invalid('task', 'a task definition or a name', task);
-  const defined = typeof task === 'string' ? { name: checkName(task, 'The task name'), queue } : task;
-  return { name: defined.name, queue: queueName(checkQueueRef(queue ?? defined.queue, 'queue')) };
-}
-
-async function check(task: AnyRef, input: unknown, options: RecordedTask['options'], _timing: Timing) {
-  checkOptions(options, Object.keys(options), 'options');
-  const place = locate(task, options.queue);
-  if (typeof task !== 'string') await applySchema(task.input, input, `input of task "${place.name}"`);
-  return place;
+/** The real producer's own checks. */
+async function prepare(task: AnyRef, input: unknown, options: RecordedTask['options'], { recurrence }: Timing) {
+  if (recurrence === undefined) return prepareTask(task, input, options, DEFAULT_MAX_DATA_SIZE);
+  return prepareSeries(recurrence, task, input, options, DEFAULT_MAX_DATA_SIZE);
 }
 
 function describe(

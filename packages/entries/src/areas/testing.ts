@@ -1,2 +1,10 @@
-export { createRecordingProducer, runTask } from '@drover/testing';
-export type { RecordedTask, RecordingProducer, RunTaskOptions, TaskReport, TestRun } from '@drover/testing';
+export { createRecordingProducer, runTask, startTestFleet } from '@drover/testing';
+export type {
+  DrainOptions,
+  RecordedTask,
+  RecordingProducer,
+  RunTaskOptions,
+  TaskReport,
+  TestFleet,
+  TestRun,
+} from '@drover/testing';
