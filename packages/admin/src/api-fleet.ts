@@ -1,4 +1,4 @@
-import type { SeriesInfo } from '@drover/core';
+import type { Meta, SeriesInfo } from '@drover/core';
 import type { SingletonInfo } from '@drover/singleton';
 import type { QueueActivity } from './api-queues.js';
 import type { Page } from './api-tasks.js';
@@ -57,7 +57,11 @@ export interface ScheduleReport extends SeriesInfo {
   id: string;
   task: string;
   queue: string;
+  meta: Meta;
+  priority: number;
   createdAt: Date;
+  /** Of a declared schedule that is past its `endAt` or `limit`. */
+  endedAt?: Date;
   nextRunAt?: Date;
   /** It came from `defineSchedule`, and no live node declares it any more. It runs on until it is removed. */
   undeclared?: boolean;

@@ -19,6 +19,9 @@ const errorRecord = briefError.extend({
   stack: z.string().optional(),
   code: z.string().optional(),
   cause: z.unknown().optional(),
+  kind: z.string().optional().describe('The Drover class that it was an instance of'),
+  after: z.union([z.number(), z.string()]).optional(),
+  id: z.string().optional(),
 });
 const activity = z.object({ running: z.number(), runs: z.number(), runTime: z.number(), waitTime: z.number() });
 
@@ -101,7 +104,10 @@ export const schedule = named(
     task: z.string(),
     queue: z.string(),
     nextRunAt: z.date().optional(),
+    meta: z.record(z.string(), z.unknown()),
+    priority: z.number(),
     createdAt: z.date(),
+    endedAt: z.date().optional(),
     undeclared: z.boolean().optional(),
     error: z.string().optional(),
   }),

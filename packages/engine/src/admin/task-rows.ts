@@ -3,8 +3,7 @@ import type { Engine } from '../engine.js';
 import { publicId, type Shard, type TaskAddress } from '../layout.js';
 import { splitGroupedKey } from '../new-task.js';
 import { NORMAL_PRIORITY } from '../stored-options.js';
-import { storedError, type Links } from '../task-reader.js';
-import { attempt, parseJson, toDate } from './lenient.js';
+import { attempt, parseJson, storedError, toDate, type Links } from '../task-reader.js';
 import { adminScript } from './script.js';
 
 /** What a search can see of a task. Unlike a `TaskInfo` it is small, whatever the task's result or input. */

@@ -1,7 +1,7 @@
 import { invalid, type TaskState } from '@drover/core';
 import type { Engine } from '../engine.js';
 import type { Shard } from '../layout.js';
-import { attempt } from './lenient.js';
+import { attempt } from '../task-reader.js';
 import { readTime } from './server-facts.js';
 import { visitRows, type TaskRow } from './task-rows.js';
 import { orderOf, positionOf, readSlice, SOURCES, type Entry, type Position, type Source } from './task-sources.js';

@@ -30,7 +30,13 @@ function actions.retry(id, state, task)
     links.expires = nil
     call('HSET', job, 'd.links', cjson.encode(links))
   end
-  call('HDEL', job, 'finishedOn', 'processedOn', 'failedReason', 'stacktrace', 'd.error', 'atm', 'stc', 'd.bounces')
+  call('HDEL', job, 'finishedOn', 'processedOn', 'failedReason', 'stacktrace', 'd.error', 'stc', 'd.bounces')
+  -- A workflow's steps count their own attempts. The run knows a retry by its higher attempt, which only failing uses up.
+  if call('HEXISTS', job, 'd.version') == 0 then
+    call('HDEL', job, 'atm')
+  elseif state ~= 'failed' then
+    call('HINCRBY', job, 'atm', 1)
+  end
   call('HSET', job, 'd.readyAt', nowText)
   reenter(id, 'failed')
 end

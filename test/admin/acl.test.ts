@@ -1,0 +1,87 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { createProducer, createWorker, defineQueue, defineSchedule, defineTask, defineWorkflow } from 'drovermq';
+import { Redis } from 'ioredis';
+import { expect, onTestFinished, test } from 'vitest';
+import { ROOT } from '../support/processes.js';
+import { useRedis } from '../support/redis.js';
+import { obedientTask, openFleet } from './fleet.js';
+
+const redis = useRedis();
+const page = readFileSync(`${ROOT}docs/admin.md`, 'utf8');
+const documented = (pattern: RegExp) => pattern.exec(page)![1]!.trim().split(/\s+/);
+const RULES = documented(/```text\n(~drover[^`]+)```/);
+const ADMIN_RULES = documented(/the command line \| `([^`]+)`/);
+
+async function userWith(name: string, rules: string[]) {
+  await redis.client.call('ACL', 'SETUSER', name, 'on', '>secret', ...rules);
+  return { redis: `redis://${name}:secret@127.0.0.1:${redis.server.port}`, logger: false } as const;
+}
+
+test('the documented rules are enough', async () => {
+  const options = await userWith('app', RULES);
+  const queue = defineQueue({ name: 'mail', concurrency: 5, rateLimit: { max: 1000, per: '1s' }, shards: 2 });
+  const obey = obedientTask(queue);
+  const busy = defineTask({
+    name: 'busy',
+    queue,
+    backoff: 1,
+    key: { of: () => 'tenant' },
+    async run(_, ctx) {
+      await Promise.all([ctx.log('line'), ctx.progress(1), ctx.checkpoint.set(1)]);
+      if (ctx.attempt === 1) throw new Error('once');
+      return ctx.blobs.text(await ctx.blobs.put('content'));
+    },
+  });
+  const flow = defineWorkflow({ name: 'flow', queue, steps: (w) => [w.call('call', busy, () => 1), w.sleep('z', 5)] });
+  const schedules = [defineSchedule({ name: 'tick', every: 100, task: obey, input: {} })];
+  const worker = createWorker({ ...options, tasks: [obey, busy, flow], schedules });
+  const producer = createProducer(options);
+  onTestFinished(async () => void (await Promise.all([worker.stop(), producer.close()])));
+  await worker.start();
+
+  await producer.result(await producer.enqueue(flow));
+  expect(await producer.result(await producer.enqueueIn(5, busy, 1, { unique: { key: 'u' } }))).toBe('content');
+  const hanging = await producer.enqueue(obey, { hang: true });
+  await expect.poll(() => producer.get(hanging)).toMatchObject({ state: 'running' });
+  await producer.dequeue(hanging);
+  await expect(producer.result(hanging)).rejects.toMatchObject({ code: 'TASK_CANCELLED' });
+
+  const { admin } = openFleet(await userWith('operator', [...RULES, ...ADMIN_RULES]));
+  await expect.poll(async () => (await admin.schedules.get('tick'))?.runs).toBeGreaterThan(0);
+  await worker.stop();
+  await Promise.all([admin.tasks.list(), admin.keys.list('mail'), admin.singletons.list(), admin.doctor()]);
+  await admin.tokens.create({ name: 'ci', role: 'viewer' });
+  await admin.queues.delete('mail', { force: true });
+
+  // ioredis introduces itself with CLIENT SETINFO, and carries on if it may not.
+  const refusals = (await redis.client.call('ACL', 'LOG')) as string[][];
+  expect(
+    refusals.map((entry) => entry[entry.indexOf('object') + 1]).filter((what) => what !== 'client|setinfo'),
+  ).toEqual([]);
+});
+
+test('they allow nothing outside the namespace', async () => {
+  const client = new Redis((await userWith('app', RULES)).redis);
+  onTestFinished(() => client.disconnect());
+  for (const command of [['get', 'other:key'], ['keys', '*'], ['flushall'], ['config', 'get', 'dir']]) {
+    await expect(client.call(command[0]!, command.slice(1))).rejects.toThrow(/NOPERM/);
+  }
+});
+
+test('they have every command of every script, however rare, and no command that the source lacks', async () => {
+  const sources = ['core', 'engine', 'singleton'].flatMap((name) =>
+    (readdirSync(`${ROOT}packages/${name}/src`, { recursive: true }) as string[])
+      .filter((file) => /\.(lua|ts|js)$/.test(file) && !/^(admin|batched-backend)\//.test(file))
+      .map((file) => ({ file, text: readFileSync(`${ROOT}packages/${name}/src/${file}`, 'utf8') })),
+  );
+  const commands = new Set((await redis.client.call('COMMAND', 'LIST')) as string[]);
+  const inScripts = sources
+    .filter(({ file }) => file.endsWith('.lua'))
+    .flatMap(({ text }) => Array.from(text.matchAll(/'([A-Z]+)'/g), ([, word]) => word!.toLowerCase()))
+    .filter((word) => commands.has(word));
+  const allowed = RULES.filter((rule) => rule.startsWith('+')).map((rule) => rule.slice(1));
+  expect([...new Set(inScripts)].filter((command) => !allowed.includes(command))).toEqual([]);
+
+  const isCalled = (command: string) => sources.some(({ text }) => new RegExp(`[.']${command}[(']`).test(text));
+  expect(allowed.filter((command) => !inScripts.includes(command) && !isCalled(command))).toEqual([]);
+});
