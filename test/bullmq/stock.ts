@@ -21,7 +21,7 @@ export function stockClients(
     flows: () => closeAfterTest(new FlowProducer(options, backend)),
     /** Reads the stream from its start. */
     events: () => closeAfterTest(new QueueEvents(name, { ...options, lastEventId: '0' }, backend)),
-    work: (processor: Processor, settings: Partial<WorkerOptions> = {}) =>
+    work: (processor: Processor | null, settings: Partial<WorkerOptions> = {}) =>
       closeAfterTest(new Worker(name, processor, { ...options, ...settings }, backend)),
   };
 }
