@@ -105,16 +105,22 @@ describe.skipIf(!CHROMIUM)('the dashboard', () => {
         .toMatchObject({ keep: { failed: { count: 7 } }, overridden: ['keep'] });
     });
 
-    test('of a node drain it', async () => {
+    test('of a node drain it, and a value for its name then replaces that for the process', async () => {
       const { open, press, dialog, row, admin, startWorker } = await stage();
       await startWorker({ tasks: [send], name: 'host-a' });
       await open('nodes');
       await textOf(row('host-a')).toContain('live 0 / 5');
       await press('Concurrency of host-a');
       await dialog.getByRole('spinbutton').fill('0');
+      await dialog.getByLabel('Only pid').check();
       await press('Save');
       await textOf(row('host-a')).toContain('draining');
       expect(await admin.nodes.list()).toMatchObject([{ concurrency: 0, overridden: true }]);
+
+      await press('Concurrency of host-a');
+      await dialog.getByRole('spinbutton').fill('8');
+      await press('Save');
+      await textOf(row('host-a')).toContain('live 0 / 8 set');
     });
 
     test('of a key are shown, changed and paused', async () => {

@@ -14,10 +14,11 @@ const UNITS = [
 ] as const;
 
 export const count = (value: number) => whole.format(value);
-export const compact = (value: number) => short.format(value);
+export const compact = (value: number) => short.format(Number(value.toFixed(2)));
 export const plural = (value: number, noun: string) => `${count(value)} ${noun}${value === 1 ? '' : 's'}`;
 export const megabytes = (bytes: number) => `${count(Math.round(bytes / 2 ** 20))} MB`;
-export const shortId = (id: string) => (id.length > 14 ? `…${id.slice(-12)}` : id);
+/** The end of a UUID names its queue, so the start tells tasks apart. Another client's `queue:id` stays whole. */
+export const shortId = (id: string) => (id.includes(':') ? id : id.slice(0, 8));
 
 /** For reading at a glance: `840ms`, `2.5s`, `3m 20s`. */
 export function roughly(millis: number): string {

@@ -13,7 +13,7 @@ interface ChartProps {
 }
 
 const HEIGHT = 150;
-const PLOT = { left: 48, right: 14, top: 8, bottom: HEIGHT - 24 };
+const PLOT = { left: 56, right: 14, top: 8, bottom: HEIGHT - 24 };
 const SHORTEST_SPAN = 60_000;
 
 const clockTime = (at: number) => new Date(at).toLocaleTimeString(undefined, { hourCycle: 'h23' });

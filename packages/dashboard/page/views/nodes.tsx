@@ -88,13 +88,15 @@ function edit({ id, name, pid, concurrency, overridden }: Wire<NodeReport>): voi
           restart
         </label>
         <label class="choice">
-          <input type="radio" name="scope" value="id" /> Only this process, pid {pid}
+          <input type="radio" name="scope" value="id" /> Only pid {pid}, and the process that replaces it
         </label>
       </>
     ),
     async run(answers) {
       const wanted = answers.concurrency ? Number(answers.concurrency) : null;
       const changed = await api.updateNode(answers.scope === 'id' ? id : name, wanted);
+      // A value for this one process would go on outranking that for its name.
+      if (overridden && answers.scope === 'name') await api.updateNode(id, null);
       return `Saved the concurrency of ${plural(changed.length, 'node')}.`;
     },
   });

@@ -70,7 +70,10 @@ async function confirmBulk(action: TaskAction, filter: Filter): Promise<string |
 
   ask({
     title: `${verb} ${tasks}?`,
-    body: <p>This is for every task that matches, not only those shown. {warning}</p>,
+    body: [
+      <p>This is for every task that matches, not only those shown. {warning}</p>,
+      <code class="muted">{JSON.stringify(filter, null, 1)}</code>,
+    ],
     verb: `${verb} tasks`,
     danger: warning !== undefined,
     async run(_, { signal, report }) {

@@ -15,7 +15,7 @@ export interface Drawing {
 }
 
 export const BOX = { width: 176, height: 42 };
-const GAP = 18;
+const GAP = 22;
 const MARGIN = 8;
 const EMPTY_WIDTH = 48;
 const REPEATING = ['loop', 'iterate'];
