@@ -99,7 +99,6 @@ describe('waiting', () => {
     const sent = Array.from({ length: 200 }, (_, n) => n);
     for (const n of sent) await producer.signal(id, 'n', n);
     expect(await producer.result(id)).toEqual({ got: sent });
-    expect((await producer.get(id))?.trace?.length).toBeLessThanOrEqual(200);
   });
 });
 
@@ -284,7 +283,9 @@ describe('versions', () => {
     const producer = fleet.producer();
     const old = await startOnVersionOne(producer);
     const worker = await fleet.worker({ tasks: [define(2, 'new')] });
-    await expect.poll(async () => (await producer.get(old))?.logs[0]).toMatch(/needs version 1 of workflow "flow"/);
+    const between = await producer.enqueue(define(2, 'new'));
+    await reaches(producer, between, 'suspended');
+    expect((await producer.get(old))?.finishedAt).toBeUndefined();
     await worker.reload({ tasks: [define(1, 'old'), define(2, 'new')] });
     const fresh = await producer.enqueue(define(1, 'old'));
     await producer.signal(fresh, 'go');

@@ -50,10 +50,13 @@ export class Attempt<Value> {
 
   private callWithinTimeout(): Promise<Value> {
     const { timeout } = this.activity.policy;
+    // Code that blocks the event loop also blocks the timer. In a pool, the parent process can end it.
+    const stopWatchdog = this.visit.run.ctx.watch?.(timeout);
     let cancelTimer: () => void;
     let late: DroverError | undefined;
     return new Promise<Value>((resolve, reject) => {
       cancelTimer = after(timeout, () => {
+        stopWatchdog?.();
         const message = `The ${this.activity.role} "${this.visit.path}" timed out after ${formatDuration(timeout)}.`;
         late = new DroverError('TIMEOUT', message);
         this.controller.abort(late);
@@ -64,7 +67,10 @@ export class Attempt<Value> {
         (value) => (late ? reject(late) : resolve(value)),
         (error) => reject(late ?? error),
       );
-    }).finally(() => cancelTimer());
+    }).finally(() => {
+      stopWatchdog?.();
+      cancelTimer();
+    });
   }
 
   private context(): UndoContext {

@@ -1,0 +1,118 @@
+import assert from 'node:assert/strict';
+import { FlowProducer, Worker, type FlowJob } from 'bullmq';
+import { createProducer, createWorker, defineQueue, defineWorkflow } from 'drovermq';
+import { countdown, inFlight, payload, type Payload, type Run, type Scenario } from '../harness.js';
+
+const STEPS = 10;
+const CONCURRENCY = 100;
+const ELEMENTS = 10_000;
+
+export default [
+  {
+    name: 'workflow',
+    title: 'steps of ten-step workflows against BullMQ flows, added and run, concurrency 100',
+    size: 2000,
+    contenders: { drover: chainsAsWorkflows, bullmq: chainsAsFlows },
+    targets: [{ against: 'bullmq', atLeast: 3 }],
+  },
+  {
+    name: 'workflow-iterate',
+    title: 'one iteration over 100,000 elements against one over 10,000, each step adding to the data',
+    size: ELEMENTS,
+    maxRounds: 3,
+    contenders: { '100,000': (run) => iteration(run, run.size * 10), '10,000': (run) => iteration(run, run.size) },
+    targets: [{ figure: 'ms', against: '10,000', atMost: 12 }],
+  },
+] satisfies Scenario[];
+
+/** Adds and awaits a quarter of the chains to warm up, and then all of them against the clock. */
+async function measureChains(
+  run: Run,
+  add: (input: Payload) => Promise<unknown>,
+  onFinished: (listener: (steps: number) => void) => void,
+): Promise<void> {
+  let finishing = countdown(0);
+  let steps = 0;
+  onFinished((count) => {
+    steps += count;
+    finishing.tick();
+  });
+  async function runChains(count: number) {
+    [finishing, steps] = [countdown(count), 0];
+    await inFlight(CONCURRENCY, count, (index) => add(payload(index)));
+    await finishing.done;
+    assert.equal(steps, count * STEPS);
+  }
+  await runChains(Math.ceil(run.size / 4));
+  await run.measure(run.size * STEPS, () => runChains(run.size));
+}
+
+async function chainsAsWorkflows(run: Run): Promise<void> {
+  const chain = defineWorkflow({
+    name: 'chain',
+    queue: defineQueue({ name: 'bench', keep: { completed: false } }),
+    data: (_: Payload) => ({ count: 0 }),
+    steps: (w) => Array.from({ length: STEPS }, (_, step) => w.step(`step ${step}`, async (ctx) => ctx.data.count++)),
+  });
+  const producer = createProducer(run.options);
+  const worker = createWorker({ ...run.options, tasks: [chain], concurrency: CONCURRENCY });
+  await worker.start();
+  await measureChains(
+    run,
+    (input) => producer.enqueue(chain, input),
+    (listener) => worker.on('task:completed', ({ result }) => listener((result as { count: number }).count)),
+  );
+  await Promise.all([worker.stop(), producer.close()]);
+}
+
+/** Each job is the parent of the one before it. It reads no child's result, which spares BullMQ a call for each step. */
+async function chainsAsFlows(run: Run): Promise<void> {
+  const { connection } = run;
+  const flows = new FlowProducer({ connection });
+  const options = { connection, concurrency: CONCURRENCY, removeOnComplete: { count: 0 } };
+  const worker = new Worker('bench', async () => {}, options);
+  await worker.waitUntilReady();
+  const chain = (data: Payload, step: number): FlowJob => ({
+    name: String(step),
+    queueName: 'bench',
+    data,
+    children: step > 1 ? [chain(data, step - 1)] : undefined,
+  });
+  let steps = 0;
+  await measureChains(
+    run,
+    (input) => flows.add(chain(input, STEPS)),
+    (listener) =>
+      worker.on('completed', ({ name }) => {
+        steps++;
+        if (name !== String(STEPS)) return;
+        listener(steps);
+        steps = 0;
+      }),
+  );
+  await Promise.all([worker.close(), flows.close()]);
+}
+
+async function iteration(run: Run, length: number): Promise<void> {
+  const doubling = defineWorkflow({
+    name: 'doubling',
+    data: (_: number[]) => ({ doubled: [] as number[] }),
+    steps: (w) => [
+      w.iterate(
+        'each',
+        (ctx) => ctx.input,
+        (w) => [w.step('double', async (ctx) => ctx.data.doubled.push(ctx.currentIteration * 2))],
+      ),
+    ],
+  });
+  const producer = createProducer(run.options);
+  const worker = createWorker({ ...run.options, tasks: [doubling] });
+  await worker.start();
+  async function double(count: number) {
+    const id = await producer.enqueue(doubling, [...Array(count).keys()]);
+    assert.equal((await producer.result(id)).doubled.length, count);
+  }
+  await double(Math.ceil(run.size / 2));
+  run.record('ms', await run.measure(length, () => double(length)));
+  await Promise.all([worker.stop(), producer.close()]);
+}
