@@ -36,7 +36,7 @@ test('the documented rules are enough', async () => {
   const schedules = [defineSchedule({ name: 'tick', every: 100, task: obey, input: {} })];
   const worker = createWorker({ ...options, tasks: [obey, busy, flow], schedules });
   const producer = createProducer(options);
-  onTestFinished(async () => void (await Promise.all([worker.stop(), producer.close()])));
+  onTestFinished(() => worker.stop().then(() => producer.close()));
   await worker.start();
 
   await producer.result(await producer.enqueue(flow));

@@ -1,5 +1,6 @@
 import { createAdmin, createSingleton, defineQueue, defineSchedule, defineTask } from 'drovermq';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { startProxy } from '../support/proxy.js';
 import { freePort, useRedis } from '../support/redis.js';
 import { numbered, obedientTask, openFleet, type Order } from './fleet.js';
 
@@ -36,6 +37,17 @@ test("a node's concurrency changes live, kills nothing, and survives a restart",
   await admin.nodes.update('host-a', { concurrency: null });
   await expect.poll(() => admin.nodes.list()).toMatchObject([{ concurrency: 1, overridden: false, running: 1 }]);
   await expect(admin.nodes.update('host-b', { concurrency: 1 })).rejects.toMatchObject({ code: 'NOT_FOUND' });
+});
+
+test('a node that falls silent is shown as dead, and serves no queue', async () => {
+  const { admin, work } = openFleet(redis.options);
+  const proxy = await startProxy(redis.server.port);
+  onTestFinished(() => proxy.close());
+  await work({ tasks: [obey], redis: proxy.url, lease: '1s', scheduler: false });
+  proxy.down();
+  await expect.poll(() => admin.nodes.list()).toMatchObject([{ state: 'dead' }]);
+  expect(await admin.queues.get('mail')).toMatchObject({ nodes: [], tasks: [] });
+  proxy.heal();
 });
 
 describe.each([1, 3])('keys on %i shards', (shards) => {
@@ -116,10 +128,9 @@ test('schedules are listed and steered by id or name', async () => {
 test('singletons are listed and steered', async () => {
   const { admin } = openFleet(redis.options);
   let runs = 0;
-  const report = createSingleton(
-    { ...redis.options, name: 'report', interval: '1h', ping: 50 },
-    async () => void runs++,
-  );
+  const report = createSingleton({ ...redis.options, name: 'report', interval: '1h', ping: 50 }, async () => {
+    runs++;
+  });
   onTestFinished(() => report.stop());
   await report.start();
   await expect.poll(() => admin.singletons.list()).toMatchObject([{ name: 'report', state: 'resting' }]);
@@ -164,7 +175,9 @@ describe('doctor', () => {
     const { admin, producer } = openFleet(redis.options);
     await producer.enqueueMany(obey, numbered(10));
     await redis.client.config('SET', 'maxmemory', '1');
-    onTestFinished(async () => void (await redis.client.config('SET', 'maxmemory', '0')));
+    onTestFinished(async () => {
+      await redis.client.config('SET', 'maxmemory', '0');
+    });
     expect(await statuses(admin)).toMatchObject({ memory: 'problem', queues: 'problem' });
     await admin.queues.pause('mail');
     expect(await admin.queues.drain('mail')).toBe(10);

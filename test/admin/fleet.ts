@@ -11,7 +11,7 @@ export function openFleet(options: AdminOptions) {
     producer: admin.producer,
     counts: async (queue: string) => (await admin.queues.get(queue))?.counts,
     stateOf: async (id: string) => (await admin.tasks.get(id))?.state,
-    async work(workerOptions: Omit<WorkerOptions, 'redis'>) {
+    work: async (workerOptions: WorkerOptions) => {
       const worker = createWorker({ ...options, shutdownTimeout: 0, ...workerOptions });
       onTestFinished(() => worker.stop());
       await worker.start();

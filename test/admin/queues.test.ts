@@ -1,5 +1,6 @@
+import { TASK_STATES } from '@drover/core';
 import { Queue } from 'bullmq';
-import { defineQueue, defineTask, defineWorkflow, TASK_STATES } from 'drovermq';
+import { defineQueue, defineTask, defineWorkflow } from 'drovermq';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { useRedis } from '../support/redis.js';
 import { listAll, numbered, obedientTask, openFleet } from './fleet.js';
@@ -12,7 +13,7 @@ describe.each([1, 3])('a queue of %i shards', (shards) => {
 
   test('counts and lists every state alike', async () => {
     const { admin, producer, work, counts } = openFleet(redis.options);
-    const keyed = defineTask({ ...{ name: 'keyed', queue: mail }, key: { of: () => 'one' }, run: obey.run as never });
+    const keyed = defineTask({ name: 'keyed', queue: mail, key: { of: () => 'one' }, run: obey.run as never });
     const nap = defineWorkflow({ name: 'nap', queue: mail, steps: (w) => [w.sleep('nap', '1h')] });
     const listen = defineWorkflow({ name: 'listen', queue: mail, steps: (w) => [w.waitFor('go' as never)] });
     await producer.enqueueMany(obey, [{}, {}, {}, { fail: 'no' }, { fail: 'no' }, { retry: true }]);
@@ -189,4 +190,8 @@ test("an adopted queue shows a stock client's jobs and limits", async () => {
   expect(await stock.getWaitingCount()).toBe(299);
   await admin.queues.pause('legacy');
   expect(await stock.isPaused()).toBe(true);
+
+  await stock.upsertJobScheduler('tick', { every: 60_000 });
+  await admin.queues.delete('legacy', { force: true });
+  expect(await stock.getJobCountByTypes()).toBe(0);
 });

@@ -85,6 +85,19 @@ test('searches by queue, name, node, key, time, error and input', async () => {
   await expect(admin.tasks.list({ queue: 'nope' })).rejects.toMatchObject({ code: 'NOT_FOUND' });
 });
 
+test("a task that was moved to its key's shard keeps its id and its blobs", async () => {
+  const { admin, producer, work, counts } = openFleet(redis.options);
+  const queue = defineQueue({ name: 'mail', shards: 4 });
+  const keep = defineTask({ name: 'keep', queue, key: { of: String }, run: (_, ctx) => ctx.blobs.put('kept') });
+  await work({ tasks: [keep] });
+  const ids = await Promise.all('abcdefghijkl'.split('').map((key) => producer.enqueue('keep', key, { queue })));
+  await expect.poll(() => counts('mail')).toMatchObject({ completed: 12 });
+  expect(idsOf(await listAll(admin, {})).sort()).toEqual(ids.sort());
+  expect((await admin.blobs.list()).items).toHaveLength(12);
+  for (const id of ids) await admin.tasks.delete(id);
+  expect(await admin.tasks.count()).toBe(0);
+});
+
 test('a page of a search does bounded work', async () => {
   const { admin, producer } = openFleet(redis.options);
   const ids = await producer.enqueueMany(obey, numbered(3000));

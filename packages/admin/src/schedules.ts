@@ -50,6 +50,8 @@ export function createScheduleAdmin(engine: Engine): ScheduleAdmin {
     pause: async (ref) => store.pause(await idOf(ref)),
     resume: async (ref) => store.resume(await idOf(ref)),
     runNow: async (ref) => store.runNow(await idOf(ref)),
-    remove: async (ref) => void (await store.remove(await idOf(ref))),
+    async remove(ref) {
+      await store.remove(await idOf(ref));
+    },
   };
 }

@@ -67,12 +67,8 @@ export function createTaskSearch(engine: Engine): Pick<TaskAdmin, 'list' | 'coun
 }
 
 function toSummary(row: TaskRow): TaskSummary {
-  const { id, task, queue, state, priority, key, attempts, node, enqueuedAt, startedAt, finishedAt, nextRunAt } = row;
-  return {
-    ...{ id, task, queue, state, priority, key, attempts, node, enqueuedAt, startedAt, finishedAt, nextRunAt },
-    inputPreview: previewOf(row),
-    error: row.error && briefError(row.error),
-  };
+  const { address: _address, cancelling: _cancelling, input: _input, unreadBytes: _unread, error, ...summary } = row;
+  return { ...summary, inputPreview: previewOf(row), error: error && briefError(error) };
 }
 
 function previewOf(row: TaskRow): string {

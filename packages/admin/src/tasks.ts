@@ -1,6 +1,6 @@
 import { checkBoolean, checkChoice, checkFunction, checkKey, checkOptions, DroverError, toMillis } from '@drover/core';
 import type { Producer } from '@drover/core';
-import type { Engine } from '@drover/engine';
+import { findTask, type Engine } from '@drover/engine';
 import { CHANGES, type ChangeOutcome } from '@drover/engine/admin';
 import type { TaskAction, TaskAdmin } from './api-tasks.js';
 import type { Bulk } from './bulk.js';
@@ -12,7 +12,7 @@ type OneChange = Exclude<TaskAction, 'cancel'>;
 
 export function createTaskAdmin(engine: Engine, producer: Producer, bulk: Bulk): TaskAdmin {
   async function change(action: OneChange, id: string): Promise<void> {
-    const address = await engine.queues.locate(checkKey(id, 'id'));
+    const address = await findTask(engine, checkKey(id, 'id'));
     const outcome = address ? await bulk.changes.applyToOne(action, address) : 'not-found';
     if (outcome === 'not-found') throw notFound(id);
     if (outcome !== 'done') throw new DroverError('CONFLICT', `Task ${id} ${obstacle(action, outcome)}`);

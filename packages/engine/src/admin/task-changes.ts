@@ -22,7 +22,8 @@ export type ChangeOutcome = 'done' | 'not-found' | 'duplicate' | 'begun' | TaskS
 
 const change = adminScript<[outcomes: ChangeOutcome[], posted: boolean]>('change');
 
-/** How many entries of a list one call may make Redis pass. */
+/** How many tasks one call may change, and how many entries of a list it may make Redis pass. */
+const MAX_CHANGES = 100;
 const MAX_LIST_WORK = 100_000;
 
 export class TaskChanges {
@@ -37,7 +38,7 @@ export class TaskChanges {
 
   /** Changes those tasks of the walk's last step that are still in one of the states `from`. Returns how many. */
   async applyToStep(action: Change, from: TaskState[], walk: TaskWalk, tasks: TaskAddress[]): Promise<number> {
-    const size = Math.ceil(MAX_LIST_WORK / (walk.depth + 1));
+    const size = Math.min(MAX_CHANGES, Math.ceil(MAX_LIST_WORK / (walk.depth + 1)));
     const changed: string[] = [];
     await Promise.all(
       [...new Set(tasks.map(({ shard }) => shard))].map(async (shard) => {

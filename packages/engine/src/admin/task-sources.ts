@@ -38,6 +38,7 @@ const PINNED = 1e15;
 const bullmq = (name: string) => (shard: Shard) => shard.base + name;
 const own = (name: string) => (shard: Shard) => shard.own + name;
 const future: Source['range'] = ({ now }) => [now + 1, Infinity];
+const pinned: Source['range'] = () => [PINNED, Infinity];
 const finished: Source['range'] = ({ since = 0, until = PINNED }) => [since, until - 1];
 
 /** A cursor holds an index into this list. */
@@ -51,8 +52,9 @@ export const SOURCES: Source[] = [
   { state: 'running', key: bullmq('active'), kind: 'active' },
   { state: 'retrying', key: own('retrying'), kind: 'upwards', range: future },
   { state: 'suspended', key: own('suspended'), kind: 'upwards', range: future },
+  { state: 'completed', key: bullmq('completed'), kind: 'downwards', range: pinned },
   { state: 'completed', key: bullmq('completed'), kind: 'downwards', range: finished },
-  { state: 'failed', key: bullmq('failed'), kind: 'downwards', range: () => [PINNED, Infinity] },
+  { state: 'failed', key: bullmq('failed'), kind: 'downwards', range: pinned },
   { state: 'failed', key: bullmq('failed'), kind: 'downwards', range: finished },
   { state: 'cancelled', key: own('cancelled'), kind: 'downwards', range: finished },
   { state: 'expired', key: own('expired'), kind: 'downwards', range: finished },

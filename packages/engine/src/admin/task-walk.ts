@@ -21,7 +21,7 @@ export interface Found<Item> {
   entry: Entry;
 }
 
-/** How many tasks one call to Redis reads or changes. */
+/** How many tasks one call to Redis reads. */
 export const STEP = 200;
 
 /**

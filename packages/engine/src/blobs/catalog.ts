@@ -1,6 +1,7 @@
 import type { BlobInfo } from '@drover/core';
 import type { Engine } from '../engine.js';
 import { Script, type Prefixes } from '../script.js';
+import { findTask } from '../strays.js';
 import { termsOf } from './labels.js';
 
 const blobScript = <Reply>(name: string) => new Script<Reply>(new URL(`./lua/${name}.lua`, import.meta.url));
@@ -48,7 +49,7 @@ export class BlobCatalog {
   async isAlive({ expiresAt, taskId }: BlobInfo, now: number): Promise<boolean> {
     if (expiresAt.getTime() <= now) return false;
     if (taskId === undefined) return true;
-    const address = await this.engine.queues.locate(taskId);
+    const address = await findTask(this.engine, taskId);
     return address !== undefined && this.engine.run(exists, address.shard, { id: address.jobId });
   }
 }

@@ -25,11 +25,7 @@ function actions.retry(id, state, task)
   local rival = links and links.unique and call('HGET', own .. 'unique', links.unique)
   if rival and rival ~= id and call('EXISTS', base .. rival) == 1 then return 'duplicate' end
   if not leaveFinished(id, state) then return 'running' end
-  if links then
-    if links.unique then call('HSET', own .. 'unique', links.unique, id) end
-    links.expires = nil
-    call('HSET', job, 'd.links', cjson.encode(links))
-  end
+  if links and links.unique then call('HSET', own .. 'unique', links.unique, id) end
   call('HDEL', job, 'finishedOn', 'processedOn', 'failedReason', 'stacktrace', 'd.error', 'stc', 'd.bounces')
   -- A workflow's steps count their own attempts. The run knows a retry by its higher attempt, which only failing uses up.
   if call('HEXISTS', job, 'd.version') == 0 then
@@ -75,6 +71,8 @@ end
 
 -- For a queue that is being deleted: a running task loses its lease, and its worker is told to abort it.
 function actions.evict(id, state, task)
+  -- Or its BullMQ job scheduler would add the next job.
+  if call('HDEL', base .. id, 'rjk') == 1 then task = readEnding(id) end
   if state ~= 'running' then return actions.delete(id, state, task) end
   cancelTask(id)
   leaveActive(id)
