@@ -21,6 +21,7 @@ export class Assignment {
   holdsProcess = true;
   private printed: Record<Stream, Tail> | undefined;
   private cancelEviction: (() => void) | undefined;
+  private watches: Map<number, () => void> | undefined;
   private readonly stopListening: (() => void) | undefined;
 
   constructor(
@@ -30,9 +31,7 @@ export class Assignment {
     private readonly killGrace: number,
   ) {
     work.onAbort = (item) => this.passOnAbort(item);
-    if (work.isWorkflow) {
-      this.stopListening = work.contexts[0].journal.onMessage(() => process.send({ type: 'wake', run }));
-    }
+    this.stopListening = work.journal?.onMessage(() => process.send({ type: 'wake', run }));
   }
 
   /** Whether its process will be killed unless it ends soon. */
@@ -42,6 +41,18 @@ export class Assignment {
 
   abort(item: number, reason: unknown): void {
     this.process.send({ type: 'abort', run: this.run, item, reason: toErrorRecord(reason) });
+  }
+
+  /** A workflow's step has a timeout of its own, which a process that is stuck in the step cannot enforce. */
+  watch(number: number, timeout: number | undefined): void {
+    this.watches ??= new Map();
+    this.watches.get(number)?.();
+    this.watches.delete(number);
+    if (timeout !== undefined)
+      this.watches.set(
+        number,
+        after(timeout + this.killGrace, () => this.process.evict(this.work)),
+      );
   }
 
   capture(stream: Stream, text: string): void {
@@ -55,6 +66,7 @@ export class Assignment {
 
   end(outcomes: Settled[]): void {
     this.spare();
+    this.watches?.forEach((cancel) => cancel());
     this.stopListening?.();
     this.work.settle(outcomes);
   }

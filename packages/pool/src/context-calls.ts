@@ -1,6 +1,6 @@
 import { decode, DroverError, tracing } from '@drover/core';
 import type { BlobMetadata, BlobOptions, BlobQuery, EnqueueOptions, JournalChange, RunContext } from '@drover/core';
-import type { TaskRef, TraceCarrier } from '@drover/core';
+import type { Journal, Producer, TaskRef, TraceCarrier } from '@drover/core';
 import type { Peer } from './peer.js';
 import type { JournalState } from './protocol.js';
 
@@ -17,8 +17,6 @@ interface Call {
   signal: () => AbortSignal;
 }
 
-type PlainProducerMethod = 'enqueue' | 'enqueueIn' | 'enqueueAt' | 'enqueueEvery' | 'dequeue' | 'get' | 'signal';
-
 /** What a process may ask of the context that its pool was given. */
 const CONTEXT_CALLS = {
   progress: ({ ctx }: Call, value: string) => ctx.progress(decode(value)),
@@ -26,12 +24,11 @@ const CONTEXT_CALLS = {
   'checkpoint.get': ({ ctx }: Call) => ctx.checkpoint.get(),
   'checkpoint.set': ({ ctx }: Call, value: string) => ctx.checkpoint.set(decode(value)),
 
-  'producer.call': ({ ctx: { producer } }: Call, method: PlainProducerMethod, args: unknown[]): Promise<unknown> =>
-    Reflect.apply(producer[method], producer, args),
+  'producer.call': ({ ctx }: Call, method: keyof Producer, args: unknown[]) => callProducer(ctx, method, args),
   'producer.enqueueMany': ({ ctx }: Call, task: TaskRef, inputs: string[], options: (EnqueueOptions | undefined)[]) =>
     ctx.producer.enqueueMany(task, inputs.map(decode), (_, index) => options[index]),
-  'producer.result': ({ ctx, signal }: Call, id: string, options: object) =>
-    ctx.producer.result(id, { ...options, signal: signal() }),
+  'producer.result': ({ ctx, signal }: Call, target: TaskRef[], options: object) =>
+    callProducer(ctx, 'result', [...target, { ...options, signal: signal() }]),
 
   'blobs.put': ({ ctx, peer }: Call, loan: number, options?: BlobOptions) =>
     ctx.blobs.put(peer.borrow<Uint8Array>(loan), options),
@@ -43,10 +40,11 @@ const CONTEXT_CALLS = {
 
   'journal.load': ({ ctx }: Call) => ctx.journal.load(),
   'journal.inbox': ({ ctx }: Call) => ctx.journal.inbox(),
-  'journal.commit': ({ ctx }: Call, change: JournalChange) => ctx.journal.commit(change).then(() => journalState(ctx)),
+  'journal.commit': ({ ctx }: Call, change: JournalChange) =>
+    ctx.journal.commit(change).then(() => journalState(ctx.journal)),
   'journal.suspend': ({ ctx }: Call, until?: number, cancelling?: boolean) => ctx.journal.suspend(until, cancelling),
   'journal.sleep': ({ ctx, signal }: Call, until: number) =>
-    ctx.journal.sleep(until, signal()).then(() => journalState(ctx)),
+    ctx.journal.sleep(until, signal()).then(() => journalState(ctx.journal)),
 };
 
 export type ContextMethod = keyof typeof CONTEXT_CALLS;
@@ -68,6 +66,10 @@ export function runEnded(method: string): DroverError {
   return new DroverError('LEASE_LOST', `ctx.${method} was called after its run had ended. Await it in the handler.`);
 }
 
-export function journalState({ journal }: RunContext): JournalState {
+export function journalState(journal: Journal): JournalState {
   return { version: journal.version, crashes: journal.crashes, now: journal.now() };
+}
+
+function callProducer({ producer }: RunContext, method: keyof Producer, args: unknown[]): unknown {
+  return Reflect.apply(producer[method], producer, args);
 }

@@ -3,6 +3,7 @@ import { after, Cancelled, checkFunction, checkOptions, DroverError, formatDurat
 import { deferred, PutBack, queueName, Snooze, Suspended, toMillis } from '@drover/core';
 import type { Blobs, HandlerSettings, Logger, Producer, RunContext } from '@drover/core';
 import type { Dispatcher } from './dispatcher.js';
+import { isDeath } from './endings.js';
 import { MemoryJournal, needsWorker } from './memory-journal.js';
 import type { PoolRunOptions } from './types.js';
 import { valueOf, Work } from './work.js';
@@ -13,6 +14,9 @@ export interface DirectHost {
   /** Its reason is the error for work that the pool will not finish. */
   readonly stopping: AbortSignal;
 }
+
+/** A workflow fails its own step at three. This is for one that never gets that far. */
+const MAX_CRASHES = 6;
 
 /** One call of `pool.run`: it does for its task what a worker would, short of retrying. */
 export class DirectRun {
@@ -57,10 +61,15 @@ export class DirectRun {
         place = error instanceof PutBack ? 'front' : 'back';
         if (error instanceof Snooze) await this.rest(error.after);
         else if (error instanceof Suspended) await this.rest(this.journal.wakeAt - Date.now());
-        else if (!(error instanceof PutBack)) throw error;
+        else if (!(error instanceof PutBack) && !this.outlives(error)) throw error;
         this.host.stopping.throwIfAborted();
       }
     }
+  }
+
+  /** A workflow goes on from its journal in another process, so that it can retry the step or undo the earlier ones. */
+  private outlives(error: unknown): boolean {
+    return this.settings.version !== undefined && isDeath(error) && ++this.journal.crashes < MAX_CRASHES;
   }
 
   private async runOnce(place: 'front' | 'back'): Promise<unknown> {

@@ -3,7 +3,7 @@ import { DroverError, pause, type InboxMessage, type Journal, type JournalChange
 /** The journal of a workflow that runs with no worker: it can sleep, retry and undo, but nothing can write to it. */
 export class MemoryJournal implements Journal {
   version: number | undefined;
-  readonly crashes = 0;
+  crashes = 0;
   /** When the run that last suspended wants to go on. */
   wakeAt = 0;
   /** Whether that run knew of its cancellation. */
@@ -23,6 +23,7 @@ export class MemoryJournal implements Journal {
   async commit({ version, set = [], remove = [], calls = [] }: JournalChange): Promise<void> {
     if (calls.length > 0) throw needsWorker("A workflow's call of another task");
     this.version ??= version;
+    if (set.length > 0) this.crashes = 0;
     for (const key of remove) this.entries.delete(key);
     for (const [key, value] of set) this.entries.set(key, value);
   }

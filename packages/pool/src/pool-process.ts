@@ -52,7 +52,8 @@ export class PoolProcess implements Assignee {
   private cancelDeadline: () => void;
   private failure: Error | undefined;
   private putBack: PutBack | undefined;
-  private evicted = false;
+  /** The work for which it was killed. */
+  private culprit: Work | undefined;
 
   constructor(
     readonly id: number,
@@ -147,13 +148,13 @@ export class PoolProcess implements Assignee {
     }
   }
 
-  evict({ info }: Work): void {
+  evict(work: Work): void {
     if (this.phase === 'leaving') return;
     const grace = formatDuration(this.host.settings.killGrace);
-    const message = `${this.subject} was killed, because task "${info.task}" ran on for ${grace} after it was aborted.`;
-    this.failure = new DroverError('PROCESS_DIED', message, { id: info.id });
-    this.putBack = new PutBack(message);
-    this.evicted = true;
+    const reason = `was killed, because task "${work.info.task}" had not stopped ${grace} after it should have`;
+    this.failure = processDied(this.subject, { code: null, signal: 'SIGKILL', reason }, this.stderr.toString());
+    this.putBack = new PutBack(`${this.subject} ${reason}.`);
+    this.culprit = work;
     this.kill();
   }
 
@@ -175,6 +176,8 @@ export class PoolProcess implements Assignee {
       case 'free':
         this.release(this.assignments.get(message.run));
         return this.host.changed();
+      case 'watch':
+        return this.assignments.get(message.run)?.watch(message.watch, message.timeout);
       case 'ready':
         return this.welcome(message.pid, message.tasks);
       case 'failed':
@@ -236,7 +239,7 @@ export class PoolProcess implements Assignee {
     const assignment = this.assignments.get(run);
     if (!assignment) return;
     this.finished++;
-    const failure = this.putBack && !this.evicted ? assignment.work.failure(this.putBack) : [];
+    const failure = this.putBack && !this.culprit ? assignment.work.failure(this.putBack) : [];
     // Draining comes first, or a listener of the event could hand more work to a process that is over its limit.
     if (this.phase === 'working' && memory > this.host.settings.maxMemory) this.phase = 'draining';
     this.finish(
@@ -270,9 +273,10 @@ export class PoolProcess implements Assignee {
     this.peer.close(died);
     // Last first, because each that is put back goes to the very front.
     for (const assignment of [...this.assignments.values()].reverse()) {
-      this.finish(assignment, assignment.work.failure(this.putBack ?? died));
+      const { work } = assignment;
+      this.finish(assignment, work.failure(work === this.culprit ? error : (this.putBack ?? died)));
     }
     this.ready.resolve(false);
-    this.ended.resolve({ exit, error, evicted: this.evicted });
+    this.ended.resolve({ exit, error, evicted: this.culprit !== undefined });
   }
 }

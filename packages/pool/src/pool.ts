@@ -27,7 +27,6 @@ class ProcessPool extends Emitter<PoolEvents> implements Pool {
   #starting: Promise<void> | undefined;
   /** Present from the end of a start until `stop()`. */
   #running: AbortController | undefined;
-  #stopTimeout: number;
   #directRuns = 0;
 
   constructor(settings: PoolSettings, logger: PoolLogger) {
@@ -35,7 +34,6 @@ class ProcessPool extends Emitter<PoolEvents> implements Pool {
     logger.own = settings.logger;
     this.name = settings.name;
     this.#size = settings.size;
-    this.#stopTimeout = settings.shutdownTimeout;
     this.#settings = settings;
     this.#logger = logger;
     this.#catalog = new Catalog(settings.name);
@@ -67,11 +65,11 @@ class ProcessPool extends Emitter<PoolEvents> implements Pool {
   async stop(options: { timeout?: Duration } = {}): Promise<void> {
     checkOptions(options, ['timeout'], 'the options of pool.stop');
     const timeout = toMillis(options.timeout ?? this.#settings.shutdownTimeout, 'timeout');
-    if (this.#starting) this.#stopTimeout = timeout;
     this.#running?.abort(new DroverError('STOPPED', `Pool "${this.name}" was stopped before the task could finish.`));
     this.#running = this.#starting = undefined;
     this.#dispatcher.close();
-    await this.#service.stop();
+    // Each call has its own deadline, so a later one can hurry an earlier one.
+    await Promise.all([this.#service.stop(), this.#roster.close(timeout)]);
   }
 
   async run<Result>(task: unknown, input?: unknown, options: PoolRunOptions = {}): Promise<Result> {
@@ -118,15 +116,16 @@ class ProcessPool extends Emitter<PoolEvents> implements Pool {
   }
 
   async #startUp({ stopping, defer }: Startup): Promise<void> {
-    const { registry } = this.#settings;
+    const { registry, shutdownTimeout } = this.#settings;
     if (registry) defer(reportPool(this, registry));
     this.#catalog.clear();
     await this.#roster.prepare();
     if (stopping.aborted) return;
-    defer(() => this.#roster.close(this.#stopTimeout));
-    // Takes the seats away at once, which also ends a start that is waiting for them.
-    stopping.addEventListener('abort', () => void this.#roster.resize(0));
-    await this.#roster.resize(this.#size);
+    defer(() => this.#roster.gone());
+    await this.#roster.resize(this.#size).catch(async (error: unknown) => {
+      await this.#roster.close(shutdownTimeout);
+      throw error;
+    });
     if (stopping.aborted) return;
     this.#running = new AbortController();
     this.#dispatcher.open();

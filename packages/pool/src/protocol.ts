@@ -16,6 +16,8 @@ export type FromChild =
   | { type: 'failed'; error: ErrorRecord }
   | { type: 'stopped'; error?: ErrorRecord }
   | { type: 'free'; run: number }
+  /** Without a `timeout`, it ends the watch of that number. */
+  | { type: 'watch'; run: number; watch: number; timeout?: number }
   | { type: 'output'; run?: number; stream: Stream; text: string }
   | { type: 'done'; run: number; outcomes: Outcome[]; memory?: number }
   | PeerMessage;

@@ -65,7 +65,7 @@ export class Roster {
   async close(timeout: number): Promise<void> {
     const { name, killGrace } = this.host.settings;
     void this.resize(0);
-    const gone = Promise.all([...this.processes].map(({ ended }) => ended.promise));
+    const gone = this.gone();
     const grace = Math.min(killGrace, timeout / 2);
     if (await settlesWithin(gone, timeout - grace)) return;
     const reason = new DroverError('STOPPED', `Pool "${name}" was stopped.`);
@@ -73,6 +73,11 @@ export class Roster {
     if (await settlesWithin(gone, grace)) return;
     for (const process of this.processes) process.kill();
     await gone;
+  }
+
+  /** Resolves when the present processes have ended. */
+  async gone(): Promise<void> {
+    await Promise.all([...this.processes].map(({ ended }) => ended.promise));
   }
 
   private async addSeat(): Promise<void> {

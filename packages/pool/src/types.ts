@@ -69,7 +69,7 @@ export interface Pool extends Listenable<PoolEvents> {
   readonly backlog: number;
   /** Resolves when every process has loaded the module and run its `setup`. */
   start(): Promise<void>;
-  /** Refuses what waits, lets running work finish, and kills what is left after `timeout`. */
+  /** Refuses what waits, lets running work finish, and kills what is left after `timeout`. A second call can shorten it. */
   stop(options?: { timeout?: Duration }): Promise<void>;
   /** Runs a task once, with no Redis and no retries. */
   run<Input, Result>(

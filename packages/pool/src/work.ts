@@ -1,5 +1,5 @@
 import { deferred, hasCode, queueName, toErrorRecord, tracing } from '@drover/core';
-import type { HandlerSettings, RunContext, Settled } from '@drover/core';
+import type { HandlerSettings, Journal, RunContext, Settled } from '@drover/core';
 import { journalState } from './context-calls.js';
 import { identityOf, pack, type RunItem, type RunMessage } from './protocol.js';
 import type { WorkInfo } from './types.js';
@@ -14,6 +14,8 @@ export interface WorkOptions {
 export class Work {
   readonly info: WorkInfo;
   readonly trace = tracing()?.carrier();
+  /** Of a workflow. It is opened here, in the run's own trace context. */
+  readonly journal: Journal | undefined;
   /** Set by whoever holds the work: the backlog, then a process. */
   onAbort: ((item: number) => void) | undefined;
   private readonly items: RunItem[];
@@ -28,6 +30,7 @@ export class Work {
   ) {
     const [{ id, input }] = contexts;
     this.info = { id, task: settings.name, queue: queueName(settings.queue), input };
+    this.journal = settings.version === undefined ? undefined : contexts[0].journal;
     this.items = contexts.map(toItem);
     this.listeners = contexts.map(({ signal }, item) => {
       const listener = () => this.onAbort?.(item);
@@ -41,13 +44,9 @@ export class Work {
     return this.settled.promise;
   }
 
-  get isWorkflow(): boolean {
-    return this.settings.version !== undefined;
-  }
-
   /** A cancelled workflow runs on, to undo its steps. */
   get isUndoing(): boolean {
-    return this.isWorkflow && hasCode(this.contexts[0].signal.reason, 'TASK_CANCELLED');
+    return this.journal !== undefined && hasCode(this.contexts[0].signal.reason, 'TASK_CANCELLED');
   }
 
   /** Whether nobody wants it to go on. One cancelled item does not end its batch. */
@@ -62,7 +61,7 @@ export class Work {
       if (signal?.aborted) item.aborted = toErrorRecord(signal.reason);
     });
     if (this.trace) message.trace = this.trace;
-    if (this.isWorkflow) message.journal = journalState(this.contexts[0]);
+    if (this.journal) message.journal = journalState(this.journal);
     return message;
   }
 

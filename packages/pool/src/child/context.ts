@@ -30,6 +30,7 @@ export class ChildContext implements RunContext {
   readonly #message: RunMessage;
   readonly #item: number;
   readonly #controller = new AbortController();
+  #watches = 0;
   #journal: RelayedJournal | undefined;
   #producer: Producer | undefined;
 
@@ -72,21 +73,24 @@ export class ChildContext implements RunContext {
     return (this.#journal ??= new RelayedJournal(this.#call, this.#message.journal));
   }
 
-  readonly progress = async (value: unknown): Promise<void> => {
-    try {
-      await this.#call('progress', [pack(value, 'progress')]);
-    } catch (error) {
-      await this.log(`The progress was not stored: ${messageOf(error)}`);
-    }
-  };
+  readonly progress = (value: unknown): Promise<void> =>
+    this.#call('progress', [pack(value, 'progress')]).catch((error: unknown) =>
+      this.log(`The progress was not stored: ${messageOf(error)}`),
+    );
 
-  readonly log = (line: string): Promise<void> => this.#call('log', [line]).catch(() => {});
+  readonly log = (line: string): Promise<void> => this.#call('log', [String(line)]).catch(() => {});
 
   readonly snooze = (duration: Duration): never => {
     throw new Snooze(duration);
   };
 
   readonly ready = (): void => this.#host.send({ type: 'free', run: this.#message.run });
+
+  readonly watch = (timeout: number): (() => void) => {
+    const message = { type: 'watch', run: this.#message.run, watch: ++this.#watches } as const;
+    this.#host.send({ ...message, timeout });
+    return () => this.#host.send(message);
+  };
 
   readonly capture: RunContext['capture'] = (stream, text) => void process[stream].write(text);
 

@@ -69,8 +69,14 @@ export async function enqueueInChunks(
   return ids;
 }
 
+/** The worker's producer counted from the start of a chunk, so what it said of the index is replaced. */
 function failedAt(index: number, error: unknown, ids: string[]): DroverError {
-  if (error instanceof DroverError) return Object.assign(error, { index, ids });
-  const message = `enqueueMany stopped at input ${index}: ${messageOf(error)}`;
-  return new DroverError('INVALID_INPUT', message, { cause: error, index, ids });
+  const { code = 'INVALID_INPUT', cause = error, id } = error instanceof DroverError ? error : {};
+  const why = messageOf(error).replace(/^enqueueMany stopped at index \d+: /, '');
+  return new DroverError(code, `enqueueMany stopped at index ${index}: ${why}`, {
+    cause,
+    index,
+    ids,
+    ...(id && { id }),
+  });
 }

@@ -1,5 +1,4 @@
-import { applySchema, idSuffix, isQueueDefinition, isTask, keyOfParsed, queueName, randomId } from '@drover/core';
-import { checkKey, checkQueueRef, decode, DroverError, shardOf } from '@drover/core';
+import { applySchema, decode, invalid, isTask, keyOfParsed, newTaskId } from '@drover/core';
 import type { EnqueueOptions, HasSignals, Meta, Producer, ResultOptions, RunOptions, TaskRef } from '@drover/core';
 import type { CallContext } from '../context-calls.js';
 import { pack } from '../protocol.js';
@@ -37,19 +36,20 @@ export function relayProducer(call: CallContext): Producer {
       }),
     dequeue: (target: unknown) => call('producer.call', ['dequeue', [target]]),
     get: (...args: AnyRef[]) => call('producer.call', ['get', args.map(withoutCode)]),
-    async result(...args: unknown[]) {
-      const [id, { signal, ...options } = {}] = args.slice(isTask(args[0]) ? 1 : 0) as [string, ResultOptions?];
+    async result(...args: AnyRef[]) {
+      const target = args.splice(0, isTask(args[0]) ? 2 : 1).map(withoutCode);
+      const { signal, ...options } = (args[0] ?? {}) as ResultOptions;
       try {
-        return await call('producer.result', [id, options], signal);
+        return await call('producer.result', [target, options], signal);
       } catch (error) {
         throw signal?.aborted ? signal.reason : error;
       }
     },
     async signal(...args: unknown[]) {
-      if (typeof args[0] === 'object') await checkSignal(args.shift() as HasSignals<Meta>, args[1] as string, args[2]);
+      if (isTask(args[0])) await checkSignal(args.shift() as HasSignals<Meta>, args[1] as string, args[2]);
       await call('producer.call', ['signal', args]);
     },
-    newId,
+    newId: newTaskId,
     // The producer is the worker's, and closes with it.
     async close() {},
   };
@@ -71,18 +71,9 @@ function withoutCode(task: AnyRef): TaskRef {
   return { kind, name, queue, attempts, timeout, onFailure, keyLimits, batch, version } as TaskRef;
 }
 
-async function checkSignal({ signals }: HasSignals<Meta>, name: string, value: unknown) {
+async function checkSignal({ signals = {} }: Partial<HasSignals<Meta>>, name: string, value: unknown) {
   if (!Object.hasOwn(signals, name)) {
-    const message = `The workflow has no signal "${name}". Its signals are: ${Object.keys(signals).join(', ')}.`;
-    throw new DroverError('INVALID_ARGUMENT', message);
+    throw invalid('The signal name', `one that the workflow declares (${Object.keys(signals).join(', ')})`, name);
   }
-  await applySchema(signals[name], value, `signal "${name}"`);
-}
-
-function newId(task: AnyRef, options: EnqueueOptions = {}): string {
-  const queue = checkQueueRef(options.queue ?? (isTask(task) ? task.queue : undefined), 'queue');
-  const shards = isQueueDefinition(queue) ? queue.shards : 1;
-  const key = options.key ?? options.unique?.key ?? options.debounce?.key;
-  const shard = key === undefined ? Math.floor(Math.random() * shards) : shardOf(checkKey(key, 'key'), shards);
-  return randomId(idSuffix(queueName(queue), shard));
+  await applySchema(signals[name], value, `value of signal "${name}"`);
 }

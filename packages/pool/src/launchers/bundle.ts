@@ -1,7 +1,8 @@
+import { readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { dirname } from 'node:path';
 import { DroverError, messageOf } from '@drover/core';
-import type { BuildOptions } from 'esbuild';
+import type { BuildOptions, Plugin } from 'esbuild';
 import { ownFile } from './own-file.js';
 
 /** CommonJS dependencies expect these, and an ES module has none of them. */
@@ -12,28 +13,42 @@ globalThis.require = __droverRequire(import.meta.url);
 globalThis.__filename = __droverPath(import.meta.url);
 globalThis.__dirname = __droverPath(new URL('.', import.meta.url));`;
 
-/** The program of a remote process as one file, with `module` inside it if one is given. */
-export async function bundleProgram(module?: string): Promise<string> {
-  const load = module ? `() => import(${JSON.stringify(module)})` : '(path) => import(pathToFileURL(path).href)';
-  const contents = `
-    import { pathToFileURL } from 'node:url';
-    import { servePushed } from ${JSON.stringify(ownFile('child/pushed'))};
-    ${tracingApi()}
-    servePushed(${load});`;
-  try {
-    return await bundle({
-      stdin: { contents, resolveDir: dirname(ownFile('index')) },
-      format: 'esm',
-      banner: { js: COMMONJS_GLOBALS },
-      external: ['tsx', 'esbuild'],
-      sourcemap: 'inline',
-      sourcesContent: false,
+const OWN_REQUIRE = /^const require = createRequire\(import\.meta\.url\);?$/m;
+
+/** An ES module that makes its own `require` hides what it loads from the bundler. Without that line, it does not. */
+const followOwnRequire: Plugin = {
+  name: 'follow-own-require',
+  setup(build) {
+    build.onLoad({ filter: /\.m?[jt]s$/ }, async ({ path }) => {
+      const source = await readFile(path, 'utf8');
+      if (!OWN_REQUIRE.test(source)) return undefined;
+      return { contents: source.replace(OWN_REQUIRE, ''), loader: path.endsWith('ts') ? 'ts' : 'js' };
     });
+  },
+};
+
+const ES_MODULE: BuildOptions = { format: 'esm', banner: { js: COMMONJS_GLOBALS }, external: ['tsx', 'esbuild'] };
+
+/** A user's module and all that it imports, as one file. */
+export async function bundleModule(module: string): Promise<string> {
+  try {
+    const sourceMap = { sourcemap: 'inline', sourcesContent: false } as const;
+    return await bundle({ ...ES_MODULE, ...sourceMap, entryPoints: [module], plugins: [followOwnRequire] });
   } catch (cause) {
     const advice = 'If it has native dependencies, push it as a tarball.';
     const message = `The module ${module} could not be bundled: ${messageOf(cause)}\n${advice}`;
     throw new DroverError('INVALID_ARGUMENT', message, { cause });
   }
+}
+
+/** The program that loads the module. It is always pushed, so that both ends speak the same protocol. */
+export function bundleProgram(): Promise<string> {
+  const contents = `
+    import { servePushed } from ${JSON.stringify(ownFile('child/pushed'))};
+    ${tracingApi()}
+    servePushed();`;
+  const stdin = { contents, resolveDir: dirname(ownFile('index')) };
+  return bundle({ ...ES_MODULE, stdin, absWorkingDir: stdin.resolveDir });
 }
 
 export function bundleRelay(): Promise<string> {

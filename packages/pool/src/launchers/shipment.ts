@@ -2,8 +2,8 @@ import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { checkOptions, DroverError, invalid, messageOf, modulePath } from '@drover/core';
-import { PROGRAM, TARBALL, type Files } from '../relay/frames.js';
-import { bundleProgram } from './bundle.js';
+import { BUNDLE, PROGRAM, TARBALL, type Files, type LaunchOrder } from '../relay/frames.js';
+import { bundleModule, bundleProgram } from './bundle.js';
 import { checkText } from './local.js';
 
 export interface CodeOptions {
@@ -17,12 +17,8 @@ export interface CodeOptions {
 }
 
 /** What the other side needs in order to run a module. */
-export interface Shipment {
-  /** A digest of the files, under which the other side keeps them. */
-  version: string;
+export interface Shipment extends Pick<LaunchOrder, 'version' | 'module' | 'form'> {
   files: Files;
-  module: string;
-  inPackage: boolean;
 }
 
 const MAX_SIZE = 200 * 1024 * 1024;
@@ -44,7 +40,8 @@ export async function packShipment(poolModule: string, options: CodeOptions): Pr
     throw new DroverError('INVALID_ARGUMENT', `The module ${module} does not exist.`);
   }
   const contents: Record<string, Buffer> = {
-    [PROGRAM]: Buffer.from(await bundleProgram(push === 'bundle' ? module : undefined)),
+    [PROGRAM]: Buffer.from(await bundleProgram()),
+    ...(push === 'bundle' && { [BUNDLE]: Buffer.from(await bundleModule(module)) }),
     ...(typeof push === 'object' && { [TARBALL]: await readTarball(modulePath(push.tarball)) }),
   };
   const hash = createHash('sha256');
@@ -57,7 +54,8 @@ export async function packShipment(poolModule: string, options: CodeOptions): Pr
     hash.update(bytes);
     files[name] = bytes.toString('base64');
   }
-  return { version: hash.digest('hex').slice(0, 32), files, module, inPackage: typeof push === 'object' };
+  const form = typeof push === 'object' ? 'tarball' : push || 'present';
+  return { version: hash.digest('hex').slice(0, 32), files, module, form };
 }
 
 async function readTarball(path: string): Promise<Buffer> {

@@ -6,16 +6,18 @@ import type { Stream } from '../types.js';
 // What a pool and a relay say over a command's stdio: JSON, a line at a time.
 
 export const PROGRAM = 'main.mjs';
+export const BUNDLE = 'module.mjs';
 export const TARBALL = 'package.tgz';
 
 /** Base64 by file name. */
 export type Files = Record<string, string>;
 
 export interface LaunchOrder extends NodeOptions {
+  /** A digest of the pushed files, under which they are kept. */
   version: string;
+  form: 'bundle' | 'tarball' | 'present';
+  /** The path within a tarball's package, or of a module that is present. */
   module: string;
-  /** Whether `module` is a path within the installed tarball. */
-  inPackage: boolean;
   directory?: string;
 }
 

@@ -4,7 +4,7 @@ import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { spawnGroup } from '../launchers/subprocess.js';
 import { Tail } from '../tail.js';
-import { PROGRAM, TARBALL, type Files, type LaunchOrder } from './frames.js';
+import { BUNDLE, PROGRAM, TARBALL, type Files, type LaunchOrder } from './frames.js';
 
 const KEEP_UNUSED = 7 * 86_400_000;
 const TOUCH_EVERY = 3_600_000;
@@ -35,7 +35,7 @@ export class Store {
     const staging = await mkdtemp(`${this.home}.`);
     try {
       for (const [name, base64] of Object.entries(files)) await writeFile(join(staging, name), base64, 'base64');
-      if (this.order.inPackage) await this.install(staging, signal);
+      if (this.order.form === 'tarball') await this.install(staging, signal);
       await rename(staging, this.home);
     } catch (error) {
       // Another pool may have pushed the same version meanwhile.
@@ -47,7 +47,8 @@ export class Store {
   }
 
   async module(): Promise<string> {
-    if (!this.order.inPackage) return this.order.module;
+    if (this.order.form === 'present') return this.order.module;
+    if (this.order.form === 'bundle') return join(this.home, BUNDLE);
     const { dependencies } = JSON.parse(await readFile(join(this.home, 'package.json'), 'utf8'));
     return join(this.home, 'node_modules', Object.keys(dependencies)[0] ?? '', this.order.module);
   }
