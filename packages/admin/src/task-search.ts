@@ -67,8 +67,10 @@ export function createTaskSearch(engine: Engine): Pick<TaskAdmin, 'list' | 'coun
 }
 
 function toSummary(row: TaskRow): TaskSummary {
-  const { address: _address, cancelling: _cancelling, input: _input, unreadBytes: _unread, error, ...summary } = row;
-  return { ...summary, inputPreview: previewOf(row), error: error && briefError(error) };
+  const { id, task, queue, state, priority, key, attempts, node, enqueuedAt, startedAt, finishedAt, nextRunAt } = row;
+  const times = { enqueuedAt, startedAt, finishedAt, nextRunAt };
+  const error = row.error && briefError(row.error);
+  return { id, task, queue, state, priority, key, attempts, node, ...times, inputPreview: previewOf(row), error };
 }
 
 function previewOf(row: TaskRow): string {
