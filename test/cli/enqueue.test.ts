@@ -170,18 +170,16 @@ test("--module checks rows against the task's schema, and knows its queue", asyn
 });
 
 test('rows are read from stdin, and an open stdin with nothing on it is left alone', async () => {
-  const [dash, silent] = [
-    start(['enqueue', 'a', '-q', 'dash', '--file', '-']),
-    start(['enqueue', 'a', '-q', 'silent']),
-  ];
-  dash.child.stdin.end('[1,2]');
+  const [fed, silent] = [start(['enqueue', 'a', '-q', 'fed']), start(['enqueue', 'a', '-q', 'silent'])];
+  fed.child.stdin.end('[1,2]');
   await piped('name\nann\n', 'enqueue a -q pipe');
+  expect((await piped('', 'enqueue a -q empty --file -')).stdout).toBe('Enqueued 0 a tasks on empty.\n');
   await expect(piped('', 'enqueue a -q empty')).rejects.toMatchObject({
     code: 2,
     stderr: expect.stringContaining('--no-input'),
   });
-  expect([await dash.exited, await silent.exited]).toEqual([0, 0]);
-  expect([await inputsIn('dash'), await inputsIn('pipe')]).toEqual([[1, 2], [{ name: 'ann' }]]);
+  expect([await fed.exited, await silent.exited]).toEqual([0, 0]);
+  expect([await inputsIn('fed'), await inputsIn('pipe')]).toEqual([[1, 2], [{ name: 'ann' }]]);
   expect(await text('task', 'count', '-q', 'silent')).toBe('1');
 });
 

@@ -53,7 +53,7 @@ export class Plan {
     try {
       return new Plan(source, await openRows(source, options), options);
     } catch (error) {
-      throw hasCode(error, 'INVALID_INPUT') ? refusal(source, [error.message]) : error;
+      throw hasCode(error, 'INVALID_INPUT') ? refusal(source.name, [error.message]) : error;
     }
   }
 
@@ -80,7 +80,7 @@ export class Plan {
     } finally {
       bar.clear();
     }
-    if (problems.length > 0) throw refusal(this.source, problems);
+    if (problems.length > 0) throw refusal(`${this.source.name}, read as ${this.rows.format}`, problems);
     return count;
   }
 
@@ -113,8 +113,8 @@ export class Plan {
   }
 }
 
-function refusal(source: Source, problems: string[]): DroverError {
+function refusal(input: string, problems: string[]): DroverError {
   const rest = problems.length === MAX_PROBLEMS ? '\n  The check stopped there.' : '';
   const lines = problems.map((problem) => `\n  ${problem.replaceAll('\n', ' ')}`).join('');
-  return new DroverError('INVALID_INPUT', `Nothing was enqueued, because of this in ${source.name}:${lines}${rest}`);
+  return new DroverError('INVALID_INPUT', `Nothing was enqueued, because of this in ${input}:${lines}${rest}`);
 }

@@ -16,6 +16,7 @@ export interface RowOptions extends CsvOptions {
 }
 
 export interface RowReader {
+  format: Format;
   /** From the top, each time. */
   read(): AsyncIterable<Row>;
   /** How numbers in its text are written, unless the user says. */
@@ -41,7 +42,7 @@ export async function openRows(source: Source, options: RowOptions): Promise<Row
   const format = options.format ?? EXTENSIONS.get(extension) ?? (isDescribedAsCsv ? 'csv' : formatOf(sample));
   if (format !== 'csv') {
     if (isDescribedAsCsv) throw usageError(`--delimiter, --header-line and --columns are for CSV, not ${format}.`);
-    return { read: () => (format === 'json' ? readJsonArray : readJsonLines)(source.text()), decimal: 'point' };
+    return { format, read: () => (format === 'json' ? readJsonArray : readJsonLines)(source.text()), decimal: 'point' };
   }
 
   const { findCsvLayout } = await import('./csv-layout.js');
@@ -50,6 +51,7 @@ export async function openRows(source: Source, options: RowOptions): Promise<Row
   const layout = findCsvLayout(sample, options);
   const titles = layout.titleLines.length;
   return {
+    format,
     read() {
       const rows = readCsv(source.text(), layout, options.columns);
       return options.allRows ? rows : refuseNotes(rows);
