@@ -52,9 +52,9 @@ export function layOut(namespace: string, placement: Placement, isCluster: boole
   return { name, placement, shards: shards as [Shard, ...Shard[]] };
 }
 
-/** The id that users see: a UUID of ours as it is, another client's job as `queue:jobId`. */
+/** The id that users see: a UUID of the queue as it is, from whichever shard, and another client's job as `queue:jobId`. */
 export function publicId({ shard, jobId }: TaskAddress): string {
-  if (jobId.length === 36 && jobId.endsWith(shard.idSuffix)) return jobId;
+  if (jobId.length === 36 && jobId.endsWith(shard.idSuffix.slice(-8))) return jobId;
   return `${shard.queue}${shard.index > 0 ? `#${shard.index}` : ''}:${jobId}`;
 }
 
