@@ -45,7 +45,7 @@ beforeAll(async () => {
   writeFileSync(join(app, 'package.json'), '{ "private": true, "type": "module" }');
   const types = `@types/node@${devDependencies['@types/node']}`;
   await run('npm', ['install', '--prefer-offline', '--no-audit', '--no-fund', tarball, types]);
-}, 300_000);
+}, 600_000);
 
 afterAll(() => rmSync(scratch, { recursive: true }));
 
