@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
-import { dirname } from 'node:path';
+import { dirname, join } from 'node:path';
 import { DroverError, messageOf } from '@drover/core';
 import type { BuildOptions, Plugin } from 'esbuild';
 import { ownFile } from './own-file.js';
@@ -27,13 +27,29 @@ const followOwnRequire: Plugin = {
   },
 };
 
+/** What Drover itself loads lazily is for workers. Following it would keep the Redis client in every bundle. */
+const skipOwnLazyImports: Plugin = {
+  name: 'skip-own-lazy-imports',
+  setup(build) {
+    const packages = join(ownFile('index'), '../../../');
+    build.onResolve({ filter: /.*/ }, ({ kind, importer }) =>
+      kind === 'dynamic-import' && importer.startsWith(packages) ? { external: true } : undefined,
+    );
+  },
+};
+
 const ES_MODULE: BuildOptions = { format: 'esm', banner: { js: COMMONJS_GLOBALS }, external: ['tsx', 'esbuild'] };
 
 /** A user's module and all that it imports, as one file. */
 export async function bundleModule(module: string): Promise<string> {
   try {
     const sourceMap = { sourcemap: 'inline', sourcesContent: false } as const;
-    return await bundle({ ...ES_MODULE, ...sourceMap, entryPoints: [module], plugins: [followOwnRequire] });
+    return await bundle({
+      ...ES_MODULE,
+      ...sourceMap,
+      entryPoints: [module],
+      plugins: [followOwnRequire, skipOwnLazyImports],
+    });
   } catch (cause) {
     const advice = 'If it has native dependencies, push it as a tarball.';
     const message = `The module ${module} could not be bundled: ${messageOf(cause)}\n${advice}`;
