@@ -1,7 +1,9 @@
-import { Queue, setDefaultBackendFactory } from 'bullmq';
+import { Queue, setDefaultBackendFactory, Worker } from 'bullmq';
 import { batchedBackend } from 'drovermq/bullmq';
+import { Cluster } from 'ioredis';
 import { expect, onTestFinished, test } from 'vitest';
 import { useRedis } from '../support/redis.js';
+import { startCluster } from '../topologies/cluster.js';
 import { closeAfterTest, stockClients } from './stock.js';
 
 const redis = useRedis();
@@ -62,7 +64,8 @@ test('a queue-wide concurrency holds', async () => {
   await queue.setGlobalConcurrency(3);
   await queue.addBulk(numbers(100).map((n) => ({ name: 'send', data: n })));
   const active: number[] = [];
-  for (const _ of numbers(2)) work(async () => active.push(await queue.getActiveCount()), { concurrency: 10 });
+  for (let workers = 0; workers < 2; workers++)
+    work(async () => active.push(await queue.getActiveCount()), { concurrency: 10 });
 
   await expect.poll(() => queue.getCompletedCount()).toBe(100);
   expect(Math.max(...active)).toBeLessThanOrEqual(3);
@@ -124,4 +127,16 @@ test('it can be the default backend', async () => {
   const queue = closeAfterTest(new Queue('mail', { connection: { port: redis.server.port }, prefix: redis.namespace }));
   await queue.waitUntilReady();
   expect(await scriptCalls(() => Promise.all(numbers(20).map((n) => queue.add('send', n))))).toBe(1);
+});
+
+test('it works on Redis Cluster', async () => {
+  const cluster = await startCluster({ primaries: 2, withReplicas: false });
+  onTestFinished(() => cluster.close());
+  const connection = new Cluster(cluster.redis.cluster);
+  onTestFinished(() => connection.disconnect());
+  const queue = closeAfterTest(new Queue('{mail}', { connection }, batchedBackend));
+  closeAfterTest(new Worker('{mail}', async (job) => job.data, { connection, concurrency: 10 }, batchedBackend));
+
+  await Promise.all(numbers(100).map((n) => queue.add('send', n, { priority: n % 2, delay: n % 3 })));
+  await expect.poll(() => queue.getCompletedCount()).toBe(100);
 });

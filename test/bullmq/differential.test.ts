@@ -61,8 +61,8 @@ test.for([
   ['pause', 'if queue.paused then return 0 end', ''],
   ['the concurrency limit', "queue.concurrency - call('LLEN', activeKey)", '1'],
   ['the rate limit', 'if room > 0 then return room end', 'if room >= 0 then return room end'],
-  ['retention by count', 'return size - keep', 'return size - keep - 1'],
-  ['retention by age', 'integer(now - age)', "'0'"],
+  ['retention by count', "surplusByCount('completed', keepCount)", "surplusByCount('completed', keepCount + 1)"],
+  ['retention by age', "surplusByAge('completed', keepAge)", '0'],
   ['duplicate ids', "ownId and call('EXISTS', base .. ownId) == 1", 'false'],
   ['parents', "if fields[2] then return 'stock' end", ''],
   ['pending children', "mayHaveChildren and call('EXISTS', key .. ':dependencies') == 1", 'false'],
@@ -76,7 +76,7 @@ test.for([
 
   const outcome = await fc.check(sameAsStock(connect(1), client), { seed: 1, numRuns: 150, endOnFailure: true });
 
-  expect(planted).toHaveBeenCalled();
+  expect(planted, `The Lua no longer has: ${sound}`).toHaveBeenCalled();
   expect(outcome.errorInstance).toMatchObject({ name: 'AssertionError' });
   expect(JSON.stringify(outcome.errorInstance)).not.toContain('user_script');
 });

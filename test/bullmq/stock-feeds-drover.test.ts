@@ -124,7 +124,7 @@ describe.for(['its own queue', 'an adopted queue'])('a Drover worker serves stoc
     const { queue, flows, child, serve, reaches, reread } = setUp();
     const inputs = await serve(async (input, ctx) => {
       const job = await Job.fromId(queue, ctx.id.slice('mail:'.length));
-      return [input, ...Object.values(await job!.getChildrenValues()).sort()].join('');
+      return [input, ...Object.values(await job!.getChildrenValues<string>()).sort()].join('');
     });
     const { job } = await flows().add({
       ...child('a'),
@@ -197,7 +197,9 @@ describe.for(['its own queue', 'an adopted queue'])('a Drover worker serves stoc
   test('keepLastIfActive runs the last duplicate afterwards', async () => {
     const { queue, serve } = setUp();
     const add = (input: number) => queue.add('send', input, { deduplication: { id: 'ada', keepLastIfActive: true } });
-    const inputs = await serve(async (input) => void (input === 1 && (await add(2), await add(3))));
+    const inputs = await serve(async (input) => {
+      if (input === 1) for (const duplicate of [2, 3]) await add(duplicate);
+    });
     await add(1);
     await expect.poll(() => inputs).toEqual([1, 3]);
   });
@@ -217,7 +219,7 @@ describe.for(['its own queue', 'an adopted queue'])('a Drover worker serves stoc
   test("a scheduler's next job is there while the current one runs", async () => {
     const { queue, serve } = setUp();
     const finish = new AbortController();
-    const inputs = await serve(async () => void (await aborted(finish.signal)));
+    const inputs = await serve(() => aborted(finish.signal).then(() => 'sent'));
     await queue.upsertJobScheduler(
       'yearly',
       { pattern: '0 0 1 7 *', immediately: true },

@@ -4,7 +4,9 @@ import { createRedisBackend } from 'bullmq';
 import { onTestFinished } from 'vitest';
 
 export function closeAfterTest<Client extends { close(): Promise<unknown> }>(client: Client): Client {
-  onTestFinished(async () => void (await client.close()));
+  onTestFinished(async () => {
+    await client.close();
+  });
   return client;
 }
 
