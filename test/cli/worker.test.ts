@@ -82,6 +82,16 @@ test.each([
   },
 );
 
+test("in a CommonJS project, a handler's stack names its file and line", async () => {
+  const folder = scratchFolder();
+  folder.write('package.json', '{}');
+  const source = `import { defineTask } from '${LIBRARY}';
+    export const fail = defineTask({ name: 'fail', attempts: 1, run: () => { throw new Error('no'); } });`;
+  await startWorker([folder.write('tasks.ts', source)]);
+  const id = await text('enqueue', 'fail', 'null');
+  await expect.poll(() => text('task', 'show', id)).toMatch(/Error: no\n +at .*\/tasks\.ts:2:/);
+});
+
 test('--processes runs handlers and setup in children, which end with the worker', async () => {
   const worker = await startWorker([TASKS, '--processes', '2', '--strategy', 'round-robin']);
   const pids = [];
