@@ -6,7 +6,7 @@ import { DroverError } from './errors.js';
 import { silentLogger, type Logger } from './logger.js';
 import { Outage } from './outage.js';
 import { createRedisClient, type RedisClient } from './redis-client.js';
-import { isReply, toRefusal, turnsAway, wasNotRun } from './redis-failures.js';
+import { isReply, isUnwritten, toRefusal, turnsAway, wasNotRun } from './redis-failures.js';
 import { describeTarget, type RedisTarget } from './redis-target.js';
 import { SendOrder } from './send-order.js';
 import { after } from './timers.js';
@@ -39,8 +39,6 @@ export class Connection {
   /** Of the cluster that it is connected to, or to one of whose nodes. */
   private map: ClusterMap | undefined;
   private stopFollowing: (() => void) | undefined;
-  /** Whether Redis put off the last try. A new connection is then no sign that things have changed. */
-  private wasPutOff = false;
   private closed = false;
   /** `performance.now()` when it last became ready. */
   readySince = 0;
@@ -56,11 +54,13 @@ export class Connection {
     this.client.on('error', (error: Error & { command?: { name: string }; code?: string; lastNodeError?: Error }) => {
       // ioredis would go on in database 0.
       if (error.command?.name === 'select') this.client.disconnect(true);
-      if (!this.closed) this.outage.begin(error.lastNodeError?.message ?? (error.message || error.code));
+      // What is left of a handshake that was cut short says nothing of why.
+      const reason = isUnwritten(error) ? undefined : (error.lastNodeError?.message ?? (error.message || error.code));
+      if (!this.closed) this.outage.begin(reason);
     });
     this.client.on('close', () => this.onFailure(undefined));
     this.client.on('ready', () => {
-      if (!this.wasPutOff) this.outage.end();
+      this.outage.onConnected();
       this.readySince = performance.now();
       for (const listener of Array.from(this.readyListeners)) listener();
     });
@@ -140,7 +140,6 @@ export class Connection {
         if (finish(false)) reject(this.unanswered(inFlight || mayHaveRun, timeout));
       };
       const succeeded = (reply: Reply) => {
-        this.wasPutOff = false;
         this.outage.onSuccess();
         finish(true);
         resolve(reply);
@@ -205,9 +204,9 @@ export class Connection {
   /** `error` is that of a command, if one failed. */
   private onFailure(error: unknown): void {
     if (this.closed) return;
-    if (error) this.wasPutOff = isReply(error);
+    if (isReply(error)) this.outage.onPutOff(error.message);
     // The socket's own error says more than that of a command which it took with it.
-    this.outage.onFailure(error && (isReply(error) || !this.outage.reason) ? messageOf(error) : undefined);
+    else this.outage.onFailure(error && !this.outage.reason ? messageOf(error) : undefined);
     this.map?.refresh();
   }
 

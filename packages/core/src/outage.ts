@@ -9,6 +9,7 @@ export class Outage {
   /** Why the last try failed. Only a message is kept: an ioredis error carries its command, which may be AUTH. */
   reason: string | undefined;
   private failingSince: number | undefined;
+  private wasPutOff = false;
   private calm: NodeJS.Timeout | undefined;
 
   constructor(
@@ -28,15 +29,25 @@ export class Outage {
     if (performance.now() - this.failingSince >= PATIENCE) this.announce();
   }
 
+  /** Redis answered, but cannot serve for now. A new connection is then no sign that things have changed. */
+  onPutOff(reason: string): void {
+    this.wasPutOff = true;
+    this.onFailure(reason);
+  }
+
+  onConnected(): void {
+    if (!this.wasPutOff) this.end();
+  }
+
   /** One success proves little: a replica answers reads, and a cluster's other primaries go on. */
   onSuccess(): void {
     if (this.failingSince !== undefined) this.calm ??= setTimeout(() => this.end(), PATIENCE).unref();
   }
 
-  end(): void {
+  private end(): void {
     if (this.isOn) this.logger.warn({}, `reached ${this.where} again`);
     this.disturb();
-    this.isOn = false;
+    this.isOn = this.wasPutOff = false;
     this.reason = this.failingSince = undefined;
   }
 

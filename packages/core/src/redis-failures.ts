@@ -11,6 +11,10 @@ export function isReply(error: unknown): error is Error {
   return error instanceof Error && error.name === 'ReplyError';
 }
 
+export function isUnwritten(error: Error): boolean {
+  return error.message.startsWith("Stream isn't writeable");
+}
+
 /** Whether the reason for a failed connect is one that waiting will not mend. */
 export function turnsAway(reason: string): boolean {
   return REJECTED.test(reason);

@@ -1,5 +1,5 @@
 import { randomInt } from 'node:crypto';
-import { Connection, pause, silentLogger, type ErrorRecord, type FinalState, type RedisTarget } from '@drover/core';
+import { pause, type Connection, type ErrorRecord, type FinalState, type RedisTarget } from '@drover/core';
 import { SLOTS } from './layout.js';
 
 /** `shard` is the shard's own prefix. */
@@ -23,9 +23,9 @@ export class Mailbox {
   private readonly closing = new AbortController();
 
   constructor(
-    private readonly target: RedisTarget,
+    _target: RedisTarget,
     private readonly namespace: string,
-    private readonly main?: Connection,
+    private readonly main: Connection,
   ) {}
 
   /** Returns the function that stops listening. */
@@ -46,8 +46,7 @@ export class Mailbox {
 
   private connect(): Connection {
     // A cluster passes every message to every node, so any will do.
-    const connection =
-      this.main?.dedicated(randomInt(SLOTS)) ?? new Connection({ target: this.target, logger: silentLogger });
+    const connection = this.main.dedicated(randomInt(SLOTS));
     connection.client.on('message', (channel: string, text: string) => this.dispatch(channel, text));
     connection.onReady(() => this.listeners.forEach((_, channel) => void this.subscribe(connection, channel)));
     connection.open();
