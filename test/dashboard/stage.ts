@@ -42,7 +42,7 @@ export function useStage() {
       press: (name: string) => page.getByRole('button', { name, exact: true }).click(),
       dialog: page.getByRole('dialog'),
       stateOf: (id: string) => expect.poll(async () => (await admin.tasks.get(id))?.state),
-      async startWorker(settings: WorkerOptions) {
+      startWorker: async (settings: WorkerOptions) => {
         const worker = createWorker({ ...redis.options, shutdownTimeout: '100ms', ...settings });
         onTestFinished(() => worker.stop());
         await worker.start();

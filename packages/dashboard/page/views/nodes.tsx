@@ -95,8 +95,6 @@ function edit({ id, name, pid, concurrency, overridden }: Wire<NodeReport>): voi
     async run(answers) {
       const wanted = answers.concurrency ? Number(answers.concurrency) : null;
       const changed = await api.updateNode(answers.scope === 'id' ? id : name, wanted);
-      // A value for this one process would go on outranking that for its name.
-      if (overridden && answers.scope === 'name') await api.updateNode(id, null);
       return `Saved the concurrency of ${plural(changed.length, 'node')}.`;
     },
   });
