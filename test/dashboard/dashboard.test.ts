@@ -57,7 +57,7 @@ describe.skipIf(!CHROMIUM)('the dashboard', () => {
     test('says that it is loading, marks what it shows as old while Redis is away, and recovers', async () => {
       const { redis } = await stage();
       const proxy = await startProxy(redis.server.port);
-      onTestFinished(proxy.close);
+      onTestFinished(() => proxy.close());
       const { page, open, row, admin } = await stage({ server: { redis: proxy.url, timeout: '1s' } });
       await admin.queues.create('mail');
       let answer = () => {};
