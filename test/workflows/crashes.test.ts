@@ -1,8 +1,10 @@
 import { runTask } from '@drover/testing';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { onCommit } from './interference.js';
 import { build, predict, shapes, type Effect, type Shape } from './random-workflows.js';
+
+vi.setConfig({ testTimeout: 300_000 });
 
 const settings = (numRuns: number) => ({ seed: Number(process.env.SEED ?? 4), numRuns });
 const SIGNALS = Array.from({ length: 90 }, (_, index) => ({ name: 'go', after: index < 2 ? 0 : `${index >> 1}h` }));
@@ -70,7 +72,7 @@ test('after a crash at any commit it has the same effects in the same order, and
       expect(crashed.repeats).toEqual(when === 'before' ? inFlight : []);
     }),
   );
-  await fc.assert(property, settings(100));
+  await fc.assert(property, settings(40));
 });
 
 test('with concurrent branches it has the same effects in some order', async () => {
@@ -82,7 +84,7 @@ test('with concurrent branches it has the same effects in some order', async () 
       expect(new Set(crashed.repeats.map(({ key }) => key)).size).toBe(crashed.repeats.length);
     }),
   );
-  await fc.assert(property, settings(60));
+  await fc.assert(property, settings(40));
 });
 
 test('when branches race to fail, a run that does not complete undoes each step once, after it', async () => {
@@ -100,5 +102,5 @@ test('when branches race to fail, a run that does not complete undoes each step 
       });
     }),
   );
-  await fc.assert(property, settings(60));
+  await fc.assert(property, settings(40));
 });

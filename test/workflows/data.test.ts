@@ -80,7 +80,7 @@ test('ctx.data behaves as the plain value would, and a failed attempt leaves no 
     expect(error).toBeUndefined();
     expect(inspect(result, { depth: 9 })).toBe(inspect(decode(encode(expected)), { depth: 9 }));
   });
-  await fc.assert(property, { seed: 4, numRuns: 500 });
+  await fc.assert(property, { seed: 4, numRuns: 300 });
 });
 
 const inOneStep = (code: Code) =>

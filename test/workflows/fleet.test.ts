@@ -308,6 +308,20 @@ describe('versions', () => {
   });
 });
 
+test('retention leaves a completed run whose recovery failed to undo a step', async () => {
+  const flow = defineWorkflow({
+    name: 'flow',
+    queue: defineQueue({ name: 'orders', keep: false }),
+    steps: (w) => [
+      w.compensated('pay', { recover: true, steps: [w.step('charge', fail('declined'), { undo: fail('down') })] }),
+    ],
+  });
+  await fleet.worker({ tasks: [flow] });
+  const producer = fleet.producer();
+  const info = await reaches(producer, await producer.enqueue(flow), 'completed');
+  expect(info).toMatchObject({ needsAttention: true, notUndone: ['pay/charge: down'] });
+});
+
 describe("an operator's retry", () => {
   test('of a run that needs attention, which retention has left, finishes its compensation', async () => {
     const effects: string[] = [];

@@ -18,73 +18,114 @@ export interface Members {
 export function viewOf(container: Container, members: Members): object {
   if (container instanceof Map) return mapView(members);
   if (container instanceof Set) return setView(members);
-  return Array.isArray(container) ? arrayView(members) : objectView(members);
+  if (Array.isArray(container)) return new Proxy<object>(ARRAY_TARGET, new ArrayTraps(members));
+  return new Proxy<object>(OBJECT_TARGET, new ObjectTraps(members));
 }
 
 const property = (value: unknown) => ({ value, writable: true, enumerable: true, configurable: true });
 
-/** `console.log` looks behind a proxy, at its target. */
-function printingAs<Target extends object>(target: Target, content: () => unknown): Target {
-  return Object.assign(target, { [inspect.custom]: content });
+// `console.log` looks behind a proxy, at its target, and calls this method on the proxy.
+const OBJECT_TARGET = {
+  [inspect.custom]() {
+    return { ...this };
+  },
+};
+const ARRAY_TARGET = Object.assign([], {
+  [inspect.custom](this: unknown[]) {
+    return [...this];
+  },
+});
+
+abstract class Traps implements ProxyHandler<object> {
+  constructor(protected readonly members: Members) {}
+
+  abstract set(target: object, key: string | symbol, value: unknown): boolean;
+
+  defineProperty(target: object, key: string | symbol, descriptor: PropertyDescriptor): boolean {
+    return 'value' in descriptor && this.set(target, key, descriptor.value);
+  }
+
+  // Storage would keep neither, and all views share their target.
+  preventExtensions(): boolean {
+    return false;
+  }
+
+  setPrototypeOf(): boolean {
+    return false;
+  }
 }
 
-function objectView(members: Members): object {
-  const write = (key: string | symbol, value: unknown) => {
-    if (value === undefined) members.delete(key);
-    else members.set(key, value);
+class ObjectTraps extends Traps {
+  get(_: object, key: string | symbol, view: object): unknown {
+    return this.members.has(key) ? this.members.get(key) : Reflect.get(Object.prototype, key, view);
+  }
+
+  has(_: object, key: string | symbol): boolean {
+    return this.members.has(key) || key in Object.prototype;
+  }
+
+  set(_: object, key: string | symbol, value: unknown): boolean {
+    if (value === undefined) this.members.delete(key);
+    else this.members.set(key, value);
     return true;
-  };
-  const view: object = new Proxy(
-    printingAs({}, () => ({ ...view })),
-    {
-      get: (_, key) => (members.has(key) ? members.get(key) : Reflect.get(Object.prototype, key, view)),
-      has: (_, key) => members.has(key) || key in Object.prototype,
-      set: (_, key, value) => write(key, value),
-      defineProperty: (_, key, { value }) => write(key, value),
-      deleteProperty: (_, key) => write(key, undefined),
-      ownKeys: () => members.keys() as string[],
-      getOwnPropertyDescriptor: (_, key) => (members.has(key) ? property(members.get(key)) : undefined),
-    },
-  );
-  return view;
+  }
+
+  deleteProperty(target: object, key: string | symbol): boolean {
+    return this.set(target, key, undefined);
+  }
+
+  ownKeys(): string[] {
+    return this.members.keys() as string[];
+  }
+
+  getOwnPropertyDescriptor(_: object, key: string | symbol): PropertyDescriptor | undefined {
+    return this.members.has(key) ? property(this.members.get(key)) : undefined;
+  }
+}
+
+class ArrayTraps extends Traps {
+  get(_: object, key: string | symbol, view: object): unknown {
+    const { members } = this;
+    if (key === 'length') return members.length;
+    // Told apart from a write at the next index, so that the pushes of concurrent branches add up.
+    if (key === 'push') return (...items: unknown[]) => members.push(items);
+    const index = toIndex(key);
+    return index === undefined ? Reflect.get(Array.prototype, key, view) : members.get(index);
+  }
+
+  has(_: object, key: string | symbol): boolean {
+    return this.holds(key) || key in Array.prototype;
+  }
+
+  set(_: object, key: string | symbol, value: unknown): boolean {
+    const index = toIndex(key);
+    if (key === 'length') this.members.resize(value as number);
+    else if (index === undefined) return false;
+    else this.members.set(index, value);
+    return true;
+  }
+
+  deleteProperty(_: object, key: string | symbol): boolean {
+    if (this.holds(key)) this.members.delete(toIndex(key));
+    return true;
+  }
+
+  ownKeys(): string[] {
+    return [...this.members.keys().map(String), 'length'];
+  }
+
+  getOwnPropertyDescriptor(_: object, key: string | symbol): PropertyDescriptor | undefined {
+    if (key === 'length') return { value: this.members.length, writable: true };
+    return this.holds(key) ? property(this.members.get(toIndex(key))) : undefined;
+  }
+
+  private holds(key: string | symbol): boolean {
+    return (toIndex(key) ?? Infinity) < this.members.length;
+  }
 }
 
 function toIndex(key: string | symbol): number | undefined {
   return typeof key === 'string' && /^(0|[1-9]\d*)$/.test(key) ? Number(key) : undefined;
-}
-
-function arrayView(members: Members): unknown[] {
-  const holds = (index: number | undefined) => index !== undefined && index < members.length;
-  const view: unknown[] = new Proxy(
-    printingAs([], () => [...view]),
-    {
-      get(_, key) {
-        if (key === 'length') return members.length;
-        // Told apart from a write at the next index, so that the pushes of concurrent branches add up.
-        if (key === 'push') return (...items: unknown[]) => members.push(items);
-        const index = toIndex(key);
-        return index === undefined ? Reflect.get(Array.prototype, key, view) : members.get(index);
-      },
-      has: (_, key) => holds(toIndex(key)) || key in Array.prototype,
-      set(_, key, value) {
-        const index = toIndex(key);
-        if (key === 'length') members.resize(value);
-        else if (index === undefined) return false;
-        else members.set(index, value);
-        return true;
-      },
-      deleteProperty(_, key) {
-        if (holds(toIndex(key))) members.delete(toIndex(key));
-        return true;
-      },
-      ownKeys: () => [...members.keys().map(String), 'length'],
-      getOwnPropertyDescriptor(_, key) {
-        if (key === 'length') return { value: members.length, writable: true };
-        return holds(toIndex(key)) ? property(members.get(toIndex(key))) : undefined;
-      },
-    },
-  );
-  return view;
 }
 
 function mapView(members: Members): object {
@@ -111,7 +152,7 @@ function collectionView(prototype: object, members: Members, copy: () => object,
     delete: (key: unknown) => members.has(key) && (members.delete(key), true),
     clear: () => members.keys().forEach((key) => members.delete(key)),
   };
-  return new Proxy(printingAs(Object.create(prototype), copy), {
+  return new Proxy(Object.assign(Object.create(prototype), { [inspect.custom]: copy }), {
     get(_, key) {
       if (key === 'size') return members.size;
       if (Object.hasOwn(methods, key)) return Reflect.get(methods, key);

@@ -80,8 +80,8 @@ function finder(path: string, owner: string): Callback {
   const keys = path.split(/[.[\]]+/).filter(Boolean);
   return (ctx) =>
     keys.reduce<unknown>((value, key, depth) => {
-      const isOwn = typeof value === 'object' && value !== null && Object.hasOwn(value, key);
-      const next = value instanceof Map ? value.get(key) : isOwn ? Reflect.get(value, key) : undefined;
+      const isMember = depth === 0 || (typeof value === 'object' && value !== null && Object.hasOwn(value, key));
+      const next = value instanceof Map ? value.get(key) : isMember ? Reflect.get(value as object, key) : undefined;
       if (next !== undefined) return next;
       const missing = keys.slice(0, depth + 1).join('.');
       throw new DroverError('INVALID_INPUT', `The path "${path}" of ${owner} leads nowhere: there is no ${missing}.`);

@@ -15,6 +15,7 @@ import { retryUnpaid, undoAll } from './undo.js';
 const FORMAT = 1;
 /** How long a run waits before it looks again for a worker that can read it. */
 const HANDOVER_DELAY = 5000;
+const ENDED = new Error('The run has ended.');
 
 /** Carries a run on from its journal, until it ends, is suspended, or this worker has to let go of it. */
 export async function executeRun(plan: Plan, ctx: RunContext): Promise<unknown> {
@@ -34,7 +35,7 @@ export async function executeRun(plan: Plan, ctx: RunContext): Promise<unknown> 
   } finally {
     stopObeying();
     run.waitingRoom.close();
-    stopped.trigger(new DroverError('STOPPED', 'The run has ended.'));
+    stopped.trigger(ENDED);
   }
 }
 

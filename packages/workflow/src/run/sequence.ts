@@ -11,33 +11,43 @@ export async function runSequence(
   cursor: Cursor,
   tolerate?: (visit: Visit, failure: Failure) => void,
 ): Promise<void> {
-  const { run } = scope;
+  const { run, prefix, halt, lane, iteration, error } = scope;
   const { ended } = cursor.current;
   if (ended) throw ended === 'interrupted' ? new Interruption() : new Failure(ended);
 
   for (let node; (node = nodes[cursor.current.at]);) {
     // A node that has started is entered even when halted: it may have a child to cancel or a compensation to finish.
     if (cursor.current.since === undefined) {
-      run.throwIfHalted(scope.halt);
+      run.throwIfHalted(halt);
       cursor.begin(run.journal.now());
     }
     const startedAt = cursor.current.since ?? 0;
-    const visit: Visit = { ...scope, id: node.id, path: scope.prefix + node.segment, cursor };
+    const visit: Visit = {
+      run,
+      prefix,
+      halt,
+      lane,
+      iteration,
+      error,
+      id: node.id,
+      path: prefix + node.segment,
+      cursor,
+    };
     try {
       const outcome = await node.execute(visit, node.branches);
       run.trace(visit, node.type, 'completed', startedAt, outcome ?? undefined);
-    } catch (error) {
-      if (error instanceof Interruption) {
+    } catch (thrown) {
+      if (thrown instanceof Interruption) {
         run.trace(visit, node.type, 'cancelled', startedAt);
         cursor.end('interrupted');
       }
-      if (!(error instanceof Failure)) throw error;
-      run.trace(visit, node.type, 'failed', startedAt, { error: error.record, attempts: error.attempts });
+      if (!(thrown instanceof Failure)) throw thrown;
+      run.trace(visit, node.type, 'failed', startedAt, { error: thrown.record, attempts: thrown.attempts });
       if (!tolerate) {
-        cursor.end(error.record);
-        throw new Failure(error.record);
+        cursor.end(thrown.record);
+        throw new Failure(thrown.record);
       }
-      tolerate(visit, error);
+      tolerate(visit, thrown);
     }
     cursor.advance();
   }

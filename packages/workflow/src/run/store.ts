@@ -20,16 +20,17 @@ export class Store {
 
   constructor(
     private readonly journal: Journal,
-    private readonly entries: Map<string, string>,
+    private readonly entries: Map<string, string | { json: unknown }>,
     private readonly onFailure: (error: unknown) => void,
   ) {}
 
   get(key: string): string | undefined {
-    return this.entries.get(key);
+    const entry = this.entries.get(key);
+    return typeof entry === 'object' ? JSON.stringify(entry.json) : entry;
   }
 
   read<Value>(key: string): Value | undefined {
-    const text = this.entries.get(key);
+    const text = this.get(key);
     return text === undefined ? undefined : JSON.parse(text);
   }
 
@@ -37,14 +38,15 @@ export class Store {
     return [...this.entries.keys()].filter((key) => key.startsWith(prefix));
   }
 
-  set(key: string, value: string): void {
+  set(key: string, value: string | { json: unknown }): void {
     this.entries.set(key, value);
     this.touched.add(key);
     this.dirty = true;
   }
 
+  /** The value becomes JSON only when it is committed, since a cursor is written several times for each commit. */
   write(key: string, value: unknown): void {
-    this.set(key, JSON.stringify(value));
+    this.set(key, { json: value });
   }
 
   /** Like `write`, but it goes with the next commit and is no reason for one. */
@@ -89,7 +91,7 @@ export class Store {
   private takeChange(): JournalChange {
     const change = this.extras;
     for (const key of this.touched) {
-      const value = this.entries.get(key);
+      const value = this.get(key);
       if (value === undefined) (change.remove ??= []).push(key);
       else (change.set ??= []).push([key, value]);
     }
