@@ -1,0 +1,176 @@
+import { createHash } from 'node:crypto';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { createAdmin, type Admin } from 'drovermq';
+import { infoOf, until } from '../../topologies/deployment.js';
+import { check, type Fault, type Violation } from './checker.js';
+import { processFaults, type Faults, type Stage } from './faults.js';
+import { Fleet } from './fleet.js';
+import { now, readLedger } from './ledger.js';
+import { findLeftovers } from './leftovers.js';
+import type { Orders, Role } from './member.js';
+import { LONG_OUTAGE, openVenue, type Topology } from './venue.js';
+import { defineWorkload, kindOf, PERIOD, type Input } from './workload.js';
+
+export interface Plan {
+  seed: number;
+  topology: Topology;
+  /** It goes on until it has had this many tasks, faults and milliseconds. */
+  tasks: number;
+  faults: number;
+  duration?: number;
+  /** Tasks a second. */
+  rate: number;
+  lease: number;
+  roles: Role[];
+  /** The mean rest after a fault. */
+  rest: number;
+  /** Which faults to use. All by default. */
+  uses?: (name: string) => boolean;
+  /** How many tasks are sent before the workers start. */
+  backlog?: number;
+  keepFailed?: number;
+  sabotage?: Orders['sabotage'];
+  /** Called each second. */
+  onSample?: (sample: Sample) => void;
+}
+
+export interface Sample {
+  elapsed: number;
+  acknowledged: number;
+  faults: number;
+  /** Bytes, by what holds them. */
+  memory: Record<string, number>;
+}
+
+export type Verdict = Awaited<ReturnType<typeof runChaos>>;
+
+const DRAIN_LIMIT = 180_000;
+
+/** Runs a fleet of real processes through a plan's faults, lets it recover, and checks what it wrote down. */
+export async function runChaos(plan: Plan) {
+  const { lease, roles, sabotage = [], keepFailed = 100_000 } = plan;
+  const venue = await openVenue(plan.topology);
+  const { redis, replicas, shards } = venue;
+  const ledger = mkdtempSync(join(tmpdir(), 'drover-ledger-'));
+  const rate = plan.rate / roles.filter((role) => role === 'producer').length;
+  const fleet = new Fleet({ redis, replicas, shards, keepFailed, ledger, lease, rate, sabotage }, venue.proxiedPort);
+  const admin = createAdmin({ redis, logger: false, timeout: '2m' });
+  const { work, tick } = defineWorkload({ shards, keepFailed });
+  const faults: Fault[] = [];
+  const startedAt = now();
+  let blockers = 0;
+
+  async function block(millis: number) {
+    while (kindOf(++blockers) !== 'plain');
+    const [input, id] = [{ n: blockers, block: millis }, admin.producer.newId(work)];
+    await until(
+      'Redis takes a task',
+      () => admin.producer.enqueue(work, input, { id, keepResult: '10m' }),
+      DRAIN_LIMIT,
+    );
+    await admin.producer.result(id, { timeout: DRAIN_LIMIT }).catch(() => {});
+  }
+
+  const isOver = () =>
+    fleet.crashes.length > 0 ||
+    (fleet.acknowledged >= plan.tasks && faults.length >= plan.faults && now() - startedAt >= (plan.duration ?? 0));
+
+  /** Deals its faults like cards, so that each comes up before any comes twice. */
+  async function inflict(lane: string, all: Faults) {
+    const random = seeded(`${plan.seed} ${lane}`);
+    let deck = Object.entries(all).filter(([name]) => plan.uses?.(name) ?? true);
+    for (let hand: typeof deck = []; !isOver(); await sleep(2 * plan.rest * random())) {
+      if (hand.length === 0) hand = [...deck];
+      const [name, inject] = hand.splice(Math.floor(random() * hand.length), 1)[0] ?? [];
+      if (!name || !inject) continue;
+      if (name === LONG_OUTAGE) deck = deck.filter(([other]) => other !== name);
+      const fault: Fault = { name, from: now(), to: Infinity, harms: [] };
+      const stage: Stage = { fleet, lease, random, block, harms: (harm) => void fault.harms.push(harm) };
+      await inject(stage);
+      faults.push({ ...fault, to: now() });
+    }
+  }
+
+  async function sample() {
+    const memory: Sample['memory'] = {};
+    for (const { label, member } of fleet.seats) memory[label] = member.report?.rss ?? 0;
+    const infos = await Promise.all((await venue.primaries()).map(({ client }) => infoOf(client, 'memory')));
+    memory.Redis = infos.reduce((sum, info) => sum + Number(info.used_memory), 0);
+    plan.onSample?.({ elapsed: now() - startedAt, acknowledged: fleet.acknowledged, faults: faults.length, memory });
+  }
+
+  const sampling = plan.onSample && setInterval(() => void sample().catch(() => {}), 1000);
+  try {
+    const series = await admin.producer.enqueueEvery(PERIOD, tick, undefined, { overlap: 'allow', catchUp: 1000 });
+    const hasBacklog = () => fleet.acknowledged >= (plan.backlog ?? 0);
+    await Promise.all(
+      roles.map(async (role) => {
+        if (role === 'worker') await until('there is a backlog', hasBacklog, DRAIN_LIMIT);
+        await fleet.add(role);
+      }),
+    );
+    await Promise.all([inflict('processes', processFaults()), inflict('servers', venue.faults)]);
+    clearInterval(sampling);
+
+    await fleet.stop('producer');
+    const stuck = await recover(admin, series);
+    await fleet.stop('worker', 'scheduler');
+    const elapsed = now() - startedAt;
+
+    const queues = await admin.queues.list();
+    const counted = queues.filter(({ name }) => name === 'main' || name === 'limited');
+    const completed = counted.reduce((sum, { totals }) => sum + totals.completed, 0);
+    const buried = await findBuried(admin);
+    const { tally, violations } = await check(readLedger(ledger), { faults, lease, completed, buried });
+    for (const problem of [...stuck, ...fleet.crashes]) violations.push(['stuck', problem]);
+    for (const { client } of await venue.primaries()) {
+      for (const key of await findLeftovers(client, 300)) violations.push(['keys', key] satisfies Violation);
+    }
+    return { tally: { ...tally, buried: buried.size }, violations, faults, logged: fleet.logged, elapsed };
+  } finally {
+    clearInterval(sampling);
+    await Promise.all([fleet.close(), admin.close()]);
+    await venue.close();
+    rmSync(ledger, { recursive: true });
+  }
+}
+
+/** Waits for the schedule to catch up and the queues to empty, with no help. Returns what did not. */
+async function recover(admin: Admin, series: string): Promise<string[]> {
+  const healedAt = await admin.time();
+  const isDrained = async () =>
+    (await admin.queues.list()).every(({ counts: { waiting, scheduled, running, retrying, suspended } }) =>
+      [waiting, scheduled, running, retrying, suspended].every((count) => count === 0),
+    );
+  try {
+    await until('the schedule has caught up', async () => (await admin.schedules.get(series))!.nextRunAt! > healedAt);
+    await admin.schedules.pause(series);
+    // Twice, since a child's end is for a moment in no queue.
+    await until('the queues are empty', async () => (await isDrained()) && isDrained(), DRAIN_LIMIT);
+    await admin.schedules.remove(series);
+    return [];
+  } catch (error) {
+    return [
+      `${String(error)} ${JSON.stringify((await admin.queues.list()).map(({ name, counts }) => [name, counts]))}`,
+    ];
+  }
+}
+
+async function findBuried(admin: Admin): Promise<Set<number>> {
+  const buried = new Set<number>();
+  let cursor: string | undefined;
+  do {
+    const page = await admin.tasks.list({ state: 'failed', error: 'keeps killing its worker', cursor, limit: 1000 });
+    for (const { id } of page.items) buried.add(((await admin.tasks.get(id))?.input as Input | undefined)?.n ?? -1);
+    cursor = page.cursor;
+  } while (cursor);
+  return buried;
+}
+
+function seeded(seed: string): () => number {
+  let draws = 0;
+  return () => createHash('sha256').update(`${seed} ${draws++}`).digest().readUInt32BE() / 2 ** 32;
+}

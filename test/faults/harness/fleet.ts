@@ -1,0 +1,103 @@
+import { fork } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
+import { startProxy, type Proxy } from '../../support/proxy.js';
+import { until } from '../../topologies/deployment.js';
+import type { Orders, Report, Role } from './member.js';
+
+const ROOT = fileURLToPath(new URL('../../..', import.meta.url));
+
+/** A place in the fleet, which one process after another fills. */
+export interface Seat {
+  role: Role;
+  label: string;
+  /** Between its process and Redis, if Redis is a single server. */
+  proxy?: Proxy;
+  member: Member;
+}
+
+export interface Member {
+  name: string;
+  report?: Report;
+  signal(signal: NodeJS.Signals): void;
+  end(signal: 'SIGKILL' | 'SIGTERM'): Promise<void>;
+}
+
+export class Fleet {
+  readonly seats: Seat[] = [];
+  /** Processes that died unasked, or would not stop. */
+  readonly crashes: string[] = [];
+  readonly logged = new Map<string, number>();
+  private readonly members: Member[] = [];
+
+  constructor(
+    private readonly orders: Omit<Orders, 'role' | 'serial' | 'skew'>,
+    private readonly proxiedPort?: number,
+  ) {}
+
+  get acknowledged(): number {
+    return this.members.reduce((sum, { report }) => sum + (report?.acknowledged ?? 0), 0);
+  }
+
+  async add(role: Role): Promise<void> {
+    const proxy = this.proxiedPort ? await startProxy(this.proxiedPort) : undefined;
+    const label = `${role} ${this.seats.filter((seat) => seat.role === role).length + 1}`;
+    const seat = { role, label, proxy, member: this.launch(role, proxy, 0) };
+    this.seats.push(seat);
+    await this.started(seat);
+  }
+
+  async refill(seat: Seat, skew = 0): Promise<void> {
+    seat.member = this.launch(seat.role, seat.proxy, skew);
+    await this.started(seat);
+  }
+
+  async stop(...roles: Role[]): Promise<void> {
+    await Promise.all(this.seats.filter(({ role }) => roles.includes(role)).map(({ member }) => member.end('SIGTERM')));
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.members.map((member) => member.end('SIGKILL')));
+    for (const { proxy } of this.seats) await proxy?.close();
+  }
+
+  private started({ member }: Seat): Promise<void> {
+    return until(`${member.name} has started`, () => member.report ?? this.crashes[0], 150_000);
+  }
+
+  private launch(role: Role, proxy: Proxy | undefined, skew: number): Member {
+    const serial = this.members.length + 1;
+    const orders: Orders = { ...this.orders, role, serial, skew, redis: proxy?.url ?? this.orders.redis };
+    const child = fork(new URL('member.ts', import.meta.url), [JSON.stringify(orders)], {
+      execArgv: ['--import', `${ROOT}node_modules/tsx/dist/loader.mjs`],
+      env: { ...process.env, TSX_TSCONFIG_PATH: `${ROOT}tsconfig.json` },
+      stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
+    });
+    let stderr = '';
+    let expected: number | string | undefined;
+    const exited = new Promise<void>((resolve) =>
+      child.once('close', (code, signal) => {
+        if ((code ?? signal) !== expected) this.crashes.push(`${member.name} ended with ${code ?? signal}: ${stderr}`);
+        resolve();
+      }),
+    );
+    const member: Member = {
+      name: `${role}-${serial}`,
+      signal: (signal) => void child.kill(signal),
+      async end(signal) {
+        expected = signal === 'SIGTERM' ? 0 : signal;
+        child.kill(signal);
+        const lastResort = setTimeout(() => child.kill('SIGKILL'), 120_000);
+        await exited;
+        clearTimeout(lastResort);
+      },
+    };
+    child.stderr?.on('data', (text: Buffer) => (stderr = (stderr + text.toString()).slice(-1500)));
+    child.on('message', (report: Report) => {
+      member.report = report;
+      for (const line of report.logged.map((text) => text.replace(/ at [\d.:]+/, '')))
+        this.logged.set(line, (this.logged.get(line) ?? 0) + 1);
+    });
+    this.members.push(member);
+    return member;
+  }
+}

@@ -1,0 +1,120 @@
+// The program behind scripts/chaos.
+import { randomInt } from 'node:crypto';
+import { parseArgs } from 'node:util';
+import { toMillis } from '@drover/core';
+import { runChaos, type Plan, type Sample } from './chaos.js';
+import { RULES, type Violation } from './checker.js';
+import { LONG_OUTAGE, RESTART, TOPOLOGIES } from './venue.js';
+
+const USAGE = `Usage: scripts/chaos [options]
+
+  --tasks N        at least this many tasks (1000000)
+  --faults N       at least this many faults (200)
+  --rate N         tasks a second (5000; 2000 in a soak)
+  --topology NAME  single, sentinel or cluster (single)
+  --seed N         repeats a run's faults, though not their timing
+  --soak DURATION  such as 10m: no process is replaced, and memory must level off
+  --no-install     use the dependencies that are there`;
+const MAX_GROWTH = 1.15;
+
+const text = { type: 'string' } as const;
+const flag = { type: 'boolean' } as const;
+const options = { tasks: text, faults: text, rate: text, topology: text, seed: text, soak: text };
+const figure = (value: number) => Math.round(value).toLocaleString('en');
+
+function readPlan(): Plan {
+  const { values } = parseArgs({ options: { ...options, help: flag, 'no-install': flag } });
+  if (values.help) {
+    console.log(USAGE);
+    process.exit();
+  }
+  const count = (name: keyof typeof options, fallback: number) => {
+    if (!/^\d+$/.test(values[name] ?? '0')) throw new Error(`--${name} must be a whole number.`);
+    return Number(values[name] ?? fallback);
+  };
+  const topology = TOPOLOGIES.find((name) => name === (values.topology ?? 'single'));
+  if (!topology) throw new Error(`--topology must be one of ${TOPOLOGIES.join(', ')}.`);
+  const plan = { seed: count('seed', randomInt(1e6)), topology, lease: 2000 };
+  if (values.soak) {
+    const uses = (name: string) =>
+      !/SIGKILL|SIGTERM|killed|failover/.test(name) && ![LONG_OUTAGE, RESTART].includes(name);
+    const size = { tasks: 0, faults: 0, duration: toMillis(values.soak, '--soak', 30_000), rate: count('rate', 2000) };
+    return {
+      ...plan,
+      ...size,
+      roles: ['producer', 'worker', 'worker', 'scheduler'],
+      rest: 8000,
+      keepFailed: 100,
+      uses,
+    };
+  }
+  const size = { tasks: count('tasks', 1e6), faults: count('faults', 200), rate: count('rate', 5000) };
+  const roles: Plan['roles'] = ['producer', 'producer', 'worker', 'worker', 'scheduler', 'scheduler'];
+  return { ...plan, ...size, roles, rest: 700, uses: (name) => name !== LONG_OUTAGE || size.faults >= 100 };
+}
+
+function printTable(rows: string[][]): void {
+  const width = (column: number) => Math.max(...rows.map((row) => row[column]?.length ?? 0));
+  const pad = (cell: string, column: number) => (column ? cell.padStart(width(column)) : cell.padEnd(width(column)));
+  console.log(`\n${rows.map((row) => row.map(pad).join('  ')).join('\n')}`);
+}
+
+/** Prints the median of each fifth of the run. The last must be level with the middle one. */
+function judgeMemory(samples: Sample[]): Violation[] {
+  const medianOf = (holder: string, fifth: number) => {
+    const part = samples.slice((fifth * samples.length) / 5, ((fifth + 1) * samples.length) / 5);
+    return part.map(({ memory }) => memory[holder] ?? 0).sort((a, b) => a - b)[part.length >> 1] ?? 0;
+  };
+  const holders = Object.keys(samples.at(-1)?.memory ?? {});
+  const fifths = [0, 1, 2, 3, 4];
+  printTable([
+    ['MB, by fifth of the run', ...fifths.map((fifth) => String(fifth + 1))],
+    ...holders.map((holder) => [holder, ...fifths.map((fifth) => (medianOf(holder, fifth) / 1e6).toFixed(1))]),
+  ]);
+  return holders.filter((one) => medianOf(one, 4) > MAX_GROWTH * medianOf(one, 2)).map((one) => ['memory', one]);
+}
+
+let plan: Plan;
+try {
+  plan = readPlan();
+} catch (error) {
+  console.error(`${(error as Error).message}\n\n${USAGE}`);
+  process.exit(2);
+}
+// The servers end with this process, which a signal's default action would not let them know.
+for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => process.exit(130));
+
+console.log(`Seed ${plan.seed}, topology ${plan.topology}`);
+const samples: Sample[] = [];
+const { tally, violations, faults, logged, elapsed } = await runChaos({
+  ...plan,
+  onSample(sample) {
+    if (samples.push(sample) % 15 > 0) return;
+    console.error(`${figure(sample.elapsed / 1000)} s: ${figure(sample.acknowledged)} tasks, ${sample.faults} faults`);
+  },
+});
+
+const names = [...new Set(faults.map(({ name }) => name))].sort();
+const times = (name: string) => figure(faults.filter((fault) => fault.name === name).length);
+printTable([['Fault', 'times'], ...names.map((name) => [name, times(name)]), ['all', figure(faults.length)]]);
+printTable([['Logged', 'lines'], ...Array.from(logged, ([line, count]) => [line, figure(count)])]);
+if (plan.duration) violations.push(...judgeMemory(samples));
+printTable([
+  ['seconds', figure(elapsed / 1000)],
+  ['tasks acknowledged', figure(tally.acknowledged + tally.resent)],
+  ['  after OUTCOME_UNKNOWN and a resend', figure(tally.resent)],
+  ['tasks refused (NOT_SENT, REDIS_FULL)', figure(tally.refused)],
+  ['tasks failed for losing their lease too often', figure(tally.buried)],
+  ['reruns', figure(tally.reruns)],
+  ['workflows', figure(tally.workflows)],
+  ['schedule slots', figure(tally.slots)],
+]);
+const rules = Object.entries(RULES).filter(([rule]) => rule !== 'memory' || plan.duration);
+const breaches = (rule: string) => violations.filter(([broken]) => broken === rule);
+printTable([['Check', 'found'], ...rules.map(([rule, title]) => [title, figure(breaches(rule).length)])]);
+for (const [rule, detail] of rules.flatMap(([rule]) => breaches(rule).slice(0, 4))) console.log(`\n${rule}: ${detail}`);
+if (violations.length > 0) {
+  for (const { name, from, to, harms } of faults) console.error(figure(from), figure(to), name, JSON.stringify(harms));
+}
+console.log(`\n${violations.length > 0 ? 'FAILED' : 'Passed'} with seed ${plan.seed}`);
+process.exitCode = violations.length > 0 ? 1 : 0;

@@ -1,0 +1,43 @@
+import { randomUUID } from 'node:crypto';
+import { createAdmin, createProducer, createWorker } from 'drovermq';
+import type { ProducerOptions, WorkerOptions } from 'drovermq';
+import { onTestFinished } from 'vitest';
+
+/** Clients of `redis` in a namespace of their own, which end with the test. `logged` has their warnings and errors. */
+export function clientsOf(redis: ProducerOptions['redis'], namespace = `t${randomUUID().slice(0, 8)}`) {
+  const logged: string[] = [];
+  const keep = (_: object, message: string) => void logged.push(message);
+  const options = { redis, namespace, logger: { debug() {}, info() {}, warn: keep, error: keep } };
+  const idleWorker = (more: WorkerOptions) => {
+    const worker = createWorker({ ...options, shutdownTimeout: '2s', ...more });
+    onTestFinished(() => worker.stop());
+    return worker;
+  };
+  return {
+    options,
+    logged,
+    idleWorker,
+    async worker(more: WorkerOptions) {
+      const worker = idleWorker(more);
+      await worker.start();
+      return worker;
+    },
+    producer(more: ProducerOptions = {}) {
+      const producer = createProducer({ ...options, timeout: '30s', ...more });
+      onTestFinished(() => producer.close());
+      return producer;
+    },
+    admin() {
+      const admin = createAdmin({ ...options, timeout: '30s' });
+      onTestFinished(() => admin.close());
+      return admin;
+    },
+  };
+}
+
+export async function readiness(worker: { metricsPort?: number }) {
+  return (await fetch(`http://127.0.0.1:${worker.metricsPort}/readyz`)).status;
+}
+
+export const MONITORED = { metricsPort: 0, metricsHost: '127.0.0.1' };
+export const range = (length: number) => Array.from({ length }, (_, index) => index);

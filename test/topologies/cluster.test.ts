@@ -1,0 +1,258 @@
+import { createSingleton, defineBatchTask, defineQueue, defineSchedule, defineTask } from 'drovermq';
+import { defineWorkflow, PermanentError } from 'drovermq';
+import { Cluster as ClusterClient } from 'ioredis';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { aborted, reaches } from '../support/fleet.js';
+import { clientsOf, MONITORED, range, readiness } from './clients.js';
+import { startCluster, type Cluster } from './cluster.js';
+import { expectEveryConnectionToWork } from './every-connection.js';
+
+let cluster: Cluster;
+beforeAll(async () => void (cluster = await startCluster()));
+afterAll(() => cluster.close());
+
+const listClients = async () =>
+  (await Promise.all(cluster.servers.map(({ client }) => client.client('LIST')))).join('');
+const wide = defineQueue({ name: 'wide', shards: 6 });
+const echo = defineTask({ name: 'echo', queue: wide, run: (input: number) => input });
+
+describe('on three primaries with replicas', () => {
+  test('every connection works', () => expectEveryConnectionToWork(cluster.redis, listClients));
+
+  test('tasks are delayed, retried, made unique, debounced, batched, expired and cancelled', async () => {
+    const clients = clientsOf(cluster.redis);
+    const producer = clients.producer({ replicas: 1 });
+    const alerts: unknown[] = [];
+    const alert = defineTask({ name: 'alert', queue: 'alerts', run: (input) => void alerts.push(input) });
+    const flaky = defineTask({
+      name: 'flaky',
+      queue: wide,
+      backoff: 10,
+      async run(_, ctx) {
+        if (ctx.attempt === 2) return ctx.checkpoint.get();
+        await ctx.checkpoint.set('kept');
+        throw new Error('once');
+      },
+    });
+    const doomed = defineTask({
+      name: 'doomed',
+      onFailure: alert,
+      run: () => Promise.reject(new PermanentError('no')),
+    });
+    const endless = defineTask({ name: 'endless', queue: wide, run: (_, ctx) => aborted(ctx.signal) });
+    const double = defineBatchTask({
+      name: 'double',
+      queue: wide,
+      size: 5,
+      wait: 20,
+      run: (items) => items.map(() => 2),
+    });
+
+    const expiring = await producer.enqueue(echo, 0, { expiresIn: 1 });
+    const unique = await producer.enqueue(echo, 1, { unique: { key: 'u' } });
+    expect(await clients.producer().enqueue(echo, 2, { unique: { key: 'u' } })).toBe(unique);
+    const [burst] = await Promise.all(
+      [3, 4].map((n) => producer.enqueue(echo, n, { debounce: { key: 'd', wait: 50 } })),
+    );
+    await clients.worker({ tasks: [echo, flaky, doomed, alert, endless, double] });
+
+    const results = [unique, burst!, await producer.enqueueIn(30, echo, 5), await producer.enqueue(flaky)];
+    results.push(await producer.enqueue(double, 1));
+    expect(await Promise.all(results.map((id) => producer.result(id)))).toEqual([1, 4, 5, 'kept', 2]);
+    await reaches(producer, expiring, 'expired');
+    await producer.enqueue(doomed);
+    await expect.poll(() => alerts).toHaveLength(1);
+    const running = await producer.enqueue(endless);
+    await reaches(producer, running, 'running');
+    expect(await producer.dequeue(running)).toBe('cancelling');
+    await reaches(producer, running, 'cancelled');
+  });
+
+  test('workflows, schedules, singletons and blobs work across slots', async () => {
+    const clients = clientsOf(cluster.redis);
+    const [producer, admin] = [clients.producer({ replicas: 1 }), clients.admin()];
+    const flow = defineWorkflow({
+      name: 'flow',
+      queue: 'flows',
+      data: () => ({ seen: [] as unknown[] }),
+      steps: (w) => [
+        w.call('child', echo, () => 7, { onResult: (ctx, result) => void ctx.data.seen.push(result) }),
+        w.sleep('rest', 10),
+        w.waitFor('go'),
+        w.step('read', async (ctx) => void ctx.data.seen.push(await ctx.blobs.text('note.txt'))),
+      ],
+    });
+    const declared = defineSchedule({ name: 'declared', every: 100, task: echo, input: 1 });
+    await clients.worker({ tasks: [flow, echo], schedules: [declared] });
+    const blob = await admin.blobs.put('hello', { filename: 'note.txt' });
+    const large = await admin.blobs.put(Buffer.alloc(3_000_000, 1));
+    const run = await producer.enqueue(flow);
+    await producer.signal(run, 'go');
+    expect(await producer.result(run)).toEqual({ seen: [7, 'hello'] });
+    expect((await admin.blobs.get(large)).equals(Buffer.alloc(3_000_000, 1))).toBe(true);
+    expect([await admin.blobs.delete(blob), await admin.blobs.delete(large)]).toEqual([true, true]);
+
+    const series = await producer.enqueueEvery(100, echo, 2, { name: 'sent' });
+    await expect.poll(async () => (await admin.schedules.list()).items.filter(({ runs }) => runs > 1)).toHaveLength(2);
+    await admin.schedules.pause('declared');
+    expect(await producer.result(await admin.schedules.runNow('declared'))).toBe(1);
+    expect(await producer.dequeue(series)).toBe('cancelled');
+
+    const fences: number[] = [];
+    const singleton = createSingleton({ ...clients.options, name: 'one', interval: 10, ping: 50 }, async (lease) => {
+      await lease.extend(100);
+      fences.push(lease.fence);
+    });
+    onTestFinished(() => singleton.stop());
+    await singleton.start();
+    await expect.poll(() => fences[1]! > fences[0]!).toBe(true);
+    await admin.singletons.pause('one');
+    expect(await admin.singletons.list()).toContainEqual(expect.objectContaining({ name: 'one', paused: true }));
+  });
+
+  test('the admin API shows a sharded queue as one, and changes all of it', async () => {
+    const clients = clientsOf(cluster.redis);
+    const [producer, admin] = [clients.producer(), clients.admin()];
+    const ids = await producer.enqueueMany(echo, range(120), (n) => ({ key: n }));
+    const later = await producer.enqueueIn('1h', echo, 0);
+    expect(await admin.queues.list()).toMatchObject([
+      { name: 'wide', shards: 6, counts: { waiting: 120, scheduled: 1 } },
+    ]);
+    const listed: string[] = [];
+    for (let cursor: string | undefined, page = 0; page === 0 || cursor; page++) {
+      const next = await admin.tasks.list({ queue: 'wide', state: 'waiting', limit: 50, cursor });
+      listed.push(...next.items.map(({ id }) => id));
+      cursor = next.cursor;
+    }
+    expect(listed.sort()).toEqual(ids.toSorted());
+
+    expect(await admin.tasks.bulk('cancel', { queue: 'wide', state: 'waiting' })).toMatchObject({ changed: 120 });
+    await admin.queues.pause('wide');
+    expect(await admin.queues.update('wide', { concurrency: 12 })).toMatchObject({ concurrency: 12, paused: true });
+    const worker = await clients.worker({ tasks: [echo] });
+    expect(await admin.tasks.bulk('retry', { queue: 'wide', state: 'cancelled' })).toMatchObject({ changed: 120 });
+    await admin.tasks.runNow(later);
+    expect((await admin.queues.get('wide'))?.counts).toMatchObject({ waiting: 121, completed: 0 });
+    await admin.queues.resume('wide');
+    await expect.poll(async () => (await admin.queues.get('wide'))?.totals.completed).toBe(121);
+
+    await admin.keys.pause({ queue: 'wide', group: 'echo', key: 'k' });
+    expect(await admin.keys.list('wide')).toMatchObject([{ key: 'k', paused: true }]);
+    await admin.nodes.update(worker.id, { concurrency: 2 });
+    await expect.poll(() => admin.nodes.list()).toMatchObject([{ concurrency: 2, queues: ['wide'] }]);
+    const { token } = await admin.tokens.create({ name: 'ci', role: 'viewer' });
+    expect(await admin.tokens.verify(token)).toMatchObject({ role: 'viewer' });
+    expect(await admin.tasks.failures()).toMatchObject({ total: 0 });
+    expect((await admin.doctor()).filter(({ status }) => status === 'problem')).toEqual([]);
+    await worker.stop();
+    await admin.queues.delete('wide', { force: true });
+    expect(await admin.queues.list()).toEqual([]);
+  });
+
+  test('an ioredis cluster client lends its settings', async () => {
+    const lender = new ClusterClient(cluster.redis.cluster, { lazyConnect: true });
+    const clients = clientsOf(lender);
+    const producer = clients.producer();
+    await clients.worker({ tasks: [echo] });
+    expect(await producer.result(await producer.enqueue(echo, 1))).toBe(1);
+    expect(lender.status).toBe('wait');
+  });
+
+  test('the plain URL of a node is refused with advice', async () => {
+    const [holder] = await cluster.holdersOf(await cluster.slotOf('plain'));
+    const other = (await cluster.primaries()).find((server) => server !== holder)!;
+    await expect(clientsOf(other.url, 'plain').worker({ tasks: [echo] })).rejects.toThrow('{ cluster: [url');
+  });
+
+  test('an adopted queue without a hash tag is refused', async () => {
+    const queue = defineQueue({ name: 'old', bullmq: { prefix: 'bull', name: 'old' } });
+    await expect(clientsOf(cluster.redis).producer().enqueue('any', 1, { queue })).rejects.toThrow('no hash tag');
+  });
+});
+
+describe('shards', () => {
+  test('are spread evenly over the primaries, and so are their tasks', async () => {
+    const clients = clientsOf(cluster.redis);
+    const producer = clients.producer();
+    for (const n of range(60)) await producer.enqueue(echo, n);
+    for (const { client } of await cluster.primaries()) {
+      const lines = await client.keys(`${clients.options.namespace}:{wide*:prioritized`);
+      expect(await Promise.all(lines.map((key) => client.zcard(key)))).toEqual([10, 10]);
+    }
+  });
+
+  test('keep a key in order, whichever producer sends it', async () => {
+    const clients = clientsOf(cluster.redis);
+    const seen: number[][] = range(10).map(() => []);
+    const step = defineTask({
+      name: 'step',
+      queue: wide,
+      key: { of: (n: number) => n % 10, ordered: true },
+      run: (n: number) => void seen[n % 10]!.push(n),
+    });
+    await clients.worker({ tasks: [step], concurrency: 20 });
+    await clients.producer().enqueueMany(step, range(1500));
+    await clients.producer().enqueueMany(step, range(2000).slice(1500));
+    await expect.poll(() => seen.flat().length).toBe(2000);
+    expect(seen).toEqual(range(10).map((key) => range(200).map((turn) => turn * 10 + key)));
+  });
+
+  test('cannot change in number until the queue has been deleted', async () => {
+    const clients = clientsOf(cluster.redis);
+    const queue = defineQueue({ name: 'wide', shards: 9 });
+    await clients.producer().enqueue(echo, 1);
+    await expect(clients.producer().enqueue('echo', 1, { queue })).rejects.toMatchObject({
+      code: 'INCOMPATIBLE',
+      message: expect.stringContaining('stored as 6 shards, but defined here as 9 shards'),
+    });
+    const admin = clients.admin();
+    await admin.queues.delete('wide', { force: true });
+    await clients.producer().enqueue('echo', 1, { queue });
+    expect(await admin.queues.get('wide')).toMatchObject({ shards: 9, counts: { waiting: 1 } });
+  });
+});
+
+describe('when a slot moves', () => {
+  async function withRunningTask(queue: string) {
+    const clients = clientsOf(cluster.redis);
+    const [producer, gate] = [clients.producer(), new AbortController()];
+    const starts: number[] = [];
+    const hold = defineTask({ name: 'hold', queue, run: (n: number) => (starts.push(n), n || aborted(gate.signal)) });
+    const worker = await clients.worker({ tasks: [hold], lease: '2s', scheduler: false, ...MONITORED });
+    const held = await producer.enqueue(hold, 0);
+    await reaches(producer, held, 'running');
+    return { clients, producer, gate, starts, hold, worker, held, slot: await cluster.slotOf(queue) };
+  }
+
+  test('by a migration longer than a lease, its queue waits, says so, and nothing runs twice', async () => {
+    const { clients, producer, gate, starts, hold, worker, held, slot } = await withRunningTask('moving');
+    let waiting: Promise<string> | undefined;
+    const moved = await cluster.migrate(slot, async () => {
+      waiting = producer.enqueue(hold, 1);
+      await expect(clients.producer({ timeout: '3s' }).enqueue(hold, 2)).rejects.toMatchObject({ code: 'NOT_SENT' });
+      await expect.poll(() => readiness(worker)).toBe(503);
+      await producer.enqueue('other', 1, { queue: 'elsewhere' });
+    });
+    expect(moved).toBeGreaterThan(5);
+    await producer.result(await waiting!);
+    await expect.poll(() => readiness(worker)).toBe(200);
+    gate.abort('done');
+    expect(await producer.result(held)).toBe('done');
+    expect(starts).toEqual([0, 1]);
+    expect(clients.logged.length).toBeLessThanOrEqual(6);
+  });
+
+  test('by the failover of a frozen primary, every connection leaves it', async () => {
+    const { producer, gate, starts, hold, held, slot } = await withRunningTask('freezing');
+    const [primary, replica] = await cluster.holdersOf(slot);
+    await primary.client.multi().set('{freezing}', 1).del('{freezing}').exec();
+    await primary.client.wait(1, 0);
+    await cluster.failOver(slot, 'frozen', async () => {
+      expect(await producer.result(await producer.enqueue(hold, 1))).toBe(1);
+      await expect.poll(() => replica.client.client('LIST')).toMatch(/flags=b .*cmd=bzpopmin/);
+      gate.abort('done');
+      expect(await producer.result(held)).toBe('done');
+    });
+    expect(starts).toEqual([0, 1]);
+  });
+});
