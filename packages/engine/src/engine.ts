@@ -27,7 +27,7 @@ export class Engine {
     this.fleet = fleetPrefixes(namespace);
     this.connection = new Connection({ target, logger, timeout });
     this.queues = new QueueRegistry(this.connection, namespace);
-    this.mailbox = new Mailbox(target, namespace, this.connection);
+    this.mailbox = new Mailbox(namespace, this.connection);
   }
 
   /** Runs a script that is safe to repeat. It rejects as `Connection.send` does. */

@@ -148,14 +148,14 @@ function toWire({ claim: { jobId, token, started, rare }, outcome }: Settlement)
   // A run that ends by itself clears the suspicion that it kills workers.
   const survived = rare.lost ? true : undefined;
   switch (outcome.type) {
-    case 'completed':
-      return wire(
-        outcome.result,
-        outcome.attempts,
-        outcome.discard || outcome.isWorkflow || survived
-          ? { discard: outcome.discard, isWorkflow: outcome.isWorkflow, survived }
-          : undefined,
-      );
+    case 'completed': {
+      const { result, attempts, discard, isWorkflow } = outcome;
+      // Only another client's job has a say in `discard`.
+      const isPlain = discard === undefined && !isWorkflow && !survived && !rare.links;
+      return isPlain
+        ? [jobId, token, started, 'completed', result, String(attempts)]
+        : wire(result, attempts, { discard, isWorkflow, survived });
+    }
     case 'failed':
       return wire(outcome.error, outcome.attempts, { exhausted: outcome.exhausted, discard: outcome.discard });
     case 'retry':

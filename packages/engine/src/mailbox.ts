@@ -1,5 +1,5 @@
 import { randomInt } from 'node:crypto';
-import { pause, type Connection, type ErrorRecord, type FinalState, type RedisTarget } from '@drover/core';
+import { pause, type Connection, type ErrorRecord, type FinalState } from '@drover/core';
 import { SLOTS } from './layout.js';
 
 /** `shard` is the shard's own prefix. */
@@ -23,7 +23,6 @@ export class Mailbox {
   private readonly closing = new AbortController();
 
   constructor(
-    _target: RedisTarget,
     private readonly namespace: string,
     private readonly main: Connection,
   ) {}

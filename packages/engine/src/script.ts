@@ -13,9 +13,6 @@ export interface Prefixes {
 type Redis = ReturnType<typeof primaryOf>;
 
 const lastWaits = new WeakMap<Redis, Promise<number>>();
-const END_OF_LIBRARY = '\0';
-/** How many of its parent's variables a Lua function may use. */
-const MAX_UPVALUES = 60;
 const LIBRARIES = new URL('./lua/lib/', import.meta.url);
 const packr = new Packr({
   useRecords: false,
@@ -27,6 +24,9 @@ const packr = new Packr({
 /**
  * A Lua file. A line `--@use name` stands for lua/lib/name.lua, and `--@use ./name` for a file beside it; each is
  * included once. Arguments go in, and the reply comes out, as one MessagePack value. An empty table arrives as `[]`.
+ *
+ * Redis defines every function of a script anew at each call, which costs more than a short transition does. So the hot
+ * scripts include what is seldom needed inside a function.
  */
 export class Script<Reply> {
   private compiled: { source: string; sha: string } | undefined;
@@ -79,7 +79,7 @@ export class Script<Reply> {
 
   private compile(): { source: string; sha: string } {
     if (this.compiled) return this.compiled;
-    const source = nest(expand(this.file, new Set()));
+    const source = expand(this.file, new Set());
     return (this.compiled = { source, sha: createHash('sha1').update(source).digest('hex') });
   }
 }
@@ -97,30 +97,9 @@ function serverOf(client: RedisClient, { base }: Prefixes): Redis {
 function expand(file: URL, included: Set<string>): string {
   if (included.has(file.href)) return '';
   included.add(file.href);
-  return readFileSync(file, 'utf8').replace(
-    /^--@use (\S+)\r?$/gm,
-    (_, name: string) =>
-      expand(new URL(`${name}.lua`, name.startsWith('.') ? file : LIBRARIES), included) + END_OF_LIBRARY,
+  return readFileSync(file, 'utf8').replace(/^ *--@use (\S+)\r?$/gm, (_, name: string) =>
+    expand(new URL(`${name}.lua`, name.startsWith('.') ? file : LIBRARIES), included),
   );
-}
-
-/**
- * Puts what follows each of the first libraries inside a function. Redis defines every function of a script anew at each
- * call, and Lua binds a variable of the same scope by a search, but one of an outer scope at once.
- */
-function nest(source: string): string {
-  let [nested, variables, depth] = ['', 0, 0];
-  for (const part of source.split(END_OF_LIBRARY)) {
-    const declared =
-      part
-        .match(/^local [\w, ]+/gm)
-        ?.join(',')
-        .split(',').length ?? 0;
-    const opens = declared > 0 && variables > 0 && variables <= MAX_UPVALUES;
-    nested += opens ? `return (function() ${part}` : part;
-    [variables, depth] = [variables + declared, depth + Number(opens)];
-  }
-  return `${nested}\n${'end)() '.repeat(depth)}`;
 }
 
 /** `[a, b, c, d]` as `[[a, b], [c, d]]`: the shape in which Redis gives hashes and scored sets. */

@@ -7,58 +7,92 @@
 -- args.lane, sequence     name the receipt: each lane has one call in flight
 -- Returns { now, changed, claimed, status, dueIn, posted, droppedFailed }. The status is 'more' (ready tasks remain),
 -- 'blocked' (none of them fits this offer), 'idle' or 'unconfigured'. `dueIn` says when to look again, or is -1.
---@use settle
 --@use claim
 
-local receiptKey = own .. 'exchange:' .. args.node .. ':' .. args.lane
+local outcomes, receiptKey = args.outcomes, own .. 'exchange:' .. args.node .. ':' .. args.lane
+local delayedSetKey, timersKey, notedKey = base .. 'delayed', own .. 'key-timers', own .. 'noted'
+
+local lockKeys = {}
+for index, outcome in ipairs(outcomes) do lockKeys[index] = base .. outcome[1] .. ':lock' end
+local values = call('MGET', receiptKey, unpack(lockKeys))
 
 local function replay(receipt)
   local claimed = {}
   for _, id in ipairs(receipt[3]) do
     if call('GET', base .. id .. ':lock') == args.token then
-      local fields = readForClaim(id)
+      local fields, needsKey = readForClaim(id), call('ZSCORE', own .. 'keying', id) and true
       call('PEXPIRE', base .. id .. ':lock', args.lease)
-      describe(claimed, id, fields, tonumber(fields[6]), readRare(id, fields, call('ZSCORE', keyingKey, id) and true))
+      describe(claimed, id, fields, tonumber(fields[6]), seldom().readRare(id, fields, needsKey))
     end
   end
   return reply({ now, receipt[2], claimed, 'more', -1, true, 0 })
 end
 
-local stored = call('GET', receiptKey)
-local receipt = stored and cmsgpack.unpack(stored)
+local receipt = values[1] and cmsgpack.unpack(values[1])
 if receipt and receipt[1] == args.sequence then return replay(receipt) end
 -- A call that was stuck in the network, and whose sender has long moved on.
 if receipt and receipt[1] > args.sequence then return reply(false) end
 
-local changed = settleAll(args.outcomes)
+-- One look spares most calls four.
+local isBare = call('EXISTS', notedKey, delayedSetKey, timersKey, waitKey) == 0
+
+-- Returns { position, type, position, type, … } for the outcomes that did not apply as they were.
+local function settleAll()
+  local changed, released = {}, {}
+  local anyNoted = not isBare and outcomes[1] and call('EXISTS', notedKey) == 1
+  for index, outcome in ipairs(outcomes) do
+    local id, type, keepsLock = outcome[1], outcome[4], false
+    -- A completion without options is that of a plain task, which needs no read unless someone has left a note on it.
+    if type == 'completed' and not outcome[7] and values[index + 1] == outcome[2]
+      and not (anyNoted and call('SISMEMBER', notedKey, id) == 1) and call('LREM', activeKey, '-1', id) == 1 then
+      countEnd(type)
+      record(id, type, outcome[5], outcome[6])
+      announceResult(id, outcome[5])
+    else
+      type, keepsLock = seldom().settleOne(outcome, values[index + 1])
+    end
+    if type ~= outcome[4] then
+      changed[#changed + 1] = index - 1
+      changed[#changed + 1] = type
+    end
+    if type ~= 'lost' and type ~= 'refused' and not keepsLock then released[#released + 1] = lockKeys[index] end
+  end
+  callMany('DEL', nil, released)
+  return changed
+end
+
+local changed = settleAll()
 local offer = queue.keep.completed and args.offer
 
-local due, keyDue = nextDelayed(), lowestScore(keyTimersKey)
-if offer and due and due < now + 1 then promoteDue(); due = nextDelayed() end
-if offer and keyDue and keyDue <= now then wakeRestedKeys() end
-settleKeys()
+local due, keyDue
+if not isBare then
+  due, keyDue = lowestScore(delayedSetKey), lowestScore(timersKey)
+  due = due and due / 4096
+end
+local isTime = offer and math.min(due or math.huge, keyDue or math.huge) < now + 1
+if isTime or rarely then due, keyDue = seldom().advance(isTime) end
 
-local claimed, leased, blocked = {}, {}, false
+local claimed, leased, blocked, remain = {}, {}, false, false
 local room = offer and math.min(concurrencyRoom(), (rateRoom())) or 0
-if room > 0 then claimed, leased, blocked = claimAll(offer, room) end
-if keyDue or keys.marked[1] then settleKeys(); keyDue = lowestScore(keyTimersKey) end
+if room > 0 then claimed, leased, blocked, remain = claimAll(offer, room, rarely or not isBare) end
+if rarely then due, keyDue = rarely.advance(false) end
 flushReady()
 
 local status, dueIn = 'idle', math.min(due and math.floor(due) or math.huge, keyDue or math.huge) - now
-if call('EXISTS', prioritizedKey, waitKey) > 0 then
+if remain or (room == 0 or rarely) and call('EXISTS', prioritizedKey, waitKey) > 0 then
   local rateLeft, windowEndsIn = rateRoom()
   dueIn = math.min(dueIn, windowEndsIn or math.huge)
   if rateLeft > 0 and concurrencyRoom() > 0 then status = blocked and 'blocked' or 'more' end
-elseif args.outcomes[1] and not leased[1] and call('EXISTS', activeKey) == 0 then
+elseif outcomes[1] and not leased[1] and call('EXISTS', activeKey) == 0 then
   emit('drained')
 end
 
 -- This worker may now be full. The markers pass what it leaves on to another.
 ready.needsMarker = false
 if status ~= 'idle' then wakeWorker() end
-if due and (not offer or offer.slots == 0) then delayed.needsMarker = true end
+if due and (not offer or offer.slots == 0) then call('ZADD', markerKey, due, '1') end
 
-if args.outcomes[1] or leased[1] then call('SET', receiptKey, cmsgpack.pack({ args.sequence, changed, leased }), 'PX', '60000') end
+if outcomes[1] or leased[1] then call('SET', receiptKey, cmsgpack.pack({ args.sequence, changed, leased }), 'PX', '60000') end
 local droppedFailed = flushEnded()
 return reply({ now, changed, claimed, queue.keep.completed and status or 'unconfigured',
-  dueIn == math.huge and -1 or math.max(dueIn, 0), outbox.posted, droppedFailed })
+  dueIn == math.huge and -1 or math.max(dueIn, 0), rarely and rarely.outbox.posted or false, droppedFailed })

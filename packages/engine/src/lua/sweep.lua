@@ -43,7 +43,8 @@ local function sweep()
   more = applyRetention('failed', 'drover.keepFailedFor') or more
 
   -- One look spares an idle queue the rest.
-  local indexes = { 'retrying', 'suspended', 'unserved', 'expiring', 'keys', 'keying', 'awaited', 'unique', 'cancelled', 'expired' }
+  local indexes = { 'retrying', 'suspended', 'unserved', 'expiring', 'keys', 'keying', 'awaited', 'unique', 'noted',
+    'cancelled', 'expired' }
   for position, name in ipairs(indexes) do indexes[position] = own .. name end
   if call('EXISTS', unpack(indexes)) > 0 then
     more = expireOverdue() or more
@@ -59,7 +60,7 @@ end
 
 local hasUpkeep = call('EXISTS', activeKey, base .. 'completed', base .. 'failed', base .. 'pc', delayedKey, parkedKey,
   own .. 'keys', own .. 'awaited', own .. 'unique', own .. 'suspended', own .. 'retrying', own .. 'unserved', own .. 'expiring',
-  own .. 'cancelled', own .. 'expired') > 0
+  own .. 'noted', own .. 'cancelled', own .. 'expired') > 0
 if hasUpkeep and (args.offset or call('SET', own .. 'swept', '1', 'NX', 'PX', integer(args.period))) then
   sweep()
   flushReady()

@@ -22,6 +22,7 @@ local function watch(id)
   -- Past the limit, a watcher makes do with reading again.
   if #watchers < MAX_WATCHERS_BYTES and not string.find(watchers, args.client, 1, true) then
     call('HSET', job, 'd.watchers', watchers .. ' ' .. args.client)
+    call('SADD', own .. 'noted', id)
   end
   if (tonumber(call('ZSCORE', own .. 'expiring', id)) or math.huge) <= now then expireTask(id) end
   return true

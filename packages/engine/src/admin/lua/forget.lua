@@ -25,7 +25,7 @@ if call('EXISTS', own .. 'schedules', own .. 'outbox') > 0 then return reply(fal
 for prefix, names in pairs({
   [base] = 'meta events marker pc id limiter stalled stalled-check repeat',
   [own] = 'settings totals cursors swept expiring unique awaited retrying suspended unserved cancelled expired ' ..
-    'keys keying key-groups key-overrides key-timers',
+    'noted watched keys keying key-groups key-overrides key-timers',
 }) do
   for name in string.gmatch(names, '%S+') do doomed[#doomed + 1] = prefix .. name end
 end

@@ -34,6 +34,11 @@ local function decodeJson(text)
   return ok and type(value) == 'table' and value or nil
 end
 
+-- Whether an id is a version 8 UUID. Another client's job can have parents, children and more; ours cannot.
+local function isOurs(id)
+  return #id == 36 and string.byte(id, 15) == 56
+end
+
 local function lowestScore(key)
   return tonumber(call('ZRANGE', key, '0', '0', 'WITHSCORES')[2])
 end

@@ -1,10 +1,7 @@
 -- Ends a task, in any of the four final states, with everything that hangs on its end.
+--@use finished
 --@use keys
 --@use outbox
---@use retention
-
-local MAX_RESULT_IN_EVENT = 1024
-local ended = { completed = {}, failed = {}, discarded = {}, totals = {}, droppedFailed = 0 }
 
 -- What conclude() needs to know of a task, or nil if there is no such task.
 local function readEnding(id)
@@ -70,42 +67,17 @@ local function handOverToStock(id, state, ending)
   post(cjson.encode({ type = 'stock-finish', jobId = id, state = state, discard = ending.discard }))
 end
 
-local function record(id, set, state, ending)
-  local job = base .. id
-  local pinned = (set == 'failed' or ending.isWorkflow) and call('HEXISTS', job, 'd.attention') == 1
-  if (ending.discard or queue.keep[set] == 0) and not pinned then
-    ended.discarded[#ended.discarded + 1] = id
-    if state == 'failed' then ended.droppedFailed = ended.droppedFailed + 1 end
-    return false
-  end
-  if ending.result and ending.result ~= '' then
-    call('HSET', job, 'finishedOn', nowText, 'atm', ending.attempts, 'returnvalue', ending.result)
-  elseif ending.attempts then
-    call('HSET', job, 'finishedOn', nowText, 'atm', ending.attempts)
-  else
-    call('HSET', job, 'finishedOn', nowText)
-  end
-  local scored = ended[set]
-  local count = #scored
-  scored[count + 1], scored[count + 2] = pinned and integer(PINNED + now) or nowText, id
-  return true
-end
-
-local function announceEnd(id, state, ending)
-  if state == 'completed' then
-    local result = ending.result
-    emit('completed', 'jobId', id, 'returnvalue', (result == '' or #result > MAX_RESULT_IN_EVENT) and 'null' or result, 'prev', 'active')
-  else
-    emit('failed', 'jobId', id, 'failedReason', string.sub(ending.error.message, 1, MAX_RESULT_IN_EVENT), 'prev', ending.previous or 'active')
-    if ending.exhausted then emit('retries-exhausted', 'jobId', id, 'attemptsMade', ending.attempts) end
-  end
+local function announceFailure(id, ending)
+  emit('failed', 'jobId', id, 'failedReason', string.sub(ending.error.message, 1, MAX_TEXT_IN_EVENT), 'prev', ending.previous or 'active')
+  if ending.exhausted then emit('retries-exhausted', 'jobId', id, 'attemptsMade', ending.attempts) end
 end
 
 -- The caller has taken the task out of its BullMQ state. `task` is from readEnding(). `ending` has `result` (text) or
 -- `error` (a table), and may have `attempts` (text), `exhausted`, `discard`, `isWorkflow` and `previous`.
 local function conclude(id, state, task, ending)
   local set = state == 'completed' and 'completed' or 'failed'
-  ended.totals[state] = (ended.totals[state] or 0) + 1
+  countEnd(state)
+  if task.cancel or task.watchers then call('SREM', own .. 'noted', id) end
   if task.links then
     releaseLinks(id, task.links, state, ending.result, ending.error)
     if task.links.keepResult then keepOutcome(id, task, state, ending) end
@@ -127,36 +99,9 @@ local function conclude(id, state, task, ending)
   if task.needsStock then
     handOverToStock(id, state, ending)
   else
-    kept = record(id, set, state, ending)
-    announceEnd(id, state, ending)
+    local pinned = (set == 'failed' or ending.isWorkflow) and call('HEXISTS', base .. id, 'd.attention') == 1
+    kept = record(id, state, ending.result, ending.attempts, ending.discard, pinned)
+    if set == 'failed' then announceFailure(id, ending) else announceResult(id, ending.result) end
   end
   if kept and state ~= set then call('ZADD', own .. state, nowText, id) end
 end
-
-local function dropFailed(count)
-  local ids = dropOldest('failed', count)
-  if not ids[1] then return end
-  local others = call('ZREM', own .. 'cancelled', unpack(ids)) + call('ZREM', own .. 'expired', unpack(ids))
-  ended.droppedFailed = ended.droppedFailed + #ids - others
-end
-
--- Writes the buffered ends and trims by count. Returns how many failed tasks retention dropped.
-local function flushEnded()
-  if next(ended.totals) == nil and ended.droppedFailed == 0 then return 0 end
-  deleteJobs(ended.discarded)
-  for _, set in ipairs({ 'completed', 'failed' }) do
-    if ended[set][1] then
-      callMany('ZADD', base .. set, ended[set])
-      -- A lowered limit is caught up with over several calls.
-      local surplus = math.min(queue.keep[set] and surplusByCount(set, queue.keep[set]) or 0, #ended[set] / 2 + 100, 2000)
-      if set == 'failed' then dropFailed(surplus) else dropOldest(set, surplus) end
-    end
-  end
-  local dropped = ended.droppedFailed
-  if dropped > 0 then ended.totals.droppedFailed = dropped end
-  for name, count in pairs(ended.totals) do call('HINCRBY', own .. 'totals', name, integer(count)) end
-  ended = { completed = {}, failed = {}, discarded = {}, totals = {}, droppedFailed = 0 }
-  return dropped
-end
-
-flushers[#flushers + 1] = flushEnded

@@ -14,21 +14,18 @@ local queue = {
   keep = { completed = tonumber(meta[6]), failed = tonumber(meta[7]) },
 }
 
-local emitted = false
+local isTrimmed = false
 
+-- The first event of a call trims the stream for all of them.
 local function emit(event, ...)
-  emitted = true
-  call('XADD', eventsKey, '*', 'event', event, ...)
+  if isTrimmed then return call('XADD', eventsKey, '*', 'event', event, ...) end
+  isTrimmed = true
+  if not queue.maxEvents then call('HSET', base .. 'meta', 'opts.maxLenEvents', '10000') end
+  return call('XADD', eventsKey, 'MAXLEN', '~', queue.maxEvents or '10000', '*', 'event', event, ...)
 end
 
 -- How many more tasks may be running, going by the pause and the queue-wide concurrency.
 local function concurrencyRoom()
   if queue.paused then return 0 end
   return queue.concurrency and math.max(0, queue.concurrency - call('LLEN', activeKey)) or math.huge
-end
-
-flushers[#flushers + 1] = function()
-  if not emitted then return end
-  if not queue.maxEvents then call('HSET', base .. 'meta', 'opts.maxLenEvents', '10000') end
-  call('XTRIM', eventsKey, 'MAXLEN', '~', queue.maxEvents or '10000')
 end

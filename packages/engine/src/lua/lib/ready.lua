@@ -3,17 +3,26 @@
 local prioritizedKey, waitKey = base .. 'prioritized', base .. 'wait'
 local NORMAL_PRIORITY, PRIORITY_SPAN = 1048576, 4294967296
 
-local ready = { scored = {}, listed = {}, counter = nil, counterChanged = false, needsMarker = false }
+local ready = { scored = {}, listed = {}, counter = nil, storedCounter = nil, needsMarker = false }
 
 local function currentOrder()
-  ready.counter = ready.counter or tonumber(call('GET', base .. 'pc')) or 0
+  if not ready.counter then
+    ready.counter = tonumber(call('GET', base .. 'pc')) or 0
+    ready.storedCounter = ready.counter
+  end
   return ready.counter
 end
 
 -- Numbers tasks in the order in which they become ready.
 local function nextOrder()
-  ready.counter, ready.counterChanged = currentOrder() + 1, true
+  ready.counter = (ready.counter or currentOrder()) + 1
   return ready.counter
+end
+
+-- Takes the next `count` numbers with one command, for a caller that has taken none and will need no more.
+local function reserveOrders(count)
+  ready.storedCounter = call('INCRBY', base .. 'pc', integer(count))
+  ready.counter = ready.storedCounter - count
 end
 
 local function bufferScored(id, score)
@@ -47,7 +56,10 @@ end
 local function flushReady()
   if ready.scored[1] then callMany('ZADD', prioritizedKey, ready.scored); ready.scored = {} end
   if ready.listed[1] then callMany('LPUSH', waitKey, ready.listed); ready.listed = {} end
-  if ready.counterChanged then call('SET', base .. 'pc', integer(ready.counter)); ready.counterChanged = false end
+  if ready.counter and ready.counter > ready.storedCounter then
+    call('SET', base .. 'pc', integer(ready.counter))
+    ready.storedCounter = ready.counter
+  end
 end
 
 local function wakeWorker()

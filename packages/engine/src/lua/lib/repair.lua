@@ -11,7 +11,7 @@ local function scanSome(command, name, visit)
   if call('EXISTS', own .. name) == 0 then return end
   local page = call(command, own .. name, call('HGET', own .. 'cursors', name) or '0', 'COUNT', '200')
   if page[1] == '0' then call('HDEL', own .. 'cursors', name) else call('HSET', own .. 'cursors', name, page[1]) end
-  for index = 1, #page[2], 2 do visit(page[2][index], page[2][index + 1]) end
+  for index = 1, #page[2], command == 'SSCAN' and 1 or 2 do visit(page[2][index], page[2][index + 1]) end
 end
 
 local function repairKey(key)
@@ -39,6 +39,9 @@ local function repairAll()
   scanSome('HSCAN', 'awaited', repairChild)
   scanSome('HSCAN', 'unique', function(field, id)
     if hasEnded(id) then call('HDEL', own .. 'unique', field) end
+  end)
+  scanSome('SSCAN', 'noted', function(id)
+    if hasEnded(id) then call('SREM', own .. 'noted', id) end
   end)
   scanSome('ZSCAN', 'keying', function(id)
     if hasEnded(id) or call('ZSCORE', base .. 'delayed', id) then call('ZREM', keyingKey, id) end

@@ -3,14 +3,17 @@
 
 -- Added to the score of a finished run that needs attention. Retention never reaches that far.
 local PINNED = 1e15
-local JOB_KEY_SUFFIXES = { '', ':logs', ':dependencies', ':processed', ':failed', ':unsuccessful' }
+local FLOW_SUFFIXES = { ':dependencies', ':processed', ':failed', ':unsuccessful' }
 
 local function deleteJobs(ids)
   local doomed, count = {}, 0
   for _, id in ipairs(ids) do
     local key = base .. id
-    for index = 1, #JOB_KEY_SUFFIXES do doomed[count + index] = key .. JOB_KEY_SUFFIXES[index] end
-    count = count + #JOB_KEY_SUFFIXES
+    doomed[count + 1], doomed[count + 2], count = key, key .. ':logs', count + 2
+    if not isOurs(id) then
+      for index, suffix in ipairs(FLOW_SUFFIXES) do doomed[count + index] = key .. suffix end
+      count = count + #FLOW_SUFFIXES
+    end
   end
   callMany('UNLINK', nil, doomed)
 end

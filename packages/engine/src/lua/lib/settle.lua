@@ -1,4 +1,4 @@
--- Applies how runs ended. An outcome is { id, token, started, type, value, attempts, options }.
+-- Applies how a run ended. An outcome is { id, token, started, type, value, attempts, options }.
 --@use lease
 --@use withdraw
 --@use key-gate
@@ -99,6 +99,7 @@ end
 function transitions.moved(id, task, shard)
   for _, index in ipairs({ keyingKey, own .. 'expiring' }) do call('ZREM', index, id) end
   call('HDEL', own .. 'awaited', id)
+  call('SREM', own .. 'noted', id)
   for client in string.gmatch(task.watchers or '', '%S+') do notify(client, { type = 'moved', shard = own, jobId = id }) end
   if task.cancel then post(cjson.encode({ type = 'cancel-moved', jobId = id, shard = shard })) end
   deleteJobs({ id })
@@ -132,22 +133,4 @@ local function settleOne(outcome, lock)
   if task.needsStock then call('DEL', base .. id .. ':lock') end
   transitions[type](id, task, value, outcome[6], options)
   return type, task.needsStock
-end
-
--- Returns { position, type, position, type, … } for the outcomes that did not apply as they were.
-local function settleAll(outcomes)
-  local changed, lockKeys, released = {}, {}, {}
-  if not outcomes[1] then return changed end
-  for index, outcome in ipairs(outcomes) do lockKeys[index] = base .. outcome[1] .. ':lock' end
-  local locks = call('MGET', unpack(lockKeys))
-  for index, outcome in ipairs(outcomes) do
-    local type, unlocked = settleOne(outcome, locks[index])
-    if type ~= outcome[4] then
-      changed[#changed + 1] = index - 1
-      changed[#changed + 1] = type
-    end
-    if type ~= 'lost' and type ~= 'refused' and not unlocked then released[#released + 1] = lockKeys[index] end
-  end
-  callMany('DEL', nil, released)
-  return changed
 end

@@ -39,6 +39,7 @@ local function cancelTask(id)
     return 'cancelled'
   end
   call('HSET', base .. id, 'd.cancel', nowText)
+  call('SADD', own .. 'noted', id)
   if not resume(id) and fields[3] then notify(fields[3], { type = 'cancel', shard = own, jobId = id }) end
   return 'cancelling'
 end

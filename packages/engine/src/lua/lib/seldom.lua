@@ -1,0 +1,21 @@
+-- What an exchange seldom needs. It is defined at first use, since defining it costs more than a plain exchange does.
+--@use finished
+--@use candidates
+--@use rate-limit
+local rarely
+
+local function seldom()
+  if rarely then return rarely end
+  --@use settle
+  --@use screen
+  --@use take-turns
+  rarely = { settleOne = settleOne, screen = screen, readRare = readRare, mergeCandidates = mergeCandidates, outbox = outbox }
+
+  -- Makes ready what has become due. Returns when the next delayed task is due, and when the next key wakes.
+  function rarely.advance(promotes)
+    if promotes then promoteDue(); wakeRestedKeys() end
+    settleKeys()
+    return nextDelayed(), lowestScore(keyTimersKey)
+  end
+  return rarely
+end

@@ -1,0 +1,19 @@
+-- Writes a new task that is ready now and has no links: the usual kind.
+--@use ready
+
+-- Empty data and options are left out, which every BullMQ client reads as `{}`, and saves their memory.
+local function writeJob(id, name, data, options, priority, delay, ...)
+  local job = base .. id
+  if options == '{}' and data ~= '' then
+    call('HSET', job, 'name', name, 'data', data, 'timestamp', nowText, 'delay', delay, 'priority', priority, ...)
+  else
+    call('HSET', job, 'name', name, 'timestamp', nowText, 'delay', delay, 'priority', priority, ...)
+    if data ~= '' then call('HSET', job, 'data', data, 'opts', options) elseif options ~= '{}' then call('HSET', job, 'opts', options) end
+  end
+  emit('added', 'jobId', id, 'name', name)
+end
+
+local function storePlain(id, name, data, options, priority)
+  writeJob(id, name, data, options, priority, '0')
+  pushReady(id, tonumber(priority))
+end
