@@ -5,6 +5,7 @@ import { Redis } from 'ioredis';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { startProxy } from '../support/proxy.js';
 import { freePort, startRedisServer, useRedis } from '../support/redis.js';
+import { fleetOn } from './fleet.js';
 import { metric, newRegistry } from './metrics.js';
 
 const redis = useRedis();
@@ -132,6 +133,24 @@ test('a run that throws is reported, and the loop goes on after a backoff', asyn
   singleton.on('run:failed', ({ error }) => errors.push(error.message));
   await expect.poll(() => errors.slice(0, 3)).toEqual(['boom', 'boom', 'boom']);
   expect(times[2] - times[1]).toBeGreaterThanOrEqual(78);
+});
+
+test('a namespace in a newer format is refused, at the start and before any later run', async () => {
+  await fleetOn(redis).producer().enqueue('any', 1, { queue: 'default' });
+  const [formatKey] = (await redis.keys()).filter((key) => key.endsWith(':format'));
+  const { singleton, leases } = await hold({ ttl: '1m' });
+  const refusal = deferred();
+  singleton.on('redis:unreachable', ({ error }) => refusal.resolve(error));
+  await redis.client.multi().incr(formatKey).del(leaseKey()).exec();
+  await leases[0].touch().catch(() => {});
+
+  const incompatible = { code: 'INCOMPATIBLE' };
+  expect(await refusal.promise).toMatchObject(incompatible);
+  await expect(start({}, (lease) => leases.push(lease))).rejects.toMatchObject(incompatible);
+  const told = deferred();
+  solo('job', { redis: redis.url, prefix: redis.namespace, logger: false }, told.resolve);
+  expect(await told.promise).toMatchObject(incompatible);
+  expect(leases).toHaveLength(1);
 });
 
 describe('stop', () => {

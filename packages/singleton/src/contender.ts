@@ -46,7 +46,7 @@ export class Contender extends Emitter<SingletonEvents> implements Singleton {
   /** `connect` gives the servers at each start, and defers closing them if they are not borrowed. */
   constructor(
     private readonly settings: SingletonSettings,
-    private readonly connect: (startup: Startup) => readonly Connection[],
+    private readonly connect: (startup: Startup) => Promise<readonly Connection[]> | readonly Connection[],
     private readonly run: ContenderRun,
   ) {
     super(settings.logger);
@@ -62,9 +62,9 @@ export class Contender extends Emitter<SingletonEvents> implements Singleton {
     return this.service.stop();
   }
 
-  private startUp(startup: Startup): void {
+  private async startUp(startup: Startup): Promise<void> {
     const { namespace, name, ttl, registry } = this.settings;
-    const store = new LeaseStore(this.connect(startup), namespace, name, ttl);
+    const store = new LeaseStore(await this.connect(startup), namespace, name, ttl);
     this.metrics = registry && singletonMetrics(registry, name, () => this.current?.held.isHeld ?? false);
     this.state = 'waiting';
     // A run that outlived an earlier stop() still counts: this process never overlaps itself.

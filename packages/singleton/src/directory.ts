@@ -1,4 +1,5 @@
 import { checkInteger, checkName, DroverError, type Connection, type RedisClient } from '@drover/core';
+import { checkFormat } from './format.js';
 import { majorityOf } from './quorum.js';
 import { namesKey, SCHEDULER_LEADER, script, singletonKeys } from './storage.js';
 
@@ -79,7 +80,9 @@ export class SingletonDirectory {
   }
 
   private async steer(name: string, action: 'pause' | 'resume' | 'run' | 'remove'): Promise<void> {
-    const outcomes = await this.askAll(script<string>('steer', this.keysOf(name), action));
+    const command = script<string>('steer', this.keysOf(name), action);
+    await checkFormat(this.servers, this.namespace);
+    const outcomes = await this.askAll(command);
     if (outcomes.includes('running')) {
       throw new DroverError('CONFLICT', `The singleton "${name}" is running. Pause it or stop its processes first.`);
     }

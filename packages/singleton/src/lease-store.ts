@@ -1,5 +1,6 @@
 import { hostname } from 'node:os';
 import { settlesWithin, type Connection, type RedisClient } from '@drover/core';
+import { checkFormat } from './format.js';
 import { majorityOf, poll } from './quorum.js';
 import { Redlock } from './redlock.js';
 import { namesKey, script, singletonKeys, type SingletonKeys } from './storage.js';
@@ -57,6 +58,7 @@ export class LeaseStore {
   }
 
   async acquire(): Promise<Grant | 'taken' | 'paused'> {
+    await checkFormat(this.servers, this.namespace, LONGEST_CALL);
     const askedAt = performance.now();
     const token = await this.redlock.acquire(this.ttl);
     if (token === undefined) return 'taken';

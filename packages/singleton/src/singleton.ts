@@ -1,7 +1,11 @@
-import { checkFunction, Connection } from '@drover/core';
+import { once } from 'node:events';
+import { checkFunction, Connection, hasCode } from '@drover/core';
 import { Contender, type ContenderRun, type Singleton } from './contender.js';
+import { checkFormat } from './format.js';
 import type { Lease } from './lease.js';
 import { toSingletonSettings, type SingletonOptions } from './settings.js';
+
+const FIRST_ANSWER_WITHIN = 2000;
 
 /** Calls `run` again and again, such that across all processes one run of `name` is active at a time. */
 export function createSingleton(options: SingletonOptions, run: (lease: Lease) => unknown): Singleton {
@@ -13,11 +17,20 @@ export function createContender(options: SingletonOptions, run: ContenderRun): S
   const { targets, ...settings } = toSingletonSettings(options);
   return new Contender(
     settings,
-    ({ defer }) => {
+    async ({ defer, stopping }) => {
       const servers = targets.map((target) => new Connection({ target, logger: settings.logger }));
       defer(() => servers.forEach((server) => server.close()));
+      await refuseNewerFormat(servers, settings.namespace, stopping);
       return servers;
     },
     run,
   );
+}
+
+/** A start does not wait out an outage: the format is checked again before every lease. */
+async function refuseNewerFormat(servers: Connection[], namespace: string, stopping: AbortSignal): Promise<void> {
+  const check = checkFormat(servers, namespace, FIRST_ANSWER_WITHIN).catch((error: unknown) => {
+    if (hasCode(error, 'INCOMPATIBLE')) throw error;
+  });
+  await Promise.race([check, once(stopping, 'abort'), ...servers.map(({ client }) => once(client, 'error'))]);
 }

@@ -35,7 +35,7 @@ const OPTIONS = ['host', 'port', 'ttl', 'ping', 'interval', 'prefix', 'redis', '
 
 /**
  * A singleton in callback form, already started. A run lasts until `done` is called or the ttl passes.
- * When Redis cannot be reached, `callback` is called once with the error and no worker.
+ * When Redis cannot be reached or holds a newer format, `callback` is called once with the error and no worker.
  */
 export function solo(
   id: string,
@@ -66,7 +66,7 @@ export function solo(
     },
   );
   singleton.on('redis:unreachable', ({ error }) => callback(error, undefined as never));
-  void singleton.start();
+  singleton.start().catch((error: unknown) => process.nextTick(callback, error));
   return { stop: () => singleton.stop() };
 }
 
