@@ -186,3 +186,9 @@ describe('planning', () => {
     fc.assert(accounted, { seed: 5, numRuns: 300 });
   });
 });
+
+test('@midnight is @daily, and an H inside a name is no hash', () => {
+  const first = (cron) => timetableOf(toPeriod({ cron }), 0).first(1);
+  expect([first('@midnight'), first('0 0 * * THU')]).toEqual([86_400_000, 7 * 86_400_000]);
+  expect(() => first('0 0 1 MARCH *')).toThrow(/^(?!.*H is not supported)/);
+});

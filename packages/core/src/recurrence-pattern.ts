@@ -26,11 +26,11 @@ export class CronPattern {
     if (!/^@[a-z]+$/.test(expression) && parts.length !== 5 && parts.length !== 6) {
       throw new Error(`it has ${parts.length} ${parts.length === 1 ? 'field' : 'fields'}, not 5 or 6`);
     }
-    if (/(?<![a-z])H/.test(expression.replace(/thu/gi, ''))) throw new Error('H is not supported');
+    if (/(?<![a-zA-Z])H/.test(expression)) throw new Error('H is not supported');
 
     // Loaded at first use: with its date library it would add much to the start of every producer.
     const { CronExpressionParser } = require('cron-parser') as typeof import('cron-parser');
-    this.fields = CronExpressionParser.parse(expression, { tz: 'UTC' }).fields;
+    this.fields = CronExpressionParser.parse(expression === '@midnight' ? '@daily' : expression, { tz: 'UTC' }).fields;
     this.hours = this.fields.hour.values;
     this.minutes = this.fields.minute.values;
     this.seconds = this.fields.second.values;
