@@ -1,7 +1,7 @@
 import { deferred, silentLogger } from '@drover/core';
 import { advanceSchedules } from '@drover/engine/schedules';
 import { createScheduler, defineQueue, defineSchedule, defineTask } from 'drovermq';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { startProxy } from '../support/proxy.js';
 import { freePort, useRedis } from '../support/redis.js';
 import { fleetOn, grid, recorder } from './fleet.js';
@@ -18,6 +18,17 @@ const EVERY_SLOT = { overlap: 'allow', catchUp: 10_000 };
 /** Runs one pass of a leader by hand. */
 async function pass(engine = fleet.engine()) {
   return advanceSchedules(engine, (await engine.queues.resolve('default')).shards[0]);
+}
+
+/** As if an hourly series had missed this many slots. Returns the first of them. */
+async function rewind(id, slots) {
+  const first = Date.now() - (slots - 0.5) * 3_600_000;
+  await redis.client
+    .multi()
+    .hset(own(`schedule:${id}`), 'slot', first)
+    .zadd(own('schedules'), first, id)
+    .exec();
+  return first;
 }
 
 describe('registering', () => {
@@ -56,6 +67,41 @@ describe('registering', () => {
       await pass();
     }
     expect(await waiting()).toHaveLength(1);
+  });
+
+  test('so do replicas whose clocks are ahead of Redis', async () => {
+    const producer = fleet.producer();
+    const register = () => producer.enqueueEvery('1h', tick, undefined, { startAt: new Date() });
+    const id = await register();
+    await pass();
+    const { nextRunAt } = await producer.get(id);
+    onTestFinished(() => vi.useRealTimers());
+    for (const ahead of [20_000, 10_000]) {
+      vi.setSystemTime(vi.getRealSystemTime() + ahead);
+      await register();
+      expect((await producer.get(id)).nextRunAt).toEqual(nextRunAt);
+    }
+  });
+
+  test('one whose due time is lost says so, and registering mends it', async () => {
+    const producer = fleet.producer();
+    const id = await producer.enqueueEvery('1h', tick);
+    const { nextRunAt } = await producer.get(id);
+    await redis.client.del(own('schedules'));
+    expect((await producer.get(id)).error.message).toMatch(/due time is lost/);
+    await producer.enqueueEvery('1h', tick);
+    expect(Number(await redis.client.zscore(own('schedules'), id))).toBe(nextRunAt.getTime());
+  });
+
+  test('one that is begun again does not overlap its last run from before', async () => {
+    const producer = fleet.producer();
+    for (const age of [20, 10]) {
+      await producer.enqueueEvery('1h', tick, age, { name: 'a', limit: 1, startAt: Date.now() - age });
+      await pass();
+    }
+    expect(await waiting()).toHaveLength(1);
+    await producer.dequeue({ schedule: 'a' });
+    expect(await waiting()).toEqual([]);
   });
 
   test('bad arguments store nothing', async () => {
@@ -137,12 +183,7 @@ describe('running', () => {
     const { task, slots } = recorder();
     const producer = fleet.producer();
     const id = await producer.enqueueEvery('1h', task, 1, { catchUp });
-    const first = Date.now() - 9.5 * 3_600_000;
-    await redis.client
-      .multi()
-      .hset(own(`schedule:${id}`), 'slot', first)
-      .zadd(own('schedules'), first, id)
-      .exec();
+    const first = await rewind(id, 10);
     await fleet.worker({ tasks: [task] });
     await expect.poll(async () => (await producer.get(id)).series).toMatchObject({ runs, skipped: 10 - runs });
     await expect.poll(() => slots).toEqual(grid(first, 3_600_000, 10).slice(10 - runs));
@@ -159,6 +200,43 @@ describe('running', () => {
     for (const taskId of made) expect((await producer.get(taskId)).state).toBe('cancelled');
     expect([await producer.get(id), await scheduleKeys()]).toEqual([undefined, []]);
     expect(await producer.dequeue({ schedule: 'a', queue: 'unknown' })).toBe('not-found');
+  });
+
+  test('dequeue cancels a backlog of any length', async () => {
+    const producer = fleet.producer();
+    const id = await producer.enqueueEvery('1h', tick, 1, EVERY_SLOT);
+    await rewind(id, 1200);
+    const engine = fleet.engine();
+    while ((await pass(engine)).steps.length > 0);
+    expect(await waiting()).toHaveLength(1200);
+    expect(await producer.dequeue(id)).toBe('cancelled');
+    expect([await waiting(), await scheduleKeys()]).toEqual([[], []]);
+  });
+
+  test('runs that have ended are forgotten, also behind one that never does', async () => {
+    const [producer, store] = [fleet.producer(), fleet.store()];
+    const id = await producer.enqueueEvery('1h', tick);
+    const stuck = await store.runNow(id);
+    for (let round = 0; round < 20; round++) {
+      const pair = [await store.runNow(id), await store.runNow(id)];
+      await Promise.all(pair.map((taskId) => producer.dequeue(taskId)));
+    }
+    expect(await redis.client.llen(own(`schedule-tasks:${id}`))).toBeLessThan(4);
+    await producer.dequeue(id);
+    expect((await producer.get(stuck)).state).toBe('cancelled');
+  });
+
+  test('a leader that a full Redis holds up counts what is overdue', async () => {
+    const registry = newRegistry();
+    await rewind(await fleet.producer().enqueueEvery('1h', tick), 1);
+    await redis.client.config('SET', 'maxmemory', '1');
+    onTestFinished(() => redis.client.config('SET', 'maxmemory', '0'));
+    await fleet.scheduler({ registry });
+    const overdue = () => metric(registry, 'drover_scheduler_overdue_schedules');
+    await expect.poll(overdue).toBe(1);
+    await redis.client.config('SET', 'maxmemory', '0');
+    await expect.poll(overdue).toBe(0);
+    expect(await waiting()).toHaveLength(1);
   });
 
   test('many leaders at once, and a lost reply, make each task once', async () => {

@@ -31,10 +31,10 @@ export class ShardTicker {
   /** Returns how long to rest. */
   private async runOnce(): Promise<number> {
     if (!this.isInUse && !(await hasSchedules(this.engine, this.shard))) return LOOK_WITHOUT;
-    const pass = await advanceSchedules(this.engine, this.shard);
+    const pass = await advanceSchedules(this.engine, this.shard, (count) => (this.overdue = count));
     const { now, nextDueAt } = pass;
     this.isInUse = nextDueAt !== undefined;
-    this.overdue = nextDueAt !== undefined && nextDueAt <= now ? pass.overdue : 0;
+    if ((nextDueAt ?? Infinity) > now) this.overdue = 0;
     this.onPass(pass);
     for (const [schedule, reason] of pass.damaged) {
       const fields = { schedule, queue: this.shard.queue, reason };

@@ -13,7 +13,6 @@ export interface SchedulePass {
   steps: SeriesStep[];
   /** Schedules that were found unreadable for the first time. */
   damaged: [id: string, why: string][];
-  overdue: number;
   /** The pass stopped at its bound, and left schedules that were due. */
   isFull: boolean;
 }
@@ -34,12 +33,20 @@ const BYTES_PER_PASS = 2 * 1024 * 1024;
 const BYTES_PER_TASK = 4096;
 const MAX_SLOTS_PER_STEP = 100;
 
-/** One bounded pass. Any number of callers may run it at once, and each may die at any point. */
-export async function advanceSchedules(engine: Engine, shard: Shard): Promise<SchedulePass> {
-  const { due, ...seen } = await engine.run(readDue, shard, {
+/**
+ * One bounded pass. Any number of callers may run it at once, and each may die at any point.
+ * `onOverdue` is told before the write, so also when a full Redis refuses that.
+ */
+export async function advanceSchedules(
+  engine: Engine,
+  shard: Shard,
+  onOverdue?: (count: number) => void,
+): Promise<SchedulePass> {
+  const { due, overdue, ...seen } = await engine.run(readDue, shard, {
     count: String(SCHEDULES_PER_PASS),
     overdueAfter: OVERDUE_AFTER,
   });
+  onOverdue?.(overdue);
   if (due.length === 0) return { ...seen, steps: [], damaged: [], isFull: false };
 
   const plans: Plan[] = [];
@@ -53,7 +60,7 @@ export async function advanceSchedules(engine: Engine, shard: Shard): Promise<Sc
   const { applied, damaged, ...clock } = await engine.run(advance, shard, { plans });
   const steps = applied.map((position) => plans[position] as SeriesStep);
   const isFull = due.length === SCHEDULES_PER_PASS || bytes >= BYTES_PER_PASS;
-  return { ...clock, steps, damaged: pairs(damaged), overdue: seen.overdue, isFull };
+  return { ...clock, steps, damaged: pairs(damaged), isFull };
 }
 
 /** One plain command, for the many queues that never have a schedule. */

@@ -54,7 +54,9 @@ export async function registerSeries(
   // If Redis has lost the queue's entry, no scheduler would look here.
   if (!found) await engine.queues.register(series.queue);
 
-  const args = { id, fields, declared, first: firstSlot(rules, now), startsNow: startsNow(rules, now) };
+  // `new Date()` on a machine whose clock is a little ahead of Redis's still means "now".
+  const meansNow = startsNow(rules, now) || startsNow(rules, Date.now());
+  const args = { id, fields, declared, first: firstSlot(rules, now), startsNow: meansNow };
   await engine.connection.send(async (client) => {
     if (replicas === 0) return put.run(client, shard, args);
     const [, copies] = await put.runAndWait(client, shard, args, replicas, REPLICA_PATIENCE);

@@ -21,10 +21,12 @@ type Removal = 'cancelled' | 'finished' | 'not-found';
 const pause = scheduleScript<boolean>('pause');
 const resume = scheduleScript<boolean>('resume');
 const runNow = scheduleScript<'done' | 'not-found' | 'damaged'>('run-now');
-const remove = scheduleScript<Removal>('remove');
+const remove = scheduleScript<{ outcome: Removal; hasMore?: true }>('remove');
 const count = scheduleScript<Omit<ScheduleCounts, 'queue'>>('count');
 
 const READ_AT_ONCE = 200;
+/** More than a leader's step makes, so that a removal overtakes a series that is catching up. */
+const CANCELLED_AT_ONCE = '250';
 
 /** Reads and changes stored schedules, for producers and operators. */
 export class ScheduleStore {
@@ -128,8 +130,13 @@ export class ScheduleStore {
     return String(this.engine.connection.timeout + 1000);
   }
 
-  private removeFrom(shard: Shard, id: string): Promise<Removal> {
-    return this.engine.run(remove, shard, { id, request: randomUUID(), remember: this.resendWindow });
+  private async removeFrom(shard: Shard, id: string): Promise<Removal> {
+    const args = { id, count: CANCELLED_AT_ONCE, request: randomUUID(), remember: this.resendWindow };
+    for (let anyCancelled = false; ;) {
+      const { outcome, hasMore } = await this.engine.run(remove, shard, args);
+      anyCancelled ||= outcome === 'cancelled';
+      if (!hasMore) return anyCancelled ? 'cancelled' : outcome;
+    }
   }
 
   private async queues(name: string | undefined): Promise<StoredQueue[]> {

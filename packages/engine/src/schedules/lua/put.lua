@@ -8,7 +8,7 @@
 --@use ./position
 local id, fields = args.id, args.fields
 local key = scheduleKey(id)
-local old = readSchedule(id, { 'revision', 'digest', 'period', 'startAt', 'slot', 'endedAt', 'paused', 'declared', 'label' })
+local old = readSchedule(id, { 'revision', 'digest', 'period', 'startAt', 'slot', 'endedAt', 'paused', 'lastTaskId' })
 local isDamaged = call('HEXISTS', errorsKey, id) == 1
 
 local hasStarted = (tonumber(old.startAt) or math.huge) <= now
@@ -16,10 +16,14 @@ local sameTiming = old.period == fields.period and (old.startAt == fields.startA
 local staysEnded = old.endedAt and sameTiming and old.digest == fields.digest
 local isNew = not old.revision or (old.endedAt and not staysEnded)
 local schedule = { label = fields.label, declared = args.declared, paused = not isNew and old.paused }
+-- A "now" from a clock that is ahead must not make it look to the next replica as if it had yet to start.
+if sameTiming and hasStarted and (tonumber(fields.startAt) or 0) > now then fields.startAt = old.startAt end
 
 if isNew then
   call('DEL', key)
   call('HSET', key, 'createdAt', nowText, 'runs', '0', 'skipped', '0')
+  -- The runs from before it ended still count for `overlap` and `dequeue`.
+  if old.lastTaskId then call('HSET', key, 'lastTaskId', old.lastTaskId) end
   call('PERSIST', openTasksKey(id))
 end
 local values = { 'revision', nextRevision(old) }

@@ -9,8 +9,11 @@ local schedules = {}
 for _, label in ipairs(labels) do
   local id = string.sub(label, -ID_LENGTH)
   local schedule = readSchedule(id, args.fields)
-  if next(schedule) or call('ZSCORE', dueKey, id) then
-    schedule.id, schedule.error = id, call('HGET', errorsKey, id) or nil
+  local hasDueTime = call('ZSCORE', dueKey, id)
+  if next(schedule) or hasDueTime then
+    -- No leader will ever come across this damage, so a reader has to.
+    local isLost = not hasDueTime and not readSchedule(id, { 'endedAt' }).endedAt
+    schedule.id, schedule.error = id, isLost and 'Its due time is lost.' or call('HGET', errorsKey, id) or nil
     schedules[#schedules + 1] = schedule
   end
 end

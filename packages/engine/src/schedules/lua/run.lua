@@ -4,6 +4,7 @@
 
 local RUN_FIELDS = { 'revision', 'label', 'declared', 'paused', 'task', 'data', 'options', 'priority', 'extra',
   'lastTaskId', 'runs', 'skipped' }
+local CHECKED_PER_TASK = 3
 
 local function canMakeTasks(schedule)
   local extra = decodeJson(schedule.extra)
@@ -12,15 +13,14 @@ local function canMakeTasks(schedule)
     and (not extra.keyLimits or type(extra.links.key) == 'string')
 end
 
--- Keeps the tasks that `overlap` and `dequeue` still have to know of.
+-- Keeps the tasks that `overlap` and `dequeue` still have to know of. The list turns like a wheel, faster than it
+-- grows, so those that have ended drop out even from behind one that is stuck.
 local function rememberIfOpen(id, taskId)
   local key = openTasksKey(id)
-  local oldest = call('LINDEX', key, '0')
-  while oldest and not isUnfinished(oldest) do
-    call('LPOP', key)
-    oldest = call('LINDEX', key, '0')
+  for _ = 1, math.min(CHECKED_PER_TASK, call('LLEN', key)) do
+    if not isUnfinished(call('LMOVE', key, key, 'LEFT', 'RIGHT')) then call('RPOP', key) end
   end
-  if taskId and isUnfinished(taskId) and call('RPUSH', key, taskId) > MAX_OPEN_TASKS then call('LPOP', key) end
+  if taskId and isUnfinished(taskId) then call('RPUSH', key, taskId) end
 end
 
 -- `schedule` has RUN_FIELDS and passes canMakeTasks().

@@ -1,8 +1,6 @@
 -- A shard's schedule keys, and what all schedule scripts do with them.
 --@use base
 local dueKey, listKey, errorsKey = own .. 'schedules', own .. 'schedule-list', own .. 'schedule-errors'
--- How many unfinished tasks a schedule remembers beside its last.
-local MAX_OPEN_TASKS = 1000
 
 local function scheduleKey(id)
   return own .. 'schedule:' .. id
