@@ -51,7 +51,9 @@ export class Script<Reply> {
   ): Promise<[Reply, number]> {
     const server = serverOf(client, prefixes);
     let earlier: Promise<number> | undefined;
-    const reply = await this.evaluate(server, prefixes, args, () => (earlier = lastWaits.get(server)));
+    const reply = await this.evaluate(server, prefixes, args, () => {
+      earlier = lastWaits.get(server);
+    });
     // A WAIT holds up its connection, so batches share one: any that was sent after the script covers it.
     if (lastWaits.get(server) === earlier) lastWaits.set(server, server.wait(replicas, timeout));
     try {
