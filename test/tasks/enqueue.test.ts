@@ -200,6 +200,26 @@ describe('enqueueMany', () => {
     expect(furthestAhead).toBeLessThanOrEqual(1500);
   });
 
+  it('holds a paged source back while a batch is slow to be taken', async () => {
+    const [taken, stalled] = [deferred(), deferred()];
+    let read = 0;
+    async function* pages() {
+      for (; read < 5000; read++) {
+        if (read % 100 === 0) await new Promise((resolve) => setTimeout(resolve, 25));
+        yield read;
+      }
+    }
+    const sending = fleet.producer().enqueueMany(echo, pages(), { onBatch: () => (stalled.resolve(), taken.promise) });
+    await stalled.promise;
+    // Until the source has stood still for several of its pages.
+    let last = -1;
+    await expect.poll(() => last === (last = read), { interval: 150 }).toBe(true);
+    expect(read).toBeLessThanOrEqual(1500);
+    read = 5000;
+    taken.resolve();
+    await sending;
+  });
+
   it('sends what a slow source has given without waiting for more', async () => {
     const firstWritten = deferred<string[]>();
     async function* source() {

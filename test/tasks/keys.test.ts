@@ -1,5 +1,6 @@
 import { deferred } from '@drover/core';
 import { defineBatchTask, defineQueue, defineTask, PermanentError } from 'drovermq';
+import { Queue } from 'bullmq';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { reaches, useFleet } from '../support/fleet.js';
@@ -158,6 +159,71 @@ describe('keys', () => {
     await fc.assert(property, { seed: 7, numRuns: 6, endOnFailure: true });
   });
 
+  it('puts a task that fell due before one that was enqueued later', async () => {
+    const ran: string[] = [];
+    const task = defineTask({
+      name: 'task',
+      key: { of: () => 'k', ordered: true },
+      run: (name: string) => ran.push(name),
+    });
+    const producer = fleet.producer();
+    await reaches(producer, await producer.enqueueIn(20, task, 'first'), 'waiting');
+    await producer.enqueue(task, 'second');
+    await fleet.worker({ tasks: [task] });
+    await expect.poll(() => ran).toEqual(['first', 'second']);
+  });
+
+  it("keeps the order of a stock client's jobs while several workers key them", async () => {
+    const ran = range(100).map((): number[] => []);
+    const keyOf = (n: number) => Math.floor(n / 6);
+    const task = defineTask({
+      name: 'task',
+      key: { of: keyOf, ordered: true },
+      run: (n: number) => ran[keyOf(n)]!.push(n),
+    });
+    await Promise.all(range(3).map(() => fleet.worker({ tasks: [task], concurrency: 4 })));
+    const stock = new Queue('{default}', { prefix: fleet.redis.namespace, connection: fleet.redis.client });
+    await stock.addBulk(range(600).map((data) => ({ name: 'task', data })));
+    await stock.close();
+    await expect.poll(() => ran.flat()).toEqual(range(600));
+  });
+
+  it('holds a lowered limit for tasks that were admitted under the old one', async () => {
+    const seen = { now: 0, most: 0 };
+    const withLimit = (concurrency: number) =>
+      defineTask({
+        name: 'task',
+        key: { of: () => 'k', concurrency },
+        run: async () => {
+          seen.most = Math.max(seen.most, ++seen.now);
+          await tick(3);
+          seen.now--;
+        },
+      });
+    const producer = fleet.producer();
+    const ids = await producer.enqueueMany(withLimit(8), range(12));
+    await fleet.worker({ tasks: [withLimit(1)], concurrency: 10 });
+    await Promise.all(ids.map((id) => producer.result(id)));
+    expect(seen.most).toBe(1);
+  });
+
+  it("gives back nothing of the queue's rate limit for a task that was only claimed for its key", async () => {
+    const task = defineTask({
+      name: 'task',
+      queue: defineQueue({ name: 'q', rateLimit: { max: 2, per: '1h' } }),
+      run: () => {},
+    });
+    const producer = fleet.producer();
+    await Promise.all(
+      range(10).flatMap((n) => [producer.enqueue('unknown', n, { queue: 'q', key: n }), producer.enqueue(task, n)]),
+    );
+    const worker = fleet.idleWorker({ tasks: [task] });
+    const [started, idle] = [worker.seen('task:started'), worker.seen('worker:idle')];
+    await worker.start();
+    await expect.poll(() => idle).not.toEqual([]);
+    expect(started).toHaveLength(2);
+  });
+
   it('keys a task that came to a sharded queue without its key', async () => {
     const seen = { now: 0, most: 0 };
     const task = defineTask({
@@ -235,6 +301,17 @@ describe('batch tasks', () => {
     });
     const results = await Promise.all(ids.map((id) => producer.result(id).catch((error) => error.code)));
     expect(results).toEqual(['good 1', 'flaky 2', 'TASK_FAILED', 'from cache']);
+  });
+
+  it('goes back to blocking while it gathers, also with a delayed task in the queue', async () => {
+    const task = defineBatchTask({ name: 'task', wait: 500, run: () => {} });
+    const producer = fleet.producer();
+    const scripts = async () => Number(/evalsha:calls=(\d+)/.exec(await fleet.redis.client.info('commandstats'))?.[1]);
+    await producer.enqueueIn('1h', task, 0);
+    await fleet.worker({ tasks: [task], concurrency: 1 });
+    const before = await scripts();
+    await producer.result(await producer.enqueue(task, 1));
+    expect((await scripts()) - before).toBeLessThan(50);
   });
 
   it('says so when the handler returns the wrong number of results', async () => {

@@ -453,6 +453,38 @@ describe('stop and reload', () => {
     expect(await producer.result(id)).toBe(1);
   });
 
+  it('keeps a checkpoint that is set as the signal aborts', async () => {
+    const running = deferred();
+    const contract = defineTask({ name: 'task' });
+    const saving = contract.implement((_, ctx) => {
+      ctx.signal.addEventListener('abort', () => void ctx.checkpoint.set(7));
+      running.resolve();
+      return new Promise(() => {});
+    });
+    const producer = fleet.producer();
+    const worker = await fleet.worker({ tasks: [saving], shutdownTimeout: 100 });
+    const id = await producer.enqueue(contract);
+    await running.promise;
+    await worker.stop();
+    await fleet.worker({ tasks: [contract.implement((_, ctx) => ctx.checkpoint.get())] });
+    expect(await producer.result(id)).toBe(7);
+  });
+
+  it('stops while setup hangs, and tears down what it opens later', async () => {
+    const [began, opened, tornDown] = [deferred(), deferred<object>(), deferred<object>()];
+    const worker = fleet.idleWorker({
+      tasks: [],
+      shutdownTimeout: 20,
+      setup: () => (began.resolve(), opened.promise),
+      teardown: tornDown.resolve,
+    });
+    const started = worker.start();
+    await began.promise;
+    await Promise.all([worker.stop(), started]);
+    opened.resolve({ db: 1 });
+    expect(await tornDown.promise).toEqual({ db: 1 });
+  });
+
   it('survives starts and stops that repeat and race, and leaves no connection', async () => {
     const task = defineTask({ name: 'task', run: () => 'ran' });
     const [setup, teardown] = [vi.fn(), vi.fn()];

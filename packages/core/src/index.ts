@@ -9,6 +9,7 @@ export * from './duration.js';
 export * from './emitter.js';
 export * from './error-record.js';
 export * from './errors.js';
+export * from './format.js';
 export * from './handler.js';
 export * from './ids.js';
 export * from './journal.js';

@@ -11,6 +11,8 @@ export interface Journal {
   readonly version: number | undefined;
   /** How many times in a row the run lost its worker since its last commit. */
   readonly crashes: number;
+  /** The worker's limit on one stored value, where there is a worker. */
+  readonly maxDataSize?: number;
   /** The store's clock, in epoch milliseconds. */
   now(): number;
   load(): Promise<Map<string, string>>;

@@ -1,6 +1,5 @@
-import { toMillis, type Duration } from './duration.js';
+import { toEpochMillis, toMillis, type Duration } from './duration.js';
 import { brand } from './errors.js';
-import { invalid } from './validate.js';
 
 /** Thrown by a handler to fail its task at once, whatever attempts are left. */
 export class PermanentError extends Error {
@@ -20,7 +19,7 @@ export class RetryError extends Error {
 
   constructor(message?: string, { after, ...options }: { after?: Duration | Date; cause?: unknown } = {}) {
     super(message, options);
-    if (after instanceof Date && Number.isNaN(after.getTime())) throw invalid('after', 'a valid Date', after);
+    if (after instanceof Date) toEpochMillis(after, 'after');
     this.after = after === undefined || after instanceof Date ? after : toMillis(after, 'after');
   }
 }

@@ -127,6 +127,7 @@ it.each<[RegExp, () => unknown]>([
   [/queue name/, () => defineQueue({ name: 'a:b' })],
   [/^rateLimit\.per/, () => defineQueue({ name: 'a', rateLimit: { max: 1, per: '1' } })],
   [/^keep\.failed\.count/, () => defineQueue({ name: 'a', keep: { failed: { count: -1 } } })],
+  [/^after must/, () => new RetryError('later', { after: new Date(8.64e15) })],
   [/keyPrefix/, () => toRedisTarget({ keyPrefix: 'x' })],
 ])('refuses a definition, saying %s', (message, define) => {
   expect(define).toThrow(message);

@@ -1,8 +1,6 @@
-import { DroverError, idSuffix, type QueueDefinition } from '@drover/core';
+import { DroverError, fleetPrefix, idSuffix, type QueueDefinition } from '@drover/core';
 import slotOf from 'cluster-key-slot';
 import type { Prefixes } from './script.js';
-
-export const FORMAT_VERSION = 1;
 
 /** Where a queue lives. It never changes while the queue exists. */
 export type Placement = Pick<QueueDefinition, 'name' | 'shards' | 'bullmq'>;
@@ -36,7 +34,7 @@ const SLOT_TOLERANCE = 16;
 
 /** For the keys that belong to no queue: the registry of queues, and the nodes. */
 export function fleetPrefixes(namespace: string): Prefixes {
-  const base = `${namespace}:fleet:{${namespace}}:`;
+  const base = fleetPrefix(namespace);
   return { base, own: `${base}-` };
 }
 

@@ -1,5 +1,14 @@
-import { DroverError, parseId, queueName, queueTag, type Connection, type QueueRef } from '@drover/core';
-import { fleetPrefixes, FORMAT_VERSION, layOut, type Placement, type StoredQueue, type TaskAddress } from './layout.js';
+import {
+  checkFormatVersion,
+  DroverError,
+  FORMAT_VERSION,
+  parseId,
+  queueName,
+  queueTag,
+  type Connection,
+  type QueueRef,
+} from '@drover/core';
+import { fleetPrefixes, layOut, type Placement, type StoredQueue, type TaskAddress } from './layout.js';
 import { script, type Prefixes } from './script.js';
 
 /** `declared` is false for a queue that has only ever been named, and so has the default placement. */
@@ -138,9 +147,8 @@ export class QueueRegistry {
         );
       }
       const { format, entry } = await register.run(client, this.fleet, { ...args, format: FORMAT_VERSION });
-      if (format <= FORMAT_VERSION) return entry;
-      const message = `The namespace "${this.namespace}" holds data in format ${format}, and this version of Drover reads up to format ${FORMAT_VERSION}. Upgrade drovermq.`;
-      throw new DroverError('INCOMPATIBLE', message);
+      checkFormatVersion(this.namespace, format);
+      return entry;
     }, timeout);
   }
 

@@ -90,7 +90,7 @@ class Upload {
   }
 
   linger(): void {
-    this.lingering ??= setTimeout(() => void this.flush(), LINGER);
+    this.lingering ??= setTimeout(() => void this.writing.then(() => this.flush()), LINGER);
   }
 
   /** Resolves once the chunk is on its way. */

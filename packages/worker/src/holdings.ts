@@ -77,8 +77,9 @@ export class Holdings {
       if (run.phase === 'ended') continue;
       // One that is past its timeout has used its attempt.
       const outcome = this.outcomeOfAbort(run) ?? { type: run.phase === 'held' ? 'unstarted' : 'interrupted' };
-      this.end(run, outcome);
+      // First, so that a checkpoint set by an abort listener is written under the lease.
       run.abort(new DroverError('STOPPED', 'The worker is stopping, and has put the task back for another.'));
+      this.end(run, outcome);
     }
   }
 
@@ -155,9 +156,12 @@ export class Holdings {
   }
 
   private abandon(run: Run): void {
-    run.abandoned = true;
-    this.abandoned++;
-    this.parts.reporter.abandoned(run);
+    // A batch is one handler, which is given up on only with the last of its tasks.
+    if (run.slot?.holders === 1) {
+      run.abandoned = true;
+      this.abandoned++;
+      this.parts.reporter.abandoned(run);
+    }
     this.end(run, this.outcomeOfAbort(run));
   }
 

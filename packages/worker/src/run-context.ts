@@ -105,6 +105,7 @@ function openJournal(run: Run, services: ContextServices): Journal {
   return {
     version: run.claim.rare.version,
     crashes: run.claim.rare.lost ?? 0,
+    maxDataSize: services.maxDataSize,
     now,
     load: async () => (run.claim.rare.version === undefined ? new Map() : run.store.readJournal()),
     commit: (change) => run.store.commit(change, carrier),

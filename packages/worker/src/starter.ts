@@ -4,6 +4,7 @@ import {
   DroverError,
   messageOf,
   PutBack,
+  settlesWithin,
   shardOf,
   type Handler,
   type RunContext,
@@ -147,7 +148,10 @@ export class Starter {
     const limits = handler.settings.keyLimits ?? { group: name, concurrency: 1, ordered: false };
     let key: string;
     try {
-      key = rare.links?.rawKey ?? (await handler.keyOf(decode(data)));
+      const found = Promise.resolve(rare.links?.rawKey ?? handler.keyOf(decode(data)));
+      // Ordered keys wait for this answer, so a schema that hangs must not be waited for.
+      if (!(await settlesWithin(found, this.parts.settings.lease))) return { type: 'unserved' };
+      key = await found;
     } catch (error) {
       return error instanceof PutBack ? { type: 'unserved' } : failure(run, asPermanent(error));
     }

@@ -1,4 +1,4 @@
-import { Routine } from '@drover/core';
+import { Routine, settlesWithin } from '@drover/core';
 import { sweepShard, type Engine, type OutboxRelay } from '@drover/engine';
 import type { ClaimLoop } from './claim-loop.js';
 import type { Feed } from './feed.js';
@@ -42,7 +42,9 @@ export class Sweeper {
 
   async runOnce(): Promise<void> {
     const feeds = this.parts.loop.feeds.filter((feed) => !feed.retired && !this.sweeping.has(feed));
-    await Promise.all(feeds.map((feed) => this.sweep(feed)));
+    const swept = Promise.all(feeds.map((feed) => this.sweep(feed)));
+    // A shard that is down must not put gaps in the others' sweeps: after a gap, nothing is rescued.
+    if (await settlesWithin(swept, this.period / 2)) await swept;
   }
 
   private async sweep(feed: Feed): Promise<void> {

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { checkOptions, DroverError, Emitter, lifecycle, settlesWithin, startMonitorServer } from '@drover/core';
 import type { Deps, Listenable, Service, Startup } from '@drover/core';
 import type { WorkerEvents } from './events.js';
@@ -90,7 +91,14 @@ class RestartableWorker extends Emitter<WorkerEvents> implements Worker {
     defer(() => node.close(deadline));
     await this.#monitor(node, closeMonitor);
 
-    const deps = (await settings.setup?.()) ?? {};
+    const settingUp = Promise.resolve(settings.setup?.()).then((deps) => deps ?? {});
+    if (!stopping.aborted) await Promise.race([settingUp, once(stopping, 'abort')]);
+    if (stopping.aborted && !(await settlesWithin(settingUp, deadline - performance.now()))) {
+      // It has outlasted the stop. Whatever it opens later is still closed.
+      settingUp.then((deps) => this.#tearDown(deps, MIN_TEARDOWN)).catch(() => {});
+      return;
+    }
+    const deps = await settingUp;
     defer(() => this.#tearDown(deps, Math.max(deadline - performance.now(), MIN_TEARDOWN)));
     defer(() => node.drain(deadline));
     await node.start(this.#code, deps, stopping);

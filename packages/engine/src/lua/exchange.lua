@@ -90,7 +90,7 @@ end
 -- This worker may now be full. The markers pass what it leaves on to another.
 ready.needsMarker = false
 if status ~= 'idle' then wakeWorker() end
-if due and (not offer or offer.slots == 0) then call('ZADD', markerKey, due, '1') end
+if due and not offer then call('ZADD', markerKey, due, '1') end
 
 if outcomes[1] or leased[1] then call('SET', receiptKey, cmsgpack.pack({ args.sequence, changed, leased }), 'PX', '60000') end
 local droppedFailed = flushEnded()

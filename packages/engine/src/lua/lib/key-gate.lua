@@ -30,7 +30,8 @@ local function passesKey(id, key, hasStarted)
     holdForKey(id, key, placeInLine(key, tonumber(call('HGET', base .. id, 'priority')) or 0, nextOrder()))
     return false
   end
-  if not limits.paused and limits.concurrency > 0 then
+  -- It may have been admitted under a higher limit.
+  if not limits.paused and call('ZRANK', own .. 'admitted:' .. key, id) < limits.concurrency then
     local restsUntil = keyRestsUntil(key, limits, place, hasStarted)
     if not restsUntil then return true end
     restKey(key, restsUntil)
@@ -56,5 +57,7 @@ local function finishKeying(id, key, priority)
   local later = call('ZRANGE', own .. 'admitted:' .. key, '(' .. integer(place), '+inf', 'BYSCORE', 'WITHSCORES')
   if not later[1] or (tonumber(call('HGET', base .. later[1], 'ats')) or 0) > 0 then return end
   flushReady()
-  if call('ZREM', prioritizedKey, later[1]) == 1 then demote(later[1], key, tonumber(later[2])) end
+  if call('ZREM', prioritizedKey, later[1]) == 1 or call('LREM', waitKey, '1', later[1]) == 1 then
+    demote(later[1], key, tonumber(later[2]))
+  end
 end

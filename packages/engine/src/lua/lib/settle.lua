@@ -72,15 +72,15 @@ end
 
 function transitions.unstarted(id)
   undoStart(id)
-  refundRate()
+  -- A claim that was only for keying was not charged.
+  if not call('ZSCORE', keyingKey, id) then refundRate() end
   pushFront(id, priorityOf(id))
 end
 
 -- This worker has no handler for it. The more such tasks there are, the longer each rests, which bounds the churn.
 function transitions.unserved(id, task)
   undoStart(id)
-  refundRate()
-  call('ZREM', keyingKey, id)
+  if call('ZREM', keyingKey, id) == 0 then refundRate() end
   local bounces = call('HINCRBY', base .. id, 'd.bounces', '1')
   local rest = math.min(100 * 2 ^ math.min(bounces, 5), 2000) + math.min(call('ZCARD', own .. 'unserved') * 2, 600000)
   runLater(id, task, now + rest, 'unserved')

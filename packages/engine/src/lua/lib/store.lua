@@ -1,6 +1,7 @@
 -- Writes a new task.
 --@use store-plain
 --@use enter
+local promotedDue = false
 
 -- `options` is the JSON for BullMQ's `opts`, and `priority` BullMQ's number, as text. `extra`, if any, may have:
 --   delay | at   milliseconds from now, or a moment; a moment in the past is what the handler sees as `scheduledFor`
@@ -26,5 +27,11 @@ local function storeTask(id, name, data, options, priority, extra)
     if group and not keys.groups[group] then call('HSETNX', own .. 'key-groups', group, extra.keyLimits) end
   end
   writeJob(id, name, data, options, priority, integer(math.max(0, due - now)), unpack(fields))
-  if due > now then pushDelayed(id, due) else enter(id, tonumber(priority), links) end
+  if due > now then return pushDelayed(id, due) end
+  -- Tasks that fell due while no worker had room were ready before this one.
+  if not promotedDue and links and links.key and limitsOf(links.key).ordered then
+    promotedDue = true
+    promoteDue()
+  end
+  enter(id, tonumber(priority), links)
 end
