@@ -2,7 +2,7 @@ import { SpanKind, SpanStatusCode } from '@opentelemetry/api';
 import { command, defineBatchTask, defineTask, local } from 'drovermq';
 import { Registry } from 'prom-client';
 import { beforeAll, beforeEach, expect, test } from 'vitest';
-import { newPool, scratchDirectory } from '../../packages/pool/test/support.js';
+import { compiled, newPool, scratchDirectory } from '../../packages/pool/test/support.js';
 import { useFleet } from '../support/fleet.js';
 import { startProcess } from '../support/processes.js';
 import { exporter, finishedSpans, inSpan, notify, order, setup, signUp } from './fixtures/tasks.js';
@@ -61,7 +61,7 @@ test.each([
 });
 
 test("without an SDK of its own, a pool's process does not break the trace", async () => {
-  const launchers = [command(['env'], { directory: scratchDirectory(), env: { NO_SDK: '1' } })];
+  const launchers = [compiled({ NO_SDK: '1' })];
   await fleet.worker({ pools: [newPool({ module, launchers })] });
   await signUpAndOrder();
   expect(paths(finishedSpans())).toEqual([ORDER, `${ORDER} > process mail`, `${SIGN_UP} > send mail > process mail`]);

@@ -4,14 +4,14 @@ import { Registry } from 'prom-client';
 import { describe, expect, test } from 'vitest';
 import { startProcess } from '../../../test/support/processes.js';
 import { local } from '../src/index.js';
-import { begin, hold, isAlive, newGate, newPool, record, scratchDirectory, startPool } from './support.js';
+import { begin, compiled, hold, isAlive, newGate, newPool, record, scratchDirectory, startPool } from './support.js';
 
 const fixture = (name) => new URL(`./fixtures/${name}`, import.meta.url);
-const withEnv = (env) => ({ launchers: [local({ env })] });
+const withEnv = (env) => ({ launchers: [compiled(env)] });
 
 describe('start', () => {
   test('loads a TypeScript module, and can be repeated and raced', async () => {
-    const pool = newPool({ module: fixture('typed.ts') });
+    const pool = newPool({ module: fixture('typed.ts'), launchers: [local()] });
     await expect(pool.run('measure', 1)).rejects.toMatchObject({ code: 'STOPPED' });
     const ready = record(pool, 'process:ready');
     const [, , , , result] = await Promise.all([
@@ -28,7 +28,7 @@ describe('start', () => {
   test('fails with the real error, leaves no process, and works once the module does', async () => {
     const POISON = join(scratchDirectory(), 'poison');
     writeFileSync(POISON, 'the config is missing');
-    const pool = newPool({ size: 2, ...withEnv({ POISON }) });
+    const pool = newPool({ launchers: [local({ env: { POISON } })] });
     const error = await pool.start().catch((error) => error);
     expect(error.message).toMatch(/tasks\.js could not be loaded: the config is missing/);
     expect(error.cause).toMatchObject({ name: 'TypeError', stack: expect.stringContaining('tasks.js') });
@@ -39,14 +39,16 @@ describe('start', () => {
   });
 
   test.each([
-    [{ module: fixture('absent.js') }, 'absent.js does not exist'],
+    [{ module: fixture('absent.js'), launchers: [local()] }, 'absent.js does not exist'],
     [{ module: fixture('empty.js') }, 'exports no task with a handler'],
-    [withEnv({ SETUP: 'throw' }), 'could not start: no database'],
+    [{ ...withEnv({ SETUP: 'throw' }), size: 2 }, 'could not start: no database'],
     [{ ...withEnv({ SETUP: 'hang' }), startTimeout: 200 }, 'not ready within the startTimeout of 200ms'],
     [{ launchers: [local({ execArgv: ['--no-such-flag'] })] }, 'bad option: --no-such-flag'],
     [{ launchers: [local({ cwd: '/no/such/place' })] }, 'could not be launched in /no/such/place'],
   ])('says why it failed, case %#', async (options, message) => {
-    await expect(startPool(options)).rejects.toThrow(message);
+    const pool = newPool(options);
+    await expect(pool.start()).rejects.toThrow(message);
+    expect(pool.processes()).toEqual([]);
   });
 
   test('is ended by stop', async () => {

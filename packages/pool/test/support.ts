@@ -2,13 +2,47 @@ import { mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from '
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { deferred } from '@drover/core';
-import { onTestFinished } from 'vitest';
-import { createPool, type Pool, type PoolEvents, type PoolOptions, type PoolRunOptions } from '../src/index.js';
+import { afterAll, onTestFinished } from 'vitest';
+import {
+  createPool,
+  type Launcher,
+  type Pool,
+  type PoolEvents,
+  type PoolOptions,
+  type PoolRunOptions,
+} from '../src/index.js';
+import { bundleModule, bundleProgram } from '../src/launchers/bundle.js';
+import { forkChild } from '../src/launchers/subprocess.js';
 
 export const TASKS = new URL('./fixtures/tasks.js', import.meta.url);
 
+const builds = new Map<string, Promise<string>>();
+afterAll(async () => {
+  for (const directory of builds.values()) rmSync(await directory, { recursive: true });
+});
+
+async function build(module: string) {
+  const [program, bundle] = await Promise.all([bundleProgram(), bundleModule(module)]);
+  const directory = mkdtempSync(join(tmpdir(), 'drover-pool-'));
+  writeFileSync(join(directory, 'main.mjs'), program);
+  writeFileSync(join(directory, 'tasks.mjs'), bundle);
+  return directory;
+}
+
+/** Like `local()`, but the code is compiled once for a test file, and not by every process as it starts. */
+export function compiled(env: Record<string, string> = {}): Launcher {
+  return {
+    name: 'compiled',
+    async prepare(module) {
+      if (!builds.has(module)) builds.set(module, build(module));
+      const directory = await builds.get(module)!;
+      return (listener) => forkChild(join(directory, 'main.mjs'), join(directory, 'tasks.mjs'), { env }, listener);
+    },
+  };
+}
+
 export function newPool(options: Partial<PoolOptions> = {}) {
-  const pool = createPool({ name: 'test', module: TASKS, size: 1, logger: false, ...options });
+  const pool = createPool({ name: 'test', module: TASKS, size: 1, launchers: [compiled()], logger: false, ...options });
   onTestFinished(() => pool.stop({ timeout: 0 }));
   return pool;
 }
