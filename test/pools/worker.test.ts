@@ -3,17 +3,14 @@ import { join } from 'node:path';
 import { command, local } from 'drovermq';
 import { Registry } from 'prom-client';
 import { describe, expect, test } from 'vitest';
-import { isAlive, newGate, newPool, record, scratchDirectory } from '../../packages/pool/test/support.js';
+import { compiled, isAlive, newGate, newPool, record, scratchDirectory } from '../../packages/pool/test/support.js';
 import { reaches, useFleet } from '../support/fleet.js';
 
 const fleet = useFleet();
 const module = new URL('./fixtures/tasks.js', import.meta.url);
 
-// A bundle starts several times faster than the TypeScript source of all that the module imports.
-const pushed = (env = {}) => [command(['env'], { directory: scratchDirectory(), env })];
-
 async function serve(poolOptions = {}, workerOptions = {}) {
-  const pool = newPool({ module, launchers: pushed(), ...poolOptions });
+  const pool = newPool({ module, ...poolOptions });
   const worker = await fleet.worker({ pools: [pool], ...workerOptions });
   const producer = fleet.producer();
   const enqueue = (task, input?, options?) => producer.enqueue(task, input, { queue: 'default', ...options });
@@ -26,7 +23,7 @@ async function serve(poolOptions = {}, workerOptions = {}) {
 
 describe.each([
   ['local', () => [local()]],
-  ['pushed', pushed],
+  ['pushed', () => [command(['env'], { directory: scratchDirectory() })]],
 ])('a %s process under a worker', (_, launchers) => {
   test('has a whole ctx', async () => {
     const { pool, producer, enqueue } = await serve({ launchers: launchers(), strategy: 'round-robin' });
@@ -118,6 +115,26 @@ test('a task whose process dies is retried from its checkpoint, and the death is
   expect(await registry.metrics()).toMatch(/pool_processes{pool="test"} 1[^]*pool_deaths_total{pool="test"} 1/);
 });
 
+test("with onOrphan: 'fail', a task whose process dies fails with attempts left", async () => {
+  const { producer, enqueue } = await serve();
+  const id = await enqueue('charge', null, { queue: 'payments' });
+  expect(await reaches(producer, id, 'failed')).toMatchObject({
+    attempts: 1,
+    error: { code: 'PROCESS_DIED', message: expect.stringContaining('exited with code 5') },
+  });
+});
+
+test("with onOrphan: 'fail', a task that is killed for its neighbour's sake is not repeated", async () => {
+  const { producer, enqueue, progressOf } = await serve({ strategy: 'round-robin', killGrace: 50 });
+  const id = await enqueue('charge', newGate().gate, { queue: 'payments' });
+  await progressOf(id);
+  await enqueue('spin');
+  expect(await reaches(producer, id, 'failed')).toMatchObject({
+    attempts: 1,
+    error: { code: 'PROCESS_DIED', message: expect.stringContaining('because task "spin" had not stopped') },
+  });
+});
+
 test('a timeout or cancellation ends an endless loop, and its neighbour keeps its attempt', async () => {
   const { producer, enqueue, progressOf } = await serve({ strategy: 'round-robin', killGrace: 50 });
   const { gate, open } = newGate();
@@ -136,7 +153,7 @@ test('a timeout or cancellation ends an endless loop, and its neighbour keeps it
 
 test('while launching fails the node claims nothing for the pool, and then it carries on', async () => {
   const POISON = join(scratchDirectory(), 'poison');
-  const { pool, worker, producer, enqueue } = await serve({ launchers: pushed({ POISON }) });
+  const { pool, worker, producer, enqueue } = await serve({ launchers: [compiled({ POISON })] });
   const [died, started] = [record(pool, 'process:died'), worker.seen('task:started')];
   writeFileSync(POISON, '');
   process.kill(pool.processes()[0].pid, 'SIGKILL');
@@ -159,7 +176,7 @@ test('a task that was claimed before launching failed goes back unharmed', async
     }
     return next();
   };
-  const { pool, producer, enqueue } = await serve({ launchers: pushed({ POISON }) }, { middleware: [middleware] });
+  const { pool, producer, enqueue } = await serve({ launchers: [compiled({ POISON })] }, { middleware: [middleware] });
   const died = record(pool, 'process:died');
   const id = await enqueue('report');
   await expect.poll(() => died.length).toBeGreaterThan(1);
@@ -167,7 +184,7 @@ test('a task that was claimed before launching failed goes back unharmed', async
 });
 
 test('a worker does not start if the module cannot load', async () => {
-  const launchers = pushed({ POISON: scratchDirectory() });
+  const launchers = [compiled({ POISON: scratchDirectory() })];
   await expect(serve({ launchers })).rejects.toThrow('could not be loaded: a bad deploy');
 });
 
@@ -209,7 +226,7 @@ describe('a workflow in a pool', () => {
   });
 
   test('runs with no worker, where a step in an endless loop fails and the rest is undone', async () => {
-    const pool = newPool({ module, launchers: pushed(), killGrace: 200 });
+    const pool = newPool({ module, killGrace: 200 });
     await pool.start();
     expect(await pool.run('solitary', {})).toEqual({ at: new Date(1) });
     await expect(pool.run('order', { log: newLog() })).rejects.toThrow('needs Redis');

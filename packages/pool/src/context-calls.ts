@@ -67,7 +67,7 @@ export function runEnded(method: string): DroverError {
 }
 
 export function journalState(journal: Journal): JournalState {
-  return { version: journal.version, crashes: journal.crashes, now: journal.now() };
+  return { version: journal.version, crashes: journal.crashes, maxDataSize: journal.maxDataSize, now: journal.now() };
 }
 
 function callProducer({ producer }: RunContext, method: keyof Producer, args: unknown[]): unknown {

@@ -40,6 +40,7 @@ export class PoolProcess implements Assignee {
 
   private phase: 'starting' | 'working' | 'draining' | 'leaving' = 'starting';
   private readonly channel: Channel;
+  private readonly outbox: ToChild[] = [];
   private readonly peer: Peer;
   private readonly assignments = new Map<number, Assignment>();
   private readonly stderr = new Tail(MAX_STDERR);
@@ -126,8 +127,9 @@ export class PoolProcess implements Assignee {
     setImmediate(() => this.host.changed());
   }
 
+  /** What is sent in one go travels as one list: a write costs more than all the rest of a short task. */
   send(message: ToChild): void {
-    this.channel.send(message);
+    if (this.outbox.push(message) === 1) process.nextTick(() => this.channel.send(this.outbox.splice(0)));
   }
 
   /** Lets it finish its work, run `teardown` and exit. */
@@ -274,7 +276,8 @@ export class PoolProcess implements Assignee {
     // Last first, because each that is put back goes to the very front.
     for (const assignment of [...this.assignments.values()].reverse()) {
       const { work } = assignment;
-      this.finish(assignment, work.failure(work === this.culprit ? error : (this.putBack ?? died)));
+      const isLost = work === this.culprit || (this.culprit && work.mustNotRepeat);
+      this.finish(assignment, work.failure(isLost ? error : (this.putBack ?? died)));
     }
     this.ready.resolve(false);
     this.ended.resolve({ exit, error, evicted: this.culprit !== undefined });

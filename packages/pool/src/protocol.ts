@@ -4,6 +4,7 @@ import type { Stream } from './types.js';
 
 // What a pool and its processes say to each other. It is all JSON; users' values are text from `encode`.
 
+/** These travel in lists. */
 export type ToChild =
   | RunMessage
   | { type: 'abort'; run: number; item: number; reason: ErrorRecord }
@@ -53,6 +54,7 @@ export interface RunItem {
 export interface JournalState {
   version: number | undefined;
   crashes: number;
+  maxDataSize?: number;
   now: number;
 }
 

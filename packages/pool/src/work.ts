@@ -49,6 +49,11 @@ export class Work {
     return this.journal !== undefined && hasCode(this.contexts[0].signal.reason, 'TASK_CANCELLED');
   }
 
+  get mustNotRepeat(): boolean {
+    const { queue } = this.settings;
+    return typeof queue === 'object' && queue.onOrphan === 'fail';
+  }
+
   /** Whether nobody wants it to go on. One cancelled item does not end its batch. */
   get isAbandoned(): boolean {
     return this.contexts.every(({ signal }) => signal.aborted) && !this.isUndoing;

@@ -1,16 +1,16 @@
-import { defineTask, PermanentError, RetryError } from '@drover/core';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { command, createPool, local } from '../src/index.js';
-import { begin, hold, newGate, record, TASKS } from './support.js';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { defineTask, PermanentError, RetryError } from '@drover/core';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { command, createPool } from '../src/index.js';
+import { begin, compiled, hold, newGate, record, TASKS } from './support.js';
 
 const directory = mkdtempSync(join(tmpdir(), 'drover-pool-'));
 afterAll(() => rmSync(directory, { recursive: true }));
 
 describe.each([
-  ['over IPC', local()],
+  ['over IPC', compiled()],
   ['over stdio', command(['env'], { directory })],
 ])('pool.run %s', (_, launcher) => {
   const options = { name: 'run', module: TASKS, size: 1, launchers: [launcher] };
@@ -46,7 +46,7 @@ describe.each([
   test('keeps the message, stack, code and cause of an error', async () => {
     const error = await pool.run('fail').catch((error) => error);
     expect(error).toMatchObject({ name: 'TypeError', message: 'outer', code: 'E_OUTER', cause: { message: 'inner' } });
-    expect(error.stack).toMatch(/failOnPurpose .*tasks\.js:\d+/);
+    expect(error.stack).toMatch(/failOnPurpose .*tasks\.m?js:\d+/);
     await expect(pool.run('fail', 'text')).rejects.toThrow('just text');
   });
 
@@ -129,6 +129,12 @@ describe.each([
     await expect.poll(() => printed).toMatchObject([{ text, stream: 'stdout', work: { task: 'write-raw' } }]);
     open();
     await result;
+  });
+
+  test('reports a task that has returned before it starts the next, which may never end', async () => {
+    const outcomes = await Promise.allSettled([pool.run('echo', 1), pool.run('double', 1), pool.run('die', 'signal')]);
+    expect(outcomes).toMatchObject([{ value: 1 }, { value: 2 }, { reason: { code: 'PROCESS_DIED' } }]);
+    await pool.run('pid');
   });
 
   test.each([

@@ -5,6 +5,7 @@ import type { JournalState } from '../protocol.js';
 export class RelayedJournal implements Journal {
   version: number | undefined;
   crashes = 0;
+  maxDataSize: number | undefined;
   /** From this machine's monotonic clock to the store's. Each reading that arrives sets it afresh. */
   private offset = 0;
   private readonly listeners = new Set<() => void>();
@@ -49,9 +50,10 @@ export class RelayedJournal implements Journal {
     for (const listener of this.listeners) listener();
   }
 
-  private update({ version, crashes, now }: JournalState): void {
+  private update({ version, crashes, maxDataSize, now }: JournalState): void {
     this.version = version;
     this.crashes = crashes;
+    this.maxDataSize = maxDataSize;
     this.offset = now - performance.now();
   }
 }

@@ -44,7 +44,7 @@ class TaskServer implements ContextHost, ChildMethods {
     this.output = new Output(send, () => this.currentRun.getStore());
     this.output.intercept('stdout');
     this.output.intercept('stderr');
-    process.on('message', (message: ToChild) => this.receive(message));
+    process.on('message', (messages: ToChild[]) => messages.forEach((message) => this.receive(message)));
   }
 
   async start(module: TaskModule, path: string): Promise<TaskDescription[]> {
@@ -82,7 +82,7 @@ class TaskServer implements ContextHost, ChildMethods {
   private receive(message: ToChild): void {
     switch (message.type) {
       case 'run':
-        return void this.currentRun.run(message.run, () => this.run(message));
+        return this.accept(message);
       case 'abort': {
         const ctx = this.runs.get(message.run)?.[message.item];
         // What the signal's listeners print belongs to the run as well.
@@ -97,17 +97,24 @@ class TaskServer implements ContextHost, ChildMethods {
     }
   }
 
-  private async run(message: RunMessage): Promise<void> {
-    const { run, task, trace } = message;
-    const { handler } = this.task(task);
+  /**
+   * Messages that arrive together are delivered with no promise settled in between. So each run gets a turn of its
+   * own, or a handler that has returned would go unreported while the next one computes, or crashes.
+   */
+  private accept(message: RunMessage): void {
+    const { handler } = this.task(message.task);
     const contexts = message.items.map((item, index) => new ChildContext(this, handler.settings, message, item, index));
-    this.runs.set(run, contexts);
+    this.runs.set(message.run, contexts);
+    setImmediate(() => void this.currentRun.run(message.run, () => this.run(message, handler, contexts)));
+  }
+
+  private async run({ run, task, trace, measure }: RunMessage, handler: Handler, contexts: ChildContext[]) {
     const tracer = trace && tracing();
     const settled = await (tracer ? tracer.resume(trace, () => call(handler, contexts)) : call(handler, contexts));
     const outcomes = settled.map((result, index) => this.toOutcome(task, result, contexts[index]?.attempt ?? 1));
     this.runs.delete(run);
     this.output.flush(run);
-    this.send({ type: 'done', run, outcomes, memory: message.measure && process.memoryUsage.rss() });
+    this.send({ type: 'done', run, outcomes, memory: measure && process.memoryUsage.rss() });
   }
 
   private toOutcome(identity: string, result: Settled, attempt: number): Outcome {
