@@ -1,9 +1,17 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { command, local, ssh } from 'drovermq';
+import { command, ssh } from 'drovermq';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { begin, isAlive, record, scratchDirectory, startPool } from '../../packages/pool/test/support.js';
+import {
+  begin,
+  compiled,
+  isAlive,
+  newPool,
+  record,
+  scratchDirectory,
+  startPool,
+} from '../../packages/pool/test/support.js';
 import { startProxy } from '../support/proxy.js';
 import { lacksSshd, startSshd } from './sshd.js';
 
@@ -11,6 +19,12 @@ const AWKWARD = `it's a "name" with $HOME; \`pwd\` \\ *`;
 /** A module that needs nothing installed. */
 const standalone = (result) =>
   `export const task = { kind: 'task', name: 'greet', queue: 'default', attempts: 1, run: () => ${result} };`;
+
+function greeter() {
+  const module = join(scratchDirectory(), 'greeter.mjs');
+  writeFileSync(module, standalone("'hello'"));
+  return module;
+}
 
 describe.skipIf(lacksSshd)('ssh', () => {
   let sshd;
@@ -45,14 +59,19 @@ describe.skipIf(lacksSshd)('ssh', () => {
   });
 
   test('shares a pool with local processes, and kills an endless loop on the other side', async () => {
-    const pool = await startPool({ size: 2, killGrace: 10, launchers: [box(), local()] });
-    expect(pool.processes().map(({ launcher }) => launcher)).toEqual(['ssh box', 'local']);
+    const pool = await startPool({ size: 2, killGrace: 10, launchers: [box(), compiled()] });
+    expect(pool.processes().map(({ launcher }) => launcher)).toEqual(['ssh box', 'compiled']);
     const controller = new AbortController();
     const { progress: pid, outcome } = await begin(pool, 'spin', null, { signal: controller.signal });
     expect(pid).toBe(pool.processes()[0].pid);
     controller.abort();
     expect(await outcome).toMatchObject({ code: 'TASK_CANCELLED' });
     await expect.poll(() => isAlive(pid)).toBe(false);
+  });
+
+  test('starts more processes than sshd lets log in at once', async () => {
+    const pool = await startPool({ size: 7, module: greeter(), launchers: [box()] });
+    expect(pool.processes().map(({ state }) => state)).toEqual(Array(7).fill('idle'));
   });
 
   test('installs a tarball once for each version, and prunes old ones', async () => {
@@ -124,15 +143,22 @@ describe.skipIf(lacksSshd)('ssh', () => {
     [{ directory: '/dev/null/code' }, /could not store its code: ENOTDIR/],
     [{ push: false, module: '/no/such/tasks.js' }, /tasks\.js could not be loaded: Cannot find module/],
   ])('says why it cannot launch, case %#', async (options, message) => {
-    await expect(startPool({ launchers: [box(options)] })).rejects.toThrow(message);
+    await expect(startPool({ module: greeter(), launchers: [box(options)] })).rejects.toThrow(message);
   });
 });
 
 describe('command', () => {
   test('is not confused by what a login script prints, or by a command that names node itself', async () => {
     const noisy = ['sh', '-c', 'printf "Welcome\\nno newline"; exec "$@"', 'sh', process.execPath];
-    const pool = await startPool({ launchers: [command(noisy, { directory: scratchDirectory() })] });
-    expect(await pool.run('echo', 1)).toBe(1);
+    const pool = await startPool({ module: greeter(), launchers: [command(noisy, { directory: scratchDirectory() })] });
+    expect(await pool.run('greet')).toBe('hello');
+  });
+
+  test('gives up on a command that never answers, and on the processes that wait to connect behind it', async () => {
+    const launchers = [command(['sh', '-c', 'cat > /dev/null'])];
+    const pool = newPool({ size: 6, module: greeter(), launchers, startTimeout: 200 });
+    await expect(pool.start()).rejects.toMatchObject({ code: 'TIMEOUT' });
+    expect(pool.processes()).toEqual([]);
   });
 
   test('says what is wrong with the program, the bundle or the tarball', async () => {
@@ -141,7 +167,7 @@ describe('command', () => {
     writeFileSync(module, "import './absent.js';");
     writeFileSync(tarball, 'not a tarball');
     const start = (words, options?, pool?) =>
-      startPool({ launchers: [command(words, { directory, ...options })], ...pool });
+      startPool({ launchers: [command(words, { directory, ...options })], module: greeter(), ...pool });
     await expect(start(['/no/such/program'])).rejects.toThrow(/could not be launched: .*ENOENT/);
     await expect(start(['env'], {}, { module })).rejects.toThrow(/could not be bundled[^]*absent\.js/);
     const env = { npm_config_offline: 'true', npm_config_cache: join(directory, 'cache') };

@@ -24,6 +24,7 @@ export async function startSshd() {
     `AuthorizedKeysFile ${path('user.pub')}`,
     'AuthenticationMethods publickey',
     'DisableForwarding yes',
+    'MaxStartups 4',
     'PermitUserRC no',
     'PidFile none',
     'StrictModes no',

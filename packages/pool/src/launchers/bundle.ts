@@ -27,12 +27,12 @@ const followOwnRequire: Plugin = {
   },
 };
 
-/** What Drover itself loads lazily is for workers. Following it would keep the Redis client in every bundle. */
-const skipOwnLazyImports: Plugin = {
-  name: 'skip-own-lazy-imports',
+/** Only a worker loads the engine's bridge to BullMQ. Following it would keep the Redis client in every bundle. */
+const skipStockBridge: Plugin = {
+  name: 'skip-stock-bridge',
   setup(build) {
     const packages = join(ownFile('index'), '../../../');
-    build.onResolve({ filter: /.*/ }, ({ kind, importer }) =>
+    build.onResolve({ filter: /\/stock-bridge\.js$/ }, ({ kind, importer }) =>
       kind === 'dynamic-import' && importer.startsWith(packages) ? { external: true } : undefined,
     );
   },
@@ -40,15 +40,23 @@ const skipOwnLazyImports: Plugin = {
 
 const ES_MODULE: BuildOptions = { format: 'esm', banner: { js: COMMONJS_GLOBALS }, external: ['tsx', 'esbuild'] };
 
-/** A user's module and all that it imports, as one file. */
-export async function bundleModule(module: string): Promise<string> {
+const underWay = new Map<string, Promise<string>>();
+
+/** A user's module and all that it imports, as one file. The launchers of a pool ask at once, and share one build. */
+export function bundleModule(module: string): Promise<string> {
+  const build = underWay.get(module) ?? buildModule(module).finally(() => underWay.delete(module));
+  underWay.set(module, build);
+  return build;
+}
+
+async function buildModule(module: string): Promise<string> {
   try {
     const sourceMap = { sourcemap: 'inline', sourcesContent: false } as const;
     return await bundle({
       ...ES_MODULE,
       ...sourceMap,
       entryPoints: [module],
-      plugins: [followOwnRequire, skipOwnLazyImports],
+      plugins: [followOwnRequire, skipStockBridge],
     });
   } catch (cause) {
     const advice = 'If it has native dependencies, push it as a tarball.';
@@ -58,17 +66,24 @@ export async function bundleModule(module: string): Promise<string> {
 }
 
 /** The program that loads the module. It is always pushed, so that both ends speak the same protocol. */
-export function bundleProgram(): Promise<string> {
+export const bundleProgram = builtOnce(() => {
   const contents = `
     import { servePushed } from ${JSON.stringify(ownFile('child/pushed'))};
     ${tracingApi()}
     servePushed();`;
   const stdin = { contents, resolveDir: dirname(ownFile('index')) };
   return bundle({ ...ES_MODULE, stdin, absWorkingDir: stdin.resolveDir });
-}
+});
 
-export function bundleRelay(): Promise<string> {
-  return bundle({ entryPoints: [ownFile('relay/main')], format: 'cjs' });
+export const bundleRelay = builtOnce(() => bundle({ entryPoints: [ownFile('relay/main')], format: 'cjs' }));
+
+function builtOnce(build: () => Promise<string>): () => Promise<string> {
+  let built: Promise<string> | undefined;
+  return () =>
+    (built ??= build().catch((error: unknown) => {
+      built = undefined;
+      throw error;
+    }));
 }
 
 async function bundle(options: BuildOptions): Promise<string> {

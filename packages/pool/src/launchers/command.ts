@@ -6,6 +6,7 @@ import { checkNodeOptions, checkText, checkWords, NODE_OPTIONS } from './local.j
 import { BOOTSTRAP, RelayChannel, type Route } from './relay-channel.js';
 import { checkCodeOptions, packShipment, type CodeOptions } from './shipment.js';
 import type { NodeOptions } from './subprocess.js';
+import { Turns } from './turns.js';
 
 /** `env`, `execArgv` and `cwd` apply on the other side, which inherits nothing from this one. */
 export interface RemoteOptions extends NodeOptions, CodeOptions {
@@ -19,6 +20,7 @@ export interface RemoteOptions extends NodeOptions, CodeOptions {
 
 export const REMOTE_OPTIONS = [...NODE_OPTIONS, 'push', 'module', 'node', 'directory', 'silenceTimeout'];
 const MAX_SILENCE = 86_400_000;
+const MAX_CONNECTING = 4;
 
 /** Processes behind a command that runs its arguments and passes stdio through: `['docker', 'exec', '-i', 'app']`. */
 export function command(words: readonly string[], options: RemoteOptions = {}): Launcher {
@@ -37,13 +39,14 @@ export function remoteLauncher(name: string, options: RemoteOptions, wrap: (node
   if (directory !== undefined) checkText(directory, 'directory');
   checkCodeOptions(options);
   const argv = wrap([checkText(node, 'node'), '-e', BOOTSTRAP]);
+  const connecting = new Turns(MAX_CONNECTING);
 
   return {
     name,
     async prepare(module) {
       const [{ files, ...code }, relay] = await Promise.all([packShipment(module, options), bundleRelay()]);
       const order = { ...code, ...nodeOptions, directory };
-      const route: Route = { argv, relay, order, files, silenceTimeout, turn: Promise.resolve() };
+      const route: Route = { argv, relay, order, files, silenceTimeout, connecting, launching: new Turns(1) };
       return (listener) => new RelayChannel(route, listener);
     },
   };

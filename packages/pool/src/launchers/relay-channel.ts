@@ -1,8 +1,10 @@
-import { after, deferred, formatDuration } from '@drover/core';
+import type { ChildProcess } from 'node:child_process';
+import { after, formatDuration } from '@drover/core';
 import { keepInTouch, readFrames, toLine, type FromRelay, type LaunchOrder, type ToRelay } from '../relay/frames.js';
 import type { Files } from '../relay/frames.js';
 import type { Channel, ChannelListener, Exit } from './launcher.js';
 import { spawnGroup } from './subprocess.js';
+import type { Turns } from './turns.js';
 
 /** For `node -e`: runs the first line of stdin, which keeps the command short and all data out of it. */
 export const BOOTSTRAP =
@@ -16,8 +18,10 @@ export interface Route {
   readonly order: LaunchOrder;
   readonly files: Files;
   readonly silenceTimeout: number;
+  /** Connections are opened a few at a time: from ten that have yet to log in, sshd drops new ones. */
+  readonly connecting: Turns;
   /** Launches take turns, so that only the first has to push the code. */
-  turn: Promise<unknown>;
+  readonly launching: Turns;
 }
 
 /** How long a relay gets to kill its process and say so, before the command itself is killed. */
@@ -25,8 +29,9 @@ const HANG_UP_TIMEOUT = 1000;
 
 /** A process behind a command, reached through the relay that the command runs. */
 export class RelayChannel implements Channel {
-  private readonly command;
-  private readonly launched = deferred();
+  private command: ChildProcess | undefined;
+  private isWaiting = true;
+  private endTurn: () => void;
   private readonly cleanups: (() => void)[] = [];
   private wasReached = false;
   private exit: Exit | undefined;
@@ -35,6 +40,26 @@ export class RelayChannel implements Channel {
     private readonly route: Route,
     private readonly listener: ChannelListener,
   ) {
+    this.endTurn = route.connecting.take(() => this.connect());
+  }
+
+  send(message: object): void {
+    this.write({ type: 'message', message });
+  }
+
+  kill(): void {
+    if (this.isWaiting) {
+      this.isWaiting = false;
+      this.endTurn();
+      setImmediate(() => this.close({ code: null, signal: null, reason: 'was given up before it could connect' }));
+    }
+    this.command?.stdin?.end();
+    this.cleanups.push(after(HANG_UP_TIMEOUT, () => this.command?.kill('SIGKILL')));
+  }
+
+  private connect(): void {
+    const { route, listener } = this;
+    this.isWaiting = false;
     this.command = spawnGroup(route.argv, { stdio: 'pipe' }, (exit) => this.close(exit));
     const { stdin, stdout, stderr } = this.command ?? {};
     if (!stdin || !stdout || !stderr) return;
@@ -43,15 +68,6 @@ export class RelayChannel implements Channel {
     stdout.on('error', (error) => this.drop(`lost its connection: ${error.message}`));
     readFrames(stdout, (frame: FromRelay) => this.receive(frame), print);
     stdin.write(`${JSON.stringify(route.relay)}\n`);
-  }
-
-  send(message: object): void {
-    this.write({ type: 'message', message });
-  }
-
-  kill(): void {
-    this.command?.stdin?.end();
-    this.cleanups.push(after(HANG_UP_TIMEOUT, () => this.command?.kill('SIGKILL')));
   }
 
   private write(frame: ToRelay): void {
@@ -70,7 +86,7 @@ export class RelayChannel implements Channel {
       case 'missing':
         return this.write({ type: 'launch', order, files });
       case 'launched':
-        return this.launched.resolve();
+        return this.endTurn();
       case 'closed':
         this.exit ??= frame.exit;
         return this.kill();
@@ -85,10 +101,8 @@ export class RelayChannel implements Channel {
     if (stdout) this.cleanups.push(keepInTouch(stdout, silenceTimeout, () => this.write({ type: 'beat' }), silent));
     this.wasReached = true;
     this.write({ type: 'welcome', silenceTimeout });
-    route.turn = route.turn.then(() => {
-      this.write({ type: 'launch', order });
-      return this.launched.promise;
-    });
+    this.endTurn();
+    this.endTurn = route.launching.take(() => this.write({ type: 'launch', order }));
   }
 
   private drop(reason: string): void {
@@ -98,7 +112,7 @@ export class RelayChannel implements Channel {
 
   private close({ code, signal, reason }: Exit): void {
     for (const cleanup of this.cleanups) cleanup();
-    this.launched.resolve();
+    this.endTurn();
     const how = `${this.route.argv[0]} ${signal ? `was killed by ${signal}` : `exited with code ${code}`}`;
     const what = this.wasReached ? 'lost its connection' : 'could not be reached';
     this.listener.closed(this.exit ?? { code, signal, reason: reason ?? `${what}: ${how}` });

@@ -39,9 +39,10 @@ export async function packShipment(poolModule: string, options: CodeOptions): Pr
   if (push === 'bundle' && !existsSync(module)) {
     throw new DroverError('INVALID_ARGUMENT', `The module ${module} does not exist.`);
   }
+  const [program, bundle] = await Promise.all([bundleProgram(), push === 'bundle' && bundleModule(module)]);
   const contents: Record<string, Buffer> = {
-    [PROGRAM]: Buffer.from(await bundleProgram()),
-    ...(push === 'bundle' && { [BUNDLE]: Buffer.from(await bundleModule(module)) }),
+    [PROGRAM]: Buffer.from(program),
+    ...(bundle !== false && { [BUNDLE]: Buffer.from(bundle) }),
     ...(typeof push === 'object' && { [TARBALL]: await readTarball(modulePath(push.tarball)) }),
   };
   const hash = createHash('sha256');
