@@ -8,6 +8,7 @@ export * from './leases.js';
 export * from './mailbox.js';
 export * from './new-task.js';
 export * from './nodes.js';
+export * from './outbox-status.js';
 export * from './outbox.js';
 export * from './prepare-task.js';
 export * from './queue-registry.js';

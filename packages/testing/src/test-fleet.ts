@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { createAdmin, type Admin } from '@drover/admin';
 import { checkOptions, DroverError, formatDuration, lifecycle, pause, toClientSettings, toMillis } from '@drover/core';
 import type { ClientOptions, Deps, Duration, Middleware, Producer, Startup } from '@drover/core';
-import { Engine } from '@drover/engine';
+import { Engine, hasUnrelayedEntries } from '@drover/engine';
 import { createProducer } from '@drover/producer';
 import { createWorker, type Worker, type WorkerOptions } from '@drover/worker';
 import { startRedisServer } from './redis-server.js';
@@ -82,7 +82,7 @@ async function assemble<Setup extends Deps>(given: WorkerOptions<Setup>, { defer
       const turnsBefore = turns;
       const { served, busy } = await survey();
       // The queues are not read at one instant, and a call or a child's end may be on its way between two of them.
-      const isQuiet = busy.length === 0 && !(await hasMail(engine)) && (await survey()).busy.length === 0;
+      const isQuiet = busy.length === 0 && !(await hasUnrelayedEntries(engine)) && (await survey()).busy.length === 0;
       if (!isQuiet || turns !== turnsBefore) await pause(POLL_PERIOD);
       else if (!(await skipper.skip(served, limit)) && turns === turnsBefore && (await survey()).busy.length === 0)
         return;
@@ -97,12 +97,4 @@ async function assemble<Setup extends Deps>(given: WorkerOptions<Setup>, { defer
   }
 
   return { options, producer, worker, admin, drain };
-}
-
-async function hasMail(engine: Engine): Promise<boolean> {
-  const shards = (await engine.queues.list()).flatMap((queue) => queue.shards);
-  const found = await Promise.all(
-    shards.map(({ own }) => engine.connection.send((client) => client.exists(`${own}outbox`))),
-  );
-  return found.includes(1);
 }
