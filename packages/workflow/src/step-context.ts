@@ -19,6 +19,8 @@ export interface StepContext<
   readonly idempotencyKey: string;
   /** Changes the latest data at the moment that this attempt succeeds, so that concurrent branches cannot clash. */
   readonly update: (change: (data: Data) => void) => void;
+  /** A plain, deep copy of `data` as it is now. `data` itself is a proxy, which `structuredClone` refuses. */
+  readonly snapshot: () => Data;
   /** Cancels the run: this step's signal is aborted, and no further step starts. */
   readonly cancel: (reason?: string) => void;
 }

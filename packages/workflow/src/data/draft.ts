@@ -1,5 +1,6 @@
 import { decode, encode } from '@drover/core';
-import { getMember, hasMember, isContainer, type Container, type Patch, type Path } from './patch.js';
+import { formatPath, getMember, hasMember, hasNamedMembers, isContainer, isObject } from './patch.js';
+import type { Container, Patch, Path } from './patch.js';
 import { viewOf, type Members } from './views.js';
 
 export interface Change {
@@ -10,7 +11,7 @@ export interface Change {
   detached: boolean;
 }
 
-const isObject = (value: unknown): value is object => typeof value === 'object' && value !== null;
+const textOf = (value: unknown, path: Path) => encode(value, formatPath(path), Infinity);
 
 /**
  * One attempt's changes to a container, laid over it. Nothing is copied and the container is not touched, so a step
@@ -22,7 +23,7 @@ export class Draft implements Members {
   private readonly removed = new Set<unknown>();
   private readonly reads = new Map<unknown, number>();
   private readonly children = new Map<unknown, Draft>();
-  /** Dates, Buffers and the like, whose changes show only by comparison. */
+  /** Dates, Buffers, Sets of objects and the like, whose changes show only by comparison. */
   private readonly copies = new Map<unknown, { value: unknown; original: string }>();
   private pushedFrom = Infinity;
   /** Set by a change that no patch describes. The whole container is stored then. */
@@ -68,12 +69,12 @@ export class Draft implements Members {
 
     const value = getMember(this.base, key);
     if (!isObject(value)) return value;
-    if (isContainer(value)) {
+    if (isContainer(value) && hasNamedMembers(value)) {
       const child = new Draft(value, this.revision);
       this.children.set(key, child);
       return child.view;
     }
-    const original = encode(value);
+    const original = textOf(value, []);
     const copy = { value: decode(original), original };
     this.copies.set(key, copy);
     return copy.value;
@@ -123,7 +124,6 @@ export class Draft implements Members {
   changes(path: Path = [], readAt?: number, detached = false): Change[] {
     const changes: Change[] = [];
     const note = (patch: Patch, key: unknown) => {
-      // An object as the key of a Map or Set has no name that would find it again.
       if (isObject(key)) this.reshaped = true;
       changes.push({ patch, readAt: this.reads.get(key), detached });
     };
@@ -135,14 +135,11 @@ export class Draft implements Members {
     }
     if (appended.length > 0) note(['append', path, appended], undefined);
     for (const [key, { value, original }] of this.copies) {
-      if (encode(value) !== original) note(['set', [...path, key], value], key);
+      if (textOf(value, [...path, key]) !== original) note(['set', [...path, key], value], key);
     }
     for (const [key, child] of this.children) {
       const replaced = detached || getMember(this.base, key) !== child.base;
-      for (const change of child.changes([...path, key], this.reads.get(key), replaced)) {
-        if (isObject(key)) this.reshaped = true;
-        changes.push(change);
-      }
+      for (const change of child.changes([...path, key], this.reads.get(key), replaced)) changes.push(change);
     }
     return this.reshaped ? [{ patch: ['set', path, this.view], readAt, detached }] : changes;
   }

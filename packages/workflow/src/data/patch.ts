@@ -6,10 +6,23 @@ export type Patch = ['set', Path, unknown] | ['delete', Path] | ['append', Path,
 /** What can be changed member by member. Any other value is replaced whole. */
 export type Container = Record<string, unknown> | unknown[] | Map<unknown, unknown> | Set<unknown>;
 
+export const isObject = (value: unknown): value is object => typeof value === 'object' && value !== null;
+
 export function isContainer(value: unknown): value is Container {
-  if (typeof value !== 'object' || value === null) return false;
+  if (!isObject(value)) return false;
   const isRecord = Object.getPrototypeOf(value) === Object.prototype;
   return isRecord || Array.isArray(value) || value instanceof Map || value instanceof Set;
+}
+
+/** Kept for good: a change under an object key replaces its Map or Set whole. */
+const namedMembers = new WeakMap<Container, boolean>();
+
+/** Whether a path can reach each member. An object as the key of a Map or Set has no name that would find it again. */
+export function hasNamedMembers(container: Container): boolean {
+  if (!(container instanceof Map || container instanceof Set)) return true;
+  const named = namedMembers.get(container) ?? ![...container.keys()].some(isObject);
+  namedMembers.set(container, named);
+  return named;
 }
 
 export function hasMember(container: Container, key: unknown): boolean {

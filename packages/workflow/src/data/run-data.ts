@@ -21,11 +21,14 @@ export class RunData {
   private revision = 0;
   private log = { entries: 0, size: 0 };
 
-  static initialize(store: Store, data: unknown): void {
-    store.set(SNAPSHOT, encode({ data, authors: [] } satisfies Snapshot, 'ctx'));
+  static initialize(store: Store, data: unknown, maxSize: number | undefined): void {
+    store.set(SNAPSHOT, encode({ data, authors: [] } satisfies Snapshot, 'ctx', maxSize));
   }
 
-  constructor(private readonly store: Store) {
+  constructor(
+    private readonly store: Store,
+    private readonly maxSize: number | undefined,
+  ) {
     const { data, authors } = decode(store.get(SNAPSHOT) ?? '') as Snapshot;
     this.holder = { data };
     for (const [path, lane] of authors) (this.authors ??= new Authors()).record(path, lane, 0);
@@ -48,7 +51,7 @@ export class RunData {
     const patches = updates.length > 0 ? this.withUpdates(changes, updates) : changes.map(({ patch }) => patch);
     if (patches.length === 0) return;
 
-    const text = encodeChange(lane, patches);
+    const text = encodeChange(lane, patches, this.maxSize);
     this.store.set(changeKey(this.log.entries), text);
     // From the text, so that the run holds exactly what another worker would read, and nothing that a step still holds.
     this.apply(text);
@@ -58,7 +61,7 @@ export class RunData {
   private withUpdates(changes: Change[], updates: readonly ((data: unknown) => void)[]): Patch[] {
     const merged = this.draft();
     for (const { patch } of changes) merged.replay(patch);
-    for (const update of updates) update(merged.get('data'));
+    for (const update of updates) refusePromise(update(merged.get('data')));
     return merged.changes().map(({ patch }) => patch);
   }
 
@@ -100,12 +103,19 @@ export class RunData {
   }
 }
 
-function encodeChange(lane: Lane, patches: Patch[]): string {
+function refusePromise(returned: unknown): void {
+  if (!(returned instanceof Promise)) return;
+  returned.catch(() => {});
+  const advice = 'Await what it needs first, and then call ctx.update.';
+  throw new DroverError('INVALID_ARGUMENT', `The function given to ctx.update must not be async. ${advice}`);
+}
+
+function encodeChange(lane: Lane, patches: Patch[], maxSize: number | undefined): string {
   try {
-    return encode([lane, ...patches], 'The change to ctx.data');
+    return encode([lane, ...patches], 'The change to ctx.data', maxSize);
   } catch (error) {
     // Again one by one, for an error that names the place in the data and not in the list of patches.
-    for (const [, path, value] of patches) encode(value, formatPath(path));
+    for (const [, path, value] of patches) encode(value, formatPath(path), maxSize);
     throw error;
   }
 }

@@ -18,6 +18,8 @@ export interface AttemptParts {
   draft: Draft | undefined;
 }
 
+const copyOf = (value: unknown, name: string) => decode(encode(value, name, Infinity));
+
 /** The `ctx` of a step. As in a task's, its parts are getters, so that a step pays only for those that it uses. */
 export class AttemptContext implements UndoContext {
   readonly id: string;
@@ -60,9 +62,13 @@ export class AttemptContext implements UndoContext {
     return (change) => void this.#parts.updates.push(checkFunction(change, 'The argument of ctx.update') as () => void);
   }
 
+  get snapshot(): UndoContext['snapshot'] {
+    return () => copyOf(this.data, 'ctx.data') as UndoContext['data'];
+  }
+
   get currentIteration(): unknown {
     const shared = this.#parts.visit.iteration?.item;
-    return (this.#item ??= typeof shared === 'object' ? decode(encode(shared)) : shared);
+    return (this.#item ??= typeof shared === 'object' ? copyOf(shared, 'ctx.currentIteration') : shared);
   }
 
   get idempotencyKey(): string {
@@ -90,7 +96,7 @@ export class AttemptContext implements UndoContext {
       set: async (value) => {
         if (this.#parts.over)
           throw new DroverError('LEASE_LOST', `This attempt at "${visit.path}" is over. Stop its work.`);
-        const text = encode(value, 'The checkpoint');
+        const text = encode(value, 'The checkpoint', visit.run.journal.maxDataSize);
         if (text !== state.checkpoint) visit.cursor.track(Object.assign(state, { checkpoint: text }));
         await visit.run.store.flush();
       },

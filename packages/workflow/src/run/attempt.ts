@@ -35,6 +35,8 @@ export class Attempt<Value> implements AttemptParts {
         'messaging.message.id': run.ctx.id,
       };
       return await tracer.span({ name: `${this.activity.role} ${id}`, attributes }, () => this.callWithinTimeout());
+    } catch (error) {
+      throw this.draft ? explainCloneError(error) : error;
     } finally {
       this.over = true;
       stopWatching();
@@ -70,4 +72,11 @@ export class Attempt<Value> implements AttemptParts {
       cancelTimer();
     });
   }
+}
+
+/** Node says only "#<Object> could not be cloned". */
+function explainCloneError(error: unknown): unknown {
+  if (!(error instanceof DOMException && error.name === 'DataCloneError')) return error;
+  const advice = 'If it is part of ctx.data, which is a proxy, take it from ctx.snapshot() instead.';
+  return new DroverError('INVALID_ARGUMENT', `${error.message} ${advice}`, { cause: error });
 }

@@ -73,7 +73,7 @@ async function runRoot(run: Run): Promise<ErrorRecord | undefined> {
 /** A result that cannot be stored fails the run, so it has to be found while the steps can still be undone. */
 function checkResult(run: Run): void {
   try {
-    encode(run.data.value, 'ctx.data');
+    encode(run.data.value, 'ctx.data', run.journal.maxDataSize);
   } catch (error) {
     throw new Failure(toErrorRecord(error));
   }
@@ -108,7 +108,7 @@ async function begin(
   counts: Pick<Header, 'retries' | 'restarts'>,
 ): Promise<Header> {
   const header = { format: FORMAT, fingerprint: plan.fingerprint, ...counts };
-  RunData.initialize(store, await plan.initialData(ctx.input));
+  RunData.initialize(store, await plan.initialData(ctx.input), ctx.journal.maxDataSize);
   store.write(HEADER, header);
   store.stage({ version: plan.version });
   return header;

@@ -48,7 +48,7 @@ export class Run {
   ) {
     this.journal = ctx.journal;
     this.crashes = ctx.journal.crashes;
-    this.data = new RunData(store);
+    this.data = new RunData(store, ctx.journal.maxDataSize);
     this.ledger = new Ledger(store);
     this.mailbox = new Mailbox(store, plan.awaitedSignals, (line) => void ctx.log(line));
     this.forward = new Halt(stopped);
