@@ -1,5 +1,5 @@
 import { inspect } from 'node:util';
-import { decode, encode } from '@drover/core';
+import { decode, defineTask, encode } from '@drover/core';
 import { runTask } from '@drover/testing';
 import { defineWorkflow, type StepContext } from '@drover/workflow';
 import fc from 'fast-check';
@@ -10,10 +10,7 @@ const initial = () => ({
   count: 0,
   list: [{ n: 1 }, { n: 2 }, { n: 3 }] as { n: number }[],
   record: { a: { n: 0 } } as Record<string, { n: number } | undefined>,
-  map: new Map<unknown, { n: number }>([
-    ['a', { n: 0 }],
-    [{ object: 'key' }, { n: 1 }],
-  ]),
+  map: new Map<unknown, { n: number }>([['a', { n: 0 }]]),
   set: new Set<unknown>([1]),
   date: new Date(0),
   bytes: Buffer.from([0, 0]),
@@ -42,6 +39,8 @@ const OPERATIONS: Record<string, (data: Data, n: number) => unknown> = {
   mapSet: (data, n) => data.map.set(n % 2 ? key(n) : n, { n }),
   mapDelete: (data, n) => data.map.delete(key(n)),
   mapDeep: (data) => data.map.forEach((item) => item.n++),
+  mapObjectKey: (data, n) => data.map.set({ n }, { n }),
+  changeKeys: (data) => [...data.map.keys(), ...data.set].forEach((item) => item instanceof Object && Object(item).n++),
   add: (data, n) => data.set.add(n).add({ n }),
   remove: (data, n) => data.set.delete(n),
   clear: (data) => data.set.clear(),
@@ -98,10 +97,77 @@ test('it prints and compares as its content, and can be replaced whole', async (
   expect(Object.keys(run.result!.record)).toEqual(['a', '__proto__']);
 });
 
+test('a change to an object in a Set is stored, and only if its attempt succeeds', async () => {
+  const bump = (set: Set<{ n: number }>) => set.forEach((item) => item.n++);
+  const workflow = defineWorkflow({
+    name: 'set',
+    data: () => new Set([{ n: 0 }]),
+    steps: (w) => [
+      w.step('kept', (ctx) => bump(ctx.data)),
+      w.sleep('reload', '1s'),
+      w.compensated('block', {
+        steps: [w.step('lost', (ctx) => (bump(ctx.data), bump(ctx.data), Promise.reject(new Error('no'))))],
+        recover: true,
+      }),
+    ],
+  });
+  expect((await runTask(workflow)).result).toEqual(new Set([{ n: 1 }]));
+});
+
+test('it can be handed to enqueue, checkpoint and call', async () => {
+  const echo = defineTask({ name: 'echo', run: (input: unknown) => input });
+  const workflow = defineWorkflow({
+    name: 'hand',
+    data: initial,
+    steps: (w) => [
+      w.step('send', async (ctx) => {
+        await ctx.producer.enqueue(echo, ctx.data);
+        await ctx.checkpoint.set({ ...ctx.data });
+        expect(await ctx.checkpoint.get()).toEqual(initial());
+      }),
+      w.call('echo', echo, (ctx) => ctx.data),
+    ],
+  });
+  const { error, enqueued, calls } = await runTask(workflow, undefined, { tasks: [echo] });
+  expect(error).toBeUndefined();
+  expect([enqueued[0]?.input, calls[0]?.result]).toEqual([initial(), initial()]);
+});
+
+test('structuredClone is pointed to ctx.snapshot, which gives a plain copy', async () => {
+  expect((await inOneStep((ctx) => structuredClone(ctx.data.map))).error?.message).toContain('ctx.snapshot()');
+  const run = await inOneStep((ctx) => {
+    ctx.data.count = 1;
+    ctx.snapshot().list.pop();
+    expect(structuredClone(ctx.snapshot())).toMatchObject({ count: 1, map: initial().map, date: new Date(0) });
+  });
+  expect(run.result).toEqual({ ...initial(), count: 1 });
+});
+
+test('an async function is refused by ctx.update, since what it did later would be lost', async () => {
+  const change = (): unknown => Promise.reject(new Error('unheard'));
+  const run = await inOneStep((ctx) => ctx.update(change));
+  expect(run.error).toMatchObject({ code: 'INVALID_ARGUMENT', message: expect.stringContaining('ctx.update') });
+});
+
 test('a value that cannot be stored fails the step at once, by its place', async () => {
   const run = await inOneStep((ctx) => Object.assign(ctx.data.record, { callback() {} }));
   expect(run.error?.message).toMatch(/^ctx\.data\.record\.callback is a function/);
   expect(run.trace).toMatchObject([{ status: 'failed', attempts: 1 }]);
+});
+
+test('a higher maxDataSize holds for the data, a collection, a checkpoint and a call', async () => {
+  const large = 'x'.repeat(9 * 2 ** 20);
+  const measure = defineTask({ name: 'measure', run: (text: string) => text.length });
+  const workflow = defineWorkflow({
+    name: 'large',
+    data: () => ({ text: large }),
+    steps: (w) => [
+      w.step('change', (ctx) => ctx.checkpoint.set((ctx.data.text += 'y'))),
+      w.iterate('each', 'data', [w.call('measure', measure, (ctx) => ctx.currentIteration as string)]),
+    ],
+  });
+  const run = await runTask(workflow, undefined, { tasks: [measure], maxDataSize: 10 * 2 ** 20 });
+  expect([run.error, run.calls[0]?.result]).toEqual([undefined, large.length + 1]);
 });
 
 /** The second branch runs an hour after the first, on what it reads back from the journal. */
@@ -153,7 +219,7 @@ test.each([oneThenOther, together])('branches merge changes to different places 
   expect(error).toBeUndefined();
   expect(result).toMatchObject({ count: 3, record: { x: { n: 1 }, y: { n: 2 } } });
   expect(result?.list.map(({ n }) => n)).toEqual([1, 0, 0, 1, 2]);
-  expect([result?.map.size, result?.set.size]).toEqual([4, 2]);
+  expect([result?.map.size, result?.set.size]).toEqual([3, 2]);
 });
 
 test.each<[string, Code, Code]>([

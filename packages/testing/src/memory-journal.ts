@@ -38,7 +38,7 @@ export class MemoryJournal {
   }
 
   /** The port for one turn of the run. */
-  lease(): Journal {
+  lease(maxDataSize: number): Journal {
     const { clock, listeners } = this;
     const checkLease = () => {
       if (this.holder !== journal) throw new DroverError('LEASE_LOST', 'This turn of the run is over.');
@@ -46,6 +46,7 @@ export class MemoryJournal {
     const journal: Journal = {
       version: this.version,
       crashes: 0,
+      maxDataSize,
       now: () => clock.now,
       load: async () => new Map(this.entries),
       inbox: async () => [...this.inbox],

@@ -1,6 +1,7 @@
 import { applySchema, checkArray, checkInteger, checkName, checkOptions, decode, encode } from '@drover/core';
 import { fromErrorRecord, idSuffix, localHandlers, queueName, randomId, toEpochMillis, toMillis } from '@drover/core';
 import type { AnyTask, Blobs, Deps, Duration, Handler, Meta, Middleware, Moment, Task, TraceEntry } from '@drover/core';
+import { checkMaxDataSize } from '@drover/producer';
 import { createMemoryBlobs } from './memory-blobs.js';
 import { VirtualClock } from './memory-journal.js';
 import { createRecordingProducer, type RecordedTask, type RecordingProducer } from './recording-producer.js';
@@ -20,6 +21,8 @@ export interface RunTaskOptions {
   /** Dequeues the task if it has not ended after this long on the virtual clock. */
   cancelAfter?: Duration;
   middleware?: readonly Middleware[];
+  /** The worker's limit on an input, result, checkpoint or workflow's data. 8 MiB by default. */
+  maxDataSize?: number;
   producer?: RecordingProducer;
   blobs?: Blobs;
   /** Where the virtual clock starts. Now by default. */
@@ -59,7 +62,9 @@ export interface TestRun<Result = unknown> extends TaskReport<Result> {
   elapsed: number;
 }
 
-const OPTIONS = 'deps meta attempts tasks signals cancelAfter middleware producer blobs now maxTurns'.split(' ');
+const OPTIONS = 'deps meta attempts tasks signals cancelAfter middleware producer blobs now maxTurns maxDataSize'.split(
+  ' ',
+);
 
 /** Runs a task or workflow to its end, retries included, without Redis and without waiting. A failure is no rejection. */
 export async function runTask<Input, Result>(
@@ -72,18 +77,20 @@ export async function runTask<Input, Result>(
   const { deps = {}, meta, attempts, tasks = [], signals = [], middleware = [], cancelAfter } = options;
   const { producer = createRecordingProducer(), blobs = createMemoryBlobs(), maxTurns = 100_000 } = options;
   const handler = localHandlers([task])[0] as Handler;
-  const stored = encode(input, 'The input');
+  const maxDataSize = checkMaxDataSize(options.maxDataSize);
+  const stored = encode(input, 'The input', maxDataSize);
   await applySchema(task.input, input, `input of task "${task.name}"`);
   const start = toEpochMillis(options.now ?? Date.now(), 'now');
   const clock = new VirtualClock(start);
   const handlers = [...localHandlers(checkArray(tasks, 'tasks')), handler];
-  const simulation = new Simulation({ clock, deps: deps as Deps, producer, blobs, middleware, handlers });
+  const simulation = new Simulation({ clock, deps: deps as Deps, producer, blobs, middleware, maxDataSize, handlers });
 
   for (const signal of checkArray(signals, 'signals')) {
     checkOptions(signal, ['name', 'value', 'after'], 'each of signals');
-    const message = { name: checkName(signal.name, 'The name of a signal'), value: encode(signal.value, 'The signal') };
+    const name = checkName(signal.name, 'The name of a signal');
+    const value = encode(signal.value, 'The signal', maxDataSize);
     simulation.at(start + toMillis(signal.after ?? 0, 'after'), () =>
-      main.journal.deliver({ type: 'signal', ...message }),
+      main.journal.deliver({ type: 'signal', name, value }),
     );
   }
   const main = simulation.add({

@@ -20,6 +20,7 @@ export interface Surroundings {
   producer: Producer;
   blobs: Blobs;
   middleware: readonly Middleware[];
+  maxDataSize: number;
   onCommit(task: SimulatedTask, change: JournalChange): void;
 }
 
@@ -76,7 +77,7 @@ export class SimulatedTask {
     if (wasCancelling) controller.abort(cancellation());
     try {
       const result = await this.callWithinTimeout(controller);
-      if (!journal.cancelling) this.settle({ state: 'completed', result: storable(result) });
+      if (!journal.cancelling) this.settle({ state: 'completed', result: storable(result, this.world.maxDataSize) });
       // A workflow that was cancelled as it returned gets another turn, to undo.
       else if (journal.version === undefined || wasCancelling) this.finish('cancelled', cancellation());
     } catch (thrown) {
@@ -141,7 +142,7 @@ export class SimulatedTask {
 
   private context(signal: AbortSignal): RunContext {
     const { id, handler, input, meta = {} } = this.spec;
-    const { producer, blobs, deps } = this.world;
+    const { producer, blobs, deps, maxDataSize } = this.world;
     return {
       id,
       task: handler.settings.name,
@@ -155,10 +156,10 @@ export class SimulatedTask {
       producer,
       blobs,
       deps,
-      journal: this.journal.lease(),
+      journal: this.journal.lease(maxDataSize),
       checkpoint: {
         get: async <Value>() => decode(this.checkpoint) as Value | undefined,
-        set: async (value) => void (this.checkpoint = encode(value, 'The checkpoint')),
+        set: async (value) => void (this.checkpoint = encode(value, 'The checkpoint', maxDataSize)),
       },
       progress: async (value) => void this.progress.push(value),
       log: async (line) => void this.logs.push(line),
@@ -175,9 +176,9 @@ function cancellation(): DroverError {
   return new DroverError('TASK_CANCELLED', 'The task was cancelled.');
 }
 
-function storable(result: unknown): string {
+function storable(result: unknown, maxSize: number): string {
   try {
-    return encode(result, 'The result');
+    return encode(result, 'The result', maxSize);
   } catch (error) {
     throw asPermanent(error);
   }

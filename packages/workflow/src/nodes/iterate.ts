@@ -27,10 +27,11 @@ export function iterate(
   const policy = toPolicy(options, 1, owner);
   const find = typeof source === 'function' ? source : finder(source, owner);
   const origin = typeof source === 'function' ? `The collection of ${owner}` : `The path "${source}" of ${owner}`;
-  const work: Callback<string> = async (ctx) => encode(toElements(await find(ctx), origin), `${origin}: collection`);
 
   async function execute(visit: Visit, branches: Branches) {
-    const { cursor } = visit;
+    const { cursor, run } = visit;
+    const work: Callback<string> = async (ctx) =>
+      encode(toElements(await find(ctx), origin), `${origin}: collection`, run.journal.maxDataSize);
     const keep = (text: string) => {
       cursor.attach(text);
       cursor.save<State>({ next: 0, lanes: concurrency });
