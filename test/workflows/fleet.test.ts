@@ -1,5 +1,6 @@
 import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from '@opentelemetry/sdk-trace-node';
-import { deferred } from '@drover/core';
+import { deferred, toClientSettings } from '@drover/core';
+import { Engine, TaskWriter } from '@drover/engine';
 import { createAdmin, createProducer, defineQueue, defineTask, defineWorkflow, PermanentError } from 'drovermq';
 import type { WorkflowBuilder } from 'drovermq';
 import { describe, expect, onTestFinished, test } from 'vitest';
@@ -157,6 +158,24 @@ describe('call', () => {
     });
   });
 
+  test('a child that expires fails its parent', async () => {
+    await fleet.worker({ tasks: [parent] });
+    const producer = fleet.producer();
+    const id = await producer.enqueue(parent);
+    await onlyTaskOf('children');
+    // A call sets no expiry, so the engine is given a second child for the same call.
+    const engine = new Engine(toClientSettings(fleet.redis.options), 30_000);
+    onTestFinished(() => engine.close());
+    await new TaskWriter(engine).add('children', {
+      name: 'child',
+      data: '',
+      expiresIn: 1,
+      parent: { id, call: '0:child' },
+    });
+    await fleet.worker({ tasks: [child.implement((_, ctx) => ctx.snooze('1h'))] });
+    expect((await reaches(producer, id, 'failed')).error).toMatchObject({ code: 'TASK_EXPIRED' });
+  });
+
   test('cancelling a parent cancels its child, whose undos come first', async () => {
     const effects: string[] = [];
     const inner = defineWorkflow({
@@ -308,6 +327,16 @@ describe('versions', () => {
   });
 });
 
+test("a run whose data has outgrown the worker's maxDataSize is undone", async () => {
+  const effects: string[] = [];
+  const grow = (w: WorkflowBuilder, name: string) => w.step(name, (ctx) => (ctx.data[name] = 'x'.repeat(600)));
+  const flow = defineWorkflow({ name: 'flow', steps: (w) => [booked(w, effects, 'pay'), grow(w, 'a'), grow(w, 'b')] });
+  await fleet.worker({ tasks: [flow], maxDataSize: 1000 });
+  const producer = fleet.producer();
+  expect((await reaches(producer, await producer.enqueue(flow), 'failed')).error?.code).toBe('TOO_LARGE');
+  expect(effects).toEqual(['pay', 'undo pay']);
+});
+
 test('retention leaves a completed run whose recovery failed to undo a step', async () => {
   const flow = defineWorkflow({
     name: 'flow',
@@ -339,8 +368,10 @@ describe("an operator's retry", () => {
     const id = await producer.enqueue(flow);
     const notUndone = ['charge: bank down', '[compensation]/each: bank down'];
     expect(await reaches(producer, id, 'failed')).toMatchObject({ needsAttention: true, notUndone });
-    const [dropped] = await producer.enqueueMany(other, [1, 2, 3]);
-    await expect.poll(() => producer.get(dropped!)).toBeUndefined();
+    // They fail at once, so any of them may be the one that is kept.
+    const others = await producer.enqueueMany(other, [1, 2, 3]);
+    const kept = async () => (await Promise.all(others.map((one) => producer.get(one)))).filter(Boolean).length;
+    await expect.poll(kept).toBeLessThanOrEqual(1);
 
     const { tasks } = admin();
     await tasks.retry(id);
