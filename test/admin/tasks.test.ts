@@ -124,7 +124,10 @@ test('retry gives a fresh set of attempts and keeps the history', async () => {
   expect(await producer.result(id)).toBe('at last');
   expect(attempts).toEqual([1, 2, 1, 2]);
   expect((await admin.tasks.get(id))?.history).toHaveLength(3);
-  await expect(admin.tasks.retry(id)).rejects.toMatchObject({ code: 'CONFLICT', message: /completed/ });
+  await expect(admin.tasks.retry(id)).rejects.toMatchObject({
+    code: 'CONFLICT',
+    message: expect.stringMatching(/completed/),
+  });
 });
 
 test('retry lifts an expiry, and respects a unique key', async () => {
@@ -133,7 +136,10 @@ test('retry lifts an expiry, and respects a unique key', async () => {
   const first = await producer.enqueueIn('1h', obey, {}, { unique: { key: 'u' } });
   await admin.tasks.cancel(first);
   const second = await producer.enqueueIn('1h', obey, {}, { unique: { key: 'u' } });
-  await expect(admin.tasks.retry(first)).rejects.toMatchObject({ code: 'CONFLICT', message: /unique/ });
+  await expect(admin.tasks.retry(first)).rejects.toMatchObject({
+    code: 'CONFLICT',
+    message: expect.stringMatching(/unique/),
+  });
   await admin.tasks.delete(second);
   await admin.tasks.retry(first);
   expect(await producer.enqueue(obey, {}, { unique: { key: 'u' } })).toBe(first);
@@ -192,7 +198,10 @@ test('run now, cancel and delete follow the state', async () => {
 
   const running = await producer.enqueue(obey, { hang: true });
   await expect.poll(() => stateOf(running)).toBe('running');
-  await expect(admin.tasks.delete(running)).rejects.toMatchObject({ code: 'CONFLICT', message: /ancel/ });
+  await expect(admin.tasks.delete(running)).rejects.toMatchObject({
+    code: 'CONFLICT',
+    message: expect.stringMatching(/ancel/),
+  });
   expect(await admin.tasks.cancel(running)).toBe('cancelling');
   await expect.poll(() => stateOf(running)).toBe('cancelled');
 
@@ -251,4 +260,14 @@ test('finds the queue of a task name', async () => {
   await expect.poll(() => admin.tasks.queueOf('obey')).toBe('post');
   await work({ tasks: [obey] });
   await expect.poll(() => admin.tasks.queueOf('obey').catch(String)).toMatch(/mail, post/);
+});
+
+test.each(['cancel', 'delete'] as const)('a bulk %s misses no task that its key lets in meanwhile', async (action) => {
+  const { admin, producer, counts } = openFleet(redis.options);
+  const keyed = defineTask({ name: 'keyed', queue: 'mail', key: { of: () => 'acme' }, run: (_: unknown) => {} });
+  await producer.enqueueMany(keyed, numbered(300));
+  await producer.enqueue(obey, {}, { priority: 5 });
+  expect(await admin.tasks.bulk(action, {}, { dryRun: true })).toEqual({ matched: 301, changed: 0 });
+  expect(await admin.tasks.bulk(action, {})).toEqual({ matched: 301, changed: 301 });
+  expect(await counts('mail')).toMatchObject({ waiting: 0 });
 });

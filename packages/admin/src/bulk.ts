@@ -22,14 +22,15 @@ export class Bulk {
   ): Promise<BulkOutcome> {
     const deadline = performance.now() + within;
     const states = search.states.filter((state) => CHANGES[action].some((other) => other === state));
-    const walk = await TaskWalk.open(this.engine, toScope({ ...search, states }), cursor);
+    const walk = await TaskWalk.open(this.engine, { ...toScope({ ...search, states }), changing: !dryRun }, cursor);
     const select = (row: TaskRow) =>
-      !isNewer(row, action, walk.startedAt) && matches(search, row) ? row.address : undefined;
+      !isSpared(row, action, walk.startedAt) && matches(search, row) ? row.address : undefined;
     const outcome = { matched: 0, changed: 0 };
     do {
       const tasks = (await walk.step(select)).map(({ item }) => item);
-      outcome.matched += tasks.length;
-      if (!dryRun) outcome.changed += await this.changes.applyToStep(action, states, walk, tasks);
+      const changed = dryRun ? 0 : await this.changes.applyToStep(action, states, walk, tasks);
+      outcome.changed += changed;
+      outcome.matched += walk.willReturn ? changed : tasks.length;
       onProgress?.({ ...outcome });
     } while (!walk.done && !signal?.aborted && performance.now() < deadline);
     return walk.done ? outcome : { ...outcome, cursor: walk.cursor() };
@@ -43,8 +44,10 @@ export class Bulk {
   }
 }
 
-/** Whether a task has arrived since the change began, or has had the change already and come back. */
-function isNewer(row: TaskRow, action: Change, began: number): boolean {
+/** Spares a task that has arrived since the change began, or has had the change already and come back. */
+function isSpared(row: TaskRow, action: Change, began: number): boolean {
+  // Each would bring the next, without end.
+  if (row.repeats && row.state === 'scheduled' && action !== 'evict') return true;
   if (action === 'cancel' && row.cancelling) return true;
   // Another client's job has the times of that client's clock.
   if (row.id !== row.address.jobId) return false;

@@ -14,34 +14,25 @@ interface StockJob {
   opts: StockOptions;
 }
 
+interface Ending {
+  state: string;
+  /** It is being deleted, whatever its own options keep. */
+  discard?: boolean;
+}
+
 const backends = new WeakMap<RedisClient, RedisQueueBackend>();
 
 /**
  * Finishes a job that handOverToStock() in lua/lib/conclude.lua left active, so that its parent, its deduplication and
  * its scheduler hear of it. Only the holder of the hand-over's lock can, which makes a repeat harmless.
  */
-export function finishWithStock(
-  engine: Engine,
-  { shard, jobId }: TaskAddress,
-  { state }: { state: string },
-): Promise<void> {
-  const token = `handover-${state}`;
+export function finishWithStock(engine: Engine, address: TaskAddress, ending: Ending): Promise<void> {
+  const { shard, jobId } = address;
   return withBackend(engine, shard, async (backend, client) => {
-    if ((await client.get(`${shard.base}${jobId}:lock`)) !== token) return;
-    const [opts, scheduler, result, reason] = await client.hmget(
-      shard.base + jobId,
-      'opts',
-      'rjk',
-      'returnvalue',
-      'failedReason',
-    );
-    const job = { id: jobId, opts: readOptions(opts) };
-    // A job that was cancelled before it began has not yet made way for the next.
-    if (scheduler) await scheduleNext(engine, backend, scheduler, job);
-    if (state === 'completed') return complete(backend, job, result || 'null', token);
-    // Only a job that failed can have run out of attempts.
-    const attempts = state === 'failed' ? (job.opts.attempts ?? 0) : Number.MAX_SAFE_INTEGER;
-    return fail(backend, { id: jobId, opts: { ...job.opts, attempts } }, reason ?? '', token);
+    await finish(engine, backend, client, address, ending);
+    // BullMQ knows nothing of our index, which would go on counting a job that it did not keep.
+    const isIndexed = ending.state === 'cancelled' || ending.state === 'expired';
+    if (isIndexed && !(await client.exists(shard.base + jobId))) await client.zrem(shard.own + ending.state, jobId);
   });
 }
 
@@ -52,6 +43,26 @@ export async function repeatWithStock(engine: Engine, { shard, jobId, options, r
   await withBackend(engine, shard, (backend) =>
     scheduleNext(engine, backend, repeats, { id: jobId, opts: readOptions(options) }),
   );
+}
+
+async function finish(
+  engine: Engine,
+  backend: RedisQueueBackend,
+  client: RedisClient,
+  { shard, jobId }: TaskAddress,
+  { state, discard }: Ending,
+): Promise<void> {
+  const [key, token] = [shard.base + jobId, `handover-${state}`];
+  if ((await client.get(`${key}:lock`)) !== token) return;
+  const [opts, scheduler, result, reason] = await client.hmget(key, 'opts', 'rjk', 'returnvalue', 'failedReason');
+  const job = { id: jobId, opts: readOptions(opts) };
+  // A job that was cancelled before it began has not yet made way for the next.
+  if (scheduler) await scheduleNext(engine, backend, scheduler, job);
+  if (state === 'completed') return complete(backend, job, result || 'null', token);
+  // Only a job that failed can have run out of attempts.
+  const attempts = state === 'failed' ? (job.opts.attempts ?? 0) : Number.MAX_SAFE_INTEGER;
+  const removeOnFail = discard || job.opts.removeOnFail;
+  return fail(backend, { id: jobId, opts: { ...job.opts, attempts, removeOnFail } }, reason ?? '', token);
 }
 
 async function complete(backend: RedisQueueBackend, job: StockJob, result: string, token: string): Promise<void> {

@@ -18,6 +18,8 @@ export interface TaskRow {
   attempts: number;
   node?: string;
   cancelling: boolean;
+  /** A BullMQ job scheduler made it, and makes the next when this one starts or is taken out. */
+  repeats: boolean;
   enqueuedAt: Date;
   startedAt?: Date;
   finishedAt?: Date;
@@ -31,6 +33,7 @@ export interface TaskRow {
 // prettier-ignore
 const FIELDS = [
   'timestamp', 'name', 'priority', 'atm', 'pb', 'processedOn', 'finishedOn', 'd.links', 'd.cancel', 'd.error', 'failedReason',
+  'rjk',
 ];
 
 type RawRow = [state: TaskState, due: number | false, input: string | number, values: (string | false)[]];
@@ -54,8 +57,20 @@ export async function visitRows(
 }
 
 function toRow(address: TaskAddress, [state, due, input, values]: RawRow): TaskRow {
-  const [timestamp, task = '', priority, attempts, node, started, finished, linksJson, cancel, error, reason] =
-    values.map((value) => (value === false ? undefined : value));
+  const [
+    timestamp,
+    task = '',
+    priority,
+    attempts,
+    node,
+    started,
+    finished,
+    linksJson,
+    cancel,
+    error,
+    reason,
+    scheduler,
+  ] = values.map((value) => (value === false ? undefined : value));
   const { key, rawKey } = parseJson<Links>(linksJson) ?? {};
   return {
     address,
@@ -68,6 +83,7 @@ function toRow(address: TaskAddress, [state, due, input, values]: RawRow): TaskR
     attempts: Number(attempts) || 0,
     node,
     cancelling: cancel !== undefined,
+    repeats: scheduler !== undefined,
     enqueuedAt: new Date(Number(timestamp)),
     startedAt: toDate(started),
     finishedAt: toDate(finished),

@@ -30,6 +30,8 @@ export interface Source {
   key: (shard: Shard) => string;
   kind: 'upwards' | 'downwards' | 'wait' | 'active';
   range?: (times: Times) => [min: number, max: number];
+  /** Only a walk that changes tasks reads it. */
+  early?: boolean;
 }
 
 /** As in lua/lib/retention.lua. */
@@ -41,16 +43,24 @@ const future: Source['range'] = ({ now }) => [now + 1, Infinity];
 const pinned: Source['range'] = () => [PINNED, Infinity];
 const finished: Source['range'] = ({ since = 0, until = PINNED }) => [since, until - 1];
 
-/** A cursor holds an index into this list. */
-export const SOURCES: Source[] = [
-  { state: 'scheduled', key: bullmq('delayed'), kind: 'upwards', range: ({ now }) => [(now + 1) * 4096, Infinity] },
-  { state: 'waiting', key: bullmq('prioritized'), kind: 'upwards' },
-  { state: 'waiting', key: bullmq('wait'), kind: 'wait' },
+const RETRYING: Source = { state: 'retrying', key: own('retrying'), kind: 'upwards', range: future };
+const NEARLY_READY: Source[] = [
   { state: 'waiting', key: bullmq('delayed'), kind: 'upwards', range: ({ now }) => [0, now * 4096 + 4095] },
   { state: 'waiting', key: own('unserved'), kind: 'upwards', range: future },
   { state: 'waiting', key: bullmq('waiting-children'), kind: 'upwards' },
+];
+
+/** A cursor holds an index into this list. */
+export const SOURCES: Source[] = [
+  { state: 'scheduled', key: bullmq('delayed'), kind: 'upwards', range: ({ now }) => [(now + 1) * 4096, Infinity] },
+  // Taking a ready task out lets in the next of its key, or its parent, perhaps at a place that the walk has passed.
+  // So a change deals with those that may become ready both before the ready ones and after them.
+  ...[RETRYING, ...NEARLY_READY].map((source) => ({ ...source, early: true })),
+  { state: 'waiting', key: bullmq('prioritized'), kind: 'upwards' },
+  { state: 'waiting', key: bullmq('wait'), kind: 'wait' },
+  ...NEARLY_READY,
   { state: 'running', key: bullmq('active'), kind: 'active' },
-  { state: 'retrying', key: own('retrying'), kind: 'upwards', range: future },
+  RETRYING,
   { state: 'suspended', key: own('suspended'), kind: 'upwards', range: future },
   { state: 'completed', key: bullmq('completed'), kind: 'downwards', range: pinned },
   { state: 'completed', key: bullmq('completed'), kind: 'downwards', range: finished },

@@ -14,6 +14,8 @@ export interface WalkScope {
   until?: number;
   /** Larger inputs are left unread. */
   maxInput: number;
+  /** The caller takes out what it finds, so it may be shown a task twice rather than miss one that moves. */
+  changing?: boolean;
 }
 
 export interface Found<Item> {
@@ -53,6 +55,11 @@ export class TaskWalk {
     return this.sourceIndex >= SOURCES.length;
   }
 
+  /** Whether it will come again to the tasks of the last step that are left where they are. */
+  get willReturn(): boolean {
+    return SOURCES[this.sourceIndex]?.early ?? false;
+  }
+
   /** How many of other clients' jobs Redis must pass to remove one of the last step. */
   get depth(): number {
     return SOURCES[this.sourceIndex]?.kind === 'wait' ? Number(this.position?.score ?? 0) : 0;
@@ -68,7 +75,8 @@ export class TaskWalk {
   /** Looks at up to `count` more tasks, and returns what `select` made of those that it wanted. */
   async step<Item>(select: (row: TaskRow) => Item | undefined, count = STEP): Promise<Found<Item>[]> {
     for (let source; (source = SOURCES[this.sourceIndex]); this.leaveSource()) {
-      const entries = this.scope.states.includes(source.state) ? await this.nextEntries(source, count) : [];
+      const isWanted = this.scope.states.includes(source.state) && (this.scope.changing || !source.early);
+      const entries = isWanted ? await this.nextEntries(source, count) : [];
       const last = entries.at(-1);
       if (!last) continue;
       this.lastStep = { before: this.position, entries };
