@@ -75,6 +75,12 @@ test('an upload that fails, or is too large, is never seen and leaves nothing', 
   expect(await blobKeys()).toEqual([]);
 });
 
+test('a stream that is refused before it is read is closed', async () => {
+  const stream = Readable.from(['content']);
+  await expect(openFleet(redis.options).admin.blobs.put(stream, { expiresIn: '5' })).rejects.toThrow(/expiresIn/);
+  expect(stream.destroyed).toBe(true);
+});
+
 test('the sweep removes an upload that was abandoned, which then cannot finish', async () => {
   const { admin } = openFleet(redis.options);
   async function* stalled() {

@@ -17,13 +17,24 @@ export function createBlobs(engine: Engine, { taskId }: { taskId?: string } = {}
   const catalog = new BlobCatalog(engine);
 
   async function put(content: BlobContent, options: BlobOptions = {}): Promise<string> {
+    if (!(content instanceof Readable)) return store(content, options);
+    // A stream that fails before it is read would otherwise end the process. Reading it throws the same error.
+    content.on('error', () => {});
+    try {
+      return await store(content, options);
+    } catch (error) {
+      // One that was never read would keep its file open.
+      content.destroy();
+      throw error;
+    }
+  }
+
+  async function store(content: BlobContent, options: BlobOptions): Promise<string> {
     checkOptions(options, ['filename', 'metadata', 'contentType', 'expiresIn'], 'the options of blobs.put');
     const labels = toLabels({ ...options, taskId });
     const contentType = options.contentType === undefined ? undefined : checkName(options.contentType, 'contentType');
     const lifetime = toMillis(options.expiresIn ?? '14d', 'expiresIn', 1);
     const pieces = toPieces(content);
-    // A stream that fails before it is read would otherwise end the process. Reading it throws the same error.
-    if (content instanceof Readable) content.on('error', () => {});
 
     const id = randomUUID();
     const { now, sweep } = await catalog.reserve(id, UPLOAD_TIME);
