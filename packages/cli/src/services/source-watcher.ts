@@ -1,4 +1,4 @@
-import { readdirSync, watch, type FSWatcher } from 'node:fs';
+import { existsSync, readdirSync, watch, type FSWatcher, type WatchListener } from 'node:fs';
 import { join } from 'node:path';
 
 const SOURCE = /\.[cm]?[jt]sx?$/;
@@ -11,14 +11,29 @@ const QUIET = 150;
  * Node's own recursive mode would watch all of node_modules.
  */
 export function watchSources(root: string, onChange: () => void): () => void {
-  const watchers: FSWatcher[] = [];
   let timer: NodeJS.Timeout | undefined;
-  const changed = (_event: string, file: string | null) => {
+  let watchers = watchFolders(root, changed);
+
+  function changed(_event: string, file: string | null): void {
     if (!SOURCE.test(file ?? '')) return;
     clearTimeout(timer);
-    timer = setTimeout(onChange, QUIET);
-  };
+    timer = setTimeout(() => {
+      // The change may import from a folder that is new.
+      const earlier = watchers;
+      watchers = watchFolders(root, changed);
+      for (const watcher of earlier) watcher.close();
+      onChange();
+    }, QUIET);
+  }
 
+  return () => {
+    clearTimeout(timer);
+    for (const watcher of watchers) watcher.close();
+  };
+}
+
+function watchFolders(root: string, changed: WatchListener<string>): FSWatcher[] {
+  const watchers: FSWatcher[] = [];
   const folders = [root];
   for (const folder of folders) {
     if (watchers.length === MAX_FOLDERS) break;
@@ -29,11 +44,8 @@ export function watchSources(root: string, onChange: () => void): () => void {
       watchers.push(watch(folder, changed).on('error', () => {}));
     } catch (error) {
       // A subfolder that we may not read holds nothing that the module could import.
-      if (folder === root) throw error;
+      if (folder === root && existsSync(root)) throw error;
     }
   }
-  return () => {
-    clearTimeout(timer);
-    for (const watcher of watchers) watcher.close();
-  };
+  return watchers;
 }
