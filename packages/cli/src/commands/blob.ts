@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { open, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { lstat, open, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { basename } from 'node:path';
 import type { Readable } from 'node:stream';
 import { DroverError, messageOf, type BlobInfo } from '@drover/core';
@@ -128,11 +128,12 @@ async function openContent(path: string): Promise<Readable> {
 
 /** The file appears only when it is whole and its checksum has held. */
 async function save(content: Readable, path: string): Promise<void> {
-  const isDevice = (await stat(path).catch(() => undefined))?.isFile() === false;
+  // A rename would replace a device or a link, such as /dev/stdout, so those are written through.
+  const isSpecial = (await lstat(path).catch(() => undefined))?.isFile() === false;
   const partial = `${path}.${randomUUID().slice(0, 8)}.part`;
   try {
-    await writeFile(isDevice ? path : partial, content);
-    if (!isDevice) await rename(partial, path);
+    await writeFile(isSpecial ? path : partial, content);
+    if (!isSpecial) await rename(partial, path);
   } catch (cause) {
     await rm(partial, { force: true }).catch(() => {});
     if (cause instanceof DroverError) throw cause;
