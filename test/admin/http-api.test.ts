@@ -113,12 +113,13 @@ test('says what is wrong with a request, and writes nothing', async () => {
   const { call } = openServer({ ...redis.options, maxBodySize: 10_000 });
   const task = { task: 'obey', queue: 'mail' };
   for (const [line, body, status, message] of [
-    ['POST tasks', '{"task":', 400, /not JSON/],
+    ['POST tasks', '{"task":', 400, /not valid JSON/],
     ['POST tasks', { ...task, delay: 5 }, 400, /delay/],
     ['POST tasks', { ...task, in: '5' }, 400, /duration/],
     ['POST tasks', { ...task, in: 1, at: 1 }, 400, /not both/],
     ['POST tasks', { task: 'obey' }, 400, /which queue/],
     ['POST tasks', { ...task, input: 'x'.repeat(10_000) }, 413, /limit of 10000/],
+    ['POST tasks', '{"task":"obey","queue":"mail","input":{"id":9007199254740993}}', 400, /9007199254740993.*quotes/],
     ['POST tasks/batch', { ...task, inputs: Array(1001).fill(0) }, 400, /inputs/],
     ['POST tasks/bulk', { action: 'delete' }, 400, /filter/],
     ['GET tasks?limit=5000', undefined, 400, /1 to 1000/],

@@ -1,6 +1,8 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { toTaskModule } from '@drover/core';
+import { createWorker } from 'drovermq/worker';
 import { expect, onTestFinished, vi } from 'vitest';
 import { main } from '../../packages/cli/src/program.js';
 import { ROOT, startProcess } from '../support/processes.js';
@@ -56,6 +58,14 @@ export function commandOn(redis: Target) {
     text,
     json: async (...args: string[]) => JSON.parse(await text('--json', ...args)),
     start,
+    /** Runs the fixture's tasks in this process, for a test that is not about `drover worker`. */
+    serveTasks: async () => {
+      const { tasks, config } = toTaskModule(await import('./fixtures/tasks.js'));
+      const options = { redis: redis.url, namespace: redis.namespace, logger: false as const, shutdownTimeout: 0 };
+      const worker = createWorker({ ...(config as object), ...options, tasks });
+      onTestFinished(() => worker.stop());
+      await worker.start();
+    },
     startWorker: async (args: string[] = [TASKS], env = {}) => {
       const worker = start(['worker', ...args], env);
       await worker.printed('worker started');

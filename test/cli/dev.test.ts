@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { ROOT, startProcess } from '../support/processes.js';
-import { BIN, isAlive, LIBRARY, scratchFolder } from './command.js';
+import { BIN, commandOn, isAlive, LIBRARY, scratchFolder } from './command.js';
 
 const env = { REDIS_URL: '', DROVER_PORT: '0', DROVER_REDIS_PORT: '0' };
 const greeter = (greeting: string) =>
@@ -12,8 +12,9 @@ async function startDev(cwd: string, args: string[] = []) {
   const dev = startProcess(BIN, ['dev', ...args], { cwd, env });
   onTestFinished(() => dev.kill('SIGTERM').then(() => {}));
   await dev.printed('"ready"');
-  const { pid } = JSON.parse(readFileSync(join(cwd, '.drover/redis.json'), 'utf8'));
-  return { dev, redisPid: pid as number, dashboard: dev.records().find(({ msg }) => msg === 'ready').dashboard };
+  const { pid, url } = JSON.parse(readFileSync(join(cwd, '.drover/redis.json'), 'utf8'));
+  const { text } = commandOn({ url, namespace: 'drover' });
+  return { dev, text, redisPid: pid as number, dashboard: dev.records().find(({ msg }) => msg === 'ready').dashboard };
 }
 
 async function run(cwd: string, ...args: string[]) {
@@ -23,13 +24,13 @@ async function run(cwd: string, ...args: string[]) {
 
 test('dev needs nothing else, is found by commands in its folder, reloads on a save and leaves nothing running', async () => {
   const folder = scratchFolder();
-  const { dev, redisPid, dashboard } = await startDev(folder.path, [folder.write('tasks.ts', greeter('hello'))]);
+  const { dev, text, redisPid, dashboard } = await startDev(folder.path, [folder.write('tasks.ts', greeter('hello'))]);
   expect((await fetch(`${dashboard}/api/v1/queues`)).status).toBe(200);
   expect(await run(folder.path, 'enqueue', 'greet', '--wait')).toMatchObject({ code: 0, stdout: '"hello"\n' });
 
   folder.write('tasks.ts', greeter('hei'));
   await dev.printed('worker reloaded');
-  expect(await run(folder.path, 'enqueue', 'greet', '--wait')).toMatchObject({ stdout: '"hei"\n' });
+  expect(await text('enqueue', 'greet', '--no-input', '--wait')).toBe('"hei"');
   expect(await run(folder.path, 'dev')).toMatchObject({
     code: 4,
     stderr: expect.stringContaining('running in this folder'),
@@ -42,11 +43,11 @@ test('dev needs nothing else, is found by commands in its folder, reloads on a s
 test('after dev is killed, the next one ends the Redis that was left, and has its data', async () => {
   const { path } = scratchFolder();
   const first = await startDev(path);
-  await run(path, 'enqueue', 'kept', '1', '--queue', 'mail');
+  await first.text('enqueue', 'kept', '1', '--queue', 'mail');
   await first.dev.kill('SIGKILL');
   const second = await startDev(path);
   expect(second.redisPid).not.toBe(first.redisPid);
-  expect(await run(path, 'task', 'count', '--task', 'kept')).toMatchObject({ stdout: '1\n' });
+  expect(await second.text('task', 'count', '--task', 'kept')).toBe('1');
 });
 
 test('the tour shows every feature, exits 0 and leaves no process behind', async () => {

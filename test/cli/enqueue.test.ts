@@ -1,4 +1,6 @@
 import { execFile } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { ROOT } from '../support/processes.js';
@@ -6,19 +8,18 @@ import { freePort, useRedis } from '../support/redis.js';
 import { BIN, commandOn, scratchFolder, TASKS } from './command.js';
 
 const redis = useRedis();
-const { drover, text, json, start, startWorker } = commandOn(redis);
+const { drover, text, json, start, serveTasks } = commandOn(redis);
 const inputsIn = async (queue: string) =>
   (await json('task', 'list', '--queue', queue, '--limit', '10000')).items.map(
     ({ inputPreview }: { inputPreview: string }) => JSON.parse(inputPreview),
   );
 
-/** A real shell pipe, which is not what Node gives the programs that it starts. */
-const piped = (content: string, args: string) =>
-  promisify(execFile)('sh', ['-c', `printf %s "$ROWS" | "$NODE" --import tsx "$BIN" ${args}`], {
+/** Runs a shell script that has the command as `drover`. Its pipes are not what Node gives the programs that it starts. */
+const shell = (script: string) =>
+  promisify(execFile)('sh', ['-c', `drover() { "$NODE" --import tsx "$BIN" "$@"; }; ${script}`], {
     cwd: ROOT,
     env: {
       ...process.env,
-      ROWS: content,
       NODE: process.execPath,
       BIN,
       REDIS_URL: redis.url,
@@ -53,7 +54,7 @@ test('--wait prints the result, and its exit code tells failure from timeout', a
     code: 2,
     stderr: expect.stringMatching(/queue/),
   });
-  await startWorker();
+  await serveTasks();
   expect(await json('enqueue', 'sum', '{"x":1,"y":2}', '--wait')).toEqual({ id: expect.any(String), result: 3 });
   const failed = await drover('enqueue', 'fail', '"no luck"', '--wait', '--json');
   expect(failed).toMatchObject({ code: 1, stdout: '' });
@@ -163,29 +164,39 @@ test('--unique makes an import safe to repeat, and --in delays every row', async
 test("--module checks rows against the task's schema, and knows its queue", async () => {
   const file = scratchFolder().write('rows.csv', 'x,y\n1,2\n');
   const args = ['enqueue', 'sum', '--module', TASKS, '--file', file];
-  const [untyped, typed] = [start(args), start([...args, '--template', '{"x":"{{x|number}}","y":"{{y|number}}"}'])];
-  expect([await untyped.exited, await typed.exited]).toEqual([2, 0]);
-  expect(untyped.stderr).toMatch(/line 2: Invalid input: x: /);
+  expect(await drover(...args)).toMatchObject({ code: 2, stderr: expect.stringMatching(/line 2: Invalid input: x: /) });
+  await text(...args, '--template', '{"x":"{{x|number}}","y":"{{y|number}}"}');
   expect(await inputsIn('math')).toEqual([{ x: 1, y: 2 }]);
 });
 
-test('rows are read from stdin, and an open stdin with nothing on it is left alone', async () => {
+test('a socket on stdin is read if it has rows, and left alone if it is silent', async () => {
   const [fed, silent] = [start(['enqueue', 'a', '-q', 'fed']), start(['enqueue', 'a', '-q', 'silent'])];
   fed.child.stdin.end('[1,2]');
-  await piped('name\nann\n', 'enqueue a -q pipe');
-  expect((await piped('', 'enqueue a -q empty --file -')).stdout).toBe('Enqueued 0 a tasks on empty.\n');
-  await expect(piped('', 'enqueue a -q empty')).rejects.toMatchObject({
-    code: 2,
-    stderr: expect.stringContaining('--no-input'),
-  });
   expect([await fed.exited, await silent.exited]).toEqual([0, 0]);
-  expect([await inputsIn('fed'), await inputsIn('pipe')]).toEqual([[1, 2], [{ name: 'ann' }]]);
+  expect(await inputsIn('fed')).toEqual([1, 2]);
   expect(await text('task', 'count', '-q', 'silent')).toBe('1');
+});
+
+test('an empty pipe is one task without input, unless a flag is for rows', async () => {
+  await Promise.all([shell(': | drover enqueue a -q cron'), shell(`: | drover enqueue a -q none --unique '{{id}}'`)]);
+  expect([await text('task', 'count'), await text('task', 'count', '-q', 'cron')]).toEqual(['1', '1']);
+});
+
+test('a silent pipe is waited for, with a word of why, unless a flag is for one task', async () => {
+  const [hint, id] = ['hint', 'id'].map((name) => join(scratchFolder().path, name));
+  const until = (file?: string) => `until [ -s '${file}' ]; do sleep 0.05; done`;
+  await Promise.all([
+    shell(`{ ${until(hint)}; printf 'name\\nann\\n'; } | drover enqueue a -q slow 2> '${hint}'`),
+    shell(`${until(id)} | { drover enqueue a -q open --debounce k --debounce-wait 1h; echo $?; } > '${id}'`),
+  ]);
+  expect(readFileSync(hint!, 'utf8')).toContain('--no-input');
+  expect(await inputsIn('slow')).toEqual([{ name: 'ann' }]);
+  expect(await text('task', 'count', '-q', 'open')).toBe('1');
 });
 
 test('--dry-run prints the inputs, and ends quietly when its reader does', async () => {
   const file = scratchFolder().write('rows.csv', `id\n${'007\n'.repeat(50_000)}`);
-  expect(await piped('', `enqueue a --dry-run --file '${file}' | head -n 1`)).toEqual({
+  expect(await shell(`drover enqueue a --dry-run --file '${file}' | head -n 1`)).toEqual({
     stdout: '{"id":"007"}\n',
     stderr: '',
   });

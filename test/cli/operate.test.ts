@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { createSingleton } from 'drovermq';
@@ -8,7 +8,7 @@ import { useRedis } from '../support/redis.js';
 import { commandOn, scratchFolder } from './command.js';
 
 const redis = useRedis();
-const { drover, text, json, start, startWorker } = commandOn(redis);
+const { drover, text, json, start, serveTasks } = commandOn(redis);
 const count = (...filters: string[]) => text('task', 'count', ...filters).then(Number);
 
 test('a queue is created, limited, paused, drained and deleted', async () => {
@@ -61,7 +61,7 @@ test('tasks are searched, paged and changed, one or all that match', async () =>
 });
 
 test('failures, nodes, keys and workflows of a live worker', async () => {
-  const worker = await startWorker();
+  await serveTasks();
   const coloured = JSON.stringify('\x1b[31mred\x9b');
   await drover('enqueue', 'fail', coloured, '--wait');
   const { groups } = await json('task', 'failures');
@@ -78,9 +78,7 @@ test('failures, nodes, keys and workflows of a live worker', async () => {
   await text('node', 'set', 'from-config', '--concurrency', '9');
   await expect.poll(() => text('node', 'list')).toMatch(/from-config .* live .* 9\*/);
   await text('node', 'set', 'from-config', '--concurrency', 'clear');
-  await expect
-    .poll(() => json('node', 'show', 'from-config'))
-    .toMatchObject([{ concurrency: 2, pid: worker.child.pid }]);
+  await expect.poll(() => json('node', 'show', 'from-config')).toMatchObject([{ concurrency: 2, pid: process.pid }]);
 
   const key = ['tenants', 'per-tenant', 'acme'];
   await text('key', 'pause', ...key);
@@ -137,6 +135,9 @@ test('a blob comes back byte for byte', async () => {
   await text('blob', 'get', 'report.bin', '-m', 'month=may', '--output', join(folder.path, 'copy'));
   expect(readFileSync(join(folder.path, 'copy')).equals(content)).toBe(true);
   expect(await text('blob', 'get', 'report.bin')).toBe('june');
+  symlinkSync('copy', join(folder.path, 'link'));
+  await text('blob', 'get', 'report.bin', '--output', join(folder.path, 'link'));
+  expect(readFileSync(join(folder.path, 'copy'), 'utf8')).toBe('june');
   expect(await text('blob', 'show', id)).toMatch(/Size +683.6 KiB/);
   await text('blob', 'delete', id);
   expect(await drover('blob', 'delete', id)).toMatchObject({ code: 3 });

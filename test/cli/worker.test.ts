@@ -19,10 +19,15 @@ const versioned = (version: string) => `
     },
   });`;
 
-test('it runs tasks, logs JSON, serves metrics, and SIGTERM lets a running task finish', async () => {
+test('it takes flags over variables over config, logs JSON, serves metrics, and SIGTERM lets a running task finish', async () => {
   const folder = scratchFolder();
   const port = await freePort();
-  const worker = await startWorker([TASKS, '--metrics-port', `${port}`, '--metrics-host', '127.0.0.1']);
+  const worker = await startWorker([TASKS, '--metrics-port', `${port}`, '--metrics-host', '127.0.0.1'], {
+    DROVER_METRICS_PORT: '1',
+    DROVER_CONCURRENCY: '7',
+    DROVER_NAME: '',
+  });
+  await expect.poll(() => json('node', 'list')).toMatchObject([{ name: 'from-config', concurrency: 7 }]);
   expect(await text('enqueue', 'sum', '{"x":1,"y":2}', '--wait')).toBe('3');
   expect(await (await fetch(`http://127.0.0.1:${port}/metrics`)).text()).toContain('task="sum"');
 
@@ -39,25 +44,7 @@ test('it runs tasks, logs JSON, serves metrics, and SIGTERM lets a running task 
   expect(worker.records()).toHaveLength(worker.stdout.trimEnd().split('\n').length);
 });
 
-test("flags beat variables, which beat the module's config", async () => {
-  await Promise.all([
-    startWorker([TASKS], { DROVER_NAME: '' }),
-    startWorker([TASKS, '--name', 'from-flag'], {
-      DROVER_NAME: 'lost',
-      DROVER_CONCURRENCY: '7',
-      DROVER_QUEUES: 'math:3',
-    }),
-  ]);
-  await expect
-    .poll(() => json('node', 'list'))
-    .toMatchObject([
-      { name: 'from-config', concurrency: 2 },
-      { name: 'from-flag', concurrency: 7, queues: ['math'] },
-    ]);
-});
-
 test.each([
-  ['tasks.ts', []],
   ['tasks.js', []],
   ['tasks.ts', ['--processes', '1']],
 ])(
@@ -93,7 +80,12 @@ test("in a CommonJS project, a handler's stack names its file and line", async (
 });
 
 test('--processes runs handlers and setup in children, which end with the worker', async () => {
-  const worker = await startWorker([TASKS, '--processes', '2', '--strategy', 'round-robin']);
+  const worker = await startWorker([TASKS, '--processes', '2', '--strategy', 'round-robin', '--name', 'from-flag'], {
+    DROVER_QUEUES: 'default:3',
+  });
+  await expect
+    .poll(() => json('node', 'list'))
+    .toMatchObject([{ name: 'from-flag', concurrency: 2, queues: ['default'] }]);
   const pids = [];
   for (let run = 0; run < 2; run++) pids.push(Number(await text('enqueue', 'pid', 'null', '--wait')));
   expect(new Set([...pids, worker.child.pid]).size).toBe(3);
@@ -117,9 +109,8 @@ test.each([
   [versioned('1'), ['--processes', '2', '--strategy', 'fastest'], /strategy.*round-robin/],
   [versioned('1'), ['--strategy', 'random'], /Pass --processes too/],
 ])('--check refuses a bad module or option (%#)', async (source, flags, message) => {
-  const check = start(['worker', scratchFolder().write('tasks.ts', source), '--check', ...flags]);
-  expect(await check.exited).toBe(2);
-  expect(check.stderr).toMatch(message);
+  const outcome = await drover('worker', scratchFolder().write('tasks.ts', source), '--check', ...flags);
+  expect(outcome).toMatchObject({ code: 2, stderr: expect.stringMatching(message) });
 });
 
 test('a worker that is still waiting for Redis stops when asked, and logs no password', async () => {

@@ -3,4 +3,3 @@ export type * from './api-fleet.js';
 export type * from './api-queues.js';
 export type * from './api-tasks.js';
 export { createAdmin } from './admin.js';
-export { toJson } from './plain-json.js';

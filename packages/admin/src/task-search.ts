@@ -3,7 +3,7 @@ import type { Engine } from '@drover/engine';
 import { countQueue, STEP, TaskWalk, type Found, type TaskRow } from '@drover/engine/admin';
 import type { TaskAdmin, TaskSummary } from './api-tasks.js';
 import { briefError, FailureGroups } from './failures.js';
-import { toJson } from './plain-json.js';
+import { toJson } from './json/index.js';
 import { FILTER_OPTIONS, matches, toScope, toSearch, type Search } from './task-filter.js';
 
 const MAX_EXAMINED_PER_PAGE = 2000;

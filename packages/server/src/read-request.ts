@@ -1,3 +1,4 @@
+import { parseExactJson } from '@drover/admin/json';
 import { DroverError, messageOf } from '@drover/core';
 import { z } from 'zod';
 import { Refusal } from './refusal.js';
@@ -38,9 +39,9 @@ async function readBytes(request: Request, maxSize: number): Promise<Buffer> {
 
 function parseJson(bytes: Buffer): unknown {
   try {
-    return JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
+    return parseExactJson(new TextDecoder('utf-8', { fatal: true }).decode(bytes), 'The body');
   } catch (cause) {
-    throw new DroverError('INVALID_ARGUMENT', `The body is not JSON: ${messageOf(cause)}`, { cause });
+    throw new DroverError('INVALID_ARGUMENT', messageOf(cause), { cause });
   }
 }
 

@@ -1,4 +1,4 @@
-import { toJson } from '@drover/admin';
+import { toJson } from '@drover/admin/json';
 import { DroverError, type ErrorCode, type Logger } from '@drover/core';
 
 const STATUS = {

@@ -1,7 +1,7 @@
 import { text } from 'node:stream/consumers';
 import { queueName, type AnyTask } from '@drover/core';
 import { usageError } from '../exit-codes.js';
-import { parseExactJson } from '../import/exact-json.js';
+import { parseExactJson } from '@drover/admin/json';
 import { Plan } from '../import/plan.js';
 import { sendPlan } from '../import/send.js';
 import { Source } from '../import/source.js';
@@ -14,14 +14,10 @@ import { enqueueOne, runOptionsOf, uniqueOf, type EnqueueFlags } from './enqueue
 /** Checks the whole input, and only then enqueues a task for each row. */
 export async function enqueueFile(task: AnyTask | string, flags: EnqueueFlags): Promise<void> {
   const template = await readTemplate(flags.template);
-  const source = await Source.open(flags.file ?? '-', flags.encoding);
+  const path = flags.file ?? '-';
+  const source = await Source.open(path, flags.encoding);
   try {
-    if (source.isEmpty && flags.file === undefined) {
-      throw usageError(
-        'Nothing was piped in. Pass --no-input for one task without input, or --file - to allow no rows.',
-      );
-    }
-    if (source.isEmpty && flags.file !== '-') throw usageError(`${source.name} is empty. Did its export fail?`);
+    if (source.isEmpty && path !== '-') throw usageError(`${source.name} is empty. Did its export fail?`);
     const plan = await Plan.of(source, {
       ...flags,
       template,

@@ -137,6 +137,12 @@ export function enqueueOptions(): Option[] {
   return GROUPS.flatMap(({ heading, options }) => options().map((option) => option.helpGroup(heading)));
 }
 
+export function hasFlagOnlyFor(flags: EnqueueFlags, mode: Mode): boolean {
+  return GROUPS.filter(({ modes }) => modes.every((other) => other === mode)).some(({ options }) =>
+    options().some((option) => option.attributeName() in flags),
+  );
+}
+
 /** A flag that would be ignored is refused. */
 export function checkFlagsFit(flags: EnqueueFlags, mode: Mode): void {
   for (const { modes, options } of GROUPS.filter((group) => !group.modes.includes(mode))) {

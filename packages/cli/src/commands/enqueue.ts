@@ -1,20 +1,27 @@
-import { once } from 'node:events';
-import { fstatSync } from 'node:fs';
-import { applySchema, DroverError, hasCode, settlesWithin, type AnyTask } from '@drover/core';
+import { applySchema, DroverError, hasCode, type AnyTask } from '@drover/core';
 import type { Command } from 'commander';
 import { usageError } from '../exit-codes.js';
 import { given } from '../flags.js';
-import { parseExactJson } from '../import/exact-json.js';
+import { parseExactJson } from '@drover/admin/json';
+import { hasRowsOnStdin } from '../import/stdin.js';
+import { hasPlaceholder } from '../import/template.js';
 import { addCommand, withAdmin, type Invocation } from '../invocation.js';
 import { formatData } from '../terminal/formats.js';
 import { printJson, remark } from '../terminal/output.js';
 import { enqueueFile } from './enqueue-file.js';
-import { checkFlagsFit, enqueueOne, enqueueOptions, findDefinition, runOptionsOf, uniqueOf } from './enqueue-flags.js';
+import {
+  checkFlagsFit,
+  enqueueOne,
+  enqueueOptions,
+  findDefinition,
+  hasFlagOnlyFor,
+  runOptionsOf,
+  uniqueOf,
+} from './enqueue-flags.js';
 import type { EnqueueFlags, Mode } from './enqueue-flags.js';
 
 /** Long enough for a result to be read from a queue that keeps none. */
 const KEEP_AWAITED_RESULT = 60_000;
-const SOCKET_PATIENCE = 100;
 
 export function addEnqueueCommand(program: Command): void {
   addCommand(
@@ -22,14 +29,15 @@ export function addEnqueueCommand(program: Command): void {
     {
       usage: 'enqueue <task> [json]',
       summary: 'add a task, a series, or a task for each row of a file',
-      details: 'It prints the UUID. Without [json], rows that are piped in are read like --file.',
+      details:
+        'It prints the UUID. Without [json], rows that are piped in are read like --file; with none, it adds one task without input.',
       options: enqueueOptions(),
       examples: [
         `enqueue sum '{"x":1,"y":2}' --wait`,
         `enqueue remind '{"user":7}' --in 2h --queue mail`,
         `enqueue report --cron '0 8 * * 1-5' --timezone Europe/Oslo --name daily-report`,
         `enqueue welcome --file users.csv --template '{"to":"{{email}}","age":"{{age|integer?}}"}'`,
-        `jq -c '.users[]' export.json | drover enqueue welcome --unique '{{id}}'`,
+        `jq -c '.users[]' export.json | drover enqueue welcome --file - --unique '{{id}}'`,
       ],
     },
     async (flags: EnqueueFlags, name: string, json: string | undefined) => {
@@ -53,16 +61,12 @@ async function modeOf(flags: EnqueueFlags, json: string | undefined): Promise<Mo
   }
   if (flags.every !== undefined || flags.cron !== undefined) return 'series';
   if (flags.file !== undefined) return 'bulk';
-  return json === undefined && flags.input && (await isPipedInto()) ? 'bulk' : 'one';
-}
-
-async function isPipedInto(): Promise<boolean> {
-  const stdin = fstatSync(0);
-  if (!stdin.isSocket()) return stdin.isFIFO() || stdin.isFile();
-  // Node gives every program that it starts a socket, and leaves it open even when it has nothing to send.
-  await settlesWithin(once(process.stdin, 'readable'), SOCKET_PATIENCE);
-  await new Promise((resolve) => setImmediate(resolve));
-  return process.stdin.readableLength > 0;
+  if (json !== undefined || !flags.input) return 'one';
+  if (hasFlagOnlyFor(flags, 'bulk') || hasPlaceholder(`${flags.key} ${flags.unique}`)) {
+    if (!process.stdin.isTTY) return 'bulk';
+    throw usageError('Those flags are for many tasks. Pass --file, or pipe the rows in.');
+  }
+  return (await hasRowsOnStdin({ patient: !hasFlagOnlyFor(flags, 'one') })) ? 'bulk' : 'one';
 }
 
 async function single({ admin, flags, print }: Invocation<EnqueueFlags>, task: AnyTask | string, input: unknown) {

@@ -1,4 +1,5 @@
 import { createInterface } from 'node:readline/promises';
+import { toJson } from '@drover/admin/json';
 import { DroverError } from '@drover/core';
 import { paint, printable, printableLines } from './text.js';
 
@@ -11,7 +12,6 @@ export function write(content: string | Uint8Array): Promise<void> {
 
 /** Indented on a terminal, and one line elsewhere. */
 export async function printJson(data: unknown): Promise<void> {
-  const { toJson } = await import('@drover/admin');
   await write(`${printableLines(toJson(data, process.stdout.isTTY ? 2 : undefined))}\n`);
 }
 
