@@ -453,6 +453,18 @@ describe('stop and reload', () => {
     expect(await producer.result(id)).toBe(1);
   });
 
+  it("fails what is left at the deadline if its queue has onOrphan: 'fail'", async () => {
+    const running = deferred();
+    const queue = defineQueue({ name: 'once', onOrphan: 'fail' });
+    const endless = defineTask({ name: 'endless', queue, run: () => (running.resolve(), new Promise(() => {})) });
+    const producer = fleet.producer();
+    const worker = await fleet.worker({ tasks: [endless], shutdownTimeout: 50 });
+    const id = await producer.enqueue(endless);
+    await running.promise;
+    await worker.stop();
+    await expect(producer.result(id)).rejects.toMatchObject({ code: 'TASK_FAILED', cause: { code: 'STOPPED' } });
+  });
+
   it('keeps a checkpoint that is set as the signal aborts', async () => {
     const running = deferred();
     const contract = defineTask({ name: 'task' });

@@ -41,11 +41,20 @@ export interface TaskContext<Input = unknown> {
   readonly ready: () => void;
 }
 
+/** What a context's signal tells, without the cost of making one. */
+export interface Abortable {
+  /** Undefined until the run is aborted. */
+  readonly abortReason: unknown;
+  /** Returns the function that stops listening. */
+  onAbort(listener: () => void): () => void;
+}
+
 /** A context as Drover's own packages see it. Whoever runs a handler (worker, pool, test kit) provides one. */
 export interface RunContext extends TaskContext {
   /** The stored input at first; the schema's output once the handler is called. */
   input: unknown;
   readonly journal: Journal;
+  readonly abortable?: Abortable;
   /** Keeps the end of what the task printed. */
   readonly capture: (stream: 'stdout' | 'stderr', text: string) => void;
   /** In a pool, has the process killed unless the returned function is called within `timeout` and a grace period. */

@@ -1,5 +1,5 @@
 import { deferred, hasCode, queueName, toErrorRecord, tracing } from '@drover/core';
-import type { HandlerSettings, Journal, RunContext, Settled } from '@drover/core';
+import type { Abortable, HandlerSettings, Journal, RunContext, Settled } from '@drover/core';
 import { journalState } from './context-calls.js';
 import { identityOf, pack, type RunItem, type RunMessage } from './protocol.js';
 import type { WorkInfo } from './types.js';
@@ -20,7 +20,8 @@ export class Work {
   onAbort: ((item: number) => void) | undefined;
   private readonly items: RunItem[];
   private readonly settled = deferred<Settled[]>();
-  private readonly listeners: (() => void)[];
+  private readonly abortables: Abortable[];
+  private readonly cleanups: (() => void)[];
 
   /** Throws if an input cannot be sent. */
   constructor(
@@ -32,11 +33,8 @@ export class Work {
     this.info = { id, task: settings.name, queue: queueName(settings.queue), input };
     this.journal = settings.version === undefined ? undefined : contexts[0].journal;
     this.items = contexts.map(toItem);
-    this.listeners = contexts.map(({ signal }, item) => {
-      const listener = () => this.onAbort?.(item);
-      signal.addEventListener('abort', listener);
-      return listener;
-    });
+    this.abortables = contexts.map((ctx) => ctx.abortable ?? watchSignal(ctx.signal));
+    this.cleanups = this.abortables.map((abortable, item) => abortable.onAbort(() => this.onAbort?.(item)));
   }
 
   /** One for each context. It never rejects. */
@@ -46,7 +44,7 @@ export class Work {
 
   /** A cancelled workflow runs on, to undo its steps. */
   get isUndoing(): boolean {
-    return this.journal !== undefined && hasCode(this.contexts[0].signal.reason, 'TASK_CANCELLED');
+    return this.journal !== undefined && hasCode(this.abortables[0]?.abortReason, 'TASK_CANCELLED');
   }
 
   get mustNotRepeat(): boolean {
@@ -56,14 +54,14 @@ export class Work {
 
   /** Whether nobody wants it to go on. One cancelled item does not end its batch. */
   get isAbandoned(): boolean {
-    return this.contexts.every(({ signal }) => signal.aborted) && !this.isUndoing;
+    return this.abortables.every(({ abortReason }) => abortReason) && !this.isUndoing;
   }
 
   toMessage(run: number): RunMessage {
     const message: RunMessage = { type: 'run', run, task: identityOf(this.settings), items: this.items };
     this.items.forEach((item, index) => {
-      const signal = this.contexts[index]?.signal;
-      if (signal?.aborted) item.aborted = toErrorRecord(signal.reason);
+      const reason = this.abortables[index]?.abortReason;
+      if (reason) item.aborted = toErrorRecord(reason);
     });
     if (this.trace) message.trace = this.trace;
     if (this.journal) message.journal = journalState(this.journal);
@@ -71,21 +69,33 @@ export class Work {
   }
 
   settle(outcomes: Settled[]): void {
-    this.listeners.forEach((listener, item) => this.contexts[item]?.signal.removeEventListener('abort', listener));
+    for (const cleanup of this.cleanups) cleanup();
     this.settled.resolve(outcomes);
   }
 
   /** The same failure for every item, except that an aborted one ends for its own reason. */
   failure(error: unknown): Settled[] {
-    return this.contexts.map(({ signal }) => ({
+    return this.abortables.map(({ abortReason }) => ({
       ok: false,
-      error: signal.aborted && !this.isUndoing ? signal.reason : error,
+      error: abortReason && !this.isUndoing ? abortReason : error,
     }));
   }
 
   fail(error: unknown): void {
     this.settle(this.failure(error));
   }
+}
+
+function watchSignal(signal: AbortSignal): Abortable {
+  return {
+    get abortReason(): unknown {
+      return signal.reason;
+    },
+    onAbort(listener) {
+      signal.addEventListener('abort', listener);
+      return () => signal.removeEventListener('abort', listener);
+    },
+  };
 }
 
 function toItem({ id, task, input, meta, attempt, maxAttempts, scheduledFor }: RunContext): RunItem {

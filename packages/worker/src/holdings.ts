@@ -11,7 +11,7 @@ import {
 import type { ClaimLoop } from './claim-loop.js';
 import type { Feed } from './feed.js';
 import type { WorkerSettings } from './options.js';
-import { outcomeOfError, outcomeOfResult } from './outcome.js';
+import { outcomeOfError, outcomeOfResult, outcomeOfStop } from './outcome.js';
 import type { Reporter } from './reporter.js';
 import type { Room } from './room.js';
 import { Run } from './run.js';
@@ -75,10 +75,11 @@ export class Holdings {
   putBackAll(): void {
     for (const run of this.runs) {
       if (run.phase === 'ended') continue;
+      const stopped = new DroverError('STOPPED', 'The worker reached its shutdownTimeout before the task had ended.');
       // One that is past its timeout has used its attempt.
-      const outcome = this.outcomeOfAbort(run) ?? { type: run.phase === 'held' ? 'unstarted' : 'interrupted' };
+      const outcome = this.outcomeOfAbort(run) ?? outcomeOfStop(run, stopped);
       // First, so that a checkpoint set by an abort listener is written under the lease.
-      run.abort(new DroverError('STOPPED', 'The worker is stopping, and has put the task back for another.'));
+      run.abort(stopped);
       this.end(run, outcome);
     }
   }

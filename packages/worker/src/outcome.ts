@@ -81,6 +81,14 @@ export function outcomeOfError(run: Run, thrown: unknown, logger: Logger): Outco
     .then(retry);
 }
 
+/** For a run that the shutdown deadline cuts short. Work that must never repeat is not put back. */
+export function outcomeOfStop(run: Run, reason: Error): Outcome {
+  if (run.phase === 'held') return { type: 'unstarted' };
+  return run.feed.menu.definition?.onOrphan === 'fail' && !run.isWorkflow
+    ? failure(run, reason)
+    : { type: 'interrupted' };
+}
+
 export function failure(run: Run, thrown: unknown): Outcome {
   run.value = toError(thrown);
   const exhausted = run.attempt >= run.maxAttempts;

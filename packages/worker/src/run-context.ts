@@ -1,5 +1,5 @@
 import { clip, decode, encode, pause, Snooze, tracing } from '@drover/core';
-import type { Blobs, Checkpoint, Deps, Duration, Journal, Meta, Producer, RunContext } from '@drover/core';
+import type { Abortable, Blobs, Checkpoint, Deps, Duration, Journal, Meta, Producer, RunContext } from '@drover/core';
 import type { Run } from './run.js';
 
 /** What the contexts of one worker share. */
@@ -48,6 +48,10 @@ export class WorkerContext implements RunContext {
 
   get signal(): AbortSignal {
     return this.#run.signal;
+  }
+
+  get abortable(): Abortable {
+    return this.#run;
   }
 
   get producer(): Producer {

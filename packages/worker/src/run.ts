@@ -29,6 +29,7 @@ export class Run {
   prerequisite: Promise<unknown> | undefined;
   messageListeners: Set<() => void> | undefined;
   private controller: AbortController | undefined;
+  private abortListeners: Set<() => void> | undefined;
   private cancelTimer: (() => void) | undefined;
   private openedStore: RunStore | undefined;
 
@@ -81,8 +82,15 @@ export class Run {
   }
 
   abort(reason: DroverError): void {
-    this.abortReason ??= reason;
-    this.controller?.abort(this.abortReason);
+    if (this.abortReason) return;
+    this.abortReason = reason;
+    this.controller?.abort(reason);
+    this.abortListeners?.forEach((listener) => listener());
+  }
+
+  onAbort(listener: () => void): () => void {
+    const listeners = (this.abortListeners ??= new Set()).add(listener);
+    return () => listeners.delete(listener);
   }
 
   /** A run has one timer: its timeout, and then its grace. */
