@@ -19,8 +19,11 @@ export interface TaskModule {
   config?: unknown;
 }
 
+/** As with an import in TypeScript, a `.js` path that does not exist finds the `.ts` beside it. */
 export function modulePath(module: string | URL): string {
-  return module instanceof URL || module.startsWith('file:') ? fileURLToPath(module) : resolve(module);
+  const path = module instanceof URL || module.startsWith('file:') ? fileURLToPath(module) : resolve(module);
+  const source = path.replace(/\.([cm]?)js$/, '.$1ts');
+  return !existsSync(path) && existsSync(source) ? source : path;
 }
 
 /** With `fresh`, the module and the local files that it imports are evaluated again. */

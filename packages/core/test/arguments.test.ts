@@ -7,6 +7,7 @@ import {
   DroverError,
   formatDuration,
   idSuffix,
+  modulePath,
   parseId,
   queueTag,
   randomId,
@@ -108,6 +109,11 @@ it('doubles a backoff with jitter, up to its maximum', () => {
   expect(Math.min(...jittered)).toBeGreaterThanOrEqual(1600);
   expect(Math.max(...jittered)).toBeLessThanOrEqual(2000);
   expect(new Set(jittered).size).toBeGreaterThan(1);
+});
+
+it('finds a TypeScript module by the name that it has once compiled', () => {
+  expect(modulePath(new URL('../src/ids.js', import.meta.url))).toMatch(/ids\.ts$/);
+  expect(modulePath(new URL('../src/absent.js', import.meta.url))).toMatch(/absent\.js$/);
 });
 
 it('puts the queue, shard and kind in an id', () => {

@@ -72,15 +72,17 @@ end
 local isTime = offer and math.min(due or math.huge, keyDue or math.huge) < now + 1
 if isTime or rarely then due, keyDue = seldom().advance(isTime) end
 
-local claimed, leased, blocked, remain = {}, {}, false, false
-local room = offer and math.min(concurrencyRoom(), (rateRoom())) or 0
-if room > 0 then claimed, leased, blocked, remain = claimAll(offer, room, rarely or not isBare) end
+local rate = queue.rateMax and seldom().rate
+local claimed, leased, blocked, remain, starts = {}, {}, false, false, 0
+local room = offer and math.min(concurrencyRoom(), rate and rate.room() or math.huge) or 0
+if room > 0 then claimed, leased, blocked, remain, starts = claimAll(offer, room, rarely or not isBare) end
+if rate then rate.charge(starts) end
 if rarely then due, keyDue = rarely.advance(false) end
-flushReady()
 
 local status, dueIn = 'idle', math.min(due and math.floor(due) or math.huge, keyDue or math.huge) - now
 if remain or (room == 0 or rarely) and call('EXISTS', prioritizedKey, waitKey) > 0 then
-  local rateLeft, windowEndsIn = rateRoom()
+  local rateLeft, windowEndsIn = math.huge, nil
+  if rate then rateLeft, windowEndsIn = rate.room() end
   dueIn = math.min(dueIn, windowEndsIn or math.huge)
   if rateLeft > 0 and concurrencyRoom() > 0 then status = blocked and 'blocked' or 'more' end
 elseif outcomes[1] and not leased[1] and call('EXISTS', activeKey) == 0 then
@@ -88,7 +90,7 @@ elseif outcomes[1] and not leased[1] and call('EXISTS', activeKey) == 0 then
 end
 
 -- This worker may now be full. The markers pass what it leaves on to another.
-ready.needsMarker = false
+if rarely then rarely.ready.needsMarker = false end
 if status ~= 'idle' then wakeWorker() end
 if due and not offer then call('ZADD', markerKey, due, '1') end
 

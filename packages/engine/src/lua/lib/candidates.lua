@@ -1,5 +1,5 @@
 -- Takes claimed tasks out of `prioritized` and `wait`.
---@use ready
+--@use queue
 
 -- `inList` is the set of those that are in `wait`, if any. `contiguous` says that no candidate was passed over, so that `ids` are the very first.
 local function removeReady(ids, inList, contiguous)

@@ -24,9 +24,9 @@ local function lease(id, started)
   emit('active', 'jobId', id, 'prev', 'waiting')
 end
 
--- Returns the claimed tasks, their ids, whether nothing could be taken for lack of room, and whether candidates remain.
+-- Returns the claimed tasks, their ids, whether nothing could be taken for lack of room, whether candidates remain,
+-- and how many of the claims will start.
 local function claimAll(offer, room, mayHaveListed)
-  flushReady()
   -- One beyond the window tells whether there are more.
   local ids, inList = call('ZRANGE', prioritizedKey, '0', integer(offer.window)), nil
   local listed = mayHaveListed and call('LRANGE', waitKey, integer(-offer.window - 1), '-1')
@@ -66,6 +66,5 @@ local function claimAll(offer, room, mayHaveListed)
 
   removeReady(taken, inList, contiguous)
   callMany('LPUSH', activeKey, leased)
-  chargeRate(starts)
-  return claimed, leased, passedOver and not taken[1], #ids > #taken
+  return claimed, leased, passedOver and not taken[1], #ids > #taken, starts
 end

@@ -1,6 +1,7 @@
 -- The queue's settings, read once for the whole batch, and its event stream.
 --@use base
 local eventsKey, activeKey, markerKey = base .. 'events', base .. 'active', base .. 'marker'
+local prioritizedKey, waitKey = base .. 'prioritized', base .. 'wait'
 
 local meta = call('HMGET', base .. 'meta', 'paused', 'concurrency', 'max', 'duration', 'opts.maxLenEvents',
   'drover.keepCompleted', 'drover.keepFailed')
@@ -28,4 +29,8 @@ end
 local function concurrencyRoom()
   if queue.paused then return 0 end
   return queue.concurrency and math.max(0, queue.concurrency - call('LLEN', activeKey)) or math.huge
+end
+
+local function wakeWorker()
+  call('ZADD', markerKey, '0', '0')
 end

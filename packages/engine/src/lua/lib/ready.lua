@@ -1,6 +1,5 @@
 -- Tasks that can start: BullMQ's `prioritized` set, or its `wait` list for a job with priority 0.
 --@use queue
-local prioritizedKey, waitKey = base .. 'prioritized', base .. 'wait'
 local NORMAL_PRIORITY, PRIORITY_SPAN = 1048576, 4294967296
 
 local ready = { scored = {}, listed = {}, counter = nil, storedCounter = nil, needsMarker = false }
@@ -60,10 +59,6 @@ local function flushReady()
     call('SET', base .. 'pc', integer(ready.counter))
     ready.storedCounter = ready.counter
   end
-end
-
-local function wakeWorker()
-  call('ZADD', markerKey, '0', '0')
 end
 
 flushers[#flushers + 1] = function()

@@ -1,7 +1,6 @@
 -- What an exchange seldom needs. It is defined at first use, since defining it costs more than a plain exchange does.
 --@use finished
 --@use candidates
---@use rate-limit
 local rarely
 
 local function seldom()
@@ -9,12 +8,14 @@ local function seldom()
   --@use settle
   --@use screen
   --@use take-turns
-  rarely = { settleOne = settleOne, screen = screen, readRare = readRare, mergeCandidates = mergeCandidates, outbox = outbox }
+  rarely = { settleOne = settleOne, screen = screen, readRare = readRare, mergeCandidates = mergeCandidates, outbox = outbox,
+    ready = ready, rate = { room = rateRoom, charge = chargeRate } }
 
   -- Makes ready what has become due. Returns when the next delayed task is due, and when the next key wakes.
   function rarely.advance(promotes)
     if promotes then promoteDue(); wakeRestedKeys() end
     settleKeys()
+    flushReady()
     return nextDelayed(), lowestScore(keyTimersKey)
   end
   return rarely
