@@ -41,12 +41,12 @@ test('a cluster loses nothing through failovers and a live migration', { timeout
 });
 
 test('a broken variant of Drover fails the check, with no fault at all', { timeout: LIMIT }, async () => {
-  const sabotage = [
-    // Acknowledges one task in a hundred without storing it.
-    ['add', 'if not standIn then', "if string.find(data, '00}', 1, true) then elseif not standIn then"],
+  const sabotage: Plan['sabotage'] = [
+    // Acknowledges the last task of each batch without storing it.
+    ['add', 'local ids,', "if base:find('main') then for _ = 1, 6 do table.remove(tasks) end end local ids,"],
     ['cancel', 'outcome = cancelTask(args.id)', "outcome = 'cancelled'"],
     ['lib/queue', 'concurrency = tonumber(meta[2])', 'concurrency = nil'],
-    ['lib/keys', 'while held > 0 and admitted < limits.concurrency do', 'while held > 0 do'],
+    ['lib/keys', 'ZPOPMIN', 'ZPOPMAX'],
     ['lib/rescue', 'if not lock then', "if not lock or redis.call('HGET', base .. ids[index], 'ats') == '1' then"],
   ];
   for (const [file, sound] of sabotage) {
@@ -59,7 +59,7 @@ test('a broken variant of Drover fails the check, with no fault at all', { timeo
     // Tasks pile up before the first worker starts, so that those which must take turns are ready together.
     backlog: 4000,
     uses: () => false,
-    sabotage: sabotage.map(([, sound, broken]) => [sound!, broken!]),
+    sabotage,
   });
   const broken = [...new Set(violations.map(([rule]) => rule))];
   expect(broken).toEqual(expect.arrayContaining(['lost', 'cancelled', 'limit', 'order', 'rerun']));

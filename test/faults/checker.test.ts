@@ -72,6 +72,12 @@ test.for<[string, Line[], Partial<Evidence>, string[]]>([
     { completed: 2 },
     ['order'],
   ],
+  [
+    'two of a key at once',
+    [sent(before), sent(after), ...ran(before, 1), ...ran(after, 2)],
+    { completed: 2 },
+    ['order'],
+  ],
   ['a slot with two tasks', [line(0, 'a', 'slot', 500, 'x'), line(1, 'a', 'slot', 500, 'y')], none, ['slots']],
   ['a slot with none', [line(0, 'a', 'slot', 500, 'x'), line(1, 'a', 'slot', 1500, 'y')], none, ['slots']],
   ['a whole workflow', effects(effectsOf(first('workflow'))), none, []],

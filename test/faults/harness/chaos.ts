@@ -48,6 +48,8 @@ export interface Sample {
 export type Verdict = Awaited<ReturnType<typeof runChaos>>;
 
 const DRAIN_LIMIT = 180_000;
+/** Past this producers wait, so that the faults meet tasks that are moving and not only a growing line. */
+const MAX_BACKLOG = 30_000;
 
 /** Runs a fleet of real processes through a plan's faults, lets it recover, and checks what it wrote down. */
 export async function runChaos(plan: Plan) {
@@ -68,7 +70,7 @@ export async function runChaos(plan: Plan) {
     const [input, id] = [{ n: blockers, block: millis }, admin.producer.newId(work)];
     await until(
       'Redis takes a task',
-      () => admin.producer.enqueue(work, input, { id, keepResult: '10m' }),
+      () => admin.producer.enqueue(work, input, { id, priority: -1, keepResult: '10m' }),
       DRAIN_LIMIT,
     );
     await admin.producer.result(id, { timeout: DRAIN_LIMIT }).catch(() => {});
@@ -102,10 +104,16 @@ export async function runChaos(plan: Plan) {
     plan.onSample?.({ elapsed: now() - startedAt, acknowledged: fleet.acknowledged, faults: faults.length, memory });
   }
 
+  async function pace() {
+    const waiting = (await admin.queues.get('main'))?.counts.waiting ?? 0;
+    for (const { role, member } of fleet.seats) if (role === 'producer') member.hold(waiting > MAX_BACKLOG);
+  }
+
+  const pacing = setInterval(() => void pace().catch(() => {}), 500);
   const sampling = plan.onSample && setInterval(() => void sample().catch(() => {}), 1000);
   try {
     const series = await admin.producer.enqueueEvery(PERIOD, tick, undefined, { overlap: 'allow', catchUp: 1000 });
-    const hasBacklog = () => fleet.acknowledged >= (plan.backlog ?? 0);
+    const hasBacklog = () => fleet.acknowledged >= (plan.backlog ?? 0) || fleet.crashes[0];
     await Promise.all(
       roles.map(async (role) => {
         if (role === 'worker') await until('there is a backlog', hasBacklog, DRAIN_LIMIT);
@@ -132,6 +140,7 @@ export async function runChaos(plan: Plan) {
     return { tally: { ...tally, buried: buried.size }, violations, faults, logged: fleet.logged, elapsed };
   } finally {
     clearInterval(sampling);
+    clearInterval(pacing);
     await Promise.all([fleet.close(), admin.close()]);
     await venue.close();
     rmSync(ledger, { recursive: true });

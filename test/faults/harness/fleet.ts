@@ -19,6 +19,8 @@ export interface Member {
   name: string;
   report?: Report;
   signal(signal: NodeJS.Signals): void;
+  /** Tells a producer to make no new tasks for now, or to go on. */
+  hold(isHeld: boolean): void;
   end(signal: 'SIGKILL' | 'SIGTERM'): Promise<void>;
 }
 
@@ -83,6 +85,7 @@ export class Fleet {
     const member: Member = {
       name: `${role}-${serial}`,
       signal: (signal) => void child.kill(signal),
+      hold: (isHeld) => void child.send(isHeld, () => {}),
       async end(signal) {
         expected = signal === 'SIGTERM' ? 0 : signal;
         child.kill(signal);

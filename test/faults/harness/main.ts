@@ -10,7 +10,7 @@ const USAGE = `Usage: scripts/chaos [options]
 
   --tasks N        at least this many tasks (1000000)
   --faults N       at least this many faults (200)
-  --rate N         tasks a second (5000; 2000 in a soak)
+  --rate N         tasks a second, at most (8000; 2000 in a soak)
   --topology NAME  single, sentinel or cluster (single)
   --seed N         repeats a run's faults, though not their timing
   --soak DURATION  such as 10m: no process is replaced, and memory must level off
@@ -48,7 +48,7 @@ function readPlan(): Plan {
       uses,
     };
   }
-  const size = { tasks: count('tasks', 1e6), faults: count('faults', 200), rate: count('rate', 5000) };
+  const size = { tasks: count('tasks', 1e6), faults: count('faults', 200), rate: count('rate', 8000) };
   const roles: Plan['roles'] = ['producer', 'producer', 'worker', 'worker', 'scheduler', 'scheduler'];
   return { ...plan, ...size, roles, rest: 700, uses: (name) => name !== LONG_OUTAGE || size.faults >= 100 };
 }

@@ -21,7 +21,7 @@ export interface Orders extends WorkloadSettings {
   /** Milliseconds by which its clock is wrong. */
   skew: number;
   /** Text to replace in Drover's Lua, which makes a broken variant of it. */
-  sabotage: [sound: string, broken: string][];
+  sabotage: [script: string, sound: string, broken: string][];
 }
 
 export interface Report {
@@ -50,10 +50,11 @@ function setClock(skew: number) {
 
 function breakScripts() {
   const read = fs.readFileSync;
-  fs.readFileSync = ((path: string, encoding: 'utf8') =>
-    String(path).endsWith('.lua')
-      ? orders.sabotage.reduce((lua, [sound, broken]) => lua.replace(sound, broken), read(path, encoding))
-      : read(path, encoding)) as typeof read;
+  fs.readFileSync = ((path: string, encoding: 'utf8') => {
+    const [, sound, broken = ''] =
+      orders.sabotage.find(([script]) => String(path).endsWith(`/lua/${script}.lua`)) ?? [];
+    return sound ? read(path, encoding).replace(sound, broken) : read(path, encoding);
+  }) as typeof read;
   syncBuiltinESMExports();
 }
 
@@ -86,7 +87,10 @@ function producing() {
   }
 
   let [next, last] = [orders.serial * PER_PRODUCER, now()];
+  let isHeld = false;
+  process.on('message', (hold) => (isHeld = hold === true));
   const pace = setInterval(() => {
+    if (isHeld) return;
     const due = Math.min(Math.floor(((now() - last) * orders.rate) / 1000), MAX_PENDING - pending.size);
     if (due > 0) last = now();
     for (let count = 0; count < due; count++) {
@@ -105,7 +109,7 @@ function producing() {
 }
 
 function working() {
-  const settings = { lease: orders.lease, concurrency: 100, shutdownTimeout: '10s', scheduler: false };
+  const settings = { lease: orders.lease, concurrency: 500, shutdownTimeout: '10s', scheduler: false };
   const worker = createWorker({ ...options, ...settings, tasks: Object.values(tasks) });
   worker.on('task:completed', ({ result }) => Array.isArray(result) && noteSoon('recorded', result[0], result[1]));
   return worker;
