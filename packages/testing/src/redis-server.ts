@@ -68,7 +68,7 @@ async function launch(
   { directory, args = [] }: RedisServerOptions,
 ): Promise<RedisServer> {
   const storage = directory
-    ? ['--dir', directory, '--appendonly', 'yes']
+    ? ['--dir', directory, '--appendonly', 'yes', '--hash-max-listpack-value', '1024']
     : ['--dir', tmpdir(), '--dbfilename', `drover-${process.pid}-${port}.rdb`];
   const settings = ['--port', String(port), '--bind', '127.0.0.1', '--save', '', '--maxmemory-policy', 'noeviction'];
   // In its own process group, so that Ctrl-C reaches us first and workers can drain into it.
