@@ -11,6 +11,7 @@ const DIST = join(ROOT, 'dist');
 const COMPILED = /\.[cm]?[jt]s$/;
 const SIBLING_IMPORT = /(\b(?:from|import|module|resolve)\s*\(?\s*)(['"])@drover\/([\w-]+)([\w/-]*)\2/g;
 
+const tsc = findCompiler();
 rmSync(DIST, { recursive: true, force: true });
 compile();
 filesUnder(DIST).forEach(makeSiblingImportsRelative);
@@ -18,8 +19,18 @@ copyUncompiledFiles();
 await bundleDashboard();
 makeCommandsExecutable();
 
+function findCompiler() {
+  try {
+    return join(dirname(createRequire(import.meta.url).resolve('typescript/package.json')), 'bin/tsc');
+  } catch {
+    console.error(
+      "The build needs the repository's dependencies. Run scripts/start --once first, which installs them.",
+    );
+    return process.exit(1);
+  }
+}
+
 function compile() {
-  const tsc = join(dirname(createRequire(import.meta.url).resolve('typescript/package.json')), 'bin/tsc');
   const { status } = spawnSync(process.execPath, [tsc, '-p', 'tsconfig.build.json'], { cwd: ROOT, stdio: 'inherit' });
   if (status !== 0) process.exit(status ?? 1);
 }

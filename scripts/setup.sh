@@ -4,6 +4,7 @@
 
 ROOT="$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)"
 TOOLS="$ROOT/.drover/tools"
+OLDEST_REDIS=7
 PNPM_VERSION=10.34.10 # 11 needs Node 22
 
 cd "$ROOT" || exit
@@ -35,21 +36,36 @@ install_and_build() {
 }
 
 ensure_redis() {
-  if [ -n "${DROVER_REDIS_SERVER:-}" ] || has redis-server || has valkey-server; then return; fi
+  if [ -n "${DROVER_REDIS_SERVER:-}" ] || choose_redis; then return; fi
+  say "There is no redis-server or valkey-server of version $OLDEST_REDIS or later on PATH."
 
-  local missing='There is no redis-server or valkey-server on PATH.'
-  if has apt-get && can_be_root; then
-    say "$missing Installing redis-server with apt."
-    apt_install redis-server
-  elif has brew; then
-    say "$missing Installing redis with Homebrew."
-    brew install redis >&2
-  elif find_conda >/dev/null; then
-    say "$missing Installing redis-server from conda-forge into $TOOLS."
-    conda_install redis-server
+  # An old Redis may be in use, so the system's package is never upgraded. Each way that fails leaves it to the next.
+  if ! has redis-server && has apt-get && can_be_root; then
+    say 'Installing redis-server with apt'
+    apt_install redis-server && choose_redis && return
   fi
-  has redis-server ||
-    give_up "$missing It could not be installed with apt, brew or conda. Install one, or set DROVER_REDIS_SERVER to its path."
+  if ! has redis-server && has brew; then
+    say 'Installing redis with Homebrew'
+    brew install redis >&2 && choose_redis && return
+  fi
+  if find_conda >/dev/null; then
+    say "Installing redis-server from conda-forge into $TOOLS"
+    conda_install redis-server && choose_redis && return
+  fi
+  give_up "Redis $OLDEST_REDIS or later could not be installed with apt, brew or conda." \
+    'Install it or Valkey, or set DROVER_REDIS_SERVER to its path.'
+}
+
+# Names the first server on PATH that is new enough. Some distributions still ship Redis 6.
+choose_redis() {
+  local program
+  while read -r program; do
+    if [[ $("$program" --version </dev/null) =~ v=([0-9]+) ]] && ((BASH_REMATCH[1] >= OLDEST_REDIS)); then
+      export DROVER_REDIS_SERVER=$program
+      return
+    fi
+  done < <(type -aP redis-server valkey-server)
+  return 1
 }
 
 can_be_root() { [ "$(id -u)" = 0 ] || has sudo; }
