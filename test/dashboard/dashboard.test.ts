@@ -4,6 +4,7 @@ import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import { createSingleton, defineQueue, defineSchedule, defineTask, defineWorkflow, PermanentError } from 'drovermq';
 import { Hono } from 'hono';
+import type { Route } from 'playwright-core';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { startProxy } from '../support/proxy.js';
 import { CHROMIUM } from './chromium.js';
@@ -167,6 +168,29 @@ describe.skipIf(!CHROMIUM)('the dashboard', () => {
       await press('Delete');
       await dialog.getByRole('button', { name: 'Delete' }).click();
       await textOf(page.getByRole('main')).toContain('There are no queues yet');
+    });
+
+    test('a drain is awaited for longer than other requests', async () => {
+      const { page, open, press, dialog, producer } = await stage();
+      await producer.enqueueMany(send, numbered(3));
+      await open('queues/mail');
+      await press('Drain');
+      await page.evaluate('AbortSignal.timeout = () => AbortSignal.abort(); undefined');
+      await dialog.getByRole('button', { name: 'Drain' }).click();
+      await textOf(page.getByRole('log')).toContain('Deleted 3 tasks.');
+    });
+
+    test('a slow count does not swap the question that is being answered', async () => {
+      const { page, open, press, dialog, producer } = await stage();
+      await producer.enqueueMany(send, numbered(3));
+      const count = new Promise<Route>((resolve) => void page.route('**/tasks/bulk', resolve));
+      await open('tasks?state=waiting');
+      await press('Delete all');
+      await page.getByRole('link', { name: 'Queues' }).click();
+      await press('Limits of mail');
+      await (await count).continue();
+      await textOf(page.getByRole('log', { includeHidden: true })).toContain('"Delete 3 waiting tasks?" was not asked');
+      await textOf(dialog).toContain('Limits of mail');
     });
   });
 

@@ -50,9 +50,10 @@ export const api = {
   createQueue: (name: string) => request('POST', 'queues', { body: { name } }),
   updateQueue: (name: string, body: QueueChanges) => request('PATCH', at`queues/${name}`, { body }),
   steerQueue: (name: string, verb: Steer) => request('POST', at`queues/${name}/${verb}`),
-  drainQueue: async (name: string) => (await request<{ deleted: number }>('POST', at`queues/${name}/drain`)).deleted,
+  drainQueue: async (name: string) =>
+    (await request<{ deleted: number }>('POST', at`queues/${name}/drain`, { untimed: true })).deleted,
   deleteQueue: (name: string, force: boolean) =>
-    request('DELETE', at`queues/${name}`, { query: { force: `${force}` } }),
+    request('DELETE', at`queues/${name}`, { query: { force: `${force}` }, untimed: true }),
 
   keys: (queue: string, signal: AbortSignal) => list<KeyReport>(at`queues/${queue}/keys`, signal),
   updateKey: ({ queue, group, key }: KeyRef, body: KeyChanges) =>

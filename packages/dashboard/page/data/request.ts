@@ -33,12 +33,14 @@ export interface RequestOptions {
   query?: Query;
   body?: unknown;
   signal?: AbortSignal;
+  /** For work that grows with a queue's size, where a long silence is no sign of trouble. */
+  untimed?: boolean;
 }
 
 export async function request<Reply = void>(
   method: string,
   path: string,
-  { query, body, signal }: RequestOptions = {},
+  { query, body, signal, untimed }: RequestOptions = {},
 ): Promise<Wire<Reply>> {
   const { token } = access.get();
   const response = await fetch(`api/v1/${path}${toSearch(query)}`, {
@@ -48,7 +50,7 @@ export async function request<Reply = void>(
       ...(body !== undefined && { 'content-type': 'application/json' }),
     },
     body: body === undefined ? undefined : JSON.stringify(body),
-    signal: AbortSignal.any([AbortSignal.timeout(TIMEOUT), ...(signal ? [signal] : [])]),
+    signal: AbortSignal.any([...(untimed ? [] : [AbortSignal.timeout(TIMEOUT)]), ...(signal ? [signal] : [])]),
   }).catch(() => {
     throw new ApiError(`The server does not answer.${method === 'GET' ? '' : ' The change may have been made.'}`);
   });

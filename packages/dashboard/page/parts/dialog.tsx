@@ -20,7 +20,11 @@ export interface Question {
 // Apart from the rows that ask, which come and go as the page refreshes.
 const asked = createStore<Question | undefined>(undefined);
 
-export const ask = (question: Question) => asked.set(question);
+/** A question that comes late, after a slow count, must not take the place of the one that the operator is answering. */
+export function ask(question: Question): void {
+  if (asked.get()) throw new Error(`"${question.title}" was not asked, because another dialog was open.`);
+  asked.set(question);
+}
 
 export const answersOf = (form: HTMLFormElement): Answers =>
   Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, (value as string).trim()]));

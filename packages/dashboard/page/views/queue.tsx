@@ -150,7 +150,12 @@ function drain({ name, counts }: QueueReport): void {
   const doomed = format.plural(counts.waiting + counts.scheduled + counts.retrying, 'task');
   ask({
     title: `Drain ${name}?`,
-    body: <p>This deletes all that is waiting, scheduled or retrying, {doomed} at present. It cannot be undone.</p>,
+    body: (
+      <p>
+        This deletes all that is waiting, scheduled or retrying, {doomed} at present, except workflow runs that have
+        begun. It cannot be undone.
+      </p>
+    ),
     verb: 'Drain',
     danger: true,
     run: async () => `Deleted ${format.plural(await api.drainQueue(name), 'task')}.`,
