@@ -176,3 +176,28 @@ test('a subscriber whose server has gone silent connects again', async () => {
   proxy.heal();
   await expect.poll(subscribers).toHaveLength(1);
 });
+
+test('a batch that finds its script gone is not overtaken by one that finds it back', async () => {
+  const { server, ...clients } = await start();
+  const proxy = await startProxy(server.port);
+  onTestFinished(() => proxy.close());
+  const seen: number[] = [];
+  const step = defineTask({
+    name: 'step',
+    key: { of: () => 'one', ordered: true },
+    run: (n: number) => void seen.push(n),
+  });
+  const [producer, other] = [clientsOf(proxy.url, clients.options.namespace).producer(), clients.producer()];
+  await Promise.all([producer.enqueue(step, 0), other.enqueue(echo, 0)]);
+
+  await server.client.pipeline().script('FLUSH').config('RESETSTAT').exec();
+  proxy.delay(1000);
+  const first = producer.enqueue(step, 1);
+  await expect.poll(() => server.client.info('errorstats')).toContain('NOSCRIPT');
+  await other.enqueue(echo, 0);
+  await Promise.all([first, producer.enqueue(step, 2)]);
+
+  await clients.worker({ tasks: [step, echo] });
+  await expect.poll(() => seen).toHaveLength(3);
+  expect(seen).toEqual([0, 1, 2]);
+});

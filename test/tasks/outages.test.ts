@@ -33,6 +33,20 @@ it.each([0, 1])(
   },
 );
 
+it('writes nothing of an enqueueMany after a batch that Redis refused', async () => {
+  const { client, namespace } = fleet.redis;
+  const producer = fleet.producer();
+  const inputs = Array.from({ length: 1000 }, (_, n) => n);
+  // One input of the first batch has an id whose receipt cannot be read, which fails that batch and no other.
+  const id = producer.newId(echo);
+  await client.set(`${namespace}:own:{default}:receipt:${id.slice(9, 13)}`, 'not a hash');
+  const error = await producer
+    .enqueueMany(echo, inputs, (n) => (n === 0 ? { id } : undefined))
+    .catch((thrown) => thrown);
+  expect(error).toMatchObject({ code: 'REDIS_ERROR', index: 0, ids: [] });
+  expect(await waiting()).toBe(0);
+});
+
 it('makes one task when the reply to an enqueue is lost', async () => {
   const proxy = await useProxy();
   const producer = fleet.producer({ redis: proxy.url });

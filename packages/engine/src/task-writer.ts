@@ -7,8 +7,14 @@ import { script } from './script.js';
 interface Pending {
   task: NewTask;
   deadline: number;
+  chain: Chain | undefined;
   resolve: (id: string) => void;
   reject: (error: unknown) => void;
+}
+
+/** Ties tasks together so that none is written once an earlier one has failed. */
+export interface Chain {
+  failed: boolean;
 }
 
 interface AddReply {
@@ -32,6 +38,8 @@ export class TaskWriter {
   private buffers = new Map<Shard, Pending[]>();
   /** By shard: `tag, batch` of receipts that are no longer needed. The next batch deletes them. */
   private readonly settled = new Map<Shard, string[]>();
+  /** By shard: the last batch, as `[tag, batch]`, which is emptied once that batch has ended. */
+  private readonly latest = new Map<Shard, string[]>();
   private readonly inFlight = new Set<Promise<void>>();
   private readonly registrations = new Set<Promise<unknown>>();
   private waitingBytes = 0;
@@ -45,7 +53,7 @@ export class TaskWriter {
   ) {}
 
   /** Resolves with the task's id, or that of the task which it duplicates. */
-  add(ref: QueueRef, task: NewTask): Promise<string> {
+  add(ref: QueueRef, task: NewTask, chain?: Chain): Promise<string> {
     return new Promise((resolve, reject) => {
       const { connection, queues } = this.engine;
       if (this.waitingBytes > MAX_WAITING_BYTES && connection.isDown) {
@@ -54,7 +62,7 @@ export class TaskWriter {
           'Redis is unreachable, and too many tasks are already waiting for it. Nothing was written, so it is safe to try again.',
         );
       }
-      const pending = { task, deadline: performance.now() + connection.timeout, resolve, reject };
+      const pending = { task, deadline: performance.now() + connection.timeout, chain, resolve, reject };
       const queue = this.registrations.size === 0 && queues.known(ref);
       if (queue) this.buffer(queue, pending);
       else this.bufferOnceRegistered(ref, pending);
@@ -101,7 +109,9 @@ export class TaskWriter {
   private buffer(queue: StoredQueue, pending: Pending): void {
     const shard =
       requiredShard(queue, pending.task) ?? queue.shards[this.turn % queue.shards.length] ?? queue.shards[0];
-    if (this.buffers.size === 0) setImmediate(() => this.flush());
+    // With a call in flight there is time to gather more. Without one, Redis is waiting for us.
+    if (this.buffers.size === 0 && this.inFlight.size > 0) setImmediate(() => this.flush());
+    else if (this.buffers.size === 0) process.nextTick(() => this.flush());
     const buffered = this.buffers.get(shard);
     // Unbound tasks share a shard for as long as they share a call.
     if (!buffered) this.buffers.set(shard, [pending]);
@@ -132,7 +142,7 @@ export class TaskWriter {
     try {
       const tasks: unknown[] = [];
       batch.forEach(({ task }, index) => tasks.push(ids[index], ...toStoreArguments(task)));
-      const { duplicates, fresh } = await this.write(shard, tag, tasks, batch[0]?.deadline ?? 0);
+      const { duplicates, fresh } = await this.write(shard, tag, tasks, batch[0] as Pending);
       for (let at = 0; at < duplicates.length; at += 2) ids[duplicates[at] as number] = duplicates[at + 1] as string;
       // The queue had no keys: Redis may have lost its registry too, or an operator deleted the queue.
       if (fresh) await this.engine.queues.register(shard.queue, 1000).catch(() => {});
@@ -146,14 +156,18 @@ export class TaskWriter {
     }
   }
 
-  private async write(shard: Shard, tag: string, tasks: unknown[], deadline: number): Promise<AddReply> {
+  private async write(shard: Shard, tag: string, tasks: unknown[], { deadline, chain }: Pending): Promise<AddReply> {
     const batch = `${this.engine.id}.${this.batches++}`;
-    const args = { tasks, tag, batch, settled: this.settled.get(shard) ?? [] };
+    const after = this.latest.get(shard) ?? [];
+    const args = { tasks, tag, batch, after, abandoned: false, settled: this.settled.get(shard) ?? [] };
+    const name = [tag, batch];
+    this.latest.set(shard, name);
     this.settled.delete(shard);
     let sends = 0;
-    const reply = await this.engine.connection.send(
+    const sent = this.engine.connection.send(
       async (client) => {
         sends++;
+        args.abandoned = chain?.failed === true;
         if (this.replicas === 0) return addTasks.run(client, shard, args);
         const patience = Math.max(1, Math.min(2000, Math.floor((deadline - performance.now()) * 0.8)));
         const [added, copies] = await addTasks.runAndWait(client, shard, args, this.replicas, patience);
@@ -167,6 +181,8 @@ export class TaskWriter {
       Math.max(deadline - performance.now(), this.engine.connection.isReady ? this.engine.connection.timeout / 2 : 0),
       shard,
     );
+    if (chain) sent.catch(() => (chain.failed = true));
+    const reply = await sent.finally(() => (name.length = 0));
     // After a resend, the first copy may still be on its way, and needs the receipt.
     if (sends === 1) this.settled.set(shard, [...(this.settled.get(shard) ?? []), tag, batch]);
     return reply;
@@ -187,7 +203,8 @@ function* split(buffered: Pending[], size: number): Generator<Pending[]> {
   let bytes = 0;
   for (let end = 1; end <= buffered.length; end++) {
     bytes += sizeOf(buffered[end - 1] as Pending);
-    if (end < buffered.length && end - start < size && bytes < MAX_BATCH_BYTES) continue;
+    const isSameChain = buffered[end]?.chain === buffered[start]?.chain;
+    if (end < buffered.length && isSameChain && end - start < size && bytes < MAX_BATCH_BYTES) continue;
     yield buffered.slice(start, end);
     [start, bytes] = [end, 0];
   }

@@ -1,11 +1,11 @@
 import { checkFunction, checkOptions, DroverError, invalid, messageOf, withDetails } from '@drover/core';
 import type { AnyTask, EnqueueManyOptions, EnqueueOptions } from '@drover/core';
-import { applyOptions, ENQUEUE_OPTIONS, queueOf, type PreparedTask } from '@drover/engine';
+import { applyOptions, ENQUEUE_OPTIONS, queueOf, type Chain, type PreparedTask } from '@drover/engine';
 import type { Sender } from './sender.js';
 
 type Options = EnqueueManyOptions | ((input: unknown, index: number) => EnqueueOptions | undefined);
 
-const CHUNK_TASKS = 500;
+const CHUNK_TASKS = 250;
 const CHUNK_BYTES = 1024 * 1024;
 /** How long a slow source may keep what it has already given from being sent. */
 const LINGER = 20;
@@ -67,14 +67,17 @@ function readOptions(ref: AnyTask | string, options: Options | undefined) {
   return { optionsFor: () => passed, onBatch: onBatch === undefined ? undefined : checkFunction(onBatch, 'onBatch') };
 }
 
-/** One chunk is with Redis while the next is filled, so memory is bounded and nothing is sent after a failure. */
+/** Two chunks are with Redis while the next is filled. They are chained, so that none is written after a failure. */
 class Upload {
   readonly ids: string[] = [];
   failure: { error: unknown; index: number } | undefined;
   private chunk: PreparedTask[] = [];
   private bytes = 0;
   private sent = 0;
+  private readonly chain: Chain = { failed: false };
+  /** Each settles when a chunk has been written and reported: the last chunk, and the one before it. */
   private writing: Promise<void> = Promise.resolve();
+  private earlier: Promise<void> = Promise.resolve();
   private lingering: NodeJS.Timeout | undefined;
 
   constructor(
@@ -97,11 +100,12 @@ class Upload {
   async flush(): Promise<void> {
     clearTimeout(this.lingering);
     this.lingering = undefined;
-    const [chunk, previous] = [this.chunk, this.writing];
+    const { chunk, earlier, writing: previous } = this;
     [this.chunk, this.bytes] = [[], 0];
     if (chunk.length === 0) return;
-    this.writing = previous.then(() => (this.failure ? undefined : this.write(chunk)));
-    await previous;
+    this.earlier = previous;
+    this.writing = earlier.then(() => (this.failure ? previous : this.write(chunk, previous)));
+    await earlier;
     // The writer sends at the end of this turn, and filling the next chunk must not delay that.
     await new Promise((resolve) => setImmediate(resolve));
   }
@@ -110,8 +114,11 @@ class Upload {
     return this.writing;
   }
 
-  private async write(chunk: PreparedTask[]): Promise<void> {
-    const results = await Promise.allSettled(chunk.map((prepared) => this.sender.send(this.ref, prepared)));
+  private async write(chunk: PreparedTask[], previous: Promise<void>): Promise<void> {
+    const results = await Promise.allSettled(
+      chunk.map((prepared) => this.sender.send(this.ref, prepared, undefined, this.chain)),
+    );
+    await previous;
     const ids: string[] = [];
     results.forEach((result, offset) => {
       if (result.status === 'fulfilled') ids.push(result.value);

@@ -9,7 +9,7 @@ import {
   type AnyTask,
   type EnqueueOptions,
 } from '@drover/core';
-import { prepareTask, type Engine, type NewTask, type PreparedTask, type TaskWriter } from '@drover/engine';
+import { prepareTask, type Chain, type Engine, type NewTask, type PreparedTask, type TaskWriter } from '@drover/engine';
 import type { Registry } from 'prom-client';
 
 export type Timing = Pick<NewTask, 'delay' | 'at'>;
@@ -51,7 +51,7 @@ export class Sender {
     return prepareTask(ref, input, options, this.maxDataSize);
   }
 
-  send(ref: AnyTask | string, prepared: PreparedTask, timing?: Timing): Promise<string> {
+  send(ref: AnyTask | string, prepared: PreparedTask, timing?: Timing, chain?: Chain): Promise<string> {
     const { queue, task } = prepared;
     if (timing && task.debounce !== undefined) {
       throw new DroverError(
@@ -61,10 +61,10 @@ export class Sender {
     }
     if (timing) Object.assign(task, timing);
     const tracer = tracing();
-    if (!tracer) return this.write(ref, prepared);
+    if (!tracer) return this.write(ref, prepared, chain);
     return tracer.span(messagingSpan('send', queueName(queue), task.name), async (annotate) => {
       task.trace = tracer.carrier();
-      const id = await this.write(ref, prepared);
+      const id = await this.write(ref, prepared, chain);
       annotate('messaging.message.id', id);
       return id;
     });
@@ -74,8 +74,8 @@ export class Sender {
     await Promise.allSettled(this.validating);
   }
 
-  private write(ref: AnyTask | string, prepared: PreparedTask): Promise<string> {
-    const written = this.writer.add(prepared.queue, prepared.task);
+  private write(ref: AnyTask | string, prepared: PreparedTask, chain: Chain | undefined): Promise<string> {
+    const written = this.writer.add(prepared.queue, prepared.task, chain);
     return this.metrics || logsInfo(this.engine.logger) ? this.observe(ref, prepared, written) : written;
   }
 

@@ -84,11 +84,15 @@ export class ClaimLoop {
   schedule(): void {
     if (this.scheduled) return;
     this.scheduled = true;
-    setImmediate(() => {
-      this.scheduled = false;
-      this.pass();
-    });
+    // With a call in flight there is time to gather more. Without one, Redis is waiting for us.
+    if (this.feeds.some((feed) => feed.callsInFlight > 0)) setImmediate(this.scheduledPass);
+    else process.nextTick(this.scheduledPass);
   }
+
+  private readonly scheduledPass = (): void => {
+    this.scheduled = false;
+    this.pass();
+  };
 
   private onMarker(feed: Feed | undefined): void {
     if (!feed) return this.schedule();
@@ -96,7 +100,8 @@ export class ClaimLoop {
     feed.hot = true;
     feed.blocked = false;
     feed.wakes++;
-    this.sendAll();
+    // One call: there is often just one task, and a second call would delay its start.
+    this.sendRound();
     // Otherwise the reply listens again, and nothing has to interrupt a wait on the other feeds.
     if (feed.callsInFlight > callsBefore) return;
     void this.listener.passOn(feed.shard);
@@ -105,15 +110,11 @@ export class ClaimLoop {
 
   private pass(): void {
     if (this.closed) return;
-    this.sendAll();
+    for (let round = 0; round < MAX_CALLS_PER_FEED && this.sendRound(); round++);
     this.listener.listen(
       this.feeds.filter((feed) => !feed.hot && !feed.blocked && !feed.retired).map(({ shard }) => shard),
     );
     this.hooks.onPass();
-  }
-
-  private sendAll(): void {
-    for (let round = 0; round < MAX_CALLS_PER_FEED && this.sendRound(); round++);
   }
 
   /** At most one call to each feed. Returns whether it made any. */

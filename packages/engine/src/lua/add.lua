@@ -4,11 +4,22 @@
 -- args.tasks     flat: id, name, data, options, priority, extra or false (see storeTask), with three more extras:
 --                chosen (the sender picked the id), uniqueFor, and debounce (a key)
 -- args.batch     this batch's id, and args.tag the part that the ids made for it share
+-- args.after     { tag, batch } of the batch before it, if that has had no answer yet
+-- args.abandoned only to learn whether an earlier send of this batch was written
 -- args.settled   { tag, batch, … } of earlier batches whose replies arrived
 -- Returns { duplicates = { position, id of the task that stands for it, … }, fresh = whether the queue had no keys }.
 --@use store-plain
 local RECEIPT_LIFE = '660000'
 local tasks, receiptKey = args.tasks, own .. 'receipt:' .. args.tag
+
+-- Redis can turn one batch down and take the next, as when another client has just loaded this script again.
+if args.after[1] and call('HEXISTS', own .. 'receipt:' .. args.after[1], args.after[2]) == 0 then
+  return redis.error_reply('TRYAGAIN The batch before this one has not arrived')
+end
+
+if args.abandoned and call('HEXISTS', receiptKey, args.batch) == 0 then
+  return redis.error_reply('ERR An earlier task could not be written, so this one was not')
+end
 
 local ids, isPlain = {}, true
 for at = 1, #tasks, 6 do
@@ -45,7 +56,10 @@ if isPlain and not mayBeLate then
   reserveOrders(#ids)
   for at = 1, #tasks, 6 do storePlain(tasks[at], tasks[at + 1], tasks[at + 2], tasks[at + 3], tasks[at + 4]) end
 else
-  duplicates = addEachOnce()
+  local ok, result = pcall(addEachOnce)
+  -- The receipt must not vouch for a batch that failed.
+  if not ok then call('HDEL', receiptKey, args.batch); error(result) end
+  duplicates = result
 end
 
 for at = 1, #args.settled, 2 do call('HDEL', own .. 'receipt:' .. args.settled[at], args.settled[at + 1]) end
