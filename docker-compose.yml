@@ -32,7 +32,9 @@ x-healthcheck: &healthcheck
 services:
   redis:
     image: redis:7.4-alpine
-    command: [redis-server, --appendonly, 'yes', --maxmemory, 1gb, --maxmemory-policy, noeviction]
+    # With the last setting, a task whose input is up to 1 KiB stays in Redis's compact encoding.
+    command: >-
+      redis-server --appendonly yes --maxmemory 1gb --maxmemory-policy noeviction --hash-max-listpack-value 1024
     restart: unless-stopped
     volumes:
       - redis:/data
