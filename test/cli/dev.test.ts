@@ -40,6 +40,14 @@ test('dev needs nothing else, is found by commands in its folder, reloads on a s
   expect(isAlive(redisPid)).toBe(false);
 });
 
+test('dev gives its Redis to the clients that the module creates', async () => {
+  const folder = scratchFolder();
+  const module = `${greeter('hello')} export const setup = () => console.log(JSON.stringify({ msg: 'setup', url: process.env.REDIS_URL }));`;
+  const { dev } = await startDev(folder.path, [folder.write('tasks.ts', module)]);
+  const urlIn = (message: string) => dev.records().find(({ msg }) => msg === message).url;
+  expect(urlIn('setup')).toBe(urlIn('private Redis started'));
+});
+
 test('after dev is killed, the next one ends the Redis that was left, and has its data', async () => {
   const { path } = scratchFolder();
   const first = await startDev(path);

@@ -96,6 +96,12 @@ export function connectionOf(flags: GlobalFlags, config: Connection = {}): Conne
   return given({ namespace, redis: typeof redis === 'string' ? toRedisSource(redis, cluster) : redis });
 }
 
+/** Makes a URL the default for the clients that a module creates itself, which would otherwise use another Redis. */
+export function shareRedisUrl(flags: GlobalFlags): void {
+  const { redis } = flags.redis === undefined ? {} : connectionOf(flags);
+  if (typeof redis === 'string') process.env.REDIS_URL = redis;
+}
+
 /** A password may have a comma in it. */
 function urlsIn(text: string): string[] {
   return text.split(/,\s*(?=rediss?:)/);

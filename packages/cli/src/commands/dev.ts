@@ -11,7 +11,7 @@ import {
 import type { Command } from 'commander';
 import { EXIT } from '../exit-codes.js';
 import { flag, given, port, setting } from '../flags.js';
-import { addCommand, connectionOf } from '../invocation.js';
+import { addCommand, connectionOf, shareRedisUrl } from '../invocation.js';
 import { startDevRedis } from '../services/dev-redis.js';
 import { configOf, createModuleWorker, workerOptions, type WorkerFlags } from '../services/module-worker.js';
 import { logOptions, openLog, serve } from '../services/serve.js';
@@ -57,8 +57,9 @@ export function addDevCommand(program: Command): void {
 }
 
 async function startAll(path: string | undefined, flags: Flags, logger: Logger, startup: Startup): Promise<void> {
-  const module = path === undefined ? undefined : await loadTaskModule(path);
   const redis = flags.redis ?? (process.env.REDIS_URL || (await startRedis(flags, logger, startup)));
+  shareRedisUrl({ ...flags, redis });
+  const module = path === undefined ? undefined : await loadTaskModule(path);
   const connection = connectionOf({ ...flags, redis }, module && configOf(module));
   const { createServer } = await import('@drover/server');
   let server = createServer({ ...connection, ...given({ port: flags.port }), logger });
@@ -91,6 +92,9 @@ async function startRedis(flags: Flags, logger: Logger, { defer, stopping }: Sta
     process.exit(EXIT.failed);
   });
   logger.info({ url: redis.url }, 'private Redis started');
+  if (flags.redisPort === undefined && !redis.url.endsWith(':6379')) {
+    logger.warn({}, `port 6379 is taken, so run your application with REDIS_URL=${redis.url}`);
+  }
   return redis.url;
 }
 

@@ -1,7 +1,7 @@
 import { deferred, loadTaskModule, queueName, silentLogger } from '@drover/core';
 import type { Command } from 'commander';
 import { flag } from '../flags.js';
-import { addCommand } from '../invocation.js';
+import { addCommand, shareRedisUrl } from '../invocation.js';
 import { createModuleWorker, workerOptions, type ModuleWorker, type WorkerFlags } from '../services/module-worker.js';
 import { logOptions, openLog, serve } from '../services/serve.js';
 import { stopSignal } from '../signals.js';
@@ -38,6 +38,7 @@ async function work(path: string, flags: Flags): Promise<void> {
   // Heard from the start: by default SIGHUP would end a worker that is still loading.
   process.on('SIGHUP', () => void created.promise.then((worker) => (stopping.aborted ? undefined : worker.reload())));
   const logger = await openLog(flags);
+  shareRedisUrl(flags);
   const worker = await createModuleWorker(path, await loadTaskModule(path), flags, logger);
   const serving = serve(worker, stopping, logger);
   created.resolve(worker);
