@@ -1,16 +1,11 @@
 import type { Admin } from '@drover/admin';
-import { DroverError, type ClientOptions, type RedisSource } from '@drover/core';
 import type { Command, Option } from 'commander';
-import { usageError } from './exit-codes.js';
-import { examples, flag, given, setting, toggled } from './flags.js';
-import { findDevRedis } from './services/dev-redis.js';
+import { connectionOf, type ConnectionFlags } from './connection.js';
+import { examples, flag, given } from './flags.js';
 import { createLogger } from './terminal/logger.js';
 import { printJson, write } from './terminal/output.js';
 
-export interface GlobalFlags {
-  redis?: string;
-  cluster?: boolean;
-  namespace?: string;
+export interface GlobalFlags extends ConnectionFlags {
   json?: boolean;
   /** Of the commands that deal with singletons. */
   lockServers?: string[];
@@ -35,9 +30,6 @@ export interface Invocation<Flags = object> {
   /** Prints `data` under `--json`, and otherwise `text`, which has escaped whatever came from users. */
   print: (data: unknown, text: string) => Promise<void>;
 }
-
-export const lockServersFlag = (): Option =>
-  setting('--lock-servers <urls>', 'those of the singletons that have their own', urlsIn);
 
 export const verboseFlag = (): Option => flag('-v, --verbose', 'write a log line for each task to stderr');
 
@@ -82,37 +74,5 @@ export async function withAdmin<Flags>(
     await run({ admin, flags, print: (data, text) => (flags.json ? printJson(data) : write(text && `${text}\n`)) });
   } finally {
     await admin.close();
-  }
-}
-
-type Connection = Pick<ClientOptions, 'redis' | 'namespace'>;
-
-/** The flags, else what a module's `config` says, else `REDIS_URL`, else the Redis of a `drover dev` in this folder. */
-export function connectionOf(flags: GlobalFlags, config: Connection = {}): Connection {
-  const namespace = flags.namespace ?? config.namespace;
-  const redis = flags.redis ?? config.redis ?? (process.env.REDIS_URL || findDevRedis());
-  const cluster = toggled(flags.cluster, 'DROVER_CLUSTER');
-  if (cluster && redis === undefined) throw usageError('--cluster needs the URL of a node, in --redis or REDIS_URL.');
-  return given({ namespace, redis: typeof redis === 'string' ? toRedisSource(redis, cluster) : redis });
-}
-
-/** Makes a URL the default for the clients that a module creates itself, which would otherwise use another Redis. */
-export function shareRedisUrl(flags: GlobalFlags): void {
-  const { redis } = flags.redis === undefined ? {} : connectionOf(flags);
-  if (typeof redis === 'string') process.env.REDIS_URL = redis;
-}
-
-/** A password may have a comma in it. */
-function urlsIn(text: string): string[] {
-  return text.split(/,\s*(?=rediss?:)/);
-}
-
-function toRedisSource(text: string, cluster: boolean | undefined): RedisSource {
-  if (!text.startsWith('{')) return cluster ? { cluster: urlsIn(text) } : text;
-  try {
-    return JSON.parse(text) as RedisSource;
-  } catch {
-    // The parser's message quotes the text, which may hold a password.
-    throw new DroverError('INVALID_ARGUMENT', '--redis starts like JSON, but is not valid JSON.');
   }
 }

@@ -34,7 +34,6 @@ export function createProgram(): Command {
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({ outputError: (text, write) => write(printableLines(withoutPasswords(text))) })
     .showHelpAfterError('Add --help for the options and examples.')
-
     .exitOverride();
 
   program.commandsGroup('Run:');

@@ -9,9 +9,10 @@ import {
   type Startup,
 } from '@drover/core';
 import type { Command } from 'commander';
+import { connectionOf, shareRedisUrl } from '../connection.js';
 import { EXIT } from '../exit-codes.js';
 import { flag, given, port, setting } from '../flags.js';
-import { addCommand, connectionOf, shareRedisUrl } from '../invocation.js';
+import { addCommand } from '../invocation.js';
 import { startDevRedis } from '../services/dev-redis.js';
 import { configOf, createModuleWorker, workerOptions, type WorkerFlags } from '../services/module-worker.js';
 import { logOptions, openLog, serve } from '../services/serve.js';

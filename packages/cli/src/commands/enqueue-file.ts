@@ -1,7 +1,7 @@
 import { text } from 'node:stream/consumers';
+import { parseExactJson } from '@drover/admin/json';
 import { queueName, type AnyTask } from '@drover/core';
 import { usageError } from '../exit-codes.js';
-import { parseExactJson } from '@drover/admin/json';
 import { Plan } from '../import/plan.js';
 import { sendPlan } from '../import/send.js';
 import { Source } from '../import/source.js';
@@ -9,7 +9,8 @@ import { withAdmin, type Invocation } from '../invocation.js';
 import { stopSignal } from '../signals.js';
 import { remark, write } from '../terminal/output.js';
 import { plural, printable } from '../terminal/text.js';
-import { enqueueOne, runOptionsOf, uniqueOf, type EnqueueFlags } from './enqueue-flags.js';
+import type { EnqueueFlags } from './enqueue-flags.js';
+import { enqueueOne, runOptionsOf, uniqueOf } from './enqueue-request.js';
 
 /** Checks the whole input, and only then enqueues a task for each row. */
 export async function enqueueFile(task: AnyTask | string, flags: EnqueueFlags): Promise<void> {

@@ -1,24 +1,16 @@
+import { parseExactJson } from '@drover/admin/json';
 import { applySchema, DroverError, hasCode, type AnyTask } from '@drover/core';
 import type { Command } from 'commander';
 import { usageError } from '../exit-codes.js';
 import { given } from '../flags.js';
-import { parseExactJson } from '@drover/admin/json';
 import { hasRowsOnStdin } from '../import/stdin.js';
 import { hasPlaceholder } from '../import/template.js';
 import { addCommand, withAdmin, type Invocation } from '../invocation.js';
 import { formatData } from '../terminal/formats.js';
 import { printJson, remark } from '../terminal/output.js';
 import { enqueueFile } from './enqueue-file.js';
-import {
-  checkFlagsFit,
-  enqueueOne,
-  enqueueOptions,
-  findDefinition,
-  hasFlagOnlyFor,
-  runOptionsOf,
-  uniqueOf,
-} from './enqueue-flags.js';
-import type { EnqueueFlags, Mode } from './enqueue-flags.js';
+import { checkFlagsFit, enqueueOptions, hasFlagOnlyFor, type EnqueueFlags, type Mode } from './enqueue-flags.js';
+import { enqueueOne, findDefinition, runOptionsOf, uniqueOf } from './enqueue-request.js';
 
 /** Long enough for a result to be read from a queue that keeps none. */
 const KEEP_AWAITED_RESULT = 60_000;
@@ -47,10 +39,9 @@ export function addEnqueueCommand(program: Command): void {
       if (mode === 'bulk') return enqueueFile(task, flags);
 
       const input = json === undefined ? undefined : parseExactJson(json, 'The input');
-      if (!flags.dryRun)
-        return withAdmin(flags, (invocation) => (mode === 'one' ? single : series)(invocation, task, input));
-      if (typeof task !== 'string') await applySchema(task.input, input, 'input');
-      await printJson(input);
+      if (flags.dryRun) return preview(task, input);
+      const enqueue = mode === 'one' ? single : series;
+      await withAdmin(flags, (invocation) => enqueue(invocation, task, input));
     },
   );
 }
@@ -67,6 +58,11 @@ async function modeOf(flags: EnqueueFlags, json: string | undefined): Promise<Mo
     throw usageError('Those flags are for many tasks. Pass --file, or pipe the rows in.');
   }
   return (await hasRowsOnStdin({ patient: !hasFlagOnlyFor(flags, 'one') })) ? 'bulk' : 'one';
+}
+
+async function preview(task: AnyTask | string, input: unknown): Promise<void> {
+  if (typeof task !== 'string') await applySchema(task.input, input, 'input');
+  await printJson(input);
 }
 
 async function single({ admin, flags, print }: Invocation<EnqueueFlags>, task: AnyTask | string, input: unknown) {

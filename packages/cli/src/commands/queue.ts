@@ -1,21 +1,14 @@
-import type { QueueChanges, QueueReport } from '@drover/admin';
-import {
-  formatDuration,
-  TASK_STATES,
-  type RateLimitOptions,
-  type Retention,
-  type RetentionOptions,
-} from '@drover/core';
+import type { QueueChanges } from '@drover/admin';
+import type { RateLimitOptions, RetentionOptions } from '@drover/core';
 import type { Command } from 'commander';
 import { found, usageError } from '../exit-codes.js';
 import { clearable, duration, flag, given, integer, list, orCleared, rate } from '../flags.js';
 import type { Clearable, Parser } from '../flags.js';
 import { addAdminCommand, addNoun, type Invocation } from '../invocation.js';
-import { formatRate, limitCell, OVERRIDE_LEGEND } from '../terminal/formats.js';
 import { confirm } from '../terminal/output.js';
-import { formatDetails, formatSection, formatTable, styled } from '../terminal/table.js';
-import { formatNumber, formatSpan, paint, plural, printable } from '../terminal/text.js';
+import { plural, printable } from '../terminal/text.js';
 import { addPauseAndResume, yesFlag } from './common-verbs.js';
+import { formatQueue, formatQueues } from './queue-views.js';
 
 interface LimitFlags<Concurrency, Rate, Keep> {
   concurrency?: Concurrency;
@@ -163,69 +156,4 @@ function changesOf(flags: SetFlags): QueueChanges {
 
 function unlessEmpty<Values extends object>(values: Values): Values | undefined {
   return Object.keys(values).length > 0 ? values : undefined;
-}
-
-export function formatQueues(queues: QueueReport[], throughput?: (queue: QueueReport) => number | undefined): string {
-  if (queues.length === 0) return 'There are no queues.';
-  const anySuspended = queues.some(({ counts }) => counts.suspended > 0);
-  const anyRate = queues.some(({ rateLimit }) => rateLimit);
-  const table = formatTable(queues, {
-    queue: ({ name, paused }) => styled(paused && 'yellow', paused ? `${name} (paused)` : name),
-    waiting: ({ counts }) => counts.waiting,
-    running: ({ counts }) => counts.running,
-    scheduled: ({ counts }) => counts.scheduled,
-    retrying: ({ counts }) => styled(counts.retrying > 0 && 'yellow', counts.retrying),
-    ...(anySuspended && { suspended: ({ counts }: QueueReport) => counts.suspended }),
-    completed: ({ counts }) => counts.completed,
-    failed: ({ counts }) => styled(counts.failed > 0 && 'red', counts.failed),
-    ...(throughput && { 'per second': throughput }),
-    oldest: ({ oldestWaitingAge: age }) => (age === undefined ? undefined : formatSpan(age)),
-    nodes: ({ nodes }) => nodes.length,
-    limit: ({ concurrency, overridden }) => limitCell(concurrency, overridden.includes('concurrency')),
-    ...(anyRate && {
-      rate: (queue: QueueReport) => limitCell(formatRate(queue.rateLimit), queue.overridden.includes('rateLimit')),
-    }),
-  });
-  const starred = queues.some(({ overridden }) => overridden.some((limit) => limit !== 'keep'));
-  return [table, ...(starred ? [paint('dim', OVERRIDE_LEGEND)] : []), ...queues.flatMap(formatWarnings)].join('\n');
-}
-
-function formatQueue(queue: QueueReport): string {
-  const { name, counts, totals, keep, nodes, oldestWaitingAge: age } = queue;
-  const limit = (which: QueueReport['overridden'][number], text: string | number = 'unlimited') =>
-    queue.overridden.includes(which) ? styled('yellow', `${text} (set by an operator)`) : text;
-  const kept = (policy: Retention) =>
-    limit('keep', policy.count === 0 ? 'none' : `${formatNumber(policy.count)}, for ${formatDuration(policy.age)}`);
-  const details = formatDetails({
-    Queue: name,
-    Paused: queue.paused,
-    Concurrency: limit('concurrency', queue.concurrency),
-    'Rate limit': limit('rateLimit', formatRate(queue.rateLimit)),
-    'Keeps completed': kept(keep.completed),
-    'Keeps failed': kept(keep.failed),
-    'On orphan': queue.onOrphan,
-    Shards: queue.shards > 1 ? queue.shards : undefined,
-    Stored:
-      TASK_STATES.flatMap((state) => (counts[state] > 0 ? `${formatNumber(counts[state])} ${state}` : [])).join(', ') ||
-      'nothing',
-    'In all': `${formatNumber(totals.completed)} completed, ${formatNumber(totals.failed)} failed`,
-    'Oldest waiting': age === undefined ? undefined : formatSpan(age),
-    Schedules: queue.schedules || undefined,
-    Handlers: queue.tasks.join(', '),
-  });
-  const nodeTable = formatTable(nodes, {
-    node: (node) => node.name,
-    id: ({ id }) => id,
-    running: ({ running }) => running,
-    runs: ({ runs }) => runs,
-    'mean run': ({ runs, runTime }) => (runs > 0 ? formatSpan(runTime / runs) : undefined),
-    'mean wait': ({ runs, waitTime }) => (runs > 0 ? formatSpan(waitTime / runs) : undefined),
-  });
-  return [details, ...formatWarnings(queue), ...(nodes.length > 0 ? [formatSection('Nodes', nodeTable)] : [])].join(
-    '\n',
-  );
-}
-
-function formatWarnings({ name, warnings }: QueueReport): string[] {
-  return warnings.map(({ message }) => paint('yellow', printable(`warning: ${name}: ${message}`)));
 }

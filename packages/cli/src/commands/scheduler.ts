@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
+import { connectionOf } from '../connection.js';
 import { given } from '../flags.js';
-import { addCommand, connectionOf, type GlobalFlags } from '../invocation.js';
+import { addCommand, type GlobalFlags } from '../invocation.js';
 import { logOptions, metricsOptions, openLog, serve, type MetricsFlags } from '../services/serve.js';
 import { stopSignal } from '../signals.js';
 import type { LogFlags } from '../terminal/logger.js';

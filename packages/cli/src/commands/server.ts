@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
+import { connectionOf, lockServersFlag } from '../connection.js';
 import { given, integer, list, port, setting, toggle, toggled } from '../flags.js';
-import { addCommand, connectionOf, lockServersFlag, type GlobalFlags } from '../invocation.js';
+import { addCommand, type GlobalFlags } from '../invocation.js';
 import { logOptions, openLog, serve } from '../services/serve.js';
 import { stopSignal } from '../signals.js';
 import type { LogFlags } from '../terminal/logger.js';

@@ -1,6 +1,7 @@
 import type { SingletonReport } from '@drover/admin';
 import type { Command } from 'commander';
-import { addAdminCommand, addNoun, lockServersFlag } from '../invocation.js';
+import { lockServersFlag } from '../connection.js';
+import { addAdminCommand, addNoun } from '../invocation.js';
 import { formatTable, styled } from '../terminal/table.js';
 import { printable } from '../terminal/text.js';
 import { addPauseAndResume } from './common-verbs.js';

@@ -7,8 +7,8 @@ import { addAdminCommand, type Invocation } from '../invocation.js';
 import { stopSignal } from '../signals.js';
 import { write } from '../terminal/output.js';
 import { paint, plural, printable } from '../terminal/text.js';
-import { formatNodes } from './node.js';
-import { formatQueues } from './queue.js';
+import { formatNodes } from './node-views.js';
+import { formatQueues } from './queue-views.js';
 
 interface Flags {
   watch?: boolean;
@@ -81,7 +81,8 @@ function formatStatus({ namespace, time, queues, nodes }: Status, previous?: Sta
     const before = previous?.queues.find(({ name }) => name === queue.name)?.totals;
     if (!previous || !before) return undefined;
     const ended = queue.totals.completed + queue.totals.failed - before.completed - before.failed;
-    return Math.max(0, Math.round((ended * 10_000) / Math.max(1, time.getTime() - previous.time.getTime())) / 10);
+    const seconds = Math.max(1, time.getTime() - previous.time.getTime()) / 1000;
+    return Math.max(0, Math.round((ended / seconds) * 10) / 10);
   };
   const live = nodes.filter(({ state }) => state !== 'dead').length;
   const heading = `${printable(namespace)}: ${plural(queues.length, 'queue')}, ${plural(live, 'live node')}`;

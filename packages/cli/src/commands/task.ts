@@ -1,9 +1,9 @@
 import type { TaskAction, TaskFilter } from '@drover/admin';
+import { parseExactJson } from '@drover/admin/json';
 import { checkChoice, DroverError, TASK_STATES } from '@drover/core';
 import type { Command } from 'commander';
 import { found, usageError } from '../exit-codes.js';
 import { duration, flag, given, integer, list, pairsFlag, pastMoment, type Parser } from '../flags.js';
-import { parseExactJson } from '@drover/admin/json';
 import { addAdminCommand, addNoun, type Invocation } from '../invocation.js';
 import { stopSignal } from '../signals.js';
 import { formatData } from '../terminal/formats.js';

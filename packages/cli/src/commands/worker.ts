@@ -1,7 +1,8 @@
 import { deferred, loadTaskModule, queueName, silentLogger } from '@drover/core';
 import type { Command } from 'commander';
+import { shareRedisUrl } from '../connection.js';
 import { flag } from '../flags.js';
-import { addCommand, shareRedisUrl } from '../invocation.js';
+import { addCommand } from '../invocation.js';
 import { createModuleWorker, workerOptions, type ModuleWorker, type WorkerFlags } from '../services/module-worker.js';
 import { logOptions, openLog, serve } from '../services/serve.js';
 import { stopSignal } from '../signals.js';

@@ -1,5 +1,5 @@
-import { clip, DroverError, toEpochMillis } from '@drover/core';
 import { isExact, parseExactJson } from '@drover/admin/json';
+import { clip, DroverError, toEpochMillis } from '@drover/core';
 
 /** `unsure` is for a file with semicolons, which is how places with a decimal comma save CSV. */
 export type DecimalMark = 'point' | 'comma' | 'unsure';

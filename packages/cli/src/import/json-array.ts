@@ -1,5 +1,5 @@
-import { messageOf } from '@drover/core';
 import { parseExactJson } from '@drover/admin/json';
+import { messageOf } from '@drover/core';
 import { badLine, MAX_ROW_SIZE, rowTooLarge, type Row } from './row.js';
 
 const LINES_ADVICE = 'If the file has one JSON value on each line, pass --format jsonl.';

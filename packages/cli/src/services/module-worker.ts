@@ -3,9 +3,10 @@ import { invalid, loadTaskModule, modulePath, type Logger, type Service, type Ta
 import type { PoolOptions } from '@drover/pool';
 import type { WorkerOptions } from '@drover/worker';
 import type { Option } from 'commander';
+import { connectionOf } from '../connection.js';
 import { usageError } from '../exit-codes.js';
 import { duration, given, integer, list, setting, toggle, toggled, type Parser } from '../flags.js';
-import { connectionOf, type GlobalFlags } from '../invocation.js';
+import type { GlobalFlags } from '../invocation.js';
 import { metricsOptions, type MetricsFlags } from './serve.js';
 
 export interface WorkerFlags extends GlobalFlags, MetricsFlags {

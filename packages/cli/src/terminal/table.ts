@@ -28,9 +28,8 @@ export function formatTable<Row>(rows: readonly Row[], columns: Columns<Row>): s
       return numeric ? padding + painted : painted + (index < all.length - 1 ? padding : '');
     });
   });
-  return Array.from({ length: rows.length + 1 }, (_, row) => rendered.map((column) => column[row]).join('  ')).join(
-    '\n',
-  );
+  const lines = Array.from({ length: rows.length + 1 }, (_, row) => rendered.map((column) => column[row]).join('  '));
+  return lines.join('\n');
 }
 
 /** One thing's properties, a line each. Those without a value are left out. */
