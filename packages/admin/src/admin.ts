@@ -6,7 +6,6 @@ import { createProducerOn } from '@drover/producer';
 import { SingletonDirectory, toLockTargets } from '@drover/singleton';
 import type { Admin, AdminOptions } from './api.js';
 import { Bulk } from './bulk.js';
-import { createWorkflowAdmin } from './catalog.js';
 import { examine } from './doctor.js';
 import { createKeyAdmin } from './keys.js';
 import { createNodeAdmin } from './nodes.js';
@@ -15,6 +14,7 @@ import { createScheduleAdmin } from './schedules.js';
 import { createSingletonAdmin } from './singletons.js';
 import { createTaskAdmin } from './tasks.js';
 import { createTokenAdmin } from './tokens.js';
+import { createWorkflowAdmin } from './workflows.js';
 
 export function createAdmin(options: AdminOptions = {}): Admin {
   checkOptions(options, [...CLIENT_OPTIONS, 'timeout', 'lockServers'], 'the options of createAdmin');

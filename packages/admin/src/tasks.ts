@@ -4,7 +4,7 @@ import { findTask, type Engine } from '@drover/engine';
 import { CHANGES, type ChangeOutcome } from '@drover/engine/admin';
 import type { TaskAction, TaskAdmin } from './api-tasks.js';
 import type { Bulk } from './bulk.js';
-import { createQueueFinder } from './catalog.js';
+import { createQueueFinder } from './queue-finder.js';
 import { toSearch } from './task-filter.js';
 import { createTaskSearch } from './task-search.js';
 

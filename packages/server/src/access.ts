@@ -1,7 +1,7 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import { isIPv4 } from 'node:net';
 import type { Admin, Role } from '@drover/admin';
-import { Refusal } from './refusal.js';
+import { Refusal } from './responses.js';
 
 export interface Caller {
   role: Role;

@@ -8,7 +8,7 @@ import type { Access } from './access.js';
 import { readFleetMetrics } from './fleet-metrics.js';
 import { describeApi } from './openapi.js';
 import { readBody, readQuery } from './read-request.js';
-import { errorResponse, jsonResponse } from './refusal.js';
+import { errorResponse, jsonResponse } from './responses.js';
 import { API_ROOT, VIEWERS } from './route.js';
 import { routes } from './routes/index.js';
 

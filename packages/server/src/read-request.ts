@@ -1,7 +1,7 @@
 import { parseExactJson } from '@drover/admin/json';
 import { DroverError, messageOf } from '@drover/core';
 import { z } from 'zod';
-import { Refusal } from './refusal.js';
+import { Refusal } from './responses.js';
 
 const NO_QUERY = z.strictObject({});
 

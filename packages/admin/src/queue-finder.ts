@@ -1,6 +1,6 @@
-import { checkIdentifier, checkInteger, checkName, checkOptions, DroverError } from '@drover/core';
+import { checkName, DroverError } from '@drover/core';
 import { listNodes, readCatalog, type Engine } from '@drover/engine';
-import type { TaskAdmin, WorkflowAdmin } from './api-tasks.js';
+import type { TaskAdmin } from './api-tasks.js';
 
 const REMEMBER_FOR = 1000;
 
@@ -29,18 +29,5 @@ export function createQueueFinder(engine: Engine): TaskAdmin['queueOf'] {
     }
     recent.set(task, { queue, at: performance.now() });
     return queue;
-  };
-}
-
-export function createWorkflowAdmin(engine: Engine): WorkflowAdmin {
-  return {
-    async outline(workflow) {
-      checkOptions(workflow, ['queue', 'name', 'version'], 'the workflow');
-      const [queue, name] = [checkIdentifier(workflow.queue, 'queue'), checkName(workflow.name, 'name')];
-      const version = workflow.version === undefined ? undefined : checkInteger(workflow.version, 'version', 0);
-      return (await readCatalog(engine))
-        .filter((entry) => entry.queue === queue && entry.task === name && entry.version === (version ?? entry.version))
-        .sort((a, b) => (b.version ?? 0) - (a.version ?? 0))[0]?.outline;
-    },
   };
 }
