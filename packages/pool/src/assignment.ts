@@ -48,11 +48,9 @@ export class Assignment {
     this.watches ??= new Map();
     this.watches.get(number)?.();
     this.watches.delete(number);
-    if (timeout !== undefined)
-      this.watches.set(
-        number,
-        after(timeout + this.killGrace, () => this.process.evict(this.work)),
-      );
+    if (timeout === undefined) return;
+    const cancel = after(timeout + this.killGrace, () => this.process.evict(this.work));
+    this.watches.set(number, cancel);
   }
 
   capture(stream: Stream, text: string): void {

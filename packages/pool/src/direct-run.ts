@@ -2,9 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { after, Cancelled, checkFunction, checkOptions, DroverError, formatDuration, invalid } from '@drover/core';
 import { deferred, PutBack, queueName, Snooze, Suspended, toMillis } from '@drover/core';
 import type { Blobs, HandlerSettings, Logger, Producer, RunContext } from '@drover/core';
+import { DirectJournal, needsWorker } from './direct-journal.js';
 import type { Dispatcher } from './dispatcher.js';
 import { isDeath } from './endings.js';
-import { MemoryJournal, needsWorker } from './memory-journal.js';
 import type { PoolRunOptions } from './types.js';
 import { valueOf, Work } from './work.js';
 
@@ -21,7 +21,7 @@ const MAX_CRASHES = 6;
 /** One call of `pool.run`: it does for its task what a worker would, short of retrying. */
 export class DirectRun {
   private readonly controller = new AbortController();
-  private readonly journal = new MemoryJournal(this.controller.signal);
+  private readonly journal = new DirectJournal(this.controller.signal);
   private readonly ctx: RunContext;
   private readonly timeout: number | undefined;
 

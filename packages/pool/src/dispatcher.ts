@@ -66,9 +66,9 @@ export class Dispatcher implements Capacity {
   available(): number {
     if (!this.isOpen || this.line.size > 0) return 0;
     const takers = this.takers();
-    if (this.settings.strategy.onlyFree) return takers.length;
+    if (this.settings.strategy.onlyFree || takers.length === 0) return takers.length;
     const running = takers.reduce((sum, process) => sum + process.running, 0);
-    return takers.length && Math.max(0, takers.length + this.settings.maxBacklog - running);
+    return Math.max(0, takers.length + this.settings.maxBacklog - running);
   }
 
   onAvailable(listener: () => void): () => void {

@@ -185,10 +185,9 @@ export class PoolProcess implements Assignee {
       case 'failed':
         return this.giveUp(fromErrorRecord(message.error));
       case 'stopped': {
+        if (!message.error) return;
         const { logger, settings } = this.host;
-        return (
-          message.error && logger.error({ err: fromErrorRecord(message.error), pool: settings.name }, 'teardown failed')
-        );
+        return logger.error({ err: fromErrorRecord(message.error), pool: settings.name }, 'teardown failed');
       }
       default:
         return this.peer.receive(message);

@@ -92,9 +92,8 @@ export class Roster {
   /** Takes the seat that is least missed: an empty one, else an idle one, from the launcher that has most. */
   private async removeSeat(): Promise<void> {
     const use = ({ process }: Seat) => (process?.takesWork ? 1 + process.running : 0);
-    const seat = this.seats.reduce((best, next) =>
-      (use(next) - use(best) || this.share(best.source) - this.share(next.source)) <= 0 ? next : best,
-    );
+    const leastMissedFirst = (a: Seat, b: Seat) => use(a) - use(b) || this.share(b.source) - this.share(a.source);
+    const seat = this.seats.reduce((best, next) => (leastMissedFirst(next, best) <= 0 ? next : best));
     this.seats = this.seats.filter((other) => other !== seat);
     seat.removed.abort();
     seat.process?.retire();

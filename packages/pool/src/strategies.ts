@@ -10,7 +10,7 @@ export interface Strategy {
   pick(processes: readonly ProcessInfo[], work: WorkInfo): ProcessInfo | undefined;
 }
 
-export const STRATEGY_NAMES = ['work-conserving', 'first-available', 'round-robin', 'random'] as const;
+const STRATEGY_NAMES = ['work-conserving', 'first-available', 'round-robin', 'random'] as const;
 export type StrategyName = (typeof STRATEGY_NAMES)[number];
 
 const BUILT_IN: Record<StrategyName, () => Omit<Strategy, 'name'>> = {

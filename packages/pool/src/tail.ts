@@ -1,4 +1,4 @@
-export const MAX_OUTPUT = 16 * 1024;
+const MAX_OUTPUT = 16 * 1024;
 
 /** The end of a text that keeps growing. */
 export class Tail {

@@ -2,7 +2,7 @@ import { basename } from 'node:path';
 import { checkOptions, invalid, toMillis, type Duration } from '@drover/core';
 import { bundleRelay } from './bundle.js';
 import type { Launcher } from './launcher.js';
-import { checkNodeOptions, checkText, checkWords, NODE_OPTIONS } from './local.js';
+import { checkNodeOptions, checkText, checkWords, NODE_OPTIONS } from './options.js';
 import { BOOTSTRAP, RelayChannel, type Route } from './relay-channel.js';
 import { checkCodeOptions, packShipment, type CodeOptions } from './shipment.js';
 import type { NodeOptions } from './subprocess.js';

@@ -4,7 +4,7 @@ import { readFile } from 'node:fs/promises';
 import { checkOptions, DroverError, invalid, messageOf, modulePath } from '@drover/core';
 import { BUNDLE, PROGRAM, TARBALL, type Files, type LaunchOrder } from '../relay/frames.js';
 import { bundleModule, bundleProgram } from './bundle.js';
-import { checkText } from './local.js';
+import { checkText } from './options.js';
 
 export interface CodeOptions {
   /**

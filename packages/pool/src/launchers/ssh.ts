@@ -1,7 +1,7 @@
 import { checkOptions, invalid } from '@drover/core';
 import { REMOTE_OPTIONS, remoteLauncher, type RemoteOptions } from './command.js';
 import type { Launcher } from './launcher.js';
-import { checkWords } from './local.js';
+import { checkWords } from './options.js';
 
 export interface SshOptions extends RemoteOptions {
   /** More arguments for the ssh client, such as `['-p', '2222']`. */

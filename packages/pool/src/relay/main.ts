@@ -52,7 +52,10 @@ async function launch(order: LaunchOrder, files: Files | undefined): Promise<voi
   hungUp.signal.throwIfAborted();
   const options = { ...order, execArgv: ['--enable-source-maps', ...(order.execArgv ?? [])] };
   child = forkChild(store.program, module, options, {
-    message: (message) => ('text' in Object(message) ? sendOutput : send)({ type: 'message', message }),
+    message(message) {
+      if ((message as { type?: string } | null)?.type === 'output') sendOutput({ type: 'message', message });
+      else send({ type: 'message', message });
+    },
     output: (stream, text) => sendOutput({ type: 'output', stream, text }),
     closed: leave,
   });

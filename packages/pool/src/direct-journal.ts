@@ -1,7 +1,7 @@
 import { DroverError, pause, type InboxMessage, type Journal, type JournalChange } from '@drover/core';
 
 /** The journal of a workflow that runs with no worker: it can sleep, retry and undo, but nothing can write to it. */
-export class MemoryJournal implements Journal {
+export class DirectJournal implements Journal {
   version: number | undefined;
   crashes = 0;
   /** When the run that last suspended wants to go on. */
