@@ -42,7 +42,9 @@ export class Declarer {
         throw new DroverError(cause.code, `Schedule "${name}": ${cause.message}`, { cause });
       });
       const queue = queueName(series.queue);
-      if (!byQueue.get(queue)?.push(series)) byQueue.set(queue, [series]);
+      const all = byQueue.get(queue) ?? [];
+      all.push(series);
+      byQueue.set(queue, all);
     }
     return new Declarer(engine, byQueue);
   }

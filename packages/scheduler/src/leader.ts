@@ -30,9 +30,14 @@ export class Leader {
         return LOOK_FOR_QUEUES;
       },
     }).start();
-    const wakeAll = () =>
-      [finder, ...[...tickers.values()].map(({ routine }) => routine)].forEach((each) => each.wake());
-    const onNotice = (notice: Notice) => (tickers.get('shard' in notice ? notice.shard : '')?.routine ?? finder).wake();
+    const wakeAll = () => {
+      finder.wake();
+      for (const { routine } of tickers.values()) routine.wake();
+    };
+    const onNotice = (notice: Notice) => {
+      const ticker = 'shard' in notice ? tickers.get(notice.shard) : undefined;
+      (ticker?.routine ?? finder).wake();
+    };
     const listeners = [
       engine.mailbox.listen('scheduler', { onNotice, onSubscribed: wakeAll }),
       engine.connection.onReady(wakeAll),

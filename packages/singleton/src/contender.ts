@@ -92,8 +92,13 @@ export class Contender extends Emitter<SingletonEvents> implements Singleton {
       try {
         const untilFree = await store.timeUntilFree();
         if (stopping.aborted) return;
-        if (untilFree > 0) [this.state, this.collisions] = ['waiting', 0];
-        wait = untilFree > 0 ? Math.min(ping, untilFree) : await (this.turn = this.takeTurn(store, stopping));
+        if (untilFree > 0) {
+          this.state = 'waiting';
+          this.collisions = 0;
+          wait = Math.min(ping, untilFree);
+        } else {
+          wait = await (this.turn = this.takeTurn(store, stopping));
+        }
       } catch (error) {
         if (!stopping.aborted) this.reportOutage(error as Error);
       }
@@ -105,7 +110,10 @@ export class Contender extends Emitter<SingletonEvents> implements Singleton {
   private async takeTurn(store: LeaseStore, stopping: AbortSignal): Promise<number> {
     const { ping, interval, backoff } = this.settings;
     const grant = await store.acquire();
-    if (stopping.aborted) return typeof grant === 'string' ? 0 : store.release(grant.token).then(() => 0);
+    if (stopping.aborted) {
+      if (typeof grant !== 'string') await store.release(grant.token);
+      return 0;
+    }
     this.state = grant === 'paused' ? 'paused' : 'waiting';
     if (grant === 'paused') return ping;
     if (grant === 'taken') return backoffDelay({ ...AFTER_COLLISION, max: ping }, ++this.collisions);

@@ -62,9 +62,20 @@ export interface TestRun<Result = unknown> extends TaskReport<Result> {
   elapsed: number;
 }
 
-const OPTIONS = 'deps meta attempts tasks signals cancelAfter middleware producer blobs now maxTurns maxDataSize'.split(
-  ' ',
-);
+const OPTIONS = [
+  'deps',
+  'meta',
+  'attempts',
+  'tasks',
+  'signals',
+  'cancelAfter',
+  'middleware',
+  'producer',
+  'blobs',
+  'now',
+  'maxTurns',
+  'maxDataSize',
+];
 
 /** Runs a task or workflow to its end, retries included, without Redis and without waiting. A failure is no rejection. */
 export async function runTask<Input, Result>(

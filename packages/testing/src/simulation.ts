@@ -22,7 +22,10 @@ export class Simulation {
   add(spec: SimulatedTaskSpec): SimulatedTask {
     const task: SimulatedTask = new SimulatedTask(this.world, {
       ...spec,
-      onEnd: (end) => (this.open.delete(task), spec.onEnd?.(end)),
+      onEnd: (end) => {
+        this.open.delete(task);
+        spec.onEnd?.(end);
+      },
     });
     this.tasks.set(spec.id, task);
     this.open.add(task);
@@ -31,7 +34,13 @@ export class Simulation {
 
   /** Has something happen at a moment. Of things due at one moment, the first to be registered comes first. */
   at(dueAt: number, happen: () => void): void {
-    const event = { dueAt, takeTurn: () => (this.open.delete(event), happen()) };
+    const event = {
+      dueAt,
+      takeTurn: () => {
+        this.open.delete(event);
+        happen();
+      },
+    };
     this.open.add(event);
   }
 

@@ -72,6 +72,8 @@ async function assemble<Setup extends Deps>(given: WorkerOptions<Setup>, { defer
     return { served: queues.map(({ name }) => name), busy: busy.map(({ name }) => name) };
   }
 
+  const isIdle = async () => (await survey()).busy.length === 0;
+
   async function drain(drainOptions: DrainOptions = {}): Promise<void> {
     checkOptions(drainOptions, ['advance', 'timeout'], 'the options of drain');
     const { advance, timeout = '30s' } = drainOptions;
@@ -82,10 +84,9 @@ async function assemble<Setup extends Deps>(given: WorkerOptions<Setup>, { defer
       const turnsBefore = turns;
       const { served, busy } = await survey();
       // The queues are not read at one instant, and a call or a child's end may be on its way between two of them.
-      const isQuiet = busy.length === 0 && !(await hasUnrelayedEntries(engine)) && (await survey()).busy.length === 0;
+      const isQuiet = busy.length === 0 && !(await hasUnrelayedEntries(engine)) && (await isIdle());
       if (!isQuiet || turns !== turnsBefore) await pause(POLL_PERIOD);
-      else if (!(await skipper.skip(served, limit)) && turns === turnsBefore && (await survey()).busy.length === 0)
-        return;
+      else if (!(await skipper.skip(served, limit)) && turns === turnsBefore && (await isIdle())) return;
       if (performance.now() < deadline) continue;
       const cause = busy.length > 0 ? `Tasks are waiting or running in: ${busy.join(', ')}.` : 'Tasks keep coming due.';
       const advice = 'For work that never ends, pass advance. For slow work, raise timeout.';

@@ -14,7 +14,7 @@ export interface Question {
   verb: string;
   danger?: boolean;
   /** Resolves with what to tell the operator. `signal` aborts when the dialog is closed. */
-  run: (answers: Answers, job: { signal: AbortSignal; report: (progress: string) => void }) => Promise<string>;
+  run: (answers: Answers, dialog: { signal: AbortSignal; report: (progress: string) => void }) => Promise<string>;
 }
 
 // Apart from the rows that ask, which come and go as the page refreshes.

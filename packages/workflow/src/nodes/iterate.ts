@@ -81,10 +81,15 @@ function finder(path: string, owner: string): Callback {
   const keys = path.split(/[.[\]]+/).filter(Boolean);
   return (ctx) =>
     keys.reduce<unknown>((value, key, depth) => {
-      const isMember = depth === 0 || (typeof value === 'object' && value !== null && Object.hasOwn(value, key));
-      const next = value instanceof Map ? value.get(key) : isMember ? Reflect.get(value as object, key) : undefined;
+      // The context's own members are getters on its prototype.
+      const next: unknown = depth === 0 ? Reflect.get(ctx, key) : memberOf(value, key);
       if (next !== undefined) return next;
       const missing = keys.slice(0, depth + 1).join('.');
       throw new DroverError('INVALID_INPUT', `The path "${path}" of ${owner} leads nowhere: there is no ${missing}.`);
     }, ctx);
+}
+
+function memberOf(value: unknown, key: string): unknown {
+  if (value instanceof Map) return value.get(key);
+  return typeof value === 'object' && value !== null && Object.hasOwn(value, key) ? Reflect.get(value, key) : undefined;
 }
