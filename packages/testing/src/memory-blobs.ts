@@ -7,9 +7,7 @@ import { DroverError, toMillis, type BlobInfo, type BlobMetadata, type Blobs } f
 export function createMemoryBlobs(): Blobs {
   const stored = new Map<string, { info: BlobInfo; content: Buffer }>();
   const newestFirst = (metadata: BlobMetadata = {}) =>
-    [...stored.values()]
-      .reverse()
-      .filter(({ info }) => Object.entries(metadata).every(([key, value]) => info.metadata[key] === value));
+    [...stored.values()].reverse().filter(({ info }) => hasMetadata(info, metadata));
   const find = (name: string, metadata?: BlobMetadata) =>
     stored.get(name) ?? newestFirst(metadata).find(({ info }) => info.filename === name);
 
@@ -46,4 +44,11 @@ export function createMemoryBlobs(): Blobs {
     }),
     delete: async (id) => stored.delete(id),
   };
+}
+
+/** Compared as text, as it is in Redis. */
+function hasMetadata({ metadata }: BlobInfo, wanted: BlobMetadata): boolean {
+  return Object.entries(wanted).every(
+    ([name, value]) => Object.hasOwn(metadata, name) && String(metadata[name]) === String(value),
+  );
 }

@@ -96,7 +96,9 @@ export class SimulatedTask {
     if (error instanceof Snooze) return void (this.retryAt = clock.now + error.after);
 
     this.errors.push(error);
-    if (error instanceof PermanentError || this.attempt >= this.maxAttempts) return this.finish('failed', error);
+    // A worker honours BullMQ's own permanent error too.
+    const isPermanent = error instanceof PermanentError || error.name === 'UnrecoverableError';
+    if (isPermanent || this.attempt >= this.maxAttempts) return this.finish('failed', error);
     const asked = error instanceof RetryError ? error.after : undefined;
     const wait = asked ?? (await this.spec.handler.backoff(this.attempt, error));
     this.retryAt = wait instanceof Date ? wait.getTime() : clock.now + wait;
@@ -130,10 +132,17 @@ export class SimulatedTask {
     });
   }
 
+  /** As in a worker, a layer of middleware that returns nothing leaves the result alone. */
   private async call(ctx: RunContext, depth = 0): Promise<unknown> {
+    const layer = this.world.middleware[depth];
+    if (!layer) return this.callHandler(ctx);
+    let inner: unknown;
+    const outer = await layer(ctx, async () => (inner = await this.call(ctx, depth + 1)));
+    return outer === undefined ? inner : outer;
+  }
+
+  private async callHandler(ctx: RunContext): Promise<unknown> {
     const { handler } = this.spec;
-    const middleware = this.world.middleware[depth];
-    if (middleware) return middleware(ctx, () => this.call(ctx, depth + 1));
     if (!handler.settings.batch) return handler.run(ctx);
     const [outcome] = await handler.runBatch([ctx]);
     if (outcome?.ok) return outcome.value;

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { defineBatchTask, defineTask, PermanentError, RetryError } from '@drover/core';
+import { defineBatchTask, defineTask, PermanentError, RetryError, type Middleware } from '@drover/core';
 import { defineWorkflow } from '@drover/workflow';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
@@ -50,10 +50,31 @@ test('retries on a virtual clock, and keeps the errors themselves', async () => 
 
 test.each([
   ['a PermanentError', () => Promise.reject(new PermanentError('no')), /^no$/],
+  [
+    "BullMQ's UnrecoverableError",
+    () => Promise.reject(Object.assign(new Error('no'), { name: 'UnrecoverableError' })),
+    /^no$/,
+  ],
   ['a result that cannot be stored', () => ({ callback() {} }), /result\.callback is a function/],
 ])('%s is not retried', async (_, run, message) => {
   const ended = await runTask(defineTask<unknown, unknown>({ name: 'once', run }));
   expect(ended).toMatchObject({ state: 'failed', attempts: 1, error: { message: expect.stringMatching(message) } });
+});
+
+test('as in a worker, middleware replaces the result unless it returns nothing', async () => {
+  const task = defineTask({ name: 'answer', run: () => 42 });
+  const silent: Middleware = (_, next) => next().then(() => {});
+  const nulling: Middleware = (_, next) => next().then(() => null);
+  expect((await runTask(task, undefined, { middleware: [silent] })).result).toBe(42);
+  expect((await runTask(task, undefined, { middleware: [silent, nulling] })).result).toBe(null);
+});
+
+test("as in Redis, a blob's metadata is compared as text", async () => {
+  const { blobs } = await runTask(
+    defineTask({ name: 'store', run: (_, ctx) => ctx.blobs.put('a,b', { filename: 'a.csv', metadata: { month: 7 } }) }),
+  );
+  expect(await blobs.text('a.csv', { month: '7' })).toBe('a,b');
+  expect(await blobs.info('a.csv', { year: 'undefined' })).toBeUndefined();
 });
 
 test('a timeout aborts the signal', async () => {
