@@ -411,6 +411,10 @@ describe('createScheduler', () => {
     await expect.poll(() => [first.isLeader, second.isLeader]).toEqual([false, true]);
   });
 
+  test('refuses a metricsHost that is not text, which Node would take for no host at all', () => {
+    expect(() => createScheduler({ ...redis.options, metricsHost: 127 as never })).toThrow(/metricsHost/);
+  });
+
   test('with Redis down it is not ready, and stops', async () => {
     const scheduler = createScheduler({
       ...redis.options,

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
-import { checkInteger, checkOptions, CLIENT_OPTIONS, hasCode, lifecycle, startMonitorServer } from '@drover/core';
-import { toClientSettings, toMillis } from '@drover/core';
+import { checkInteger, checkName, checkOptions, CLIENT_OPTIONS, hasCode, lifecycle } from '@drover/core';
+import { startMonitorServer, toClientSettings, toMillis } from '@drover/core';
 import type { ClientOptions, Duration, ScheduleDefinition, Service } from '@drover/core';
 import { Engine } from '@drover/engine';
 import { Registry } from 'prom-client';
@@ -35,6 +35,7 @@ export function createScheduler(options: SchedulerOptions = {}): Scheduler {
   const lease = options.lease === undefined ? undefined : toMillis(options.lease, 'lease', MIN_LEASE);
   const port =
     options.metricsPort === undefined ? undefined : checkInteger(options.metricsPort, 'metricsPort', 0, 65_535);
+  const host = options.metricsHost === undefined ? undefined : checkName(options.metricsHost, 'metricsHost');
   const registry = settings.registry ?? (port === undefined ? undefined : new Registry());
   let role: SchedulerRole | undefined;
   let metricsPort: number | undefined;
@@ -47,13 +48,7 @@ export function createScheduler(options: SchedulerOptions = {}): Scheduler {
     let started = false;
     if (port !== undefined && registry) {
       const readiness = () => (!engine.connection.isReady ? 'Redis is unreachable' : started ? undefined : 'starting');
-      const monitor = await startMonitorServer({
-        port,
-        host: options.metricsHost,
-        registry,
-        health: () => undefined,
-        readiness,
-      });
+      const monitor = await startMonitorServer({ port, host, registry, health: () => undefined, readiness });
       defer(monitor.close);
       metricsPort = monitor.port;
     }
