@@ -10,6 +10,7 @@
 --@use delayed
 --@use lease
 --@use rate-limit
+--@use ready
 --@use retention
 local NO_JOB, NO_LOCK, NOT_ACTIVE, PENDING_CHILDREN, LOCK_TAKEN, FAILED_CHILDREN = -1, -2, -3, -4, -6, -9
 local CATCH_UP = 1000

@@ -1,0 +1,30 @@
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { parse } from 'luaparse';
+import { expect, test } from 'vitest';
+import { Script } from '../../packages/engine/src/script.js';
+import { ROOT } from '../support/processes.js';
+import { find, read } from './checkout.js';
+
+const GIVEN_BY_REDIS = `KEYS ARGV redis cjson cmsgpack math string table
+  error ipairs next pairs pcall select tonumber tostring type unpack`.split(/\s+/);
+
+const files = find('packages', /\/src\/.*\.lua$/);
+const included = new Set(
+  files.flatMap((file) =>
+    Array.from(read(file).matchAll(/--@use (\S+)/g), ([, name]) =>
+      name!.startsWith('.') ? join(file, '..', `${name}.lua`) : `packages/engine/src/lua/lib/${name}.lua`,
+    ),
+  ),
+);
+
+// Redis finds a name that is not defined only when it reaches that line, and by then half the script has been run.
+test.each(files.filter((file) => !included.has(file)))('%s uses only names that it defines or includes', (file) => {
+  const { source } = new Script(pathToFileURL(join(ROOT, file)));
+  const { globals } = parse(source, { luaVersion: '5.1', scope: true });
+  expect(globals.map(({ name }) => name).filter((name) => !GIVEN_BY_REDIS.includes(name))).toEqual([]);
+});
+
+test('every Lua library is used', () => {
+  expect(files.filter((file) => file.includes('/lua/lib/') && !included.has(file))).toEqual([]);
+});
