@@ -85,6 +85,15 @@ apt_install() (
 
 find_conda() { command -v micromamba || command -v mamba || command -v conda; }
 
+# Installs a package into a folder of its own under $TOOLS, by default one with its name.
 conda_install() {
-  "$(find_conda)" create --yes --quiet --prefix "$TOOLS/$1" --override-channels --channel conda-forge "$1" >&2
+  local conda
+  conda=$(find_conda) || give_up "$1 is missing, and there is no micromamba, mamba or conda to install it with."
+  "$conda" create --yes --quiet --prefix "$TOOLS/${2:-$1}" --override-channels --channel conda-forge "$1" >&2
+}
+
+# Prints the path of a server of one major version, which it installs at first use: conda_server redis-server 8
+conda_server() {
+  [ -x "$TOOLS/$1-$2/bin/$1" ] || conda_install "$1=$2" "$1-$2" || give_up "$1 $2 could not be installed."
+  echo "$TOOLS/$1-$2/bin/$1"
 }

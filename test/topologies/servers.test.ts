@@ -96,6 +96,7 @@ describe('a worker refuses to start, says why and keeps the password to itself',
 
 test('a Redis older than 7 is refused, and nothing is written to it', async ({ skip }) => {
   const { DROVER_OLD_REDIS_SERVER } = process.env;
+  if (process.env.CI) expect(DROVER_OLD_REDIS_SERVER, 'CI skips no test').toBeDefined();
   skip(!DROVER_OLD_REDIS_SERVER, 'scripts/test-servers runs this against Redis 6.');
   vi.stubEnv('DROVER_REDIS_SERVER', DROVER_OLD_REDIS_SERVER);
   const old = await startRedisServer().finally(() => vi.unstubAllEnvs());
