@@ -19,6 +19,14 @@ export const keyed = defineTask({
   key: { of: () => 'acme', ordered: true },
   run: (n: number) => n,
 });
+export const paced = defineTask({
+  name: 'paced',
+  queue,
+  key: { of: () => 'slow', rateLimit: { max: 1, per: FOREVER } },
+  run: (n: number) => n,
+});
+/** The worker that wrote the fixture did not have it. */
+export const newer = defineTask({ name: 'newer', queue, run: () => 'served' });
 export const alert = defineTask({ name: 'alert', queue: 'alerts', run: ({ task }: TaskFailure) => task });
 export const failing = defineTask({
   name: 'failing',

@@ -3,7 +3,7 @@ import { FORMAT_VERSION, TASK_STATES } from '@drover/core';
 import { createAdmin } from 'drovermq';
 import { beforeEach, describe, expect, it, onTestFinished } from 'vitest';
 import { reaches, useFleet } from '../support/fleet.js';
-import { alert, echo, flow, keyed, NAMESPACE, old, resumable, RICH, wide } from './definitions.js';
+import { alert, echo, flow, keyed, NAMESPACE, newer, old, paced, resumable, RICH, wide } from './definitions.js';
 import { loadKeys } from './snapshot.js';
 
 const fleet = useFleet();
@@ -37,6 +37,7 @@ describe.each(Array.from({ length: FORMAT_VERSION }, (_, index) => index + 1))('
     });
     expect(await get('scheduled')).toMatchObject({ input: undefined, nextRunAt: new Date('2199-01-01T00:00Z') });
     expect(await get('running')).toMatchObject({ progress: 0.5, logs: ['halfway'] });
+    expect(await get('orphaned')).toMatchObject({ attempts: 0, history: [{ type: 'orphaned' }] });
     expect(await get('waiting')).toMatchObject({ priority: -5 });
     expect(await get('held')).toMatchObject({ key: 'acme' });
     expect(await get('stuck')).toMatchObject({
@@ -60,9 +61,13 @@ describe.each(Array.from({ length: FORMAT_VERSION }, (_, index) => index + 1))('
     expect(await admin.queues.get('main')).toMatchObject({
       paused: true,
       concurrency: 7,
-      totals: { completed: 1, failed: 2 },
+      totals: { completed: 2, failed: 2 },
     });
-    expect(await admin.keys.list('main')).toMatchObject([{ key: 'acme' }, { key: 'other', rateLimit: { max: 1 } }]);
+    expect(await admin.keys.list('main')).toMatchObject([
+      { key: 'acme' },
+      { key: 'slow' },
+      { key: 'other', rateLimit: { max: 1 } },
+    ]);
     const cron = await admin.schedules.get({ queue: 'main', name: 'cron' });
     expect(cron).toMatchObject({ cron: '0 8 * * 1-5', timezone: 'Europe/Oslo', limit: 3 });
     expect((await admin.producer.get(cron!.id))?.input).toEqual(RICH);
@@ -82,7 +87,7 @@ describe.each(Array.from({ length: FORMAT_VERSION }, (_, index) => index + 1))('
     const producer = fleet.producer();
     const worker = fleet.idleWorker({
       name: 'writer',
-      tasks: [echo, wide, old, keyed, alert, resumable, flow],
+      tasks: [echo, wide, old, keyed, paced, newer, alert, resumable, flow],
       lease: '2s',
     });
     const [started, completed] = [worker.seen('worker:started'), worker.seen('task:completed')];
@@ -100,11 +105,16 @@ describe.each(Array.from({ length: FORMAT_VERSION }, (_, index) => index + 1))('
       2,
       3,
     ]);
-    expect(await results('signal', 'call')).toMatchObject([
+    expect(await results('orphaned', 'unserved', 'earlier slot', 'later slot')).toEqual([RICH, 'served', 1, 1]);
+    expect(await results('signal', 'signalled', 'call')).toMatchObject([
+      { steps: ['a', 'b', 'last'] },
       { steps: ['a', 'b', 'last'] },
       { steps: ['a', 'b', 'last'] },
     ]);
     await reaches(producer, idOf('sleep'), 'cancelled');
+    await reaches(producer, idOf('cancelling'), 'cancelled');
+    await reaches(producer, idOf('bereft'), 'failed');
+    expect(await producer.get(idOf('resting'))).toMatchObject({ state: 'waiting' });
     await expect.poll(() => completed.filter(({ task }) => task === 'alert')).toMatchObject([{ result: 'failing' }]);
     expect(started).toMatchObject([{ concurrency: 3 }]);
   });

@@ -11,8 +11,8 @@ export async function dumpKeys(client: Redis): Promise<StoredKeys> {
     const read = async (command: string, ...args: string[]) =>
       [(await client.callBuffer(command, key, ...args)) as Buffer[]].flat();
     const type = await client.type(key);
-    // A lease would have run out long before anyone loads this.
-    if (key.endsWith(':lock')) continue;
+    // A lease, or a turn at the upkeep, would have run out long before anyone loads this.
+    if (/:(lock|swept|watched)$/.test(key)) continue;
     if (type === 'string') commands.push(['SET', key, ...(await read('GET')).map(text)]);
     if (type === 'hash') commands.push(['HSET', key, ...(await read('HGETALL')).map(text)]);
     if (type === 'list') commands.push(['RPUSH', key, ...(await read('LRANGE', '0', '-1')).map(text)]);

@@ -1,7 +1,8 @@
 // Writes the fixture of the current format: `tsx test/storage/write-fixture.ts`. A released fixture is never rewritten.
 import { writeFileSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
-import { FORMAT_VERSION } from '@drover/core';
+import { FORMAT_VERSION, toClientSettings } from '@drover/core';
+import { cancelTask, Engine, sweepShard } from '@drover/engine';
 import { Queue } from 'bullmq';
 import { createAdmin, createSingleton, createWorker } from 'drovermq';
 import { Redis } from 'ioredis';
@@ -14,6 +15,8 @@ import {
   FOREVER,
   keyed,
   NAMESPACE,
+  newer,
+  paced,
   resumable,
   RICH,
   sharded,
@@ -26,6 +29,8 @@ const client = new Redis(server.url);
 const options = { redis: server.url, namespace: NAMESPACE, logger: false as const };
 const admin = createAdmin(options);
 const { producer } = admin;
+/** For the states that last only a moment while a client is alive. */
+const engine = new Engine(toClientSettings(options));
 const tasks: Record<string, { id: string; state: string }> = {};
 
 async function until(condition: () => Promise<unknown>) {
@@ -39,10 +44,16 @@ async function store(name: string, state: string, enqueued: Promise<string> | st
   return id;
 }
 
+async function storeRunning(name: string) {
+  const id = await store(name, 'running', producer.enqueue(resumable));
+  await until(async () => (await producer.get(id))?.progress);
+  return id;
+}
+
 await createWorker({
   ...options,
   name: 'writer',
-  tasks: [echo, keyed, failing, resumable, flow],
+  tasks: [echo, keyed, paced, failing, resumable, flow],
   scheduler: false,
 }).start();
 await store(
@@ -54,14 +65,39 @@ await store('failed', 'failed', producer.enqueue(failing, 1, { attempts: 1 }));
 await store('retrying', 'retrying', producer.enqueue(failing, 2));
 await store('scheduled', 'scheduled', producer.enqueueAt('2199-01-01T00:00Z', echo, undefined, { expiresIn: '1h' }));
 await store('debounced', 'scheduled', producer.enqueue(echo, 1, { debounce: { key: 'burst', wait: FOREVER } }));
-const running = await store('running', 'running', producer.enqueue(resumable));
-await until(async () => (await producer.get(running))?.progress);
+await storeRunning('running');
+await producer.dequeue(await storeRunning('cancelling'));
+const orphaned = await storeRunning('orphaned');
+await producer.result(await producer.enqueue(paced, 1));
+await store('resting', 'waiting', producer.enqueue(paced, 2));
+await until(() => client.exists(`${NAMESPACE}:own:{main}:key-timers`));
+const signalled = await store('signalled', 'suspended', producer.enqueue(flow, 'signal'));
+
+await store('bereft', 'suspended', producer.enqueue(flow, 'call'));
+const firstChild = async () => (await admin.tasks.list({ queue: sharded.name, state: 'waiting' })).items[0];
+await until(() => engine.queues.find(sharded.name));
+await until(firstChild);
+// Its end stays in the outbox, as when the client that cancelled it dies.
+await cancelTask(engine, (await engine.queues.locate((await firstChild())!.id))!);
+
 await store('signal', 'suspended', producer.enqueue(flow, 'signal'));
 await store('sleep', 'suspended', producer.enqueue(flow, 'sleep'));
 await store('call', 'suspended', producer.enqueue(flow, 'call'));
 await store('stuck', 'failed', producer.enqueue(flow, 'stuck'));
 
+const unserved = await producer.enqueue(newer);
+await until(() => client.exists(`${NAMESPACE}:own:{main}:unserved`));
+
 await admin.queues.pause('main');
+await store('unserved', 'waiting', unserved);
+await producer.signal(signalled, 'go');
+await store('signalled', 'waiting', signalled);
+const { shard } = (await engine.queues.locate(orphaned))!;
+await until(async () => {
+  await client.del(`${shard.base}${orphaned}:lock`);
+  return (await sweepShard(engine, shard, { period: 1, grace: 0, offset: 0 })).rescued.length;
+});
+await store('orphaned', 'waiting', orphaned);
 await admin.queues.update('main', { concurrency: 7 });
 await store(
   'waiting',
@@ -96,6 +132,7 @@ await producer.enqueueEvery({ cron: '0 8 * * 1-5', timezone: 'Europe/Oslo' }, ec
 await admin.schedules.pause(
   await producer.enqueueEvery('1h', echo, 1, { name: 'paused', overlap: 'queue', catchUp: 2 }),
 );
+for (const name of ['earlier slot', 'later slot']) await store(name, 'waiting', admin.schedules.runNow('paused'));
 await createSingleton({ ...options, name: 'report', interval: '1h' }, () => {}).start();
 await until(async () => (await admin.singletons.list())[0]?.lastRunAt);
 await admin.singletons.pause('report');
