@@ -40,10 +40,11 @@ test.for(Object.keys(OUTAGES))('Redis %s: few log lines, a true /readyz, and not
     run: (_, ctx) => (starts++, Promise.race([gate, ctx].map(({ signal }) => aborted(signal)))),
   });
   const worker = await setting.worker({ tasks: [hold, echo], lease: '3s', scheduler: false, ...MONITORED });
+  const scheduler = await setting.scheduler({ logger: false, ...MONITORED });
   const producer = setting.producer({ logger: false });
   const held = await producer.enqueue(hold);
   await reaches(producer, held, 'running');
-  expect(await readiness(worker)).toBe(200);
+  expect([await readiness(worker), await readiness(scheduler)]).toEqual([200, 200]);
 
   let waiting: Promise<string> | undefined;
   await OUTAGES[how]!(setting, async () => {
@@ -52,17 +53,33 @@ test.for(Object.keys(OUTAGES))('Redis %s: few log lines, a true /readyz, and not
     await expect(impatient.enqueue(echo, 'refused')).rejects.toMatchObject({ code: 'NOT_SENT' });
     await expect.poll(() => setting.logged).toHaveLength(1);
     expect(await readiness(worker)).toBe(503);
+    await expect.poll(() => readiness(scheduler)).toBe(503);
     expect((await fetch(`http://127.0.0.1:${worker.metricsPort}/healthz`)).status).toBe(200);
   });
 
   expect(await producer.result(await waiting!)).toBe('waited');
-  await expect.poll(() => readiness(worker)).toBe(200);
+  for (const service of [worker, scheduler]) await expect.poll(() => readiness(service)).toBe(200);
   gate.abort('done');
   expect(await producer.result(held)).toBe('done');
   expect(starts).toBe(1);
   expect((await setting.admin().queues.get('default'))?.totals.completed).toBe(2);
   expect(setting.logged.slice(0, 2)).toEqual([expect.stringMatching(/^cannot reach/), expect.stringMatching(/again$/)]);
   expect(setting.logged.length).toBeLessThanOrEqual(4);
+});
+
+test("a scheduler's /readyz stays at 503 while a demoted Redis lets it connect again and again", async () => {
+  const { server, ...clients } = await start();
+  const scheduler = await clients.scheduler({ lease: '1s', ...MONITORED });
+  const connections = async () => Number((await infoOf(server.client, 'stats')).total_connections_received);
+  await whileDemoted(server, async () => {
+    await expect.poll(() => clients.logged).toContainEqual(expect.stringMatching(/^cannot reach/));
+    const [enough, answers] = [(await connections()) + 8, new Set<number>()];
+    await expect
+      .poll(async () => (answers.add(await readiness(scheduler)), connections()), { interval: 1 })
+      .toBeGreaterThan(enough);
+    expect(answers).toEqual(new Set([503]));
+  });
+  await expect.poll(() => readiness(scheduler)).toBe(200);
 });
 
 test('Redis back empty: queues, limits, nodes and declared schedules return unaided', async () => {

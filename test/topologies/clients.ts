@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { createAdmin, createProducer, createWorker } from 'drovermq';
-import type { ProducerOptions, WorkerOptions } from 'drovermq';
+import { createAdmin, createProducer, createScheduler, createWorker } from 'drovermq';
+import type { AdminOptions, ProducerOptions, SchedulerOptions, WorkerOptions } from 'drovermq';
 import { onTestFinished } from 'vitest';
 
 /** Clients of `redis` in a namespace of their own, which end with the test. `logged` has their warnings and errors. */
@@ -22,21 +22,27 @@ export function clientsOf(redis: ProducerOptions['redis'], namespace = `t${rando
       await worker.start();
       return worker;
     },
+    async scheduler(more: SchedulerOptions) {
+      const scheduler = createScheduler({ ...options, ...more });
+      onTestFinished(() => scheduler.stop());
+      await scheduler.start();
+      return scheduler;
+    },
     producer(more: ProducerOptions = {}) {
       const producer = createProducer({ ...options, timeout: '30s', ...more });
       onTestFinished(() => producer.close());
       return producer;
     },
-    admin() {
-      const admin = createAdmin({ ...options, timeout: '30s' });
+    admin(more: AdminOptions = {}) {
+      const admin = createAdmin({ ...options, timeout: '30s', ...more });
       onTestFinished(() => admin.close());
       return admin;
     },
   };
 }
 
-export async function readiness(worker: { metricsPort?: number }) {
-  return (await fetch(`http://127.0.0.1:${worker.metricsPort}/readyz`)).status;
+export async function readiness(service: { metricsPort?: number }) {
+  return (await fetch(`http://127.0.0.1:${service.metricsPort}/readyz`)).status;
 }
 
 export const MONITORED = { metricsPort: 0, metricsHost: '127.0.0.1' };

@@ -47,7 +47,11 @@ export function createScheduler(options: SchedulerOptions = {}): Scheduler {
     defer(() => (role = metricsPort = undefined));
     let started = false;
     if (port !== undefined && registry) {
-      const readiness = () => (!engine.connection.isReady ? 'Redis is unreachable' : started ? undefined : 'starting');
+      const readiness = () => {
+        // A demoted Redis accepts connections, so being connected is not enough.
+        if (!engine.connection.isReady || engine.connection.isDown) return 'Redis is unreachable';
+        return started ? undefined : 'starting';
+      };
       const monitor = await startMonitorServer({ port, host, registry, health: () => undefined, readiness });
       defer(monitor.close);
       metricsPort = monitor.port;
