@@ -48,6 +48,8 @@ test('a broken variant of Drover fails the check, with no fault at all', { timeo
     ['lib/queue', 'concurrency = tonumber(meta[2])', 'concurrency = nil'],
     ['lib/keys', 'ZPOPMIN', 'ZPOPMAX'],
     ['lib/rescue', 'if not lock then', "if not lock or redis.call('HGET', base .. ids[index], 'ats') == '1' then"],
+    // Accepts the results of the runs whose tasks the line above takes away.
+    ['lib/lease', 'return lock == token', 'return true'],
   ];
   for (const [file, sound] of sabotage) {
     expect(readFileSync(`${ROOT}packages/engine/src/lua/${file}.lua`, 'utf8')).toContain(sound);
@@ -63,4 +65,6 @@ test('a broken variant of Drover fails the check, with no fault at all', { timeo
   });
   const broken = [...new Set(violations.map(([rule]) => rule))];
   expect(broken).toEqual(expect.arrayContaining(['lost', 'cancelled', 'limit', 'order', 'rerun']));
+  // A quick task can look stale with a sound token check too, if its second claim is the first to start.
+  expect(violations).toContainEqual(['stale', expect.stringMatching(/^slow task/)]);
 });

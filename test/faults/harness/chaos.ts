@@ -4,13 +4,15 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createAdmin, type Admin } from 'drovermq';
+import type { Redis } from 'ioredis';
 import { infoOf, until } from '../../topologies/deployment.js';
-import { check, type Fault, type Violation } from './checker.js';
+import { check, TICK, type Fault, type Violation } from './checker.js';
 import { processFaults, type Faults, type Stage } from './faults.js';
 import { Fleet } from './fleet.js';
 import { now, readLedger } from './ledger.js';
 import { findLeftovers } from './leftovers.js';
 import type { Orders, Role } from './member.js';
+import { readTotals } from './totals.js';
 import { LONG_OUTAGE, openVenue, type Topology } from './venue.js';
 import { defineWorkload, kindOf, PERIOD, type Input } from './workload.js';
 
@@ -124,17 +126,16 @@ export async function runChaos(plan: Plan) {
     clearInterval(sampling);
 
     await fleet.stop('producer');
-    const stuck = await recover(admin, series);
+    const primaries = (await venue.primaries()).map(({ client }) => client);
+    const stuck = await recover(admin, series, primaries);
     await fleet.stop('worker', 'scheduler');
     const elapsed = now() - startedAt;
 
-    const queues = await admin.queues.list();
-    const counted = queues.filter(({ name }) => name === 'main' || name === 'limited');
-    const completed = counted.reduce((sum, { totals }) => sum + totals.completed, 0);
+    const totals = await readTotals(primaries);
     const buried = await findBuried(admin);
-    const { tally, violations } = await check(readLedger(ledger), { faults, lease, completed, buried });
+    const { tally, violations } = await check(readLedger(ledger), { faults, lease, totals, buried });
     for (const problem of [...stuck, ...fleet.crashes]) violations.push(['stuck', problem]);
-    for (const { client } of await venue.primaries()) {
+    for (const client of primaries) {
       for (const key of await findLeftovers(client, 300)) violations.push(['keys', key] satisfies Violation);
     }
     return { tally: { ...tally, buried: buried.size }, violations, faults, logged: fleet.logged, elapsed };
@@ -147,18 +148,22 @@ export async function runChaos(plan: Plan) {
   }
 }
 
-/** Waits for the schedule to catch up and the queues to empty, with no help. Returns what did not. */
-async function recover(admin: Admin, series: string): Promise<string[]> {
+/** Waits for the schedule to catch up and the queues and outboxes to empty, with no help. Returns what did not. */
+async function recover(admin: Admin, series: string, primaries: Redis[]): Promise<string[]> {
   const healedAt = await admin.time();
-  const isDrained = async () =>
+  const areQueuesEmpty = async () =>
     (await admin.queues.list()).every(({ counts: { waiting, scheduled, running, retrying, suspended } }) =>
       [waiting, scheduled, running, retrying, suspended].every((count) => count === 0),
     );
+  // An entry that was lent to a process which died stays until the loan ends, even if it was delivered.
+  const areOutboxesEmpty = async () =>
+    (await Promise.all(primaries.map((client) => client.keys('*}:outbox')))).flat().length === 0;
+  const isDrained = async () => (await areQueuesEmpty()) && areOutboxesEmpty();
   try {
     await until('the schedule has caught up', async () => (await admin.schedules.get(series))!.nextRunAt! > healedAt);
     await admin.schedules.pause(series);
     // Twice, since a child's end is for a moment in no queue.
-    await until('the queues are empty', async () => (await isDrained()) && isDrained(), DRAIN_LIMIT);
+    await until('the queues and outboxes are empty', async () => (await isDrained()) && isDrained(), DRAIN_LIMIT);
     await admin.schedules.remove(series);
     return [];
   } catch (error) {
@@ -173,7 +178,7 @@ async function findBuried(admin: Admin): Promise<Set<number>> {
   let cursor: string | undefined;
   do {
     const page = await admin.tasks.list({ state: 'failed', error: 'keeps killing its worker', cursor, limit: 1000 });
-    for (const { id } of page.items) buried.add(((await admin.tasks.get(id))?.input as Input | undefined)?.n ?? -1);
+    for (const { id } of page.items) buried.add(((await admin.tasks.get(id))?.input as Input | undefined)?.n ?? TICK);
     cursor = page.cursor;
   } while (cursor);
   return buried;

@@ -1,6 +1,7 @@
 import type { Harm } from './faults.js';
 import type { Kind, Line } from './ledger.js';
-import { DELAY, effectsOf, keyOf, kindOf, LIMIT, PERIOD } from './workload.js';
+import { ExpectedTotals, type State, type Totals } from './totals.js';
+import { DELAY, effectsOf, isUndone, keyOf, kindOf, LIMIT, PERIOD } from './workload.js';
 
 export const RULES = {
   lost: 'acknowledged tasks that were lost',
@@ -29,13 +30,14 @@ export interface Fault {
   harms: Harm[];
 }
 
+export const TICK = -1;
+
 /** What is known apart from the ledger. */
 export interface Evidence {
   faults: Fault[];
   lease: number;
-  /** Redis's own count of the tasks ever completed in the queues `main` and `limited`. */
-  completed: number;
-  /** Tasks that were failed on suspicion of killing their workers. */
+  totals: Totals;
+  /** Tasks that were failed on suspicion of killing their workers. `TICK` stands for any that a schedule made. */
   buried: Set<number>;
 }
 
@@ -57,13 +59,13 @@ interface Task {
 
 /** Holds the ledger against the guarantees. */
 export async function check(lines: AsyncIterable<Line> | Iterable<Line>, evidence: Evidence) {
-  const { tasks, slots } = await gather(lines);
-  const excuses = new Excuses(evidence);
+  const { tasks, slots, blocks } = await gather(lines);
+  const excuses = new Excuses(evidence, blocks);
   const violations: Violation[] = [];
   const tally = { acknowledged: 0, resent: 0, refused: 0, reruns: 0, slots: slots.size, workflows: 0 };
   const limited: [number, Run][] = [];
   const byKey = new Map<string, [number, Run][]>();
-  let completed = 0;
+  const expected = expectBuried(evidence.buried);
 
   for (const [n, task] of tasks) {
     const kind = kindOf(n);
@@ -76,36 +78,39 @@ export async function check(lines: AsyncIterable<Line> | Iterable<Line>, evidenc
     } else if (kind === 'workflow') {
       tally.workflows++;
       checkWorkflow(n, task, excuses, breach);
+      if (task.effects) expected.add(kind, isUndone(n) ? 'failed' : 'completed');
     } else {
       const run = checkTask(kind, task, excuses, breach);
       tally.reruns += task.runs.length - new Set(task.runs.map(({ attempt }) => attempt)).size;
-      if (run && kind !== 'doomed' && kind !== 'cancelled') completed++;
+      expected.add(kind, ...possibleEnds(kind, task, run, excuses));
       if (!run || excuses.mayBeUndone(run.from) || excuses.isInDoubt(task, run)) continue;
       if (kind === 'limited') limited.push([n, run]);
       if (kind !== 'ordered' || task.sent?.as !== 'acknowledged' || excuses.mayBeUndone(task.sent.at)) continue;
       if (!byKey.get(keyOf(n))?.push([n, run])) byKey.set(keyOf(n), [[n, run]]);
     }
   }
-  if (completed !== evidence.completed) {
-    const detail = `${completed} tasks ran to their end, and Redis counts ${evidence.completed}`;
-    violations.push([completed > evidence.completed ? 'lost' : 'twice', detail]);
-  }
+  violations.push(...expected.compare(evidence.totals));
   const others = [...checkLimit(limited), ...[...byKey.values()].flatMap(checkOrder), ...checkSlots(slots)];
   return { tally, violations: violations.concat(others) };
 }
 
 class Excuses {
-  constructor(private readonly evidence: Evidence) {}
+  constructor(
+    private readonly evidence: Evidence,
+    /** The runs that blocked their event loop, in order within each process. */
+    private readonly blocks: Run[],
+  ) {}
 
   /** Whether a fault may have taken this run's lease. A lease is lost some time after its fault begins. */
-  mayHaveLost({ process, from, to = Infinity }: Run): boolean {
-    const hits = ({ takesLeases }: Harm) => takesLeases === 'all' || takesLeases === process;
-    return this.during(from, to, hits);
+  mayHaveLost(run: Run): boolean {
+    const hits = ({ takesLeases }: Harm) => takesLeases === 'all' || takesLeases === run.process;
+    return this.during(this.heldFrom(run), this.heldUntil(run), hits);
   }
 
   /** Whether its process may have stood still between the claim and the start. */
-  mayBeLate({ process, from }: Run): boolean {
-    return this.during(from, from, ({ takesLeases, rollsBack }) => takesLeases === process || rollsBack);
+  mayBeLate(run: Run): boolean {
+    const hits = ({ takesLeases, rollsBack }: Harm) => takesLeases === run.process || rollsBack;
+    return this.during(this.heldFrom(run), run.from, hits);
   }
 
   mayBeUndone(at: number): boolean {
@@ -115,6 +120,23 @@ class Excuses {
   /** Whether another of its runs may be the one that counted. */
   isInDoubt({ runs }: Task, run: Run): boolean {
     return runs.length > 1 && run.recordedAt === undefined;
+  }
+
+  /** A task that was claimed together with one that blocks starts only after the block. */
+  private heldFrom({ process, from }: Run): number {
+    const { lease } = this.evidence;
+    const isJustBefore = ({ to = Infinity }: Run) => to <= from && from <= to + lease;
+    return this.blocks.find((block) => block.process === process && isJustBefore(block))?.from ?? from;
+  }
+
+  /** An outcome that is unsent when a block begins stays so until the block ends. */
+  private heldUntil({ process, to = Infinity, recordedAt = Infinity }: Run): number {
+    let until = to;
+    for (const block of this.blocks) {
+      if (block.process !== process || block.from > Math.min(until + this.evidence.lease, recordedAt)) continue;
+      until = Math.max(until, block.to ?? Infinity);
+    }
+    return until;
   }
 
   private during(from: number, to: number, matches: (harm: Harm) => unknown): boolean {
@@ -146,6 +168,26 @@ function checkTask(kind: Kind, { sent, dequeued, runs }: Task, excuses: Excuses,
   }
   if (final?.recordedAt && runs.some((run) => run.from > final.from && !excuses.mayBeLate(run))) breach('stale');
   return final;
+}
+
+/** The states in which Redis may have counted a task. `final` is the run that ended it. */
+function possibleEnds(kind: Kind, { dequeued }: Task, final: Run | undefined, excuses: Excuses): State[] {
+  if (!dequeued) return final ? [kind === 'doomed' ? 'failed' : 'completed'] : [];
+  if (['cancelled', 'cancelling'].includes(dequeued.outcome) && !excuses.mayBeUndone(dequeued.at)) return ['cancelled'];
+  if (final?.recordedAt && !excuses.mayBeUndone(final.from)) return ['completed'];
+  // The answer to the cancellation was lost, or a failover may have undone it.
+  return ['completed', 'cancelled'];
+}
+
+function expectBuried(buried: Set<number>): ExpectedTotals {
+  const expected = new ExpectedTotals();
+  for (const n of buried) {
+    if (n === TICK) expected.allow('side failed', Infinity);
+    else expected.add(kindOf(n), 'failed');
+    // It may be the workflow's child that was buried, and failed its parent.
+    if (kindOf(n) === 'workflow') expected.allow('side failed', 1);
+  }
+  return expected;
 }
 
 function checkWorkflow(n: number, { effects = [] }: Task, excuses: Excuses, breach: (rule: Rule) => void) {
@@ -187,6 +229,7 @@ function* checkSlots(slots: Map<number, Set<string>>): Generator<Violation> {
 async function gather(lines: AsyncIterable<Line> | Iterable<Line>) {
   const tasks = new Map<number, Task>();
   const slots = new Map<number, Set<string>>();
+  const blocks: Run[] = [];
   for await (const { process, at, entry } of lines) {
     if (entry[0] === 'slot') {
       slots.set(entry[1], (slots.get(entry[1]) ?? new Set<string>()).add(entry[2]));
@@ -198,10 +241,11 @@ async function gather(lines: AsyncIterable<Line> | Iterable<Line>) {
     else if (entry[0] === 'dequeued') task.dequeued = { outcome: entry[2], at };
     else if (entry[0] === 'effect') {
       (task.effects ??= []).push({ step: entry[2], run: { process, run: 0, attempt: 1, from: at, to: at } });
-    } else if (entry[0] === 'ended' || entry[0] === 'recorded') {
+    } else if (entry[0] === 'blocking' || entry[0] === 'ended' || entry[0] === 'recorded') {
       const run = task.runs.find((one) => one.process === process && one.run === entry[2]) as Run;
-      run[entry[0] === 'ended' ? 'to' : 'recordedAt'] = at;
+      if (entry[0] === 'blocking') blocks.push(run);
+      else run[entry[0] === 'ended' ? 'to' : 'recordedAt'] = at;
     } else task.sent = { as: entry[0], kind: entry[2], at: entry[3] };
   }
-  return { tasks, slots };
+  return { tasks, slots, blocks };
 }

@@ -9,6 +9,7 @@ export type Entry =
   | [type: 'acknowledged' | 'resent' | 'refused', n: number, kind: Kind, sentAt: number]
   | [type: 'dequeued', n: number, outcome: string]
   | [type: 'started', n: number, run: number, attempt: number]
+  | [type: 'blocking', n: number, run: number]
   | [type: 'ended', n: number, run: number]
   | [type: 'recorded', n: number, run: number]
   | [type: 'effect', n: number, step: string]

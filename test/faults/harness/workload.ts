@@ -17,7 +17,7 @@ const KINDS = Object.entries(MIX).flatMap(([kind, count]) => Array<Kind>(count).
 export const kindOf = (n: number): Kind => KINDS[((n % 2000) * 777) % 2000] ?? 'plain';
 /** Neighbours share a key, so that they are ready together. */
 export const keyOf = (n: number) => `${Math.floor(n / PER_PRODUCER)}.${Math.floor(n / 2000) % KEYS}`;
-const isUndone = (n: number) => n % 3 === 0;
+export const isUndone = (n: number) => n % 3 === 0;
 export const effectsOf = (n: number) =>
   isUndone(n) ? ['reserve', 'ship', 'fail', 'release'] : ['reserve', 'ship', 'confirm'];
 
@@ -46,7 +46,10 @@ export function defineWorkload(
   async function run({ n, block }: Input, { attempt }: { attempt: number }) {
     const [run, kind] = [++runs, kindOf(n)];
     note('started', n, run, attempt);
-    if (block) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, block);
+    if (block) {
+      note('blocking', n, run);
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, block);
+    }
     if (kind === 'slow') await sleep(1000);
     if (kind === 'limited' || kind === 'ordered') await sleep(5);
     note('ended', n, run);
