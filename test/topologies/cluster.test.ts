@@ -3,6 +3,7 @@ import { defineWorkflow, PermanentError } from 'drovermq';
 import { Cluster as ClusterClient } from 'ioredis';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { aborted, reaches } from '../support/fleet.js';
+import { startProxy } from '../support/proxy.js';
 import { clientsOf, MONITORED, range, readiness } from './clients.js';
 import { startCluster, type Cluster } from './cluster.js';
 import { expectEveryConnectionToWork } from './every-connection.js';
@@ -170,6 +171,27 @@ describe('on three primaries with replicas', () => {
   });
 });
 
+test('when every known node is gone, a client starts again from the URLs that it was given', async () => {
+  const old = await startCluster({ primaries: 1, withReplicas: false });
+  onTestFinished(() => old.servers[0]!.close());
+  // No node announces a proxy's address, so only the given URLs lead to them.
+  const [toOld, toNew] = [await startProxy(old.servers[0]!.port), await startProxy(cluster.servers[0]!.port)];
+  for (const proxy of [toOld, toNew]) onTestFinished(() => proxy.close());
+  toNew.down();
+  const clients = clientsOf({ cluster: [toOld.url, toNew.url] });
+  const producer = clients.producer();
+  const before = await producer.enqueue(echo, 1);
+
+  toOld.down();
+  await old.servers[0]!.kill();
+  toNew.heal();
+  const after = await producer.enqueue(echo, 2);
+  const direct = clientsOf(cluster.redis, clients.options.namespace).producer();
+  await direct.enqueue(echo, 3);
+  expect(await direct.get(after)).toMatchObject({ state: 'waiting' });
+  expect(await direct.get(before)).toBeFalsy();
+});
+
 describe('shards', () => {
   test('are spread evenly over the primaries, and so are their tasks', async () => {
     const clients = clientsOf(cluster.redis);
@@ -195,6 +217,22 @@ describe('shards', () => {
     await clients.producer().enqueueMany(step, range(2000).slice(1500));
     await expect.poll(() => seen.flat().length).toBe(2000);
     expect(seen).toEqual(range(10).map((key) => range(200).map((turn) => turn * 10 + key)));
+  });
+
+  test('are set by the first definition of a queue that was only named, unless it holds a task', async () => {
+    const clients = clientsOf(cluster.redis);
+    const enqueueOn = (name: string, shards: number) =>
+      clients.producer().enqueue('echo', 1, { queue: defineQueue({ name, shards }) });
+    const worker = await clients.worker({ tasks: [defineTask({ name: 'echo', queue: 'empty', run() {} })] });
+    await worker.stop();
+    await clients.producer().enqueue('echo', 1, { queue: 'used' });
+    const admin = clients.admin();
+    expect(await admin.queues.get('empty')).toMatchObject({ shards: 1 });
+
+    await enqueueOn('empty', 3);
+    expect(await clients.admin().queues.get('empty')).toMatchObject({ shards: 3, counts: { waiting: 1 } });
+    await expect(enqueueOn('empty', 6)).rejects.toMatchObject({ code: 'INCOMPATIBLE' });
+    await expect(enqueueOn('used', 3)).rejects.toMatchObject({ code: 'INCOMPATIBLE' });
   });
 
   test('cannot change in number until the queue has been deleted', async () => {

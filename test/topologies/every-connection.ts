@@ -1,12 +1,12 @@
-import { defineTask, type ProducerOptions } from 'drovermq';
-import { expect } from 'vitest';
+import { createSingleton, defineTask, type ProducerOptions } from 'drovermq';
+import { expect, onTestFinished } from 'vitest';
 import { aborted, reaches } from '../support/fleet.js';
 import { startProcess } from '../support/processes.js';
 import { clientsOf } from './clients.js';
 
 const LEASE = 2000;
 
-/** Fails unless the main, the subscribing, the blocking and the lease guard's connection all work on `redis`. */
+/** Fails unless each connection in the table of docs/redis.md works on `redis`. */
 export async function expectEveryConnectionToWork(
   redis: ProducerOptions['redis'],
   /** The output of CLIENT LIST, from every server. */
@@ -43,6 +43,15 @@ export async function expectEveryConnectionToWork(
   expect(await producer.result(blocked)).toBe('blocked');
   gate.abort();
   expect(await result).toBe('heard');
+
+  let runs = 0;
+  const singleton = createSingleton({ ...clients.options, name: 'only', interval: '1h' }, () => runs++);
+  onTestFinished(() => singleton.stop());
+  await singleton.start();
+  await expect.poll(() => runs).toBe(1);
+  // As a lock server, the same Redis gets a second connection from the admin.
+  const { singletons } = clients.admin({ lockServers: [redis!] });
+  expect(await singletons.list()).toContainEqual(expect.objectContaining({ name: 'only' }));
 
   expect(await blocker.kill('SIGTERM'), 'it leaves no handle open').toBe(0);
   expect(blocker.stderr).toBe('');

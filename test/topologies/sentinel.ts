@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import type { RedisOptions } from 'ioredis';
 import { findRedisServer, freePort } from '../../packages/testing/src/redis-server.js';
 import { infoOf, inspector, isReplicated, startServer, until, type Server } from './deployment.js';
 
@@ -22,7 +23,11 @@ export async function startSentinels() {
     servers.push(replica);
   }
   await until('the replicas are in step', () => isReplicated(first, REPLICAS));
-  const sentinels = [await watch(first), await watch(first), await watch(first)] as const;
+  const sentinels = [
+    await startSentinel(first.port),
+    await startSentinel(first.port),
+    await startSentinel(first.port),
+  ] as const;
   const ask = (...words: string[]) => Promise.all(sentinels.map(({ client }) => client.call('SENTINEL', ...words)));
 
   /** The primary, if all sentinels name the same. */
@@ -67,22 +72,24 @@ export async function startSentinels() {
   };
 }
 
-async function watch(primary: Server) {
+/** One sentinel, which knows the primary as `tasks`. `more` are further lines of its configuration. */
+export async function startSentinel(primaryPort: number, more: string[] = [], inspect: RedisOptions = {}) {
   const folder = mkdtempSync(join(tmpdir(), 'drover-sentinel-'));
   const [port, file] = [await freePort(), join(folder, 'sentinel.conf')];
   const settings = [
     `port ${port}`,
     'bind 127.0.0.1',
-    `sentinel monitor ${NAME} 127.0.0.1 ${primary.port} 2`,
+    `sentinel monitor ${NAME} 127.0.0.1 ${primaryPort} 2`,
     `sentinel down-after-milliseconds ${NAME} 1500`,
     `sentinel failover-timeout ${NAME} 4000`,
+    ...more,
   ];
   writeFileSync(file, settings.join('\n'));
   const child = spawn(findRedisServer() ?? 'redis-server', [file, '--sentinel'], { cwd: folder, stdio: 'ignore' });
   const exited = once(child, 'close');
   const kill = () => void child.kill('SIGKILL');
   process.once('exit', kill);
-  const client = inspector(port, { enableReadyCheck: false });
+  const client = inspector(port, { enableReadyCheck: false, ...inspect });
   // Its own pace would make each failover take a quarter of a minute.
   await until('a sentinel answers', () => client.call('SENTINEL', 'DEBUG', 'INFO-PERIOD', 500, 'PUBLISH-PERIOD', 500));
   return {

@@ -9,6 +9,7 @@ import { clientsOf } from './clients.js';
 import { startCluster } from './cluster.js';
 import { inspector, startServer, type Server } from './deployment.js';
 import { expectEveryConnectionToWork } from './every-connection.js';
+import { startSentinel } from './sentinel.js';
 
 const PASSWORD = 'p@ss:w/rd?#%&= [é]';
 /** The rules that docs/redis.md gives. */
@@ -53,6 +54,29 @@ describe('every connection works', () => {
   test('over TLS with a private authority', () => {
     const redis = { host: '127.0.0.1', port: tlsPort, username: 'app', password: PASSWORD, db: 6, tls: { ca } };
     return expectEveryConnectionToWork(redis, listClients, 'app');
+  });
+
+  test('behind Sentinel, with TLS and a password for the sentinel and another for the primary', async () => {
+    const port = await freePort();
+    const settings = [
+      `tls-port ${port}`,
+      `tls-cert-file "${cert}"`,
+      `tls-key-file "${key}"`,
+      `tls-ca-cert-file "${cert}"`,
+      'tls-auth-clients no',
+      'tls-replication yes',
+      'requirepass watchman',
+      'sentinel auth-pass tasks root',
+    ];
+    const sentinel = await startSentinel(tlsPort, settings, { password: 'watchman' });
+    onTestFinished(() => sentinel.close());
+    const primary = { name: 'tasks', username: 'app', password: PASSWORD, db: 7, tls: { ca } };
+    await expectEveryConnectionToWork(
+      { ...primary, sentinels: [{ host: '127.0.0.1', port }], sentinelTLS: { ca }, sentinelPassword: 'watchman' },
+      // The sentinel's own connections would pass for Drover's.
+      async () => (await listClients()).replaceAll(/^.* name=sentinel-.*$/gm, ''),
+      'app',
+    );
   });
 
   test('on a cluster with TLS and an ACL user', async () => {
