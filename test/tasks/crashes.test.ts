@@ -1,5 +1,6 @@
 import { defineTask } from 'drovermq';
 import { expect, it } from 'vitest';
+import { stockClients } from '../bullmq/stock.js';
 import { reaches, useFleet } from '../support/fleet.js';
 import { startProcess } from '../support/processes.js';
 
@@ -9,6 +10,7 @@ const spawnWorker = (options: object) =>
     JSON.stringify({ ...fleet.redis.options, ...options }),
   ]);
 const queue = 'default';
+const lockOf = (id: string) => `${fleet.redis.namespace}:{default}:${id}:lock`;
 
 it("runs a killed worker's tasks again, in priority order and using no attempt", async () => {
   const producer = fleet.producer();
@@ -70,6 +72,27 @@ it('runs everything once while a handler blocks the event loop for three leases'
   await fleet.worker({ tasks: [defineTask({ name: 'block', run: () => {} })], lease: '1s', concurrency: 0 });
   for (const id of ids) expect((await reaches(producer, id, 'completed')).history).toEqual([]);
   expect(blocked.records().filter(({ started }) => started)).toHaveLength(12);
+});
+
+it.each([1, 600])('restores a lapsed lease while the handler blocks, for a job id of length %i', async (length) => {
+  const { client, server, namespace } = fleet.redis;
+  const jobId = 'j'.repeat(length);
+  await stockClients(server.port, { prefix: namespace, name: '{default}' }).queue.add('block', 3_600_000, { jobId });
+  await spawnWorker({ lease: '1s' }).printed(jobId);
+  // As an outage does.
+  await client.del(lockOf(jobId));
+  await expect.poll(() => client.exists(lockOf(jobId))).toBe(1);
+});
+
+it('does not start a task that passed to another worker while the one before it blocked', async () => {
+  const producer = fleet.producer();
+  const [first, taken] = await producer.enqueueMany('block', [3000, 0], { queue });
+  const blocked = spawnWorker({ lease: '2s', concurrency: 2, queues: [queue] });
+  await blocked.printed(first!);
+  await fleet.redis.client.set(lockOf(taken!), 'another worker');
+  const last = await producer.enqueue('block', 0, { queue });
+  await blocked.printed(last);
+  expect(blocked.records().flatMap(({ started }) => started ?? [])).toEqual([first, last]);
 });
 
 it('takes a blocked handler for dead once it is past its timeout', async () => {

@@ -1,5 +1,6 @@
 import { inspect } from 'node:util';
-import { deferred } from '@drover/core';
+import { deferred, pause, toClientSettings } from '@drover/core';
+import { Engine, TaskWriter } from '@drover/engine';
 import { defineQueue, defineTask } from 'drovermq';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { aborted, reaches, useFleet } from '../support/fleet.js';
@@ -89,6 +90,34 @@ it('strands nothing when the reply to a finish-and-claim is lost', async () => {
   await worker.start();
   await expect.poll(() => completed.map(({ id }) => id)).toEqual(ids);
   expect(proxy.droppedReplies()).toBe(1);
+});
+
+it('starts a task whose claim had no reply until its lease had lapsed', async () => {
+  const proxy = await useProxy();
+  const producer = fleet.producer();
+  const mute = defineTask({ name: 'mute', run: () => proxy.mute() });
+  const [, id] = await Promise.all([producer.enqueue(mute), producer.enqueue(echo, 'ran')]);
+  await fleet.worker({ redis: proxy.url, tasks: [mute, echo], concurrency: 1, lease: '1h' });
+  await reaches(producer, id, 'running');
+  await fleet.redis.client.del(`${fleet.redis.namespace}:{default}:${id}:lock`);
+  proxy.heal();
+  expect(await reaches(producer, id, 'completed')).toMatchObject({ result: 'ran', history: [] });
+});
+
+it("keeps a producer's order when it learns of the queue while a task waits for the registry", async () => {
+  await fleet.producer().enqueue(echo, 0);
+  const proxy = await useProxy();
+  const engine = new Engine(toClientSettings({ ...fleet.redis.options, redis: proxy.url }), 30_000);
+  onTestFinished(() => engine.close());
+  const writer = new TaskWriter(engine);
+  const added: Promise<string>[] = [];
+  const add = () => added.push(writer.add('default', { name: 'echo', data: '' }));
+  await engine.queues.checkCompatibility();
+  proxy.delay(200);
+  // The pause makes the two replies arrive apart.
+  await Promise.all([engine.queues.find('default').then(add), pause(50).then(add)]);
+  const ids = await Promise.all(added);
+  expect(await fleet.redis.client.zrange(`${fleet.redis.namespace}:{default}:prioritized`, 1, '2')).toEqual(ids);
 });
 
 it("answers 'cancelled' when the reply to a dequeue is lost", async () => {

@@ -158,6 +158,15 @@ describe('call', () => {
     });
   });
 
+  test('a child is added at maxmemory, since only its end can free its parent', async () => {
+    const { client } = fleet.redis;
+    const id = await fleet.producer().enqueue(parent);
+    await client.config('SET', 'maxmemory', '1');
+    onTestFinished(async () => void (await client.config('SET', 'maxmemory', '0')));
+    await fleet.worker({ tasks: [parent, child.implement(() => {})] });
+    await reaches(fleet.producer(), id, 'completed');
+  });
+
   test('a child that expires fails its parent', async () => {
     await fleet.worker({ tasks: [parent] });
     const producer = fleet.producer();

@@ -1,5 +1,5 @@
 import { checkOptions, CLIENT_OPTIONS, Connection, toClientSettings, toMillis } from '@drover/core';
-import { Engine, OutboxRelay, TaskWriter } from '@drover/engine';
+import { Engine, OutboxRelay } from '@drover/engine';
 import { readServerFacts, readTime } from '@drover/engine/admin';
 import { createBlobs } from '@drover/engine/blobs';
 import { createProducerOn } from '@drover/producer';
@@ -26,7 +26,7 @@ export function createAdmin(options: AdminOptions = {}): Admin {
   const engine = new Engine(settings, timeout);
   const lockServers = lockTargets.map((target) => new Connection({ target, logger, timeout }));
   const producer = createProducerOn(engine);
-  const bulk = new Bulk(engine, new OutboxRelay(engine, new TaskWriter(engine)));
+  const bulk = new Bulk(engine, new OutboxRelay(engine));
   const queues = createQueueAdmin(engine, bulk);
 
   return {

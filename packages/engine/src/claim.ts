@@ -1,4 +1,5 @@
 import type { Shard } from './layout.js';
+import type { LeaseGuard } from './lease-guard.js';
 import type { Links } from './task-reader.js';
 
 /** What only some claimed tasks have. */
@@ -31,27 +32,32 @@ export interface Claim {
   readonly dueAt: number;
   readonly claimedAt: number;
   readonly rare: RareFields;
+  /** Its entry with the lease guard, which whoever takes the claim must release. */
+  readonly guarded: number;
 }
 
 const FIELDS_PER_CLAIM = 8;
 const NOTHING_RARE: RareFields = Object.freeze({});
 
-/** Reads what describe() in lua/lib/claim.lua wrote. */
-export function toClaims(shard: Shard, token: string, claimedAt: number, flat: unknown[]): Claim[] {
+/** Reads what describe() in lua/lib/claim.lua wrote, and puts each lease with the guard. */
+export function toClaims(shard: Shard, token: string, claimedAt: number, flat: unknown[], guard: LeaseGuard): Claim[] {
   const claims: Claim[] = [];
   for (let at = 0; at < flat.length; at += FIELDS_PER_CLAIM) {
+    const jobId = flat[at] as string;
+    const started = flat[at + 6] as number;
     claims.push({
       shard,
       token,
       claimedAt,
-      jobId: flat[at] as string,
+      jobId,
       name: flat[at + 1] as string,
       data: flat[at + 2] as string,
       options: flat[at + 3] as string,
       enqueuedAt: flat[at + 4] as number,
       dueAt: (flat[at + 5] || flat[at + 4]) as number,
-      started: flat[at + 6] as number,
+      started,
       rare: (flat[at + 7] as RareFields | false) || NOTHING_RARE,
+      guarded: guard.hold(shard, jobId, token, started),
     });
   }
   return claims;

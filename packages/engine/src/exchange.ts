@@ -5,6 +5,7 @@ import type { Shard } from './layout.js';
 import type { LeaseGuard } from './lease-guard.js';
 import { groupedKey, keyLimitsJson } from './new-task.js';
 import { script } from './script.js';
+import { Turnstile } from './turnstile.js';
 
 /** How a claim ends. `attempts` is the number used, this one included. */
 export type Outcome =
@@ -58,6 +59,7 @@ const MAX_REFUSALS = 3;
 /** A node's finish-and-claim calls on one shard. */
 export class ShardExchange {
   private readonly freeLanes: number[] = [];
+  private readonly turnstile = new Turnstile();
   private lanes = 0;
   private sequence = 0;
   private readonly lease: string;
@@ -93,10 +95,11 @@ export class ShardExchange {
       offer,
       outcomes: settlements.map(toWire),
     };
-    const guarded = this.guard.holdUnread(shard, token, `${shard.own}exchange:${engine.id}:${lane}`);
+    const guarded = this.guard.holdUnread(shard, `${shard.own}exchange:${engine.id}:${lane}`, token, sequence);
     try {
       const [now, changed, claimed, status, dueIn, posted, droppedFailed] = await this.persist(args, onStalled);
-      const claims = toClaims(shard, token, now, claimed);
+      await this.turnstile.pass();
+      const claims = toClaims(shard, token, now, claimed, this.guard);
       return {
         now,
         changed: toChanges(changed),

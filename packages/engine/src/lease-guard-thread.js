@@ -16,6 +16,8 @@ const RECONNECT_DELAY = 200;
 
 /** @type {Buffer[]} */
 const pages = [];
+/** @type {Map<number, string>} By entry, the texts that do not fit in one. */
+const longTexts = new Map();
 /** @type {Promise<import('ioredis').Redis | import('ioredis').Cluster> | undefined} */
 let connecting = lease < SHORT_LEASE ? connect() : undefined;
 /** @type {string | undefined} */
@@ -23,17 +25,26 @@ let lastFailure;
 /** The pulse of the last block in which it complained. */
 let complainedAt = 0;
 
-parentPort?.on('message', (/** @type {SharedArrayBuffer} */ memory) => pages.push(Buffer.from(memory)));
+parentPort?.on('message', (/** @type {{ memory: SharedArrayBuffer } | { number: number, text: string }} */ message) => {
+  if ('memory' in message) pages.push(Buffer.from(message.memory));
+  else longTexts.set(message.number, message.text);
+});
 setInterval(() => void guard().catch(complain), lease / 10);
 
 async function guard() {
   const now = Number(process.hrtime.bigint()) / 1e6;
   const blockedFor = now - (pulse[0] ?? now);
   if (blockedFor < lease / 5) return;
-  const leases = [...heldLeases(now, blockedFor)];
-  if (leases.length === 0) return;
-  const client = await (connecting ??= connect());
-  await Promise.all(leases.map(({ key, token, prefix }) => client.eval(lua, 1, key, token, lease, prefix)));
+  const texts = [...heldLeases(now, blockedFor)];
+  if (texts.length === 0) return;
+  const [client, { pack }] = await Promise.all([(connecting ??= connect()), import('msgpackr')]);
+  await Promise.all(
+    texts.map((text) => {
+      const [kind = '', base = '', own = '', token, number, ...name] = text.split('\n');
+      const args = { lease: String(lease), leases: [], [kind]: [[name.join('\n'), token, Number(number)]] };
+      return client.eval(lua, 2, base, own, pack(args));
+    }),
+  );
 }
 
 /** @param {Error} error */
@@ -45,18 +56,20 @@ function complain(error) {
 }
 
 /**
- * An entry may be read while it changes. It then names no lock with that token, and nothing happens.
+ * An entry may be read while it changes. It then names no lease that holds, and nothing happens.
  * @param {number} now
  * @param {number} blockedFor
  */
 function* heldLeases(now, blockedFor) {
+  let number = 0;
   for (const page of pages) {
-    for (let at = 0; at < page.length; at += entry.size) {
+    for (let at = 0; at < page.length; at += entry.size, number++) {
       const deadline = page.readDoubleLE(at);
       if (deadline < now || (deadline === Infinity && blockedFor > LONGEST_BLOCK)) continue;
-      const text = page.toString('utf8', at + entry.textAt, at + entry.textAt + page.readUInt16LE(at + entry.lengthAt));
-      const [token = '', prefix = '', ...key] = text.split('\n');
-      yield { token, prefix, key: key.join('\n') };
+      const start = at + entry.textAt;
+      const text =
+        page.toString('utf8', start, start + page.readUInt16LE(at + entry.lengthAt)) || longTexts.get(number);
+      if (text) yield text;
     }
   }
 }

@@ -1,13 +1,15 @@
 import { Worker } from 'node:worker_threads';
-import type { Claim } from './claim.js';
 import type { Engine } from './engine.js';
 import type { Shard } from './layout.js';
 import { script } from './script.js';
 
-/** A lease's entry in shared memory: its deadline (a double), the length of its text (16 bits), then the text. */
+/**
+ * A lease's entry in shared memory: its deadline (a double), the length of its text (16 bits), then the text.
+ * A text that does not fit goes in a message, and its length is 0.
+ */
 const ENTRY = { size: 512, lengthAt: 8, textAt: 10 };
 const ENTRIES_PER_PAGE = 128;
-const extendLock = script('extend-lock');
+const renew = script('renew');
 
 /**
  * Keeps leases alive from a second thread while a handler blocks the main one, each until its task's timeout.
@@ -24,7 +26,7 @@ export class LeaseGuard {
   constructor(engine: Engine, lease: number) {
     this.beat();
     const target: unknown = cloneable(engine.settings.target);
-    const workerData = { target, lease, pulse: this.pulse, entry: ENTRY, lua: extendLock.source };
+    const workerData = { target, lease, pulse: this.pulse, entry: ENTRY, lua: renew.source };
     // The thread is plain JavaScript, and needs none of the application's loaders or agents.
     this.thread = new Worker(new URL('./lease-guard-thread.js', import.meta.url), {
       workerData,
@@ -49,13 +51,13 @@ export class LeaseGuard {
   }
 
   /** Returns the entry to pass to `limit` and `release`. */
-  hold({ shard, jobId, token }: Claim): number {
-    return this.add(`${token}\n\n${shard.base}${jobId}:lock`);
+  hold({ base, own }: Shard, jobId: string, token: string, started: number): number {
+    return this.add(`leases\n${base}\n${own}\n${token}\n${started}\n${jobId}`);
   }
 
   /** Holds whatever a call in flight claims: the main thread may block before it reads the reply. */
-  holdUnread(shard: Shard, token: string, receipt: string): number {
-    return this.add(`${token}\n${shard.base}\n${receipt}`);
+  holdUnread({ base, own }: Shard, receipt: string, token: string, sequence: number): number {
+    return this.add(`unread\n${base}\n${own}\n${token}\n${sequence}\n${receipt}`);
   }
 
   /** Past `deadline`, on the clock of `performance.now`, a blocked handler is taken for dead. */
@@ -74,12 +76,17 @@ export class LeaseGuard {
     await this.thread.terminate();
   }
 
-  /** The text is the token, a shard's prefix or nothing, and a key: the arguments of lua/extend-lock.lua. */
+  /** The lines of the text are an argument's name in lua/renew.lua, the script's keys, and the parts of one item. */
   private add(text: string): number {
     const entry = this.free.pop() ?? this.addPage();
     const [page, at] = this.locate(entry);
+    const room = ENTRY.size - ENTRY.textAt;
+    const length = page.write(text, at + ENTRY.textAt, room);
+    // A character takes up to four bytes, and is never written in part.
+    const fits = length <= room - 4;
+    if (!fits) this.thread.postMessage({ number: entry, text });
+    page.writeUInt16LE(fits ? length : 0, at + ENTRY.lengthAt);
     page.writeDoubleLE(Infinity, at);
-    page.writeUInt16LE(page.write(text, at + ENTRY.textAt, ENTRY.size - ENTRY.textAt), at + ENTRY.lengthAt);
     return entry;
   }
 
@@ -91,7 +98,7 @@ export class LeaseGuard {
     const memory = new SharedArrayBuffer(ENTRIES_PER_PAGE * ENTRY.size);
     const first = this.pages.length * ENTRIES_PER_PAGE;
     this.pages.push(Buffer.from(memory));
-    this.thread.postMessage(memory);
+    this.thread.postMessage({ memory });
     for (let entry = first + ENTRIES_PER_PAGE - 1; entry > first; entry--) this.free.push(entry);
     return first;
   }

@@ -5,7 +5,7 @@ import { publicId, type Shard } from './layout.js';
 import { pairs, script } from './script.js';
 import { findTask } from './strays.js';
 import { cancelTask, deliverMessage } from './task-control.js';
-import type { TaskWriter } from './task-writer.js';
+import { TaskWriter } from './task-writer.js';
 
 type Caller = { parent: { id: string; enqueuedAt: number } };
 type Call = Caller & Pick<ChildCall, 'call' | 'queue' | 'key'>;
@@ -35,11 +35,15 @@ const LOAN = 5000;
 /** Carries out what a shard's scripts left for other hash slots. Every entry is harmless to carry out twice. */
 export class OutboxRelay {
   private readonly relaying = new Map<Shard, { again: boolean; done: Promise<void> }>();
+  private readonly writer: TaskWriter;
 
   constructor(
     private readonly engine: Engine,
-    private readonly writer: TaskWriter,
-  ) {}
+    replicas = 0,
+  ) {
+    // What it adds is in Redis already, and the run that waits for it frees nothing until it has been added.
+    this.writer = new TaskWriter(engine, { replicas, evenIfFull: true });
+  }
 
   /** Empties the shard's outbox as far as it can. It never rejects: what fails is lent out again later. */
   relay(shard: Shard): Promise<void> {
@@ -55,6 +59,7 @@ export class OutboxRelay {
 
   async idle(): Promise<void> {
     await Promise.all([...this.relaying.values()].map(({ done }) => done));
+    await this.writer.drain();
   }
 
   private async relayAll(shard: Shard, state: { again: boolean }): Promise<void> {

@@ -3,6 +3,7 @@ import type { Claim } from './claim.js';
 import type { Engine } from './engine.js';
 import type { Shard } from './layout.js';
 import { script } from './script.js';
+import { Turnstile } from './turnstile.js';
 
 /** What a running task has to write, as lua/write.lua reads it. Later values replace or extend earlier ones. */
 export interface RunWrite {
@@ -18,13 +19,24 @@ export interface RunWrite {
   survived?: boolean;
 }
 
+interface Entry {
+  write: RunWrite;
+  done: Deferred<boolean>;
+}
+
 const write = script<{ held: boolean[]; posted: boolean }>('write');
 const MAX_RUNS_PER_CALL = 250;
+const MAX_CALLS = 2;
+/** From this size a lone call goes as two halves, so that Node and Redis work at once. */
+const SPLIT_FROM = 16;
 
-/** Gathers the writes of a shard's running tasks into one call at a time, which keeps each task's writes in order. */
+/** Gathers the writes of a shard's running tasks. A task is in one call at a time, which keeps its writes in order. */
 export class RunWriter {
-  private readonly pending = new Map<Claim, { write: RunWrite; done: Deferred<boolean> }>();
-  private sending = false;
+  private readonly pending = new Map<Claim, Entry>();
+  private readonly inFlight = new Set<Claim>();
+  private readonly turnstile = new Turnstile();
+  private calls = 0;
+  private isScheduled = false;
   private batch = 0;
 
   constructor(
@@ -38,32 +50,42 @@ export class RunWriter {
     const entry = this.pending.get(claim) ?? { write: {}, done: deferred<boolean>() };
     this.pending.set(claim, entry);
     change(entry.write);
-    if (!this.sending) {
-      this.sending = true;
-      setImmediate(() => void this.sendAll());
-    }
+    this.schedule();
     return entry.done.promise;
   }
 
-  private async sendAll(): Promise<void> {
-    while (this.pending.size > 0) {
-      const entries = [...this.pending].slice(0, MAX_RUNS_PER_CALL);
-      for (const [claim] of entries) this.pending.delete(claim);
-      const writes = entries.map(([{ jobId, token, started }, entry]) => ({
-        id: jobId,
-        token,
-        started,
-        ...entry.write,
-      }));
-      try {
-        const { held, posted } = await this.send({ writes, batch: ++this.batch });
-        entries.forEach(([, { done }], index) => done.resolve(held[index] === true));
-        if (posted) this.onPosted();
-      } catch (error) {
-        for (const [, { done }] of entries) done.reject(error);
-      }
+  private schedule(): void {
+    if (this.isScheduled) return;
+    this.isScheduled = true;
+    setImmediate(() => this.flush());
+  }
+
+  private flush(): void {
+    this.isScheduled = false;
+    const ready = [...this.pending].filter(([claim]) => !this.inFlight.has(claim));
+    const halve = this.calls === 0 && ready.length >= SPLIT_FROM;
+    const size = Math.min(MAX_RUNS_PER_CALL, halve ? Math.ceil(ready.length / 2) : Infinity);
+    while (ready.length > 0 && this.calls < MAX_CALLS) void this.sendEntries(ready.splice(0, size));
+  }
+
+  private async sendEntries(entries: [Claim, Entry][]): Promise<void> {
+    this.calls++;
+    const writes = entries.map(([claim, entry]) => {
+      this.pending.delete(claim);
+      this.inFlight.add(claim);
+      return { id: claim.jobId, token: claim.token, started: claim.started, ...entry.write };
+    });
+    try {
+      const { held, posted } = await this.send({ writes, batch: ++this.batch });
+      await this.turnstile.pass();
+      entries.forEach(([, { done }], index) => done.resolve(held[index] === true));
+      if (posted) this.onPosted();
+    } catch (error) {
+      for (const [, { done }] of entries) done.reject(error);
     }
-    this.sending = false;
+    this.calls--;
+    for (const [claim] of entries) this.inFlight.delete(claim);
+    if (this.pending.size > 0) this.schedule();
   }
 
   private async send(args: object): Promise<{ held: boolean[]; posted: boolean }> {

@@ -31,7 +31,11 @@ const packr = new Packr({
 export class Script<Reply> {
   private compiled: { source: string; sha: string } | undefined;
 
-  constructor(private readonly file: URL) {}
+  /** `flags` are for a script whose first line has none. */
+  constructor(
+    private readonly file: URL,
+    private readonly flags = '',
+  ) {}
 
   get source(): string {
     return this.compile().source;
@@ -81,14 +85,14 @@ export class Script<Reply> {
 
   private compile(): { source: string; sha: string } {
     if (this.compiled) return this.compiled;
-    const source = expand(this.file, new Set());
+    const source = expand(this.file, new Set()).replace('#!lua', `#!lua${this.flags && ` flags=${this.flags}`}`);
     return (this.compiled = { source, sha: createHash('sha1').update(source).digest('hex') });
   }
 }
 
 /** One of the engine's own scripts, by its path under lua/. */
-export function script<Reply>(name: string): Script<Reply> {
-  return new Script(new URL(`./lua/${name}.lua`, import.meta.url));
+export function script<Reply>(name: string, flags?: string): Script<Reply> {
+  return new Script(new URL(`./lua/${name}.lua`, import.meta.url), flags);
 }
 
 /** Not through a cluster client, whose redirections would reorder batches and part a WAIT from its write. */

@@ -1,8 +1,9 @@
-import { DroverError, hasCode, newBatchTag, randomId, withDetails, type QueueRef } from '@drover/core';
+import { DroverError, hasCode, newBatchTag, queueName, randomId, withDetails, type QueueRef } from '@drover/core';
 import type { Engine } from './engine.js';
 import type { Shard, StoredQueue } from './layout.js';
 import { requiredShard, toStoreArguments, type NewTask } from './new-task.js';
-import { script } from './script.js';
+import { script, type Script } from './script.js';
+import { Turnstile } from './turnstile.js';
 
 interface Pending {
   task: NewTask;
@@ -17,12 +18,20 @@ export interface Chain {
   failed: boolean;
 }
 
+export interface TaskWriterOptions {
+  /** A task is acknowledged only once this many replicas have it. */
+  replicas?: number;
+  /** Writes also when Redis is at `maxmemory`. */
+  evenIfFull?: boolean;
+}
+
 interface AddReply {
   duplicates: (number | string)[];
   fresh?: boolean;
 }
 
 const addTasks = script<AddReply>('add');
+const addTasksEvenIfFull = script<AddReply>('add', 'allow-oom');
 const forgetReceipts = script('forget-receipts');
 
 const MAX_BATCH_TASKS = 500;
@@ -41,16 +50,22 @@ export class TaskWriter {
   /** By shard: the last batch, as `[tag, batch]`, which is emptied once that batch has ended. */
   private readonly latest = new Map<Shard, string[]>();
   private readonly inFlight = new Set<Promise<void>>();
-  private readonly registrations = new Set<Promise<unknown>>();
+  /** By queue: settles when the last task that waits for the queue's registration has been buffered or refused. */
+  private readonly registrations = new Map<string, Promise<unknown>>();
+  private readonly turnstile = new Turnstile();
+  private readonly script: Script<AddReply>;
+  private readonly replicas: number;
   private waitingBytes = 0;
   private batches = 0;
   private turn = Math.floor(Math.random() * 256);
 
-  /** With `replicas`, a task is acknowledged only once that many replicas have it. */
   constructor(
     private readonly engine: Engine,
-    private readonly replicas = 0,
-  ) {}
+    { replicas = 0, evenIfFull = false }: TaskWriterOptions = {},
+  ) {
+    this.replicas = replicas;
+    this.script = evenIfFull ? addTasksEvenIfFull : addTasks;
+  }
 
   /** Resolves with the task's id, or that of the task which it duplicates. */
   add(ref: QueueRef, task: NewTask, chain?: Chain): Promise<string> {
@@ -63,7 +78,7 @@ export class TaskWriter {
         );
       }
       const pending = { task, deadline: performance.now() + connection.timeout, chain, resolve, reject };
-      const queue = this.registrations.size === 0 && queues.known(ref);
+      const queue = !this.registrations.has(queueName(ref)) && queues.known(ref);
       if (queue) this.buffer(queue, pending);
       else this.bufferOnceRegistered(ref, pending);
     });
@@ -71,7 +86,7 @@ export class TaskWriter {
 
   /** Waits for what is pending, and deletes the last receipts. */
   async drain(): Promise<void> {
-    await Promise.allSettled(this.registrations);
+    await Promise.allSettled(this.registrations.values());
     this.flush();
     await Promise.all(this.inFlight);
     const receipts = this.engine.connection.isReady ? [...this.settled] : [];
@@ -83,14 +98,18 @@ export class TaskWriter {
 
   private bufferOnceRegistered(ref: QueueRef, pending: Pending): void {
     this.waitingBytes += sizeOf(pending);
-    const registration = this.register(ref, pending.deadline)
+    const name = queueName(ref);
+    const registered = this.register(ref, pending.deadline);
+    // It must not overtake a task that is still waiting for its answer.
+    const registration = Promise.allSettled([registered, this.registrations.get(name)])
+      .then(() => registered)
       .then((queue) => this.buffer(queue, pending))
       .catch(pending.reject)
       .finally(() => {
         this.waitingBytes -= sizeOf(pending);
-        this.registrations.delete(registration);
+        if (this.registrations.get(name) === registration) this.registrations.delete(name);
       });
-    this.registrations.add(registration);
+    this.registrations.set(name, registration);
   }
 
   private async register(ref: QueueRef, deadline: number): Promise<StoredQueue> {
@@ -143,6 +162,7 @@ export class TaskWriter {
       const tasks: unknown[] = [];
       batch.forEach(({ task }, index) => tasks.push(ids[index], ...toStoreArguments(task)));
       const { duplicates, fresh } = await this.write(shard, tag, tasks, batch[0] as Pending);
+      await this.turnstile.pass();
       for (let at = 0; at < duplicates.length; at += 2) ids[duplicates[at] as number] = duplicates[at + 1] as string;
       // The queue had no keys: Redis may have lost its registry too, or an operator deleted the queue.
       if (fresh) await this.engine.queues.register(shard.queue, 1000).catch(() => {});
@@ -168,9 +188,9 @@ export class TaskWriter {
       async (client) => {
         sends++;
         args.abandoned = chain?.failed === true;
-        if (this.replicas === 0) return addTasks.run(client, shard, args);
+        if (this.replicas === 0) return this.script.run(client, shard, args);
         const patience = Math.max(1, Math.min(2000, Math.floor((deadline - performance.now()) * 0.8)));
-        const [added, copies] = await addTasks.runAndWait(client, shard, args, this.replicas, patience);
+        const [added, copies] = await this.script.runAndWait(client, shard, args, this.replicas, patience);
         if (copies >= this.replicas) return added;
         throw new DroverError(
           'OUTCOME_UNKNOWN',

@@ -50,8 +50,8 @@ export function createProducer(options: ProducerOptions = {}): Producer {
 
 /** A producer on someone else's engine. Its `close` sends what is pending and leaves the connections open. */
 export function createProducerOn(engine: Engine, { replicas = 0, maxDataSize = DEFAULT_MAX_DATA_SIZE } = {}): Producer {
-  const writer = new TaskWriter(engine, replicas);
-  const outbox = new OutboxRelay(engine, writer);
+  const writer = new TaskWriter(engine, { replicas });
+  const outbox = new OutboxRelay(engine, replicas);
   const sender = new Sender(engine, writer, maxDataSize);
   const results = new Results(engine);
   let isClosed = false;

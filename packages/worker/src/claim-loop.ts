@@ -5,8 +5,8 @@ import type { Feed, PendingSettlement } from './feed.js';
 import type { Reservation, Room } from './room.js';
 
 export interface ClaimLoopHooks {
-  /** `age` is how long the call took, in milliseconds: the leases may be that old. */
-  onClaims(feed: Feed, claims: Claim[], age: number): void;
+  /** `leasedAt` is when the call was sent, on the clock of `performance.now`: the leases may be that old. */
+  onClaims(feed: Feed, claims: Claim[], leasedAt: number): void;
   onReply(feed: Feed, reply: ExchangeReply): void;
   /** After every pass, when all that could be sent has been. */
   onPass(): void;
@@ -183,7 +183,7 @@ export class ClaimLoop {
     if (settlements.some(({ outcome }) => outcome.type === 'unserved')) feed.defersUntil = sentAt + DEFERENCE.lasts;
     this.learn(feed, reply, wakes);
     this.hooks.onReply(feed, reply);
-    if (reply.claims.length > 0) this.hooks.onClaims(feed, reply.claims, performance.now() - sentAt);
+    if (reply.claims.length > 0) this.hooks.onClaims(feed, reply.claims, sentAt);
   }
 
   private learn(feed: Feed, { now, status, dueIn, claims }: ExchangeReply, wakesAtSend: number): void {

@@ -36,7 +36,7 @@ export class Holdings {
   constructor(private readonly parts: HoldingsParts) {}
 
   hold(feed: Feed, claim: Claim): Run {
-    const run = new Run(feed, claim, this.parts.engine, this.parts.guard.hold(claim));
+    const run = new Run(feed, claim, this.parts.engine);
     this.runs.add(run);
     return run;
   }
@@ -47,7 +47,7 @@ export class Holdings {
     run.phase = 'running';
     run.startedAt = performance.now();
     if (timeout !== undefined) {
-      this.parts.guard.limit(run.guarded, run.startedAt + timeout);
+      this.parts.guard.limit(run.claim.guarded, run.startedAt + timeout);
       run.setTimer(timeout, () => this.interrupt(run, timedOut(timeout)));
     }
     this.parts.reporter.started(run);
@@ -108,7 +108,7 @@ export class Holdings {
     run.clearTimer();
     const duration = run.startedAt === undefined ? 0 : performance.now() - run.startedAt;
     // The handler has settled, so blocking is no longer its fault.
-    this.parts.guard.limit(run.guarded, Infinity);
+    this.parts.guard.limit(run.claim.guarded, Infinity);
     const { lastWrite } = run;
     if (!outcome) {
       this.leaveSlot(run);
@@ -137,7 +137,7 @@ export class Holdings {
 
   private release(run: Run, outcome: Outcome | undefined, applied: Applied, duration: number): void {
     this.runs.delete(run);
-    this.parts.guard.release(run.guarded);
+    this.parts.guard.release(run.claim.guarded);
     this.parts.reporter.ended(run, outcome, applied, duration);
     run.onReleased?.();
     this.parts.loop.schedule();

@@ -1,5 +1,5 @@
 import { hasCode, pause, Routine, settlesWithin, type Deps, type Emitter, type Producer } from '@drover/core';
-import { Engine, LeaseGuard, OutboxRelay, TaskWriter, type ExchangeReply, type Notice } from '@drover/engine';
+import { Engine, LeaseGuard, OutboxRelay, type ExchangeReply, type Notice } from '@drover/engine';
 import { createBlobs, sweepBlobs } from '@drover/engine/blobs';
 import { createProducerOn } from '@drover/producer';
 import { createSchedulerRole } from '@drover/scheduler';
@@ -51,9 +51,9 @@ export class Node {
     const room = new Room(settings.concurrency);
     const guard = new LeaseGuard(engine, lease);
     const loop = new ClaimLoop(engine, room, {
-      onClaims: (feed, claims, age) => {
+      onClaims: (feed, claims, leasedAt) => {
         this.isIdle = false;
-        this.starter.accept(feed, claims, age);
+        this.starter.accept(feed, claims, leasedAt);
       },
       onReply: (feed, reply) => this.onReply(feed, reply),
       onPass: () => this.onPass(),
@@ -64,7 +64,7 @@ export class Node {
     this.parts = { engine, settings, guard, room, loop, reporter, checkLeases: (runs) => this.renewer.check(runs) };
 
     this.producer = createProducerOn(engine, { maxDataSize });
-    this.outbox = new OutboxRelay(engine, new TaskWriter(engine));
+    this.outbox = new OutboxRelay(engine);
     this.holdings = new Holdings(this.parts);
     this.services = {
       // It is the worker's, so a handler cannot close it.

@@ -66,8 +66,10 @@ export class Reporter {
     }
     if (applied !== 'completed') return this.tellOtherEnd(run, outcome, applied, round(duration));
     if (this.verbose) this.logger.info({ ...describe(run), duration: round(duration) }, 'task finished');
-    if (this.events.isHeard('task:completed'))
-      this.events.emit('task:completed', { ...describe(run), result: run.value, duration });
+    if (!this.events.isHeard('task:completed')) return;
+    // Spreading the description would cost more than the rest of this method.
+    const { id, task, queue, attempt } = describe(run);
+    this.events.emit('task:completed', { id, task, queue, attempt, result: run.value, duration });
   }
 
   abandoned(run: Run): void {

@@ -37,8 +37,6 @@ export class Run {
     readonly feed: Feed,
     readonly claim: Claim,
     private readonly engine: Engine,
-    /** Its entry with the lease guard. */
-    readonly guarded: number,
   ) {
     this.id = publicId(claim);
     this.attempt = (claim.rare.attempts ?? 0) + 1;

@@ -36,17 +36,12 @@ export class Starter {
     this.gatherer = new BatchGatherer(parts.room, (handler, runs) => this.startBatch(handler, runs));
   }
 
-  accept(feed: Feed, claims: Claim[], age: number): void {
-    // All are with the lease guard before the first handler can block the event loop.
-    const runs = claims.map((claim) => this.holdings.hold(feed, claim));
-    const routeAll = () => runs.forEach((run) => this.route(run));
-    if (age < this.parts.settings.lease / 2) return routeAll();
-    // The reply was slow, so these may have passed to another worker already.
-    this.parts.loop.holds++;
-    void this.parts
-      .checkLeases(runs)
-      .then(routeAll, () => runs.forEach((run) => this.holdings.end(run, { type: 'unstarted' })))
-      .finally(() => this.resumeClaiming());
+  /** `leasedAt` is on the clock of `performance.now`. */
+  accept(feed: Feed, claims: Claim[], leasedAt: number): void {
+    this.routeAll(
+      claims.map((claim) => this.holdings.hold(feed, claim)),
+      leasedAt,
+    );
   }
 
   /** Starts the solitary task if the worker has emptied. */
@@ -69,6 +64,26 @@ export class Starter {
 
   flushBatches(): void {
     this.gatherer.flush();
+  }
+
+  private routeAll(runs: Run[], leasedAt: number): void {
+    const sureUntil = leasedAt + this.parts.settings.lease / 2;
+    for (const [index, run] of runs.entries()) {
+      // After a slow reply, or a handler that blocked, the rest may have passed to another worker.
+      if (performance.now() > sureUntil) return this.routeOnceConfirmed(runs.slice(index));
+      this.route(run);
+    }
+  }
+
+  private routeOnceConfirmed(runs: Run[]): void {
+    this.parts.loop.holds++;
+    void this.parts
+      .checkLeases(runs)
+      .then(
+        () => this.routeAll(runs, performance.now()),
+        () => runs.forEach((run) => this.holdings.end(run, { type: 'unstarted' })),
+      )
+      .finally(() => this.resumeClaiming());
   }
 
   private route(run: Run): void {

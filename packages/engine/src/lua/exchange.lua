@@ -8,7 +8,7 @@
 -- Returns { now, changed, claimed, status, dueIn, posted, droppedFailed }. The status is 'more' (ready tasks remain),
 -- 'blocked' (none of them fits this offer), 'idle' or 'unconfigured'. `dueIn` says when to look again, or is -1.
 --@use claim
-
+local RECEIPT_LIFE = '660000'
 local outcomes, receiptKey = args.outcomes, own .. 'exchange:' .. args.node .. ':' .. args.lane
 local delayedSetKey, timersKey, notedKey = base .. 'delayed', own .. 'key-timers', own .. 'noted'
 
@@ -18,16 +18,16 @@ local values = call('MGET', receiptKey, unpack(lockKeys))
 
 local function replay(receipt)
   local claimed = {}
-  for _, id in ipairs(receipt[3]) do
-    if call('GET', base .. id .. ':lock') == args.token then
+  for index, id in ipairs(receipt[3]) do
+    if seldom().renewLease(id, args.token, receipt[4][index]) then
       local fields, needsKey = readForClaim(id), call('ZSCORE', own .. 'keying', id) and true
-      call('PEXPIRE', base .. id .. ':lock', args.lease)
       describe(claimed, id, fields, tonumber(fields[6]), seldom().readRare(id, fields, needsKey))
     end
   end
   return reply({ now, receipt[2], claimed, 'more', -1, true, 0 })
 end
 
+-- It is { sequence, changed, the ids that were leased, the count of starts of each }.
 local receipt = values[1] and cmsgpack.unpack(values[1])
 if receipt and receipt[1] == args.sequence then return replay(receipt) end
 -- A call that was stuck in the network, and whose sender has long moved on.
@@ -94,7 +94,9 @@ if rarely then rarely.ready.needsMarker = false end
 if status ~= 'idle' then wakeWorker() end
 if due and not offer then call('ZADD', markerKey, due, '1') end
 
-if outcomes[1] or leased[1] then call('SET', receiptKey, cmsgpack.pack({ args.sequence, changed, leased }), 'PX', '60000') end
+if outcomes[1] or leased[1] then
+  call('SET', receiptKey, cmsgpack.pack({ args.sequence, changed, leased, startCounts(claimed) }), 'PX', RECEIPT_LIFE)
+end
 local droppedFailed = flushEnded()
 return reply({ now, changed, claimed, queue.keep.completed and status or 'unconfigured',
   dueIn == math.huge and -1 or math.max(dueIn, 0), rarely and rarely.outbox.posted or false, droppedFailed })

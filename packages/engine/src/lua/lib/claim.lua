@@ -17,6 +17,12 @@ local function describe(claimed, id, fields, started, rare)
   claimed[at + 5], claimed[at + 6], claimed[at + 7], claimed[at + 8] = tonumber(fields[4]) or now, tonumber(fields[5]) or 0, started, rare
 end
 
+local function startCounts(claimed)
+  local counts = {}
+  for index = 1, #claimed / 8 do counts[index] = claimed[index * 8 - 1] end
+  return counts
+end
+
 local function lease(id, started)
   local job = base .. id
   call('SET', job .. ':lock', args.token, 'PX', args.lease)

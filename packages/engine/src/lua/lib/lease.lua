@@ -8,6 +8,12 @@ local function holdsLease(id, token, started, lock)
   return tonumber(redis.pcall('HGET', base .. id, 'ats')) == started and call('LPOS', activeKey, id, 'RANK', '-1') ~= false
 end
 
+-- Makes a lease that still holds last args.lease milliseconds from now. Returns whether it held.
+local function renewLease(id, token, started)
+  local lockKey = base .. id .. ':lock'
+  return holdsLease(id, token, started, call('GET', lockKey)) and call('SET', lockKey, token, 'PX', args.lease) and true
+end
+
 -- The oldest claims are at the tail.
 local function leaveActive(id)
   return call('LREM', activeKey, '-1', id) == 1

@@ -9,7 +9,7 @@ local function seldom()
   --@use screen
   --@use take-turns
   rarely = { settleOne = settleOne, screen = screen, readRare = readRare, mergeCandidates = mergeCandidates, outbox = outbox,
-    ready = ready, rate = { room = rateRoom, charge = chargeRate } }
+    renewLease = renewLease, ready = ready, rate = { room = rateRoom, charge = chargeRate } }
 
   -- Makes ready what has become due. Returns when the next delayed task is due, and when the next key wakes.
   function rarely.advance(promotes)
