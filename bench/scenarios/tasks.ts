@@ -16,7 +16,7 @@ export default [
   {
     name: 'enqueue',
     title: 'adding, 100 calls in flight',
-    size: 30_000,
+    size: 100_000,
     contenders: each({ drover, bullmq, batched, 'bee-queue': beeQueue, groupmq }, adding(100)),
     targets: [
       { against: 'bullmq', atLeast: 4 },
@@ -27,21 +27,21 @@ export default [
   {
     name: 'enqueue-1',
     title: 'adding, one at a time',
-    size: 5000,
+    size: 10_000,
     contenders: each({ drover, bullmq }, adding(1)),
     targets: [{ against: 'bullmq', atLeast: 1 }],
   },
   {
     name: 'enqueue-many',
     title: 'enqueueMany against addBulk',
-    size: 40_000,
+    size: 100_000,
     contenders: each({ drover, bullmq }, addingMany),
     targets: [{ against: 'bullmq', atLeast: 5 }],
   },
   {
     name: 'process',
     title: 'no-op tasks, concurrency 100, finished tasks not kept',
-    size: 25_000,
+    size: 80_000,
     contenders: each({ drover, bullmq, batched, 'bee-queue': beeQueue }, processing(100)),
     targets: [
       { against: 'bullmq', atLeast: 4 },
@@ -51,28 +51,28 @@ export default [
   {
     name: 'process-kept',
     title: 'no-op tasks, concurrency 100, the last 10,000 kept for a day',
-    size: 25_000,
+    size: 80_000,
     contenders: each({ drover, bullmq }, processing(100), { keep: 10_000 }),
     targets: [{ against: 'bullmq', atLeast: 3 }],
   },
   {
     name: 'process-10',
     title: 'no-op tasks, concurrency 10',
-    size: 10_000,
+    size: 40_000,
     contenders: each({ drover, bullmq }, processing(10)),
     targets: [{ against: 'bullmq', atLeast: 2 }],
   },
   {
     name: 'process-1',
     title: 'no-op tasks, concurrency 1',
-    size: 5000,
+    size: 10_000,
     contenders: each({ drover, bullmq }, processing(1)),
     targets: [{ against: 'bullmq', atLeast: 1.3 }],
   },
   {
     name: 'latency',
     title: 'from the enqueue to the start on an idle worker',
-    size: 600,
+    size: 1500,
     contenders: each({ drover, bullmq }, latency),
     targets: [
       { figure: 'median ms', against: 'bullmq', atMost: 1 },
@@ -114,7 +114,7 @@ export default [
   {
     name: 'keys',
     title: '1,000 ordered keys, concurrency 100',
-    size: 20_000,
+    size: 40_000,
     contenders: each({ drover, groupmq }, inKeyOrder, { orderedKeys: KEYS }),
     targets: [{ against: 'groupmq', atLeast: 1.5 }],
   },

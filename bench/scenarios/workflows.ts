@@ -11,7 +11,7 @@ export default [
   {
     name: 'workflow',
     title: 'steps of ten-step workflows against BullMQ flows, added and run, concurrency 100',
-    size: 2000,
+    size: 5000,
     contenders: { drover: chainsAsWorkflows, bullmq: chainsAsFlows },
     targets: [{ against: 'bullmq', atLeast: 3 }],
   },
