@@ -105,9 +105,6 @@ importers:
       '@drover/pool':
         specifier: workspace:*
         version: link:../pool
-      '@drover/producer':
-        specifier: workspace:*
-        version: link:../producer
       '@drover/scheduler':
         specifier: workspace:*
         version: link:../scheduler
@@ -288,9 +285,6 @@ importers:
       '@drover/core':
         specifier: workspace:*
         version: link:../core
-      ioredis:
-        specifier: 6.2.0
-        version: 6.2.0
       prom-client:
         specifier: 15.1.3
         version: 15.1.3
@@ -345,9 +339,6 @@ importers:
       '@drover/core':
         specifier: workspace:*
         version: link:../core
-      '@standard-schema/spec':
-        specifier: 1.1.0
-        version: 1.1.0
 
   test:
     devDependencies:

@@ -24,8 +24,9 @@ async function startPrimary(index: number) {
 
 test('on three primaries, a sharded queue is one queue to an operator', async () => {
   const primaries = [await startPrimary(0), await startPrimary(1), await startPrimary(2)];
-  for (const { port, bus } of primaries.slice(1))
+  for (const { port, bus } of primaries.slice(1)) {
     await primaries[0]!.client.call('CLUSTER', 'MEET', '127.0.0.1', port, bus);
+  }
   for (const { client } of primaries) await expect.poll(() => client.cluster('INFO')).toContain('cluster_state:ok');
 
   const { admin, producer, work, counts } = openFleet({ redis: { cluster: [primaries[0]!.url] }, logger: false });

@@ -64,8 +64,9 @@ test('a queue-wide concurrency holds', async () => {
   await queue.setGlobalConcurrency(3);
   await queue.addBulk(numbers(100).map((n) => ({ name: 'send', data: n })));
   const active: number[] = [];
-  for (let workers = 0; workers < 2; workers++)
+  for (let workers = 0; workers < 2; workers++) {
     work(async () => active.push(await queue.getActiveCount()), { concurrency: 10 });
+  }
 
   await expect.poll(() => queue.getCompletedCount()).toBe(100);
   expect(Math.max(...active)).toBeLessThanOrEqual(3);

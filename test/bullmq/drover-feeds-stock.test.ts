@@ -51,8 +51,9 @@ describe.for(['its own queue', 'an adopted queue'])('stock clients serve a Drove
 
   test('a stock worker keeps to priorities and delays', async () => {
     const { producer, send, work } = setUp();
-    for (const priority of [5, undefined, -1_000_000, 1_000_000])
+    for (const priority of [5, undefined, -1_000_000, 1_000_000]) {
       await producer.enqueue(send, { priority }, { priority });
+    }
     const jobs: Job[] = [];
     work(async (job) => jobs.push(job));
     await expect.poll(() => jobs.map((job) => job.data.priority)).toEqual([-1_000_000, undefined, 5, 1_000_000]);

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ROOT } from '../support/processes.js';
@@ -23,4 +24,11 @@ test('each entry exports what public-surface.txt lists', async () => {
     );
   }
   await expect(sections.join('\n')).toMatchFileSnapshot('public-surface.txt');
+});
+
+test('docs/exports.md names every export', () => {
+  const page = readFileSync(join(ROOT, 'docs/exports.md'), 'utf8');
+  const names = readFileSync(new URL('public-surface.txt', import.meta.url), 'utf8').match(/(?<=^ {2}(type )?)\w+$/gm)!;
+  expect(names).toContain('createProducer');
+  expect(names.filter((name) => !page.includes(`\`${name}\``))).toEqual([]);
 });

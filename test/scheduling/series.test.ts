@@ -397,8 +397,9 @@ describe('an operator', () => {
       nextRunAt: new Date(options.startAt + 3_600_000),
     });
     expect(await store.remove(id)).toBe(true);
-    for (const act of ['pause', 'resume', 'runNow'])
+    for (const act of ['pause', 'resume', 'runNow']) {
       await expect(store[act](id)).rejects.toMatchObject({ code: 'NOT_FOUND' });
+    }
   });
 });
 

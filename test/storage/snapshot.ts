@@ -17,11 +17,13 @@ export async function dumpKeys(client: Redis): Promise<StoredKeys> {
     if (type === 'hash') commands.push(['HSET', key, ...(await read('HGETALL')).map(text)]);
     if (type === 'list') commands.push(['RPUSH', key, ...(await read('LRANGE', '0', '-1')).map(text)]);
     if (type === 'set') commands.push(['SADD', key, ...(await read('SMEMBERS')).map(text)]);
-    if (type === 'zset')
+    if (type === 'zset') {
       commands.push(['ZADD', key, ...(await read('ZRANGE', '0', '-1', 'WITHSCORES')).map(text).reverse()]);
+    }
     if (type !== 'stream') continue;
-    for (const [id, fields] of await client.xrangeBuffer(key, '-', '+'))
+    for (const [id, fields] of await client.xrangeBuffer(key, '-', '+')) {
       commands.push(['XADD', key, text(id), ...fields.map(text)]);
+    }
   }
   return commands;
 }

@@ -113,8 +113,9 @@ await producer.dequeue(cancelled);
 await store('cancelled', 'cancelled', cancelled);
 await admin.keys.update({ queue: 'main', group: 'keyed', key: 'other' }, { rateLimit: { max: 1, per: '1s' } });
 
-for (const key of ['a', 'b', 'c', 'd'])
+for (const key of ['a', 'b', 'c', 'd']) {
   await store(`sharded ${key}`, 'waiting', producer.enqueue(wide, key, { unique: { key } }));
+}
 await until(async () => (await admin.queues.get(sharded.name))?.counts.waiting === 5);
 await until(async () => (await admin.queues.get('alerts'))?.counts.waiting === 1);
 await admin.queues.create({ name: adopted.name, bullmq: adopted.bullmq });

@@ -228,8 +228,9 @@ describe('timeouts', () => {
     });
     const ask = (path: string) => fetch(`http://127.0.0.1:${worker.metricsPort}${path}`);
     expect([(await ask('/healthz')).status, (await ask('/readyz')).status]).toEqual([200, 200]);
-    for (const id of await producer.enqueueMany(stuck, range(5)))
+    for (const id of await producer.enqueueMany(stuck, range(5))) {
       expect((await reaches(producer, id, 'failed')).error?.code).toBe('TIMEOUT');
+    }
     expect(await (await ask('/metrics')).text()).toContain('drover_handlers_abandoned_total 5');
     expect((await ask('/healthz')).status).toBe(503);
     release.resolve();
@@ -250,8 +251,9 @@ describe('dequeue', () => {
     const retrying = await producer.enqueueIn(60, task, 'retrying');
     await reaches(producer, retrying, 'retrying');
     expect([await other.dequeue(retrying), await other.dequeue(retrying)]).toEqual(['cancelled', 'finished']);
-    for (const id of [waiting, scheduled, retrying])
+    for (const id of [waiting, scheduled, retrying]) {
       await expect(producer.result(id)).rejects.toMatchObject({ code: 'TASK_CANCELLED' });
+    }
     expect(run.mock.calls.map(([input]) => input)).toEqual(['retrying']);
   });
 

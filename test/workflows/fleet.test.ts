@@ -162,7 +162,7 @@ describe('call', () => {
     const { client } = fleet.redis;
     const id = await fleet.producer().enqueue(parent);
     await client.config('SET', 'maxmemory', '1');
-    onTestFinished(async () => void (await client.config('SET', 'maxmemory', '0')));
+    onTestFinished(() => client.config('SET', 'maxmemory', '0'));
     await fleet.worker({ tasks: [parent, child.implement(() => {})] });
     await reaches(fleet.producer(), id, 'completed');
   });

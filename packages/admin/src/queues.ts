@@ -101,8 +101,9 @@ function toRetentions(keep: NonNullable<QueueChanges['keep']>, current: QueueSet
     ['failed', 'keepFailed'],
   ] as const) {
     const given = keep && keep[state];
-    if (given !== undefined)
+    if (given !== undefined) {
       settings[name] = toRetention(given, current[name] ?? DEFAULT_SETTINGS[name], `keep.${state}`);
+    }
   }
   return settings;
 }

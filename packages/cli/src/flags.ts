@@ -56,8 +56,9 @@ export const port = integer(0, 65_535);
 
 export const duration: Parser<number> = (text, name) => {
   // Seconds in most commands, milliseconds in the library: neither is assumed.
-  if (/^[\d.]+$/.test(text) && Number(text) !== 0)
+  if (/^[\d.]+$/.test(text) && Number(text) !== 0) {
     throw invalid(name, `a duration with its unit, such as ${text}s`, text);
+  }
   return text === '0' ? 0 : toMillis(text, name);
 };
 

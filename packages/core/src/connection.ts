@@ -115,14 +115,10 @@ export class Connection {
    * Runs `command`, and runs it again after a lost connection until `timeout` has passed, so it must be safe to repeat.
    * Rejects with `NOT_SENT` if Redis cannot have run it, and then never sends it later; otherwise with
    * `OUTCOME_UNKNOWN`, or with `REDIS_FULL` or `REDIS_ERROR` if Redis refused it.
-   * Sends that name the same `series` do not overtake one that has to be repeated.
+   * Sends that name the same `line` do not overtake one that has to be repeated.
    */
-  send<Reply>(
-    command: (client: RedisClient) => Promise<Reply>,
-    timeout = this.timeout,
-    series?: object,
-  ): Promise<Reply> {
-    const order = series && this.orderOf(series);
+  send<Reply>(command: (client: RedisClient) => Promise<Reply>, timeout = this.timeout, line?: object): Promise<Reply> {
+    const order = line && this.orderOf(line);
     return new Promise((resolve, reject) => {
       let inFlight = false;
       let mayHaveRun = false;
@@ -210,9 +206,9 @@ export class Connection {
     this.map?.refresh();
   }
 
-  private orderOf(series: object): SendOrder {
-    const order = this.orders.get(series) ?? new SendOrder();
-    this.orders.set(series, order);
+  private orderOf(line: object): SendOrder {
+    const order = this.orders.get(line) ?? new SendOrder();
+    this.orders.set(line, order);
     return order;
   }
 }

@@ -63,6 +63,16 @@ export function hasCode(error: unknown, ...codes: ErrorCode[]): error is DroverE
   return error instanceof DroverError && codes.includes(error.code);
 }
 
+/** Whether Redis gave no answer, so that trying again later may help. */
+export function isUnanswered(error: unknown): error is DroverError {
+  return hasCode(error, 'NOT_SENT', 'OUTCOME_UNKNOWN');
+}
+
+/** Whether a pool's process died under a task. Only that report has an exit code. */
+export function isDeath(error: unknown): boolean {
+  return hasCode(error, 'PROCESS_DIED') && 'exitCode' in error;
+}
+
 /** A copy of `error` that says more. One failure of a batch becomes an error for each of its tasks. */
 export function withDetails(error: DroverError, details: ErrorDetails): DroverError {
   const { cause, id } = error;

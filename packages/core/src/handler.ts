@@ -51,7 +51,7 @@ export function localHandlers(tasks: readonly AnyTask[]): Handler[] {
         `Task "${task.name}" has no handler. Pass the result of its implement().`,
       );
     }
-    const identity = `${queueName(task.queue)}:${task.name}`;
+    const identity = identityOf(task);
     const namesakes = byName.get(identity) ?? [];
     if (namesakes.some(({ version }) => !version || !task.version || version === task.version)) {
       const message = `Two tasks in queue "${queueName(task.queue)}" are named "${task.name}". Rename one.`;
@@ -62,6 +62,11 @@ export function localHandlers(tasks: readonly AnyTask[]): Handler[] {
   return [...byName.values()].map(
     (versions) => new LocalHandler(versions.sort((a, b) => (b.version ?? 0) - (a.version ?? 0))),
   );
+}
+
+/** What tells a task from all others: names are unique only within a queue. */
+export function identityOf({ name, queue }: Pick<HandlerSettings, 'name' | 'queue'>): string {
+  return `${queueName(queue)}:${name}`;
 }
 
 class LocalHandler implements Handler {

@@ -21,8 +21,9 @@ export function lifecycle(startUp: (startup: Startup) => void | Promise<void>): 
     const cleanups: (() => unknown)[] = [];
     const started = stopped.catch(ignore).then(async () => {
       try {
-        if (!stopping.signal.aborted)
+        if (!stopping.signal.aborted) {
           await startUp({ stopping: stopping.signal, defer: (step) => cleanups.push(step) });
+        }
       } catch (error) {
         const wasStopped = stopping.signal.aborted;
         stopping.abort();

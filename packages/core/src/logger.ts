@@ -25,8 +25,9 @@ export const defaultLogger: Logger = { ...silentLogger, warn: toStderr, error: t
 export function toLogger(logger: Logger | false | undefined): Logger {
   if (logger === undefined) return defaultLogger;
   if (logger === false) return silentLogger;
-  if ((['debug', 'info', 'warn', 'error'] as const).every((level) => typeof logger?.[level] === 'function'))
+  if ((['debug', 'info', 'warn', 'error'] as const).every((level) => typeof logger?.[level] === 'function')) {
     return logger;
+  }
   throw invalid('logger', 'false, or an object with debug, info, warn and error methods', logger);
 }
 

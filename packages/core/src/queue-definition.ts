@@ -99,7 +99,7 @@ function toAdoption(options: NonNullable<QueueOptions['bullmq']>, queue: string)
   return { prefix: checkName(prefix, 'bullmq.prefix'), name };
 }
 
-export function isQueueDefinition(value: unknown): value is QueueDefinition {
+function isQueueDefinition(value: unknown): value is QueueDefinition {
   return (value as Partial<QueueDefinition> | undefined)?.kind === 'queue';
 }
 

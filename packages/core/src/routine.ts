@@ -1,5 +1,5 @@
 import { messageOf } from './error-record.js';
-import { hasCode } from './errors.js';
+import { isUnanswered } from './errors.js';
 import type { Logger } from './logger.js';
 import { after } from './timers.js';
 
@@ -64,8 +64,7 @@ export class Routine {
 
   private complain(error: unknown): void {
     // The connection reports an outage once, for everyone.
-    if (!this.active || hasCode(error, 'NOT_SENT', 'OUTCOME_UNKNOWN') || messageOf(error) === this.lastComplaint)
-      return;
+    if (!this.active || isUnanswered(error) || messageOf(error) === this.lastComplaint) return;
     this.lastComplaint = messageOf(error);
     this.options.logger.error({ err: error }, `could not ${this.options.purpose}`);
   }

@@ -5,10 +5,6 @@ import { SERIES_OPTIONS, RUN_OPTIONS, toSeriesRules } from './series-rules.js';
 import { isTask, type AnyTask, type Task } from './task-definition.js';
 import { checkName, checkOptions, invalid } from './validate.js';
 
-export type { Period } from './recurrence.js';
-export * from './series-plan.js';
-export * from './series-rules.js';
-
 export type ScheduleOptions<Input> = SeriesOptions & {
   name: string;
   task: Task<Input, unknown>;

@@ -1,5 +1,5 @@
 /**
- * Keeps a series of sends in order through failures. While all goes well they overlap. After a failure only the oldest
+ * Keeps a line of sends in order through failures. While all goes well they overlap. After a failure only the oldest
  * is tried, and the others follow once it has got through.
  */
 export class SendOrder {

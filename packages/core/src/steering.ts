@@ -8,6 +8,11 @@ export class PermanentError extends Error {
   }
 }
 
+/** BullMQ's own permanent error is honoured, so that a ported handler behaves as it did. */
+export function isPermanent(thrown: unknown): boolean {
+  return thrown instanceof PermanentError || (thrown instanceof Error && thrown.name === 'UnrecoverableError');
+}
+
 /** Thrown by a handler to choose when the next attempt comes. It uses an attempt. */
 export class RetryError extends Error {
   static {

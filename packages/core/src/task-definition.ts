@@ -106,7 +106,7 @@ export interface TaskDefinition<Input = unknown, Result = unknown, Parsed = Inpu
   implement(run: Run<Parsed, Returned>): TaskDefinition<Input, Result, Parsed, Returned>;
 }
 
-export const DEFAULT_ATTEMPTS = 10;
+const DEFAULT_ATTEMPTS = 10;
 export const DEFAULT_TIMEOUT = 30 * 60_000;
 export const COMMON_TASK_OPTIONS = ['name', 'queue', 'input', 'attempts', 'backoff', 'timeout', 'onFailure', 'key'];
 

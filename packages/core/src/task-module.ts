@@ -54,8 +54,9 @@ function isCommonJs(path: string): boolean {
   if (/\.[cm][jt]s$/.test(path)) return /\.c[jt]s$/.test(path);
   for (let folder = dirname(path); ; folder = dirname(folder)) {
     const manifest = join(folder, 'package.json');
-    if (existsSync(manifest))
+    if (existsSync(manifest)) {
       return (JSON.parse(readFileSync(manifest, 'utf8')) as { type?: string }).type !== 'module';
+    }
     if (folder === dirname(folder)) return true;
   }
 }

@@ -1,4 +1,4 @@
-import { hasCode, Routine, type ErrorRecord, type FinalState } from '@drover/core';
+import { isUnanswered, Routine, type ErrorRecord, type FinalState } from '@drover/core';
 import type { Engine } from './engine.js';
 import type { Shard, TaskAddress } from './layout.js';
 import type { Notice } from './mailbox.js';
@@ -95,8 +95,9 @@ export class EndWatcher {
     const calls = [...this.shards.values()].map(async ({ shard, listeners, unasked }) => {
       const fresh = unasked.splice(0);
       const ids = which === 'all' ? [...listeners.keys()] : fresh;
-      for (let at = 0; at < ids.length; at += IDS_PER_CALL)
+      for (let at = 0; at < ids.length; at += IDS_PER_CALL) {
         await this.askShard(shard, ids.slice(at, at + IDS_PER_CALL));
+      }
     });
     await Promise.all(calls);
   }
@@ -112,8 +113,7 @@ export class EndWatcher {
       });
     } catch (error) {
       // An outage is waited out.
-      if (!hasCode(error, 'NOT_SENT', 'OUTCOME_UNKNOWN'))
-        ids.forEach((jobId) => this.tell(shard.own, jobId, error as Error));
+      if (!isUnanswered(error)) ids.forEach((jobId) => this.tell(shard.own, jobId, error as Error));
     }
   }
 

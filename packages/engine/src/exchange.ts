@@ -1,4 +1,4 @@
-import { hasCode, pause, type ErrorRecord, type KeyLimits } from '@drover/core';
+import { isUnanswered, pause, type ErrorRecord, type KeyLimits } from '@drover/core';
 import { toClaims, type Claim } from './claim.js';
 import type { Engine } from './engine.js';
 import type { Shard } from './layout.js';
@@ -122,8 +122,7 @@ export class ShardExchange {
       } catch (error) {
         if (failures === 0) onStalled();
         args.offer = undefined;
-        const isOutage = hasCode(error, 'NOT_SENT', 'OUTCOME_UNKNOWN');
-        if (this.engine.connection.isClosed || (!isOutage && ++refusals === MAX_REFUSALS)) throw error;
+        if (this.engine.connection.isClosed || (!isUnanswered(error) && ++refusals === MAX_REFUSALS)) throw error;
         await pause(100);
       }
     }

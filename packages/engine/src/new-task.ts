@@ -50,11 +50,7 @@ export function keyLimitsJson({ concurrency, ordered, rateLimit }: KeyLimits): s
 }
 
 /** What ties a task to one shard, if anything does. */
-export function affinityOf({
-  key,
-  unique,
-  debounce,
-}: Pick<NewTask, 'key' | 'unique' | 'debounce'>): string | undefined {
+function affinityOf({ key, unique, debounce }: Pick<NewTask, 'key' | 'unique' | 'debounce'>): string | undefined {
   return key ?? unique?.key ?? debounce;
 }
 

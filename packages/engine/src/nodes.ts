@@ -14,7 +14,7 @@ export interface NodeQueueReport {
 }
 
 /** What a worker says of itself. */
-export interface NodeReport {
+export interface NodeHeartbeat {
   name: string;
   host: string;
   pid: number;
@@ -35,7 +35,7 @@ export interface NodeReport {
   stopping: boolean;
 }
 
-export interface NodeRecord extends NodeReport {
+export interface NodeRecord extends NodeHeartbeat {
   id: string;
   alive: boolean;
   heartbeatAt: number;
@@ -69,7 +69,7 @@ const YOUTH = 120_000;
 /** `known` is false at the first beat, and after Redis has lost its data. `concurrency` is an operator's limit. */
 export function sendHeartbeat(
   engine: Engine,
-  report: NodeReport,
+  report: NodeHeartbeat,
   aliveFor: number,
   serves?: readonly HandlerSettings[],
 ): Promise<{ known: boolean; concurrency?: number }> {
@@ -100,7 +100,7 @@ export async function listNodes(engine: Engine): Promise<NodeRecord[]> {
   const deadlines = new Map(pairs<string>(reply.deadlines));
   const limits = new Map(pairs<string>(reply.limits));
   return pairs<string>(reply.records).map(([id, record]) => {
-    const report = JSON.parse(record.slice(record.indexOf(' ') + 1)) as NodeReport;
+    const report = JSON.parse(record.slice(record.indexOf(' ') + 1)) as NodeHeartbeat;
     const limited = limits.get(`id:${id}`) ?? limits.get(`name:${report.name}`);
     return {
       ...report,

@@ -1,4 +1,4 @@
-import { decode, derivedId, encode, hasCode, shardOf, toErrorRecord } from '@drover/core';
+import { decode, derivedId, encode, hasCode, isUnanswered, shardOf, toErrorRecord } from '@drover/core';
 import type { ChildCall, ChildEnd, ErrorRecord, InboxContent, QueueRef, TaskFailure, TraceCarrier } from '@drover/core';
 import type { Engine } from './engine.js';
 import { publicId, type Shard } from './layout.js';
@@ -83,7 +83,7 @@ export class OutboxRelay {
   }
 
   private report(shard: Shard, err: unknown): void {
-    if (!err || hasCode(err, 'NOT_SENT', 'OUTCOME_UNKNOWN')) return;
+    if (!err || isUnanswered(err)) return;
     this.engine.logger.warn({ err, queue: shard.queue }, 'could not pass on a task or its end; trying again');
   }
 

@@ -81,8 +81,9 @@ function checkOwnId(id: string, queue: string): void {
 export function applyOptions(task: NewTask, options: EnqueueOptions): void {
   const { attempts, backoff, timeout, expiresIn, meta, key, priority, keepResult, unique, debounce, id } = options;
   if (attempts !== undefined) task.attempts = checkInteger(attempts, 'attempts', 1);
-  if (typeof backoff === 'function')
+  if (typeof backoff === 'function') {
     throw invalid('backoff', 'a duration or options here; a function belongs in defineTask', backoff);
+  }
   if (backoff !== undefined) task.backoff = toBackoffCurve(backoff, 'backoff');
   if (timeout !== undefined) task.timeout = toMillis(timeout, 'timeout', 1);
   if (expiresIn !== undefined) task.expiresIn = toMillis(expiresIn, 'expiresIn', 1);
@@ -106,11 +107,12 @@ export function applyOptions(task: NewTask, options: EnqueueOptions): void {
   }
   if (debounce !== undefined) {
     checkOptions(debounce, ['key', 'wait'], 'debounce');
-    if (unique)
+    if (unique) {
       throw new DroverError(
         'INVALID_ARGUMENT',
         'Pass unique or debounce, not both: one keeps the first input and the other the last.',
       );
+    }
     task.debounce = checkKey(debounce.key, 'debounce.key');
     task.delay = toMillis(debounce.wait, 'debounce.wait', 1);
   }

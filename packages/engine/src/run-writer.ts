@@ -1,4 +1,4 @@
-import { deferred, hasCode, pause, type Deferred } from '@drover/core';
+import { deferred, isUnanswered, pause, type Deferred } from '@drover/core';
 import type { Claim } from './claim.js';
 import type { Engine } from './engine.js';
 import type { Shard } from './layout.js';
@@ -93,7 +93,7 @@ export class RunWriter {
       try {
         return await this.engine.run(write, this.shard, args);
       } catch (error) {
-        if (this.engine.connection.isClosed || !hasCode(error, 'NOT_SENT', 'OUTCOME_UNKNOWN')) throw error;
+        if (this.engine.connection.isClosed || !isUnanswered(error)) throw error;
         await pause(100);
       }
     }

@@ -49,7 +49,7 @@ export async function readTask(engine: Engine, { shard, jobId }: TaskAddress): P
 }
 
 /** Without `details`, history, logs, output and trace are left empty. A damaged field is left out, not thrown. */
-export async function readTasks(
+async function readTasks(
   engine: Engine,
   shard: Shard,
   jobIds: string[],

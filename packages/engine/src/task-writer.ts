@@ -1,4 +1,13 @@
-import { DroverError, hasCode, newBatchTag, queueName, randomId, withDetails, type QueueRef } from '@drover/core';
+import {
+  DroverError,
+  hasCode,
+  isUnanswered,
+  newBatchTag,
+  queueName,
+  randomId,
+  withDetails,
+  type QueueRef,
+} from '@drover/core';
 import type { Engine } from './engine.js';
 import type { Shard, StoredQueue } from './layout.js';
 import { requiredShard, toStoreArguments, type NewTask } from './new-task.js';
@@ -118,7 +127,7 @@ export class TaskWriter {
       try {
         return await queues.resolve(ref, timeout);
       } catch (error) {
-        if (!hasCode(error, 'NOT_SENT', 'OUTCOME_UNKNOWN')) throw error;
+        if (!isUnanswered(error)) throw error;
         // A request that an earlier caller began gives up before this caller's time is over.
         if (deadline - performance.now() < 50 || connection.isClosed) throw connection.unanswered(false);
       }

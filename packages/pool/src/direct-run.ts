@@ -1,10 +1,18 @@
 import { randomUUID } from 'node:crypto';
-import { after, Cancelled, checkFunction, checkOptions, DroverError, formatDuration, invalid } from '@drover/core';
+import {
+  after,
+  Cancelled,
+  checkFunction,
+  checkOptions,
+  DroverError,
+  formatDuration,
+  invalid,
+  isDeath,
+} from '@drover/core';
 import { deferred, PutBack, queueName, Snooze, Suspended, toMillis } from '@drover/core';
 import type { Blobs, HandlerSettings, Logger, Producer, RunContext } from '@drover/core';
 import { DirectJournal, needsWorker } from './direct-journal.js';
 import type { Dispatcher } from './dispatcher.js';
-import { isDeath } from './endings.js';
 import type { PoolRunOptions } from './types.js';
 import { valueOf, Work } from './work.js';
 
@@ -76,8 +84,9 @@ export class DirectRun {
     const { timeout } = this;
     let cancelTimer: (() => void) | undefined;
     const onStart = () => {
-      if (timeout)
+      if (timeout) {
         cancelTimer = after(timeout, () => this.abort('TIMEOUT', `timed out after ${formatDuration(timeout)}`));
+      }
     };
     const work = new Work(this.settings, [this.ctx], { claimed: false, onStart });
     this.host.dispatcher.submit(work, place);

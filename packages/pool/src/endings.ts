@@ -1,4 +1,4 @@
-import { DroverError, hasCode } from '@drover/core';
+import { DroverError } from '@drover/core';
 import type { Exit } from './launchers/launcher.js';
 
 /** `subject` is the process, as the start of a sentence. */
@@ -6,11 +6,6 @@ export function processDied(subject: string, { code, signal, reason }: Exit, std
   const how = reason ?? (signal ? `was killed by ${signal}` : `exited with code ${code}`);
   const said = stderr.trim() && ` The end of its stderr:\n${stderr.trim()}`;
   return Object.assign(new DroverError('PROCESS_DIED', `${subject} ${how}.${said}`), { exitCode: code, signal });
-}
-
-/** Tells a process's own death from a `PROCESS_DIED` that its work threw. */
-export function isDeath(error: unknown): boolean {
-  return hasCode(error, 'PROCESS_DIED') && 'exitCode' in error;
 }
 
 /** Keeps in view what the module itself threw. */

@@ -1,9 +1,9 @@
-import { backoffDelay, DEFAULT_BACKOFF, deferred, hasCode, PutBack, settlesWithin } from '@drover/core';
+import { backoffDelay, DEFAULT_BACKOFF, deferred, hasCode, identityOf, PutBack, settlesWithin } from '@drover/core';
 import type { Handler, HandlerSettings, RunContext, Settled } from '@drover/core';
-import { knownBackoffs } from './assignment.js';
+import { knownBackoffs } from './placement.js';
 import type { Dispatcher } from './dispatcher.js';
 import type { PoolProcess } from './pool-process.js';
-import { identityOf, type TaskDescription } from './protocol.js';
+import { type TaskDescription } from './protocol.js';
 import type { Roster } from './roster.js';
 import { valueOf, Work } from './work.js';
 

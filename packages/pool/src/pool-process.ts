@@ -1,6 +1,6 @@
 import { after, deferred, DroverError, formatDuration, fromErrorRecord, PutBack } from '@drover/core';
 import type { Emitter, Logger, RunContext, Settled } from '@drover/core';
-import { Assignment, toSettled, type Assignee } from './assignment.js';
+import { Placement, toSettled, type Assignee } from './placement.js';
 import { answerContextCall, runEnded, type Caller } from './context-calls.js';
 import { couldNotStart, processDied } from './endings.js';
 import type { Channel, Exit, Launch } from './launchers/launcher.js';
@@ -42,7 +42,7 @@ export class PoolProcess implements Assignee {
   private readonly channel: Channel;
   private readonly outbox: ToChild[] = [];
   private readonly peer: Peer;
-  private readonly assignments = new Map<number, Assignment>();
+  private readonly placements = new Map<number, Placement>();
   private readonly stderr = new Tail(MAX_STDERR);
   private lastRun = 0;
   private lastFreed = 0;
@@ -75,13 +75,13 @@ export class PoolProcess implements Assignee {
       message: (message) => this.receive(message as FromChild),
       // What bypasses process.stdout carries no mark of its task, so it can only be placed when there is just one.
       output: (stream, text) =>
-        this.print(stream, text, this.running === 1 ? [...this.assignments.keys()][0] : undefined),
+        this.print(stream, text, this.running === 1 ? [...this.placements.keys()][0] : undefined),
       closed: (exit) => this.close(exit),
     });
   }
 
   get running(): number {
-    return this.assignments.size;
+    return this.placements.size;
   }
 
   get free(): boolean {
@@ -94,7 +94,7 @@ export class PoolProcess implements Assignee {
 
   get takesWork(): boolean {
     if (this.phase !== 'working') return false;
-    for (const assignment of this.assignments.values()) if (assignment.isOverdue) return false;
+    for (const placement of this.placements.values()) if (placement.isOverdue) return false;
     return true;
   }
 
@@ -107,7 +107,7 @@ export class PoolProcess implements Assignee {
   start(work: Work): void {
     const { settings, events } = this.host;
     const run = ++this.lastRun;
-    this.assignments.set(run, new Assignment(run, work, this, settings.killGrace));
+    this.placements.set(run, new Placement(run, work, this, settings.killGrace));
     this.holders++;
     if (work.options.claimed) this.lastClaimed = work.contexts[0];
     const message = work.toMessage(run);
@@ -145,8 +145,8 @@ export class PoolProcess implements Assignee {
   /** Aborts all its work, which is put back unless it still succeeds. */
   interrupt(reason: DroverError): void {
     this.putBack ??= new PutBack(reason.message);
-    for (const assignment of this.assignments.values()) {
-      assignment.work.contexts.forEach((_, item) => assignment.abort(item, reason));
+    for (const placement of this.placements.values()) {
+      placement.work.contexts.forEach((_, item) => placement.abort(item, reason));
     }
   }
 
@@ -176,10 +176,10 @@ export class PoolProcess implements Assignee {
       case 'output':
         return this.print(message.stream, message.text, message.run);
       case 'free':
-        this.release(this.assignments.get(message.run));
+        this.release(this.placements.get(message.run));
         return this.host.changed();
       case 'watch':
-        return this.assignments.get(message.run)?.watch(message.watch, message.timeout);
+        return this.placements.get(message.run)?.watch(message.watch, message.timeout);
       case 'ready':
         return this.welcome(message.pid, message.tasks);
       case 'failed':
@@ -195,7 +195,7 @@ export class PoolProcess implements Assignee {
   }
 
   private answer(method: string, { run, item, trace }: Caller, args: unknown[], signal: () => AbortSignal): unknown {
-    const work = this.assignments.get(run)?.work;
+    const work = this.placements.get(run)?.work;
     const ctx = work?.contexts[item] ?? (method.startsWith('producer.') ? this.lastClaimed : undefined);
     if (!ctx) throw runEnded(method);
     return answerContextCall(method, args, { ctx, peer: this.peer, signal }, trace ?? work?.trace);
@@ -222,47 +222,47 @@ export class PoolProcess implements Assignee {
 
   private print(stream: Stream, text: string, run: number | undefined): void {
     const { events, logger, settings } = this.host;
-    const assignment = run === undefined ? undefined : this.assignments.get(run);
+    const placement = run === undefined ? undefined : this.placements.get(run);
     if (stream === 'stderr') this.stderr.add(text);
-    if (assignment) assignment.capture(stream, text);
+    if (placement) placement.capture(stream, text);
     else logger.info({ pool: settings.name, process: this.id, stream, text }, 'a pool process printed');
     if (!events.isHeard('process:output')) return;
-    events.emit('process:output', { process: this.describe(), stream, text, work: assignment?.work.info });
+    events.emit('process:output', { process: this.describe(), stream, text, work: placement?.work.info });
   }
 
-  private release(assignment: Assignment | undefined): void {
-    if (!assignment?.holdsProcess) return;
-    assignment.holdsProcess = false;
+  private release(placement: Placement | undefined): void {
+    if (!placement?.holdsProcess) return;
+    placement.holdsProcess = false;
     if (--this.holders === 0) this.lastFreed = this.host.nextTurn();
   }
 
   private complete(run: number, outcomes: Settled[], memory = 0): void {
-    const assignment = this.assignments.get(run);
-    if (!assignment) return;
+    const placement = this.placements.get(run);
+    if (!placement) return;
     this.finished++;
-    const failure = this.putBack && !this.culprit ? assignment.work.failure(this.putBack) : [];
+    const failure = this.putBack && !this.culprit ? placement.work.failure(this.putBack) : [];
     // Draining comes first, or a listener of the event could hand more work to a process that is over its limit.
     if (this.phase === 'working' && memory > this.host.settings.maxMemory) this.phase = 'draining';
     this.finish(
-      assignment,
+      placement,
       outcomes.map((outcome, item) => (outcome.ok ? outcome : (failure[item] ?? outcome))),
     );
     if (this.phase === 'draining') this.retire();
     this.host.changed();
   }
 
-  private finish(assignment: Assignment, outcomes: Settled[]): void {
-    this.assignments.delete(assignment.run);
-    this.release(assignment);
-    assignment.end(outcomes);
+  private finish(placement: Placement, outcomes: Settled[]): void {
+    this.placements.delete(placement.run);
+    this.release(placement);
+    placement.end(outcomes);
     if (!this.host.events.isHeard('work:finished')) return;
     this.host.events.emit('work:finished', {
       process: this.describe(),
-      work: assignment.work.info,
-      duration: performance.now() - assignment.startedAt,
+      work: placement.work.info,
+      duration: performance.now() - placement.startedAt,
       error: outcomes.find((outcome) => !outcome.ok)?.error as Error | undefined,
-      stdout: assignment.output('stdout'),
-      stderr: assignment.output('stderr'),
+      stdout: placement.output('stdout'),
+      stderr: placement.output('stderr'),
     });
   }
 
@@ -273,10 +273,10 @@ export class PoolProcess implements Assignee {
     this.cancelDeadline();
     this.peer.close(died);
     // Last first, because each that is put back goes to the very front.
-    for (const assignment of [...this.assignments.values()].reverse()) {
-      const { work } = assignment;
+    for (const placement of [...this.placements.values()].reverse()) {
+      const { work } = placement;
       const isLost = work === this.culprit || (this.culprit && work.mustNotRepeat);
-      this.finish(assignment, work.failure(isLost ? error : (this.putBack ?? died)));
+      this.finish(placement, work.failure(isLost ? error : (this.putBack ?? died)));
     }
     this.ready.resolve(false);
     this.ended.resolve({ exit, error, evicted: this.culprit !== undefined });

@@ -1,5 +1,5 @@
-import { encode, queueName } from '@drover/core';
-import type { BackoffCurve, ErrorRecord, HandlerSettings, QueueRef } from '@drover/core';
+import { encode } from '@drover/core';
+import type { BackoffCurve, ErrorRecord, HandlerSettings } from '@drover/core';
 import type { Stream } from './types.js';
 
 // What a pool and its processes say to each other. It is all JSON; users' values are text from `encode`.
@@ -79,8 +79,4 @@ const MAX_VALUE_SIZE = 64 * 1024 * 1024;
 
 export function pack(value: unknown, what: string): string {
   return encode(value, what, MAX_VALUE_SIZE);
-}
-
-export function identityOf({ name, queue }: { name: string; queue: QueueRef }): string {
-  return `${queueName(queue)}:${name}`;
 }

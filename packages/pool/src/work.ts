@@ -1,7 +1,7 @@
-import { deferred, hasCode, queueName, toErrorRecord, tracing } from '@drover/core';
+import { deferred, hasCode, identityOf, queueName, toErrorRecord, tracing } from '@drover/core';
 import type { Abortable, HandlerSettings, Journal, RunContext, Settled } from '@drover/core';
 import { journalState } from './context-calls.js';
-import { identityOf, pack, type RunItem, type RunMessage } from './protocol.js';
+import { pack, type RunItem, type RunMessage } from './protocol.js';
 import type { WorkInfo } from './types.js';
 
 export interface WorkOptions {

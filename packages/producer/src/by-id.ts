@@ -1,4 +1,4 @@
-import { applySchema, checkName, DroverError, encode, invalid, isTask, parseId } from '@drover/core';
+import { checkName, checkSignal, DroverError, encode, invalid, isTask, parseId } from '@drover/core';
 import type { DequeueOutcome, QueueRef, Schema, TaskInfo } from '@drover/core';
 import {
   atTask,
@@ -65,21 +65,18 @@ export async function sendSignal(engine: Engine, maxDataSize: number, ...args: u
   const workflow = isTask(args[0]) ? (args.shift() as { signals?: Record<string, Schema> }) : undefined;
   const [id, name, value] = [checkId(args[0]), checkName(args[1], 'The signal name'), args[2]];
   const encoded = encode(value, 'The signal value', maxDataSize);
-  if (workflow) {
-    const { signals = {} } = workflow;
-    if (!Object.hasOwn(signals, name))
-      throw invalid('The signal name', `one that the workflow declares (${Object.keys(signals).join(', ')})`, name);
-    await applySchema(signals[name], value, `value of signal "${name}"`);
-  }
+  if (workflow) await checkSignal(workflow, name, value);
   const delivery = await atTask(engine, id, async (address) => {
     const delivered = await deliverMessage(engine, address, { type: 'signal', name, value: encoded });
     return delivered === 'not-found' ? undefined : delivered;
   });
   if (!delivery) throw notFound(id);
-  if (delivery === 'finished')
+  if (delivery === 'finished') {
     throw new DroverError('CONFLICT', `Task ${id} has ended, so the signal was not delivered.`, { id });
-  if (delivery === 'full')
+  }
+  if (delivery === 'full') {
     throw new DroverError('TOO_LARGE', `Task ${id} has ${MAX_UNREAD_SIGNALS} unread signals. Is a worker running it?`, {
       id,
     });
+  }
 }

@@ -46,8 +46,9 @@ export class Results {
       const watch = (address: TaskAddress) =>
         new Promise<TaskEnd | undefined>((told, refused) => {
           if (this.closed) throw stopped();
-          if (!isOver)
+          if (!isOver) {
             cleanups.push(this.watcher.watch(address, (end) => (end instanceof Error ? refused(end) : told(end))));
+          }
         });
       atTask(this.engine, id, watch).then((end) => (end ? resolve(end) : reject(notFound(id))), reject);
     });

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { checkInteger, checkName, checkOptions, CLIENT_OPTIONS, hasCode, lifecycle } from '@drover/core';
+import { checkInteger, checkName, checkOptions, CLIENT_OPTIONS, isUnanswered, lifecycle } from '@drover/core';
 import { startMonitorServer, toClientSettings, toMillis } from '@drover/core';
 import type { ClientOptions, Duration, ScheduleDefinition, Service } from '@drover/core';
 import { Engine } from '@drover/engine';
@@ -82,7 +82,7 @@ async function reachRedis({ queues, connection }: Engine): Promise<void> {
     try {
       return await queues.checkCompatibility();
     } catch (error) {
-      if (connection.isRejected || !hasCode(error, 'NOT_SENT', 'OUTCOME_UNKNOWN')) throw error;
+      if (connection.isRejected || !isUnanswered(error)) throw error;
     }
   }
 }

@@ -1,5 +1,5 @@
 import type { Admin, NodeReport, QueueReport } from '@drover/admin';
-import { counter, hasCode, reportGauge, TASK_STATES, type GaugeReading } from '@drover/core';
+import { counter, isUnanswered, reportGauge, TASK_STATES, type GaugeReading } from '@drover/core';
 import { Registry } from 'prom-client';
 
 const seconds = (millis = 0) => millis / 1000;
@@ -23,7 +23,7 @@ export async function readFleetMetrics(admin: Admin): Promise<Registry> {
     reportQueues(registry, queues);
     reportNodes(registry, nodes);
   } catch (error) {
-    if (!hasCode(error, 'NOT_SENT', 'OUTCOME_UNKNOWN')) throw error;
+    if (!isUnanswered(error)) throw error;
     up = 0;
   }
   reportGauge(registry, { name: 'drover_fleet_redis_up', help: '1 if the server could read Redis' }, () => up);

@@ -1,4 +1,4 @@
-import { backoffDelay, Emitter, hasCode, lifecycle, messageOf, pause, settlesWithin } from '@drover/core';
+import { backoffDelay, Emitter, isUnanswered, lifecycle, messageOf, pause, settlesWithin } from '@drover/core';
 import type { Connection, DroverError, Listenable, Service, Startup } from '@drover/core';
 import { LeaseStore, type Grant } from './lease-store.js';
 import { HeldLease } from './lease.js';
@@ -179,7 +179,7 @@ export class Contender extends Emitter<SingletonEvents> implements Singleton {
     if (this.state === 'unreachable') return;
     this.state = 'unreachable';
     // The connection has logged an outage already, but not a refusal such as that of an ACL.
-    if (!hasCode(error, 'NOT_SENT', 'OUTCOME_UNKNOWN')) {
+    if (!isUnanswered(error)) {
       this.settings.logger.error({ err: error, singleton: this.name }, 'could not ask for a lease');
     }
     this.emit('redis:unreachable', { error });

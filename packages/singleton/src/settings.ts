@@ -51,8 +51,9 @@ const MAX_BACKOFF = 30_000;
 export function toSingletonSettings(options: SingletonOptions): SingletonSettings & { targets: RedisTarget[] } {
   checkOptions(options, [...OPTIONS, ...CLIENT_OPTIONS], 'the options of createSingleton');
   const { lockServers, ttl = '10s', interval = 0, autoTouch = true, shutdownTimeout = '25s' } = options;
-  if (options.name === SCHEDULER_LEADER)
+  if (options.name === SCHEDULER_LEADER) {
     throw invalid('The singleton name', "another than the scheduler's", options.name);
+  }
   const lockTargets = lockServers === undefined ? undefined : toLockTargets(lockServers);
   const { target, ...client } = toClientSettings({ ...options, redis: options.redis ?? lockServers?.[0] });
   const ping = toMillis(options.ping ?? '1s', 'ping', 1);

@@ -1,4 +1,4 @@
-import { applySchema, checkChoice, checkName, decode, DEFAULT_MAX_DATA_SIZE, DEFAULT_QUEUE } from '@drover/core';
+import { checkName, checkSignal, decode, DEFAULT_MAX_DATA_SIZE, DEFAULT_QUEUE } from '@drover/core';
 import { DroverError, encode, idSuffix, newTaskId, queueName, randomId, toEpochMillis } from '@drover/core';
 import { toMillis, withDetails } from '@drover/core';
 import type { EnqueueManyOptions, EnqueueOptions, HasSignals, Producer, Recurrence } from '@drover/core';
@@ -107,10 +107,7 @@ export function createRecordingProducer(): RecordingProducer {
       const workflow = typeof args[0] === 'string' ? undefined : (args.shift() as HasSignals<Record<string, unknown>>);
       const [id, name, value] = args as [string, string, unknown];
       checkName(name, 'The signal name');
-      if (workflow) {
-        checkChoice(name, Object.keys(workflow.signals), 'The signal name');
-        await applySchema(workflow.signals[name], value, `value of signal "${name}"`);
-      }
+      if (workflow) await checkSignal(workflow, name, value);
       signalled.push({ id, name, value: decode(encode(value, 'value')) });
     },
 

@@ -7,8 +7,10 @@ import {
   encode,
   formatDuration,
   fromErrorRecord,
+  isPermanent,
+  throughMiddleware,
 } from '@drover/core';
-import { PermanentError, PutBack, queueName, RetryError, Snooze, Suspended, toErrorRecord } from '@drover/core';
+import { PutBack, queueName, RetryError, Snooze, Suspended, toErrorRecord } from '@drover/core';
 import type { Blobs, ChildEnd, Deps, Handler, JournalChange, Meta, Middleware } from '@drover/core';
 import type { Producer, RunContext } from '@drover/core';
 import { MemoryJournal, type VirtualClock } from './memory-journal.js';
@@ -96,9 +98,7 @@ export class SimulatedTask {
     if (error instanceof Snooze) return void (this.retryAt = clock.now + error.after);
 
     this.errors.push(error);
-    // A worker honours BullMQ's own permanent error too.
-    const isPermanent = error instanceof PermanentError || error.name === 'UnrecoverableError';
-    if (isPermanent || this.attempt >= this.maxAttempts) return this.finish('failed', error);
+    if (isPermanent(error) || this.attempt >= this.maxAttempts) return this.finish('failed', error);
     const asked = error instanceof RetryError ? error.after : undefined;
     const wait = asked ?? (await this.spec.handler.backoff(this.attempt, error));
     this.retryAt = wait instanceof Date ? wait.getTime() : clock.now + wait;
@@ -132,13 +132,8 @@ export class SimulatedTask {
     });
   }
 
-  /** As in a worker, a layer of middleware that returns nothing leaves the result alone. */
-  private async call(ctx: RunContext, depth = 0): Promise<unknown> {
-    const layer = this.world.middleware[depth];
-    if (!layer) return this.callHandler(ctx);
-    let inner: unknown;
-    const outer = await layer(ctx, async () => (inner = await this.call(ctx, depth + 1)));
-    return outer === undefined ? inner : outer;
+  private call(ctx: RunContext): Promise<unknown> {
+    return throughMiddleware(this.world.middleware, ctx, () => this.callHandler(ctx));
   }
 
   private async callHandler(ctx: RunContext): Promise<unknown> {

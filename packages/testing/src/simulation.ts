@@ -73,8 +73,9 @@ export class Simulation {
       const { call, input } = child;
       const id = idOf(child);
       if (!handler) this.missing = child;
-      else
+      else {
         this.add({ id, handler, input, onEnd: (end) => parent.journal.deliver({ type: 'child', call, id, ...end }) });
+      }
     }
     for (const child of change.cancels ?? []) this.tasks.get(idOf(child))?.cancel();
   }

@@ -88,7 +88,8 @@ export class TimeSkipper {
   private async wake(id: string): Promise<void> {
     this.sleepers.delete(id);
     const address = await this.engine.queues.locate(id);
-    if (address)
+    if (address) {
       await deliverMessage(this.engine, address, { type: 'child', call: '', id, state: 'completed', result: '' });
+    }
   }
 }

@@ -2,7 +2,7 @@ import { DroverError, type ScheduleDefinition } from '@drover/core';
 import { declareQueue, RunWriter, ShardExchange, type OutboxRelay, type StoredQueue } from '@drover/engine';
 import { attachPool, type Pool, type PoolAttachment } from '@drover/pool';
 import { Feed } from './feed.js';
-import type { HoldingsParts } from './holdings.js';
+import type { NodeParts } from './holdings.js';
 import { buildMenus, type Menu } from './menu.js';
 import type { CheckedCode } from './options.js';
 
@@ -23,7 +23,7 @@ export class Assignment {
   private readonly otherPools = new Set<Pool>();
 
   constructor(
-    private readonly parts: HoldingsParts,
+    private readonly parts: NodeParts,
     private readonly outbox: OutboxRelay,
   ) {}
 
@@ -44,8 +44,9 @@ export class Assignment {
     });
     const menus = buildMenus(code.handlers, pooled, settings);
     for (const queue of settings.weights?.keys() ?? []) {
-      if (!menus.some((menu) => menu.queue === queue))
+      if (!menus.some((menu) => menu.queue === queue)) {
         engine.logger.warn({ queue }, 'this worker has no task for one of its queues, and does not serve it');
+      }
     }
     return menus;
   }

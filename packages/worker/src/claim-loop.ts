@@ -47,6 +47,11 @@ export class ClaimLoop {
     return this.feeds.every((feed) => feed.callsInFlight === 0 && feed.settlements.length === 0);
   }
 
+  /** Whether a queue that it serves may have ready tasks. */
+  get hasWork(): boolean {
+    return this.feeds.some((feed) => (feed.hot || feed.blocked) && !feed.retired);
+  }
+
   settle(feed: Feed, settlement: PendingSettlement): void {
     feed.settlements.push(settlement);
     this.schedule();
@@ -157,19 +162,20 @@ export class ClaimLoop {
   ): Promise<void> {
     const [wakes, sentAt] = [feed.wakes, performance.now()];
     const offered = reservation?.offer.slots ?? 0;
-    let stalled = 0;
+    let hasStalled = false;
     this.share.charge(feed, offered);
     feed.callsInFlight++;
     const reply = await feed.exchange
       .send(settlements, reservation?.offer, () => {
         // One shard's outage must not keep the slots from the others.
         reservation?.release();
-        feed.stalledCalls += stalled = 1;
+        hasStalled = true;
+        feed.stalledCalls++;
         this.schedule();
       })
       .catch((error: unknown) => this.onRefused(feed, error));
     feed.callsInFlight--;
-    feed.stalledCalls -= stalled;
+    if (hasStalled) feed.stalledCalls--;
     reservation?.release();
     if (this.closed) return;
 
@@ -198,8 +204,9 @@ export class ClaimLoop {
 
   private onRefused(feed: Feed, err: unknown): undefined {
     if (this.closed) return;
-    if (this.refusal !== messageOf(err))
+    if (this.refusal !== messageOf(err)) {
       this.engine.logger.error({ err, queue: feed.shard.queue }, 'could not claim or finish tasks');
+    }
     this.refusal = messageOf(err);
     [feed.hot, feed.blocked] = [false, true];
     feed.setAlarm(REST_AFTER_REFUSAL, () => this.wake(feed));

@@ -15,8 +15,13 @@ export function healthProblem({ holdings, parts }: Node): string | undefined {
 /** Why it cannot take work now, if it cannot. */
 export function readinessProblem({ state, engine, parts }: Node): string | undefined {
   if (state === 'stopping') return 'The worker is stopping.';
-  if (!engine.connection.isReady || engine.connection.isDown || parts.loop.feeds.some((feed) => feed.stalledCalls > 0))
+  if (
+    !engine.connection.isReady ||
+    engine.connection.isDown ||
+    parts.loop.feeds.some((feed) => feed.stalledCalls > 0)
+  ) {
     return 'Redis is unreachable.';
+  }
   if (state === 'starting') return 'The worker is starting.';
   return parts.loop.refusal;
 }

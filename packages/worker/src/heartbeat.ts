@@ -1,9 +1,9 @@
 import { createRequire } from 'node:module';
 import { hostname } from 'node:os';
 import { Routine } from '@drover/core';
-import { removeNode, sendHeartbeat, type NodeReport } from '@drover/engine';
+import { removeNode, sendHeartbeat, type NodeHeartbeat } from '@drover/engine';
 import type { Assignment } from './assignment.js';
-import type { Holdings, HoldingsParts } from './holdings.js';
+import type { Holdings, NodeParts } from './holdings.js';
 
 const LONGEST_PERIOD = 2000;
 const MAX_TASKS_LISTED = 100;
@@ -19,7 +19,7 @@ export class Heartbeat {
   private hasBeaten = false;
 
   constructor(
-    private readonly parts: HoldingsParts,
+    private readonly parts: NodeParts,
     private readonly holdings: Holdings,
     private readonly assignment: Assignment,
   ) {
@@ -75,7 +75,7 @@ export class Heartbeat {
     await this.assignment.confirmQueues(!known);
   }
 
-  private report(): NodeReport {
+  private report(): NodeHeartbeat {
     const { settings, room, reporter } = this.parts;
     const running = [...this.holdings.runs].filter((run) => run.phase !== 'ended');
     const byQueue = new Map<string, number>();

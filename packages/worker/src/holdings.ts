@@ -16,7 +16,7 @@ import type { Reporter } from './reporter.js';
 import type { Room } from './room.js';
 import { Run } from './run.js';
 
-export interface HoldingsParts {
+export interface NodeParts {
   engine: Engine;
   settings: WorkerSettings;
   guard: LeaseGuard;
@@ -33,7 +33,7 @@ export class Holdings {
   /** Handlers that were given up on and have not settled yet. */
   abandoned = 0;
 
-  constructor(private readonly parts: HoldingsParts) {}
+  constructor(private readonly parts: NodeParts) {}
 
   hold(feed: Feed, claim: Claim): Run {
     const run = new Run(feed, claim, this.parts.engine);
@@ -58,16 +58,18 @@ export class Holdings {
   }
 
   onThrown(run: Run, error: unknown): void {
-    if (!this.endedOtherwise(run))
+    if (!this.endedOtherwise(run)) {
       this.end(run, error instanceof Suspended ? undefined : outcomeOfError(run, error, this.parts.engine.logger));
+    }
   }
 
   /** What a renewal or a notice says of a run. */
   onStatus(run: Run, status: LeaseStatus): void {
     if (run.phase === 'ended') return;
     if (status === 'lost') this.interrupt(run, leaseLost());
-    if (status === 'cancel')
+    if (status === 'cancel') {
       this.interrupt(run, new DroverError('TASK_CANCELLED', 'The task was cancelled.', { id: run.id }));
+    }
     if (status === 'cancel' || status === 'message') run.messageListeners?.forEach((listener) => listener());
   }
 

@@ -1,5 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
-import { DroverError, queueName, type Capacity, type Handler, type QueueDefinition, type QueueRef } from '@drover/core';
+import {
+  DroverError,
+  identityOf,
+  queueName,
+  type Capacity,
+  type Handler,
+  type QueueDefinition,
+  type QueueRef,
+} from '@drover/core';
 import type { WorkerSettings } from './options.js';
 
 /** What this worker can run from one queue. */
@@ -31,8 +39,9 @@ export class Menu {
       const [known, given] = [this.definition ?? queue, queue].map((definition): unknown =>
         JSON.parse(JSON.stringify(definition)),
       );
-      if (!isDeepStrictEqual(known, given))
+      if (!isDeepStrictEqual(known, given)) {
         throw refuse(`Queue "${this.queue}" has two different definitions. Define it once and share it.`);
+      }
       this.definition = queue;
     }
     if (keyLimits) {
@@ -55,10 +64,10 @@ export class Menu {
 export function buildMenus(local: readonly Handler[], pooled: readonly Handler[], settings: WorkerSettings): Menu[] {
   const chosen = new Map<string, Handler>();
   for (const handler of [...local, ...pooled]) {
-    const { name, queue } = handler.settings;
-    const identity = `${queueName(queue)}:${name}`;
-    if (chosen.get(identity)?.capacity)
-      throw refuse(`Two pools export task "${name}". Export it from one module only.`);
+    const identity = identityOf(handler.settings);
+    if (chosen.get(identity)?.capacity) {
+      throw refuse(`Two pools export task "${handler.settings.name}". Export it from one module only.`);
+    }
     chosen.set(identity, handler);
   }
 

@@ -5,7 +5,7 @@ const SECONDS = [0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 60, 300, 1800];
 const labelNames = ['queue', 'task'];
 
 /** The metrics of one task name. */
-export interface TaskSeries {
+export interface TaskMetrics {
   count(outcome: string): void;
   /** In milliseconds. */
   observe(ran: number, waited: number): void;
@@ -18,7 +18,7 @@ export class WorkerMetrics {
   private readonly runs: Counter;
   private readonly runTime: Histogram;
   private readonly waitTime: Histogram;
-  private readonly series = new Map<string, Map<string, TaskSeries>>();
+  private readonly series = new Map<string, Map<string, TaskMetrics>>();
 
   constructor(private readonly registry: Registry) {
     this.runs = counter(registry, {
@@ -55,7 +55,7 @@ export class WorkerMetrics {
   }
 
   /** `task` must be a name that the worker knows, so that the labels stay few. */
-  seriesOf(queue: string, task: string): TaskSeries {
+  seriesOf(queue: string, task: string): TaskMetrics {
     return this.series.get(queue)?.get(task) ?? this.addSeries(queue, task);
   }
 
@@ -76,9 +76,9 @@ export class WorkerMetrics {
     return () => stops.forEach((stop) => stop());
   }
 
-  private addSeries(queue: string, task: string): TaskSeries {
+  private addSeries(queue: string, task: string): TaskMetrics {
     const labels = { queue, task };
-    const series: TaskSeries = {
+    const series: TaskMetrics = {
       count: (outcome) => this.runs.inc({ queue, task, outcome }),
       observe: (ran, waited) => {
         this.runTime.observe(labels, ran / 1000);
@@ -87,7 +87,7 @@ export class WorkerMetrics {
     };
     // From zero, or `increase` would miss the first of each.
     for (const outcome of ['completed', 'failed', 'retried']) this.runs.inc({ queue, task, outcome }, 0);
-    this.series.set(queue, (this.series.get(queue) ?? new Map<string, TaskSeries>()).set(task, series));
+    this.series.set(queue, (this.series.get(queue) ?? new Map<string, TaskMetrics>()).set(task, series));
     return series;
   }
 }

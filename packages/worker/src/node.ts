@@ -1,4 +1,4 @@
-import { hasCode, pause, Routine, settlesWithin, type Deps, type Emitter, type Producer } from '@drover/core';
+import { isUnanswered, pause, Routine, settlesWithin, type Deps, type Emitter, type Producer } from '@drover/core';
 import { Engine, LeaseGuard, OutboxRelay, type ExchangeReply, type Notice } from '@drover/engine';
 import { createBlobs, sweepBlobs } from '@drover/engine/blobs';
 import { createProducerOn } from '@drover/producer';
@@ -8,7 +8,7 @@ import { ClaimLoop } from './claim-loop.js';
 import type { WorkerEvents } from './events.js';
 import type { Feed } from './feed.js';
 import { Heartbeat } from './heartbeat.js';
-import { Holdings, type HoldingsParts } from './holdings.js';
+import { Holdings, type NodeParts } from './holdings.js';
 import { LeaseRenewer } from './lease-renewer.js';
 import { WorkerMetrics } from './metrics.js';
 import type { CheckedCode, WorkerSettings } from './options.js';
@@ -24,7 +24,7 @@ const LAST_CALLS = 500;
 /** One life of a worker, from `start` to `stop`: its parts, and the order in which they begin and end. */
 export class Node {
   readonly engine: Engine;
-  readonly parts: HoldingsParts;
+  readonly parts: NodeParts;
   readonly holdings: Holdings;
   readonly renewer: LeaseRenewer;
   readonly assignment: Assignment;
@@ -185,7 +185,7 @@ export class Node {
         try {
           return await work();
         } catch (error) {
-          if (connection.isRejected || !hasCode(error, 'NOT_SENT', 'OUTCOME_UNKNOWN')) throw error;
+          if (connection.isRejected || !isUnanswered(error)) throw error;
           await pause(100, stopping);
         }
       }
@@ -205,8 +205,9 @@ export class Node {
     if (notice.type === 'limit') this.heartbeat.wake();
     if (notice.type !== 'cancel' && notice.type !== 'message') return;
     for (const run of this.holdings.runs) {
-      if (run.claim.jobId === notice.jobId && run.claim.shard.own === notice.shard)
+      if (run.claim.jobId === notice.jobId && run.claim.shard.own === notice.shard) {
         this.holdings.onStatus(run, notice.type);
+      }
     }
   }
 
@@ -222,13 +223,7 @@ export class Node {
     if (this.holdings.runs.size > 0) return;
     // With Redis away and no task held, there is nothing to wait for.
     if (loop.isQuiet || !this.engine.connection.isReady) this.onDrained?.();
-    if (
-      this.isIdle ||
-      this.state !== 'serving' ||
-      !loop.isQuiet ||
-      loop.feeds.some((feed) => (feed.hot || feed.blocked) && !feed.retired)
-    )
-      return;
+    if (this.isIdle || this.state !== 'serving' || !loop.isQuiet || loop.hasWork) return;
     this.isIdle = true;
     this.engine.logger.info({ name: this.settings.name }, 'worker idle');
     this.events.emit('worker:idle', { id: this.engine.id, name: this.settings.name });

@@ -70,7 +70,7 @@ export type WorkerSettings = ReturnType<typeof toWorkerSettings>;
 export type CheckedCode = ReturnType<typeof checkCode>;
 
 export const CODE_OPTIONS = ['tasks', 'schedules', 'pools'];
-export const MAX_CONCURRENCY = 100_000;
+const MAX_CONCURRENCY = 100_000;
 const MIN_LEASE = 100;
 // prettier-ignore
 const OPTIONS = [
@@ -129,8 +129,9 @@ function toNames(queues: readonly QueueRef[], argument: string): string[] {
 
 function toWeights(queues: NonNullable<WorkerOptions['queues']>): Map<string, number> {
   if (Array.isArray(queues)) return new Map(toNames(queues, 'queues').map((name) => [name, 1]));
-  if (typeof queues !== 'object' || queues === null)
+  if (typeof queues !== 'object' || queues === null) {
     throw invalid('queues', 'a list of names, or an object of weights', queues);
+  }
   return new Map(
     Object.entries(queues).map(([name, weight]) => {
       if (!Number.isFinite(weight) || weight <= 0) throw invalid(`queues.${name}`, 'a weight above 0', weight);

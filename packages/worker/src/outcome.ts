@@ -5,8 +5,9 @@ import {
   DEFAULT_BACKOFF,
   encode,
   hasCode,
+  isDeath,
+  isPermanent,
   messageOf,
-  PermanentError,
   PutBack,
   RetryError,
   Snooze,
@@ -52,16 +53,13 @@ export function outcomeOfError(run: Run, thrown: unknown, logger: Logger): Outco
   if (run.isWorkflow && hasCode(thrown, 'NOT_SENT', 'OUTCOME_UNKNOWN', 'REDIS_FULL', 'REDIS_ERROR', 'LEASE_LOST')) {
     return { type: 'snooze', delay: JOURNAL_REST };
   }
-  // Only a pool's report of a real death has an exit code.
-  if (run.handler?.capacity && hasCode(thrown, 'PROCESS_DIED') && 'exitCode' in thrown) {
+  if (run.handler?.capacity && isDeath(thrown)) {
     if (run.feed.menu.definition?.onOrphan === 'fail') return failure(run, thrown);
-    if (run.isWorkflow && (run.claim.rare.lost ?? 0) < MAX_WORKFLOW_CRASHES)
+    if (run.isWorkflow && (run.claim.rare.lost ?? 0) < MAX_WORKFLOW_CRASHES) {
       return { type: 'crashed', error: toErrorRecord(thrown), attempts: run.attempt };
+    }
   }
-  // BullMQ's own permanent error is honoured, so that a ported handler behaves as it did.
-  const isPermanent =
-    thrown instanceof PermanentError || (thrown instanceof Error && thrown.name === 'UnrecoverableError');
-  if (isPermanent || run.attempt >= run.maxAttempts) return failure(run, thrown);
+  if (isPermanent(thrown) || run.attempt >= run.maxAttempts) return failure(run, thrown);
 
   const error = (run.value = toError(thrown));
   const retry = (when: number | Date): Outcome => ({

@@ -10,10 +10,11 @@ import {
   type RunContext,
 } from '@drover/core';
 import { copyToShard, loadStockBridge, readOptions, type Claim, type Outcome } from '@drover/engine';
+import { BatchBarrier } from './batch-barrier.js';
 import { BatchGatherer } from './batch-gatherer.js';
 import type { Feed } from './feed.js';
-import type { Holdings, HoldingsParts } from './holdings.js';
-import { BatchBarrier, invoke } from './invoke.js';
+import type { Holdings, NodeParts } from './holdings.js';
+import { invoke } from './invoke.js';
 import { failure } from './outcome.js';
 import { WorkerContext, type ContextServices } from './run-context.js';
 import type { Run } from './run.js';
@@ -29,7 +30,7 @@ export class Starter {
   private solitary: { run: Run; isWaiting: boolean } | undefined;
 
   constructor(
-    private readonly parts: HoldingsParts,
+    private readonly parts: NodeParts,
     private readonly holdings: Holdings,
     private readonly services: ContextServices,
   ) {
@@ -113,12 +114,13 @@ export class Starter {
 
   private startBatch(handler: Handler, runs: Run[]): void {
     const barrier = new BatchBarrier(handler, runs.length);
-    for (const run of runs)
+    for (const run of runs) {
       this.call(
         run,
         (ctx) => barrier.arrive(ctx),
         (ctx) => barrier.leave(ctx),
       );
+    }
   }
 
   private call(

@@ -60,8 +60,9 @@ class RestartableWorker extends Emitter<WorkerEvents> implements Worker {
     checkOptions(code, CODE_OPTIONS, 'the options of reload');
     const checked = checkCode(code);
     const reloading = this.#reloaded.then(async () => {
-      if (this.#node?.state !== 'serving')
+      if (this.#node?.state !== 'serving') {
         throw new DroverError('STOPPED', 'Only a worker that is running can be reloaded.');
+      }
       await this.#node.reload(checked, this.#code);
       this.#code = checked;
       this.#settings.client.logger.info({ name: this.name }, 'worker reloaded');

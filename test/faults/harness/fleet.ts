@@ -97,8 +97,9 @@ export class Fleet {
     child.stderr?.on('data', (text: Buffer) => (stderr = (stderr + text.toString()).slice(-1500)));
     child.on('message', (report: Report) => {
       member.report = report;
-      for (const line of report.logged.map((text) => text.replace(/ at [\d.:]+/, '')))
+      for (const line of report.logged.map((text) => text.replace(/ at [\d.:]+/, ''))) {
         this.logged.set(line, (this.logged.get(line) ?? 0) + 1);
+      }
     });
     this.members.push(member);
     return member;

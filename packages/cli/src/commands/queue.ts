@@ -149,8 +149,9 @@ function changesOf(flags: SetFlags): QueueChanges {
   const changes = unlessEmpty(
     given({ concurrency: orCleared(flags.concurrency), rateLimit: orCleared(flags.rateLimit), keep }),
   );
-  if (!changes)
+  if (!changes) {
     throw usageError('Say what to change: --concurrency, --rate-limit, --keep-completed, --keep-failed or --keep.');
+  }
   return changes;
 }
 

@@ -1,5 +1,5 @@
 import type { Admin, NodeReport, QueueReport } from '@drover/admin';
-import { hasCode, pause } from '@drover/core';
+import { isUnanswered, pause } from '@drover/core';
 import type { Command } from 'commander';
 import { usageError } from '../exit-codes.js';
 import { duration, flag } from '../flags.js';
@@ -62,7 +62,7 @@ async function watch({ admin, flags: { interval = 1000, json }, print }: Invocat
       previous = status;
     } catch (error) {
       // An outage is when one most wants to keep watching. At the start it is more likely a wrong address.
-      if (!previous || !hasCode(error, 'NOT_SENT', 'OUTCOME_UNKNOWN')) throw error;
+      if (!previous || !isUnanswered(error)) throw error;
       const text = `${paint('red', printable(error.message))}\n\n${formatStatus(previous)}`;
       await show({ error: { code: error.code, message: error.message } }, text);
     }

@@ -196,8 +196,9 @@ async function actOnOne({ admin, flags, print }: Invocation<ActionFlags>, { acti
 
 async function actOnMatches({ admin, flags, print }: Invocation<ActionFlags>, { verb, action, done }: Verb) {
   const filter = filterOf(flags);
-  if (Object.keys(filter).length === 0 && !flags.all)
+  if (Object.keys(filter).length === 0 && !flags.all) {
     throw usageError(`Say which tasks to ${verb}: an id, filters, or --all.`);
+  }
   const dryRun = () => admin.tasks.bulk(action, filter, { dryRun: true });
   if (flags.dryRun) {
     const outcome = await dryRun();

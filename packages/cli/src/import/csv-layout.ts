@@ -82,8 +82,9 @@ function findDelimiter(text: string, start: number): string {
 function findHeader(rows: SampleRow[]): SampleRow | undefined {
   const [first] = rows;
   if (!first) return undefined;
-  if (first.cells[0]?.startsWith('```'))
+  if (first.cells[0]?.startsWith('```')) {
     throw badLine(first.line, 'this is a Markdown fence. Remove it, and the one at the end.');
+  }
   const index = rows.findIndex(({ cells }) => cells.filter(isFilled).length > 1);
   const below = rows[index];
   if (below && index > 0 && isTitled(below, rows.slice(0, index), rows.slice(index + 1))) return below;

@@ -17,8 +17,9 @@ export async function* refuseNotes(rows: AsyncIterable<Row>): AsyncGenerator<Row
     if (isHeader(row)) throw badLine(row.line, `this row repeats the column names. ${ADVICE}`);
     yield (last = row);
   }
-  if (last && last !== top[0] && isTotal(cellsOf(last)))
+  if (last && last !== top[0] && isTotal(cellsOf(last))) {
     throw badLine(last.line, `the last row seems to be a total. ${ADVICE}`);
+  }
 }
 
 function cellsOf({ value }: Row): string[] {

@@ -51,10 +51,12 @@ class Header {
     this.width = this.names.findLastIndex(isFilled) + 1;
     const seen = new Set<string>();
     for (const name of this.names.filter(isFilled)) {
-      if (name.includes('\0'))
+      if (name.includes('\0')) {
         throw badLine(line ?? 1, 'this is not CSV text. Save it as CSV in UTF-8, or pass --encoding.');
-      if (seen.has(name))
+      }
+      if (seen.has(name)) {
         throw badLine(line ?? 1, `two columns are named ${JSON.stringify(clip(name, 40))}. Rename one.`);
+      }
       seen.add(name);
     }
   }
@@ -66,8 +68,9 @@ class Header {
     for (const [index, cell] of cells.entries()) {
       const name = this.names[index];
       if (name) entries.push([name, cell]);
-      else if (isFilled(cell))
+      else if (isFilled(cell)) {
         throw badLine(line, `column ${index + 1} has a value, but no name ${this.where}. ${HEADER_ADVICE}`);
+      }
     }
     return Object.fromEntries(entries);
   }

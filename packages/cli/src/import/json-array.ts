@@ -46,8 +46,9 @@ class ArraySplitter {
     if (character === ' ' || character === '\n' || character === '\t') return false;
     if (this.place === 'after') throw badLine(this.line, `there is more after the end of the array. ${LINES_ADVICE}`);
     if (this.place === 'before') {
-      if (character !== '[')
+      if (character !== '[') {
         throw badLine(this.line, `expected an array, with an element for each task. ${LINES_ADVICE}`);
+      }
       this.place = 'first';
     } else if (character === ']' && this.place === 'first') {
       this.place = 'after';

@@ -35,8 +35,9 @@ const EXTENSIONS = new Map<string, Format>([
 
 export async function openRows(source: Source, options: RowOptions): Promise<RowReader> {
   const extension = extname(source.name).toLowerCase();
-  if (/^\.(xlsx?|ods|numbers)$/.test(extension))
+  if (/^\.(xlsx?|ods|numbers)$/.test(extension)) {
     throw usageError(`${source.name} is a workbook. Save the sheet as CSV.`);
+  }
   const sample = await source.sample(options.headerLine);
   const isDescribedAsCsv = (options.delimiter ?? options.headerLine ?? options.columns) !== undefined;
   const format = options.format ?? EXTENSIONS.get(extension) ?? (isDescribedAsCsv ? 'csv' : formatOf(sample));

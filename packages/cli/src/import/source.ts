@@ -78,8 +78,9 @@ export class Source {
 
   private async checkUnchanged(line: number): Promise<void> {
     const { size, mtimeMs } = await this.file.stat();
-    if (size !== this.stats.size || mtimeMs !== this.stats.mtimeMs)
+    if (size !== this.stats.size || mtimeMs !== this.stats.mtimeMs) {
       throw badLine(line, 'the file changed while it was being read.');
+    }
   }
 
   private undecodable(chunk: Buffer, firstLine: number): DroverError {

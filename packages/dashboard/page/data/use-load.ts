@@ -36,8 +36,9 @@ export function useLoad<Value>(
     }
 
     function runLater(): void {
-      if (every > 0)
+      if (every > 0) {
         timer = window.setTimeout(() => (document.hidden && !whileHidden ? runLater() : void run()), every);
+      }
     }
 
     void run();

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { DroverError, invalid, type BlobContent, type BlobInfo } from '@drover/core';
 import type { Engine } from '../engine.js';
 
-export const MAX_BLOB_SIZE = 64 * 1024 * 1024;
+const MAX_BLOB_SIZE = 64 * 1024 * 1024;
 const CHUNK_SIZE = 256 * 1024;
 
 /** Each blob has a hash tag of its own, so that content spreads over a cluster. */
@@ -39,8 +39,9 @@ export async function* readContent(engine: Engine, { id, size, sha256 }: BlobInf
   const count = Math.ceil(size / CHUNK_SIZE);
   for (let index = 0; index < count; index++) {
     const chunk = await engine.connection.send((client) => client.getBuffer(chunkKey(engine, id, index)));
-    if (!chunk)
+    if (!chunk) {
       throw new DroverError('NOT_FOUND', `Part of blob ${id} is gone: it expired, or was deleted or evicted.`);
+    }
     hash.update(chunk);
     if (index === count - 1 && hash.digest('hex') !== sha256) {
       throw new DroverError('REDIS_ERROR', `Blob ${id} does not match its checksum. Delete it and store it again.`);

@@ -69,7 +69,7 @@ export async function registerSeries(
 
 export const namedIdentity = (name: string) => `name\n${name}`;
 
-export function seriesId(shard: Shard, identity: string): string {
+function seriesId(shard: Shard, identity: string): string {
   return derivedId(idSuffix(shard.queue, shard.index, 'series'), identity);
 }
 

@@ -167,8 +167,9 @@ function toCursor(place: Place): string {
 function parseCursor(cursor: string): Place {
   try {
     const [queue, shard, label] = JSON.parse(Buffer.from(cursor, 'base64url').toString()) as unknown[];
-    if (typeof queue === 'string' && typeof shard === 'number' && typeof label === 'string')
+    if (typeof queue === 'string' && typeof shard === 'number' && typeof label === 'string') {
       return [queue, shard, label];
+    }
   } catch {
     // Refused below.
   }

@@ -1,4 +1,4 @@
-import { applySchema, decode, invalid, isTask, keyOfParsed, newTaskId } from '@drover/core';
+import { applySchema, checkSignal, decode, isTask, keyOfParsed, newTaskId } from '@drover/core';
 import type { EnqueueOptions, HasSignals, Meta, Producer, ResultOptions, RunOptions, TaskRef } from '@drover/core';
 import type { CallContext } from '../context-calls.js';
 import { pack } from '../protocol.js';
@@ -69,11 +69,4 @@ function withoutCode(task: AnyRef): TaskRef {
   if (!isTask(task)) return task;
   const { kind, name, queue, attempts, timeout, onFailure, keyLimits, batch, version } = task;
   return { kind, name, queue, attempts, timeout, onFailure, keyLimits, batch, version } as TaskRef;
-}
-
-async function checkSignal({ signals = {} }: Partial<HasSignals<Meta>>, name: string, value: unknown) {
-  if (!Object.hasOwn(signals, name)) {
-    throw invalid('The signal name', `one that the workflow declares (${Object.keys(signals).join(', ')})`, name);
-  }
-  await applySchema(signals[name], value, `value of signal "${name}"`);
 }

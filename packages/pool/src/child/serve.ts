@@ -1,8 +1,16 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { asPermanent, DroverError, fromErrorRecord, localHandlers, toErrorRecord, tracing } from '@drover/core';
+import {
+  asPermanent,
+  DroverError,
+  fromErrorRecord,
+  identityOf,
+  localHandlers,
+  toErrorRecord,
+  tracing,
+} from '@drover/core';
 import type { Deps, Handler, Settled, TaskModule } from '@drover/core';
 import { Peer } from '../peer.js';
-import { identityOf, pack } from '../protocol.js';
+import { pack } from '../protocol.js';
 import type { ChildMethods, Outcome, RunMessage, TaskDescription, ToChild } from '../protocol.js';
 import { ChildContext, type ContextHost } from './context.js';
 import { dieWithParent } from './lifeline.js';

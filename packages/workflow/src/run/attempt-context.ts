@@ -94,8 +94,9 @@ export class AttemptContext implements UndoContext {
     return {
       get: async <Stored>() => decode(state.checkpoint ?? '') as Stored | undefined,
       set: async (value) => {
-        if (this.#parts.over)
+        if (this.#parts.over) {
           throw new DroverError('LEASE_LOST', `This attempt at "${visit.path}" is over. Stop its work.`);
+        }
         const text = encode(value, 'The checkpoint', visit.run.journal.maxDataSize);
         if (text !== state.checkpoint) visit.cursor.track(Object.assign(state, { checkpoint: text }));
         await visit.run.store.flush();

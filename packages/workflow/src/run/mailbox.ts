@@ -62,8 +62,9 @@ export class Mailbox {
   }
 
   private keepSignal({ name, value }: KeptSignal): void {
-    if (!this.awaited.has(name))
+    if (!this.awaited.has(name)) {
       return this.warn(`Signal "${name}" was dropped: no waitFor of this workflow takes it.`);
+    }
     if (this.kept >= MAX_KEPT_SIGNALS) {
       return this.warn(`Signal "${name}" was dropped: the run already keeps ${MAX_KEPT_SIGNALS} that it has not used.`);
     }

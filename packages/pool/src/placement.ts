@@ -15,7 +15,7 @@ export interface Assignee {
 }
 
 /** A piece of work while a process has it. */
-export class Assignment {
+export class Placement {
   readonly startedAt = performance.now();
   /** Until it ends or calls `ctx.ready()`. */
   holdsProcess = true;
