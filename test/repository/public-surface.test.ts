@@ -30,5 +30,5 @@ test('docs/exports.md names every export', () => {
   const page = readFileSync(join(ROOT, 'docs/exports.md'), 'utf8');
   const names = readFileSync(new URL('public-surface.txt', import.meta.url), 'utf8').match(/(?<=^ {2}(type )?)\w+$/gm)!;
   expect(names).toContain('createProducer');
-  expect(names.filter((name) => !page.includes(`\`${name}\``))).toEqual([]);
+  expect(names.filter((name) => !new RegExp(`\`${name}[\`<]`).test(page))).toEqual([]);
 });
