@@ -92,14 +92,32 @@ it('strands nothing when the reply to a finish-and-claim is lost', async () => {
   expect(proxy.droppedReplies()).toBe(1);
 });
 
-it('starts a task whose claim had no reply until its lease had lapsed', async () => {
+/** A worker claims a task, and its lease lapses before the reply gets through. */
+async function lapseUnansweredClaim() {
   const proxy = await useProxy();
   const producer = fleet.producer();
   const mute = defineTask({ name: 'mute', run: () => proxy.mute() });
   const [, id] = await Promise.all([producer.enqueue(mute), producer.enqueue(echo, 'ran')]);
-  await fleet.worker({ redis: proxy.url, tasks: [mute, echo], concurrency: 1, lease: '1h' });
+  const worker = fleet.idleWorker({ redis: proxy.url, tasks: [mute, echo], concurrency: 1, lease: '1h' });
+  const started = worker.seen('task:started');
+  await worker.start();
   await reaches(producer, id, 'running');
-  await fleet.redis.client.del(`${fleet.redis.namespace}:{default}:${id}:lock`);
+  const job = `${fleet.redis.namespace}:{default}:${id}`;
+  await fleet.redis.client.del(`${job}:lock`);
+  return { proxy, producer, id, job, started };
+}
+
+it('does not take back a lapsed lease once another worker has claimed the task', async () => {
+  const { proxy, producer, id, job, started } = await lapseUnansweredClaim();
+  // As after a claim that was only for keying: the count of starts is the same.
+  await fleet.redis.client.hset(job, 'pb', 'another');
+  proxy.heal();
+  await producer.result(await producer.enqueue(echo, 'next'));
+  expect(started.map((event) => event.id)).not.toContain(id);
+});
+
+it('starts a task whose claim had no reply until its lease had lapsed', async () => {
+  const { proxy, producer, id } = await lapseUnansweredClaim();
   proxy.heal();
   expect(await reaches(producer, id, 'completed')).toMatchObject({ result: 'ran', history: [] });
 });

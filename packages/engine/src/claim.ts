@@ -22,7 +22,7 @@ export interface Claim {
   readonly shard: Shard;
   readonly jobId: string;
   readonly token: string;
-  /** How often the task has been started, this time included. It tells this lease from a later one. */
+  /** How often the task has been started, this time included. It tells this lease from this node's later ones. */
   readonly started: number;
   readonly name: string;
   readonly data: string;

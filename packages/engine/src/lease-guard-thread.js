@@ -13,12 +13,12 @@ const LONGEST_BLOCK = 30 * 60_000;
 /** A lease shorter than this leaves no time to load ioredis and connect once the main thread is blocked. */
 const SHORT_LEASE = 5000;
 const RECONNECT_DELAY = 200;
+const MAX_PER_CALL = 500;
 
 /** @type {Buffer[]} */
 const pages = [];
 /** @type {Map<number, string>} By entry, the texts that do not fit in one. */
 const longTexts = new Map();
-/** @type {Promise<import('ioredis').Redis | import('ioredis').Cluster> | undefined} */
 let connecting = lease < SHORT_LEASE ? connect() : undefined;
 /** @type {string | undefined} */
 let lastFailure;
@@ -35,16 +35,25 @@ async function guard() {
   const now = Number(process.hrtime.bigint()) / 1e6;
   const blockedFor = now - (pulse[0] ?? now);
   if (blockedFor < lease / 5) return;
-  const texts = [...heldLeases(now, blockedFor)];
-  if (texts.length === 0) return;
-  const [client, { pack }] = await Promise.all([(connecting ??= connect()), import('msgpackr')]);
-  await Promise.all(
-    texts.map((text) => {
-      const [kind = '', base = '', own = '', token, number, ...name] = text.split('\n');
-      const args = { lease: String(lease), leases: [], [kind]: [[name.join('\n'), token, Number(number)]] };
-      return client.eval(lua, 2, base, own, pack(args));
-    }),
-  );
+  const calls = toCalls(heldLeases(now, blockedFor));
+  if (calls.length === 0) return;
+  const { client, pack } = await (connecting ??= connect());
+  await Promise.all(calls.map(({ keys, args }) => client.eval(lua, 2, ...keys, pack(args))));
+}
+
+/** @param {Iterable<string>} texts */
+function toCalls(texts) {
+  /** @type {Map<string, { keys: string[], args: { lease: string, leases: unknown[], unread: unknown[] } }>} */
+  const calls = new Map();
+  let count = 0;
+  for (const text of texts) {
+    const [kind, base = '', own = '', token, number, ...name] = text.split('\n');
+    const group = `${Math.floor(count++ / MAX_PER_CALL)} ${base}`;
+    const call = calls.get(group) ?? { keys: [base, own], args: { lease: String(lease), leases: [], unread: [] } };
+    calls.set(group, call);
+    call.args[kind === 'unread' ? kind : 'leases'].push([name.join('\n'), token, Number(number)]);
+  }
+  return [...calls.values()];
 }
 
 /** @param {Error} error */
@@ -75,7 +84,7 @@ function* heldLeases(now, blockedFor) {
 }
 
 async function connect() {
-  const { Cluster, Redis } = await import('ioredis');
+  const [{ Cluster, Redis }, { pack }] = await Promise.all([import('ioredis'), import('msgpackr')]);
   const rules = /** @type {const} */ ({
     protocol: 2,
     replyMapping: 'legacy',
@@ -108,5 +117,5 @@ async function connect() {
         });
   client.on('error', (/** @type {Error} */ error) => (lastFailure = error.message));
   await client.connect().catch(() => {});
-  return client;
+  return { client, pack };
 }

@@ -5,7 +5,10 @@
 -- in a long outage, still holds as long as nobody has rescued the task.
 local function holdsLease(id, token, started, lock)
   if lock then return lock == token end
-  return tonumber(redis.pcall('HGET', base .. id, 'ats')) == started and call('LPOS', activeKey, id, 'RANK', '-1') ~= false
+  -- A claim that is undone gives its count back, so the next can have the same. The token begins with the claimant.
+  local claim = redis.pcall('HMGET', base .. id, 'ats', 'pb')
+  return tonumber(claim[1]) == started and claim[2] == string.match(token, '^[^:]*')
+    and call('LPOS', activeKey, id, 'RANK', '-1') ~= false
 end
 
 -- Makes a lease that still holds last args.lease milliseconds from now. Returns whether it held.
