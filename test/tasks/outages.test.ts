@@ -146,6 +146,22 @@ it("answers 'cancelled' when the reply to a dequeue is lost", async () => {
   expect([await producer.dequeue(id), proxy.droppedReplies()]).toEqual(['cancelled', 1]);
 });
 
+it("answers 'cancelling' when the reply to a dequeue is lost, also if the task has ended since", async () => {
+  const proxy = await useProxy();
+  const long = defineTask({ name: 'long', run: (_: void, ctx) => aborted(ctx.signal) });
+  const [producer, direct] = [fleet.producer({ redis: proxy.url }), fleet.producer()];
+  await fleet.worker({ tasks: [long] });
+  const id = await producer.enqueue(long);
+  await reaches(direct, id, 'running');
+  // Redis learns the script, since its request for that would be swallowed too.
+  await producer.dequeue(producer.newId(long));
+  proxy.mute();
+  const answer = producer.dequeue(id);
+  await reaches(direct, id, 'cancelled');
+  proxy.heal();
+  expect(await answer).toBe('cancelling');
+});
+
 it('aborts a task that was dequeued while its worker was reconnecting', async () => {
   const [running, reason] = [deferred(), deferred<unknown>()];
   const long = defineTask({

@@ -8,6 +8,6 @@ local outcome = call('GET', receiptKey)
 if outcome then return reply({ outcome, true }) end
 
 outcome = cancelTask(args.id)
-if outcome == 'cancelled' then call('SET', receiptKey, outcome, 'PX', args.remember) end
+if outcome == 'cancelled' or outcome == 'cancelling' then call('SET', receiptKey, outcome, 'PX', args.remember) end
 if outcome == 'not-found' and args.forestall then rememberSent(args.id) end
 return reply({ outcome, outbox.posted })
