@@ -40,7 +40,9 @@ export async function startSentinels() {
     until('the sentinels have settled', async () => {
       const current = await primary();
       const peers = [...(await ask('SENTINELS', NAME)), ...(await ask('REPLICAS', NAME))] as string[][][];
-      const isWell = (fields: string[]) => /^(sentinel|slave)$/.test(fields[fields.indexOf('flags') + 1] ?? '');
+      // Valkey 9 goes on showing what a peer last said of the old primary.
+      const isWell = (fields: string[]) =>
+        /^(sentinel(,master_down)?|slave)$/.test(fields[fields.indexOf('flags') + 1] ?? '');
       return (
         peers.every((known) => known.filter(isWell).length === 2) && current && (await isReplicated(current, REPLICAS))
       );

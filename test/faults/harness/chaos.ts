@@ -52,6 +52,8 @@ export type Verdict = Awaited<ReturnType<typeof runChaos>>;
 const DRAIN_LIMIT = 180_000;
 /** Past this producers wait, so that the faults meet tasks that are moving and not only a growing line. */
 const MAX_BACKLOG = 30_000;
+/** Their entries outlast their tasks until a worker's next sweep. */
+const SWEPT_INDEXES = ['retrying', 'suspended', 'unserved'];
 
 /** Runs a fleet of real processes through a plan's faults, lets it recover, and checks what it wrote down. */
 export async function runChaos(plan: Plan) {
@@ -155,15 +157,16 @@ async function recover(admin: Admin, series: string, primaries: Redis[]): Promis
     (await admin.queues.list()).every(({ counts: { waiting, scheduled, running, retrying, suspended } }) =>
       [waiting, scheduled, running, retrying, suspended].every((count) => count === 0),
     );
+  const isGone = async (name: string) =>
+    (await Promise.all(primaries.map((client) => client.keys(`*}:${name}`)))).flat().length === 0;
   // An entry that was lent to a process which died stays until the loan ends, even if it was delivered.
-  const areOutboxesEmpty = async () =>
-    (await Promise.all(primaries.map((client) => client.keys('*}:outbox')))).flat().length === 0;
-  const isDrained = async () => (await areQueuesEmpty()) && areOutboxesEmpty();
+  const isDrained = async () => (await areQueuesEmpty()) && isGone('outbox');
   try {
     await until('the schedule has caught up', async () => (await admin.schedules.get(series))!.nextRunAt! > healedAt);
     await admin.schedules.pause(series);
     // Twice, since a child's end is for a moment in no queue.
     await until('the queues and outboxes are empty', async () => (await isDrained()) && isDrained(), DRAIN_LIMIT);
+    for (const index of SWEPT_INDEXES) await until(`a sweep has emptied ${index}`, () => isGone(index));
     await admin.schedules.remove(series);
     return [];
   } catch (error) {
