@@ -8,7 +8,7 @@
 -- args.abandoned only to learn whether an earlier send of this batch was written
 -- args.settled   { tag, batch, … } of earlier batches whose replies arrived
 -- Returns { duplicates = { position, id of the task that stands for it, … }, fresh = whether the queue had no keys }.
---@use store-plain
+--@use job
 local RECEIPT_LIFE = '660000'
 local tasks, receiptKey = args.tasks, own .. 'receipt:' .. args.tag
 
@@ -53,8 +53,17 @@ end
 
 local duplicates = {}
 if isPlain and not mayBeLate then
-  reserveOrders(#ids)
-  for at = 1, #tasks, 6 do storePlain(tasks[at], tasks[at + 1], tasks[at + 2], tasks[at + 3], tasks[at + 4]) end
+  -- The usual kind is ready now and has no links, and does without the cost of defining lib/ready.lua.
+  local order, scored = call('INCRBY', base .. 'pc', integer(#ids)) - #ids, {}
+  for index = 1, #ids do
+    local id, at = ids[index], index * 6 - 5
+    local priority = tasks[at + 4]
+    writeJob(id, tasks[at + 1], tasks[at + 2], tasks[at + 3], priority, '0')
+    emit('waiting', 'jobId', id)
+    scored[index * 2 - 1], scored[index * 2] = integer(priority * PRIORITY_SPAN + (order + index) % PRIORITY_SPAN), id
+  end
+  callMany('ZADD', prioritizedKey, scored)
+  if concurrencyRoom() > 0 then wakeWorker() end
 else
   local ok, result = pcall(addEachOnce)
   -- The receipt must not vouch for a batch that failed.

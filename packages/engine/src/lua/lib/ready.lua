@@ -1,6 +1,6 @@
 -- Tasks that can start: BullMQ's `prioritized` set, or its `wait` list for a job with priority 0.
 --@use queue
-local NORMAL_PRIORITY, PRIORITY_SPAN = 1048576, 4294967296
+local NORMAL_PRIORITY = 1048576
 
 local ready = { scored = {}, listed = {}, counter = nil, storedCounter = nil, needsMarker = false }
 
@@ -16,12 +16,6 @@ end
 local function nextOrder()
   ready.counter = (ready.counter or currentOrder()) + 1
   return ready.counter
-end
-
--- Takes the next `count` numbers with one command, for a caller that has taken none and will need no more.
-local function reserveOrders(count)
-  ready.storedCounter = call('INCRBY', base .. 'pc', integer(count))
-  ready.counter = ready.storedCounter - count
 end
 
 local function bufferScored(id, score)

@@ -1,5 +1,5 @@
 -- Writes a new task.
---@use store-plain
+--@use job
 --@use enter
 local promotedDue = false
 
@@ -9,7 +9,10 @@ local promotedDue = false
 --   links        what other structures know of it: key, rawKey, unique, keepResult, parent = { id, call }, series
 --   keyLimits    JSON for its key's group, used until a worker writes its own
 local function storeTask(id, name, data, options, priority, extra)
-  if not extra then return storePlain(id, name, data, options, priority) end
+  if not extra then
+    writeJob(id, name, data, options, priority, '0')
+    return pushReady(id, tonumber(priority))
+  end
 
   local due = extra.at or now + (extra.delay or 0)
   local links = extra.links

@@ -1,5 +1,5 @@
--- Writes a new task that is ready now and has no links: the usual kind.
---@use ready
+-- A new task's hash.
+--@use queue
 
 -- Empty data and options are left out, which every BullMQ client reads as `{}`, and saves their memory.
 local function writeJob(id, name, data, options, priority, delay, ...)
@@ -11,9 +11,4 @@ local function writeJob(id, name, data, options, priority, delay, ...)
     if data ~= '' then call('HSET', job, 'data', data, 'opts', options) elseif options ~= '{}' then call('HSET', job, 'opts', options) end
   end
   emit('added', 'jobId', id, 'name', name)
-end
-
-local function storePlain(id, name, data, options, priority)
-  writeJob(id, name, data, options, priority, '0')
-  pushReady(id, tonumber(priority))
 end
