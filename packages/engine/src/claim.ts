@@ -44,6 +44,7 @@ export function toClaims(shard: Shard, token: string, claimedAt: number, flat: u
   const claims: Claim[] = [];
   for (let at = 0; at < flat.length; at += FIELDS_PER_CLAIM) {
     const jobId = flat[at] as string;
+    const enqueuedAt = Number(flat[at + 4]) || claimedAt;
     const started = flat[at + 6] as number;
     claims.push({
       shard,
@@ -53,8 +54,8 @@ export function toClaims(shard: Shard, token: string, claimedAt: number, flat: u
       name: flat[at + 1] as string,
       data: flat[at + 2] as string,
       options: flat[at + 3] as string,
-      enqueuedAt: flat[at + 4] as number,
-      dueAt: (flat[at + 5] || flat[at + 4]) as number,
+      enqueuedAt,
+      dueAt: Number(flat[at + 5]) || enqueuedAt,
       started,
       rare: (flat[at + 7] as RareFields | false) || NOTHING_RARE,
       guarded: guard.hold(shard, jobId, token, started),

@@ -93,7 +93,8 @@ export class ShardExchange {
       lane: String(lane),
       sequence,
       offer,
-      outcomes: settlements.map(toWire),
+      // Many times faster than flatMap.
+      outcomes: ([] as unknown[]).concat(...settlements.map(toWire)),
     };
     const guarded = this.guard.holdUnread(shard, `${shard.own}exchange:${engine.id}:${lane}`, token, sequence);
     try {
@@ -138,13 +139,13 @@ function toChanges(flat: (number | Applied)[]): Map<number, Applied> | undefined
 
 /** An outcome as lua/lib/settle.lua reads it. */
 function toWire({ claim: { jobId, token, started, rare }, outcome }: Settlement): unknown[] {
-  const wire = (value?: unknown, attempts?: number, options?: object) => [
+  const wire = (value: unknown = false, attempts?: number, options: object | false = false) => [
     jobId,
     token,
     started,
     outcome.type,
     value,
-    attempts?.toString(),
+    attempts?.toString() ?? false,
     options,
   ];
   // A run that ends by itself clears the suspicion that it kills workers.
@@ -154,9 +155,7 @@ function toWire({ claim: { jobId, token, started, rare }, outcome }: Settlement)
       const { result, attempts, discard, isWorkflow } = outcome;
       // Only another client's job has a say in `discard`.
       const isPlain = discard === undefined && !isWorkflow && !survived && !rare.links;
-      return isPlain
-        ? [jobId, token, started, 'completed', result, String(attempts)]
-        : wire(result, attempts, { discard, isWorkflow, survived });
+      return wire(result, attempts, !isPlain && { discard, isWorkflow, survived });
     }
     case 'failed':
       return wire(outcome.error, outcome.attempts, { exhausted: outcome.exhausted, discard: outcome.discard });

@@ -1,7 +1,7 @@
 #!lua flags=allow-oom
 -- A worker's one call: records how runs ended, then claims more. Sending the same call again is harmless.
 --
--- args.outcomes           see settle.lua
+-- args.outcomes           flat, to spare a table for each: see settle.lua
 -- args.offer              see claim.lua; absent to claim nothing
 -- args.node, token, lease who claims, under which token, for how many milliseconds
 -- args.lane, sequence     name the receipt: each lane has one call in flight
@@ -13,14 +13,14 @@ local outcomes, receiptKey = args.outcomes, own .. 'exchange:' .. args.node .. '
 local delayedSetKey, timersKey, notedKey = base .. 'delayed', own .. 'key-timers', own .. 'noted'
 
 local lockKeys = {}
-for index, outcome in ipairs(outcomes) do lockKeys[index] = base .. outcome[1] .. ':lock' end
+for index = 1, #outcomes / 7 do lockKeys[index] = base .. outcomes[index * 7 - 6] .. ':lock' end
 local values = call('MGET', receiptKey, unpack(lockKeys))
 
 local function replay(receipt)
   local claimed = {}
   for index, id in ipairs(receipt[3]) do
     if seldom().renewLease(id, args.token, receipt[4][index]) then
-      local fields, needsKey = readForClaim(id), call('ZSCORE', own .. 'keying', id) and true
+      local fields, needsKey = readForClaim(id, base .. id), call('ZSCORE', own .. 'keying', id) and true
       describe(claimed, id, fields, tonumber(fields[6]), seldom().readRare(id, fields, needsKey))
     end
   end
@@ -28,10 +28,13 @@ local function replay(receipt)
 end
 
 -- It is { sequence, changed, the ids that were leased, the count of starts of each }.
-local receipt = values[1] and cmsgpack.unpack(values[1])
-if receipt and receipt[1] == args.sequence then return replay(receipt) end
--- A call that was stuck in the network, and whose sender has long moved on.
-if receipt and receipt[1] > args.sequence then return reply(false) end
+if values[1] then
+  -- The sequence comes after the one byte that opens the list. The rest is seldom needed.
+  local _, sequence = cmsgpack.unpack_one(values[1], 1)
+  if sequence == args.sequence then return replay(cmsgpack.unpack(values[1])) end
+  -- A call that was stuck in the network, and whose sender has long moved on.
+  if sequence > args.sequence then return reply(false) end
+end
 
 -- One look spares most calls four.
 local isBare = call('EXISTS', notedKey, delayedSetKey, timersKey, waitKey) == 0
@@ -40,18 +43,19 @@ local isBare = call('EXISTS', notedKey, delayedSetKey, timersKey, waitKey) == 0
 local function settleAll()
   local changed, released = {}, {}
   local anyNoted = not isBare and outcomes[1] and call('EXISTS', notedKey) == 1
-  for index, outcome in ipairs(outcomes) do
-    local id, type, keepsLock = outcome[1], outcome[4], false
+  for index = 1, #lockKeys do
+    local id, token, started, asked, value, attempts, options = unpack(outcomes, index * 7 - 6, index * 7)
+    local type, keepsLock = asked, false
     -- A completion without options is that of a plain task, which needs no read unless someone has left a note on it.
-    if type == 'completed' and not outcome[7] and values[index + 1] == outcome[2]
+    if type == 'completed' and not options and values[index + 1] == token
       and not (anyNoted and call('SISMEMBER', notedKey, id) == 1) and call('LREM', activeKey, '-1', id) == 1 then
       countEnd(type)
-      record(id, type, outcome[5], outcome[6])
-      announceResult(id, outcome[5])
+      record(id, type, value, attempts)
+      announceResult(id, value)
     else
-      type, keepsLock = seldom().settleOne(outcome, values[index + 1])
+      type, keepsLock = seldom().settleOne(values[index + 1], id, token, started, asked, value, attempts, options)
     end
-    if type ~= outcome[4] then
+    if type ~= asked then
       changed[#changed + 1] = index - 1
       changed[#changed + 1] = type
     end

@@ -5,16 +5,16 @@
 -- (an index into `starts`, each pool's free capacity) and `batches` ({ size, free }: `free` more can join an open one).
 --@use seldom
 
-local function readForClaim(id)
-  if isOurs(id) then return redis.pcall('HMGET', base .. id, 'name', 'data', 'opts', 'timestamp', 'd.due', 'ats', 'd.links') end
-  return redis.pcall('HMGET', base .. id, 'name', 'data', 'opts', 'timestamp', 'd.due', 'ats', 'd.links', 'defa', 'rjk')
+local function readForClaim(id, job)
+  if isOurs(id) then return redis.pcall('HMGET', job, 'name', 'data', 'opts', 'timestamp', 'd.due', 'ats', 'd.links') end
+  return redis.pcall('HMGET', job, 'name', 'data', 'opts', 'timestamp', 'd.due', 'ats', 'd.links', 'defa', 'rjk')
 end
 
 -- Appends a claimed task to the reply, which is flat to spare a table for each.
 local function describe(claimed, id, fields, started, rare)
   local at = #claimed
   claimed[at + 1], claimed[at + 2], claimed[at + 3], claimed[at + 4] = id, fields[1], fields[2] or '', fields[3] or '{}'
-  claimed[at + 5], claimed[at + 6], claimed[at + 7], claimed[at + 8] = tonumber(fields[4]) or now, tonumber(fields[5]) or 0, started, rare
+  claimed[at + 5], claimed[at + 6], claimed[at + 7], claimed[at + 8] = fields[4], fields[5], started, rare
 end
 
 local function startCounts(claimed)
@@ -23,8 +23,7 @@ local function startCounts(claimed)
   return counts
 end
 
-local function lease(id, started)
-  local job = base .. id
+local function lease(id, job, started)
   call('SET', job .. ':lock', args.token, 'PX', args.lease)
   call('HSET', job, 'processedOn', nowText, 'ats', started == 1 and '1' or integer(started), 'pb', args.node)
   emit('active', 'jobId', id, 'prev', 'waiting')
@@ -44,8 +43,9 @@ local function claimAll(offer, room, mayHaveListed)
   for index = 1, math.min(#ids, offer.window) do
     if starts >= room or (offer.slots == 0 and not (offer.batches or offer.keyed)) then break end
     local id = ids[index]
-    local fields = readForClaim(id)
-    local started, verdict, rare = tonumber(fields[6]) or 0, 'start', false
+    local job = base .. id
+    local fields = readForClaim(id, job)
+    local started, verdict, rare = fields[6] and tonumber(fields[6]) or 0, 'start', false
     if not fields[1] then
       verdict = 'gone'
     elseif isPlainOffer and not (fields[6] or fields[7] or fields[8] or fields[9]) then
@@ -56,7 +56,7 @@ local function claimAll(offer, room, mayHaveListed)
 
     if verdict == 'start' or verdict == 'key' then
       if verdict == 'start' then starts = starts + 1 end
-      lease(id, started + 1)
+      lease(id, job, started + 1)
       leased[#leased + 1] = id
       describe(claimed, id, fields, started + 1, rare)
     end

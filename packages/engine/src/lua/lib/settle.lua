@@ -1,4 +1,4 @@
--- Applies how a run ended. An outcome is { id, token, started, type, value, attempts, options }.
+-- Applies how a run ended. An outcome is seven values: id, token, started, type, and value, attempts and options or false.
 --@use lease
 --@use withdraw
 --@use key-gate
@@ -117,9 +117,9 @@ local function underCancellation(id, type, options)
 end
 
 -- Returns the type that was applied, 'lost' without the lease, or 'refused' for a suspension that would miss something.
-local function settleOne(outcome, lock)
-  local id, type, value, options = outcome[1], outcome[4], outcome[5], outcome[7]
-  local task = holdsLease(id, outcome[2], outcome[3], lock) and readEnding(id)
+local function settleOne(lock, id, token, started, type, value, attempts, options)
+  value, attempts, options = value or nil, attempts or nil, options or nil
+  local task = holdsLease(id, token, started, lock) and readEnding(id)
   if not task then return 'lost' end
   if task.cancel then
     local changed = underCancellation(id, type, options)
@@ -131,6 +131,6 @@ local function settleOne(outcome, lock)
   if options and options.survived then call('HDEL', base .. id, 'd.lost', 'd.alone') end
   -- A hand-over replaces the lock with its own, so this one goes first.
   if task.needsStock then call('DEL', base .. id .. ':lock') end
-  transitions[type](id, task, value, outcome[6], options)
+  transitions[type](id, task, value, attempts, options)
   return type, task.needsStock
 end
