@@ -10,10 +10,10 @@ local function wakeRestedKeys()
   for _, key in ipairs(due) do markKey(key) end
 end
 
-local function keyRestsUntil(key, limits, place, hasStarted)
+local function keyRestsUntil(id, key, limits, hasStarted)
   if limits.ordered and not hasStarted then
     if keys.firstKeying == nil then keys.firstKeying = lowestScore(keyingKey) or false end
-    if keys.firstKeying and keys.firstKeying < place then return now + KEYING_PATIENCE end
+    if keys.firstKeying and keys.firstKeying < admittedPlace(id, key) then return now + KEYING_PATIENCE end
   end
   if not limits.rateLimit then return nil end
   local counter = own .. 'rate:' .. key
@@ -24,19 +24,19 @@ end
 
 -- Whether a ready task may start. If not, its key holds it from here on.
 local function passesKey(id, key, hasStarted)
-  local place, limits = admittedPlace(id, key), limitsOf(key)
-  if not place then
+  local rank, limits = call('ZRANK', own .. 'admitted:' .. key, id), limitsOf(key)
+  if not rank then
     -- A stock client made it ready, knowing nothing of keys.
     holdForKey(id, key, placeInLine(key, tonumber(call('HGET', base .. id, 'priority')) or 0, nextOrder()))
     return false
   end
   -- It may have been admitted under a higher limit.
-  if not limits.paused and call('ZRANK', own .. 'admitted:' .. key, id) < limits.concurrency then
-    local restsUntil = keyRestsUntil(key, limits, place, hasStarted)
+  if not limits.paused and rank < limits.concurrency then
+    local restsUntil = keyRestsUntil(id, key, limits, hasStarted)
     if not restsUntil then return true end
     restKey(key, restsUntil)
   end
-  demote(id, key, place)
+  demote(id, key, admittedPlace(id, key))
   return false
 end
 

@@ -60,6 +60,12 @@ end
 
 local function restKey(key, untilTime)
   call('ZADD', keyTimersKey, integer(untilTime), key)
+  keys.anyRests = true
+end
+
+local function isResting(key)
+  if keys.anyRests == nil then keys.anyRests = call('EXISTS', keyTimersKey) == 1 end
+  return keys.anyRests and call('ZSCORE', keyTimersKey, key)
 end
 
 local function admitNext(key)
@@ -73,21 +79,27 @@ local function admitNext(key)
   return 1
 end
 
+-- Returns how many tasks the key has.
 local function settleKey(key)
   local held, admitted = call('ZCARD', own .. 'held:' .. key), call('ZCARD', own .. 'admitted:' .. key)
   local limits = held > 0 and limitsOf(key)
-  if limits and admitted < limits.concurrency and not limits.paused and not call('ZSCORE', keyTimersKey, key) then
+  if limits and admitted < limits.concurrency and not limits.paused and not isResting(key) then
     while held > 0 and admitted < limits.concurrency do
       held, admitted = held - 1, admitted + admitNext(key)
     end
   end
-  if held + admitted > 0 then call('ZADD', keyIndexKey, integer(held + admitted), key) else call('ZREM', keyIndexKey, key) end
+  return held + admitted
 end
 
 local function settleKeys()
   if not keys.marked[1] then return end
-  for _, key in ipairs(keys.marked) do settleKey(key) end
-  local parked = {}
+  local sized, emptied, parked = {}, {}, {}
+  for _, key in ipairs(keys.marked) do
+    local size, count = settleKey(key), #sized
+    if size > 0 then sized[count + 1], sized[count + 2] = integer(size), key else emptied[#emptied + 1] = key end
+  end
+  callMany('ZADD', keyIndexKey, sized)
+  callMany('ZREM', keyIndexKey, emptied)
   for id in pairs(keys.unparked) do
     parked[#parked + 1] = nowText
     parked[#parked + 1] = id
