@@ -105,6 +105,20 @@ test('the worker claims only what the pool can start', async () => {
   await Promise.all(ids.map((id) => producer.result(id)));
 });
 
+test('one call finishes a task and claims the next for the process that it frees', async () => {
+  const { worker, enqueue } = await serve({ size: 1 }, { concurrency: 10 });
+  const completed = worker.seen('task:completed');
+  const { gate, open } = newGate();
+  await Promise.all(Array.from({ length: 100 }, () => enqueue('wait', gate)));
+  await fleet.redis.client.config('RESETSTAT');
+  open();
+  await expect.poll(() => completed).toHaveLength(100);
+  // Each call reads its receipt and its locks with one MGET.
+  const calls = Number(/_mget:calls=(\d+)/.exec(await fleet.redis.client.info('commandstats'))?.[1]);
+  expect(calls).toBeGreaterThanOrEqual(100);
+  expect(calls).toBeLessThan(150);
+});
+
 test('a task whose process dies is retried from its checkpoint, and the death is counted', async () => {
   const registry = new Registry();
   const { producer, enqueue } = await serve({}, { registry });

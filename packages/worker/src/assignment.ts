@@ -39,7 +39,8 @@ export class Assignment {
       };
       this.pools.set(pool, attached);
       const handlers = attached.attachment.handlers();
-      attached.stopListening ??= handlers[0]?.capacity?.onAvailable(() => loop.onRoom());
+      // Behind the promises that bring the freed process's outcome, so that one call both finishes and claims.
+      attached.stopListening ??= handlers[0]?.capacity?.onAvailable(() => queueMicrotask(() => loop.onRoom()));
       return handlers;
     });
     const menus = buildMenus(code.handlers, pooled, settings);

@@ -85,12 +85,14 @@ export class Room {
       capacity,
       Math.min(offer.slots, this.startsIn(capacity)),
     ]);
+    // Slots that one pool can all start say the same, and the claim is cheaper.
+    if (!menu.hasLocal && starts.length === 1) return starts;
     const pooled = [...menu.handlers].flatMap(([name, { capacity }]) =>
       capacity ? [[name, menu.capacities.indexOf(capacity) + 1] as const] : [],
     );
     offer.pools = Object.fromEntries(pooled);
     offer.starts = starts.map(([, count]) => count);
-    if (menu.hasLocal || starts.length > 1) offer.window += LOOK_AHEAD;
+    offer.window += LOOK_AHEAD;
     return starts;
   }
 
