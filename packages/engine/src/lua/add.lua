@@ -60,7 +60,7 @@ if isPlain and not mayBeLate then
     local priority = tasks[at + 4]
     writeJob(id, tasks[at + 1], tasks[at + 2], tasks[at + 3], priority, '0')
     emit('waiting', 'jobId', id)
-    scored[index * 2 - 1], scored[index * 2] = integer(priority * PRIORITY_SPAN + (order + index) % PRIORITY_SPAN), id
+    scored[index * 2 - 1], scored[index * 2] = integer(readyScore(priority, order + index)), id
   end
   callMany('ZADD', prioritizedKey, scored)
   if concurrencyRoom() > 0 then wakeWorker() end

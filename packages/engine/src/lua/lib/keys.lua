@@ -32,7 +32,7 @@ end
 -- Where a task stands in its key's line. An ordered key ignores priority.
 local function placeInLine(key, priority, order)
   if limitsOf(key).ordered then return order end
-  return (priority == 0 and NORMAL_PRIORITY or priority) * PRIORITY_SPAN + order % PRIORITY_SPAN
+  return readyScore(priority == 0 and NORMAL_PRIORITY or priority, order)
 end
 
 local function holdForKey(id, key, place)

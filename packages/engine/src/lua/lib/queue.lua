@@ -2,8 +2,12 @@
 --@use base
 local eventsKey, activeKey, markerKey = base .. 'events', base .. 'active', base .. 'marker'
 local prioritizedKey, waitKey = base .. 'prioritized', base .. 'wait'
--- A score in `prioritized` is the priority times this, plus the task's number in line.
 local PRIORITY_SPAN = 4294967296
+
+-- A score in `prioritized`. `order` is the task's number in line.
+local function readyScore(priority, order)
+  return priority * PRIORITY_SPAN + order % PRIORITY_SPAN
+end
 
 local meta = call('HMGET', base .. 'meta', 'paused', 'concurrency', 'max', 'duration', 'opts.maxLenEvents',
   'drover.keepCompleted', 'drover.keepFailed')

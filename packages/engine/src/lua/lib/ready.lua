@@ -34,14 +34,14 @@ local function pushReady(id, priority, previous)
   if priority == 0 then
     ready.listed[#ready.listed + 1] = id
   else
-    bufferScored(id, priority * PRIORITY_SPAN + nextOrder() % PRIORITY_SPAN)
+    bufferScored(id, readyScore(priority, nextOrder()))
   end
   announceReady(id, previous)
 end
 
 -- For a task that has waited its turn once already.
 local function pushFront(id, priority)
-  if priority == 0 then call('RPUSH', waitKey, id) else bufferScored(id, priority * PRIORITY_SPAN) end
+  if priority == 0 then call('RPUSH', waitKey, id) else bufferScored(id, readyScore(priority, 0)) end
   announceReady(id, 'active')
 end
 
