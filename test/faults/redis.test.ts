@@ -1,5 +1,6 @@
 import { defineQueue, defineSchedule, defineTask } from 'drovermq';
 import { expect, onTestFinished, test } from 'vitest';
+import { openServer } from '../admin/http.js';
 import { aborted, reaches } from '../support/fleet.js';
 import { startProxy } from '../support/proxy.js';
 import { clientsOf, MONITORED, range, readiness } from '../topologies/clients.js';
@@ -41,10 +42,13 @@ test.for(Object.keys(OUTAGES))('Redis %s: few log lines, a true /readyz, and not
   });
   const worker = await setting.worker({ tasks: [hold, echo], lease: '3s', scheduler: false, ...MONITORED });
   const scheduler = await setting.scheduler({ logger: false, ...MONITORED });
+  const { call } = openServer({ ...setting.options, logger: false, timeout: '1s' });
+  const serverReadiness = async () => (await call('GET /readyz')).status;
   const producer = setting.producer({ logger: false });
   const held = await producer.enqueue(hold);
   await reaches(producer, held, 'running');
   expect([await readiness(worker), await readiness(scheduler)]).toEqual([200, 200]);
+  await expect.poll(serverReadiness).toBe(200);
 
   let waiting: Promise<string> | undefined;
   await OUTAGES[how]!(setting, async () => {
@@ -54,11 +58,13 @@ test.for(Object.keys(OUTAGES))('Redis %s: few log lines, a true /readyz, and not
     await expect.poll(() => setting.logged).toHaveLength(1);
     expect(await readiness(worker)).toBe(503);
     await expect.poll(() => readiness(scheduler)).toBe(503);
+    expect(await serverReadiness()).toBe(503);
     expect((await fetch(`http://127.0.0.1:${worker.metricsPort}/healthz`)).status).toBe(200);
   });
 
   expect(await producer.result(await waiting!)).toBe('waited');
   for (const service of [worker, scheduler]) await expect.poll(() => readiness(service)).toBe(200);
+  await expect.poll(serverReadiness).toBe(200);
   gate.abort('done');
   expect(await producer.result(held)).toBe('done');
   expect(starts).toBe(1);

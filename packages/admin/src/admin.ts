@@ -1,6 +1,6 @@
 import { checkOptions, CLIENT_OPTIONS, Connection, toClientSettings, toMillis } from '@drover/core';
 import { Engine, OutboxRelay } from '@drover/engine';
-import { readServerFacts, readTime } from '@drover/engine/admin';
+import { pingPrimary, readServerFacts, readTime } from '@drover/engine/admin';
 import { createBlobs } from '@drover/engine/blobs';
 import { createProducerOn } from '@drover/producer';
 import { SingletonDirectory, toLockTargets } from '@drover/singleton';
@@ -42,6 +42,7 @@ export function createAdmin(options: AdminOptions = {}): Admin {
     tokens: createTokenAdmin(engine),
     producer,
     time: async () => new Date(await readTime(engine)),
+    ping: () => pingPrimary(engine),
     doctor: () =>
       examine(
         () => readServerFacts(engine),

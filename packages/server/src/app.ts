@@ -66,10 +66,10 @@ function serveProbes(app: Hono, { admin }: AppOptions): void {
   app.get('/healthz', ({ text }) => text('ok\n'));
   app.get('/readyz', ({ text }) =>
     admin()
-      .time()
+      .ping()
       .then(
         () => text('ok\n'),
-        () => text('Redis does not answer\n', 503),
+        () => text('Redis does not answer, or is a replica\n', 503),
       ),
   );
 }

@@ -15,6 +15,11 @@ export async function readTime(engine: Engine): Promise<number> {
   return toMillis(await engine.connection.send((client) => client.time()));
 }
 
+/** A replica answers PING, but refuses any script that may write. The key only routes the call. */
+export async function pingPrimary({ connection, fleet }: Engine): Promise<void> {
+  await connection.send((client) => client.eval('#!lua flags=allow-oom\nreturn 1', 1, fleet.own));
+}
+
 /** Of every primary. */
 export function readServerFacts(engine: Engine): Promise<ServerFacts[]> {
   return engine.connection.send((client) =>
