@@ -55,7 +55,7 @@ test('any program leaves the same keys as on the stock backend', { timeout: RUNS
 
 // Each of these plants one fault in the Lua. That the comparison finds it shows that the programs reach that line.
 test.for([
-  ['priorities', 'priority * PRIORITY_SPAN + nextOrder()', 'nextOrder()'],
+  ['priorities', 'priority * PRIORITY_SPAN + order', 'order'],
   ['the order of delayed jobs', 'math.min(previous + 1, last)', 'previous'],
   ['promotion', "pushReady(id, tonumber(call('HGET', base .. id, 'priority')) or 0,", 'pushReady(id, 0,'],
   ['pause', 'if queue.paused then return 0 end', ''],
