@@ -8,27 +8,49 @@ interface Rewrites {
   reply?: (text: string) => string;
 }
 
+/** How late, in milliseconds, a timer may be without slowing a throttled link. */
+const TIMER_SLACK = 5;
+
 const rewritten = (chunk: Buffer, change?: (text: string) => string) =>
   change ? Buffer.from(change(chunk.toString('latin1')), 'latin1') : chunk;
 
 /** A TCP proxy on loopback, in front of a server that the test started, that misbehaves on request. */
 export async function startProxy(targetPort: number) {
   const sockets = new Set<Socket>();
+  const crossing = new Set<Socket>();
   let mode: 'open' | 'down' | 'frozen' | 'mute' = 'open';
   let latency = 0;
   let dropReplyTo: RegExp | undefined;
   let dropped = 0;
   let rewrites: Rewrites = {};
+  let bytesPerSecond = Infinity;
+  const freeAt = { request: 0, reply: 0 };
+
+  /** All connections share the link. A sender waits for its chunk to cross, so its own buffers fill as they would. */
+  function onArrival(sender: Socket, direction: keyof typeof freeAt, pass: (chunk: Buffer) => void) {
+    sender.on('data', (chunk: Buffer) => {
+      if (bytesPerSecond === Infinity) return pass(chunk);
+      const now = performance.now();
+      freeAt[direction] = Math.max(freeAt[direction], now - TIMER_SLACK) + (chunk.length / bytesPerSecond) * 1000;
+      if (freeAt[direction] <= now) return pass(chunk);
+      crossing.add(sender.pause());
+      setTimeout(() => {
+        crossing.delete(sender);
+        pass(chunk);
+        if (mode !== 'frozen') sender.resume();
+      }, freeAt[direction] - now);
+    });
+  }
 
   function relay(client: Socket) {
     if (mode === 'down') return void client.destroy();
     const upstream = connect(targetPort, '127.0.0.1');
     let doomed = false;
-    client.on('data', (chunk) => {
+    onArrival(client, 'request', (chunk) => {
       if (dropReplyTo?.test(chunk.toString('latin1'))) [doomed, dropReplyTo] = [true, undefined];
       upstream.write(rewritten(chunk, rewrites.request));
     });
-    upstream.on('data', (reply) => {
+    onArrival(upstream, 'reply', (reply) => {
       const chunk = rewritten(reply, rewrites.reply);
       // A script that Redis has yet to learn did not run, so its refusal is not the reply to lose.
       if (doomed && !chunk.includes('-NOSCRIPT')) return void (dropped++, client.destroy());
@@ -67,13 +89,15 @@ export async function startProxy(targetPort: number) {
     /** Passes requests on and swallows the replies. */
     mute: () => void (mode = 'mute'),
     delay: (millis: number) => void (latency = millis),
+    /** Bounds each direction of the link. `heal` leaves it so; `Infinity` lifts it. */
+    throttle: (rate: number) => void (bytesPerSecond = rate),
     /** Passes on the next request that matches, then cuts its connection in place of the reply. */
     dropReplyTo: (request: RegExp) => void (dropReplyTo = request),
     droppedReplies: () => dropped,
     heal() {
       if (mode === 'mute' || latency > 0) cut();
       [mode, latency] = ['open', 0];
-      sockets.forEach((socket) => socket.resume());
+      sockets.forEach((socket) => crossing.has(socket) || socket.resume());
     },
     async close() {
       cut();
