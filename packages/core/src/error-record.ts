@@ -9,6 +9,8 @@ export interface ErrorRecord {
   stack?: string;
   code?: string;
   cause?: ErrorRecord;
+  /** The inner errors of an `AggregateError`. */
+  errors?: ErrorRecord[];
   /** The Drover class that the error was an instance of. */
   kind?: keyof typeof KINDS;
   /** Of a retry or snooze: milliseconds, or an ISO 8601 moment. */
