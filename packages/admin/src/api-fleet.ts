@@ -7,7 +7,7 @@ export interface NodeAdmin {
   /** Live nodes, and dead ones until they are forgotten, by name. */
   list(): Promise<NodeReport[]>;
   /**
-   * By id it holds for that process and the one that replaces it; by name, for every process of that name, now or later.
+   * By id it holds for that process only; by name, for every process of that name, now or later.
    * 0 drains, and `null` returns to the value in code. Resolves with the live nodes that it applies to.
    */
   update(idOrName: string, changes: { concurrency: number | null }): Promise<NodeReport[]>;
@@ -24,6 +24,8 @@ export interface NodeReport {
   /** The limit in force, and whether an operator set it. */
   concurrency: number;
   overridden: boolean;
+  /** Whether the operator's limit is for this process only, or for all of its name. */
+  overriddenFor?: 'process' | 'name';
   /** How many tasks it runs, and the ids of the first hundred. */
   running: number;
   runningTasks: string[];
