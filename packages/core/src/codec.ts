@@ -1,5 +1,7 @@
+import { types } from 'node:util';
+import { isDate, isError, isMap, isRegExp, isSet, tagOf } from './built-ins.js';
 import { DroverError } from './errors.js';
-import { ENVELOPE_KEY, openEnvelope, sealEnvelope } from './envelope.js';
+import { ENVELOPE_KEY, openEnvelope, sealEnvelope, VIEW_TAG } from './envelope.js';
 
 export const DEFAULT_MAX_DATA_SIZE = 8 * 1024 * 1024;
 const MAX_DEPTH = 100;
@@ -93,15 +95,16 @@ class Survey {
 
   /** Returns false for an instance that is stored as its own properties. */
   private visitInstance(value: object): boolean {
-    if (value instanceof Map || value instanceof Set) {
+    const hasKeys = isMap(value);
+    if (hasKeys || isSet(value)) {
       let index = 0;
       for (const [key, child] of value.entries()) {
-        if (value instanceof Map) this.visitChild(index, key);
+        if (hasKeys) this.visitChild(index, key);
         this.visitChild(index++, child);
       }
-    } else if (ArrayBuffer.isView(value) || value instanceof ArrayBuffer) {
+    } else if (types.isArrayBuffer(value) || (ArrayBuffer.isView(value) && VIEW_TAG.test(tagOf(value)))) {
       this.grow(value.byteLength);
-    } else if (!(value instanceof Date || value instanceof RegExp || value instanceof Error)) {
+    } else if (!(isDate(value) || isRegExp(value) || isError(value))) {
       return this.visitForeign(value);
     }
     this.fitsJson = false;
@@ -114,7 +117,7 @@ class Survey {
       return true;
     }
     // Built-ins such as Promise and WeakMap keep their state where no encoder can reach it.
-    const type = Object.prototype.toString.call(value).slice(8, -1);
+    const type = tagOf(value);
     if (type !== 'Object') throw this.refuse(`a ${type}, which cannot be stored`);
     return false;
   }

@@ -1,3 +1,4 @@
+import { isDate } from './built-ins.js';
 import { invalid } from './validate.js';
 
 /** Milliseconds, or text with units: `'500ms'`, `'1m30s'`, `'2 hours'`, `'7d'`. */
@@ -55,17 +56,24 @@ export function formatDuration(millis: number): string {
   return text || '0ms';
 }
 
-const ISO_MOMENT = /^(\d{4}-\d\d-\d\d)[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)$/i;
+const ISO_MOMENT = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(?:(:\d\d)(?:(\.\d{1,3})\d*)?)?(Z|[+-]\d\d:?\d\d)$/i;
+/** As milliseconds these are a few weeks of 1970. As seconds, they are the years from 2001 to 2286. */
+const LIKE_SECONDS = { min: 1e9, max: 1e10 };
 
 export function toEpochMillis(moment: unknown, argument: string): number {
-  const millis = moment instanceof Date ? moment.getTime() : typeof moment === 'string' ? parseIso(moment) : moment;
+  if (typeof moment === 'number' && moment >= LIKE_SECONDS.min && moment < LIKE_SECONDS.max) {
+    throw invalid(argument, 'epoch milliseconds, not seconds (multiply it by 1000, or pass a Date)', moment);
+  }
+  const millis = isDate(moment) ? moment.getTime() : typeof moment === 'string' ? parseIsoMoment(moment) : moment;
   if (typeof millis === 'number' && millis >= 0 && millis < MAX_MOMENT) return Math.ceil(millis);
   const expected = `a Date, epoch milliseconds or ISO 8601 text with an offset ('2030-01-31T08:00:00Z'), from 1970 to 2199`;
   throw invalid(argument, expected, moment);
 }
 
-function parseIso(text: string): number {
-  const day = ISO_MOMENT.exec(text)?.[1];
-  // Date.parse would turn 30 February into a day in March.
-  return day && new Date(day).toJSON()?.startsWith(day) ? Date.parse(text) : NaN;
+/** Epoch milliseconds, or NaN unless `text` is ISO 8601 with an offset. */
+export function parseIsoMoment(text: string): number {
+  const [, day, time, seconds = '', fraction = '', offset] = ISO_MOMENT.exec(text) ?? [];
+  // Date.parse would turn 30 February into a day in March. It also guesses at all but the standard form.
+  if (!day || !new Date(day).toJSON()?.startsWith(day)) return NaN;
+  return Date.parse(`${day}T${time}${seconds}${fraction}${offset}`);
 }

@@ -1,3 +1,4 @@
+import { isThenable } from './built-ins.js';
 import type { Logger } from './logger.js';
 import { checkFunction } from './validate.js';
 
@@ -48,7 +49,7 @@ export class Emitter<Events> implements Listenable<Events> {
       if (once) this.off(name, listener as () => unknown);
       try {
         const returned = listener(event as never);
-        if (returned instanceof Promise) returned.catch(report);
+        if (isThenable(returned)) returned.then(undefined, report);
       } catch (error) {
         report(error);
       }

@@ -2,6 +2,7 @@
 export * from './backoff.js';
 export * from './batch-definition.js';
 export * from './blobs.js';
+export * from './built-ins.js';
 export * from './client-settings.js';
 export * from './codec.js';
 export * from './connection.js';

@@ -1,3 +1,4 @@
+import { isError } from './built-ins.js';
 import { invalid } from './validate.js';
 
 export type LogMethod = (fields: Record<string, unknown>, message: string) => void;
@@ -14,7 +15,7 @@ const ignore: LogMethod = () => {};
 
 const toStderr: LogMethod = ({ err, ...fields }, message) => {
   const details = Object.keys(fields).length > 0 ? ` ${JSON.stringify(fields)}` : '';
-  process.stderr.write(`drover: ${message}${err instanceof Error ? `: ${err.message}` : ''}${details}\n`);
+  process.stderr.write(`drover: ${message}${isError(err) ? `: ${err.message}` : ''}${details}\n`);
 };
 
 export const silentLogger: Logger = { debug: ignore, info: ignore, warn: ignore, error: ignore };

@@ -1,4 +1,5 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
+import { isThenable } from './built-ins.js';
 import { messageOf } from './error-record.js';
 import { DroverError } from './errors.js';
 import { invalid } from './validate.js';
@@ -25,7 +26,8 @@ export function applySchema(schema: Schema | undefined, value: unknown, what: st
   } catch (error) {
     return crashed(error);
   }
-  return result instanceof Promise ? result.then((settled) => unwrap(settled, what), crashed) : unwrap(result, what);
+  if (!isThenable(result)) return unwrap(result, what);
+  return Promise.resolve(result).then((settled) => unwrap(settled, what), crashed);
 }
 
 function unwrap(result: StandardSchemaV1.Result<unknown>, what: string): unknown {

@@ -47,5 +47,6 @@ export function toSeriesRules(recurrence: Recurrence, options: SeriesOptions): S
 export function parseSeriesRules(text: string): SeriesRules {
   const stored = JSON.parse(text) as SeriesRules;
   const { every, cron, timezone } = stored;
-  return toSeriesRules({ every, cron, timezone } as Recurrence, stored);
+  const [startAt, endAt] = [stored.startAt, stored.endAt].map((at) => (at === undefined ? at : new Date(at)));
+  return toSeriesRules({ every, cron, timezone } as Recurrence, { ...stored, startAt, endAt });
 }

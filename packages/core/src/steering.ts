@@ -1,3 +1,4 @@
+import { isDate, isError } from './built-ins.js';
 import { toEpochMillis, toMillis, type Duration } from './duration.js';
 import { brand } from './errors.js';
 
@@ -10,7 +11,7 @@ export class PermanentError extends Error {
 
 /** BullMQ's own permanent error is honoured, so that a ported handler behaves as it did. */
 export function isPermanent(thrown: unknown): boolean {
-  return thrown instanceof PermanentError || (thrown instanceof Error && thrown.name === 'UnrecoverableError');
+  return thrown instanceof PermanentError || (isError(thrown) && thrown.name === 'UnrecoverableError');
 }
 
 /** Thrown by a handler to choose when the next attempt comes. It uses an attempt. */
@@ -24,8 +25,8 @@ export class RetryError extends Error {
 
   constructor(message?: string, { after, ...options }: { after?: Duration | Date; cause?: unknown } = {}) {
     super(message, options);
-    if (after instanceof Date) toEpochMillis(after, 'after');
-    this.after = after === undefined || after instanceof Date ? after : toMillis(after, 'after');
+    if (isDate(after)) this.after = new Date(toEpochMillis(after, 'after'));
+    else this.after = after === undefined ? after : toMillis(after, 'after');
   }
 }
 

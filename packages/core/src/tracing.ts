@@ -1,4 +1,5 @@
 import type * as OpenTelemetry from '@opentelemetry/api';
+import { isError } from './built-ins.js';
 import { BrokenInstallation } from './dependencies/broken-installation.js';
 import { requireOpenTelemetry } from './dependencies/opentelemetry.cjs';
 import { messageOf } from './error-record.js';
@@ -76,8 +77,8 @@ function createTracing({
 
   function recordFailure(span: OpenTelemetry.Span, error: unknown): void {
     if (error instanceof Snooze || error instanceof Suspended || error instanceof PutBack) return;
-    span.recordException(error instanceof Error ? error : messageOf(error));
-    span.setAttribute('error.type', error instanceof Error ? error.name : '_OTHER');
+    span.recordException(isError(error) ? error : messageOf(error));
+    span.setAttribute('error.type', isError(error) ? error.name : '_OTHER');
     span.setStatus({ code: SpanStatusCode.ERROR, message: messageOf(error) });
   }
 

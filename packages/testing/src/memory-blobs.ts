@@ -1,7 +1,7 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
-import { DroverError, toMillis, type BlobInfo, type BlobMetadata, type Blobs } from '@drover/core';
+import { DroverError, isBytes, toMillis, type BlobInfo, type BlobMetadata, type Blobs } from '@drover/core';
 
 /** Blobs for a test without Redis. They do not expire. */
 export function createMemoryBlobs(): Blobs {
@@ -19,7 +19,7 @@ export function createMemoryBlobs(): Blobs {
 
   return {
     async put(source, { filename, metadata = {}, contentType, expiresIn = '14d' } = {}) {
-      const content = await buffer(Readable.from(source instanceof Uint8Array ? [source] : source));
+      const content = await buffer(Readable.from(isBytes(source) ? [source] : source));
       const info = {
         id: randomUUID(),
         filename,

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { DroverError, invalid, type BlobContent, type BlobInfo } from '@drover/core';
+import { DroverError, invalid, isBytes, type BlobContent, type BlobInfo } from '@drover/core';
 import type { Engine } from '../engine.js';
 
 const MAX_BLOB_SIZE = 64 * 1024 * 1024;
@@ -75,7 +75,7 @@ async function* toChunks(pieces: Iterable<unknown> | AsyncIterable<unknown>): As
 }
 
 function checkPiece(piece: unknown, argument: string, expected: string): string | Uint8Array {
-  if (typeof piece === 'string' || piece instanceof Uint8Array) return piece;
+  if (typeof piece === 'string' || isBytes(piece)) return piece;
   throw invalid(argument, expected, piece);
 }
 

@@ -1,5 +1,5 @@
 import { Worker } from 'node:worker_threads';
-import type { RedisTarget } from '@drover/core';
+import { isPlainObject, type RedisTarget } from '@drover/core';
 import type { Engine } from '../engine.js';
 import type { Shard } from '../layout.js';
 import { script } from '../script.js';
@@ -125,7 +125,7 @@ function cloneable(value: unknown): unknown {
   if (typeof value === 'function') return undefined;
   if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value)) return value;
   if (Array.isArray(value)) return value.map(cloneable);
-  if (Object.getPrototypeOf(value) !== Object.prototype) return undefined;
+  if (!isPlainObject(value)) return undefined;
   return Object.fromEntries(
     Object.entries(value)
       .map(([key, child]) => [key, cloneable(child)])

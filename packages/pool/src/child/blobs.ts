@@ -1,6 +1,6 @@
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
-import { invalid, type BlobContent, type BlobMetadata, type Blobs } from '@drover/core';
+import { invalid, isBytes, type BlobContent, type BlobMetadata, type Blobs } from '@drover/core';
 import type { CallContext } from '../context-calls.js';
 import type { Peer } from '../peer.js';
 
@@ -34,7 +34,7 @@ export function relayBlobs(call: CallContext, peer: Peer): Blobs {
 
 async function* chunksOf(content: BlobContent): AsyncGenerator<Buffer> {
   for await (const piece of Symbol.asyncIterator in Object(content) ? (content as AsyncIterable<unknown>) : [content]) {
-    if (typeof piece !== 'string' && !(piece instanceof Uint8Array)) {
+    if (typeof piece !== 'string' && !isBytes(piece)) {
       throw invalid('The content of a blob', 'text, bytes or a stream of them', piece);
     }
     const bytes = Buffer.from(piece);

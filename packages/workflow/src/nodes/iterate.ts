@@ -1,4 +1,4 @@
-import { checkInteger, decode, DroverError, encode, invalid } from '@drover/core';
+import { checkInteger, decode, DroverError, encode, invalid, isMap, isSet } from '@drover/core';
 import { createNode, describeNode, nodesOf, prefixWithin, type Branches, type Callback } from '../node.js';
 import { ATTEMPT_OPTIONS, toPolicy, type AttemptOptions } from '../policy.js';
 import { perform } from '../run/activity.js';
@@ -65,8 +65,8 @@ async function runLane(visit: Visit, branches: Branches, { items, keys }: Elemen
 }
 
 function toElements(collection: unknown, origin: string): Elements {
-  if (collection instanceof Map) return { items: [...collection.values()], keys: [...collection.keys()] };
-  if (Array.isArray(collection) || collection instanceof Set) return { items: [...collection] };
+  if (isMap(collection)) return { items: [...collection.values()], keys: [...collection.keys()] };
+  if (Array.isArray(collection) || isSet(collection)) return { items: [...collection] };
   if (Object.prototype.toString.call(collection) === '[object Object]') {
     return { items: Object.values(collection as object), keys: Object.keys(collection as object) };
   }
@@ -90,6 +90,6 @@ function finder(path: string, owner: string): Callback {
 }
 
 function memberOf(value: unknown, key: string): unknown {
-  if (value instanceof Map) return value.get(key);
+  if (isMap(value)) return value.get(key);
   return typeof value === 'object' && value !== null && Object.hasOwn(value, key) ? Reflect.get(value, key) : undefined;
 }

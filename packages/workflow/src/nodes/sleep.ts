@@ -1,4 +1,4 @@
-import { toEpochMillis, toMillis, type Duration } from '@drover/core';
+import { isDate, toEpochMillis, toMillis, type Duration } from '@drover/core';
 import { createNode, describeNode, type Callback } from '../node.js';
 import { SINGLE_ATTEMPT } from '../policy.js';
 import { perform, sleepUntil } from '../run/activity.js';
@@ -9,7 +9,7 @@ type State = { until: number };
 export function sleep(name: string, length: Duration | Date | Callback<Duration | Date>) {
   const argument = `The length of ${describeNode('sleep', name)}`;
   const endOf = (given: Duration | Date, now: number) =>
-    given instanceof Date ? toEpochMillis(given, argument) : now + toMillis(given, argument);
+    isDate(given) ? toEpochMillis(given, argument) : now + toMillis(given, argument);
   if (typeof length !== 'function') endOf(length, 0);
 
   async function execute(visit: Visit) {
