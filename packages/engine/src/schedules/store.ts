@@ -25,12 +25,12 @@ export interface ScheduleCounts {
 }
 
 type Place = [queue: string, shard: number, label: string];
-type Removal = 'cancelled' | 'finished' | 'not-found';
+type Removal = { outcome: 'cancelled' | 'finished' | 'not-found'; cancelled: number };
 
 const pause = scheduleScript<boolean>('pause');
 const resume = scheduleScript<boolean>('resume');
 const runNow = scheduleScript<'done' | 'not-found' | 'damaged'>('run-now');
-const remove = scheduleScript<{ outcome: Removal; hasMore?: true }>('remove');
+const remove = scheduleScript<Removal & { hasMore?: true }>('remove');
 const count = scheduleScript<Omit<ScheduleCounts, 'queue'>>('count');
 
 const READ_AT_ONCE = 200;
@@ -104,14 +104,16 @@ export class ScheduleStore {
   }
 
   /** Removes it, and cancels its tasks that have not started. */
-  async dequeue(id: string): Promise<Removal> {
+  async dequeue(id: string): Promise<Removal['outcome']> {
     const shard = await this.shardOf(id);
-    return shard ? this.removeFrom(shard, id) : 'not-found';
+    return shard ? (await this.removeFrom(shard, id)).outcome : 'not-found';
   }
 
-  /** Like `dequeue`. Returns whether there was one. */
-  async remove(id: string): Promise<boolean> {
-    return (await this.dequeue(id)) !== 'not-found';
+  /** Like `dequeue`. Returns how many tasks it cancelled, or undefined if there is no such schedule. */
+  async remove(id: string): Promise<number | undefined> {
+    const shard = await this.shardOf(id);
+    const removal = shard && (await this.removeFrom(shard, id));
+    return removal?.outcome === 'not-found' ? undefined : removal?.cancelled;
   }
 
   async removeAll(queue: string): Promise<void> {
@@ -141,10 +143,10 @@ export class ScheduleStore {
 
   private async removeFrom(shard: Shard, id: string): Promise<Removal> {
     const args = { id, count: CANCELLED_AT_ONCE, request: randomUUID(), remember: this.resendWindow };
-    for (let anyCancelled = false; ;) {
-      const { outcome, hasMore } = await this.engine.run(remove, shard, args);
-      anyCancelled ||= outcome === 'cancelled';
-      if (!hasMore) return anyCancelled ? 'cancelled' : outcome;
+    for (let cancelled = 0; ;) {
+      const { hasMore, ...step } = await this.engine.run(remove, shard, args);
+      cancelled += step.cancelled;
+      if (!hasMore) return { outcome: cancelled > 0 ? 'cancelled' : step.outcome, cancelled };
     }
   }
 
