@@ -92,11 +92,12 @@ describe.for(['its own queue', 'an adopted queue'])('a Drover worker serves stoc
     expect(scheduledFor).toEqual(new Date(job.timestamp + 300));
   });
 
-  test('priorities keep their order, and no priority is the middle of the range', async () => {
+  test('priorities keep their order, and no priority is first if adopted, or else the middle', async () => {
     const { queue, serve } = setUp();
     for (const priority of [2_000_000, undefined, 7, 3]) await queue.add('send', priority ?? 'none', { priority });
     const inputs = await serve();
-    await expect.poll(() => inputs).toEqual([3, 7, 'none', 2_000_000]);
+    const expected = where === 'an adopted queue' ? ['none', 3, 7, 2_000_000] : [3, 7, 'none', 2_000_000];
+    await expect.poll(() => inputs).toEqual(expected);
   });
 
   test('a pause holds jobs back until the stock client resumes', async () => {

@@ -1,4 +1,4 @@
-import { DroverError, fleetPrefix, idSuffix, type QueueDefinition } from '@drover/core';
+import { DroverError, fleetPrefix, idSuffix, queueTag, type QueueDefinition } from '@drover/core';
 import slotOf from 'cluster-key-slot';
 import type { Prefixes } from './script.js';
 
@@ -15,6 +15,10 @@ export interface Shard extends Prefixes {
   readonly bullmq: { readonly prefix: string; readonly name: string };
   /** How the ids of its tasks end. */
   readonly idSuffix: string;
+  /** How the ids of the whole queue's tasks end. */
+  readonly queueTag: string;
+  /** Whether it was a BullMQ queue first. */
+  readonly isAdopted: boolean;
 }
 
 export interface StoredQueue {
@@ -40,19 +44,26 @@ export function fleetPrefixes(namespace: string): Prefixes {
 
 export function layOut(namespace: string, placement: Placement, isCluster: boolean): StoredQueue {
   const { name, shards: count } = placement;
+  const common = { queue: name, count, queueTag: queueTag(name), isAdopted: placement.bullmq !== undefined };
   const shards = Array.from({ length: count }, (_, index): Shard => {
     const tag = shardTag(name, index, count);
     const bullmq = placement.bullmq ?? { prefix: namespace, name: `{${tag}}` };
     const base = `${bullmq.prefix}:${bullmq.name}:`;
     const own = placement.bullmq ? adoptedPrefix(namespace, name, base, isCluster) : `${namespace}:own:{${tag}}:`;
-    return { queue: name, index, count, bullmq, base, own, idSuffix: idSuffix(name, index) };
+    return { ...common, index, bullmq, base, own, idSuffix: idSuffix(name, index) };
   });
   return { name, placement, shards: shards as [Shard, ...Shard[]] };
 }
 
-/** The id that users see: a UUID of the queue as it is, from whichever shard, and another client's job as `queue:jobId`. */
-export function publicId({ shard, jobId }: TaskAddress): string {
-  if (jobId.length === 36 && jobId.endsWith(shard.idSuffix.slice(-8))) return jobId;
+/** Whether it is a task of Drover's, from whichever shard, and not another client's job. As in lua/lib/base.lua. */
+export function isOurs({ shard, jobId }: TaskAddress): boolean {
+  return jobId.length === 36 && jobId.endsWith(shard.queueTag);
+}
+
+/** The id that users see: a task's as it is, and that of another client's job as `queue:jobId`. */
+export function publicId(address: TaskAddress): string {
+  const { shard, jobId } = address;
+  if (isOurs(address)) return jobId;
   return `${shard.queue}${shard.index > 0 ? `#${shard.index}` : ''}:${jobId}`;
 }
 

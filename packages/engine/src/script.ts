@@ -9,6 +9,9 @@ import { checkWaitIsAllowed, countReplicas, lastWait, type Wait } from './replic
 export interface Prefixes {
   readonly base: string;
   readonly own: string;
+  /** Of a queue's shard: what lua/lib/base.lua needs to tell Drover's tasks from other clients' jobs. */
+  readonly queueTag?: string;
+  readonly isAdopted?: boolean;
 }
 
 type Redis = ReturnType<typeof primaryOf>;
@@ -63,17 +66,19 @@ export class Script<Reply> {
     return [reply, await countReplicas(server, sentAfter, replicas, timeout)];
   }
 
-  private async evaluate(server: Redis, { base, own }: Prefixes, args: object, onSend?: () => void): Promise<Reply> {
+  private async evaluate(server: Redis, prefixes: Prefixes, args: object, onSend?: () => void): Promise<Reply> {
+    const { base, own, queueTag = '', isAdopted } = prefixes;
     const { source, sha } = this.compile();
-    const packed = packr.pack(args);
+    const values = [2, base, own, packr.pack(args), queueTag];
+    if (isAdopted) values.push('adopted');
     let reply;
     try {
       onSend?.();
-      reply = await server.callBuffer('evalsha', sha, 2, base, own, packed);
+      reply = await server.callBuffer('evalsha', sha, ...values);
     } catch (error) {
       if (!(error instanceof Error && error.message.startsWith('NOSCRIPT'))) throw error;
       onSend?.();
-      reply = await server.callBuffer('eval', source, 2, base, own, packed);
+      reply = await server.callBuffer('eval', source, ...values);
     }
     return packr.unpack(reply as Buffer) as Reply;
   }

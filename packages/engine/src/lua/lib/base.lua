@@ -5,6 +5,7 @@
 local call = redis.call
 local base, own = KEYS[1], KEYS[2]
 local args = cmsgpack.unpack(ARGV[1])
+local queueTag, isAdopted = ARGV[2], ARGV[3] ~= nil
 
 -- Lua's own conversion rounds to 14 digits.
 local function integer(number)
@@ -34,9 +35,10 @@ local function decodeJson(text)
   return ok and type(value) == 'table' and value or nil
 end
 
--- Whether an id is a version 8 UUID. Another client's job can have parents, children and more; ours cannot.
+-- Whether an id is a UUID that ends in the queue's tag, as isOurs() in layout.ts says. Another client's job can have
+-- parents, children and more; ours cannot.
 local function isOurs(id)
-  return #id == 36 and string.byte(id, 15) == 56
+  return #id == 36 and string.sub(id, 29) == queueTag
 end
 
 local function lowestScore(key)

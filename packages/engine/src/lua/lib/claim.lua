@@ -35,7 +35,7 @@ local function claimAll(offer, room, mayHaveListed)
   -- One beyond the window tells whether there are more.
   local ids, inList = call('ZRANGE', prioritizedKey, '0', integer(offer.window)), nil
   local listed = mayHaveListed and call('LRANGE', waitKey, integer(-offer.window - 1), '-1')
-  if listed and listed[1] then ids, inList = seldom().mergeCandidates(ids, listed) end
+  if listed and listed[1] or isAdopted and not areOurs(ids) then ids, inList = seldom().mergeCandidates(ids, listed or {}, offer) end
   local claimed, leased, taken = {}, {}, {}
   local starts, passedOver, contiguous = 0, false, true
   local isPlainOffer = not (offer.batches or offer.keyed or offer.pools)
