@@ -16,9 +16,16 @@ export function createNodeAdmin(engine: Engine): NodeAdmin {
       const concurrency =
         changes.concurrency === null ? undefined : checkInteger(changes.concurrency, 'concurrency', 0);
       const named = async () => (await list()).filter(({ id, name }) => id === idOrName || name === idOrName);
-      // A limit can be cleared while its node is down, since it would hold again at the next start.
-      if (concurrency !== undefined && (await named()).length === 0) {
-        throw new DroverError('NOT_FOUND', `No node has the id or name "${idOrName}".`);
+      // A limit can be cleared while its node is down, since one by name would hold again at the next start.
+      if (concurrency !== undefined) {
+        const [node] = await named();
+        if (!node) throw new DroverError('NOT_FOUND', `No node has the id or name "${idOrName}".`);
+        if (node.id === idOrName && node.state === 'dead') {
+          throw new DroverError(
+            'CONFLICT',
+            `Node ${node.id} is dead. To limit later ones, use its name, "${node.name}".`,
+          );
+        }
       }
       await limitNodes(engine, idOrName, concurrency);
       return (await named()).filter(({ state }) => state !== 'dead');
@@ -37,6 +44,7 @@ function toReport(node: NodeRecord): NodeReport {
     version,
     concurrency: node.operatorConcurrency ?? node.configuredConcurrency,
     overridden: node.operatorConcurrency !== undefined,
+    overriddenFor: node.operatorConcurrency === undefined ? undefined : node.hasOwnLimit ? 'process' : 'name',
     running,
     runningTasks,
     queues: queues.map((queue) => queue.name),

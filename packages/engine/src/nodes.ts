@@ -41,6 +41,8 @@ export interface NodeRecord extends NodeHeartbeat {
   heartbeatAt: number;
   /** An operator's limit, whether or not the node has seen it yet. */
   operatorConcurrency: number | undefined;
+  /** Whether that limit is this process's own, and not its name's. */
+  hasOwnLimit: boolean;
 }
 
 /** A task that some worker has served. It outlives the worker. */
@@ -63,9 +65,6 @@ const leave = script('fleet/leave');
 const list = script<NodeList>('fleet/list-nodes');
 const limit = script('fleet/limit-node');
 
-/** For this long after its start, a node takes over the limit of a namesake that turns out to be dead. */
-const YOUTH = 120_000;
-
 /** `known` is false at the first beat, and after Redis has lost its data. `concurrency` is an operator's limit. */
 export function sendHeartbeat(
   engine: Engine,
@@ -85,7 +84,6 @@ export function sendHeartbeat(
     report: JSON.stringify(report),
     aliveFor,
     catalog,
-    young: report.uptime < YOUTH,
   };
   return engine.run(heartbeat, engine.fleet, args);
 }
@@ -108,21 +106,18 @@ export async function listNodes(engine: Engine): Promise<NodeRecord[]> {
       alive: Number(deadlines.get(id)) >= reply.now,
       heartbeatAt: Number.parseInt(record, 10),
       operatorConcurrency: limited === undefined ? undefined : Number(limited),
+      hasOwnLimit: limits.has(`id:${id}`),
     };
   });
 }
 
-/**
- * Sets, or with `undefined` clears, the concurrency of one node, or of all that have a name, now or later.
- * A node that is alone with its name is limited by name, so that its next start is limited from the first task.
- */
+/** Sets, or with `undefined` clears, the concurrency of one process, or of all that have a name, now or later. */
 export async function limitNodes(engine: Engine, idOrName: string, concurrency: number | undefined): Promise<void> {
   const nodes = await listNodes(engine);
   const node = nodes.find(({ id }) => id === idOrName);
   const name = node?.name ?? idOrName;
-  const namesakes = nodes.filter((other) => other.name === name && (other.alive || other === node));
-  const id = namesakes.length > 1 ? node?.id : undefined;
-  await engine.run(limit, engine.fleet, { id, name, concurrency, tell: namesakes.map((other) => other.id) });
+  const concerned = node ? [node] : nodes.filter((other) => other.name === name);
+  await engine.run(limit, engine.fleet, { id: node?.id, name, concurrency, nodes: concerned.map(({ id }) => id) });
 }
 
 export async function readCatalog(engine: Engine): Promise<CatalogEntry[]> {

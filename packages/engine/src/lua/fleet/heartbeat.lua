@@ -6,23 +6,6 @@
 local FORGET_AFTER = 15 * 60000
 local beatsKey, limitsKey = base .. 'heartbeats', base .. 'node-limits'
 
--- A restarted process has a new id. It takes over the limit of a departed node of its name.
-local function inheritLimit()
-  local heirloomsKey = base .. 'node-limits-of:' .. args.name
-  for _, id in ipairs(call('SMEMBERS', heirloomsKey)) do
-    if (tonumber(call('ZSCORE', beatsKey, id)) or 0) < now then
-      local limit = call('HGET', limitsKey, 'id:' .. id)
-      call('HDEL', limitsKey, 'id:' .. id)
-      call('SREM', heirloomsKey, id)
-      if limit then
-        call('HSET', limitsKey, 'id:' .. args.id, limit)
-        call('SADD', heirloomsKey, args.id)
-        return limit
-      end
-    end
-  end
-end
-
 local known = call('ZADD', beatsKey, integer(now + args.aliveFor), args.id) == 0
 call('HSET', base .. 'nodes', args.id, nowText .. ' ' .. args.report)
 if args.catalog then callMany('HSET', base .. 'catalog', args.catalog) end
@@ -32,4 +15,4 @@ callMany('ZREM', beatsKey, forgotten)
 callMany('HDEL', base .. 'nodes', forgotten)
 
 local limits = call('HMGET', limitsKey, 'id:' .. args.id, 'name:' .. args.name)
-return reply({ known = known, concurrency = tonumber(limits[1] or args.young and inheritLimit() or limits[2]) })
+return reply({ known = known, concurrency = tonumber(limits[1] or limits[2]) })

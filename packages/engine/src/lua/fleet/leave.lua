@@ -1,5 +1,5 @@
 #!lua flags=allow-oom
--- Removes the record of node args.id, which has stopped. An operator's limit for it stays, for its successor.
+-- Removes the record of node args.id, which has stopped.
 --@use base
 call('ZREM', base .. 'heartbeats', args.id)
 call('HDEL', base .. 'nodes', args.id)
