@@ -1,3 +1,5 @@
+import { peek } from './thrown.js';
+
 export type ErrorCode =
   | 'INVALID_ARGUMENT'
   | 'INVALID_INPUT'
@@ -36,7 +38,7 @@ export function brand(type: abstract new (...args: never[]) => Error, name: stri
   Object.defineProperty(type, Symbol.hasInstance, {
     value(this: unknown, candidate: unknown) {
       if (this !== type) return Function.prototype[Symbol.hasInstance].call(this, candidate);
-      return typeof candidate === 'object' && candidate !== null && mark in candidate;
+      return typeof candidate === 'object' && peek(candidate, mark) === true;
     },
   });
 }
@@ -60,7 +62,7 @@ export class DroverError extends Error {
 }
 
 export function hasCode(error: unknown, ...codes: ErrorCode[]): error is DroverError {
-  return error instanceof DroverError && codes.includes(error.code);
+  return error instanceof DroverError && codes.includes(peek(error, 'code') as ErrorCode);
 }
 
 /** Whether Redis gave no answer, so that trying again later may help. */
@@ -70,7 +72,7 @@ export function isUnanswered(error: unknown): error is DroverError {
 
 /** Whether a pool's process died under a task. Only that report has an exit code. */
 export function isDeath(error: unknown): boolean {
-  return hasCode(error, 'PROCESS_DIED') && 'exitCode' in error;
+  return hasCode(error, 'PROCESS_DIED') && peek(error, 'exitCode') !== undefined;
 }
 
 /** A copy of `error` that says more. One failure of a batch becomes an error for each of its tasks. */
