@@ -11,9 +11,14 @@ export const isSet = (value: unknown): value is Set<unknown> => value instanceof
 
 export const isRegExp = (value: unknown): value is RegExp => value instanceof RegExp || types.isRegExp(value);
 
-/** Node's `DOMException` is no native error, so from another realm only its tag tells it. */
-export const isError = (value: unknown): value is Error =>
-  value instanceof Error || types.isNativeError(value) || tagOf(value) === 'DOMException';
+/** Node's `DOMException` is no native error, so from another realm only its tag tells it. It never throws. */
+export function isError(value: unknown): value is Error {
+  try {
+    return value instanceof Error || types.isNativeError(value) || tagOf(value) === 'DOMException';
+  } catch {
+    return false;
+  }
+}
 
 /** A Buffer is one too. */
 export const isBytes = (value: unknown): value is Uint8Array => types.isUint8Array(value);

@@ -1,4 +1,5 @@
 import { isThenable } from './built-ins.js';
+import { inCleanContext } from './clean-context.js';
 import type { Logger } from './logger.js';
 import { checkFunction } from './validate.js';
 
@@ -48,7 +49,7 @@ export class Emitter<Events> implements Listenable<Events> {
     for (const { listener, once } of this.#subscriptions.get(name) ?? []) {
       if (once) this.off(name, listener as () => unknown);
       try {
-        const returned = listener(event as never);
+        const returned = inCleanContext(() => listener(event as never));
         if (isThenable(returned)) returned.then(undefined, report);
       } catch (error) {
         report(error);

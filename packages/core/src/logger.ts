@@ -1,4 +1,5 @@
-import { isError } from './built-ins.js';
+import { isThenable } from './built-ins.js';
+import { fromErrorRecord, summarizeError, toErrorRecord } from './error-record.js';
 import { invalid } from './validate.js';
 
 export type LogMethod = (fields: Record<string, unknown>, message: string) => void;
@@ -11,11 +12,14 @@ export interface Logger {
   error: LogMethod;
 }
 
+const LEVELS = ['debug', 'info', 'warn', 'error'] as const;
+
 const ignore: LogMethod = () => {};
 
 const toStderr: LogMethod = ({ err, ...fields }, message) => {
   const details = Object.keys(fields).length > 0 ? ` ${JSON.stringify(fields)}` : '';
-  process.stderr.write(`drover: ${message}${isError(err) ? `: ${err.message}` : ''}${details}\n`);
+  const why = err === undefined ? '' : `: ${summarizeError(toErrorRecord(err))}`;
+  process.stderr.write(`drover: ${message}${why}${details}\n`);
 };
 
 export const silentLogger: Logger = { debug: ignore, info: ignore, warn: ignore, error: ignore };
@@ -26,10 +30,32 @@ export const defaultLogger: Logger = { ...silentLogger, warn: toStderr, error: t
 export function toLogger(logger: Logger | false | undefined): Logger {
   if (logger === undefined) return defaultLogger;
   if (logger === false) return silentLogger;
-  if ((['debug', 'info', 'warn', 'error'] as const).every((level) => typeof logger?.[level] === 'function')) {
-    return logger;
-  }
+  if (LEVELS.every((level) => typeof logger?.[level] === 'function')) return wrapLogger(logger, logSafely);
   throw invalid('logger', 'false, or an object with debug, info, warn and error methods', logger);
+}
+
+/** A logger whose lines each go through `around`. A level that is off stays off. */
+export function wrapLogger(logger: Logger, around: (log: LogMethod, ...line: Parameters<LogMethod>) => void): Logger {
+  const wrapped = { ...silentLogger };
+  for (const level of LEVELS.filter((level) => logger[level] !== ignore)) {
+    const log: LogMethod = (fields, message) => logger[level](fields, message);
+    wrapped[level] = (fields, message) => around(log, fields, message);
+  }
+  return wrapped;
+}
+
+/** A logger that fails must not break what it tells of. Most often it has tripped over an error, so it gets a copy. */
+function logSafely(log: LogMethod, fields: Record<string, unknown>, message: string): void {
+  const succeeds = (given: typeof fields) => {
+    try {
+      const returned: unknown = log(given, message);
+      if (isThenable(returned)) returned.then(undefined, () => {});
+      return true;
+    } catch {
+      return false;
+    }
+  };
+  if (!succeeds(fields) && 'err' in fields) succeeds({ ...fields, err: fromErrorRecord(toErrorRecord(fields.err)) });
 }
 
 /** Whether a line for each task is worth building. */

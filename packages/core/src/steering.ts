@@ -1,6 +1,7 @@
 import { isDate, isError } from './built-ins.js';
 import { toEpochMillis, toMillis, type Duration } from './duration.js';
 import { brand } from './errors.js';
+import { peek } from './thrown.js';
 
 /** Thrown by a handler to fail its task at once, whatever attempts are left. */
 export class PermanentError extends Error {
@@ -11,7 +12,7 @@ export class PermanentError extends Error {
 
 /** BullMQ's own permanent error is honoured, so that a ported handler behaves as it did. */
 export function isPermanent(thrown: unknown): boolean {
-  return thrown instanceof PermanentError || (isError(thrown) && thrown.name === 'UnrecoverableError');
+  return thrown instanceof PermanentError || (isError(thrown) && peek(thrown, 'name') === 'UnrecoverableError');
 }
 
 /** Thrown by a handler to choose when the next attempt comes. It uses an attempt. */

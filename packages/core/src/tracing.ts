@@ -2,7 +2,7 @@ import type * as OpenTelemetry from '@opentelemetry/api';
 import { isError } from './built-ins.js';
 import { BrokenInstallation } from './dependencies/broken-installation.js';
 import { requireOpenTelemetry } from './dependencies/opentelemetry.cjs';
-import { messageOf } from './error-record.js';
+import { toErrorRecord } from './error-record.js';
 import { PutBack, Snooze, Suspended } from './steering.js';
 
 /** Trace context as text, to store with a task or send to a pool's process. */
@@ -77,9 +77,10 @@ function createTracing({
 
   function recordFailure(span: OpenTelemetry.Span, error: unknown): void {
     if (error instanceof Snooze || error instanceof Suspended || error instanceof PutBack) return;
-    span.recordException(isError(error) ? error : messageOf(error));
-    span.setAttribute('error.type', isError(error) ? error.name : '_OTHER');
-    span.setStatus({ code: SpanStatusCode.ERROR, message: messageOf(error) });
+    const { name, message, stack, code } = toErrorRecord(error);
+    span.recordException(isError(error) ? { name, message, stack, code } : message);
+    span.setAttribute('error.type', isError(error) ? name : '_OTHER');
+    span.setStatus({ code: SpanStatusCode.ERROR, message });
   }
 
   return {
