@@ -1,4 +1,5 @@
 import { backoffDelay } from './backoff.js';
+import { isError } from './built-ins.js';
 import type { RunContext } from './context.js';
 import { toMillis } from './duration.js';
 import { messageOf } from './error-record.js';
@@ -109,7 +110,7 @@ class LocalHandler implements Handler {
         if (!input.ok) return input;
         if (!batch.ok) return batch;
         const value = (batch.value as unknown[])[next++];
-        return value instanceof Error ? { ok: false, error: value } : settle(() => parseResult(task, value));
+        return isError(value) ? { ok: false, error: value } : settle(() => parseResult(task, value));
       }),
     );
   }
@@ -175,7 +176,7 @@ export function asPermanent(error: unknown): PermanentError {
   return Object.assign(new PermanentError(messageOf(error)), error instanceof DroverError && { code: error.code });
 }
 
-async function settle(work: () => Promise<unknown>): Promise<Settled> {
+export async function settle(work: () => Promise<unknown>): Promise<Settled> {
   try {
     return { ok: true, value: await work() };
   } catch (error) {

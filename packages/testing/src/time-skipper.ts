@@ -1,6 +1,6 @@
 import type { Admin } from '@drover/admin';
 import { hasCode, type Journal, type Middleware, type RunContext } from '@drover/core';
-import { deliverMessage, type Engine } from '@drover/engine';
+import { deliverMessage, findTask, type Engine } from '@drover/engine';
 
 /** Things due this close together are released together: real time would not keep them apart either. */
 const WINDOW = 100;
@@ -87,7 +87,7 @@ export class TimeSkipper {
   /** Any message wakes a run, and the end of a child that it never called is one that it ignores. */
   private async wake(id: string): Promise<void> {
     this.sleepers.delete(id);
-    const address = await this.engine.queues.locate(id);
+    const address = await findTask(this.engine, id);
     if (address) {
       await deliverMessage(this.engine, address, { type: 'child', call: '', id, state: 'completed', result: '' });
     }

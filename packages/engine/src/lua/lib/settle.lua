@@ -73,14 +73,14 @@ end
 function transitions.unstarted(id)
   undoStart(id)
   -- A claim that was only for keying was not charged.
-  if not call('ZSCORE', keyingKey, id) then refundRate() end
+  if not call('ZSCORE', keyingKey, id) then refundRate(id) end
   pushFront(id, priorityOf(id))
 end
 
 -- This worker has no handler for it. The more such tasks there are, the longer each rests, which bounds the churn.
 function transitions.unserved(id, task)
   undoStart(id)
-  if call('ZREM', keyingKey, id) == 0 then refundRate() end
+  if call('ZREM', keyingKey, id) == 0 then refundRate(id) end
   local bounces = call('HINCRBY', base .. id, 'd.bounces', '1')
   local rest = math.min(100 * 2 ^ math.min(bounces, 5), 2000) + math.min(call('ZCARD', own .. 'unserved') * 2, 600000)
   runLater(id, task, now + rest, 'unserved')
@@ -123,6 +123,8 @@ local function settleOne(lock, id, token, started, type, value, attempts, option
   if not task then return 'lost' end
   if task.cancel then
     local changed = underCancellation(id, type, options)
+    -- A claim that is given back unused is no start.
+    if changed == 'cancelled' and (type == 'unstarted' or type == 'unserved') then task.started = task.started - 1 end
     if changed ~= type then type, value = changed, nil end
   end
   if type == 'suspend' and (tonumber(call('HGET', base .. id, 'd.unread')) or 0) > 0 then type = 'refused' end
