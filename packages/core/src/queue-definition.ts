@@ -23,7 +23,7 @@ export interface QueueOptions {
   name: string;
   /** How many of its tasks may run at once across the fleet. Unlimited by default. */
   concurrency?: number;
-  /** How many may start in each fixed window, across the fleet. */
+  /** How many may start in any span of `per`, across the fleet. */
   rateLimit?: RateLimitOptions;
   /** `failed` covers cancelled and expired tasks too. */
   keep?: false | { completed?: RetentionOptions; failed?: RetentionOptions };
@@ -67,7 +67,7 @@ export function defineQueue(options: QueueOptions): QueueDefinition {
   const retention = (state: 'completed' | 'failed') =>
     toRetention(keep && keep[state], DEFAULT_KEEP[state], `keep.${state}`);
 
-  return Object.freeze({
+  const definition: QueueDefinition = {
     kind: 'queue',
     name,
     concurrency: concurrency === undefined ? undefined : checkInteger(concurrency, 'concurrency', 0),
@@ -76,7 +76,19 @@ export function defineQueue(options: QueueOptions): QueueDefinition {
     onOrphan: checkChoice(onOrphan, ['retry', 'fail'], 'onOrphan'),
     bullmq: bullmq === undefined ? undefined : toAdoption(bullmq, name),
     shards,
-  });
+  };
+  checkDivisible(definition, shards);
+  return Object.freeze(definition);
+}
+
+/** Each shard gets a whole part of a queue's limit, and one that got none would never run its tasks. */
+export function checkDivisible(
+  { concurrency, rateLimit }: { concurrency?: number | false; rateLimit?: RateLimit | false },
+  shards: number,
+): void {
+  const expected = `at least ${shards}, since each of the queue's ${shards} shards gets a whole part of it`;
+  if (concurrency && concurrency < shards) throw invalid('concurrency', `0 or ${expected}`, concurrency);
+  if (rateLimit && rateLimit.max < shards) throw invalid('rateLimit.max', expected, rateLimit.max);
 }
 
 export function toRateLimit(options: RateLimitOptions, argument: string): RateLimit {

@@ -1,3 +1,4 @@
+import { randomInt } from 'node:crypto';
 import { DroverError, parseId, shardOf, type KeyLimits } from '@drover/core';
 import type { Shard, StoredQueue } from './layout.js';
 import { NORMAL_PRIORITY, writeOptions, type StoredOptions } from './stored-options.js';
@@ -23,6 +24,8 @@ export interface NewTask extends StoredOptions {
   parent?: { id: string; call: string };
   /** The series that made it. */
   series?: string;
+  /** Its queue's limits are divided among shards, so a backlog must be too, or it would get only part of them. */
+  spreads?: boolean;
 }
 
 /** The arguments of storeTask() in lua/lib/store.lua, after the id. */
@@ -54,11 +57,19 @@ function affinityOf({ key, unique, debounce }: Pick<NewTask, 'key' | 'unique' | 
   return key ?? unique?.key ?? debounce;
 }
 
+const turns = new WeakMap<StoredQueue, number>();
+
+function nextShard(queue: StoredQueue): Shard | undefined {
+  const turn = (turns.get(queue) ?? randomInt(queue.shards.length)) + 1;
+  turns.set(queue, turn);
+  return queue.shards[turn % queue.shards.length];
+}
+
 /** The shard that a task must go to, or undefined if any will do. */
 export function requiredShard(queue: StoredQueue, task: NewTask): Shard | undefined {
   const affinity = affinityOf(task);
   const byAffinity = affinity === undefined ? undefined : queue.shards[shardOf(affinity, queue.shards.length)];
-  if (task.id === undefined) return byAffinity;
+  if (task.id === undefined) return byAffinity ?? (task.spreads ? nextShard(queue) : undefined);
 
   const byId = queue.shards[parseId(task.id)?.shard ?? 0];
   if (!byId || (byAffinity && byAffinity !== byId)) {

@@ -44,6 +44,7 @@ export function prepareTask(
   const task: NewTask = { name: typeof ref === 'string' ? ref : ref.name, data: encode(input, 'input', maxDataSize) };
   if (options) applyOptions(task, options);
   if (task.id !== undefined) checkOwnId(task.id, queueName(queue));
+  if (typeof queue !== 'string' && queue.shards > 1 && (queue.rateLimit || queue.concurrency)) task.spreads = true;
   if (typeof ref === 'string') return { queue, task };
 
   const withKey = (parsed: unknown): PreparedTask => {

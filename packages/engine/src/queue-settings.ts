@@ -1,4 +1,11 @@
-import { DEFAULT_KEEP, type HandlerSettings, type QueueDefinition, type RateLimit, type Retention } from '@drover/core';
+import {
+  checkDivisible,
+  DEFAULT_KEEP,
+  type HandlerSettings,
+  type QueueDefinition,
+  type RateLimit,
+  type Retention,
+} from '@drover/core';
 import type { Engine } from './engine.js';
 import type { StoredQueue } from './layout.js';
 import { keyLimitsJson } from './new-task.js';
@@ -40,8 +47,12 @@ export async function declareQueue(
     keepFailed: definition.keep.failed,
     onOrphan: definition.onOrphan,
   };
+  // An operator may have set limits while the queue was only a name, and so had one shard.
+  const inherited = queue.shards.length > 1 ? (await readSettings(engine, queue)).operator : undefined;
+  if (inherited) warnUnlessDivisible(engine, queue, inherited);
   await configureShards(engine, queue, {
     code,
+    inherited,
     onFailure: new Map(tasks.map(({ name, onFailure }) => [name, onFailure ? JSON.stringify(onFailure) : false])),
     keyGroups: new Map(
       tasks.flatMap(({ keyLimits }) => (keyLimits ? [[keyLimits.group, keyLimitsJson(keyLimits)]] : [])),
@@ -50,13 +61,23 @@ export async function declareQueue(
 }
 
 /** Sets an operator's values, and gives those named in `clear` back to the code. */
-export function overrideSettings(
+export async function overrideSettings(
   engine: Engine,
   queue: StoredQueue,
   operator: QueueSettings,
   clear: (keyof QueueSettings)[] = [],
 ): Promise<SettingsLayers> {
+  checkDivisible(operator, queue.shards.length);
   return configureShards(engine, queue, { operator, clear });
+}
+
+/** A limit that is stored already must not keep the queue's workers from starting. */
+function warnUnlessDivisible({ logger }: Engine, { name, shards }: StoredQueue, operator: QueueSettings): void {
+  try {
+    checkDivisible(operator, shards.length);
+  } catch (err) {
+    logger.warn({ err, queue: name }, "an operator's limit is below the number of shards, and acts as that number");
+  }
 }
 
 export async function readSettings(engine: Engine, { shards }: StoredQueue): Promise<SettingsLayers> {

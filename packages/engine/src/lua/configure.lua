@@ -3,13 +3,14 @@
 --
 -- args.code        replaces what the code declares; args.defaults applies where neither says anything
 -- args.operator    changes the operator's values one by one; the names in args.clear are given back to the code
+-- args.inherited   the operator's values for a shard that has no settings yet
 -- args.onFailure   { task = JSON, or false for none }; args.keyGroups { group = JSON }
 -- args.shard, shards  this shard takes its part of each queue-wide number
 -- Returns { code, operator }.
---@use ready
+--@use pace
 local settingsKey, metaKey = own .. 'settings', base .. 'meta'
 local stored = call('HMGET', settingsKey, 'code', 'operator')
-local code, operator = decodeJson(stored[1]) or {}, decodeJson(stored[2]) or {}
+local code, operator = decodeJson(stored[1]) or {}, decodeJson(stored[2]) or args.inherited or {}
 local hadConcurrency, hadRateLimit = code.concurrency or operator.concurrency, code.rateLimit or operator.rateLimit
 
 code = args.code or code
@@ -37,8 +38,9 @@ elseif hadConcurrency then
   call('HDEL', metaKey, 'concurrency')
 end
 if rateLimit then
-  call('HSET', metaKey, 'max', share(rateLimit.max), 'duration', integer(rateLimit.per))
-  if call('PTTL', base .. 'limiter') > rateLimit.per then call('PEXPIRE', base .. 'limiter', integer(rateLimit.per)) end
+  queue.rateMax, queue.rateWindow = share(rateLimit.max), rateLimit.per
+  call('HSET', metaKey, 'max', queue.rateMax, 'duration', integer(rateLimit.per))
+  refitBudget(queueBudget())
 elseif hadRateLimit then
   call('HDEL', metaKey, 'max', 'duration')
 end
@@ -51,7 +53,16 @@ call('HSETNX', metaKey, 'opts.maxLenEvents', '10000')
 for task, json in pairs(args.onFailure or {}) do
   if json then call('HSET', settingsKey, 'onFailure:' .. task, json) else call('HDEL', settingsKey, 'onFailure:' .. task) end
 end
-for group, json in pairs(args.keyGroups or {}) do call('HSET', own .. 'key-groups', group, json) end
+
+local changedGroups = {}
+for group, json in pairs(args.keyGroups or {}) do
+  if call('HGET', own .. 'key-groups', group) ~= json then changedGroups[group] = true end
+  call('HSET', own .. 'key-groups', group, json)
+end
+-- A key's rest was worked out from the old rate limit, so the longest rests end. The gate sets another if it is called for.
+for _, key in ipairs(next(changedGroups) and call('ZRANGE', keyTimersKey, '-10000', '-1') or {}) do
+  if changedGroups[string.match(key, '^[^\n]*')] then restKey(key, now) end
+end
 
 -- A limit may have been raised.
 if call('EXISTS', prioritizedKey, waitKey) > 0 then wakeWorker() end

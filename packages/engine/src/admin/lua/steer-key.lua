@@ -1,6 +1,7 @@
 #!lua flags=allow-oom
 -- Changes an operator's values for the key args.key: those in args.set are set, and the names in args.clear given back.
 --@use keys
+--@use pace
 local MAX_RECALLED = 1000
 local overridesKey, admittedKey = own .. 'key-overrides', own .. 'admitted:' .. args.key
 
@@ -10,8 +11,8 @@ for _, name in ipairs(args.clear) do override[name] = nil end
 if next(override) then call('HSET', overridesKey, args.key, cjson.encode(override)) else call('HDEL', overridesKey, args.key) end
 
 -- A rest was worked out from the old rate limit. The gate sets another if it is still called for.
-local limits, counter = limitsOf(args.key), own .. 'rate:' .. args.key
-if limits.rateLimit and call('PTTL', counter) > limits.rateLimit.per then call('PEXPIRE', counter, integer(limits.rateLimit.per)) end
+local limits = limitsOf(args.key)
+if limits.rateLimit then refitBudget(keyBudget(args.key)) end
 call('ZREM', keyTimersKey, args.key)
 
 -- What the old limit let through, and has not started, goes back in line.

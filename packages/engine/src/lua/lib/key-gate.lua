@@ -1,5 +1,6 @@
 -- What a key checks at the moment one of its tasks would start, and how a task that came without its key gets it.
 --@use keys
+--@use pace
 
 -- How long an ordered key waits for an earlier task that a worker is still keying: it may turn out to be its own.
 local KEYING_PATIENCE = 25
@@ -16,10 +17,12 @@ local function keyRestsUntil(id, key, limits, hasStarted)
     if keys.firstKeying and keys.firstKeying < admittedPlace(id, key) then return now + KEYING_PATIENCE end
   end
   if not limits.rateLimit then return nil end
-  local counter = own .. 'rate:' .. key
-  local started = call('INCR', counter)
-  if started == 1 then call('PEXPIRE', counter, integer(limits.rateLimit.per)) end
-  return started > limits.rateLimit.max and now + call('PTTL', counter) + 1 or nil
+  local budget = keyBudget(key)
+  local _, wait = budgetRoom(budget)
+  if not wait then return chargeBudget(budget, 1) end
+  -- A worker with a longer `per` may have started since the log was written.
+  renewLog(budget.log, budget.per)
+  return now + wait
 end
 
 -- Whether a ready task may start. If not, its key holds it from here on.

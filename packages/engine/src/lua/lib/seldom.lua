@@ -9,7 +9,13 @@ local function seldom()
   --@use screen
   --@use take-turns
   rarely = { settleOne = settleOne, screen = screen, readRare = readRare, mergeCandidates = mergeCandidates, outbox = outbox,
-    renewLease = renewLease, ready = ready, rate = { room = rateRoom, charge = chargeRate } }
+    renewLease = renewLease, ready = ready }
+
+  local budget = queueBudget()
+  rarely.rate = budget and {
+    room = function() return budgetRoom(budget) end,
+    charge = function(count) chargeBudget(budget, count) end,
+  }
 
   -- Makes ready what has become due. Returns when the next delayed task is due, and when the next key wakes.
   function rarely.advance(promotes)
