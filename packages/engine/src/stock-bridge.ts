@@ -1,18 +1,13 @@
 import { messageOf, type RedisClient } from '@drover/core';
-import { createRedisBackend, defaultRepeatStrategy, ErrorCode, Job, JobScheduler } from 'bullmq';
-import type { ConnectionOptions, JobsOptions, MinimalJob, RedisQueueBackend, RepeatOptions } from 'bullmq';
+import { ErrorCode, Job, type MinimalJob, type RedisQueueBackend } from 'bullmq';
 import type { Claim } from './claim.js';
 import type { Engine } from './engine.js';
-import type { Shard, TaskAddress } from './layout.js';
+import type { TaskAddress } from './layout.js';
+import { script } from './script.js';
+import { hasStockCode, withBackend } from './stock-backend.js';
+import { addNextJob, type StockJob, type StockQueue } from './stock-repeats.js';
 
 // What BullMQ's own code does for other clients' jobs. This file is loaded only when there is such a job.
-
-type StockOptions = JobsOptions & { repeat?: RepeatOptions };
-
-interface StockJob {
-  id: string;
-  opts: StockOptions;
-}
 
 interface Ending {
   state: string;
@@ -20,16 +15,18 @@ interface Ending {
   discard?: boolean;
 }
 
-const backends = new WeakMap<RedisClient, RedisQueueBackend>();
+/** As in lua/lib/retention.lua. */
+const PINNED = 1e15;
+const untieCancelled = script('untie-cancelled');
 
 /**
  * Finishes a job that handOverToStock() in lua/lib/conclude.lua left active, so that its parent, its deduplication and
  * its scheduler hear of it. Only the holder of the hand-over's lock can, which makes a repeat harmless.
  */
-export function finishWithStock(engine: Engine, address: TaskAddress, ending: Ending): Promise<void> {
-  const { shard, jobId } = address;
+export function finishWithStock(engine: Engine, { shard, jobId }: TaskAddress, ending: Ending): Promise<void> {
   return withBackend(engine, shard, async (backend, client) => {
-    await finish(engine, backend, client, address, ending);
+    await finish({ engine, shard, backend, client }, jobId, ending);
+    await pinIfInNeed(client, { shard, jobId });
     // BullMQ knows nothing of our index, which would go on counting a job that it did not keep.
     const isIndexed = ending.state === 'cancelled' || ending.state === 'expired';
     if (isIndexed && !(await client.exists(shard.base + jobId))) await client.zrem(shard.own + ending.state, jobId);
@@ -40,29 +37,34 @@ export function finishWithStock(engine: Engine, address: TaskAddress, ending: En
 export async function repeatWithStock(engine: Engine, { shard, jobId, options, rare }: Claim): Promise<void> {
   const { repeats } = rare;
   if (repeats === undefined) return;
-  await withBackend(engine, shard, (backend) =>
-    scheduleNext(engine, backend, repeats, { id: jobId, opts: readOptions(options) }),
+  await withBackend(engine, shard, (backend, client) =>
+    addNextJob({ engine, shard, backend, client }, repeats, { id: jobId, opts: readOptions(options) }),
   );
 }
 
-async function finish(
-  engine: Engine,
-  backend: RedisQueueBackend,
-  client: RedisClient,
-  { shard, jobId }: TaskAddress,
-  { state, discard }: Ending,
-): Promise<void> {
+async function finish(queue: StockQueue, jobId: string, { state, discard }: Ending): Promise<void> {
+  const { shard, backend, client } = queue;
   const [key, token] = [shard.base + jobId, `handover-${state}`];
   if ((await client.get(`${key}:lock`)) !== token) return;
-  const [opts, scheduler, result, reason] = await client.hmget(key, 'opts', 'rjk', 'returnvalue', 'failedReason');
+  const fields = ['opts', 'rjk', 'returnvalue', 'failedReason', 'd.attention'];
+  const [opts, scheduler, result, reason, attention] = await client.hmget(key, ...fields);
   const job = { id: jobId, opts: readOptions(opts) };
   // A job that was cancelled before it began has not yet made way for the next.
-  if (scheduler) await scheduleNext(engine, backend, scheduler, job);
+  if (scheduler) await addNextJob(queue, scheduler, job);
+  if (attention) job.opts = { ...job.opts, removeOnComplete: false, removeOnFail: false };
   if (state === 'completed') return complete(backend, job, result || 'null', token);
+  if (state === 'cancelled') await untieCancelled.run(client, shard, { id: jobId });
   // Only a job that failed can have run out of attempts.
   const attempts = state === 'failed' ? (job.opts.attempts ?? 0) : Number.MAX_SAFE_INTEGER;
-  const removeOnFail = discard || job.opts.removeOnFail;
+  const removeOnFail = (discard && !attention) || job.opts.removeOnFail;
   return fail(backend, { id: jobId, opts: { ...job.opts, attempts, removeOnFail } }, reason ?? '', token);
+}
+
+/** Puts a finished workflow run that needs attention beyond retention, as record() in lua/lib/finished.lua does. */
+async function pinIfInNeed(client: RedisClient, { shard: { base }, jobId }: TaskAddress): Promise<void> {
+  const [attention, finishedOn] = await client.hmget(base + jobId, 'd.attention', 'finishedOn');
+  if (!attention || !finishedOn) return;
+  for (const set of ['completed', 'failed']) await client.zadd(base + set, 'XX', PINNED + Number(finishedOn), jobId);
 }
 
 async function complete(backend: RedisQueueBackend, job: StockJob, result: string, token: string): Promise<void> {
@@ -81,61 +83,11 @@ async function fail(backend: RedisQueueBackend, job: StockJob, reason: string, t
   await backend.moveToFailed(job as MinimalJob, reason, job.opts.removeOnFail as boolean, token, false);
 }
 
-/** It does nothing unless `job` is the scheduler's latest. The next job's name and data come from its template. */
-async function scheduleNext(
-  { logger }: Engine,
-  backend: RedisQueueBackend,
-  schedulerId: string,
-  { id, opts }: StockJob,
-): Promise<void> {
-  if (!opts.repeat?.pattern === !opts.repeat?.every) return;
-  const repeatStrategy = (after: number, repeat: RepeatOptions) => {
-    try {
-      return defaultRepeatStrategy(after, repeat);
-    } catch (err) {
-      // A custom strategy lives in the stock worker's code.
-      logger.error(
-        { err, queue: backend.qualifiedName, schedulerId },
-        'a BullMQ job scheduler ends: its pattern is not cron',
-      );
-      return undefined;
-    }
-  };
-  // The backend knows the queue, so the name given here is not used.
-  const scheduler = new JobScheduler('stock', { connection: {}, settings: { repeatStrategy } }, () => backend);
-  await scheduler.upsertJobScheduler(schedulerId, opts.repeat ?? {}, '', {}, opts, { override: false, producerId: id });
-}
-
-/** Runs `work` on the engine's connection and under its rules, so it may run again after a lost reply. */
-function withBackend(
-  engine: Engine,
-  { bullmq }: Shard,
-  work: (backend: RedisQueueBackend, client: RedisClient) => Promise<void>,
-): Promise<void> {
-  return engine.connection.send(async (client) => {
-    const options = { connection: client as ConnectionOptions, skipVersionCheck: true, skipWaitingForReady: true };
-    // The connection reports its own errors.
-    const shared = backends.get(client) ?? createRedisBackend(bullmq.name, options).on('error', () => {});
-    backends.set(client, shared);
-    try {
-      await work(shared.forQueue(bullmq.name, bullmq.prefix) as RedisQueueBackend, client);
-    } catch (error) {
-      // Another node finished it first, or someone removed it.
-      const { JobNotExist, JobNotInState, JobLockNotExist, JobLockMismatch } = ErrorCode;
-      if (!hasStockCode(error, JobNotExist, JobNotInState, JobLockNotExist, JobLockMismatch)) throw error;
-    }
-  });
-}
-
 /** Damaged options must not keep a job active for ever. */
-function readOptions(json: string | null | undefined): StockOptions {
+function readOptions(json: string | null | undefined): StockJob['opts'] {
   try {
     return Job.optsFromJSON(json ?? '{}');
   } catch {
     return {};
   }
-}
-
-function hasStockCode(error: unknown, ...codes: ErrorCode[]): boolean {
-  return codes.includes((error as { code: ErrorCode }).code);
 }

@@ -3,11 +3,16 @@ import type { Engine } from '../engine.js';
 import type { StoredQueue } from '../layout.js';
 import { adminScript } from './script.js';
 
-const pause = adminScript('pause');
+const pause = adminScript<boolean>('pause');
 const forget = adminScript<boolean>('forget');
 
 export async function setPaused(engine: Engine, { shards }: StoredQueue, paused: boolean): Promise<void> {
-  await Promise.all(shards.map((shard) => engine.run(pause, shard, { paused })));
+  await Promise.all(
+    shards.map(async (shard) => {
+      let more = await engine.run(pause, shard, { paused });
+      while (more) more = await engine.run(pause, shard, {});
+    }),
+  );
 }
 
 /** Deletes an empty queue's keys and unregisters it. If it holds anything it stays registered, and the answer is false. */

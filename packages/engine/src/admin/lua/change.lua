@@ -34,6 +34,7 @@ function actions.retry(id, state, task)
     call('HINCRBY', job, 'atm', 1)
   end
   call('HSET', job, 'd.readyAt', nowText)
+  if task.needsStock then stock().rejoinParent(id, state == 'cancelled') end
   reenter(id, 'failed')
 end
 
@@ -55,15 +56,24 @@ local function discard(id, task, previous)
   conclude(id, 'cancelled', task, { error = cancellation(), previous = previous, discard = true })
 end
 
+-- As job.remove() does, and before the job's end could count as a failure with its parent.
+local function untie(id, task)
+  if not task.needsStock then return end
+  stock().leaveParent(id)
+  stock().freeDeduplicationId(id)
+end
+
 function actions.delete(id, state, task)
   local previous
   if leaveFinished(id, state) then
     previous = state == 'completed' and state or 'failed'
+    untie(id, task)
     deleteJobs({ id })
   else
     if args.action ~= 'evict' and call('HEXISTS', base .. id, 'd.version') == 1 then return 'begun' end
     previous = withdraw(id)
     if not previous then return 'running' end
+    untie(id, task)
     discard(id, task, previous)
   end
   emit('removed', 'jobId', id, 'prev', previous)
@@ -77,6 +87,7 @@ function actions.evict(id, state, task)
   cancelTask(id)
   leaveActive(id)
   call('DEL', base .. id .. ':lock')
+  untie(id, task)
   discard(id, task, 'active')
 end
 

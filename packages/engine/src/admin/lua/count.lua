@@ -14,12 +14,13 @@ local retrying, unserved, suspended = countAfterNow('retrying'), countAfterNow('
 local parkedRuns = call('ZCOUNT', own .. 'suspended', '+inf', '+inf')
 local held = math.max(0, call('ZCARD', base .. 'waiting-children') - parkedRuns)
 local cancelled, expired = call('ZCARD', own .. 'cancelled'), call('ZCARD', own .. 'expired')
+local listed = call('LLEN', waitKey) + call('LLEN', base .. 'paused')
 local totals = call('HMGET', own .. 'totals', 'completed', 'failed')
 
 return reply({
   counts = {
     scheduled = math.max(0, later - retrying - unserved - (suspended - parkedRuns)),
-    waiting = call('ZCARD', base .. 'prioritized') + call('LLEN', base .. 'wait') + due + unserved + held,
+    waiting = call('ZCARD', base .. 'prioritized') + listed + due + unserved + held,
     running = call('LLEN', activeKey),
     retrying = retrying,
     suspended = suspended,

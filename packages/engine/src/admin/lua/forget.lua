@@ -14,7 +14,7 @@ local function holdsTask(command, name)
 end
 
 local doomed = {}
-for command, names in pairs({ LRANGE = 'wait active', ZRANGE = 'prioritized delayed waiting-children completed failed' }) do
+for command, names in pairs({ LRANGE = 'wait paused active', ZRANGE = 'prioritized delayed waiting-children completed failed' }) do
   for name in string.gmatch(names, '%S+') do
     if holdsTask(command, name) then return reply(false) end
     doomed[#doomed + 1] = base .. name
@@ -25,7 +25,7 @@ if call('EXISTS', own .. 'schedules', own .. 'outbox') > 0 then return reply(fal
 for prefix, names in pairs({
   [base] = 'meta events marker pc id limiter stalled stalled-check repeat',
   [own] = 'settings totals cursors swept expiring unique awaited retrying suspended unserved cancelled expired ' ..
-    'noted watched keys keying key-groups key-overrides key-timers',
+    'noted watched keys keying key-groups key-overrides key-timers starts at-risk heard',
 }) do
   for name in string.gmatch(names, '%S+') do doomed[#doomed + 1] = prefix .. name end
 end

@@ -1,11 +1,15 @@
 #!lua flags=allow-oom
--- Pauses a shard if args.paused, and resumes it otherwise, as BullMQ does.
---@use ready
+-- Pauses a shard if args.paused is true and resumes it if false, so that any BullMQ client can undo it.
+-- Returns whether it must be called again, without args.paused, to finish with a long list.
+--@use tend-list
 if args.paused then
   if call('HSET', base .. 'meta', 'paused', '1') == 1 then emit('paused') end
   call('DEL', markerKey)
-elseif call('HDEL', base .. 'meta', 'paused') == 1 then
+elseif args.paused == false and call('HDEL', base .. 'meta', 'paused') == 1 then
   emit('resumed')
-  wakeWorker()
 end
-return reply(true)
+if args.paused ~= nil then queue.paused = args.paused end
+
+local more = tendList()
+if not queue.paused then wakeWorker() end
+return reply(more)

@@ -1,8 +1,16 @@
--- Tasks that can start: BullMQ's `prioritized` set, or its `wait` list for a job with priority 0.
---@use queue
+-- Tasks that can start: BullMQ's `prioritized` set, or its list for a job with priority 0.
+--@use stock
 local NORMAL_PRIORITY = 1048576
+local pausedKey = base .. 'paused'
 
-local ready = { scored = {}, listed = {}, counter = nil, storedCounter = nil, needsMarker = false }
+local ready = { scored = {}, listed = {}, counter = nil, storedCounter = nil, needsMarker = false, pausedList = nil }
+
+-- batchedBackend, which has no keys of its own, writes what BullMQ 6 does.
+local function listKey()
+  if not (queue.paused and own) then return waitKey end
+  ready.pausedList = ready.pausedList or stock().gatherList(base)
+  return ready.pausedList
+end
 
 local function currentOrder()
   if not ready.counter then
@@ -31,24 +39,26 @@ end
 
 -- `previous` is the BullMQ state that it leaves, if any.
 local function pushReady(id, priority, previous)
-  if priority == 0 then
-    ready.listed[#ready.listed + 1] = id
-  else
+  if priority ~= 0 then
     bufferScored(id, readyScore(priority, nextOrder()))
+  elseif (previous == 'active' or previous == 'failed') and (decodeJson(call('HGET', base .. id, 'opts')) or {}).lifo == true then
+    call('RPUSH', listKey(), id)
+  else
+    ready.listed[#ready.listed + 1] = id
   end
   announceReady(id, previous)
 end
 
 -- For a task that has waited its turn once already.
 local function pushFront(id, priority)
-  if priority == 0 then call('RPUSH', waitKey, id) else bufferScored(id, readyScore(priority, 0)) end
+  if priority == 0 then call('RPUSH', listKey(), id) else bufferScored(id, readyScore(priority, 0)) end
   announceReady(id, 'active')
 end
 
 -- Call it before reading either structure.
 local function flushReady()
   if ready.scored[1] then callMany('ZADD', prioritizedKey, ready.scored); ready.scored = {} end
-  if ready.listed[1] then callMany('LPUSH', waitKey, ready.listed); ready.listed = {} end
+  if ready.listed[1] then callMany('LPUSH', listKey(), ready.listed); ready.listed = {} end
   if ready.counter and ready.counter > ready.storedCounter then
     call('SET', base .. 'pc', integer(ready.counter))
     ready.storedCounter = ready.counter
@@ -57,5 +67,6 @@ end
 
 flushers[#flushers + 1] = function()
   flushReady()
+  if ready.pausedList then stock().watchPause(ready.pausedList) end
   if ready.needsMarker and concurrencyRoom() > 0 then wakeWorker() end
 end

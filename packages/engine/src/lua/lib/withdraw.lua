@@ -9,9 +9,9 @@ local function withdraw(id)
   local previous = call('ZREM', prioritizedKey, id) == 1 and 'prioritized'
     or call('ZREM', delayedKey, id) == 1 and 'delayed'
     or (keys.unparked[id] or call('ZREM', parkedKey, id) == 1) and 'waiting-children'
-    -- Only other clients' jobs are in the list, where removal takes a scan.
+    -- Only other clients' jobs are in the lists, where removal takes a scan.
     or call('HEXISTS', base .. id, 'finishedOn') == 0 and not call('LPOS', activeKey, id)
-      and call('LREM', waitKey, '-1', id) == 1 and 'waiting'
+      and (call('LREM', waitKey, '-1', id) == 1 or call('LREM', pausedKey, '-1', id) == 1) and 'waiting'
   if not previous then return nil end
   for _, index in ipairs({ 'retrying', 'suspended', 'unserved' }) do call('ZREM', own .. index, id) end
   return previous

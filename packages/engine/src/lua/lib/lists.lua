@@ -1,0 +1,44 @@
+-- The list in which a BullMQ queue's jobs of no priority wait. `prefix` is that of the queue, which may be a parent's.
+--
+-- BullMQ 6 always uses `wait`. BullMQ 5 uses `paused` during a pause, and renames one over the other to pause and to
+-- resume, which drops whatever the other holds. So a queue must never have both.
+local MAX_MOVED = 4000
+
+local function ageOfNext(prefix, list)
+  local id = call('LINDEX', list, '-1')
+  return id and tonumber(redis.pcall('HMGET', prefix .. id, 'timestamp')[1]) or 0, tonumber(id) or 0
+end
+
+-- Both lists, in the order of service: the one whose next job is older comes first.
+local function listsInOrder(prefix)
+  local wait, paused = prefix .. 'wait', prefix .. 'paused'
+  local waitTime, waitNumber = ageOfNext(prefix, wait)
+  local pausedTime, pausedNumber = ageOfNext(prefix, paused)
+  if waitTime < pausedTime or waitTime == pausedTime and waitNumber < pausedNumber then return wait, paused end
+  return paused, wait
+end
+
+-- Moves some of the shorter list to the longer.
+local function joinLists(prefix)
+  local first, second = listsInOrder(prefix)
+  if call('LLEN', second) <= call('LLEN', first) then
+    call('LPUSH', first, unpack(call('RPOP', second, MAX_MOVED)))
+  else
+    call('RPUSH', second, unpack(call('LPOP', first, MAX_MOVED)))
+  end
+end
+
+-- BullMQ 6 does not count what is in `paused`, so its queues are left in `wait` until BullMQ 5 shows itself.
+local function usesPausedList(prefix)
+  local meta = call('HMGET', prefix .. 'meta', 'paused', 'version')
+  local major = tonumber(string.match(meta[2] or '', '^bullmq:(%d+)')) or 5
+  return meta[1] and (major < 6 or call('EXISTS', prefix .. 'paused') == 1)
+end
+
+-- Brings the jobs together where they belong. Returns that list, and whether this one step was enough.
+local function gatherList(prefix)
+  local home, other = prefix .. 'wait', prefix .. 'paused'
+  if usesPausedList(prefix) then home, other = other, home end
+  if call('EXISTS', home, other) == 2 then joinLists(prefix) end
+  return home, call('EXISTS', other) == 0 or call('RENAMENX', other, home) == 1
+end

@@ -1,0 +1,13 @@
+-- What only other clients' jobs need. It is defined at first use, so that Drover's tasks do not pay for it.
+--@use queue
+local forStock
+
+local function stock()
+  if forStock then return forStock end
+  --@use lists
+  --@use at-risk
+  --@use job-ties
+  forStock = { gatherList = gatherList, watchPause = watchPause, findDropped = findDropped, leaveParent = leaveParent,
+    rejoinParent = rejoinParent, freeDeduplicationId = freeDeduplicationId }
+  return forStock
+end
