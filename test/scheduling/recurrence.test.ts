@@ -42,7 +42,7 @@ describe('cron', () => {
       fc.constantFrom('', '0', '*/20', '5,50'),
       fc.constantFrom('*', '0', '*/7', '10-12', '59'),
       fc.constantFrom('*', '0', '2', '1-3', '*/5', '23'),
-      fc.constantFrom('*', '?', '1', 'L', '13,28', '*/10'),
+      fc.constantFrom('*', '?', '1', 'L', '13,28', '1-31/10'),
       fc.constantFrom('*', '2', 'MAR,oct', '*/5'),
       fc.constantFrom('*', '0', '7', '1-5', '5L', 'THU', '1#2', '5-7'),
     )

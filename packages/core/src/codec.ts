@@ -28,7 +28,11 @@ export function encode(value: unknown, argument = 'data', maxSize = DEFAULT_MAX_
 export function decode(text: string): unknown {
   if (text === '') return undefined;
   const value: unknown = JSON.parse(text);
-  return text.startsWith(ENVELOPE_START) ? openEnvelope((value as Record<string, string>)[ENVELOPE_KEY] ?? '') : value;
+  return isEnvelope(text) ? openEnvelope((value as Record<string, string>)[ENVELOPE_KEY] ?? '') : value;
+}
+
+export function isEnvelope(text: string): boolean {
+  return text.startsWith(ENVELOPE_START);
 }
 
 function tooLarge(argument: string, maxSize: number): DroverError {

@@ -28,7 +28,7 @@ export * from './monitor-server.js';
 export * from './new-id.js';
 export * from './producer.js';
 export * from './queue-definition.js';
-export type { Period } from './recurrence.js';
+export { faultOf, type Period } from './recurrence.js';
 export * from './redis-client.js';
 export { ConnectionLost, isCrossSlot, isRefused } from './redis-failures.js';
 export * from './redis-target.js';

@@ -6,8 +6,20 @@ import { DAY } from './recurrence-zone.js';
 /** The rarest pattern, a fifth Monday in February, can skip 40 years. */
 const SEARCH_DAYS = 41 * 366;
 
+export const setsPace = (minutes: string) => /[*/]/.test(minutes);
+
+export function isParsable(expression: string): boolean {
+  const parser = loadParser();
+  try {
+    parser.parse(expression, { tz: 'UTC' });
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 /**
- * A cron expression as readings of a wall clock, written as if that clock were UTC. cron-parser reads the expression.
+ * A stored cron expression as readings of a wall clock, written as if that clock were UTC. cron-parser reads it.
  * Its iterator takes one slot at a time, too slowly to count those of a long outage, so the arithmetic is done here.
  */
 export class CronPattern {
@@ -19,19 +31,19 @@ export class CronPattern {
   private readonly seconds: readonly number[];
 
   /** Throws a plain error that says what is wrong with the expression. */
-  constructor(expression: string) {
+  constructor(
+    expression: string,
+    private readonly bothDays = false,
+  ) {
     const parts = expression.split(' ');
-    // cron-parser would fill in missing fields, and give H a different value in each process.
-    if (!/^@[a-z]+$/.test(expression) && parts.length !== 5 && parts.length !== 6) {
-      throw new Error(`it has ${parts.length} ${parts.length === 1 ? 'field' : 'fields'}, not 5 or 6`);
-    }
-    if (/(?<![a-zA-Z])H/.test(expression)) throw new Error('H is not supported');
+    // cron-parser would fill in missing fields.
+    if (!expression.startsWith('@') && parts.length < 5) throw new Error('it has too few fields');
 
     this.fields = loadParser().parse(expression === '@midnight' ? '@daily' : expression, { tz: 'UTC' }).fields;
     this.hours = this.fields.hour.values;
     this.minutes = this.fields.minute.values;
     this.seconds = this.fields.second.values;
-    this.isPace = this.hours.length === 24 || /[*/]/.test(parts.at(-5) ?? '');
+    this.isPace = this.hours.length === 24 || setsPace(parts.at(-5) ?? '');
   }
 
   /** The first match at or after `wall`, or Infinity. */
@@ -90,8 +102,8 @@ export class CronPattern {
         ? value % 7 === weekday && isNth
         : Number.parseInt(value, 10) % 7 === weekday && monthEndsWithin(7),
     );
-    // As in every cron: when both day fields are restricted, either is enough.
-    return dayOfMonth.isWildcard || dayOfWeek.isWildcard ? byMonthDay && byWeekday : byMonthDay || byWeekday;
+    const needsBoth = this.bothDays || dayOfMonth.isWildcard || dayOfWeek.isWildcard;
+    return needsBoth ? byMonthDay && byWeekday : byMonthDay || byWeekday;
   }
 }
 

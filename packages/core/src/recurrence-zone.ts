@@ -15,6 +15,27 @@ interface ZoneDay {
   changeAt: number;
 }
 
+/** The names in the IANA database that have no area before them. */
+const BARE_NAMES = `CET CST6CDT Cuba EET EST EST5EDT Egypt Eire GB GB-Eire GMT GMT+0 GMT-0 GMT0 Greenwich HST Hongkong
+  Iceland Iran Israel Jamaica Japan Kwajalein Libya MET MST MST7MDT NZ NZ-CHAT Navajo PRC PST8PDT Poland Portugal ROC ROK
+  Singapore Turkey UCT UTC Universal W-SU WET Zulu`
+  .toLowerCase()
+  .split(/\s+/);
+const ONLY_IN_ICU = /^(SystemV\/.*|US\/Pacific-New|Canada\/East-Saskatchewan|Etc\/Unknown)$/i;
+
+/** `Intl` takes more than IANA's names: Java's abbreviations, by which BST is Dhaka, and in some versions offsets. */
+export function isIanaZone(name: string): boolean {
+  if (!/^[\w+/-]+$/.test(name)) return false;
+  if (name.includes('/') ? ONLY_IN_ICU.test(name) : !BARE_NAMES.includes(name.toLowerCase())) return false;
+  try {
+    return Boolean(Zone.named(name));
+  } catch (error) {
+    // Any other error says that this Node knows no zones at all.
+    if ((error as Error).name !== 'RangeError') throw error;
+    return false;
+  }
+}
+
 const MAX_DAYS_KEPT = 1000;
 const zones = new Map<string, Zone>();
 

@@ -3,13 +3,15 @@ import { toMillis } from './duration.js';
 import { messageOf } from './error-record.js';
 import { DroverError } from './errors.js';
 import type { Recurrence } from './producer.js';
+import { toStoredCron, type StoredCron } from './recurrence-cron.js';
 import { CronPattern } from './recurrence-pattern.js';
-import { DAY, Zone, type Stretch } from './recurrence-zone.js';
+import { DAY, isIanaZone, Zone, type Stretch } from './recurrence-zone.js';
 import { checkOptions, invalid } from './validate.js';
 
 /** A recurrence that has been checked, in the form that is stored. */
 export type Period =
-  { every: number; cron?: undefined; timezone?: undefined } | { cron: string; timezone: string; every?: undefined };
+  | ({ every: number; timezone?: undefined } & { [Key in keyof StoredCron]?: undefined })
+  | (StoredCron & { timezone: string; every?: undefined });
 
 /** The slots of a recurrence, in epoch milliseconds. */
 export interface Timetable {
@@ -34,14 +36,36 @@ export function toPeriod(recurrence: Recurrence): Period {
   if ((every === undefined) === (cron === undefined)) {
     throw new DroverError('INVALID_ARGUMENT', 'A schedule needs either every or cron, and not both.');
   }
-  if (cron !== undefined) return { cron: checkCron(cron), timezone: checkZone(timezone ?? 'UTC') };
+  if (cron !== undefined) return { ...checkCron(cron), timezone: checkZone(timezone ?? 'UTC') };
   if (timezone !== undefined) throw invalid('timezone', 'left out for an interval, which has no local time', timezone);
   return { every: toMillis(every, 'every', MIN_PERIOD) };
 }
 
+/** Throws if it cannot be run. What `toPeriod` would refuse may have been stored, and goes on as it ran. */
+export function toStoredPeriod({ every, cron, written, bothDays, timezone }: Period): Period {
+  if (cron === undefined) return { every: toMillis(every, 'every', MIN_PERIOD) };
+  const period = { cron, written, bothDays, timezone };
+  timetableOf(period, 0);
+  return period;
+}
+
+/** Why a stored period does not do what its words would if they were registered, if it does not. */
+export function faultOf({ cron, written = cron, bothDays, timezone }: Period): string | undefined {
+  if (written === undefined) return undefined;
+  try {
+    const fresh = toPeriod({ cron: written, timezone });
+    if (fresh.cron === cron && fresh.bothDays === bothDays) return undefined;
+    return `'${written}' runs on the days that match either day field, but it means those that match both.`;
+  } catch (error) {
+    if (error instanceof BrokenInstallation) throw error;
+    return messageOf(error);
+  }
+}
+
 /** `anchor` is any one slot of an interval. A cron expression needs none. */
-export function timetableOf({ every, cron, timezone }: Period, anchor: number): Timetable {
-  if (cron !== undefined) return new CronTimetable(patternOf(cron), Zone.named(timezone));
+export function timetableOf(period: Period, anchor: number): Timetable {
+  if (period.cron !== undefined) return new CronTimetable(patternOf(period), Zone.named(period.timezone));
+  const { every } = period;
   const index = (moment: number) => Math.ceil((moment - anchor) / every);
   return {
     first: (moment) => anchor + index(moment) * every,
@@ -49,12 +73,12 @@ export function timetableOf({ every, cron, timezone }: Period, anchor: number): 
   };
 }
 
-function checkCron(cron: unknown): string {
+function checkCron(cron: unknown): StoredCron {
   if (typeof cron !== 'string' || cron.length > MAX_CRON_LENGTH) throw invalid('cron', 'a cron expression', cron);
-  const expression = cron.trim().split(/\s+/).join(' ');
   try {
-    patternOf(expression);
-    return expression;
+    const stored = toStoredCron(cron.trim().split(/\s+/).join(' '));
+    patternOf(stored);
+    return stored;
   } catch (error) {
     if (error instanceof BrokenInstallation) throw error;
     const why = messageOf(error).replace('Invalid explicit day of month definition', 'that date never comes');
@@ -63,23 +87,18 @@ function checkCron(cron: unknown): string {
 }
 
 function checkZone(timezone: unknown): string {
-  try {
-    // Only some versions of Node take an offset for a zone, and a fleet may mix them.
-    if (typeof timezone === 'string' && /^[a-z]/i.test(timezone) && Zone.named(timezone)) return timezone;
-  } catch (error) {
-    // Any other error says that this Node knows no zones at all.
-    if ((error as Error).name !== 'RangeError') throw error;
-  }
-  throw invalid('timezone', `an IANA time zone such as 'Europe/Oslo'`, timezone);
+  if (typeof timezone === 'string' && isIanaZone(timezone)) return timezone;
+  throw invalid('timezone', `an IANA time zone such as 'Europe/London', not an abbreviation or an offset`, timezone);
 }
 
-function patternOf(expression: string): CronPattern {
-  const known = patterns.get(expression);
+function patternOf({ cron, bothDays }: StoredCron): CronPattern {
+  const key = bothDays ? `&${cron}` : cron;
+  const known = patterns.get(key);
   if (known) return known;
-  const pattern = new CronPattern(expression);
+  const pattern = new CronPattern(cron, bothDays);
   if (pattern.first(0) === Infinity) throw new Error('that date never comes');
   if (patterns.size >= MAX_PATTERNS_KEPT) patterns.clear();
-  patterns.set(expression, pattern);
+  patterns.set(key, pattern);
   return pattern;
 }
 

@@ -56,6 +56,8 @@ export function planStep(rules: SeriesRules, position: SeriesPosition, now: numb
   const horizon = Math.min(now, endAt) + 1;
   const step: SeriesStep = { slots: [], missed: 0, overlapped: 0 };
   let { slot, owedUntil } = position;
+  // A scheduler that does not know `bothDays` may have left it on a day that matches only one.
+  if (rules.bothDays) slot = timetable.first(slot);
 
   // Lateness within the grace is a busy machine or a change of leader. Only more than that is downtime.
   const lateness = now - position.dueAt;

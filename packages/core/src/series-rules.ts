@@ -1,6 +1,6 @@
 import { toEpochMillis } from './duration.js';
 import type { Recurrence, SeriesOptions } from './producer.js';
-import { toPeriod, type Period } from './recurrence.js';
+import { toPeriod, toStoredPeriod, type Period } from './recurrence.js';
 import { checkChoice, checkInteger, invalid } from './validate.js';
 
 /** When a series runs. It is plain data, and is stored as JSON. */
@@ -26,6 +26,10 @@ export const RUN_OPTIONS = [
 ];
 
 export function toSeriesRules(recurrence: Recurrence, options: SeriesOptions): SeriesRules {
+  return withOptions(toPeriod(recurrence), options);
+}
+
+function withOptions(period: Period, options: SeriesOptions): SeriesRules {
   const { overlap = 'skip', catchUp = 'once', limit } = options;
   const startAt = options.startAt === undefined ? undefined : toEpochMillis(options.startAt, 'startAt');
   const endAt = options.endAt === undefined ? undefined : toEpochMillis(options.endAt, 'endAt');
@@ -34,7 +38,7 @@ export function toSeriesRules(recurrence: Recurrence, options: SeriesOptions): S
     throw invalid('catchUp', `'once', 'none' or a whole number of slots`, catchUp);
   }
   return {
-    ...toPeriod(recurrence),
+    ...period,
     overlap: checkChoice(overlap, ['skip', 'allow', 'queue'], 'overlap'),
     catchUp,
     startAt,
@@ -46,7 +50,6 @@ export function toSeriesRules(recurrence: Recurrence, options: SeriesOptions): S
 /** Throws if `text` is not what `toSeriesRules` made. */
 export function parseSeriesRules(text: string): SeriesRules {
   const stored = JSON.parse(text) as SeriesRules;
-  const { every, cron, timezone } = stored;
   const [startAt, endAt] = [stored.startAt, stored.endAt].map((at) => (at === undefined ? at : new Date(at)));
-  return toSeriesRules({ every, cron, timezone } as Recurrence, { ...stored, startAt, endAt });
+  return withOptions(toStoredPeriod(stored), { ...stored, startAt, endAt });
 }
