@@ -2,6 +2,7 @@ import { BrokenInstallation, derivedId, messageOf, parseSeriesRules, planStep, t
 import type { Engine } from '../engine.js';
 import type { Shard } from '../layout.js';
 import { pairs } from '../script.js';
+import { findEndedTasks, idsOf, type MovedTasks } from './moved.js';
 import { dueKey, OVERDUE_AFTER, scheduleScript, type StoredSchedule } from './record.js';
 
 /** What one pass over a shard's due schedules did. Times are on Redis's clock. */
@@ -18,9 +19,9 @@ export interface SchedulePass {
 }
 
 type DueField = 'revision' | 'rules' | 'slot' | 'dueAt' | 'owedUntil' | 'runs' | 'lastRunAt';
-type DueSchedule = StoredSchedule<DueField> & { busy: boolean; size: number };
+type DueSchedule = StoredSchedule<DueField> & { busy: boolean; size: number; moved: MovedTasks };
 type Plan = { id: string; revision?: string } & (
-  (SeriesStep & { taskIds: string[]; skipped: number }) | { error: string }
+  (SeriesStep & { taskIds: string[]; skipped: number; ended: string[] }) | { error: string }
 );
 type Clock = Pick<SchedulePass, 'now' | 'nextDueAt'>;
 
@@ -45,15 +46,22 @@ export async function advanceSchedules(
   const { due, overdue, ...seen } = await engine.run(readDue, shard, {
     count: String(SCHEDULES_PER_PASS),
     overdueAfter: OVERDUE_AFTER,
+    isSharded: shard.count > 1,
   });
   onOverdue?.(overdue);
   if (due.length === 0) return { ...seen, steps: [], damaged: [], isFull: false };
 
+  const ended = await findEndedTasks(
+    engine,
+    shard,
+    due.flatMap(({ moved }) => moved),
+  );
   const plans: Plan[] = [];
   let bytes = 0;
   for (const schedule of due) {
     const taskSize = schedule.size + BYTES_PER_TASK;
-    const plan = toPlan(shard, schedule, seen.now, Math.min(MAX_SLOTS_PER_STEP, Math.ceil(BYTES_PER_PASS / taskSize)));
+    const maxSlots = Math.min(MAX_SLOTS_PER_STEP, Math.ceil(BYTES_PER_PASS / taskSize));
+    const plan = toPlan(shard, schedule, ended, seen.now, maxSlots);
     plans.push(plan);
     if ('slots' in plan && (bytes += plan.slots.length * taskSize) >= BYTES_PER_PASS) break;
   }
@@ -68,8 +76,11 @@ export async function hasSchedules(engine: Engine, shard: Shard): Promise<boolea
   return (await engine.connection.send((client) => client.exists(dueKey(shard)))) === 1;
 }
 
-function toPlan(shard: Shard, schedule: DueSchedule, now: number, maxSlots: number): Plan {
-  const { id, revision, busy } = schedule;
+function toPlan(shard: Shard, schedule: DueSchedule, endedElsewhere: Set<string>, now: number, maxSlots: number): Plan {
+  const { id, revision } = schedule;
+  const moved = idsOf(schedule.moved);
+  const ended = moved.filter((taskId) => endedElsewhere.has(taskId));
+  const busy = schedule.busy || ended.length < moved.length;
   try {
     if (schedule.rules === undefined) throw new Error('it is missing');
     const position = {
@@ -82,7 +93,7 @@ function toPlan(shard: Shard, schedule: DueSchedule, now: number, maxSlots: numb
     };
     const step = planStep(parseSeriesRules(schedule.rules), position, now, maxSlots);
     const taskIds = step.slots.map((slot) => derivedId(shard.idSuffix, `${id} ${slot}`));
-    return { id, revision, ...step, taskIds, skipped: step.missed + step.overlapped };
+    return { id, revision, ...step, taskIds, ended, skipped: step.missed + step.overlapped };
   } catch (error) {
     if (error instanceof BrokenInstallation) throw error;
     return { id, revision, error: `Its record cannot be read: ${messageOf(error)}` };

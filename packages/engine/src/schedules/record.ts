@@ -70,7 +70,11 @@ export function toScheduleInfo(shard: Shard, stored: StoredSchedule<(typeof INFO
       return undefined;
     }
   };
-  const rules: Partial<SeriesRules> = orDamaged(() => parseSeriesRules(stored.rules ?? '')) ?? {};
+  const {
+    written,
+    bothDays: _,
+    ...rules
+  }: Partial<SeriesRules> = orDamaged(() => parseSeriesRules(stored.rules ?? '')) ?? {};
   const input = orDamaged(() => decode(stored.data ?? ''));
   const meta = orDamaged(() => decode(readOptions(stored.options ?? '{}', false).meta ?? '') as Meta | undefined);
   const runs = Number(stored.runs) || 0;
@@ -80,6 +84,7 @@ export function toScheduleInfo(shard: Shard, stored: StoredSchedule<(typeof INFO
     overlap: 'skip',
     catchUp: 'once',
     ...rules,
+    cron: written ?? rules.cron,
     id: stored.id,
     name: stored.name || undefined,
     queue: shard.queue,

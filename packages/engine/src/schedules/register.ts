@@ -1,12 +1,15 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { checkName, checkOptions, derivedId, DroverError, firstSlot, idSuffix, shardOf, startsNow } from '@drover/core';
-import { SERIES_OPTIONS, RUN_OPTIONS, toSeriesRules } from '@drover/core';
+import { SERIES_OPTIONS, RUN_OPTIONS, slotFrom, toSeriesRules } from '@drover/core';
 import type { QueueRef, Recurrence, SeriesOptions, SeriesRules, TaskRef } from '@drover/core';
 import type { Engine } from '../engine.js';
 import type { Shard, StoredQueue } from '../layout.js';
-import { toStoreArguments, type NewTask } from '../new-task.js';
+import { splitGroupedKey, toStoreArguments, type NewTask } from '../new-task.js';
 import { prepareTask } from '../prepare-task.js';
-import { readSchedules, scheduleScript } from './record.js';
+import { readOptions } from '../stored-options.js';
+import { digestOf, identityOf, isSameData, periodOf, sortedJson, twinDigestOf, type SeriesKey } from './identity.js';
+import { readSchedules, scheduleScript, type StoredSchedule } from './record.js';
+import { findTwin } from './twins.js';
 
 /** A checked series that is ready to be stored. */
 export interface NewSeries {
@@ -16,7 +19,10 @@ export interface NewSeries {
   task: NewTask;
 }
 
-const put = scheduleScript('put');
+const FOUND_FIELDS = ['digest', 'startAt', 'declared', 'endedAt', 'rules', 'period', 'slot', 'extra'] as const;
+type Found = StoredSchedule<(typeof FOUND_FIELDS)[number]> & { shard: Shard };
+
+const put = scheduleScript<boolean>('put');
 const REPLICA_PATIENCE = 2000;
 
 export async function prepareSeries(
@@ -41,33 +47,60 @@ export async function registerSeries(
   series: NewSeries,
   { declared = false, replicas = 0 } = {},
 ): Promise<string> {
-  const { rules } = series;
-  const identity = identityOf(series);
   const queue = await engine.queues.resolve(series.queue);
-  const { now, found } = await findSeries(engine, queue, identity);
-  const shard = chooseShard(queue, series, identity, found?.shard);
-  const id = seriesId(shard, identity);
-  const fields = toFields(id, series);
+  for (;;) {
+    const id = await tryToRegister(engine, queue, series, declared, replicas);
+    if (id) return id;
+  }
+}
 
-  const isAsStored = found?.digest === fields.digest && found.startAt === fields.startAt && !found.error;
+/** Two series of a queue are one if this is the same. */
+export function seriesIdentity(series: NewSeries): string {
+  const key = keyOf(series);
+  return twinDigestOf(key) || identityOf(key);
+}
+
+/** Returns nothing if another process came between the reading and the writing. */
+async function tryToRegister(
+  engine: Engine,
+  queue: StoredQueue,
+  series: NewSeries,
+  declared: boolean,
+  replicas: number,
+) {
+  const { rules } = series;
+  const key = keyOf(series);
+  const [identity, twinDigest] = [identityOf(key), twinDigestOf(key)];
+  const { now, found: itself } = await findSeries(engine, queue, identity);
+  const twin = !itself && twinDigest ? await findTwin(engine, queue, twinDigest) : undefined;
+  const found = twin ? (await readSeries(engine, twin.shard, twin.id)).found : itself;
+
+  // Twins meet in one shard, where only the first is stored.
+  const wanted = queue.shards[shardOf(series.task.key ?? (twinDigest || identity), queue.shards.length)] as Shard;
+  const shard = found?.shard ?? wanted;
+  const id = found?.id ?? seriesId(shard, identity);
+  let task = found && shard !== wanted ? awayFromItsKey(series.task, found) : series.task;
+  if (found && (twin || found.endedAt)) task = await inStoredOrder(engine, task, found);
+  const fields = { ...toFields(id, { ...series, task }), twinDigest };
+
+  const reworded = found && rewording(rules, found, fields);
+  const isAsStored = found?.digest === fields.digest && found.startAt === fields.startAt && !found.error && !reworded;
   if (isAsStored && Boolean(found.declared) === declared && replicas === 0) return id;
   // If Redis has lost the queue's entry, no scheduler would look here.
   if (!found) await engine.queues.register(series.queue);
 
   // `new Date()` on a machine whose clock is a little ahead of Redis's still means "now".
   const meansNow = startsNow(rules, now) || startsNow(rules, Date.now());
-  const args = { id, fields, declared, first: firstSlot(rules, now), startsNow: meansNow };
-  await engine.connection.send(async (client) => {
+  const args = { id, fields, declared, first: firstSlot(rules, now), startsNow: meansNow, reworded };
+  const isStored = await engine.connection.send(async (client) => {
     if (replicas === 0) return put.run(client, shard, args);
-    const [, copies] = await put.runAndWait(client, shard, args, replicas, REPLICA_PATIENCE);
-    if (copies >= replicas) return undefined;
+    const [reply, copies] = await put.runAndWait(client, shard, args, replicas, REPLICA_PATIENCE);
+    if (!reply || copies >= replicas) return reply;
     const message = `The series reached the primary but only ${copies} of ${replicas} replicas. Register it again.`;
     throw new DroverError('OUTCOME_UNKNOWN', message);
   });
-  return id;
+  return isStored ? id : undefined;
 }
-
-export const namedIdentity = (name: string) => `name\n${name}`;
 
 function seriesId(shard: Shard, identity: string): string {
   return derivedId(idSuffix(shard.queue, shard.index, 'series'), identity);
@@ -75,14 +108,13 @@ function seriesId(shard: Shard, identity: string): string {
 
 /** A series with a key lives in that key's shard, so its identity alone does not say where it is. */
 export async function findSeries(engine: Engine, queue: StoredQueue, identity: string) {
-  const replies = await Promise.all(
-    queue.shards.map(async (shard) => {
-      const ids = [seriesId(shard, identity)];
-      const { now, schedules } = await readSchedules(engine, shard, ['digest', 'startAt', 'declared'], { ids });
-      return { now, found: schedules[0] && { ...schedules[0], shard } };
-    }),
-  );
+  const replies = await Promise.all(queue.shards.map((shard) => readSeries(engine, shard, seriesId(shard, identity))));
   return replies.find(({ found }) => found) ?? (replies[0] as (typeof replies)[number]);
+}
+
+async function readSeries(engine: Engine, shard: Shard, id: string): Promise<{ now: number; found?: Found }> {
+  const { now, schedules } = await readSchedules(engine, shard, FOUND_FIELDS, { ids: [id] });
+  return { now, found: schedules[0] && { ...schedules[0], shard } };
 }
 
 /** A value that changes when the shard loses its data, and only then. */
@@ -95,26 +127,51 @@ export async function shardEpoch({ connection }: Engine, shard: Shard): Promise<
   );
 }
 
-function chooseShard({ name, shards }: StoredQueue, { task }: NewSeries, identity: string, current?: Shard): Shard {
-  const wanted = shards[shardOf(task.key ?? identity, shards.length)] ?? shards[0];
-  if (!current || current === wanted || task.key === undefined) return current ?? wanted;
-  const message = `The series' new key belongs to another shard of queue "${name}" than the series. Dequeue it first, or give it a new name.`;
+/** A series cannot leave its shard. Its tasks can: a worker moves those whose key has no group yet. */
+function awayFromItsKey(task: NewTask, { extra = '', shard }: Found): NewTask {
+  if (task.key === undefined) return task;
+  const { key, rawKey } = orUndefined(() => (JSON.parse(extra) as { links: Record<string, string> }).links) ?? {};
+  const storedKey = key === undefined ? rawKey : splitGroupedKey(key).key;
+  if ((storedKey ?? task.key) === task.key) return { ...task, keyLimits: undefined };
+  const message = `The series' new key belongs to another shard of queue "${shard.queue}" than the series. Dequeue it first, or give it a new name.`;
   throw new DroverError('CONFLICT', message);
 }
 
-function identityOf({ name, rules, task }: NewSeries): string {
-  return name === undefined ? `task\n${task.name}\n${periodOf(rules)}\n${canonical(task.data)}` : namedIdentity(name);
+/** An input or `meta` that differs only in its order is no change, and must not begin an ended series again. */
+async function inStoredOrder(engine: Engine, task: NewTask, { id, shard }: Found): Promise<NewTask> {
+  const [stored] = (await readSchedules(engine, shard, ['data', 'options'], { ids: [id] })).schedules;
+  const prefer = (kept: string | undefined, given = '') =>
+    kept !== undefined && orUndefined(() => isSameData(kept, given)) ? kept : undefined;
+  const meta = orUndefined(() => readOptions(stored?.options ?? '{}', false).meta);
+  return { ...task, data: prefer(stored?.data, task.data) ?? task.data, meta: prefer(meta, task.meta) ?? task.meta };
 }
 
-function periodOf({ every, cron, timezone }: SeriesRules): string {
-  return every === undefined ? `${cron} ${timezone}` : String(every);
+/** Where its next run goes, if the same cron was stored by a release that gave it more days. */
+function rewording(rules: SeriesRules, { rules: stored = '', slot, period }: Found, fields: { period: string }) {
+  if (rules.written === undefined || slot === undefined || period !== fields.period) return undefined;
+  if (orUndefined(() => (JSON.parse(stored) as SeriesRules).written) !== undefined) return undefined;
+  return Number(slot) > 0 ? { from: slot, to: slotFrom(rules, 0, Number(slot)) } : undefined;
+}
+
+/** Registering again is how a damaged record is mended, so it must not trip over one. */
+function orUndefined<Value>(read: () => Value): Value | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}
+
+function keyOf({ name, rules, task }: NewSeries): SeriesKey {
+  return { name, task: task.name, period: periodOf(rules), data: task.data };
 }
 
 function toFields(id: string, { name = '', rules, task: newTask }: NewSeries) {
   const [task, data, options, priority, links] = toStoreArguments({ ...newTask, series: id });
   const extra = JSON.stringify(links);
-  // put.lua judges startAt by itself.
-  const definition = [task, canonical(data), options, priority, extra, { ...rules, startAt: undefined }];
+  // put.lua judges startAt by itself. The cron counts as it was written, so that all releases see the same definition.
+  const { written, bothDays: _, ...given } = rules;
+  const timing = { ...given, ...(written && { cron: written }), startAt: undefined };
   return {
     label: `${name || task}\n${id}`,
     name,
@@ -126,15 +183,6 @@ function toFields(id: string, { name = '', rules, task: newTask }: NewSeries) {
     options,
     priority,
     extra,
-    digest: createHash('sha256').update(JSON.stringify(definition)).digest('base64url').slice(0, 22),
+    digest: digestOf([task, sortedJson(data), options, priority, extra, timing]),
   };
-}
-
-/** The order in which an input's properties were written does not make it another input. */
-function canonical(data: string): string {
-  const sorted = (_: string, value: unknown) =>
-    typeof value === 'object' && value !== null && !Array.isArray(value)
-      ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
-      : value;
-  return data && JSON.stringify(JSON.parse(data, sorted));
 }

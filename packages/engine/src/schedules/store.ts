@@ -11,9 +11,11 @@ import {
 } from '@drover/core';
 import type { Engine } from '../engine.js';
 import type { Shard, StoredQueue } from '../layout.js';
+import { namedIdentity } from './identity.js';
+import { cancelMovedTasks, idsOf, type MovedTasks } from './moved.js';
 import { dueKey, INFO_FIELDS, OVERDUE_AFTER, readSchedules, scheduleScript, toScheduleInfo } from './record.js';
 import type { ScheduleInfo } from './record.js';
-import { findSeries, namedIdentity } from './register.js';
+import { findSeries } from './register.js';
 
 export interface ScheduleCounts {
   queue: string;
@@ -30,7 +32,7 @@ type Removal = { outcome: 'cancelled' | 'finished' | 'not-found'; cancelled: num
 const pause = scheduleScript<boolean>('pause');
 const resume = scheduleScript<boolean>('resume');
 const runNow = scheduleScript<'done' | 'not-found' | 'damaged'>('run-now');
-const remove = scheduleScript<Removal & { hasMore?: true }>('remove');
+const remove = scheduleScript<Removal & { hasMore?: true; moved?: MovedTasks }>('remove');
 const count = scheduleScript<Omit<ScheduleCounts, 'queue'>>('count');
 
 const READ_AT_ONCE = 200;
@@ -143,9 +145,10 @@ export class ScheduleStore {
 
   private async removeFrom(shard: Shard, id: string): Promise<Removal> {
     const args = { id, count: CANCELLED_AT_ONCE, request: randomUUID(), remember: this.resendWindow };
-    for (let cancelled = 0; ;) {
-      const { hasMore, ...step } = await this.engine.run(remove, shard, args);
-      cancelled += step.cancelled;
+    for (let cancelled = 0, followed: string[] = []; ;) {
+      const { hasMore, moved = [], ...step } = await this.engine.run(remove, shard, { ...args, followed });
+      cancelled += step.cancelled + (await cancelMovedTasks(this.engine, shard, moved));
+      followed = idsOf(moved);
       if (!hasMore) return { outcome: cancelled > 0 ? 'cancelled' : step.outcome, cancelled };
     }
   }

@@ -2,7 +2,8 @@
 -- Carries out the plans for schedules that due.lua gave. A plan counts only if nothing has touched its schedule since,
 -- and its tasks and its advance are one write: that is why a slot makes one task, whoever else is doing the same.
 --
--- args.plans   each { id, revision, slots, taskIds, skipped, next }, or { id, revision, error } for an unreadable one
+-- args.plans   each { id, revision, slots, taskIds, skipped, next, ended = moved tasks to forget }, or
+--              { id, revision, error } for an unreadable one
 -- Returns { now, nextDueAt, applied = the positions of the plans carried out, damaged = { id, why, … } of new damage }.
 --@use ./run
 local RETRY_DAMAGED_AFTER = 60000
@@ -27,6 +28,7 @@ local function carryOut(plan, schedule)
   call('HSET', scheduleKey(plan.id), 'revision', nextRevision(schedule),
     'runs', integer((tonumber(schedule.runs) or 0) + #plan.slots),
     'skipped', integer((tonumber(schedule.skipped) or 0) + plan.skipped))
+  callMany('HDEL', movedKey(plan.id), plan.ended)
   moveTo(plan.id, schedule, plan.next)
   if anyDamaged then call('HDEL', errorsKey, plan.id) end
 end

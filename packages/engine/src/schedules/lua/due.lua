@@ -12,6 +12,18 @@ local function isBusy(id, lastTaskId)
   return false
 end
 
+-- Some of its tasks that have left for another shard, each followed by that shard's number.
+local function sampleMoved(id)
+  local sample, moved = redis.pcall('HRANDFIELD', movedKey(id), '10', 'WITHVALUES'), {}
+  for at = 1, #sample, 2 do
+    if not isUnfinished(sample[at]) then
+      moved[#moved + 1] = sample[at]
+      moved[#moved + 1] = sample[at + 1]
+    end
+  end
+  return moved
+end
+
 local first = nextDueAt()
 if not first or first > now then return reply({ now = now, due = {}, nextDueAt = first, overdue = 0 }) end
 
@@ -21,6 +33,7 @@ for at = 1, #scored, 2 do
   local id = scored[at]
   local schedule = readSchedule(id, FIELDS)
   schedule.id, schedule.dueAt, schedule.busy = id, scored[at + 1], isBusy(id, schedule.lastTaskId)
+  schedule.moved = args.isSharded and sampleMoved(id) or {}
   schedule.size = schedule.rules and call('HSTRLEN', scheduleKey(id), 'data') or 0
   -- Its score is only when to try it again. The time that it was out counts as downtime.
   if anyDamaged and call('HEXISTS', errorsKey, id) == 1 then schedule.dueAt = schedule.slot end

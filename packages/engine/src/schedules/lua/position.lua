@@ -22,9 +22,9 @@ local function moveTo(id, schedule, next)
   -- Workers would register a declared one anew at every start.
   if schedule.declared then return call('ZADD', dueKey, '+inf', id) end
   call('ZREM', dueKey, id)
-  call('ZREM', listKey, schedule.label or '')
+  removeFromList(schedule.label)
   call('PEXPIRE', key, ENDED_KEPT)
-  call('PEXPIRE', openTasksKey(id), ENDED_KEPT)
+  for _, companion in ipairs(companionsOf(id)) do call('PEXPIRE', companion, ENDED_KEPT) end
 end
 
 -- The leader sleeps until the first due time that it knows of.

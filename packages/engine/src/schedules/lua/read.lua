@@ -2,12 +2,10 @@
 -- Reads the fields args.fields of the schedules args.ids, or of args.count schedules after the label args.after.
 -- Returns { now, schedules }. Each has its id, its fields and its `error`; one that does not exist is left out.
 --@use ./schedule
-local ID_LENGTH = 36
-
-local labels = args.ids or call('ZRANGE', listKey, args.after and '(' .. args.after or '-', '+', 'BYLEX', 'LIMIT', '0', args.count)
+local labels = args.ids or labelsAfter(args.after, args.count)
 local schedules = {}
 for _, label in ipairs(labels) do
-  local id = string.sub(label, -ID_LENGTH)
+  local id = idOfLabel(label)
   local schedule = readSchedule(id, args.fields)
   local hasDueTime = call('ZSCORE', dueKey, id)
   if next(schedule) or hasDueTime then

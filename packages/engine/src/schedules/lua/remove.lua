@@ -2,10 +2,9 @@
 -- Cancels the tasks of schedule args.id that have not started, up to args.count of them, and removes it with the last.
 -- Until then it stands as it was, so a caller that dies halfway leaves nothing that another call cannot find.
 -- A repeat of args.request within args.remember gets the first answer.
--- Returns { outcome, cancelled = how many, hasMore }. The outcome is 'cancelled', 'finished' if it had ended and nothing
--- was cancelled, or 'not-found'.
---@use ./schedule
---@use withdraw
+-- Returns { outcome, cancelled = how many, hasMore, moved }. The outcome is 'cancelled', 'finished' if it had ended and
+-- nothing was cancelled, or 'not-found'. The caller cancels the `moved` tasks, and passes their ids as args.followed.
+--@use ./unstarted
 local id = args.id
 local receiptKey = own .. 'schedule-request:' .. args.request
 local receipt = call('GET', receiptKey)
@@ -18,18 +17,18 @@ local schedule = readSchedule(id, { 'label', 'endedAt', 'lastTaskId' })
 local taskIds = redis.pcall('LPOP', openTasksKey(id), args.count) or {}
 local hasMore = #taskIds == tonumber(args.count)
 if not hasMore then taskIds[#taskIds + 1] = schedule.lastTaskId end
-local cancelled = 0
-for _, taskId in ipairs(taskIds) do
-  local task = isUnfinished(taskId) and readEnding(taskId)
-  if task and task.started == 0 and cancelTask(taskId) == 'cancelled' then cancelled = cancelled + 1 end
-end
+local cancelled = cancelUnstarted(taskIds)
 local outcome = schedule.endedAt and cancelled == 0 and 'finished' or 'cancelled'
-if hasMore then return reply({ outcome = outcome, cancelled = cancelled, hasMore = true }) end
+callMany('HDEL', movedKey(id), args.followed)
+local moved = call('HRANDFIELD', movedKey(id), args.count, 'WITHVALUES')
+if hasMore or moved[1] then return reply({ outcome = outcome, cancelled = cancelled, hasMore = true, moved = moved }) end
 
-call('DEL', scheduleKey(id), openTasksKey(id))
+call('DEL', unpack(companionsOf(id)))
+call('DEL', scheduleKey(id))
 call('ZREM', dueKey, id)
 call('HDEL', errorsKey, id)
-if call('EXISTS', dueKey) == 0 then call('UNLINK', listKey) else call('ZREM', listKey, schedule.label or '') end
+if call('EXISTS', dueKey) == 0 then call('UNLINK', labelsKey) end
+removeFromList(schedule.label)
 local answer = { outcome = outcome, cancelled = cancelled }
 call('SET', receiptKey, cjson.encode(answer), 'PX', args.remember)
 return reply(answer)

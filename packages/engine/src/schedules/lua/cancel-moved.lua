@@ -1,0 +1,4 @@
+#!lua flags=allow-oom
+-- Cancels those of the tasks args.ids, of a series in another shard, that have not started. Returns how many.
+--@use ./unstarted
+return reply(cancelUnstarted(args.ids))

@@ -1,0 +1,4 @@
+#!lua flags=no-writes
+-- Returns the id of the schedule whose `twinDigest` is args.digest, or false.
+--@use ./schedule
+return reply(findTwin(args.digest) or false)
