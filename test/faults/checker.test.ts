@@ -3,10 +3,12 @@ import { range } from '../topologies/clients.js';
 import { useRedis } from '../support/redis.js';
 import { check, type Evidence } from './harness/checker.js';
 import type { Harm } from './harness/faults.js';
-import type { Entry, Kind, Line } from './harness/ledger.js';
+import { effectsOf, firstNumber, isUndone, keyOf, kindOf, type Kind, type Lane } from './harness/kinds.js';
+import type { Entry, Line } from './harness/ledger.js';
 import { findLeftovers } from './harness/leftovers.js';
 import type { Totals } from './harness/totals.js';
-import { effectsOf, isUndone, keyOf, kindOf } from './harness/workload.js';
+import type { End } from './harness/undo-rule.js';
+import { RATE } from './harness/workload.js';
 
 const redis = useRedis();
 const numbers = (kind: Kind) => range(8000).filter((n) => kindOf(n) === kind);
@@ -23,7 +25,14 @@ const fault = (harm: Harm, from = 0, to = 100) => ({ faults: [{ name: 'fault', f
 const counts = (totals: Totals) => ({ totals });
 
 async function broken(lines: Line[], evidence: Partial<Evidence> = {}) {
-  const usual = { faults: [], lease: 10, totals: { 'main completed': 1 }, buried: new Set<number>() };
+  const usual: Evidence = {
+    faults: [],
+    lease: 10,
+    totals: { 'main completed': 1 },
+    buried: new Set(),
+    ends: new Map(),
+    heldTo: 'current',
+  };
   const { violations } = await check(lines, { ...usual, ...evidence });
   return [...new Set(violations.map(([rule]) => rule))];
 }
@@ -33,7 +42,7 @@ const rerun = [sent(n), began(n, 50), ...ran(n, 200, 'b')];
 const [before, after] = numbers('ordered').filter((one) => keyOf(one) === keyOf(first('ordered'))) as [number, number];
 const flow = numbers('workflow').find((one) => !isUndone(one))!;
 const undone = numbers('workflow').find(isUndone)!;
-const effects = (steps: string[], of = flow) => steps.map((step, at) => line(at, 'a', 'effect', of, step));
+const effects = (steps: string[], of = flow) => steps.map((step, at) => line(at, 'a', 'effect', of, step, ''));
 const [none, oneFlow] = [counts({}), counts({ 'flows completed': 1 })];
 const doomed = ran(first('doomed'), 1).slice(0, 2);
 const dequeued = (outcome: string) => [line(0, 'p', 'dequeued', first('cancelled'), outcome)];
@@ -47,6 +56,29 @@ const cutOff = (from: number, to: number) => ({
   ...fault({ takesLeases: 'a' }, from, to),
   ...counts({ 'main completed': 2 }),
 });
+
+const saga = first('saga');
+const ended = (state: End['state'], ...notUndone: string[]) => ({
+  ends: new Map([[saga, { state, notUndone }]]),
+  ...counts({ [`sagas ${state}`]: 1 }),
+});
+const oneSaga = counts({ 'sagas completed': 1 });
+const onTicket = (step: string, ticket: string) => line(0, 'a', 'effect', saga, step, ticket);
+
+/** Tasks of a lane that Redis let start at these times, and that all reached their handlers at once. */
+const granted = (lane: Lane, times: number[], step = 1) =>
+  times.flatMap((time, index) => {
+    const one = firstNumber(1, lane) + index * step;
+    return ran(one, 1).toSpliced(1, 0, line(2, 'a', 'granted', one, one, time));
+  });
+const burst = (time: number, count = RATE.max) => Array<number>(count).fill(time);
+const atTheEdge = [0, ...burst(RATE.per - 1, RATE.max - 1), ...burst(RATE.per)];
+const rated = (count: number) => counts({ 'rated completed': count });
+const keyed = counts({ 'keyed completed': 2 * RATE.max });
+
+const awaited = (one: number, outcome: string) => [sent(one), ...ran(one, 1), line(9, 'p', 'awaited', one, outcome)];
+const bulk = awaited(firstNumber(1, 'bulk'), 'NOT_FOUND');
+const oneBulk = counts({ 'bulk completed': 1 });
 
 test.for<[string, Line[], Partial<Evidence>, string[]]>([
   ['a task that ran once', [sent(n), ...ran(n, 1)], {}, []],
@@ -122,8 +154,47 @@ test.for<[string, Line[], Partial<Evidence>, string[]]>([
   ['a workflow that was undone', effects(effectsOf(undone), undone), counts({ 'flows failed': 1 }), []],
   ['a workflow whose end Redis does not have', effects(effectsOf(flow)), none, ['lost']],
   ['a workflow that ended twice', effects(effectsOf(flow)), counts({ 'flows completed': 2 }), ['twice']],
-  ['a workflow that stopped short', effects(effectsOf(flow).slice(0, -1)), oneFlow, ['effects']],
+  ['a workflow that stopped short', effects(effectsOf(flow).slice(0, -1)), oneFlow, ['standing', 'effects']],
   ['a step that ran twice', effects(['reserve', ...effectsOf(flow)]), oneFlow, ['rerun']],
+  ['a saga that completed', effects(['charge', 'pack', 'confirm'], saga), oneSaga, []],
+  ['a saga that was undone', effects(['charge', 'pack', 'unpack', 'refund'], saga), ended('cancelled'), []],
+  ['a saga that lists what it left', effects(['charge', 'pack', 'unpack'], saga), ended('failed', 'charge: no'), []],
+  ['a saga that lists only a part', effects(['charge', 'pack'], saga), ended('failed', 'charge: no'), ['standing']],
+  ['a saga that failed and says nothing', effects(['charge'], saga), ended('failed'), ['standing']],
+  ['the same after its last step', effects(['charge', 'confirm'], saga), ended('failed'), ['standing']],
+  ['the same once retention has removed it', effects(['charge'], saga), counts({ 'sagas failed': 1 }), ['standing']],
+  [
+    'the same when it was buried',
+    effects(['charge'], saga),
+    { ...ended('failed'), buried: new Set([saga]) },
+    ['standing'],
+  ],
+  ['the same after a failover', effects(['charge'], saga), { ...ended('failed'), ...fault({ rollsBack: true }) }, []],
+  ['a refund of another ticket', [onTicket('charge', 'x'), onTicket('refund', 'y')], ended('failed'), ['standing']],
+  [
+    'a saga that completed with another ticket',
+    [onTicket('charge', 'x'), onTicket('confirm', 'y')],
+    oneSaga,
+    ['standing'],
+  ],
+  ['a saga that never started', [sent(saga)], none, ['lost']],
+  ['a queue at its rate', granted('rated', [...burst(0), ...burst(RATE.per)]), rated(2 * RATE.max), []],
+  ['one start too many', granted('rated', [...burst(0), RATE.per - 1]), rated(RATE.max + 1), ['rate']],
+  ["a burst at a window's edge", granted('rated', atTheEdge), rated(2 * RATE.max), ['rate']],
+  ['the same of the first release', granted('rated', atTheEdge), { ...rated(2 * RATE.max), heldTo: 'first' }, []],
+  [
+    'more than that allowed',
+    granted('rated', burst(0, 2 * RATE.max + 1)),
+    { ...rated(2 * RATE.max + 1), heldTo: 'first' },
+    ['rate'],
+  ],
+  ['two keys, each at its rate', granted('keyRated', burst(0, 2 * RATE.max)), keyed, []],
+  ['one key at twice its rate', granted('keyRated', burst(0, 2 * RATE.max), 2), keyed, ['rate']],
+  ['a result that arrived', awaited(n, 'arrived'), {}, []],
+  ['a result that did not, whatever the fault', awaited(n, 'TIMEOUT'), fault({ takesLeases: 'all' }), ['awaited']],
+  ['a result that default retention dropped', bulk, oneBulk, ['awaited']],
+  ['the same in a full Redis', bulk, { ...oneBulk, ...fault({ fillsRedis: true }) }, []],
+  ['a damaged input', [...ran(n, 1), line(2, 'a', 'damaged', n, 'input')], {}, ['damaged']],
 ])('the checker judges %s', async ([, lines, evidence, rules]) => {
   expect(await broken(lines, evidence)).toEqual(rules);
 });
@@ -137,6 +208,6 @@ test('the checker finds keys that retention does not explain', async () => {
     .zadd('d:own:{q}:held:key', 1, 'x')
     .set('d:own:{q}:receipt:1', 1, 'EX', 600)
     .exec();
-  expect((await findLeftovers(redis.client, 1)).sort()).toEqual(['d:own:{q}:held:key', 'd:{q}:forgotten']);
-  expect(await findLeftovers(redis.client, 0)).toContain('d:{q}:completed');
+  expect((await findLeftovers(redis.client, () => 1)).sort()).toEqual(['d:own:{q}:held:key', 'd:{q}:forgotten']);
+  expect(await findLeftovers(redis.client, () => 0)).toContain('d:{q}:completed');
 });

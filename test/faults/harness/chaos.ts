@@ -1,20 +1,25 @@
-import { createHash } from 'node:crypto';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { createAdmin, type Admin } from 'drovermq';
+import type { Admin } from 'drovermq';
 import type { Redis } from 'ioredis';
 import { infoOf, until } from '../../topologies/deployment.js';
-import { check, TICK, type Fault, type Violation } from './checker.js';
+import { check, type Fault, type Violation } from './checker.js';
+import { findBuried, readEnds } from './ends.js';
 import { processFaults, type Faults, type Stage } from './faults.js';
 import { Fleet } from './fleet.js';
+import { kindOf, LANES, type Lane } from './kinds.js';
 import { now, readLedger } from './ledger.js';
 import { findLeftovers } from './leftovers.js';
-import type { Orders, Role } from './member.js';
+import type { Role } from './member.js';
+import { checkPlants, type Plant } from './plants.js';
+import { buildFirstRelease, loadRelease, type Release } from './releases.js';
+import { rolloutSteps } from './rollout.js';
+import { seeded } from './seeded.js';
 import { readTotals } from './totals.js';
 import { LONG_OUTAGE, openVenue, type Topology } from './venue.js';
-import { defineWorkload, kindOf, PERIOD, type Input } from './workload.js';
+import { defineWorkload, KEPT, PERIOD } from './workload.js';
 
 export interface Plan {
   seed: number;
@@ -34,7 +39,15 @@ export interface Plan {
   /** How many tasks are sent before the workers start. */
   backlog?: number;
   keepFailed?: number;
-  sabotage?: Orders['sabotage'];
+  /** What the client sends. By default, all that can be asked of this topology and release. */
+  lanes?: readonly Lane[];
+  /** Bytes a second that each process's link to a single server carries each way. */
+  bandwidth?: number;
+  /** Milliseconds after which what has not happened is taken to hang. */
+  patience?: number;
+  /** Which release the processes run. A `rolling` fleet goes from the first to the current, one by one, and back. */
+  release?: Release | 'rolling';
+  plants?: Plant[];
   /** Called each second. */
   onSample?: (sample: Sample) => void;
 }
@@ -49,7 +62,7 @@ export interface Sample {
 
 export type Verdict = Awaited<ReturnType<typeof runChaos>>;
 
-const DRAIN_LIMIT = 180_000;
+const PATIENCE = 180_000;
 /** Past this producers wait, so that the faults meet tasks that are moving and not only a growing line. */
 const MAX_BACKLOG = 30_000;
 /** Their entries outlast their tasks until a worker's next sweep. */
@@ -57,17 +70,36 @@ const SWEPT_INDEXES = ['retrying', 'suspended', 'unserved'];
 
 /** Runs a fleet of real processes through a plan's faults, lets it recover, and checks what it wrote down. */
 export async function runChaos(plan: Plan) {
-  const { lease, roles, sabotage = [], keepFailed = 100_000 } = plan;
+  const { seed, lease, roles, plants = [], keepFailed = 100_000, patience = PATIENCE } = plan;
+  const isRolling = plan.release === 'rolling';
+  const release = plan.release === 'rolling' ? 'first' : (plan.release ?? 'current');
+  const heldTo: Release = isRolling ? 'first' : 'current';
+  checkPlants(plants);
+  if (release === 'first') await buildFirstRelease();
+  const drover = await loadRelease(release);
+
   const venue = await openVenue(plan.topology);
-  const { redis, replicas, shards } = venue;
+  const { redis, replicas, shards, proxiedPort } = venue;
   const ledger = mkdtempSync(join(tmpdir(), 'drover-ledger-'));
-  const rate = plan.rate / roles.filter((role) => role === 'producer').length;
-  const fleet = new Fleet({ redis, replicas, shards, keepFailed, ledger, lease, rate, sabotage }, venue.proxiedPort);
-  const admin = createAdmin({ redis, logger: false, timeout: '2m' });
-  const { work, tick } = defineWorkload({ shards, keepFailed });
+  const settings = { shards, keepFailed, heldTo };
+  const traffic = {
+    rate: plan.rate / roles.filter((role) => role === 'producer').length,
+    // BullMQ does not wait for replicas, and the first release kept no outcome past the count.
+    lanes: (plan.lanes ?? LANES).filter(
+      (lane) => !(lane === 'adopted' && replicas > 0) && !(lane === 'bulk' && isRolling),
+    ),
+    bandwidth: proxiedPort ? plan.bandwidth : undefined,
+  };
+  const fleet = new Fleet(
+    { ...settings, ...traffic, seed, redis, replicas, ledger, lease, patience, plants },
+    proxiedPort,
+  );
+  const admin = drover.createAdmin({ redis, logger: false, timeout: '2m' });
+  const { work, tick } = defineWorkload(drover, settings);
   const faults: Fault[] = [];
   const startedAt = now();
   let blockers = 0;
+  let stepsLeft: ReturnType<typeof rolloutSteps> = [];
 
   async function block(millis: number) {
     while (kindOf(++blockers) !== 'plain');
@@ -75,20 +107,24 @@ export async function runChaos(plan: Plan) {
     await until(
       'Redis takes a task',
       () => admin.producer.enqueue(work, input, { id, priority: -1, keepResult: '10m' }),
-      DRAIN_LIMIT,
+      patience,
     );
-    await admin.producer.result(id, { timeout: DRAIN_LIMIT }).catch(() => {});
+    await admin.producer.result(id, { timeout: patience }).catch(() => {});
   }
 
   const isOver = () =>
     fleet.crashes.length > 0 ||
-    (fleet.acknowledged >= plan.tasks && faults.length >= plan.faults && now() - startedAt >= (plan.duration ?? 0));
+    (stepsLeft.length === 0 &&
+      fleet.acknowledged >= plan.tasks &&
+      faults.length >= plan.faults &&
+      now() - startedAt >= (plan.duration ?? 0));
 
   /** Deals its faults like cards, so that each comes up before any comes twice. */
-  async function inflict(lane: string, all: Faults) {
-    const random = seeded(`${plan.seed} ${lane}`);
+  async function inflict(target: string, all: Faults, beforeEach?: () => Promise<void>) {
+    const random = seeded(`${seed} ${target}`);
     let deck = Object.entries(all).filter(([name]) => plan.uses?.(name) ?? true);
     for (let hand: typeof deck = []; !isOver(); await sleep(2 * plan.rest * random())) {
+      await beforeEach?.();
       if (hand.length === 0) hand = [...deck];
       const [name, inject] = hand.splice(Math.floor(random() * hand.length), 1)[0] ?? [];
       if (!name || !inject) continue;
@@ -98,6 +134,12 @@ export async function runChaos(plan: Plan) {
       await inject(stage);
       faults.push({ ...fault, to: now() });
     }
+  }
+
+  /** It takes turns with the faults of processes, since both replace them. */
+  async function rollOn() {
+    await stepsLeft[0]?.();
+    stepsLeft.shift();
   }
 
   async function sample() {
@@ -120,25 +162,27 @@ export async function runChaos(plan: Plan) {
     const hasBacklog = () => fleet.acknowledged >= (plan.backlog ?? 0) || fleet.crashes[0];
     await Promise.all(
       roles.map(async (role) => {
-        if (role === 'worker') await until('there is a backlog', hasBacklog, DRAIN_LIMIT);
-        await fleet.add(role);
+        if (role === 'worker' || role === 'client') await until('there is a backlog', hasBacklog, patience);
+        await fleet.add(role, release);
       }),
     );
-    await Promise.all([inflict('processes', processFaults()), inflict('servers', venue.faults)]);
+    if (isRolling) stepsLeft = rolloutSteps(fleet, seeded(`${seed} rollout`), patience);
+    await Promise.all([inflict('processes', processFaults(), rollOn), inflict('servers', venue.faults)]);
     clearInterval(sampling);
 
-    await fleet.stop('producer');
+    await fleet.stop('producer', 'client');
     const primaries = (await venue.primaries()).map(({ client }) => client);
-    const stuck = await recover(admin, series, primaries);
+    const stuck = await recover(admin, series, primaries, patience);
     await fleet.stop('worker', 'scheduler');
     const elapsed = now() - startedAt;
 
     const totals = await readTotals(primaries);
-    const buried = await findBuried(admin);
-    const { tally, violations } = await check(readLedger(ledger), { faults, lease, totals, buried });
+    const [buried, ends] = [await findBuried(admin), await readEnds(admin)];
+    const { tally, violations } = await check(readLedger(ledger), { faults, lease, totals, buried, ends, heldTo });
     for (const problem of [...stuck, ...fleet.crashes]) violations.push(['stuck', problem]);
+    const mostCompleted = (key: string) => (key.includes('{bulk}') ? KEPT.byDefault : KEPT.usual);
     for (const client of primaries) {
-      for (const key of await findLeftovers(client, 300)) violations.push(['keys', key] satisfies Violation);
+      for (const key of await findLeftovers(client, mostCompleted)) violations.push(['keys', key] satisfies Violation);
     }
     return { tally: { ...tally, buried: buried.size }, violations, faults, logged: fleet.logged, elapsed };
   } finally {
@@ -151,7 +195,7 @@ export async function runChaos(plan: Plan) {
 }
 
 /** Waits for the schedule to catch up and the queues and outboxes to empty, with no help. Returns what did not. */
-async function recover(admin: Admin, series: string, primaries: Redis[]): Promise<string[]> {
+async function recover(admin: Admin, series: string, primaries: Redis[], patience: number): Promise<string[]> {
   const healedAt = await admin.time();
   const areQueuesEmpty = async () =>
     (await admin.queues.list()).every(({ counts: { waiting, scheduled, running, retrying, suspended } }) =>
@@ -165,7 +209,7 @@ async function recover(admin: Admin, series: string, primaries: Redis[]): Promis
     await until('the schedule has caught up', async () => (await admin.schedules.get(series))!.nextRunAt! > healedAt);
     await admin.schedules.pause(series);
     // Twice, since a child's end is for a moment in no queue.
-    await until('the queues and outboxes are empty', async () => (await isDrained()) && isDrained(), DRAIN_LIMIT);
+    await until('the queues and outboxes are empty', async () => (await isDrained()) && isDrained(), patience);
     for (const index of SWEPT_INDEXES) await until(`a sweep has emptied ${index}`, () => isGone(index));
     await admin.schedules.remove(series);
     return [];
@@ -174,20 +218,4 @@ async function recover(admin: Admin, series: string, primaries: Redis[]): Promis
       `${String(error)} ${JSON.stringify((await admin.queues.list()).map(({ name, counts }) => [name, counts]))}`,
     ];
   }
-}
-
-async function findBuried(admin: Admin): Promise<Set<number>> {
-  const buried = new Set<number>();
-  let cursor: string | undefined;
-  do {
-    const page = await admin.tasks.list({ state: 'failed', error: 'keeps killing its worker', cursor, limit: 1000 });
-    for (const { id } of page.items) buried.add(((await admin.tasks.get(id))?.input as Input | undefined)?.n ?? TICK);
-    cursor = page.cursor;
-  } while (cursor);
-  return buried;
-}
-
-function seeded(seed: string): () => number {
-  let draws = 0;
-  return () => createHash('sha256').update(`${seed} ${draws++}`).digest().readUInt32BE() / 2 ** 32;
 }

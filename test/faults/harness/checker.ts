@@ -1,7 +1,11 @@
 import type { Harm } from './faults.js';
-import type { Kind, Line } from './ledger.js';
+import { effectsOf, isUndone, keyOf, kindOf, rateKeyOf, type Kind } from './kinds.js';
+import type { Line } from './ledger.js';
+import { checkRate } from './rate-rule.js';
+import type { Release } from './releases.js';
 import { ExpectedTotals, type State, type Totals } from './totals.js';
-import { DELAY, effectsOf, isUndone, keyOf, kindOf, LIMIT, PERIOD } from './workload.js';
+import { hasCompleted, leftStanding, type Effect, type End } from './undo-rule.js';
+import { DELAY, LIMIT, PERIOD } from './workload.js';
 
 export const RULES = {
   lost: 'acknowledged tasks that were lost',
@@ -13,8 +17,12 @@ export const RULES = {
   early: 'delayed tasks that ran early',
   limit: "breaches of a queue's concurrency",
   order: "breaches of a key's order",
+  rate: 'breaches of a rate limit',
+  damaged: 'inputs and results that were not intact',
+  awaited: 'awaited results that did not arrive',
   slots: 'schedule slots without exactly one task',
   effects: 'workflows with the wrong effects',
+  standing: 'workflows that ended with an effect standing unsaid',
   stuck: 'things that did not resume, or crashed',
   keys: 'keys that retention does not explain',
   memory: 'memory that did not level off',
@@ -39,6 +47,9 @@ export interface Evidence {
   totals: Totals;
   /** Tasks that were failed on suspicion of killing their workers. `TICK` stands for any that a schedule made. */
   buried: Set<number>;
+  /** The workflow runs that Redis keeps as failed or cancelled. */
+  ends: Map<number, End>;
+  heldTo: Release;
 }
 
 interface Run {
@@ -48,13 +59,17 @@ interface Run {
   from: number;
   to?: number;
   recordedAt?: number;
+  /** On Redis's clock. */
+  grantedAt?: number;
 }
 
 interface Task {
   sent?: { as: 'acknowledged' | 'resent' | 'refused'; at: number; kind: Kind };
   dequeued?: { outcome: string; at: number };
   runs: Run[];
-  effects?: { step: string; run: Run }[];
+  effects?: (Effect & { run: Run })[];
+  awaited?: { outcome: string; at: number };
+  damaged?: 'input' | 'result';
 }
 
 /** Holds the ledger against the guarantees. */
@@ -63,18 +78,44 @@ export async function check(lines: AsyncIterable<Line> | Iterable<Line>, evidenc
   const excuses = new Excuses(evidence, blocks);
   const violations: Violation[] = [];
   const tally = { acknowledged: 0, resent: 0, refused: 0, reruns: 0, slots: slots.size, workflows: 0 };
+  const seen = { results: 0, grants: 0, flagged: 0, handedOver: 0, kinds: new Set<Kind>() };
+  const grants = new Map<string, number[]>();
   const limited: [number, Run][] = [];
   const byKey = new Map<string, [number, Run][]>();
   const expected = expectBuried(evidence.buried);
 
   for (const [n, task] of tasks) {
     const kind = kindOf(n);
-    const breach = (rule: Rule) => void violations.push([rule, `${kind} task ${n}: ${JSON.stringify(task)}`]);
+    const end = evidence.ends.get(n);
+    const breach = (rule: Rule) =>
+      void violations.push([rule, `${kind} task ${n}: ${JSON.stringify({ ...task, end })}`]);
+    const isBuried = evidence.buried.has(n);
     if (task.sent) tally[task.sent.as]++;
+    if (task.runs.length > 0 || task.effects) seen.kinds.add(kind);
+    if (task.awaited?.outcome === 'arrived') seen.results++;
+    if (end?.notUndone.length) seen.flagged++;
+    if (new Set(task.effects?.map(({ run }) => releaseOf(run))).size > 1) seen.handedOver++;
+
+    if (task.damaged) breach('damaged');
+    if (!isBuried && !hasArrived(kind, task, excuses)) breach('awaited');
+    // The first release undid nothing of a run that it gave up on.
+    if (task.effects && !(isBuried && evidence.heldTo === 'first')) {
+      if (leftStanding(task.effects, end).some(({ run }) => !excuses.mayBeUndone(run.from))) breach('standing');
+    }
+    for (const grantedAt of grantsOf(task, excuses)) {
+      const limit = kind === 'keyRated' ? `key ${rateKeyOf(n)}` : 'queue';
+      if (!grants.get(limit)?.push(grantedAt)) grants.set(limit, [grantedAt]);
+      seen.grants++;
+    }
+
     if (task.sent?.as === 'refused') {
       if (task.runs.length > 0 || task.effects) breach('refused');
-    } else if (evidence.buried.has(n)) {
+    } else if (isBuried) {
       if (task.runs.some((run) => !excuses.mayHaveLost(run))) breach('rerun');
+    } else if (kind === 'saga') {
+      tally.workflows++;
+      checkSteps(task, excuses, breach);
+      expected.add(kind, ...possibleSagaEnds(task, end));
     } else if (kind === 'workflow') {
       tally.workflows++;
       checkWorkflow(n, task, excuses, breach);
@@ -91,8 +132,11 @@ export async function check(lines: AsyncIterable<Line> | Iterable<Line>, evidenc
   }
   violations.push(...expected.compare(evidence.totals));
   const others = [...checkLimit(limited), ...[...byKey.values()].flatMap(checkOrder), ...checkSlots(slots)];
-  return { tally, violations: violations.concat(others) };
+  const rates = [...grants].flatMap(([limit, times]) => [...checkRate(limit, times, evidence.heldTo)]);
+  return { tally: { ...tally, ...seen }, violations: violations.concat(others, rates) };
 }
+
+const releaseOf = ({ process }: Run) => process.split('-')[0];
 
 class Excuses {
   constructor(
@@ -115,6 +159,10 @@ class Excuses {
 
   mayBeUndone(at: number): boolean {
     return this.during(at, at, ({ rollsBack }) => rollsBack);
+  }
+
+  mayHaveBeenFull(from: number, to: number): boolean {
+    return this.during(from, to, ({ fillsRedis }) => fillsRedis);
   }
 
   /** Whether another of its runs may be the one that counted. */
@@ -147,7 +195,7 @@ class Excuses {
 
 /** Returns the run that ended the task, if one did. */
 function checkTask(kind: Kind, { sent, dequeued, runs }: Task, excuses: Excuses, breach: (rule: Rule) => void) {
-  const lastAttempt = kind === 'flaky' ? 2 : 1;
+  const lastAttempt = kind === 'flaky' || kind === 'intercepted' ? 2 : 1;
   runs.sort((a, b) => a.from - b.from);
   const recorded = runs.filter(({ recordedAt }) => recordedAt !== undefined);
   if (recorded.filter(({ from }) => !excuses.mayBeUndone(from)).length > 1) breach('twice');
@@ -179,6 +227,24 @@ function possibleEnds(kind: Kind, { dequeued }: Task, final: Run | undefined, ex
   return ['completed', 'cancelled'];
 }
 
+function hasArrived(kind: Kind, { sent, awaited }: Task, excuses: Excuses): boolean {
+  if (!awaited || awaited.outcome === 'arrived') return true;
+  return kind === 'bulk' && awaited.outcome === 'NOT_FOUND' && excuses.mayHaveBeenFull(sent?.at ?? 0, awaited.at);
+}
+
+/** A run that lost its lease may have read the time of another's grant, and a failover may have forgotten one. */
+function grantsOf({ runs }: Task, excuses: Excuses): number[] {
+  const isCertain = (run: Run) => (run.recordedAt || !excuses.mayHaveLost(run)) && !excuses.mayBeUndone(run.from);
+  return runs.flatMap((run) => (run.grantedAt !== undefined && isCertain(run) ? [run.grantedAt] : []));
+}
+
+/** Without an `end` it has completed, or retention has removed it, or it is lost and will be missed in the totals. */
+function possibleSagaEnds({ effects = [], dequeued }: Task, end: End | undefined): State[] {
+  if (end) return [end.state];
+  if (hasCompleted(effects, end)) return ['completed'];
+  return dequeued ? ['failed', 'cancelled'] : ['failed'];
+}
+
 function expectBuried(buried: Set<number>): ExpectedTotals {
   const expected = new ExpectedTotals();
   for (const n of buried) {
@@ -190,11 +256,16 @@ function expectBuried(buried: Set<number>): ExpectedTotals {
   return expected;
 }
 
-function checkWorkflow(n: number, { effects = [] }: Task, excuses: Excuses, breach: (rule: Rule) => void) {
+function checkWorkflow(n: number, task: Task, excuses: Excuses, breach: (rule: Rule) => void) {
+  const { effects = [] } = task;
   effects.sort((a, b) => a.run.from - b.run.from);
   const steps = [...new Set(effects.map(({ step }) => step))];
   if (steps.length === 0) return breach('lost');
   if (steps.join() !== effectsOf(n).join()) breach('effects');
+  checkSteps(task, excuses, breach);
+}
+
+function checkSteps({ effects = [] }: Task, excuses: Excuses, breach: (rule: Rule) => void) {
   const unexplained = effects.filter(({ run }) => !excuses.mayHaveLost(run)).map(({ step }) => step);
   if (new Set(unexplained).size < unexplained.length) breach('rerun');
 }
@@ -239,11 +310,18 @@ async function gather(lines: AsyncIterable<Line> | Iterable<Line>) {
     tasks.set(entry[1], task);
     if (entry[0] === 'started') task.runs.push({ process, run: entry[2], attempt: entry[3], from: at });
     else if (entry[0] === 'dequeued') task.dequeued = { outcome: entry[2], at };
+    else if (entry[0] === 'awaited') task.awaited = { outcome: entry[2], at };
+    else if (entry[0] === 'damaged') task.damaged = entry[2];
     else if (entry[0] === 'effect') {
-      (task.effects ??= []).push({ step: entry[2], run: { process, run: 0, attempt: 1, from: at, to: at } });
-    } else if (entry[0] === 'blocking' || entry[0] === 'ended' || entry[0] === 'recorded') {
+      (task.effects ??= []).push({
+        step: entry[2],
+        ticket: entry[3],
+        run: { process, run: 0, attempt: 1, from: at, to: at },
+      });
+    } else if (entry[0] === 'blocking' || entry[0] === 'granted' || entry[0] === 'ended' || entry[0] === 'recorded') {
       const run = task.runs.find((one) => one.process === process && one.run === entry[2]) as Run;
       if (entry[0] === 'blocking') blocks.push(run);
+      else if (entry[0] === 'granted') run.grantedAt = entry[3];
       else run[entry[0] === 'ended' ? 'to' : 'recordedAt'] = at;
     } else task.sent = { as: entry[0], kind: entry[2], at: entry[3] };
   }

@@ -8,12 +8,14 @@ import type { Sentinels } from '../../topologies/sentinel.js';
 import type { Fleet, Seat } from './fleet.js';
 import type { Role } from './member.js';
 
-/** What a fault may do to tasks. One with neither excuses nothing. */
+/** What a fault may do to tasks. One with none of these excuses nothing. */
 export interface Harm {
   /** The process whose leases it may take, or `'all'`. */
   takesLeases?: string;
   /** A failover may undo the last writes that nobody waited for. */
   rollsBack?: boolean;
+  /** A full Redis may drop the outcomes that a queue with no `keep` would have kept. */
+  fillsRedis?: boolean;
 }
 
 export interface Stage {
@@ -95,6 +97,7 @@ export function serverFaults(server: Server): Faults {
   return {
     'SCRIPT FLUSH': () => client.script('FLUSH'),
     async 'maxmemory reached'(stage) {
+      stage.harms({ fillsRedis: true });
       await client.config('SET', 'maxmemory', 1);
       await aWhile(stage);
       await client.config('SET', 'maxmemory', 0);

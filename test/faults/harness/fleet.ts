@@ -3,6 +3,7 @@ import { fileURLToPath } from 'node:url';
 import { startProxy, type Proxy } from '../../support/proxy.js';
 import { until } from '../../topologies/deployment.js';
 import type { Orders, Report, Role } from './member.js';
+import type { Release } from './releases.js';
 
 const ROOT = fileURLToPath(new URL('../../..', import.meta.url));
 
@@ -10,6 +11,8 @@ const ROOT = fileURLToPath(new URL('../../..', import.meta.url));
 export interface Seat {
   role: Role;
   label: string;
+  /** Of the next process to fill it. */
+  release: Release;
   /** Between its process and Redis, if Redis is a single server. */
   proxy?: Proxy;
   member: Member;
@@ -32,7 +35,7 @@ export class Fleet {
   private readonly members: Member[] = [];
 
   constructor(
-    private readonly orders: Omit<Orders, 'role' | 'serial' | 'skew'>,
+    private readonly orders: Omit<Orders, 'role' | 'release' | 'name' | 'serial' | 'skew'>,
     private readonly proxiedPort?: number,
   ) {}
 
@@ -40,16 +43,17 @@ export class Fleet {
     return this.members.reduce((sum, { report }) => sum + (report?.acknowledged ?? 0), 0);
   }
 
-  async add(role: Role): Promise<void> {
+  async add(role: Role, release: Release): Promise<void> {
     const proxy = this.proxiedPort ? await startProxy(this.proxiedPort) : undefined;
+    proxy?.throttle(this.orders.bandwidth ?? Infinity);
     const label = `${role} ${this.seats.filter((seat) => seat.role === role).length + 1}`;
-    const seat = { role, label, proxy, member: this.launch(role, proxy, 0) };
+    const seat = { role, label, release, proxy, member: this.launch({ role, release, proxy }, 0) };
     this.seats.push(seat);
     await this.started(seat);
   }
 
   async refill(seat: Seat, skew = 0): Promise<void> {
-    seat.member = this.launch(seat.role, seat.proxy, skew);
+    seat.member = this.launch(seat, skew);
     await this.started(seat);
   }
 
@@ -66,9 +70,18 @@ export class Fleet {
     return until(`${member.name} has started`, () => member.report ?? this.crashes[0], 150_000);
   }
 
-  private launch(role: Role, proxy: Proxy | undefined, skew: number): Member {
+  private launch({ role, release, proxy }: Pick<Seat, 'role' | 'release' | 'proxy'>, skew: number): Member {
     const serial = this.members.length + 1;
-    const orders: Orders = { ...this.orders, role, serial, skew, redis: proxy?.url ?? this.orders.redis };
+    const name = `${release}-${role}-${serial}`;
+    const orders: Orders = {
+      ...this.orders,
+      role,
+      release,
+      name,
+      serial,
+      skew,
+      redis: proxy?.url ?? this.orders.redis,
+    };
     const child = fork(new URL('member.ts', import.meta.url), [JSON.stringify(orders)], {
       execArgv: ['--import', `${ROOT}node_modules/tsx/dist/loader.mjs`],
       env: { ...process.env, TSX_TSCONFIG_PATH: `${ROOT}tsconfig.json` },
@@ -83,13 +96,13 @@ export class Fleet {
       }),
     );
     const member: Member = {
-      name: `${role}-${serial}`,
+      name,
       signal: (signal) => void child.kill(signal),
       hold: (isHeld) => void child.send(isHeld, () => {}),
       async end(signal) {
         expected = signal === 'SIGTERM' ? 0 : signal;
         child.kill(signal);
-        const lastResort = setTimeout(() => child.kill('SIGKILL'), 120_000);
+        const lastResort = setTimeout(() => child.kill('SIGKILL'), orders.patience + 60_000);
         await exited;
         clearTimeout(lastResort);
       },

@@ -1,8 +1,7 @@
 import { createReadStream, openSync, readdirSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-
-export type Kind = 'plain' | 'slow' | 'flaky' | 'doomed' | 'delayed' | 'cancelled' | 'ordered' | 'limited' | 'workflow';
+import type { Kind } from './kinds.js';
 
 /** What a process says that it did. `n` numbers a task, and `run` a call of a handler within its process. */
 export type Entry =
@@ -12,8 +11,14 @@ export type Entry =
   | [type: 'blocking', n: number, run: number]
   | [type: 'ended', n: number, run: number]
   | [type: 'recorded', n: number, run: number]
-  | [type: 'effect', n: number, step: string]
+  | [type: 'granted', n: number, run: number, redisTime: number]
+  | [type: 'awaited', n: number, outcome: string]
+  | [type: 'damaged', n: number, what: 'input' | 'result']
+  | [type: 'effect', n: number, step: string, ticket: string]
   | [type: 'slot', slot: number, id: string];
+
+export type Ledger = ReturnType<typeof openLedger>;
+export type Note = (...entry: Entry) => void;
 
 export interface Line {
   process: string;

@@ -2,13 +2,13 @@ import type { Redis } from 'ioredis';
 
 /** One of each for a shard or a namespace, however many tasks have passed. */
 const FIXED =
-  /\}:(meta|events|marker|pc|completed|failed|settings|totals|key-groups|cancelled|cursors|schedule-epoch|format|queues|nodes|heartbeats|catalog)$|singleton/;
+  /\}:(meta|id|events|marker|pc|completed|failed|settings|totals|key-groups|cancelled|cursors|schedule-epoch|format|queues|nodes|heartbeats|catalog)$|singleton/;
 
 /** The keys of a drained, stopped deployment that neither expire nor belong to a task that retention keeps. */
-export async function findLeftovers(client: Redis, mostCompleted: number): Promise<string[]> {
+export async function findLeftovers(client: Redis, mostCompleted: (key: string) => number): Promise<string[]> {
   const leftovers: string[] = [];
   const isExplained = async (key: string) => {
-    if (key.endsWith('}:completed')) return (await client.zcard(key)) <= mostCompleted;
+    if (key.endsWith('}:completed')) return (await client.zcard(key)) <= mostCompleted(key);
     if (FIXED.test(key) || (await client.pttl(key)) !== -1) return true;
     const [, base, id = ''] = /^(.*\}:)([^:]+)(:logs)?$/.exec(key) ?? [];
     const scores = await Promise.all(['completed', 'failed'].map((set) => client.zscore(`${base}${set}`, id)));

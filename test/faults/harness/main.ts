@@ -4,6 +4,8 @@ import { parseArgs } from 'node:util';
 import { toMillis } from '@drover/core';
 import { runChaos, type Plan, type Sample } from './chaos.js';
 import { RULES, type Violation } from './checker.js';
+import { LANES } from './kinds.js';
+import { canBuildFirstRelease, NO_HISTORY } from './releases.js';
 import { LONG_OUTAGE, RESTART, TOPOLOGIES } from './venue.js';
 
 const USAGE = `Usage: scripts/chaos [options]
@@ -12,14 +14,29 @@ const USAGE = `Usage: scripts/chaos [options]
   --faults N       at least this many faults (200)
   --rate N         tasks a second, at most (8000; 2000 in a soak)
   --topology NAME  single, sentinel or cluster (single)
+  --mbits N        the bandwidth of each process's link to a single server (50; 0 for no bound)
+  --release NAME   current; first, to see what that fails of today's guarantees;
+                   or rolling, from the first to the current and back (current)
+  --patience TIME  how long a result or the drain may take (3m)
   --seed N         repeats a run's faults, though not their timing
   --soak DURATION  such as 10m: no process is replaced, and memory must level off
   --no-install     use the dependencies that are there`;
+const RELEASES = ['current', 'first', 'rolling'] as const;
 const MAX_GROWTH = 1.15;
 
 const text = { type: 'string' } as const;
 const flag = { type: 'boolean' } as const;
-const options = { tasks: text, faults: text, rate: text, topology: text, seed: text, soak: text };
+const options = {
+  tasks: text,
+  faults: text,
+  rate: text,
+  topology: text,
+  mbits: text,
+  release: text,
+  patience: text,
+  seed: text,
+  soak: text,
+};
 const figure = (value: number) => Math.round(value).toLocaleString('en');
 
 function readPlan(): Plan {
@@ -34,7 +51,13 @@ function readPlan(): Plan {
   };
   const topology = TOPOLOGIES.find((name) => name === (values.topology ?? 'single'));
   if (!topology) throw new Error(`--topology must be one of ${TOPOLOGIES.join(', ')}.`);
-  const plan = { seed: count('seed', randomInt(1e6)), topology, lease: 2000 };
+  const release = RELEASES.find((name) => name === (values.release ?? 'current'));
+  if (!release) throw new Error(`--release must be one of ${RELEASES.join(', ')}.`);
+  if (release !== 'current' && !canBuildFirstRelease()) throw new Error(NO_HISTORY);
+  // The first release does not get large payloads through a slow link.
+  const bandwidth = count('mbits', release === 'rolling' ? 0 : 50) * 125_000 || undefined;
+  const patience = values.patience === undefined ? undefined : toMillis(values.patience, '--patience', 1000);
+  const plan = { seed: count('seed', randomInt(1e6)), topology, release, bandwidth, patience, lease: 2000 };
   if (values.soak) {
     const uses = (name: string) =>
       !/SIGKILL|SIGTERM|killed|failover/.test(name) && ![LONG_OUTAGE, RESTART].includes(name);
@@ -42,14 +65,16 @@ function readPlan(): Plan {
     return {
       ...plan,
       ...size,
-      roles: ['producer', 'worker', 'worker', 'scheduler'],
+      roles: ['producer', 'worker', 'worker', 'scheduler', 'client'],
+      // The memory that large payloads take and give back would hide a leak.
+      lanes: LANES.filter((lane) => lane !== 'sized'),
       rest: 8000,
       keepFailed: 100,
       uses,
     };
   }
   const size = { tasks: count('tasks', 1e6), faults: count('faults', 200), rate: count('rate', 8000) };
-  const roles: Plan['roles'] = ['producer', 'producer', 'worker', 'worker', 'scheduler', 'scheduler'];
+  const roles: Plan['roles'] = ['producer', 'producer', 'worker', 'worker', 'scheduler', 'scheduler', 'client'];
   return { ...plan, ...size, roles, rest: 700, uses: (name) => name !== LONG_OUTAGE || size.faults >= 100 };
 }
 
@@ -84,7 +109,7 @@ try {
 // The servers end with this process, which a signal's default action would not let them know.
 for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => process.exit(130));
 
-console.log(`Seed ${plan.seed}, topology ${plan.topology}`);
+console.log(`Seed ${plan.seed}, topology ${plan.topology}, release ${plan.release}`);
 const samples: Sample[] = [];
 const { tally, violations, faults, logged, elapsed } = await runChaos({
   ...plan,
@@ -107,6 +132,10 @@ printTable([
   ['tasks failed for losing their lease too often', figure(tally.buried)],
   ['reruns', figure(tally.reruns)],
   ['workflows', figure(tally.workflows)],
+  ['  that need attention', figure(tally.flagged)],
+  ['  that both releases worked on', figure(tally.handedOver)],
+  ['awaited results', figure(tally.results)],
+  ['starts under a rate limit', figure(tally.grants)],
   ['schedule slots', figure(tally.slots)],
 ]);
 const rules = Object.entries(RULES).filter(([rule]) => rule !== 'memory' || plan.duration);

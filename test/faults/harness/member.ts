@@ -1,27 +1,38 @@
-// One process of the fleet under test: a producer, a worker or a scheduler.
-import fs from 'node:fs';
-import { syncBuiltinESMExports } from 'node:module';
+// One process of the fleet under test: a producer, a worker, a scheduler or the client.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { createProducer, createScheduler, createWorker, type DroverError, type ProducerOptions } from 'drovermq';
+import type { ProducerOptions } from 'drovermq';
+import { fateOf, firstNumber, kindOf, type Lane } from './kinds.js';
 import { now, openLedger } from './ledger.js';
-import { defineWorkload, DELAY, kindOf, PER_PRODUCER, type WorkloadSettings } from './workload.js';
+import { throwingMiddleware } from './middleware.js';
+import { plant, type Plant } from './plants.js';
+import { loadRelease, type Release } from './releases.js';
+import { createSender } from './sender.js';
+import { defineWorkload, type WorkloadSettings } from './workload.js';
 
-export type Role = 'producer' | 'worker' | 'scheduler';
+export type Role = 'producer' | 'worker' | 'scheduler' | 'client';
 
 export interface Orders extends WorkloadSettings {
   role: Role;
-  /** Unique in the run. */
+  release: Release;
+  /** Both are unique in the run. */
+  name: string;
   serial: number;
+  seed: number;
   redis: ProducerOptions['redis'];
   ledger: string;
   lease: number;
   replicas: number;
   /** Tasks a second, for a producer. */
   rate: number;
+  /** What the client sends. */
+  lanes: readonly Lane[];
+  /** Bytes a second that its link to Redis carries each way, if that is bounded. */
+  bandwidth: number | undefined;
+  /** Milliseconds after which what has not happened is taken to hang. */
+  patience: number;
   /** Milliseconds by which its clock is wrong. */
   skew: number;
-  /** Text to replace in Drover's Lua, which makes a broken variant of it. */
-  sabotage: [script: string, sound: string, broken: string][];
+  plants: Plant[];
 }
 
 export interface Report {
@@ -34,8 +45,10 @@ export interface Report {
 
 const MAX_PENDING = 3000;
 const orders = JSON.parse(process.argv[2] ?? '') as Orders;
-const { note, noteSoon } = openLedger(orders.ledger, `${orders.role}-${orders.serial}`);
-const tasks = defineWorkload(orders, note);
+if (orders.plants.length > 0) plant(orders.plants);
+const drover = await loadRelease(orders.release);
+const ledger = openLedger(orders.ledger, orders.name);
+const tasks = defineWorkload(drover, orders, ledger.note);
 const logged: string[] = [];
 const keep = (_: object, message: string) => void logged.push(message);
 const options = { redis: orders.redis, logger: { debug() {}, info() {}, warn: keep, error: keep } };
@@ -48,45 +61,22 @@ function setClock(skew: number) {
   });
 }
 
-function breakScripts() {
-  const read = fs.readFileSync;
-  fs.readFileSync = ((path: string, encoding: 'utf8') => {
-    const [, sound, broken = ''] =
-      orders.sabotage.find(([script]) => String(path).endsWith(`/lua/${script}.lua`)) ?? [];
-    return sound ? read(path, encoding).replace(sound, broken) : read(path, encoding);
-  }) as typeof read;
-  syncBuiltinESMExports();
-}
-
 function producing() {
-  const producer = createProducer({ ...options, replicas: orders.replicas, timeout: '2s' });
+  const producer = drover.createProducer({ ...options, replicas: orders.replicas, timeout: '2s' });
+  const sender = createSender(producer, tasks, ledger, orders.patience);
   const pending = new Set<Promise<void>>();
 
-  /** As a careful application does: after an unknown outcome it sends the same id until it knows. */
   async function send(n: number) {
-    const [kind, sentAt] = [kindOf(n), now()];
-    const task = (kind in tasks ? tasks[kind as 'ordered'] : tasks.work) as typeof tasks.work;
-    const delay = kind === 'delayed' ? DELAY : kind === 'cancelled' ? (n % 3) * 50 : 0;
-    for (let id: string | undefined; ; await sleep(200)) {
-      try {
-        const sent = await (delay
-          ? producer.enqueueIn(delay, task, { n }, { id })
-          : producer.enqueue(task, { n }, { id }));
-        noteSoon(id ? 'resent' : 'acknowledged', n, kind, sentAt);
-        acknowledged++;
-        if (kind !== 'cancelled') return;
-        note('dequeued', n, 'asked');
-        return note('dequeued', n, await producer.dequeue(sent).catch(() => 'asked'));
-      } catch (failure) {
-        const error = failure as DroverError;
-        if (!['OUTCOME_UNKNOWN', 'NOT_SENT', 'REDIS_FULL'].includes(error.code)) throw error;
-        if (error.code === 'OUTCOME_UNKNOWN') id = error.id;
-        if (!id) return noteSoon('refused', n, kind, sentAt);
-      }
-    }
+    const id = await sender.send({ n });
+    if (!id) return;
+    acknowledged++;
+    const kind = kindOf(n);
+    if (kind === 'awaited') await sender.awaitResult({ n }, id);
+    if (kind === 'cancelled') await sender.cancel(n, id);
+    if (kind === 'saga' && fateOf(n) === 'cancelled') await sleep(n % 500).then(() => sender.cancel(n, id));
   }
 
-  let [next, last] = [orders.serial * PER_PRODUCER, now()];
+  let [next, last] = [firstNumber(orders.serial), now()];
   let isHeld = false;
   process.on('message', (hold) => (isHeld = hold === true));
   const pace = setInterval(() => {
@@ -108,10 +98,43 @@ function producing() {
   };
 }
 
+/** Each lane has connections of its own, so that none waits behind another's bytes. */
+async function sendingRounds() {
+  const { ROUNDS } = await import('./client.js');
+  const stopping = new AbortController();
+
+  async function drive(lane: Lane) {
+    const admin = drover.createAdmin(options);
+    const producer = drover.createProducer({ ...options, replicas: orders.replicas, timeout: orders.patience });
+    const sender = createSender(producer, tasks, ledger, orders.patience);
+    let next = firstNumber(orders.serial, lane);
+    do {
+      const rest = await ROUNDS[lane]({ orders, admin, sender, ledger, nextNumber: () => next++ });
+      if (rest === undefined) break;
+      await sleep(rest, undefined, { signal: stopping.signal }).catch(() => {});
+    } while (!stopping.signal.aborted);
+    await Promise.all([admin.close(), producer.close()]);
+  }
+
+  const driving = Promise.all(orders.lanes.map(drive));
+  const staying = setInterval(() => {}, 60_000);
+  return {
+    async start() {},
+    async stop() {
+      stopping.abort();
+      clearInterval(staying);
+      await driving;
+    },
+  };
+}
+
 function working() {
   const settings = { lease: orders.lease, concurrency: 500, shutdownTimeout: '10s', scheduler: false };
-  const worker = createWorker({ ...options, ...settings, tasks: Object.values(tasks) });
-  worker.on('task:completed', ({ result }) => Array.isArray(result) && noteSoon('recorded', result[0], result[1]));
+  const middleware = [throwingMiddleware(orders.heldTo)];
+  const worker = drover.createWorker({ ...options, ...settings, middleware, tasks: Object.values(tasks) });
+  worker.on('task:completed', ({ result }) => {
+    if (Array.isArray(result)) ledger.noteSoon('recorded', result[0], result[1]);
+  });
   return worker;
 }
 
@@ -121,8 +144,10 @@ function report() {
 }
 
 if (orders.skew !== 0) setClock(orders.skew);
-if (orders.sabotage.length > 0) breakScripts();
-const service = { producer: producing, worker: working, scheduler: () => createScheduler(options) }[orders.role]();
+const scheduling = () => drover.createScheduler(options);
+const service = await { producer: producing, worker: working, scheduler: scheduling, client: sendingRounds }[
+  orders.role
+]();
 process.once('SIGTERM', () => void service.stop().then(report));
 process.once('disconnect', () => process.exit(1));
 // From here on only Drover keeps the process alive, so a handle that it leaves open shows.

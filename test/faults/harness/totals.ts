@@ -1,8 +1,8 @@
 import type { Redis } from 'ioredis';
 import type { Violation } from './checker.js';
-import type { Kind } from './ledger.js';
+import type { Kind } from './kinds.js';
 
-const QUEUES = ['main', 'limited', 'flows', 'side'] as const;
+const QUEUES = ['main', 'limited', 'flows', 'sagas', 'side', 'sized', 'bulk', 'rated', 'keyed', 'adopted'] as const;
 const STATES = ['completed', 'failed', 'cancelled'] as const;
 
 type Queue = (typeof QUEUES)[number];
@@ -14,7 +14,17 @@ export type Totals = Partial<Record<Total, number>>;
 
 /** Also counts ticks and workflows' children, whose ends the ledger does not follow. */
 const UNCHECKED: Total = 'side completed';
-const QUEUE_OF: Partial<Record<Kind, Queue>> = { limited: 'limited', workflow: 'flows', cancelled: 'side' };
+const QUEUE_OF: Partial<Record<Kind, Queue>> = {
+  limited: 'limited',
+  workflow: 'flows',
+  saga: 'sagas',
+  cancelled: 'side',
+  sized: 'sized',
+  bulk: 'bulk',
+  rated: 'rated',
+  keyRated: 'keyed',
+  adopted: 'adopted',
+};
 
 /** Redis's own counts, from its keys, since the admin API has none for cancelled tasks. */
 export async function readTotals(primaries: Redis[]): Promise<Totals> {

@@ -1,0 +1,38 @@
+import { expect, test } from 'vitest';
+import { runChaos } from './harness/chaos.js';
+import { checkPlants } from './harness/plants.js';
+import { LIMIT, PLAN } from './plan.js';
+
+test('the harness finds faults planted in the path of every task', { timeout: LIMIT }, async () => {
+  const { violations } = await runChaos({
+    ...PLAN,
+    roles: ['producer', 'worker', 'worker', 'scheduler'],
+    tasks: 10_000,
+    rate: 4000,
+    // Tasks pile up before the first worker starts, so that those which must take turns are ready together.
+    backlog: 4000,
+    uses: () => false,
+    plants: [
+      // Acknowledges the last task of each batch without storing it.
+      ['lua/add', 'local ids,', "if base:find('main') then for _ = 1, 6 do table.remove(tasks) end end local ids,"],
+      ['lua/cancel', 'outcome = cancelTask(args.id)', "outcome = 'cancelled'"],
+      ['lua/lib/queue', 'concurrency = tonumber(meta[2])', 'concurrency = nil'],
+      ['lua/lib/keys', 'ZPOPMIN', 'ZPOPMAX'],
+      [
+        'lua/lib/rescue',
+        'if not lock then',
+        "if not lock or redis.call('HGET', base .. ids[index], 'ats') == '1' then",
+      ],
+      // Accepts the results of the runs whose tasks the line above takes away.
+      ['lua/lib/lease', 'return lock == token', 'return true'],
+    ],
+  });
+  const broken = [...new Set(violations.map(([rule]) => rule))];
+  expect(broken).toEqual(expect.arrayContaining(['lost', 'cancelled', 'limit', 'order', 'rerun']));
+  // A quick task can look stale with a sound token check too, if its second claim is the first to start.
+  expect(violations).toContainEqual(['stale', expect.stringMatching(/^slow task/)]);
+});
+
+test('a planted fault that the Lua has moved away from is refused', () => {
+  expect(() => checkPlants([['lua/add', 'no such line', '']])).toThrow('lua/add.lua has 0 of: no such line');
+});
