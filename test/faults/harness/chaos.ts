@@ -5,8 +5,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Admin } from 'drovermq';
 import type { Redis } from 'ioredis';
 import { infoOf, until } from '../../topologies/deployment.js';
-import { check, type Fault, type Violation } from './checker.js';
+import { check, type Violation } from './checker.js';
 import { findBuried, readEnds } from './ends.js';
+import type { Fault } from './excuses.js';
 import { processFaults, type Faults, type Stage } from './faults.js';
 import { Fleet } from './fleet.js';
 import { kindOf, LANES, type Lane } from './kinds.js';
@@ -17,6 +18,7 @@ import { checkPlants, type Plant } from './plants.js';
 import { buildFirstRelease, loadRelease, type Release } from './releases.js';
 import { rolloutSteps } from './rollout.js';
 import { seeded } from './seeded.js';
+import { watchForStalls } from './stalls.js';
 import { readTotals } from './totals.js';
 import { LONG_OUTAGE, openVenue, type Topology } from './venue.js';
 import { defineWorkload, KEPT, PERIOD } from './workload.js';
@@ -155,6 +157,7 @@ export async function runChaos(plan: Plan) {
     for (const { role, member } of fleet.seats) if (role === 'producer') member.hold(waiting > MAX_BACKLOG);
   }
 
+  const stalls = watchForStalls(lease, proxiedPort ? (await venue.primaries())[0]?.client : undefined);
   const pacing = setInterval(() => void pace().catch(() => {}), 500);
   const sampling = plan.onSample && setInterval(() => void sample().catch(() => {}), 1000);
   try {
@@ -178,16 +181,24 @@ export async function runChaos(plan: Plan) {
 
     const totals = await readTotals(primaries);
     const [buried, ends] = [await findBuried(admin), await readEnds(admin)];
-    const { tally, violations } = await check(readLedger(ledger), { faults, lease, totals, buried, ends, heldTo });
+    const evidence = { faults: [...faults, ...stalls.found], lease, totals, buried, ends, heldTo };
+    const { tally, violations } = await check(readLedger(ledger), evidence);
     for (const problem of [...stuck, ...fleet.crashes]) violations.push(['stuck', problem]);
     const mostCompleted = (key: string) => (key.includes('{bulk}') ? KEPT.byDefault : KEPT.usual);
     for (const client of primaries) {
       for (const key of await findLeftovers(client, mostCompleted)) violations.push(['keys', key] satisfies Violation);
     }
-    return { tally: { ...tally, buried: buried.size }, violations, faults, logged: fleet.logged, elapsed };
+    return {
+      tally: { ...tally, buried: buried.size, stalls: stalls.found.length },
+      violations,
+      faults,
+      logged: fleet.logged,
+      elapsed,
+    };
   } finally {
     clearInterval(sampling);
     clearInterval(pacing);
+    stalls.stop();
     await Promise.all([fleet.close(), admin.close()]);
     await venue.close();
     rmSync(ledger, { recursive: true });

@@ -1,10 +1,11 @@
-import type { Harm } from './faults.js';
+import { Excuses, type Fault } from './excuses.js';
+import { gather, type Run, type Task } from './histories.js';
 import { effectsOf, isUndone, keyOf, kindOf, rateKeyOf, type Kind } from './kinds.js';
 import type { Line } from './ledger.js';
 import { checkRate } from './rate-rule.js';
 import type { Release } from './releases.js';
 import { ExpectedTotals, type State, type Totals } from './totals.js';
-import { hasCompleted, leftStanding, type Effect, type End } from './undo-rule.js';
+import { hasCompleted, leftStanding, type End } from './undo-rule.js';
 import { DELAY, LIMIT, PERIOD } from './workload.js';
 
 export const RULES = {
@@ -31,13 +32,6 @@ export const RULES = {
 export type Rule = keyof typeof RULES;
 export type Violation = [rule: Rule, detail: string];
 
-export interface Fault {
-  name: string;
-  from: number;
-  to: number;
-  harms: Harm[];
-}
-
 export const TICK = -1;
 
 /** What is known apart from the ledger. */
@@ -50,26 +44,6 @@ export interface Evidence {
   /** The workflow runs that Redis keeps as failed or cancelled. */
   ends: Map<number, End>;
   heldTo: Release;
-}
-
-interface Run {
-  process: string;
-  run: number;
-  attempt: number;
-  from: number;
-  to?: number;
-  recordedAt?: number;
-  /** On Redis's clock. */
-  grantedAt?: number;
-}
-
-interface Task {
-  sent?: { as: 'acknowledged' | 'resent' | 'refused'; at: number; kind: Kind };
-  dequeued?: { outcome: string; at: number };
-  runs: Run[];
-  effects?: (Effect & { run: Run })[];
-  awaited?: { outcome: string; at: number };
-  damaged?: 'input' | 'result';
 }
 
 /** Holds the ledger against the guarantees. */
@@ -137,61 +111,6 @@ export async function check(lines: AsyncIterable<Line> | Iterable<Line>, evidenc
 }
 
 const releaseOf = ({ process }: Run) => process.split('-')[0];
-
-class Excuses {
-  constructor(
-    private readonly evidence: Evidence,
-    /** The runs that blocked their event loop, in order within each process. */
-    private readonly blocks: Run[],
-  ) {}
-
-  /** Whether a fault may have taken this run's lease. A lease is lost some time after its fault begins. */
-  mayHaveLost(run: Run): boolean {
-    const hits = ({ takesLeases }: Harm) => takesLeases === 'all' || takesLeases === run.process;
-    return this.during(this.heldFrom(run), this.heldUntil(run), hits);
-  }
-
-  /** Whether its process may have stood still between the claim and the start. */
-  mayBeLate(run: Run): boolean {
-    const hits = ({ takesLeases, rollsBack }: Harm) => takesLeases === run.process || rollsBack;
-    return this.during(this.heldFrom(run), run.from, hits);
-  }
-
-  mayBeUndone(at: number): boolean {
-    return this.during(at, at, ({ rollsBack }) => rollsBack);
-  }
-
-  mayHaveBeenFull(from: number, to: number): boolean {
-    return this.during(from, to, ({ fillsRedis }) => fillsRedis);
-  }
-
-  /** Whether another of its runs may be the one that counted. */
-  isInDoubt({ runs }: Task, run: Run): boolean {
-    return runs.length > 1 && run.recordedAt === undefined;
-  }
-
-  /** A task that was claimed together with one that blocks starts only after the block. */
-  private heldFrom({ process, from }: Run): number {
-    const { lease } = this.evidence;
-    const isJustBefore = ({ to = Infinity }: Run) => to <= from && from <= to + lease;
-    return this.blocks.find((block) => block.process === process && isJustBefore(block))?.from ?? from;
-  }
-
-  /** An outcome that is unsent when a block begins stays so until the block ends. */
-  private heldUntil({ process, to = Infinity, recordedAt = Infinity }: Run): number {
-    let until = to;
-    for (const block of this.blocks) {
-      if (block.process !== process || block.from > Math.min(until + this.evidence.lease, recordedAt)) continue;
-      until = Math.max(until, block.to ?? Infinity);
-    }
-    return until;
-  }
-
-  private during(from: number, to: number, matches: (harm: Harm) => unknown): boolean {
-    const { faults, lease } = this.evidence;
-    return faults.some((fault) => fault.from <= to + lease && from - lease <= fault.to && fault.harms.some(matches));
-  }
-}
 
 /** Returns the run that ended the task, if one did. */
 function checkTask(kind: Kind, { sent, dequeued, runs }: Task, excuses: Excuses, breach: (rule: Rule) => void) {
@@ -295,35 +214,4 @@ function* checkSlots(slots: Map<number, Set<string>>): Generator<Violation> {
     if (gap !== PERIOD) yield ['slots', `slot ${time} came ${gap} ms after the one before`];
     if (slots.get(time)?.size !== 1) yield ['slots', `slot ${time} made ${slots.get(time)?.size} tasks`];
   }
-}
-
-async function gather(lines: AsyncIterable<Line> | Iterable<Line>) {
-  const tasks = new Map<number, Task>();
-  const slots = new Map<number, Set<string>>();
-  const blocks: Run[] = [];
-  for await (const { process, at, entry } of lines) {
-    if (entry[0] === 'slot') {
-      slots.set(entry[1], (slots.get(entry[1]) ?? new Set<string>()).add(entry[2]));
-      continue;
-    }
-    const task = tasks.get(entry[1]) ?? { runs: [] };
-    tasks.set(entry[1], task);
-    if (entry[0] === 'started') task.runs.push({ process, run: entry[2], attempt: entry[3], from: at });
-    else if (entry[0] === 'dequeued') task.dequeued = { outcome: entry[2], at };
-    else if (entry[0] === 'awaited') task.awaited = { outcome: entry[2], at };
-    else if (entry[0] === 'damaged') task.damaged = entry[2];
-    else if (entry[0] === 'effect') {
-      (task.effects ??= []).push({
-        step: entry[2],
-        ticket: entry[3],
-        run: { process, run: 0, attempt: 1, from: at, to: at },
-      });
-    } else if (entry[0] === 'blocking' || entry[0] === 'granted' || entry[0] === 'ended' || entry[0] === 'recorded') {
-      const run = task.runs.find((one) => one.process === process && one.run === entry[2]) as Run;
-      if (entry[0] === 'blocking') blocks.push(run);
-      else if (entry[0] === 'granted') run.grantedAt = entry[3];
-      else run[entry[0] === 'ended' ? 'to' : 'recordedAt'] = at;
-    } else task.sent = { as: entry[0], kind: entry[2], at: entry[3] };
-  }
-  return { tasks, slots, blocks };
 }

@@ -130,6 +130,7 @@ printTable([
   ['  after OUTCOME_UNKNOWN and a resend', figure(tally.resent)],
   ['tasks refused (NOT_SENT, REDIS_FULL)', figure(tally.refused)],
   ['tasks failed for losing their lease too often', figure(tally.buried)],
+  ['stalls of Redis or the machine', figure(tally.stalls)],
   ['reruns', figure(tally.reruns)],
   ['workflows', figure(tally.workflows)],
   ['  that need attention', figure(tally.flagged)],
