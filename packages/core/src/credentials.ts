@@ -1,4 +1,5 @@
 import { messageOf } from './error-record.js';
+import { startTimer } from './real-timers.js';
 
 /** What a connection signs in with. Without `username`, that of the URL or the options applies. */
 export interface RedisCredentials {
@@ -40,9 +41,9 @@ export class CredentialSource {
 
   private async askProvider(): Promise<RedisCredentials> {
     const askedAt = performance.now();
-    let timer: NodeJS.Timeout | undefined;
+    let cancelTimer: (() => void) | undefined;
     const tooLate = new Promise<never>((_, reject) => {
-      timer = setTimeout(() => reject(new Error('it gave no answer within 10s')), PATIENCE).unref();
+      cancelTimer = startTimer(PATIENCE, () => reject(new Error('it gave no answer within 10s')), { unref: true });
     });
     try {
       const credentials = checkCredentials(await Promise.race([this.provider.call(undefined), tooLate]));
@@ -53,7 +54,7 @@ export class CredentialSource {
     } catch (error) {
       throw new Error(`${CREDENTIALS_FAILED}: ${messageOf(error)}`);
     } finally {
-      clearTimeout(timer);
+      cancelTimer?.();
     }
   }
 }

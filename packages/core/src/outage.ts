@@ -1,4 +1,5 @@
 import type { Logger } from './logger.js';
+import { startTimer } from './real-timers.js';
 
 /** Failures that go on for this long are an outage, and this long without one ends it. */
 const PATIENCE = 1000;
@@ -10,7 +11,7 @@ export class Outage {
   reason: string | undefined;
   private failingSince: number | undefined;
   private wasPutOff = false;
-  private calm: NodeJS.Timeout | undefined;
+  private cancelCalm: (() => void) | undefined;
 
   constructor(
     private readonly where: string,
@@ -47,7 +48,7 @@ export class Outage {
   /** One success proves little: a replica answers reads, and a cluster's other primaries go on. */
   onSuccess(): void {
     if (this.failingSince === undefined && this.reason === undefined) return;
-    this.calm ??= setTimeout(() => this.end(), PATIENCE).unref();
+    this.cancelCalm ??= startTimer(PATIENCE, () => this.end(), { unref: true });
   }
 
   private end(): void {
@@ -59,8 +60,8 @@ export class Outage {
 
   /** Keeps it from ending by itself. */
   disturb(): void {
-    clearTimeout(this.calm);
-    this.calm = undefined;
+    this.cancelCalm?.();
+    this.cancelCalm = undefined;
   }
 
   private announce(): void {

@@ -2,6 +2,7 @@ import { isIP, Socket } from 'node:net';
 import { checkServerIdentity, type ConnectionOptions } from 'node:tls';
 import type { Cluster, Redis } from 'ioredis';
 import type { CredentialSource } from './credentials.js';
+import { areTimersFake, startTimer, withRealTicks } from './real-timers.js';
 
 /** What each connection of a client is opened with, beyond what ioredis's options can say. */
 export interface Handshake {
@@ -14,10 +15,32 @@ export interface Handshake {
 interface Internals {
   connector: { connecting: boolean; firstError?: Error; connect(...args: unknown[]): Promise<Socket> };
   condition: { auth?: string | [string, string] };
+  setStatus(...args: unknown[]): void;
+  /** Set while a reconnect is due. */
+  reconnectTimeout: NodeJS.Timeout | null;
+}
+
+/** ioredis waits for a tick to connect and for a timer to reconnect, and a test's fake timers would give it neither. */
+function connectInRealTime(client: Redis | Cluster): void {
+  const internals = client as unknown as Internals;
+  internals.setStatus = withRealTicks(internals.setStatus.bind(client));
+  const { connector } = internals as Partial<Internals>;
+  if (connector) connector.connect = withRealTicks(connector.connect.bind(connector));
+  client.on('reconnecting', (delay: number = 0) => {
+    const [due, clearFake] = [internals.reconnectTimeout, clearTimeout];
+    if (!areTimersFake() || !due) return;
+    startTimer(delay, () => {
+      if (internals.reconnectTimeout !== due) return;
+      clearFake(due);
+      internals.reconnectTimeout = null;
+      client.connect().catch(() => {});
+    });
+  });
 }
 
 /** Makes every connect of `client` name its server, and sign in with credentials of that moment. */
 export function prepareHandshakes(client: Redis, { credentials, clusterNames = [] }: Handshake): Redis {
+  connectInRealTime(client);
   const { options } = client;
   // Behind Sentinel, the host is found later.
   const tls = options.sentinels ? undefined : (options.tls as ConnectionOptions | undefined);
@@ -46,6 +69,7 @@ export function prepareHandshakes(client: Redis, { credentials, clusterNames = [
 
 /** The same for a cluster's nodes, and for the copy of one through which it asks for the slots. */
 export function prepareClusterHandshakes(cluster: Cluster, handshake: Handshake): Cluster {
+  connectInRealTime(cluster);
   return cluster.on('+node', (node: Redis) => {
     const duplicate = prepareHandshakes(node, handshake).duplicate.bind(node) as (overrides?: object) => Redis;
     const address = `${node.options.host}:${node.options.port}`;

@@ -1,14 +1,14 @@
+import { startTimer } from './real-timers.js';
+
+export { nextTick, nextTurn } from './real-timers.js';
+
 const MAX_TIMEOUT = 2 ** 31 - 1;
 
 /** `setTimeout` for any length: Node fires at once past 24.8 days. Returns the function that cancels it. */
 export function after(millis: number, callback: () => void): () => void {
-  let timer: NodeJS.Timeout;
-  const arm = (left: number) => {
-    timer =
-      left > MAX_TIMEOUT ? setTimeout(arm, MAX_TIMEOUT, left - MAX_TIMEOUT) : setTimeout(callback, Math.max(0, left));
-  };
-  arm(millis);
-  return () => clearTimeout(timer);
+  if (!(millis > MAX_TIMEOUT)) return startTimer(Math.max(0, millis), callback);
+  let cancel = startTimer(MAX_TIMEOUT, () => (cancel = after(millis - MAX_TIMEOUT, callback)));
+  return () => cancel();
 }
 
 /** Resolves after `millis`, or as soon as `signal` aborts. It never rejects. */

@@ -1,4 +1,13 @@
-import { checkFunction, checkOptions, DroverError, invalid, messageOf, withDetails } from '@drover/core';
+import {
+  after,
+  checkFunction,
+  checkOptions,
+  DroverError,
+  invalid,
+  messageOf,
+  nextTurn,
+  withDetails,
+} from '@drover/core';
 import type { AnyTask, EnqueueManyOptions, EnqueueOptions } from '@drover/core';
 import { applyOptions, ENQUEUE_OPTIONS, queueOf, type Chain, type PreparedTask } from '@drover/engine';
 import type { Sender } from './sender.js';
@@ -78,7 +87,7 @@ class Upload {
   /** Each settles when a chunk has been written and reported: the last chunk, and the one before it. */
   private writing: Promise<void> = Promise.resolve();
   private earlier: Promise<void> = Promise.resolve();
-  private lingering: NodeJS.Timeout | undefined;
+  private stopLingering: (() => void) | undefined;
 
   constructor(
     private readonly sender: Sender,
@@ -93,13 +102,13 @@ class Upload {
   }
 
   linger(): void {
-    this.lingering ??= setTimeout(() => void this.writing.then(() => this.flush()), LINGER);
+    this.stopLingering ??= after(LINGER, () => void this.writing.then(() => this.flush()));
   }
 
   /** Resolves once the chunk is on its way. */
   async flush(): Promise<void> {
-    clearTimeout(this.lingering);
-    this.lingering = undefined;
+    this.stopLingering?.();
+    this.stopLingering = undefined;
     const { chunk, earlier, writing: previous } = this;
     [this.chunk, this.bytes] = [[], 0];
     if (chunk.length === 0) return;
@@ -107,7 +116,7 @@ class Upload {
     this.writing = earlier.then(() => (this.failure ? previous : this.write(chunk, previous)));
     await earlier;
     // The writer sends at the end of this turn, and filling the next chunk must not delay that.
-    await new Promise((resolve) => setImmediate(resolve));
+    await new Promise<void>(nextTurn);
   }
 
   finish(): Promise<void> {

@@ -1,3 +1,5 @@
+import { nextTurn } from '@drover/core';
+
 /** Small enough that 100 calls in flight make two batches, so that Node and Redis work at once. */
 const MAX_CALLS = 50;
 const MAX_BYTES = 1024 * 1024;
@@ -12,7 +14,6 @@ interface Call<Request, Reply> {
 export class Batcher<Request, Reply> {
   private calls: Call<Request, Reply>[] = [];
   private bytes = 0;
-  private endOfTurn: NodeJS.Immediate | undefined;
   /** The batches that have been answered. The first is the one whose callers have this turn. */
   private readonly answered: (() => void)[] = [];
 
@@ -23,19 +24,23 @@ export class Batcher<Request, Reply> {
       this.calls.push({ request, resolve, reject });
       this.bytes += bytes;
       if (this.calls.length >= MAX_CALLS || this.bytes >= MAX_BYTES) this.flush();
-      else this.endOfTurn ??= setImmediate(() => this.flush());
+      else if (this.calls.length === 1) this.flushAtEndOfTurn();
     });
   }
 
   flush(): void {
     const { calls } = this;
     if (calls.length === 0) return;
-    clearImmediate(this.endOfTurn);
-    [this.calls, this.bytes, this.endOfTurn] = [[], 0, undefined];
+    [this.calls, this.bytes] = [[], 0];
     this.send(calls.map(({ request }) => request)).then(
       (replies) => this.deliver(() => replies.forEach((reply, index) => calls[index]?.resolve(reply))),
       (error: unknown) => calls.forEach(({ reject }) => reject(error)),
     );
+  }
+
+  private flushAtEndOfTurn(): void {
+    const { calls } = this;
+    nextTurn(() => this.calls === calls && this.flush());
   }
 
   /** One batch a turn. Callers that resume together call again together, and then Node and Redis wait for each other. */
@@ -45,7 +50,7 @@ export class Batcher<Request, Reply> {
 
   private resumeFirst(): void {
     this.answered[0]?.();
-    setImmediate(() => {
+    nextTurn(() => {
       this.answered.shift();
       if (this.answered.length > 0) this.resumeFirst();
     });
