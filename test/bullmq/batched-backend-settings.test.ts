@@ -1,9 +1,9 @@
-import { Queue } from 'bullmq';
+import { Queue, Worker } from 'bullmq';
 import * as bullmq5 from 'bullmq5';
 import { batchedBackend } from 'drovermq/bullmq';
 import { expect, test } from 'vitest';
 import { useRedis } from '../support/redis.js';
-import { closeAfterTest, stockClients } from './stock.js';
+import { closeAfterTest } from './stock.js';
 
 const redis = useRedis();
 const options = () => ({ connection: { port: redis.server.port }, prefix: redis.namespace });
@@ -18,7 +18,7 @@ test('on BullMQ 5 it says that it needs 6', () => {
 test('a completion is written to a stream that keeps no events', async () => {
   const queue = closeAfterTest(new Queue('mail', { ...options(), streams: { events: { maxLen: 0 } } }, batchedBackend));
   await queue.add('send', 1);
-  const worker = stockClients(redis.server.port, { prefix: redis.namespace, name: 'mail' }, batchedBackend).work(null);
+  const worker = closeAfterTest(new Worker('mail', null, options(), batchedBackend));
   await (await worker.getNextJob('token')).moveToCompleted('sent', 'token', false);
 
   const events = await redis.client.xrange(queue.toKey('events'), '-', '+');

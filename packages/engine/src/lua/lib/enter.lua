@@ -7,7 +7,7 @@ local function enter(id, priority, links, previous)
   local key = links and links.key
   -- An ordered task stays admitted while it backs off.
   if key and not (previous and admittedPlace(id, key)) then
-    holdForKey(id, key, placeInLine(key, priority, nextOrder()))
+    holdForKey(id, key, placeInLine(key, priority, nextOrder(), id))
   else
     pushReady(id, priority, previous)
   end

@@ -30,8 +30,10 @@ local function markKey(key)
 end
 
 -- Where a task stands in its key's line. An ordered key ignores priority.
-local function placeInLine(key, priority, order)
+local function placeInLine(key, priority, order, id)
   if limitsOf(key).ordered then return order end
+  -- BullMQ runs a job with any priority after those with none, which stand in line with tasks of normal priority.
+  if isAdopted and id and not isOurs(id) then priority = math.min(NORMAL_PRIORITY + priority, 2 * NORMAL_PRIORITY - 1) end
   return readyScore(priority == 0 and NORMAL_PRIORITY or priority, order)
 end
 
