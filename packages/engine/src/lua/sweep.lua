@@ -4,6 +4,7 @@
 -- Returns { hasWork, hasOutbox, rescued, droppedFailed, unfinished = the offset to go on from }.
 --@use rescue
 --@use repair
+--@use tend-list
 local STEP = 1000
 local report = { rescued = {}, droppedFailed = 0 }
 
@@ -67,6 +68,8 @@ if hasUpkeep and (args.offset or call('SET', own .. 'swept', '1', 'NX', 'PX', in
   -- With nothing in line the counter can start again, long before it would wrap.
   if call('EXISTS', prioritizedKey, keyIndexKey, keyingKey) == 0 then call('DEL', base .. 'pc') end
 end
+
+if tendList() then report.unfinished = report.unfinished or 0 end
 
 -- A wake-up is lost when the worker that took it dies. This is how the others find out.
 report.hasWork = not queue.keep.completed or not queue.paused and call('EXISTS', prioritizedKey, waitKey, delayedKey, keyTimersKey) > 0

@@ -1,5 +1,5 @@
 -- Removes finished tasks, in bounded steps.
---@use queue
+--@use stock
 
 -- Added to the score of a finished run that needs attention. Retention never reaches that far.
 local PINNED = 1e15
@@ -23,6 +23,9 @@ local function dropOldest(set, count)
   if count <= 0 then return {} end
   local ids = call('ZRANGE', base .. set, '0', integer(count - 1))
   call('ZREMRANGEBYRANK', base .. set, '0', integer(count - 1))
+  for _, id in ipairs(set == 'failed' and ids or {}) do
+    if not isOurs(id) then stock().leaveParent(id) end
+  end
   deleteJobs(ids)
   return ids
 end
