@@ -4,7 +4,7 @@
 --@use outbox
 local limitsKey = base .. 'node-limits'
 
-for _, field in ipairs(call('HKEYS', limitsKey)) do
+for _, field in ipairs(call('HGETALL', limitsKey)) do
   local id = string.match(field, '^id:(.*)')
   if id and not call('ZSCORE', base .. 'heartbeats', id) then call('HDEL', limitsKey, field) end
 end
