@@ -13,6 +13,14 @@ export interface NodeQueueReport {
   waitTime: number;
 }
 
+/** A pool that cannot keep a process, with the tasks of one queue that it is for. */
+export interface PoolDown {
+  name: string;
+  queue: string;
+  tasks: string[];
+  reason: string;
+}
+
 /** What a worker says of itself. */
 export interface NodeHeartbeat {
   name: string;
@@ -28,6 +36,9 @@ export interface NodeHeartbeat {
   runningTasks: string[];
   queues: NodeQueueReport[];
   pools: { name: string; size: number; strategy: string; busy: number; backlog: number }[];
+  /** A node of the first release reports neither of these. */
+  poolsDown?: PoolDown[];
+  workflows?: { queue: string; task: string; versions: number[] }[];
   schedules: { queue: string; name: string }[];
   rss: number;
   /** Milliseconds since it started. */

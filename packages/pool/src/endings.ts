@@ -2,10 +2,18 @@ import { DroverError } from '@drover/core';
 import type { Exit } from './launchers/launcher.js';
 
 /** `subject` is the process, as the start of a sentence. */
-export function processDied(subject: string, { code, signal, reason }: Exit, stderr: string): DroverError {
+export function processDied(
+  subject: string,
+  { code, signal, reason }: Exit,
+  stderr: string,
+  cause?: Error,
+): DroverError {
   const how = reason ?? (signal ? `was killed by ${signal}` : `exited with code ${code}`);
   const said = stderr.trim() && ` The end of its stderr:\n${stderr.trim()}`;
-  return Object.assign(new DroverError('PROCESS_DIED', `${subject} ${how}.${said}`), { exitCode: code, signal });
+  return Object.assign(new DroverError('PROCESS_DIED', `${subject} ${how}.${said}`, { cause }), {
+    exitCode: code,
+    signal,
+  });
 }
 
 /** Keeps in view what the module itself threw. */

@@ -2,6 +2,7 @@ import { after, deferred, DroverError, formatDuration, fromErrorRecord, PutBack 
 import type { Emitter, Logger, RunContext, Settled } from '@drover/core';
 import { Placement, toSettled, type Assignee } from './placement.js';
 import { answerContextCall, runEnded, type Caller } from './context-calls.js';
+import { Crash, type UncaughtMessage } from './crash.js';
 import { couldNotStart, processDied } from './endings.js';
 import type { Channel, Exit, Launch } from './launchers/launcher.js';
 import type { PoolSettings } from './options.js';
@@ -34,6 +35,7 @@ const MAX_STDERR = 2048;
 export class PoolProcess implements Assignee {
   pid: number | undefined;
   finished = 0;
+  tasksGiven = 0;
   /** False if it ended before it was ready. */
   readonly ready = deferred<boolean>();
   readonly ended = deferred<Ending>();
@@ -47,7 +49,6 @@ export class PoolProcess implements Assignee {
   private lastRun = 0;
   private lastFreed = 0;
   private holders = 0;
-  private tasksGiven = 0;
   /** Its producer serves calls that a handler did not wait for. */
   private lastClaimed: RunContext | undefined;
   private cancelDeadline: () => void;
@@ -55,6 +56,8 @@ export class PoolProcess implements Assignee {
   private putBack: PutBack | undefined;
   /** The work for which it was killed. */
   private culprit: Work | undefined;
+  private crash: Crash | undefined;
+  private wasKilled = false;
 
   constructor(
     readonly id: number,
@@ -72,7 +75,7 @@ export class PoolProcess implements Assignee {
       this.giveUp(new DroverError('TIMEOUT', `${message} ${this.stderr.toString()}`.trim()));
     });
     this.channel = launch({
-      message: (message) => this.receive(message as FromChild),
+      message: (message) => this.receive(message as FromChild | UncaughtMessage),
       // What bypasses process.stdout carries no mark of its task, so it can only be placed when there is just one.
       output: (stream, text) =>
         this.print(stream, text, this.running === 1 ? [...this.placements.keys()][0] : undefined),
@@ -136,9 +139,11 @@ export class PoolProcess implements Assignee {
   retire(): void {
     if (this.phase === 'starting') return this.kill();
     if (this.phase === 'leaving') return;
-    this.phase = this.running > 0 ? 'draining' : 'leaving';
-    if (this.running > 0) return;
+    const waits = [...this.placements.keys()].some((run) => this.crash?.mayFinish(run) ?? true);
+    this.phase = waits ? 'draining' : 'leaving';
+    if (waits) return;
     this.send({ type: 'stop' });
+    this.cancelDeadline();
     this.cancelDeadline = after(this.host.settings.killGrace, () => this.kill());
   }
 
@@ -162,6 +167,7 @@ export class PoolProcess implements Assignee {
 
   kill(): void {
     this.phase = 'leaving';
+    this.wasKilled = true;
     this.channel.kill();
   }
 
@@ -169,7 +175,7 @@ export class PoolProcess implements Assignee {
     return `Process ${this.id} of pool "${this.host.settings.name}" (${this.launcher})`;
   }
 
-  private receive(message: FromChild): void {
+  private receive(message: FromChild | UncaughtMessage): void {
     switch (message.type) {
       case 'done':
         return this.complete(message.run, message.outcomes.map(toSettled), message.memory);
@@ -184,6 +190,8 @@ export class PoolProcess implements Assignee {
         return this.welcome(message.pid, message.tasks);
       case 'failed':
         return this.giveUp(fromErrorRecord(message.error));
+      case 'uncaught':
+        return this.drainAfter(message);
       case 'stopped': {
         if (!message.error) return;
         const { logger, settings } = this.host;
@@ -218,6 +226,20 @@ export class PoolProcess implements Assignee {
     if (this.phase !== 'starting') return;
     this.failure = couldNotStart(this.subject, error);
     this.kill();
+  }
+
+  /** Its state cannot be trusted with new work, but what it has may finish. */
+  private drainAfter(message: UncaughtMessage): void {
+    const { logger, settings } = this.host;
+    if (!this.crash) {
+      this.crash = new Crash(message);
+      const work = message.run === undefined ? undefined : this.placements.get(message.run)?.work.info;
+      const fields = { err: this.crash.error, pool: settings.name, process: this.id, id: work?.id, task: work?.task };
+      logger.error(fields, 'nothing caught an error in a pool process, so it is replaced');
+      if (this.answers) this.cancelDeadline = after(settings.shutdownTimeout, () => this.kill());
+    }
+    this.crash.add(message);
+    this.retire();
   }
 
   private print(stream: Stream, text: string, run: number | undefined): void {
@@ -267,8 +289,8 @@ export class PoolProcess implements Assignee {
   }
 
   private close(exit: Exit): void {
-    const died = processDied(this.subject, exit, this.stderr.toString());
-    const error = this.failure ?? (this.phase === 'leaving' ? undefined : died);
+    const died = processDied(this.subject, exit, this.stderr.toString(), this.crash?.error);
+    const error = this.failure ?? (this.phase === 'leaving' && !this.crash ? undefined : died);
     this.phase = 'leaving';
     this.cancelDeadline();
     this.peer.close(died);
@@ -276,7 +298,9 @@ export class PoolProcess implements Assignee {
     for (const placement of [...this.placements.values()].reverse()) {
       const { work } = placement;
       const isLost = work === this.culprit || (this.culprit && work.mustNotRepeat);
-      this.finish(placement, work.failure(isLost ? error : (this.putBack ?? died)));
+      const isBystander = this.crash?.clears(placement.run) && !work.mustNotRepeat && this.wasKilled;
+      const putBack = this.putBack ?? (isBystander ? new PutBack(died.message, { cause: died }) : undefined);
+      this.finish(placement, work.failure(isLost ? error : (putBack ?? died)));
     }
     this.ready.resolve(false);
     this.ended.resolve({ exit, error, evicted: this.culprit !== undefined });

@@ -111,6 +111,7 @@ class ProcessPool extends Emitter<PoolEvents> implements Pool {
         const { name, size, backlog } = this;
         return { name, size, strategy: strategy.name, busy: countBusy(this), backlog };
       },
+      outage: () => this.#roster.outage,
       detach: () => stopReporting?.(),
     };
   }

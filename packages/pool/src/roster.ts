@@ -16,6 +16,10 @@ interface Seat {
   process?: PoolProcess;
   /** Why its last launch failed. */
   failure?: Error;
+  /** When its process became ready, on the clock of `performance.now`. */
+  readyAt?: number;
+  /** Its latest processes, if they loaded but died young with no work to blame. */
+  earlyDeaths?: { count: number; error: Error };
 }
 
 export interface RosterHost extends ProcessHost {
@@ -26,6 +30,7 @@ export interface RosterHost extends ProcessHost {
 const RELAUNCH_BACKOFF = { delay: 100, factor: 2, max: 5000, jitter: 0.2 };
 /** A process that lasts this long, or finishes any work, starts the backoff afresh. */
 const HEALTHY_AGE = 10_000;
+const TOO_MANY_EARLY_DEATHS = 3;
 
 /** Keeps a pool's processes in being. */
 export class Roster {
@@ -39,6 +44,12 @@ export class Roster {
 
   get failure(): Error | undefined {
     return this.seats.every(({ failure }) => failure) ? this.seats[0]?.failure : undefined;
+  }
+
+  /** Set while no seat can keep a process: each fails to launch, or launches only to die. */
+  get outage(): Error | undefined {
+    const troubles = this.seats.map(troubleOf);
+    return troubles.every(Boolean) ? troubles[0] : undefined;
   }
 
   /** Whether a process is there or can be hoped for. */
@@ -110,17 +121,20 @@ export class Roster {
       const process = new PoolProcess(++this.lastId, seat.source.name, seat.source.launch, this.host);
       this.processes.add((seat.process = process));
       const becameReady = await process.ready.promise;
-      const readyAt = performance.now();
+      seat.readyAt = performance.now();
       if (becameReady) this.welcome(seat, process);
 
       const ending = await process.ended.promise;
       this.processes.delete(process);
-      seat.process = undefined;
+      const wasHealthy = hasProvedItself(seat);
+      const diedEarly = becameReady && !wasHealthy && process.tasksGiven === 0 ? ending.error : undefined;
+      seat.earlyDeaths = diedEarly && { count: (seat.earlyDeaths?.count ?? 0) + 1, error: diedEarly };
+      seat.process = seat.readyAt = undefined;
       this.report(process, ending, seat.failure !== undefined);
       if (!becameReady) this.noteFailure(seat, ending.error);
       this.host.changed();
 
-      if (process.finished > 0 || performance.now() - readyAt > HEALTHY_AGE) deaths = 0;
+      if (wasHealthy) deaths = 0;
       if (ending.error && !ending.evicted) await pause(backoffDelay(RELAUNCH_BACKOFF, ++deaths), signal);
     }
   }
@@ -146,4 +160,16 @@ export class Roster {
     logger[isRepeat ? 'debug' : 'warn']({ err: error, pool: settings.name }, 'a pool process died');
     events.emit('process:died', { process: process.describe(), error, exitCode: exit.code, signal: exit.signal });
   }
+}
+
+function hasProvedItself({ process, readyAt = Infinity }: Seat): boolean {
+  return (process?.finished ?? 0) > 0 || performance.now() - readyAt > HEALTHY_AGE;
+}
+
+function troubleOf(seat: Seat): Error | undefined {
+  const { failure, earlyDeaths } = seat;
+  if (failure) return failure;
+  return earlyDeaths && earlyDeaths.count >= TOO_MANY_EARLY_DEATHS && !hasProvedItself(seat)
+    ? earlyDeaths.error
+    : undefined;
 }

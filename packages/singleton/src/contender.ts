@@ -1,4 +1,5 @@
-import { backoffDelay, Emitter, isUnanswered, lifecycle, messageOf, pause, settlesWithin } from '@drover/core';
+import { backoffDelay, defuse, Emitter, inCleanContext, isUnanswered, lifecycle, messageOf } from '@drover/core';
+import { pause, peek, settlesWithin } from '@drover/core';
 import type { Connection, DroverError, Listenable, Service, Startup } from '@drover/core';
 import { LeaseStore, type Grant } from './lease-store.js';
 import { HeldLease } from './lease.js';
@@ -150,15 +151,16 @@ export class Contender extends Emitter<SingletonEvents> implements Singleton {
     const { fence, signal } = held.lease;
     try {
       this.emit('run:started', { fence });
-      await this.run(held, this.turn);
+      await inCleanContext(() => this.run(held, this.turn));
       held.checkExpiry();
       this.metrics?.ran('completed');
       this.emit('run:completed', { fence });
       return undefined;
-    } catch (error) {
+    } catch (thrown) {
+      const error = defuse(thrown);
       held.checkExpiry();
       // Throwing the signal's reason, or Node's AbortError around it, is how a run obeys the signal.
-      const obeyed = signal.aborted && [error, (error as Error | undefined)?.cause].includes(signal.reason);
+      const obeyed = signal.aborted && [error, peek(error, 'cause')].includes(signal.reason);
       if (obeyed) return undefined;
       this.settings.logger.error({ err: error, singleton: this.name, fence }, 'a singleton run failed');
       this.metrics?.ran('failed');

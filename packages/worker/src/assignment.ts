@@ -1,5 +1,12 @@
-import { DroverError, type ScheduleDefinition } from '@drover/core';
-import { declareQueue, RunWriter, ShardExchange, type OutboxRelay, type StoredQueue } from '@drover/engine';
+import { clip, DroverError, type ScheduleDefinition } from '@drover/core';
+import {
+  declareQueue,
+  RunWriter,
+  ShardExchange,
+  type OutboxRelay,
+  type PoolDown,
+  type StoredQueue,
+} from '@drover/engine';
 import { attachPool, type Pool, type PoolAttachment } from '@drover/pool';
 import { Feed } from './feed.js';
 import type { NodeParts } from './holdings.js';
@@ -13,6 +20,7 @@ interface AttachedPool {
 
 /** How long a pool that a reload has replaced may take to finish its tasks. Their own timeouts come first. */
 const RETIREMENT = 86_400_000;
+const MAX_REASON = 300;
 
 /** What this worker serves: its queues, handlers, pools and schedules, and their registration in Redis. */
 export class Assignment {
@@ -90,6 +98,21 @@ export class Assignment {
 
   describePools(): ReturnType<PoolAttachment['describe']>[] {
     return [...this.pools.values()].map(({ attachment }) => attachment.describe());
+  }
+
+  /** The pools that cannot keep a process, once for each queue that needs them. */
+  poolsDown(): PoolDown[] {
+    return [...this.pools].flatMap(([{ name }, { attachment }]) => {
+      const outage = attachment.outage?.();
+      if (!outage) return [];
+      // Later lines are what the process printed, which is for the log alone.
+      const reason = clip(outage.message.split(/\n| The end of its stderr/)[0] ?? '', MAX_REASON);
+      const own = new Set(attachment.handlers());
+      return this.menus.flatMap(({ queue, handlers }) => {
+        const tasks = [...handlers].flatMap(([task, handler]) => (own.has(handler) ? task : []));
+        return tasks.length > 0 ? { name, queue, tasks, reason } : [];
+      });
+    });
   }
 
   /** Writes the queues' entries back if the registry has lost them. Rejects if one has been given another place. */

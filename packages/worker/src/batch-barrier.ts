@@ -1,9 +1,12 @@
-import { deferred, type Deferred, type Handler, type RunContext } from '@drover/core';
+import { deferred, inCleanContext, tracing } from '@drover/core';
+import type { Deferred, Handler, RunContext, TraceCarrier } from '@drover/core';
 
 /** Lets each task of a batch pass through the middleware by itself, and calls the handler once all are through or out. */
 export class BatchBarrier {
   private readonly arrived = new Map<RunContext, Deferred<unknown>>();
   private isCalled = false;
+  /** Of the task that arrived last. */
+  private trace: TraceCarrier | undefined;
 
   constructor(
     private readonly handler: Handler,
@@ -12,6 +15,7 @@ export class BatchBarrier {
 
   arrive(ctx: RunContext): Promise<unknown> {
     const result = deferred<unknown>();
+    this.trace = tracing()?.carrier();
     // Middleware that calls `next` again gets a batch of its own.
     if (this.isCalled) void this.call(new Map([[ctx, result]]));
     this.arrived.set(ctx, result);
@@ -34,7 +38,9 @@ export class BatchBarrier {
   private async call(items: Map<RunContext, Deferred<unknown>>): Promise<void> {
     const results = [...items.values()];
     try {
-      const outcomes = await this.handler.runBatch([...items.keys()]);
+      const run = () => this.handler.runBatch([...items.keys()]);
+      // What middleware has set for one of the tasks must not pass for that of all.
+      const outcomes = await inCleanContext(() => tracing()?.resume(this.trace, run) ?? run());
       outcomes.forEach((outcome, index) =>
         outcome.ok ? results[index]?.resolve(outcome.value) : results[index]?.reject(outcome.error),
       );

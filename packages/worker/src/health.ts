@@ -13,7 +13,7 @@ export function healthProblem({ holdings, parts }: Node): string | undefined {
 }
 
 /** Why it cannot take work now, if it cannot. */
-export function readinessProblem({ state, engine, parts }: Node): string | undefined {
+export function readinessProblem({ state, engine, parts, assignment }: Node): string | undefined {
   if (state === 'stopping') return 'The worker is stopping.';
   if (
     !engine.connection.isReady ||
@@ -23,5 +23,6 @@ export function readinessProblem({ state, engine, parts }: Node): string | undef
     return 'Redis is unreachable.';
   }
   if (state === 'starting') return 'The worker is starting.';
-  return parts.loop.refusal;
+  const [down] = assignment.poolsDown();
+  return down ? `Pool "${down.name}" has no working process.` : parts.loop.refusal;
 }

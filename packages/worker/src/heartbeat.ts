@@ -95,6 +95,17 @@ export class Heartbeat {
         ...reporter.tally(queue),
       })),
       pools: this.assignment.describePools(),
+      poolsDown: this.assignment.poolsDown(),
+      workflows: this.assignment.menus.flatMap(({ queue, handlers }) =>
+        [...handlers].flatMap(
+          ([
+            task,
+            {
+              settings: { versions },
+            },
+          ]) => (versions ? { queue, task, versions: versions.map(({ version }) => version) } : []),
+        ),
+      ),
       schedules: this.assignment.schedules.map(({ queue, name }) => ({ queue, name })),
       rss: process.memoryUsage.rss(),
       uptime: Math.round(performance.now() - this.startedAt),

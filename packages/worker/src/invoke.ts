@@ -1,7 +1,14 @@
-import { messagingSpan, throughMiddleware, tracing, type Middleware, type RunContext } from '@drover/core';
+import {
+  inCleanContext,
+  messagingSpan,
+  throughMiddleware,
+  tracing,
+  type Middleware,
+  type RunContext,
+} from '@drover/core';
 import type { Run } from './run.js';
 
-/** Calls `handle` inside the run's span and the middleware. Returns its result, or a promise of it. */
+/** Calls `handle` inside a context of its own, the run's span and the middleware. Returns its result, or a promise of it. */
 export function invoke(
   run: Run,
   ctx: RunContext,
@@ -9,11 +16,12 @@ export function invoke(
   handle: (ctx: RunContext) => unknown,
 ): unknown {
   const tracer = tracing();
-  if (!tracer) return middleware.length === 0 ? handle(ctx) : throughMiddleware(middleware, ctx, handle);
+  const call = () => (middleware.length === 0 ? handle(ctx) : throughMiddleware(middleware, ctx, handle));
+  if (!tracer) return inCleanContext(call);
   const span = messagingSpan('process', ctx.queue, ctx.task, {
     'messaging.message.id': ctx.id,
     'drover.attempt': ctx.attempt,
   });
-  // An empty carrier starts a new trace, not one under whatever was active when the worker connected.
-  return tracer.span({ ...span, parent: run.options.trace ?? {} }, () => throughMiddleware(middleware, ctx, handle));
+  // An empty carrier starts a new trace.
+  return inCleanContext(() => tracer.span({ ...span, parent: run.options.trace ?? {} }, call));
 }

@@ -6,6 +6,7 @@ import { createProducerOn } from '@drover/producer';
 import { createSchedulerRole } from '@drover/scheduler';
 import { Assignment } from './assignment.js';
 import { ClaimLoop } from './claim-loop.js';
+import { CrashWatch } from './crash-watch.js';
 import type { WorkerEvents } from './events.js';
 import type { Feed } from './feed.js';
 import { Heartbeat } from './heartbeat.js';
@@ -37,6 +38,7 @@ export class Node {
   private readonly heartbeat: Heartbeat;
   private readonly sweeper: Sweeper;
   private readonly blobSweeper: Routine;
+  private readonly crashWatch = new CrashWatch();
   private scheduler: ReturnType<typeof createSchedulerRole> | undefined;
   private schedulerStopped: Promise<unknown> | undefined;
   private onDrained: (() => void) | undefined;
@@ -93,6 +95,7 @@ export class Node {
     const { engine, settings } = this;
     this.services.deps = deps;
     this.renewer.start();
+    this.crashWatch.start();
     const menus = await this.assignment.prepare(code);
     this.scheduler = createSchedulerRole(engine, {
       schedules: code.schedules,
@@ -141,6 +144,7 @@ export class Node {
   async drain(deadline: number): Promise<void> {
     const { loop } = this.parts;
     const left = () => deadline - performance.now();
+    const since = performance.now();
     this.state = 'stopping';
     loop.holds++;
     this.starter.stop();
@@ -154,6 +158,7 @@ export class Node {
     const drained = new Promise<void>((resolve) => (this.onDrained = resolve));
     loop.schedule();
     if (await settlesWithin(drained, left() - Math.min(1000, this.settings.shutdownTimeout / 10))) return;
+    this.crashWatch.endSuspects(this.holdings, since);
     this.holdings.putBackAll();
     await settlesWithin(drained, this.engine.connection.isReady ? Math.max(left(), LAST_CALLS) : left());
   }
@@ -171,6 +176,7 @@ export class Node {
     const poolsStopped = this.assignment.stopPools(left());
     if (engine.connection.isReady) await settlesWithin(goodbyes, Math.max(Math.min(left(), 5000), LAST_CALLS));
     this.renewer.stop();
+    this.crashWatch.stop();
     parts.loop.close();
     engine.close();
     await Promise.all([parts.guard.close(), poolsStopped]);

@@ -1,4 +1,4 @@
-import { logsInfo, type Emitter, type Logger } from '@drover/core';
+import { fromErrorRecord, inCleanContext, logsInfo, wrapLogger, type Emitter, type Logger } from '@drover/core';
 import type { Applied, Outcome } from '@drover/engine';
 import type { TaskEvent, WorkerEvents } from './events.js';
 import type { WorkerMetrics } from './metrics.js';
@@ -30,13 +30,16 @@ const MAX_UNSERVED_NAMES = 100;
 export class Reporter {
   private readonly tallies = new Map<string, QueueTally>();
   private readonly unservedNames = new Set<string>();
+  private readonly logger: Logger;
   private readonly verbose: boolean;
 
   constructor(
-    private readonly logger: Logger,
+    logger: Logger,
     private readonly events: Emitter<WorkerEvents>,
     readonly metrics: WorkerMetrics | undefined,
   ) {
+    // A logger that adds fields from an AsyncLocalStorage would otherwise add those of another task.
+    this.logger = wrapLogger(logger, (log, fields, message) => inCleanContext(() => log(fields, message)));
     this.verbose = logsInfo(logger);
   }
 
@@ -80,12 +83,15 @@ export class Reporter {
   private tellOtherEnd(run: Run, outcome: Outcome | undefined, applied: Applied, duration: number): void {
     const fields = { ...describe(run), duration };
     const error = run.value as Error;
+    const record = outcome && 'error' in outcome ? outcome.error : undefined;
+    // A logger would write out every inner error, however many.
+    const err = record?.omittedErrors ? fromErrorRecord(record) : error;
     if (applied === 'failed') {
-      this.logger.error({ ...fields, err: error }, 'task failed');
+      this.logger.error({ ...fields, err }, 'task failed');
       this.events.emit('task:failed', { ...fields, error });
     } else if (applied === 'retry' && outcome?.type === 'retry') {
       const delay = outcome.when instanceof Date ? Math.max(0, outcome.when.getTime() - Date.now()) : outcome.when;
-      this.logger.info({ ...fields, delay, err: error }, 'task failed and will be retried');
+      this.logger.info({ ...fields, delay, err }, 'task failed and will be retried');
       this.events.emit('task:retrying', { ...fields, error, delay });
     } else if (applied === 'cancelled') {
       this.logger.info(fields, 'task cancelled');
@@ -93,16 +99,18 @@ export class Reporter {
     } else if (applied === 'lost') {
       this.logger.warn(fields, 'task lost its lease, so this run is not recorded');
     } else if (applied === 'unserved') {
-      this.tellUnserved(fields);
+      this.tellUnserved(fields, run.claim.rare.version);
     } else if (OUTCOMES[applied]) {
       this.logger.info(fields, `task ${OUTCOMES[applied].replace('_', ' ')}`);
     }
   }
 
-  private tellUnserved({ task, queue }: TaskEvent): void {
-    if (this.unservedNames.has(task) || this.unservedNames.size >= MAX_UNSERVED_NAMES) return;
-    this.unservedNames.add(task);
-    this.logger.warn({ task, queue }, 'this worker has no handler for a task, and leaves it to another');
+  private tellUnserved({ task, queue }: TaskEvent, version: number | undefined): void {
+    const name = `${version} ${task}`;
+    if (this.unservedNames.has(name) || this.unservedNames.size >= MAX_UNSERVED_NAMES) return;
+    this.unservedNames.add(name);
+    const missing = version === undefined ? 'a task' : `version ${version} of a workflow`;
+    this.logger.warn({ task, queue, version }, `this worker has no handler for ${missing}, and leaves it to another`);
   }
 }
 

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
-import type { Logger, Service } from '@drover/core';
+import { deferred, surviveUncaught, toLogger, type Logger, type Service } from '@drover/core';
 import type { Option } from 'commander';
+import { EXIT } from '../exit-codes.js';
 import { port, setting } from '../flags.js';
 import type { GlobalFlags } from '../invocation.js';
 import { createLogger, LOG_FORMATS, LOG_LEVELS, type LogFlags } from '../terminal/logger.js';
@@ -20,17 +21,25 @@ export const metricsOptions = (): Option[] => [
   setting('--metrics-host <host>', 'the address for those; all interfaces by default'),
 ];
 
-/** The log of a process that stays up. A crash is written there too, before Node prints it and exits. */
+/** The log of a process that stays up. An error that nothing catches is written there too. */
 export async function openLog(flags: LogFlags & GlobalFlags): Promise<Logger> {
-  const logger = await createLogger({ ...flags, logFormat: flags.json ? 'json' : flags.logFormat });
-  process.on('uncaughtExceptionMonitor', (err) => logger.error({ err }, 'crashed'));
+  const logger = toLogger(await createLogger({ ...flags, logFormat: flags.json ? 'json' : flags.logFormat }));
+  process.on('uncaughtExceptionMonitor', (err, origin) => logger.error({ err, origin }, 'crashed'));
   return logger;
 }
 
-/** Runs a service until `stopping` aborts, which may be while it is still starting. */
+/**
+ * Runs a service until `stopping` aborts, which may be while it is still starting. An uncaught error stops it in the
+ * same orderly way, so that one task's mistake does not cut the others short, and the command then fails.
+ */
 export async function serve(service: Service, stopping: AbortSignal, logger: Logger): Promise<void> {
   if (stopping.aborted) return;
-  const asked = once(stopping, 'abort');
+  const crashed = deferred();
+  surviveUncaught(() => {
+    process.exitCode = EXIT.failed;
+    crashed.resolve();
+  });
+  const asked = Promise.race([once(stopping, 'abort'), crashed.promise]);
   await Promise.race([service.start().then(() => asked), asked]);
   logger.info({ signal: stopping.reason }, 'stopping');
   await service.stop();

@@ -1,4 +1,4 @@
-import { toErrorRecord, type ErrorRecord, type Logger } from '@drover/core';
+import { summarizeError, toErrorRecord, type ErrorRecord, type Logger } from '@drover/core';
 import { paint, printable, printableLines, type Style } from './text.js';
 
 export const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'] as const;
@@ -33,7 +33,7 @@ export async function createLogger(
       timestamp: stdTimeFunctions.isoTime,
       formatters: { level: (level) => ({ level }) },
       // pino's own serializer copies every property, and an error's properties may hold credentials.
-      serializers: { err: (error: unknown) => (isErrorRecord(error) ? error : toErrorRecord(error)) },
+      serializers: { err: toErrorRecord },
       ...(pretty && { base: null }),
     },
     pretty ? { write: (line) => void sink.write(`${formatLogLine(JSON.parse(line) as LogRecord)}\n`) } : sink,
@@ -46,12 +46,8 @@ export function formatLogLine({ level, time, msg = '', err, ...fields }: LogReco
     return ` ${paint('dim', `${printable(name)}=`)}${printable(text)}`;
   });
   const clock = paint('dim', new Date(time).toTimeString().slice(0, 8));
-  const cause = err ? `: ${paint('red', printable(err.message))}` : '';
+  const cause = err ? `: ${paint('red', printable(summarizeError(err)))}` : '';
   const frames = level === 'error' ? (err?.stack?.match(/^ +at .*/gm) ?? []) : [];
   const stack = frames.length > 0 ? `\n${paint('dim', printableLines(frames.join('\n')))}` : '';
   return `${clock} ${paint(LEVEL_STYLES[level], level.padEnd(5))} ${printable(msg)}${cause}${pairs.join('')}${stack}`;
-}
-
-function isErrorRecord(value: unknown): value is ErrorRecord {
-  return value?.constructor === Object && typeof (value as Partial<ErrorRecord>).message === 'string';
 }

@@ -1,9 +1,10 @@
 import { StringDecoder } from 'node:string_decoder';
+import type { UncaughtMessage } from '../crash.js';
 import type { FromChild } from '../protocol.js';
 import { Tail } from '../tail.js';
 import type { Stream } from '../types.js';
 
-export type Send = (message: FromChild, sent?: () => void) => void;
+export type Send = (message: FromChild | UncaughtMessage, sent?: () => void) => void;
 type Written = (error?: Error | null) => void;
 
 const MAX_UNSENT = 128 * 1024;

@@ -1,10 +1,14 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import {
   asPermanent,
+  defuse,
   DroverError,
   fromErrorRecord,
   identityOf,
+  inCleanContext,
+  isError,
   localHandlers,
+  surviveUncaught,
   toErrorRecord,
   tracing,
 } from '@drover/core';
@@ -24,6 +28,7 @@ export async function serve(load: (module: string) => Promise<TaskModule>): Prom
   const server = new TaskServer(send);
   try {
     const tasks = await server.start(await load(path), path);
+    surviveUncaught((error, isRejection) => server.reportUncaught(error, isRejection));
     send({ type: 'ready', pid: process.pid, tasks });
   } catch (error) {
     send({ type: 'failed', error: toErrorRecord(error) });
@@ -42,13 +47,16 @@ class TaskServer implements ContextHost, ChildMethods {
   deps: Deps = {};
   readonly peer: Peer;
   private module: TaskModule | undefined;
+  private exitCode = 0;
   private readonly tasks = new Map<string, TaskDescription & { handler: Handler }>();
   private readonly runs = new Map<number, ChildContext[]>();
   private readonly currentRun = new AsyncLocalStorage<number>();
   private readonly output: Output;
 
   constructor(readonly send: Send) {
-    this.peer = new Peer(send, (method, args) => Reflect.apply(this[method as keyof ChildMethods], this, args));
+    this.peer = new Peer(send, (method, args) =>
+      inCleanContext(() => Reflect.apply(this[method as keyof ChildMethods], this, args)),
+    );
     this.output = new Output(send, () => this.currentRun.getStore());
     this.output.intercept('stdout');
     this.output.intercept('stderr');
@@ -81,6 +89,18 @@ class TaskServer implements ContextHost, ChildMethods {
 
   async ping(): Promise<void> {}
 
+  /** The pool decides when the process goes, since more work may be on its way here. */
+  reportUncaught(thrown: unknown, isRejection: boolean): void {
+    const error = toErrorRecord(thrown);
+    this.exitCode = 1;
+    process.stderr.write(`${error.stack ?? error.message}\n`);
+    this.send({ type: 'uncaught', error, run: this.currentRun.getStore(), isRejection });
+  }
+
+  private within(run: number, work: () => unknown): void {
+    inCleanContext(() => this.currentRun.run(run, work));
+  }
+
   private task(identity: string) {
     const task = this.tasks.get(identity);
     if (!task) throw new DroverError('NOT_FOUND', `This process has no task "${identity}".`);
@@ -94,10 +114,10 @@ class TaskServer implements ContextHost, ChildMethods {
       case 'abort': {
         const ctx = this.runs.get(message.run)?.[message.item];
         // What the signal's listeners print belongs to the run as well.
-        return this.currentRun.run(message.run, () => ctx?.abort(fromErrorRecord(message.reason)));
+        return this.within(message.run, () => ctx?.abort(fromErrorRecord(message.reason)));
       }
       case 'wake':
-        return this.currentRun.run(message.run, () => this.runs.get(message.run)?.[0]?.journal.wake());
+        return this.within(message.run, () => this.runs.get(message.run)?.[0]?.journal.wake());
       case 'stop':
         return void this.stop();
       default:
@@ -113,7 +133,7 @@ class TaskServer implements ContextHost, ChildMethods {
     const { handler } = this.task(message.task);
     const contexts = message.items.map((item, index) => new ChildContext(this, handler.settings, message, item, index));
     this.runs.set(message.run, contexts);
-    setImmediate(() => void this.currentRun.run(message.run, () => this.run(message, handler, contexts)));
+    setImmediate(() => this.within(message.run, () => this.run(message, handler, contexts)));
   }
 
   private async run({ run, task, trace, measure }: RunMessage, handler: Handler, contexts: ChildContext[]) {
@@ -134,10 +154,11 @@ class TaskServer implements ContextHost, ChildMethods {
         return { error: toErrorRecord(asPermanent(error)) };
       }
     }
-    const error = toErrorRecord(result.error);
-    if (backoff || !(result.error instanceof Error) || (error.kind && error.kind !== 'DroverError')) return { error };
+    const thrown = defuse(result.error);
+    const error = toErrorRecord(thrown);
+    if (backoff || !isError(thrown) || (error.kind && error.kind !== 'DroverError')) return { error };
     try {
-      return { error, backoff: handler.backoff(attempt, result.error) as number };
+      return { error, backoff: handler.backoff(attempt, thrown) as number };
     } catch {
       // The worker will ask again, and report the function's failure.
       return { error };
@@ -152,7 +173,7 @@ class TaskServer implements ContextHost, ChildMethods {
       failure = toErrorRecord(error);
     }
     this.output.flush(undefined);
-    this.send({ type: 'stopped', error: failure }, () => process.exit(0));
+    this.send({ type: 'stopped', error: failure }, () => process.exit(this.exitCode));
   }
 }
 
