@@ -1,4 +1,13 @@
-import { after, deferred, DroverError, formatDuration, fromErrorRecord, PutBack } from '@drover/core';
+import {
+  after,
+  deferred,
+  DroverError,
+  formatDuration,
+  fromErrorRecord,
+  nextTick,
+  nextTurn,
+  PutBack,
+} from '@drover/core';
 import type { Emitter, Logger, RunContext, Settled } from '@drover/core';
 import { Placement, toSettled, type Assignee } from './placement.js';
 import { answerContextCall, runEnded, type Caller } from './context-calls.js';
@@ -45,7 +54,8 @@ export class PoolProcess implements Assignee {
   private readonly outbox: ToChild[] = [];
   private readonly peer: Peer;
   private readonly placements = new Map<number, Placement>();
-  private readonly stderr = new Tail(MAX_STDERR);
+  /** Since it was last idle: what earlier tasks printed must not end up in a later one's error. */
+  private stderr: Tail | undefined;
   private lastRun = 0;
   private lastFreed = 0;
   private holders = 0;
@@ -72,7 +82,7 @@ export class PoolProcess implements Assignee {
     );
     this.cancelDeadline = after(startTimeout, () => {
       const message = `it was not ready within the startTimeout of ${formatDuration(startTimeout)}.`;
-      this.giveUp(new DroverError('TIMEOUT', `${message} ${this.stderr.toString()}`.trim()));
+      this.giveUp(new DroverError('TIMEOUT', `${message} ${this.lastWords}`.trim()));
     });
     this.channel = launch({
       message: (message) => this.receive(message as FromChild | UncaughtMessage),
@@ -127,12 +137,12 @@ export class PoolProcess implements Assignee {
 
   async ping(): Promise<void> {
     await this.ask('ping');
-    setImmediate(() => this.host.changed());
+    nextTurn(() => this.host.changed());
   }
 
   /** What is sent in one go travels as one list: a write costs more than all the rest of a short task. */
   send(message: ToChild): void {
-    if (this.outbox.push(message) === 1) process.nextTick(() => this.channel.send(this.outbox.splice(0)));
+    if (this.outbox.push(message) === 1) nextTick(() => this.channel.send(this.outbox.splice(0)));
   }
 
   /** Lets it finish its work, run `teardown` and exit. */
@@ -159,7 +169,7 @@ export class PoolProcess implements Assignee {
     if (this.phase === 'leaving') return;
     const grace = formatDuration(this.host.settings.killGrace);
     const reason = `was killed, because task "${work.info.task}" had not stopped ${grace} after it should have`;
-    this.failure = processDied(this.subject, { code: null, signal: 'SIGKILL', reason }, this.stderr.toString());
+    this.failure = processDied(this.subject, { code: null, signal: 'SIGKILL', reason }, this.lastWords);
     this.putBack = new PutBack(`${this.subject} ${reason}.`);
     this.culprit = work;
     this.kill();
@@ -173,6 +183,10 @@ export class PoolProcess implements Assignee {
 
   private get subject(): string {
     return `Process ${this.id} of pool "${this.host.settings.name}" (${this.launcher})`;
+  }
+
+  private get lastWords(): string {
+    return this.stderr?.toString() ?? '';
   }
 
   private receive(message: FromChild | UncaughtMessage): void {
@@ -245,7 +259,7 @@ export class PoolProcess implements Assignee {
   private print(stream: Stream, text: string, run: number | undefined): void {
     const { events, logger, settings } = this.host;
     const placement = run === undefined ? undefined : this.placements.get(run);
-    if (stream === 'stderr') this.stderr.add(text);
+    if (stream === 'stderr') (this.stderr ??= new Tail(MAX_STDERR)).add(text);
     if (placement) placement.capture(stream, text);
     else logger.info({ pool: settings.name, process: this.id, stream, text }, 'a pool process printed');
     if (!events.isHeard('process:output')) return;
@@ -269,6 +283,7 @@ export class PoolProcess implements Assignee {
       placement,
       outcomes.map((outcome, item) => (outcome.ok ? outcome : (failure[item] ?? outcome))),
     );
+    if (this.running === 0 && !this.crash) this.stderr = undefined;
     if (this.phase === 'draining') this.retire();
     this.host.changed();
   }
@@ -289,7 +304,7 @@ export class PoolProcess implements Assignee {
   }
 
   private close(exit: Exit): void {
-    const died = processDied(this.subject, exit, this.stderr.toString(), this.crash?.error);
+    const died = processDied(this.subject, exit, this.lastWords, this.crash?.error);
     const error = this.failure ?? (this.phase === 'leaving' && !this.crash ? undefined : died);
     this.phase = 'leaving';
     this.cancelDeadline();

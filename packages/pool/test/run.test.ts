@@ -143,7 +143,9 @@ describe.each([
     ['uncaught', { exitCode: 1, signal: null }, /last words[^]*nobody caught this/],
   ])('fails the work of a process that dies (%s), and replaces the process', async (how, exit, message) => {
     const [died, pid] = [record(pool, 'process:died'), await pool.run('pid')];
-    const errors = await Promise.all([hold(pool).result, pool.run('die', how)].map((run) => run.catch((e) => e)));
+    // An uncaught error spares the other work.
+    const neighbours = how === 'uncaught' ? [] : [hold(pool).result];
+    const errors = await Promise.all([...neighbours, pool.run('die', how)].map((run) => run.catch((e) => e)));
     for (const error of errors) {
       expect(error).toMatchObject({ code: 'PROCESS_DIED', message: expect.stringMatching(message), ...exit });
     }
