@@ -59,17 +59,21 @@ describe.for(VERSIONS)('with the jobs of BullMQ %i', (version) => {
     await reaches('parent', 'completed');
   });
 
-  test('retrying a child and then the parent that it failed completes both', async () => {
+  test.for([
+    ['child', 'parent'],
+    ['parent', 'child'],
+  ])('after retrying the %s and then the %s that failed, the child runs first', async (ids) => {
     const { admin, addFlow, serve, reaches } = await setUp();
     await addFlow(flowJob('parent', {}, [flowJob('child', { failParentOnFailure: true })]));
-    let isBroken = true;
-    await serve((input) => (isBroken ? failChild(input) : 'sent'));
+    const { worker } = await serve(failChild);
     await reaches('parent', 'failed');
-    isBroken = false;
-    for (const id of ['child', 'parent']) {
-      await admin.tasks.retry(`mail:${id}`);
-      await reaches(id, 'completed');
-    }
+    await worker.stop();
+    for (const id of ids) await admin.tasks.retry(`mail:${id}`);
+    await reaches('parent', 'waiting-children');
+
+    const { inputs } = await serve();
+    await reaches('parent', 'completed');
+    expect(inputs).toEqual(['child', 'parent']);
   });
 
   test.for(['delete', 'cancel'] as const)(

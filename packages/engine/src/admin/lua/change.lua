@@ -35,7 +35,7 @@ function actions.retry(id, state, task)
   end
   call('HSET', job, 'd.readyAt', nowText)
   if task.needsStock then stock().rejoinParent(id, state == 'cancelled') end
-  reenter(id, 'failed')
+  if isOurs(id) or not stock().awaitChildren(id) then reenter(id, 'failed') end
 end
 
 function actions.runNow(id, state)

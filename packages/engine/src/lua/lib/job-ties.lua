@@ -1,4 +1,4 @@
--- What ties another client's job to others: the parent that waits for it, and its deduplication id.
+-- What ties another client's job to others: its parent, its children and its deduplication id.
 --@use queue
 --@use lists
 
@@ -30,6 +30,19 @@ local function rejoinParent(id, wasCancelled)
   if wasCounted or wasCancelled and call('ZSCORE', prefix .. 'waiting-children', parentId) then
     call('SADD', key .. ':dependencies', job)
   end
+end
+
+-- For a job that is retried: it waits again for the children that failed it. Returns whether it has any to wait for.
+local function awaitChildren(id)
+  local job = base .. id
+  local failed = call('ZPOPMIN', job .. ':unsuccessful', '4000')
+  for at = 1, #failed, 2 do
+    if redis.pcall('EXISTS', failed[at]) == 1 then call('SADD', job .. ':dependencies', failed[at]) end
+  end
+  if call('EXISTS', job .. ':dependencies') == 0 then return false end
+  call('ZADD', base .. 'waiting-children', nowText, id)
+  emit('waiting-children', 'jobId', id, 'prev', 'failed')
+  return true
 end
 
 -- Also one that has a time to live, and the duplicate that waits behind it.

@@ -8,6 +8,6 @@ local function stock()
   --@use at-risk
   --@use job-ties
   forStock = { gatherList = gatherList, watchPause = watchPause, findDropped = findDropped, leaveParent = leaveParent,
-    rejoinParent = rejoinParent, freeDeduplicationId = freeDeduplicationId }
+    rejoinParent = rejoinParent, awaitChildren = awaitChildren, freeDeduplicationId = freeDeduplicationId }
   return forStock
 end
