@@ -1,8 +1,11 @@
+import { performance } from 'node:perf_hooks';
 import type { Cluster, Redis, RedisOptions } from 'ioredis';
 import { ClusterMap } from './cluster-map.js';
+import { Deadline } from './deadline.js';
 import { formatDuration } from './duration.js';
 import { DroverError } from './errors.js';
 import { IdleCheck } from './idle-check.js';
+import { Link } from './link.js';
 import { silentLogger, type Logger } from './logger.js';
 import { Outage } from './outage.js';
 import { createRedisClient, type RedisClient } from './redis-client.js';
@@ -15,27 +18,29 @@ export interface ConnectionOptions {
   target: RedisTarget;
   /** Told once when Redis goes away and once when it is back. */
   logger: Logger;
-  /** How long `send` keeps trying by default. */
+  /** How long `send` keeps trying by default. Without it, five seconds and as long as a large request may need. */
   timeout?: number;
-  /** ioredis settings, such as a longer `socketTimeout` for a connection that blocks. */
+  silenceLimit?: number;
+  allowEviction?: boolean;
+  /** ioredis settings. */
   overrides?: RedisOptions;
 }
 
 const RETRY_DELAY = { step: 50, longest: 250 };
-/** A server that is silent for this long while it owes a reply is taken for gone. */
-const SILENCE_LIMIT = 5000;
 
 /** One lazily opened, self-mending connection, and the rules for sending a command again. */
 export class Connection {
   readonly client: RedisClient;
   readonly timeout: number;
+  readonly allowEviction: boolean;
+  readonly link: Link;
   private readonly target: RedisTarget;
   private readonly where: string;
   private readonly outage: Outage;
   private readonly idleCheck: IdleCheck;
   private readonly readyListeners = new Set<() => void>();
-  /** The sends in progress, each as the function that makes it give up. */
-  private readonly pending = new Set<() => void>();
+  /** The sends in progress, each by the function that makes it give up. */
+  private readonly pending = new Map<() => void, Deadline>();
   private readonly orders = new WeakMap<object, SendOrder>();
   /** Of the cluster that it is connected to, or to one of whose nodes. */
   private map: ClusterMap | undefined;
@@ -48,12 +53,21 @@ export class Connection {
   /** `performance.now()` when it last became ready. */
   readySince = 0;
 
-  constructor({ target: given, logger, timeout = 5000, overrides }: ConnectionOptions) {
+  constructor({
+    target: given,
+    logger,
+    timeout,
+    silenceLimit = 5000,
+    allowEviction = false,
+    overrides,
+  }: ConnectionOptions) {
     const target = (this.target = given.kind === 'cluster' ? { ...given, nodes: [...given.nodes] } : given);
-    this.timeout = timeout;
+    this.timeout = timeout ?? 5000;
+    this.allowEviction = allowEviction;
     this.where = describeTarget(target);
     this.outage = new Outage(this.where, logger);
-    this.client = createRedisClient(target, { socketTimeout: SILENCE_LIMIT, ...overrides });
+    this.client = createRedisClient(target, overrides);
+    this.link = new Link(this.client, { silenceLimit, trustsUploads: timeout === undefined });
     this.idleCheck = new IdleCheck(this.client, () => this.reconnectDedicated());
     if (target.kind === 'cluster') this.map = new ClusterMap(this.client as Cluster, target.nodes);
 
@@ -93,6 +107,13 @@ export class Connection {
     return this.closed;
   }
 
+  /** Whether a command has been on its way for `millis`, so that one sent now would wait too. */
+  isBackedUp(millis: number): boolean {
+    const since = performance.now() - millis;
+    for (const { triedAt = Infinity } of this.pending.values()) if (triedAt < since) return true;
+    return false;
+  }
+
   open(): void {
     // A failure is also an `error` event, and ioredis keeps trying.
     if (this.client.status === 'wait' && !this.closed) this.client.connect().catch(() => {});
@@ -108,7 +129,7 @@ export class Connection {
    * Another connection, for a command that ties one up. It leaves it to this one to report outages.
    * On a cluster it is a plain connection to whichever node is the primary of `slot`.
    */
-  dedicated(slot: number, options: Pick<ConnectionOptions, 'timeout' | 'overrides'> = {}): Connection {
+  dedicated(slot: number, options: Pick<ConnectionOptions, 'timeout' | 'silenceLimit'> = {}): Connection {
     const { target, map } = this;
     const server: RedisTarget =
       target.kind === 'single'
@@ -145,7 +166,6 @@ export class Connection {
     if (this.target.refusal) return Promise.reject(new DroverError('INVALID_ARGUMENT', this.target.refusal));
     const order = line && this.orderOf(line);
     return new Promise((resolve, reject) => {
-      let inFlight = false;
       let mayHaveRun = false;
       let tries = 0;
       let dropsBefore: number | undefined;
@@ -153,13 +173,13 @@ export class Connection {
       let stopWaiting: (() => void) | undefined;
 
       const finish = (gotThrough: boolean) => {
-        cancelDeadline();
+        deadline.cancel();
         stopWaiting?.();
         order?.leave(attempt, gotThrough);
         return this.pending.delete(giveUp);
       };
       const giveUp = () => {
-        if (finish(false)) reject(this.unanswered(inFlight || mayHaveRun, timeout));
+        if (finish(false)) reject(this.unanswered(deadline.triedAt !== undefined || mayHaveRun, timeout));
       };
       const succeeded = (reply: Reply) => {
         this.outage.onSuccess();
@@ -167,7 +187,7 @@ export class Connection {
         resolve(reply);
       };
       const failed = (error: unknown) => {
-        inFlight = false;
+        deadline.triedAt = undefined;
         const noneDropped = this.client.isCluster && this.map?.drops === dropsBefore;
         const isAsBefore = this.client.isCluster ? noneDropped : this.readySince === readyBefore;
         const refusal = toRefusal(error, {
@@ -184,17 +204,18 @@ export class Connection {
         }
         mayHaveRun ||= !wasNotRun(error, noneDropped);
         order?.holdUp();
+        if (deadline.hasPassed) return giveUp();
         stopWaiting = after(Math.min(tries * RETRY_DELAY.step, RETRY_DELAY.longest), attempt);
       };
       const attempt = () => {
         stopWaiting?.();
-        if (inFlight || order?.admits(attempt) === false) return;
+        if (deadline.triedAt !== undefined || order?.admits(attempt) === false) return;
         if (!this.isReady) {
           order?.holdUp();
           stopWaiting = this.onReady(attempt);
           return this.open();
         }
-        inFlight = true;
+        deadline.triedAt = performance.now();
         tries++;
         dropsBefore = this.map?.drops;
         readyBefore = this.readySince;
@@ -202,9 +223,8 @@ export class Connection {
         command(this.client).then(succeeded, failed);
       };
 
-      // After a blocked event loop, timers come before I/O: let a reply that is already here be read first.
-      const cancelDeadline = after(timeout, () => (inFlight ? setImmediate(giveUp) : giveUp()));
-      this.pending.add(giveUp);
+      const deadline = new Deadline(timeout, this.link, giveUp);
+      this.pending.set(giveUp, deadline);
       order?.join(attempt);
       if (this.closed) giveUp();
       else attempt();
@@ -217,7 +237,7 @@ export class Connection {
     this.closed = true;
     this.detach?.();
     this.outage.disturb();
-    for (const giveUp of Array.from(this.pending)) giveUp();
+    for (const giveUp of Array.from(this.pending.keys())) giveUp();
     if (this.client.status !== 'wait') this.client.disconnect();
   }
 

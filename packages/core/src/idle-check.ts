@@ -1,5 +1,6 @@
 import type { Redis } from 'ioredis';
 import { primariesOf, type RedisClient } from './redis-client.js';
+import { after, nextTurn } from './timers.js';
 
 const IDLE_FROM = 10_000;
 const LOOK_EVERY = 1000;
@@ -28,7 +29,9 @@ export class IdleCheck {
     if (Math.abs(now - this.lookedAt) < LOOK_EVERY) return;
     this.lookedAt = now;
     for (const server of primariesOf(this.client)) {
-      if (server.status === 'ready' && now - (this.heardAt.get(server) ?? now) >= IDLE_FROM) this.ask(server);
+      // Behind a large request, the answer would be late for a good reason.
+      const isIdle = server.status === 'ready' && server.commandQueue.length === 0;
+      if (isIdle && now - (this.heardAt.get(server) ?? now) >= IDLE_FROM) this.ask(server);
     }
   }
 
@@ -48,10 +51,10 @@ export class IdleCheck {
       this.onDropped();
     };
     // After a blocked event loop, timers come before I/O: let a reply that is already here be read first.
-    const timer = setTimeout(() => setImmediate(replace), PATIENCE);
+    const cancelTimer = after(PATIENCE, () => nextTurn(replace));
     const settle = () => {
       settled = true;
-      clearTimeout(timer);
+      cancelTimer();
     };
     this.heardAt.delete(server);
     // Not PING, which the narrowest ACL rules in the docs leave out.

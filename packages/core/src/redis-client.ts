@@ -18,6 +18,7 @@ const RULES = {
   enableReadyCheck: true,
   maxRetriesPerRequest: 0,
   commandTimeout: undefined,
+  socketTimeout: undefined,
   stringNumbers: false,
   protocol: 2,
   replyMapping: 'legacy',

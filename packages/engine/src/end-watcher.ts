@@ -1,4 +1,4 @@
-import { isUnanswered, Routine, type ErrorRecord, type FinalState } from '@drover/core';
+import { nextTurn, isUnanswered, Routine, type ErrorRecord, type FinalState } from '@drover/core';
 import type { Engine } from './engine.js';
 import type { Shard, TaskAddress } from './layout.js';
 import type { Notice } from './mailbox.js';
@@ -85,7 +85,7 @@ export class EndWatcher {
     // Until the first subscription, a notice could be missed, and with it a result that is not kept.
     if (this.askScheduled || !this.subscribed) return;
     this.askScheduled = true;
-    setImmediate(() => {
+    nextTurn(() => {
       this.askScheduled = false;
       void this.ask('new');
     });
@@ -106,7 +106,7 @@ export class EndWatcher {
     try {
       const answers = await this.engine.run(watch, shard, { ids, client: this.engine.id });
       // The notice of a task that was not kept travels on another connection. Let it be read first.
-      if (answers.includes(false)) await new Promise(setImmediate);
+      if (answers.includes(false)) await new Promise<void>(nextTurn);
       ids.forEach((jobId, index) => {
         const answer = answers[index];
         if (answer !== true) this.tell(shard.own, jobId, answer ? toTaskEnd(answer) : undefined);

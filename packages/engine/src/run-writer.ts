@@ -1,4 +1,4 @@
-import { deferred, isUnanswered, pause, type Deferred } from '@drover/core';
+import { nextTurn, deferred, isUnanswered, pause, type Deferred } from '@drover/core';
 import type { Claim } from './claim.js';
 import type { Engine } from './engine.js';
 import type { Shard } from './layout.js';
@@ -57,7 +57,7 @@ export class RunWriter {
   private schedule(): void {
     if (this.isScheduled) return;
     this.isScheduled = true;
-    setImmediate(() => this.flush());
+    nextTurn(() => this.flush());
   }
 
   private flush(): void {

@@ -1,3 +1,4 @@
+import { nextTick, nextTurn } from '@drover/core';
 import {
   DroverError,
   hasCode,
@@ -138,8 +139,8 @@ export class TaskWriter {
     const shard =
       requiredShard(queue, pending.task) ?? queue.shards[this.turn % queue.shards.length] ?? queue.shards[0];
     // With a call in flight there is time to gather more. Without one, Redis is waiting for us.
-    if (this.buffers.size === 0 && this.inFlight.size > 0) setImmediate(() => this.flush());
-    else if (this.buffers.size === 0) process.nextTick(() => this.flush());
+    if (this.buffers.size === 0 && this.inFlight.size > 0) nextTurn(() => this.flush());
+    else if (this.buffers.size === 0) nextTick(() => this.flush());
     const buffered = this.buffers.get(shard);
     // Unbound tasks share a shard for as long as they share a call.
     if (!buffered) this.buffers.set(shard, [pending]);

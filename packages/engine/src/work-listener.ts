@@ -89,7 +89,7 @@ class Line {
     const patience = (BLOCK_SECONDS + 5) * 1000;
     this.connection = engine.connection.dedicated(slotOf(home.base), {
       timeout: patience,
-      overrides: { socketTimeout: patience },
+      silenceLimit: patience,
     });
   }
 

@@ -1,4 +1,4 @@
-import { messageOf } from '@drover/core';
+import { nextTick, nextTurn, messageOf } from '@drover/core';
 import { WorkListener, type Claim, type Engine, type ExchangeReply } from '@drover/engine';
 import { FairShare } from './fair-share.js';
 import type { Feed, PendingSettlement } from './feed.js';
@@ -90,8 +90,8 @@ export class ClaimLoop {
     if (this.scheduled) return;
     this.scheduled = true;
     // With a call in flight there is time to gather more. Without one, Redis is waiting for us.
-    if (this.feeds.some((feed) => feed.callsInFlight > 0)) setImmediate(this.scheduledPass);
-    else process.nextTick(this.scheduledPass);
+    if (this.feeds.some((feed) => feed.callsInFlight > 0)) nextTurn(this.scheduledPass);
+    else nextTick(this.scheduledPass);
   }
 
   private readonly scheduledPass = (): void => {

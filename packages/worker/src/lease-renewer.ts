@@ -43,7 +43,7 @@ export class LeaseRenewer {
 
   /** A new run is due at once, since its cancellation's notice can overtake the reply that brought it. */
   runOnce(): void {
-    this.guard.beat();
+    this.guard.beat(!this.engine.connection.isBackedUp(this.lease / 10));
     const now = performance.now();
     const due = new Map<Feed, Run[]>();
     for (const run of this.holdings.runs) {

@@ -11,19 +11,20 @@ const renew = script('renew');
 let program: string | undefined;
 
 /**
- * Keeps leases alive from a second thread while a handler blocks the main one, each until its task's timeout.
+ * Keeps leases alive from a second thread, each until its task's timeout, while a handler blocks the main one or large
+ * payloads hold up its connection.
  * The leases are in shared memory, so that holding one costs no message. The thread connects only when it is needed.
  */
 export class LeaseGuard {
   private readonly thread: Worker;
   private readonly stopSharingCredentials: (() => void) | undefined;
-  private readonly pulse = new Float64Array(new SharedArrayBuffer(8));
+  private readonly pulse = new Float64Array(new SharedArrayBuffer(16));
   private readonly pages: Buffer[] = [];
   private readonly free: number[] = [];
   private readonly clockOffset = Number(process.hrtime.bigint()) / 1e6 - performance.now();
 
   constructor(engine: Engine, lease: number) {
-    this.beat();
+    this.beat(true);
     const { credentials, ...target } = engine.settings.target;
     const workerData: GuardOrders = {
       target: cloneable(target) as RedisTarget,
@@ -56,9 +57,9 @@ export class LeaseGuard {
     this.thread.unref();
   }
 
-  /** Says that the main thread is alive and renewing. */
-  beat(): void {
-    this.pulse[0] = this.clockOffset + performance.now();
+  /** Says that the main thread is alive. While it cannot renew, the guard does, on its own connection. */
+  beat(canRenew: boolean): void {
+    this.pulse.fill(this.clockOffset + performance.now(), canRenew ? 0 : 1);
   }
 
   /** Returns the entry to pass to `limit` and `release`. */

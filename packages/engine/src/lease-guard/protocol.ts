@@ -13,7 +13,7 @@ export interface GuardOrders {
   /** Whether it signs in with what the application's `credentials` returns, which only the main thread can call. */
   needsCredentials: boolean;
   lease: number;
-  /** When the main thread last renewed, on the clock of `process.hrtime`, which threads share. */
+  /** When the main thread could last renew, and when it last ran, on the clock of `process.hrtime`, which threads share. */
   pulse: Float64Array;
   /** The script that renews. */
   lua: string;

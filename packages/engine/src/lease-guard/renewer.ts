@@ -22,7 +22,8 @@ export class Renewer {
       logger: silentLogger,
       // Briefly, since the next renewal follows in a moment.
       timeout: lease / 4,
-      overrides: { socketTimeout: lease / 2, sentinelCommandTimeout: lease / 5 },
+      silenceLimit: lease / 2,
+      overrides: { sentinelCommandTimeout: lease / 5 },
     });
   }
 

@@ -39,11 +39,17 @@ if (lease < SHORT_LEASE || needsCredentials) void loadRenewer().then((early) => 
 setInterval(() => void guard().catch(complain), lease / 10);
 
 async function guard(): Promise<void> {
-  const now = Number(process.hrtime.bigint()) / 1e6;
-  const blockedFor = now - (pulse[0] ?? now);
-  if (blockedFor < lease / 5) return;
-  const renewals = toRenewals(heldLeases(now, blockedFor));
+  if (ageOf(pulse[0]) < lease / 5) return;
+  const renewals = toRenewals(heldLeases(sharedNow(), ageOf(pulse[1])));
   await Promise.all(renewals.map(async (renewal) => (await loadRenewer()).renew(renewal)));
+}
+
+function sharedNow(): number {
+  return Number(process.hrtime.bigint()) / 1e6;
+}
+
+function ageOf(beat = 0): number {
+  return sharedNow() - beat;
 }
 
 /** At first use, so that most threads never pay for ioredis. */
@@ -95,7 +101,8 @@ function* heldLeases(now: number, blockedFor: number): Generator<string> {
 }
 
 function complain(error: Error): void {
-  if (complainedAt === pulse[0]) return;
+  // A main thread that runs reports an outage itself.
+  if (complainedAt === pulse[0] || ageOf(pulse[1]) < lease / 5) return;
   complainedAt = pulse[0] ?? 0;
   tell({ type: 'failed', reason: error.message });
 }
