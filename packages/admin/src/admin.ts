@@ -19,12 +19,12 @@ import { createWorkflowAdmin } from './workflows.js';
 export function createAdmin(options: AdminOptions = {}): Admin {
   checkOptions(options, [...CLIENT_OPTIONS, 'timeout', 'lockServers'], 'the options of createAdmin');
   const settings = toClientSettings(options);
-  const { namespace, logger } = settings;
+  const { namespace, logger, allowEviction } = settings;
   const timeout = toMillis(options.timeout ?? '5s', 'timeout', 1);
   const lockTargets = options.lockServers === undefined ? [] : toLockTargets(options.lockServers);
 
   const engine = new Engine(settings, timeout);
-  const lockServers = lockTargets.map((target) => new Connection({ target, logger, timeout }));
+  const lockServers = lockTargets.map((target) => new Connection({ target, logger, timeout, allowEviction }));
   const producer = createProducerOn(engine);
   const bulk = new Bulk(engine, new OutboxRelay(engine));
   const queues = createQueueAdmin(engine, bulk);

@@ -1,7 +1,7 @@
 import type { Registry } from 'prom-client';
 import { toLogger, type Logger } from './logger.js';
 import { toRedisTarget, type RedisSource, type RedisTarget } from './redis-target.js';
-import { checkIdentifier, invalid } from './validate.js';
+import { checkBoolean, checkIdentifier, invalid } from './validate.js';
 
 /** The options of everything that talks to Redis. */
 export interface ClientOptions {
@@ -13,6 +13,8 @@ export interface ClientOptions {
   logger?: Logger | false;
   /** A prom-client registry for its metrics. */
   registry?: Registry;
+  /** Use a Redis that evicts keys when it is full, and accept that it can then lose tasks, leases and blobs. */
+  allowEviction?: boolean;
 }
 
 export interface ClientSettings {
@@ -20,11 +22,13 @@ export interface ClientSettings {
   namespace: string;
   logger: Logger;
   registry: Registry | undefined;
+  allowEviction: boolean;
 }
 
-export const CLIENT_OPTIONS = ['redis', 'namespace', 'logger', 'registry'];
+export const CLIENT_OPTIONS = ['redis', 'namespace', 'logger', 'registry', 'allowEviction'];
 
-export function toClientSettings({ redis, namespace = 'drover', logger, registry }: ClientOptions): ClientSettings {
+export function toClientSettings(options: ClientOptions): ClientSettings {
+  const { redis, namespace = 'drover', logger, registry, allowEviction = false } = options;
   if (registry !== undefined && typeof registry?.getSingleMetric !== 'function') {
     throw invalid('registry', 'a prom-client Registry', registry);
   }
@@ -33,5 +37,6 @@ export function toClientSettings({ redis, namespace = 'drover', logger, registry
     namespace: checkIdentifier(namespace, 'namespace'),
     logger: toLogger(logger),
     registry,
+    allowEviction: checkBoolean(allowEviction, 'allowEviction'),
   };
 }

@@ -12,11 +12,12 @@ export interface RateLimit {
 }
 
 /** `false` keeps none. What is left out has its default. */
-export type RetentionOptions = false | { count?: number; age?: Duration };
+export type RetentionOptions = false | { count?: number; age?: Duration; bytes?: number };
 
 export interface Retention {
   readonly count: number;
   readonly age: number;
+  readonly bytes?: number;
 }
 
 export interface QueueOptions {
@@ -40,7 +41,8 @@ export interface QueueDefinition {
   readonly name: string;
   readonly concurrency?: number;
   readonly rateLimit?: RateLimit;
-  readonly keep: { readonly completed: Retention; readonly failed: Retention };
+  /** Only what the options gave. */
+  readonly keep: { readonly completed?: Retention; readonly failed?: Retention };
   readonly onOrphan: 'retry' | 'fail';
   readonly bullmq?: { readonly prefix: string; readonly name: string };
   readonly shards: number;
@@ -50,7 +52,7 @@ export interface QueueDefinition {
 export type QueueRef = QueueDefinition | string;
 
 export const DEFAULT_QUEUE = 'default';
-export const DEFAULT_KEEP: QueueDefinition['keep'] = {
+export const DEFAULT_KEEP: Required<QueueDefinition['keep']> = {
   completed: { count: 10_000, age: 86_400_000 },
   failed: { count: 100_000, age: 14 * 86_400_000 },
 };
@@ -64,8 +66,10 @@ export function defineQueue(options: QueueOptions): QueueDefinition {
   checkInteger(shards, 'shards', 1, MAX_SHARDS);
   if (bullmq && shards > 1) throw invalid('shards', '1 for an adopted BullMQ queue', shards);
   if (keep !== false) checkOptions(keep, ['completed', 'failed'], 'keep');
-  const retention = (state: 'completed' | 'failed') =>
-    toRetention(keep && keep[state], DEFAULT_KEEP[state], `keep.${state}`);
+  const retention = (state: 'completed' | 'failed') => {
+    const given = keep && keep[state];
+    return given === undefined ? undefined : toRetention(given, DEFAULT_KEEP[state], `keep.${state}`);
+  };
 
   const definition: QueueDefinition = {
     kind: 'queue',
@@ -96,12 +100,15 @@ export function toRateLimit(options: RateLimitOptions, argument: string): RateLi
   return { max: checkInteger(options.max, `${argument}.max`, 1), per: toMillis(options.per, `${argument}.per`, 1) };
 }
 
-export function toRetention(options: RetentionOptions | undefined, defaults: Retention, argument: string): Retention {
-  if (options === undefined) return defaults;
+export function toRetention(options: RetentionOptions, defaults: Retention, argument: string): Retention {
   if (options === false) return { ...defaults, count: 0 };
-  checkOptions(options, ['count', 'age'], argument);
-  const { count = defaults.count, age = defaults.age } = options;
-  return { count: checkInteger(count, `${argument}.count`, 0), age: toMillis(age, `${argument}.age`) };
+  checkOptions(options, ['count', 'age', 'bytes'], argument);
+  const { count = defaults.count, age = defaults.age, bytes = defaults.bytes } = options;
+  return {
+    count: checkInteger(count, `${argument}.count`, 0),
+    age: toMillis(age, `${argument}.age`),
+    ...(bytes !== undefined && { bytes: checkInteger(bytes, `${argument}.bytes`, 0) }),
+  };
 }
 
 function toAdoption(options: NonNullable<QueueOptions['bullmq']>, queue: string): QueueDefinition['bullmq'] {

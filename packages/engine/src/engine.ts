@@ -21,11 +21,11 @@ export class Engine {
     readonly settings: ClientSettings,
     timeout?: number,
   ) {
-    const { target, namespace, logger } = settings;
+    const { target, namespace, logger, allowEviction } = settings;
     this.namespace = namespace;
     this.logger = logger;
     this.fleet = fleetPrefixes(namespace);
-    this.connection = new Connection({ target, logger, timeout });
+    this.connection = new Connection({ target, logger, timeout, allowEviction });
     this.queues = new QueueRegistry(this.connection, namespace);
     this.mailbox = new Mailbox(namespace, this.connection, logger);
   }
@@ -35,14 +35,17 @@ export class Engine {
     return this.connection.send((client) => script.run(client, prefixes, args), timeout).catch(this.explainRefusal);
   }
 
+  /** For a write that names no queue. It rejects with `INCOMPATIBLE` as the first use of a queue does. */
+  checkServer(): Promise<void> {
+    return this.connection.send(() => checkServer(this.connection, this.namespace));
+  }
+
   /** A server that can run none of our scripts is better told that than what it makes of this one. */
   private readonly explainRefusal = async (error: unknown): Promise<never> => {
     if (hasCode(error, 'REDIS_ERROR')) {
-      await this.connection
-        .send((client) => checkServer(client, this.namespace))
-        .catch((verdict: unknown) => {
-          if (hasCode(verdict, 'INCOMPATIBLE')) throw verdict;
-        });
+      await this.checkServer().catch((verdict: unknown) => {
+        if (hasCode(verdict, 'INCOMPATIBLE')) throw verdict;
+      });
     }
     throw error;
   };

@@ -136,7 +136,7 @@ export class QueueRegistry {
 
   private call(args: object, timeout?: number): Promise<string | undefined> {
     return this.connection.send(async (client) => {
-      await checkServer(client, this.namespace);
+      await checkServer(this.connection, this.namespace);
       const { format, entry } = await register.run(client, this.fleet, { ...args, format: FORMAT_VERSION });
       checkFormatVersion(this.namespace, format);
       return entry;

@@ -40,7 +40,7 @@ export function createSchedulerRole(engine: Engine, options: SchedulerRoleOption
   const ping = Math.ceil(lease / PINGS_PER_LEASE);
   const terms = { ttl: lease, ping, interval: 0, autoTouch: true, backoff: DEFAULT_BACKOFF, shutdownTimeout: ping };
   const election = new Contender(
-    { name: SCHEDULER_LEADER, namespace, logger, registry, ...terms },
+    { name: SCHEDULER_LEADER, namespace, logger, registry, allowEviction: engine.connection.allowEviction, ...terms },
     () => [engine.connection],
     (held) => leader.lead(held.lease.signal),
   ).on('run:started', () => logger.info({}, 'leading the schedules'));

@@ -18,7 +18,8 @@ export function createContender(options: SingletonOptions, run: ContenderRun): S
   return new Contender(
     settings,
     async ({ defer, stopping }) => {
-      const servers = targets.map((target) => new Connection({ target, logger: settings.logger }));
+      const { logger, allowEviction } = settings;
+      const servers = targets.map((target) => new Connection({ target, logger, allowEviction }));
       defer(() => servers.forEach((server) => server.close()));
       await refuseNewerFormat(servers, settings.namespace, stopping);
       return servers;

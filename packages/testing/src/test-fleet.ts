@@ -17,7 +17,8 @@ export interface DrainOptions {
 
 export interface TestFleet {
   /** Spread into any `create…`, to put the application under test on the same Redis. */
-  readonly options: Required<Pick<ClientOptions, 'redis' | 'namespace' | 'logger'>>;
+  readonly options: Required<Pick<ClientOptions, 'redis' | 'namespace' | 'logger'>> &
+    Pick<ClientOptions, 'allowEviction'>;
   readonly producer: Producer;
   readonly worker: Worker;
   readonly admin: Admin;
@@ -44,7 +45,7 @@ async function assemble<Setup extends Deps>(given: WorkerOptions<Setup>, { defer
     redis = server.url;
   }
   const { namespace = `test-${randomUUID().slice(0, 8)}`, logger = false, middleware = [] } = given;
-  const options = { redis, namespace, logger };
+  const options = { redis, namespace, logger, allowEviction: given.allowEviction };
   const engine = new Engine(toClientSettings(options), 30_000);
   defer(() => engine.close());
   const admin = createAdmin({ ...options, timeout: '30s' });

@@ -36,6 +36,7 @@ export function createBlobs(engine: Engine, { taskId }: { taskId?: string } = {}
     const lifetime = toMillis(options.expiresIn ?? '14d', 'expiresIn', 1);
     const pieces = toPieces(content);
 
+    await engine.checkServer();
     const id = randomUUID();
     const { now, sweep } = await catalog.reserve(id, UPLOAD_TIME);
     try {
