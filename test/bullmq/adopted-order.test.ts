@@ -1,4 +1,6 @@
+import { defineTask } from 'drovermq';
 import { describe, expect, test } from 'vitest';
+import { deferred } from '../../packages/core/src/index.js';
 import { useFleet } from '../support/fleet.js';
 import { adopt, flowJob, upTo, VERSIONS } from './adoption.js';
 
@@ -47,6 +49,22 @@ test.for([undefined, 1000, 500_000])(
     expect(inputs.slice(0, 8).filter((input) => input !== 'job')).toEqual([-5, 0, 5]);
   },
 );
+
+test('a job with a priority stands behind one with none in the line of their key', async () => {
+  const { client, mail } = await adopt(fleet);
+  const { queue } = await client(5);
+  const inputs: unknown[] = [];
+  const { promise: opened, resolve: open } = deferred();
+  const run = (input: unknown) => (inputs.push(input), opened);
+  await fleet.worker({ tasks: [defineTask({ name: 'send', queue: mail, key: { of: () => 'tenant' }, run })] });
+  await queue.add('send', 'first');
+  await expect.poll(() => inputs).toEqual(['first']);
+  await queue.add('send', 1000, { priority: 1000 });
+  await queue.add('send', 'none');
+  await expect.poll(() => queue.getWaitingChildrenCount()).toBe(2);
+  open();
+  await expect.poll(() => inputs).toEqual(['first', 'none', 1000]);
+});
 
 test('jobs take turns with a backlog of urgent tasks', async () => {
   const { client, serve, enqueue } = await adopt(fleet);

@@ -1,7 +1,11 @@
+import { Queue } from 'bullmq5';
+import { createAdmin, defineTask } from 'drovermq';
 import { describe, expect, test } from 'vitest';
 import { idsOf, listAll } from '../admin/fleet.js';
+import { read } from '../repository/checkout.js';
 import { aborted, useFleet } from '../support/fleet.js';
 import { adopt, flowJob, upTo } from './adoption.js';
+import { closeAfterTest } from './stock.js';
 
 const fleet = useFleet();
 const { redis } = fleet;
@@ -75,6 +79,27 @@ test('a worker finds the jobs that a resume has left in the paused list', async 
   await redis.client.hdel(`${prefix}:legacy:meta`, 'paused');
   const { inputs } = await serve();
   await expect.poll(() => inputs).toEqual(upTo(3));
+});
+
+test("the narrowest ACL rules are enough to pause and resume Drover's own queue beside BullMQ 5", async () => {
+  const [, rules] = /```text\n(~drover[^`]+)```/.exec(read('docs/admin.md'))!;
+  await redis.client.call('ACL', 'SETUSER', 'narrow', 'on', '>secret', ...rules!.trim().split(/\s+/));
+  const options = { redis: `redis://narrow:secret@127.0.0.1:${redis.server.port}`, namespace: 'drover' };
+  const admin = closeAfterTest(createAdmin({ ...options, logger: false }));
+  const queue = closeAfterTest(new Queue('{mail}', { prefix: 'drover', connection: { port: redis.server.port } }));
+  await admin.producer.enqueue('send', 'task', { queue: 'mail', priority: 1 });
+  await queue.addBulk(jobs(upTo(3)));
+  await admin.queues.pause('mail');
+  await queue.add('send', 3);
+  await queue.resume();
+  await queue.pause();
+
+  const inputs: unknown[] = [];
+  const send = defineTask({ name: 'send', queue: 'mail', run: (input) => inputs.push(input) });
+  await fleet.worker({ ...options, tasks: [send], concurrency: 1 });
+  await admin.queues.resume('mail');
+  await expect.poll(() => inputs).toEqual([...upTo(4), 'task']);
+  expect(await redis.client.call('ACL', 'LOG')).toEqual([]);
 });
 
 describe('BullMQ 5 resumes without dropping a job that Drover has made ready meanwhile', () => {

@@ -5,9 +5,15 @@
 local atRiskKey, heardKey = own .. 'at-risk', own .. 'heard'
 local MAX_CHECKED, EVENTS_PER_READ, MAX_EVENT_BYTES = 5000, 50, 256 * 1024
 
+-- The narrowest ACL rules in the docs, which are not for adopted queues, allow none of this.
+local function mayWatch()
+  local allows = redis.acl_check_cmd
+  return allows('XRANGE', eventsKey, '-', '+') and allows('XREVRANGE', eventsKey, '+', '-') and allows('COPY', waitKey, atRiskKey)
+end
+
 -- `list` holds the paused queue's jobs.
 local function watchPause(list)
-  if call('EXISTS', heardKey) == 1 then return end
+  if call('EXISTS', heardKey) == 1 or not mayWatch() then return end
   local length = call('LLEN', list)
   -- Nothing says that a BullMQ client uses this queue.
   if length == 0 and call('HEXISTS', base .. 'meta', 'version') == 0 then return end
@@ -23,7 +29,7 @@ end
 -- Adds the jobs that have become ready since the last look. Returns whether it has caught up.
 local function noteArrivals()
   local heard, bytes, events = call('GET', heardKey), 0, nil
-  if not heard then return true end
+  if not heard or not mayWatch() then return true end
   repeat
     events = call('XRANGE', eventsKey, '(' .. heard, '+', 'COUNT', EVENTS_PER_READ)
     for _, event in ipairs(events) do

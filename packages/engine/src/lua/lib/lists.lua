@@ -5,7 +5,7 @@
 local MAX_MOVED = 4000
 
 local function ageOfNext(prefix, list)
-  local id = call('LINDEX', list, '-1')
+  local id = call('LRANGE', list, '-1', '-1')[1]
   return id and tonumber(redis.pcall('HMGET', prefix .. id, 'timestamp')[1]) or 0, tonumber(id) or 0
 end
 
@@ -18,10 +18,10 @@ local function listsInOrder(prefix)
   return paused, wait
 end
 
--- Moves some of the shorter list to the longer.
-local function joinLists(prefix)
+-- Moves some of the list `from` to the other.
+local function joinLists(prefix, from)
   local first, second = listsInOrder(prefix)
-  if call('LLEN', second) <= call('LLEN', first) then
+  if from == second then
     call('LPUSH', first, unpack(call('RPOP', second, MAX_MOVED)))
   else
     call('RPUSH', second, unpack(call('LPOP', first, MAX_MOVED)))
@@ -39,6 +39,10 @@ end
 local function gatherList(prefix)
   local home, other = prefix .. 'wait', prefix .. 'paused'
   if usesPausedList(prefix) then home, other = other, home end
-  if call('EXISTS', home, other) == 2 then joinLists(prefix) end
-  return home, call('EXISTS', other) == 0 or call('RENAMENX', other, home) == 1
+  local astray = call('LLEN', other)
+  if astray == 0 then return home, true end
+  -- The narrowest ACL rules in the docs allow no renaming.
+  local atHome, canRename = call('LLEN', home), redis.acl_check_cmd('RENAMENX', other, home)
+  if atHome > 0 or not canRename then joinLists(prefix, canRename and atHome < astray and home or other) end
+  return home, call('EXISTS', other) == 0 or canRename and call('RENAMENX', other, home) == 1
 end

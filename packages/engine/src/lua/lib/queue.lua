@@ -28,11 +28,8 @@ local function emit(event, ...)
   if isTrimmed then return call('XADD', eventsKey, '*', 'event', event, ...) end
   isTrimmed = true
   if not queue.maxEvents then call('HSET', base .. 'meta', 'opts.maxLenEvents', '10000') end
-  -- Trimming to nothing as it is written would take this event too.
-  if queue.maxEvents == '0' then
-    call('XTRIM', eventsKey, 'MAXLEN', '0')
-    return emit(event, ...)
-  end
+  -- Trimming to nothing would take this event too, before anyone has heard it.
+  if queue.maxEvents == '0' then return call('XADD', eventsKey, 'MAXLEN', '1', '*', 'event', event, ...) end
   return call('XADD', eventsKey, 'MAXLEN', '~', queue.maxEvents or '10000', '*', 'event', event, ...)
 end
 
