@@ -77,7 +77,12 @@ test('they have every command of every script, however rare, and no command that
   const commands = new Set((await redis.client.call('COMMAND', 'LIST')) as string[]);
   const inScripts = sources
     .filter(({ file }) => file.endsWith('.lua'))
-    .flatMap(({ text }) => Array.from(text.matchAll(/'([A-Z]+)'/g), ([, word]) => word!.toLowerCase()))
+    .flatMap(({ text }) =>
+      Array.from(text.matchAll(/'([A-Z]+)'/g), ([, word]) => word!)
+        // A script that asks whether it may use a command can do without it.
+        .filter((word) => !text.includes(`acl_check_cmd('${word}'`))
+        .map((word) => word.toLowerCase()),
+    )
     .filter((word) => commands.has(word));
   const allowed = RULES.filter((rule) => rule.startsWith('+')).map((rule) => rule.slice(1));
   expect([...new Set(inScripts)].filter((command) => !allowed.includes(command))).toEqual([]);

@@ -1,3 +1,4 @@
+import { defineWorkflow, PermanentError } from 'drovermq';
 import { describe, expect, test } from 'vitest';
 import { useFleet } from '../support/fleet.js';
 import { adopt, flowJob, upTo, VERSIONS } from './adoption.js';
@@ -104,6 +105,23 @@ describe.for(VERSIONS)('with the jobs of BullMQ %i', (version) => {
       await expect.poll(() => queue.getCompleted()).toMatchObject(upTo(2).map(() => ({ data: { x: 1 }, opts })));
     },
   );
+});
+
+test('a workflow run that BullMQ finishes is kept if it needs attention, whatever its options remove', async () => {
+  const { admin, client, mail, prefix } = await adopt(fleet);
+  const refuse = () => Promise.reject(new PermanentError('refused'));
+  const order = defineWorkflow({
+    name: 'order',
+    queue: mail,
+    steps: (w) => [w.step('charge', () => {}, { undo: refuse }), w.step('ship', refuse)],
+  });
+  await (await client(5)).queue.add('order', {}, { deduplication: { id: 'ada' }, removeOnFail: true });
+  await fleet.worker({ tasks: [order] });
+
+  await expect
+    .poll(async () => Number(await fleet.redis.client.zscore(`${prefix}:legacy:failed`, '1')))
+    .toBeGreaterThan(1e15);
+  expect(await admin.tasks.get('mail:1')).toMatchObject({ state: 'failed', needsAttention: true });
 });
 
 describe("BullMQ 5's repeatable jobs", () => {

@@ -7,8 +7,8 @@ local MAX_CHECKED, EVENTS_PER_READ, MAX_EVENT_BYTES = 5000, 50, 256 * 1024
 
 -- The narrowest ACL rules in the docs, which are not for adopted queues, allow none of this.
 local function mayWatch()
-  local allows = redis.acl_check_cmd
-  return allows('XRANGE', eventsKey, '-', '+') and allows('XREVRANGE', eventsKey, '+', '-') and allows('COPY', waitKey, atRiskKey)
+  return redis.acl_check_cmd('XRANGE', eventsKey, '-', '+') and redis.acl_check_cmd('XREVRANGE', eventsKey, '+', '-')
+    and redis.acl_check_cmd('COPY', waitKey, atRiskKey)
 end
 
 -- `list` holds the paused queue's jobs.
