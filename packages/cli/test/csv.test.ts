@@ -12,8 +12,8 @@ describe('a file as people save it gives the same tasks as a clean one', () => {
   test.each<[string, string | Buffer, Options?]>([
     ['clean', CLEAN],
     ['byte-order mark', `\ufeff${CLEAN}`],
-    ['CRLF', CLEAN.replaceAll('\n', '\r\n')],
-    ['CR', CLEAN.replaceAll('\n', '\r')],
+    ['CRLF', CLEAN.replace(/(?<!two)\n/g, '\r\n')],
+    ['CR', `Customers in March\r\r${CLEAN.replace(/(?<!two)\n/g, '\r')}`],
     ['no final line break', CLEAN.trimEnd()],
     ['semicolons', 'id;name;note\n007;José;a, b\n2;Zoë;"two\nlines"\n'],
     ['tabs', 'id\tname\tnote\n007\tJosé\ta, b\n2\tZoë\t"two\nlines"\n'],
@@ -39,6 +39,23 @@ describe('a file as people save it gives the same tasks as a clean one', () => {
   test('the signs in which Windows-1252 differs from Latin-1', async () => {
     const content = Buffer.from('price\n\x805 \x93net\x94\n', 'latin1');
     expect(await inputsOf('rows.csv', content, { encoding: 'windows-1252' })).toEqual([{ price: '€5 “net”' }]);
+  });
+
+  test.each(['\r\n', '\r', '\n', '\n\r'])('%j inside quotes is kept, wherever a chunk ends', async (inside) => {
+    for (let length = 65_518; length < 65_532; length++) {
+      const rows = [
+        { id: 'x'.repeat(length), note: `a${inside}b` },
+        { id: '2', note: inside },
+      ];
+      const content = `id,note\r\n${rows.map(({ id, note }) => `${id},"${note}"\r\n`).join('')}`;
+      expect(await inputsOf('rows.csv', content, { delimiter: ',' })).toEqual(rows);
+    }
+  });
+
+  test('a line is counted once, whatever ends it', async () => {
+    await expect(inputsOf('rows.csv', 'id,note\r\n1,"a\r\nb\rc"\r\n2\r\n')).rejects.toThrow(
+      /line 5: the row has 1 value/,
+    );
   });
 
   test('a skipped title is mentioned', async () => {

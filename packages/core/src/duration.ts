@@ -56,7 +56,7 @@ export function formatDuration(millis: number): string {
   return text || '0ms';
 }
 
-const ISO_MOMENT = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(?:(:\d\d)(?:(\.\d{1,3})\d*)?)?(Z|[+-]\d\d:?\d\d)$/i;
+const ISO_MOMENT = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(?:(:\d\d)(?:(\.\d{1,3})\d*)?)?(Z|[+-]\d\d(?::?\d\d)?)$/i;
 /** As milliseconds these are a few weeks of 1970. As seconds, they are the years from 2001 to 2286. */
 const LIKE_SECONDS = { min: 1e9, max: 1e10 };
 
@@ -72,8 +72,8 @@ export function toEpochMillis(moment: unknown, argument: string): number {
 
 /** Epoch milliseconds, or NaN unless `text` is ISO 8601 with an offset. */
 export function parseIsoMoment(text: string): number {
-  const [, day, time, seconds = '', fraction = '', offset] = ISO_MOMENT.exec(text) ?? [];
+  const [, day, time, seconds = '', fraction = '', offset = ''] = ISO_MOMENT.exec(text) ?? [];
   // Date.parse would turn 30 February into a day in March. It also guesses at all but the standard form.
   if (!day || !new Date(day).toJSON()?.startsWith(day)) return NaN;
-  return Date.parse(`${day}T${time}${seconds}${fraction}${offset}`);
+  return Date.parse(`${day}T${time}${seconds}${fraction}${offset.length === 3 ? `${offset}:00` : offset}`);
 }

@@ -60,6 +60,10 @@ describe('a moment', () => {
     expect(() => toEpochMillis(moment, 'at')).toThrow(/^at must be/);
   });
 
+  it('may have an offset of whole hours, as PostgreSQL prints it', () => {
+    expect(toEpochMillis('1970-01-01 02:00:00+01', 'at')).toBe(3_600_000);
+  });
+
   it('keeps its milliseconds, however many digits follow', () => {
     expect(toEpochMillis('1970-01-01 01:00:00.0123456789012+0100', 'at')).toBe(12);
   });

@@ -1,5 +1,5 @@
 import { isExact, parseExactJson } from '@drover/admin/json';
-import { clip, DroverError, toEpochMillis } from '@drover/core';
+import { clip, DroverError, parseIsoMoment } from '@drover/core';
 
 /** `unsure` is for a file with semicolons, which is how places with a decimal comma save CSV. */
 export type DecimalMark = 'point' | 'comma' | 'unsure';
@@ -51,13 +51,9 @@ function toNumber(text: string, decimal: DecimalMark): number {
 
 function toDate(text: string): Date {
   const written = text.trim();
-  // A day alone may be a birthday, from before the years that a task can be due in.
-  if (DAY.test(written) && new Date(written).toJSON()?.startsWith(written)) return new Date(written);
-  try {
-    return new Date(toEpochMillis(written, 'date'));
-  } catch {
-    throw refuse(text, 'is not a date like 2030-01-31, or a time with its offset like 2030-01-31T08:00:00Z');
-  }
+  const millis = parseIsoMoment(DAY.test(written) ? `${written}T00:00Z` : written);
+  if (!Number.isNaN(millis)) return new Date(millis);
+  throw refuse(text, 'is not a date like 2030-01-31, or a time with its offset like 2030-01-31T08:00:00Z');
 }
 
 function refuse(text: string, problem: string): DroverError {

@@ -3,7 +3,7 @@ import { clip } from '@drover/core';
 import { CsvError, parse } from 'csv-parse';
 import { plural } from '../terminal/text.js';
 import { HEADER_ADVICE, isFilled, type CsvLayout } from './csv-layout.js';
-import { badLine, countLineBreaks, MAX_ROW_SIZE, rowTooLarge, type Row } from './row.js';
+import { badLine, countLineBreaks, LINE_BREAK, MAX_ROW_SIZE, rowTooLarge, type Row } from './row.js';
 
 const QUOTING = 'Put the whole value in quotes, and double the quotes inside it.';
 
@@ -15,7 +15,7 @@ export async function* readCsv(
 ): AsyncGenerator<Row> {
   const parser = parse({
     delimiter: layout.delimiter,
-    record_delimiter: '\n',
+    record_delimiter: ['\r\n', '\n', '\r'],
     trim: layout.padded,
     relax_column_count: true,
     max_record_size: MAX_ROW_SIZE,
@@ -104,7 +104,10 @@ async function* fromLine(chunks: AsyncIterable<string>, firstLine: number): Asyn
   let line = 1;
   for await (const chunk of chunks) {
     let start = 0;
-    for (; line < firstLine && chunk.includes('\n', start); line++) start = chunk.indexOf('\n', start) + 1;
+    for (const { 0: ending, index } of line < firstLine ? chunk.matchAll(LINE_BREAK) : []) {
+      start = index + ending.length;
+      if (++line === firstLine) break;
+    }
     if (line === firstLine) yield chunk.slice(start);
   }
 }

@@ -17,8 +17,8 @@ export function rowTooLarge(line: number): DroverError {
   return badLine(line, `the row is larger than the limit of ${MAX_ROW_SIZE} bytes. Is a quote or bracket left open?`);
 }
 
+export const LINE_BREAK = /\r\n?|\n/g;
+
 export function countLineBreaks(text: string): number {
-  let count = 0;
-  for (let at = text.indexOf('\n'); at !== -1; at = text.indexOf('\n', at + 1)) count++;
-  return count;
+  return text.match(LINE_BREAK)?.length ?? 0;
 }

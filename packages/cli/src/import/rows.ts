@@ -54,7 +54,7 @@ export async function openRows(source: Source, options: RowOptions): Promise<Row
   return {
     format,
     read() {
-      const rows = readCsv(source.text(), layout, options.columns);
+      const rows = readCsv(source.exactText(), layout, options.columns);
       return options.allRows ? rows : refuseNotes(rows);
     },
     decimal: layout.delimiter === ';' ? 'unsure' : 'point',

@@ -39,10 +39,15 @@ export class Source {
 
   /** The text in chunks, with every kind of line ending as `\n`. */
   async *text(): AsyncGenerator<string> {
+    for await (const chunk of this.exactText()) yield chunk.replace(/\r\n?/g, '\n');
+  }
+
+  /** The text in chunks, as it is. No CRLF is split between two. */
+  async *exactText(): AsyncGenerator<string> {
     const decoder = new TextDecoder(this.encoding, { fatal: true });
     const buffer = Buffer.allocUnsafe(CHUNK_SIZE);
     let line = 1;
-    let afterReturn = false;
+    let heldBack = '';
     for (let position = 0, more = true; more;) {
       const { bytesRead } = await this.file.read(buffer, 0, CHUNK_SIZE, position);
       await this.checkUnchanged(line);
@@ -51,14 +56,14 @@ export class Source {
       this.progress = position / (this.stats.size || 1);
       let text: string;
       try {
-        text = decoder.decode(buffer.subarray(0, bytesRead), { stream: more });
+        text = heldBack + decoder.decode(buffer.subarray(0, bytesRead), { stream: more });
       } catch {
         throw this.undecodable(buffer.subarray(0, bytesRead), line);
       }
-      const lines = text.slice(afterReturn && text.startsWith('\n') ? 1 : 0).replace(/\r\n?/g, '\n');
-      afterReturn = text.endsWith('\r');
-      line += countLineBreaks(lines);
-      yield lines;
+      heldBack = more && text.endsWith('\r') ? '\r' : '';
+      const chunk = heldBack ? text.slice(0, -1) : text;
+      line += countLineBreaks(chunk);
+      yield chunk;
     }
   }
 
