@@ -3,8 +3,8 @@ import { DroverError, encode, idSuffix, newTaskId, queueName, randomId, toEpochM
 import { toMillis, withDetails } from '@drover/core';
 import type { EnqueueManyOptions, EnqueueOptions, HasSignals, Producer, Recurrence } from '@drover/core';
 import type { SeriesOptions, Task, TaskInfo, TaskRef } from '@drover/core';
-import { prepareTask } from '@drover/engine';
-import { prepareSeries } from '@drover/engine/schedules';
+import { prepareTask, type PreparedTask } from '@drover/engine';
+import { prepareSeries, seriesIdentity, type NewSeries } from '@drover/engine/schedules';
 
 export interface RecordedTask<Input = unknown> {
   id: string;
@@ -38,6 +38,8 @@ export function createRecordingProducer(): RecordingProducer {
   const pending = new Map<string, RecordedTask>();
   /** The id that stands for each unique key, debounce key and named series. */
   const holders = new Map<string, string>();
+  /** Ids whose enqueue was taken over by an earlier task. */
+  const standIns = new Map<string, string>();
   let dequeued: RecordedTask[] = [];
   let signalled: ReturnType<RecordingProducer['signalled']> = [];
 
@@ -46,10 +48,14 @@ export function createRecordingProducer(): RecordingProducer {
     const { name, data } = prepared.task;
     const queue = queueName(prepared.queue);
     const { unique, debounce } = options;
-    const identity = JSON.stringify([queue, name, unique?.key, debounce?.key, options.name]);
-    const isKeyed = unique || debounce || options.name !== undefined;
-    const earlier = pending.get(options.id ?? holders.get(identity) ?? '');
-    if (earlier && (unique || options.id)) return earlier.id;
+    const series = 'rules' in prepared ? seriesIdentity(prepared) : undefined;
+    const identity = JSON.stringify([queue, series ?? [name, unique?.key, debounce?.key]]);
+    const isKeyed = unique || debounce || series;
+    const sent = options.id && (standIns.get(options.id) ?? pending.get(options.id)?.id);
+    if (sent) return sent;
+    const earlier = isKeyed ? pending.get(holders.get(identity) ?? '') : undefined;
+    if (earlier && options.id) standIns.set(options.id, earlier.id);
+    if (earlier && unique) return earlier.id;
 
     const id = earlier?.id ?? options.id ?? randomId(idSuffix(queue, 0, timing.recurrence ? 'series' : 'task'));
     pending.set(id, { id, task: name, queue, input: decode(data), options, ...timing });
@@ -123,6 +129,7 @@ export function createRecordingProducer(): RecordingProducer {
     clear() {
       pending.clear();
       holders.clear();
+      standIns.clear();
       [dequeued, signalled] = [[], []];
     },
   };
@@ -130,7 +137,12 @@ export function createRecordingProducer(): RecordingProducer {
 }
 
 /** The real producer's own checks. */
-async function prepare(task: AnyRef, input: unknown, options: RecordedTask['options'], { recurrence }: Timing) {
+async function prepare(
+  task: AnyRef,
+  input: unknown,
+  options: RecordedTask['options'],
+  { recurrence }: Timing,
+): Promise<PreparedTask | NewSeries> {
   if (recurrence === undefined) return prepareTask(task, input, options, DEFAULT_MAX_DATA_SIZE);
   return prepareSeries(recurrence, task, input, options, DEFAULT_MAX_DATA_SIZE);
 }

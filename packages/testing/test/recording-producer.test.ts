@@ -63,3 +63,18 @@ test('refuses what the real producer would', async () => {
   await producer.signal(order, 'id', 'approval', true);
   expect(producer.signalled()).toEqual([{ id: 'id', name: 'approval', value: true }]);
 });
+
+test('a series that is registered again, and an id that joined another task, are recorded once', async () => {
+  const producer = createRecordingProducer();
+  const tick = defineTask<unknown>({ name: 'tick' });
+  const series = await producer.enqueueEvery('1h', tick, { account: 1, since: new Date(0) });
+  expect(await producer.enqueueEvery('60m', tick, { since: new Date(0), account: 1 })).toBe(series);
+  expect(await producer.enqueueEvery('1h', tick, { account: 2 })).not.toBe(series);
+
+  const debounce = { key: 'k', wait: '1s' };
+  const [burst, id] = [await producer.enqueue(mail, { to: 'a' }, { debounce }), producer.newId(mail)];
+  expect(await producer.enqueue(mail, { to: 'b' }, { debounce, id })).toBe(burst);
+  await producer.enqueue(mail, { to: 'c' }, { debounce });
+  expect(await producer.enqueue(mail, { to: 'b' }, { debounce, id })).toBe(burst);
+  expect(producer.enqueued(mail)).toMatchObject([{ input: { to: 'c' } }]);
+});
