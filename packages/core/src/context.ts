@@ -1,5 +1,6 @@
 import type { Blobs } from './blobs.js';
 import type { Duration } from './duration.js';
+import { hasCode } from './errors.js';
 import type { Journal } from './journal.js';
 import type { Producer } from './producer.js';
 
@@ -43,10 +44,15 @@ export interface TaskContext<Input = unknown> {
 
 /** What a context's signal tells, without the cost of making one. */
 export interface Abortable {
-  /** Undefined until the run is aborted. */
+  /** Undefined until the run is aborted. Unlike a signal's it can change, and the listeners hear of that: see `supersedes`. */
   readonly abortReason: unknown;
   /** Returns the function that stops listening. */
   onAbort(listener: () => void): () => void;
+}
+
+/** A cancelled workflow goes on, to undo its steps, so it must still hear that it has to stop. */
+export function supersedes(reason: unknown, earlier: unknown): boolean {
+  return hasCode(earlier, 'TASK_CANCELLED') && hasCode(reason, 'STOPPED', 'LEASE_LOST');
 }
 
 /** A context as Drover's own packages see it. Whoever runs a handler (worker, pool, test kit) provides one. */

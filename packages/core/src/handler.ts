@@ -96,7 +96,9 @@ class LocalHandler implements Handler {
 
   run(ctx: RunContext): unknown {
     const task = this.versions.length === 1 ? this.newest : this.pinnedVersion(ctx);
-    return task.input || task.output ? runWithSchemas(task, ctx) : task.run?.(ctx.input as never, ctx as never);
+    // A workflow applies its schema itself, once for the whole run.
+    const hasSchemas = (task.input || task.output) && task.version === undefined;
+    return hasSchemas ? runWithSchemas(task, ctx) : task.run?.(ctx.input as never, ctx as never);
   }
 
   async runBatch(items: RunContext[]): Promise<Settled[]> {

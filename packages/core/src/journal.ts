@@ -7,7 +7,7 @@ import type { QueueRef } from './queue-definition.js';
  * Each write checks the run's lease and rejects with `LEASE_LOST` without it.
  */
 export interface Journal {
-  /** The version that the first commit pinned, if there was one. */
+  /** The version that the first commit pinned, once there has been one. */
   readonly version: number | undefined;
   /** How many times in a row the run lost its worker since its last commit. */
   readonly crashes: number;
@@ -62,7 +62,8 @@ export interface ChildCall {
 }
 
 export type ChildEnd =
-  { state: 'completed'; result: string } | { state: 'failed' | 'cancelled' | 'expired'; error: ErrorRecord };
+  | { state: 'completed'; result: string }
+  | { state: 'failed' | 'cancelled' | 'expired'; error: ErrorRecord; needsAttention?: boolean };
 
 export type InboxContent =
   { type: 'signal'; name: string; value: string } | ({ type: 'child'; call: string; id: string } & ChildEnd);

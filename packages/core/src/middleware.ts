@@ -10,7 +10,12 @@ export async function throughMiddleware(
   const layer = layers[depth];
   if (!layer) return handle(ctx);
   let inner: unknown;
-  const outer = await layer(ctx, async () => (inner = await throughMiddleware(layers, ctx, handle, depth + 1)));
+  let given: { input: unknown } | undefined;
+  const outer = await layer(ctx, async () => {
+    // A layer may call `next` again, and the schema must not then be applied to its own output.
+    ctx.input = (given ??= { input: ctx.input }).input;
+    return (inner = await throughMiddleware(layers, ctx, handle, depth + 1));
+  });
   // A layer that awaits `next` and returns nothing means to leave the result alone.
   return outer === undefined ? inner : outer;
 }

@@ -14,6 +14,8 @@ export interface RareFields {
   /** Leases lost in a row. */
   lost?: number;
   version?: number;
+  /** Turns in a row that a workflow run failed for a reason outside its nodes. */
+  setbacks?: number;
   readyAt?: number;
 }
 

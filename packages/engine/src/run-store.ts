@@ -52,7 +52,8 @@ export class RunStore {
     return this.write((write) => {
       (write.changes ??= []).push(this.toWire(change, carrier));
       // A commit that only says where the run is has not got it past the step that kills.
-      if (this.claim.rare.lost && change.set?.length) write.survived = true;
+      const { lost, setbacks } = this.claim.rare;
+      if ((lost || setbacks) && change.set?.length) write.survived = true;
     });
   }
 

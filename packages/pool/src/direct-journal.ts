@@ -1,4 +1,12 @@
-import { DroverError, pause, type InboxMessage, type Journal, type JournalChange } from '@drover/core';
+import {
+  DroverError,
+  notUndoneAtEnd,
+  pause,
+  toErrorRecord,
+  type InboxMessage,
+  type Journal,
+  type JournalChange,
+} from '@drover/core';
 
 /** The journal of a workflow that runs with no worker: it can sleep, retry and undo, but nothing can write to it. */
 export class DirectJournal implements Journal {
@@ -9,8 +17,21 @@ export class DirectJournal implements Journal {
   /** Whether that run knew of its cancellation. */
   cancelling = false;
   private readonly entries = new Map<string, string>();
+  private messages: InboxMessage[] = [];
+  private sequence = 0;
+  /** What the run last said that it could not undo. */
+  attention: string[] = [];
 
-  constructor(private readonly signal: AbortSignal) {}
+  constructor(
+    private readonly signal: AbortSignal,
+    /** Cancels a run that cannot go on, so that it undoes its steps before it rejects with `error`. */
+    private readonly giveUp: (error: DroverError) => void,
+  ) {}
+
+  /** For a run that has ended with the error `reason`. */
+  notUndone(reason: string): string[] {
+    return notUndoneAtEnd(this.entries, this.attention, reason);
+  }
 
   now(): number {
     return Date.now();
@@ -20,8 +41,21 @@ export class DirectJournal implements Journal {
     return this.entries;
   }
 
-  async commit({ version, set = [], remove = [], calls = [] }: JournalChange): Promise<void> {
-    if (calls.length > 0) throw needsWorker("A workflow's call of another task");
+  async commit({ version, set = [], remove = [], calls = [], consume = [], attention }: JournalChange): Promise<void> {
+    this.messages = this.messages.filter(({ sequence }) => !consume.includes(sequence));
+    for (const { call } of calls) {
+      const error = needsWorker("A workflow's call of another task");
+      this.giveUp(error);
+      this.messages.push({
+        type: 'child',
+        call,
+        id: '',
+        state: 'failed',
+        error: toErrorRecord(error),
+        sequence: ++this.sequence,
+      });
+    }
+    this.attention = attention ?? this.attention;
     this.version ??= version;
     if (set.length > 0) this.crashes = 0;
     for (const key of remove) this.entries.delete(key);
@@ -29,7 +63,7 @@ export class DirectJournal implements Journal {
   }
 
   async inbox(): Promise<InboxMessage[]> {
-    return [];
+    return this.messages;
   }
 
   onMessage(): () => void {
@@ -37,8 +71,14 @@ export class DirectJournal implements Journal {
   }
 
   async suspend(until: number | undefined, cancelling = false): Promise<boolean> {
-    if (this.signal.aborted && !cancelling) return false;
-    if (until === undefined) throw needsWorker("A workflow's wait for a signal");
+    if (this.messages.length > 0 || (this.signal.aborted && !cancelling)) return false;
+    if (until === undefined) {
+      const error = needsWorker("A workflow's wait for a signal");
+      // A compensation is not interrupted, and would wait for ever.
+      if (cancelling) throw error;
+      this.giveUp(error);
+      return false;
+    }
     this.wakeAt = until;
     this.cancelling = cancelling;
     return true;

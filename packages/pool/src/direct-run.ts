@@ -9,10 +9,12 @@ import {
   invalid,
   isDeath,
 } from '@drover/core';
+import { decode, fromErrorRecord, messageOf, toErrorRecord } from '@drover/core';
 import { deferred, PutBack, queueName, Snooze, Suspended, toMillis } from '@drover/core';
 import type { Blobs, HandlerSettings, Logger, Producer, RunContext } from '@drover/core';
 import { DirectJournal, needsWorker } from './direct-journal.js';
 import type { Dispatcher } from './dispatcher.js';
+import { pack } from './protocol.js';
 import type { PoolRunOptions } from './types.js';
 import { valueOf, Work } from './work.js';
 
@@ -29,7 +31,9 @@ const MAX_CRASHES = 6;
 /** One call of `pool.run`: it does for its task what a worker would, short of retrying. */
 export class DirectRun {
   private readonly controller = new AbortController();
-  private readonly journal = new DirectJournal(this.controller.signal);
+  private readonly journal = new DirectJournal(this.controller.signal, (error) => this.abort(error));
+  /** What the call rejects with, once it has been aborted. */
+  private abortedBy: DroverError | undefined;
   private readonly ctx: RunContext;
   private readonly timeout: number | undefined;
 
@@ -41,30 +45,56 @@ export class DirectRun {
   ) {
     checkRunOptions(options);
     this.timeout = options.timeout === undefined ? settings.timeout : toMillis(options.timeout, 'timeout', 1);
-    this.ctx = this.createContext(input);
+    // Each turn of a workflow sends the input again, and the caller may have changed its own by then.
+    this.ctx = this.createContext(this.isWorkflow ? decode(pack(input, `input of task "${settings.name}"`)) : input);
   }
 
   async finish(): Promise<unknown> {
     const { signal } = this.options;
-    const cancel = () => this.abort('TASK_CANCELLED', 'was cancelled', signal?.reason);
+    const cancel = () => this.abort(this.error('TASK_CANCELLED', 'was cancelled', signal?.reason));
     if (signal?.aborted) throw cancel();
     const stopListening = signal && onAbort(signal, cancel);
     try {
       const value = await this.runToEnd();
-      this.controller.signal.throwIfAborted();
+      if (this.abortedBy) throw this.abortedBy;
+      this.warnOfUnpaid();
       return value;
     } catch (error) {
-      this.controller.signal.throwIfAborted();
-      throw error instanceof Cancelled ? new DroverError('TASK_CANCELLED', error.message, { cause: error }) : error;
+      const ended =
+        error instanceof Cancelled ? new DroverError('TASK_CANCELLED', error.message, { cause: error }) : error;
+      throw this.withNotUndone(this.abortedBy ?? ended);
     } finally {
       stopListening?.();
     }
   }
 
+  private get isWorkflow(): boolean {
+    return this.settings.version !== undefined;
+  }
+
+  /** Nothing is kept of this run, so its error is the only place to say what it left standing. */
+  private withNotUndone(error: unknown): unknown {
+    const notUndone = this.isWorkflow ? this.journal.notUndone(messageOf(error)) : [];
+    // A copy, since all the runs of a process or a pool may end with one error.
+    return notUndone.length === 0 ? error : Object.assign(fromErrorRecord(toErrorRecord(error)), error, { notUndone });
+  }
+
+  private warnOfUnpaid(): void {
+    const { attention: notUndone } = this.journal;
+    if (notUndone.length === 0) return;
+    this.host.logger.error(
+      { task: this.settings.name, notUndone },
+      'a workflow completed, but could not undo some steps',
+    );
+  }
+
   private async runToEnd(): Promise<unknown> {
     for (let place: 'front' | 'back' = 'back'; ;) {
       try {
-        return await this.runOnce(place);
+        const wasAborted = this.abortedBy !== undefined;
+        const value = await this.runOnce(place);
+        // A workflow that was cancelled as it returned gets another turn, to undo.
+        if (!this.isWorkflow || !this.abortedBy || wasAborted) return value;
       } catch (error) {
         place = error instanceof PutBack ? 'front' : 'back';
         if (error instanceof Snooze) await this.rest(error.after);
@@ -77,7 +107,7 @@ export class DirectRun {
 
   /** A workflow goes on from its journal in another process, so that it can retry the step or undo the earlier ones. */
   private outlives(error: unknown): boolean {
-    return this.settings.version !== undefined && isDeath(error) && ++this.journal.crashes < MAX_CRASHES;
+    return this.isWorkflow && isDeath(error) && ++this.journal.crashes < MAX_CRASHES;
   }
 
   private async runOnce(place: 'front' | 'back'): Promise<unknown> {
@@ -85,7 +115,9 @@ export class DirectRun {
     let cancelTimer: (() => void) | undefined;
     const onStart = () => {
       if (timeout) {
-        cancelTimer = after(timeout, () => this.abort('TIMEOUT', `timed out after ${formatDuration(timeout)}`));
+        cancelTimer = after(timeout, () =>
+          this.abort(this.error('TIMEOUT', `timed out after ${formatDuration(timeout)}`)),
+        );
       }
     };
     const work = new Work(this.settings, [this.ctx], { claimed: false, onStart });
@@ -104,17 +136,23 @@ export class DirectRun {
     for (const cancel of cancels) cancel();
   }
 
-  private abort(code: 'TASK_CANCELLED' | 'TIMEOUT', what: string, cause?: unknown): DroverError {
-    const reason = new DroverError(code, `Task "${this.settings.name}" ${what}.`, { cause });
-    this.controller.abort(reason);
+  /** Only a cancellation makes a workflow undo its steps, so it gets one whatever the reason. */
+  private abort(reason: DroverError): DroverError {
+    this.abortedBy ??= reason;
+    const { message, cause } = reason;
+    this.controller.abort(this.isWorkflow ? new DroverError('TASK_CANCELLED', message, { cause }) : reason);
     return reason;
+  }
+
+  private error(code: 'TASK_CANCELLED' | 'TIMEOUT', what: string, cause?: unknown): DroverError {
+    return new DroverError(code, `Task "${this.settings.name}" ${what}.`, { cause });
   }
 
   private createContext(input: unknown): RunContext {
     const { meta = {}, onProgress, onLog } = this.options;
-    const tell = async <Value>(listener: ((value: Value) => void) | undefined, value: Value) => {
+    const tell = async <Value>(listener: ((value: Value) => unknown) | undefined, value: Value) => {
       try {
-        listener?.(value);
+        await listener?.(value);
       } catch (err) {
         this.host.logger.error({ err }, 'a listener of pool.run failed');
       }

@@ -71,13 +71,13 @@ export class Placement {
 
   private passOnAbort(item: number): void {
     const { work, process } = this;
-    this.abort(item, work.contexts[item]?.signal.reason);
+    this.abort(item, work.abortables[item]?.abortReason);
     if (!work.isAbandoned && !work.isUndoing) return;
     this.cancelEviction ??= after(this.killGrace, () => process.evict(work));
     // Undoing may take any time. But a process that cannot even answer is stuck in a step, and will never get to it.
     if (work.isUndoing) {
       process.ping().then(
-        () => this.spare(),
+        () => work.isUndoing && this.spare(),
         () => {},
       );
     }

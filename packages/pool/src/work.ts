@@ -20,7 +20,7 @@ export class Work {
   onAbort: ((item: number) => void) | undefined;
   private readonly items: RunItem[];
   private readonly settled = deferred<Settled[]>();
-  private readonly abortables: Abortable[];
+  readonly abortables: Abortable[];
   private readonly cleanups: (() => void)[];
 
   /** Throws if an input cannot be sent. */

@@ -23,6 +23,8 @@ export class MemoryJournal {
   private inbox: InboxMessage[] = [];
   private sequence = 0;
   private readonly listeners = new Set<() => void>();
+  /** Turns in a row that failed for a reason outside the run's nodes. */
+  setbacks = 0;
   private holder: Journal | undefined;
 
   constructor(
@@ -43,7 +45,7 @@ export class MemoryJournal {
     const checkLease = () => {
       if (this.holder !== journal) throw new DroverError('LEASE_LOST', 'This turn of the run is over.');
     };
-    const journal: Journal = {
+    const journal: { -readonly [Key in keyof Journal]: Journal[Key] } = {
       version: this.version,
       crashes: 0,
       maxDataSize,
@@ -54,12 +56,14 @@ export class MemoryJournal {
       commit: async (change) => {
         checkLease();
         this.apply(change);
+        journal.version = this.version;
         this.onCommit(change);
       },
       suspend: async (until = Infinity, cancelling = false) => {
         checkLease();
         if (this.inbox.length > 0 || (this.cancelling && !cancelling)) return false;
         this.suspendedUntil = until;
+        this.setbacks = 0;
         this.holder = undefined;
         return true;
       },
@@ -75,6 +79,7 @@ export class MemoryJournal {
 
   private apply({ version, set = [], remove = [], consume, position, trace = [], attention }: JournalChange): void {
     this.version ??= version;
+    if (set.length > 0) this.setbacks = 0;
     for (const [key, value] of set) this.entries.set(key, value);
     for (const key of remove) this.entries.delete(key);
     for (const entry of trace) this.trace.push(JSON.parse(entry));

@@ -3,11 +3,18 @@ import {
   asPermanent,
   Cancelled,
   decode,
+  defuse,
   DroverError,
   encode,
   formatDuration,
   fromErrorRecord,
+  inCleanContext,
+  isError,
   isPermanent,
+  MAX_SETBACKS,
+  notUndoneAtEnd,
+  Setback,
+  takeWorkflowTurn,
   throughMiddleware,
 } from '@drover/core';
 import { PutBack, queueName, RetryError, Snooze, Suspended, toErrorRecord } from '@drover/core';
@@ -83,34 +90,48 @@ export class SimulatedTask {
       // A workflow that was cancelled as it returned gets another turn, to undo.
       else if (journal.version === undefined || wasCancelling) this.finish('cancelled', cancellation());
     } catch (thrown) {
-      await this.handle(thrown);
+      await this.handle(defuse(thrown));
     } finally {
       this.controller = undefined;
     }
   }
 
   private async handle(thrown: unknown): Promise<void> {
+    const { journal } = this;
     const { clock } = this.world;
     if (thrown instanceof Suspended || thrown instanceof PutBack) return;
-    const error = thrown instanceof Error ? thrown : fromErrorRecord(toErrorRecord(thrown));
+    const isSetback = thrown instanceof Setback;
+    const cause = isSetback ? defuse(thrown.cause) : thrown;
+    const error = isError(cause) ? cause : fromErrorRecord(toErrorRecord(cause));
+    const hasBegun = journal.version !== undefined;
     if (error instanceof Cancelled) return this.finish('cancelled', new DroverError('TASK_CANCELLED', error.message));
-    if (this.journal.cancelling) return this.finish('cancelled', cancellation());
+    // A workflow that has begun runs again until it has undone its steps.
+    if (journal.cancelling && !hasBegun) return this.finish('cancelled', cancellation());
     if (error instanceof Snooze) return void (this.retryAt = clock.now + error.after);
 
     this.errors.push(error);
-    if (isPermanent(error) || this.attempt >= this.maxAttempts) return this.finish('failed', error);
+    const failures = isSetback && hasBegun ? ++journal.setbacks : this.attempt;
+    if (isPermanent(error) || failures >= (isSetback ? MAX_SETBACKS : this.maxAttempts)) {
+      return journal.cancelling ? this.finish('cancelled', cancellation(), error) : this.finish('failed', error);
+    }
     const asked = error instanceof RetryError ? error.after : undefined;
-    const wait = asked ?? (await this.spec.handler.backoff(this.attempt, error));
+    const wait = asked ?? (await this.spec.handler.backoff(failures, error));
     this.retryAt = wait instanceof Date ? wait.getTime() : clock.now + wait;
-    this.attempt++;
+    if (!hasBegun) this.attempt++;
+  }
+
+  private get isWorkflow(): boolean {
+    return this.spec.handler.settings.version !== undefined;
   }
 
   private get maxAttempts(): number {
-    return this.spec.attempts ?? this.spec.handler.settings.attempts;
+    return this.isWorkflow ? this.attempt : (this.spec.attempts ?? this.spec.handler.settings.attempts);
   }
 
-  private finish(state: 'failed' | 'cancelled', error: Error): void {
-    this.settle({ state, error: toErrorRecord(error) });
+  private finish(state: 'failed' | 'cancelled', error: Error, reason = error): void {
+    const { journal } = this;
+    journal.attention = notUndoneAtEnd(journal.entries, journal.attention, reason.message);
+    this.settle({ state, error: toErrorRecord(error), needsAttention: journal.attention.length > 0 });
   }
 
   private settle(end: ChildEnd): void {
@@ -133,13 +154,16 @@ export class SimulatedTask {
   }
 
   private call(ctx: RunContext): Promise<unknown> {
-    return throughMiddleware(this.world.middleware, ctx, () => this.callHandler(ctx));
+    const handle = () => this.callHandler(ctx);
+    const around = (inner: (ctx: RunContext) => unknown) =>
+      inCleanContext(() => throughMiddleware(this.world.middleware, ctx, inner));
+    return this.isWorkflow ? takeWorkflowTurn(ctx, handle, around) : around(handle);
   }
 
   private async callHandler(ctx: RunContext): Promise<unknown> {
     const { handler } = this.spec;
     if (!handler.settings.batch) return handler.run(ctx);
-    const [outcome] = await handler.runBatch([ctx]);
+    const [outcome] = await inCleanContext(() => handler.runBatch([ctx]));
     if (outcome?.ok) return outcome.value;
     throw outcome?.error;
   }
@@ -152,10 +176,10 @@ export class SimulatedTask {
       task: handler.settings.name,
       queue: queueName(handler.settings.queue),
       input: decode(input),
-      meta,
+      meta: decode(encode(meta, 'meta')) as Meta,
       attempt: this.attempt,
       maxAttempts: this.maxAttempts,
-      scheduledFor: this.scheduledFor,
+      scheduledFor: new Date(this.scheduledFor),
       signal,
       producer,
       blobs,

@@ -1,4 +1,4 @@
-import { DroverError, formatDuration, hasCode, Suspended } from '@drover/core';
+import { defuse, DroverError, formatDuration, hasCode, Suspended } from '@drover/core';
 import { leaseLost, type Applied, type Claim, type Engine, type LeaseStatus, type Outcome } from '@drover/engine';
 import type { LeaseGuard } from '@drover/engine/lease-guard';
 import type { ClaimLoop } from './claim-loop.js';
@@ -50,7 +50,8 @@ export class Holdings {
     if (!this.endedOtherwise(run)) this.end(run, outcomeOfResult(run, result, this.parts.settings.maxDataSize));
   }
 
-  onThrown(run: Run, error: unknown): void {
+  onThrown(run: Run, thrown: unknown): void {
+    const error = defuse(thrown);
     if (!this.endedOtherwise(run)) {
       this.end(run, error instanceof Suspended ? undefined : outcomeOfError(run, error, this.parts.engine.logger));
     }

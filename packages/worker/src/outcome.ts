@@ -3,13 +3,18 @@ import {
   backoffDelay,
   Cancelled,
   DEFAULT_BACKOFF,
+  defuse,
   encode,
-  hasCode,
+  inCleanContext,
   isDeath,
+  isError,
+  isOutOfReach,
   isPermanent,
+  MAX_SETBACKS,
   messageOf,
   PutBack,
   RetryError,
+  Setback,
   Snooze,
   toErrorRecord,
   type Logger,
@@ -50,8 +55,12 @@ export function outcomeOfError(run: Run, thrown: unknown, logger: Logger): Outco
     };
   }
   // Failing it would skip its compensation.
-  if (run.isWorkflow && hasCode(thrown, 'NOT_SENT', 'OUTCOME_UNKNOWN', 'REDIS_FULL', 'REDIS_ERROR', 'LEASE_LOST')) {
-    return { type: 'snooze', delay: JOURNAL_REST };
+  if (run.isWorkflow && isOutOfReach(thrown)) return { type: 'snooze', delay: JOURNAL_REST };
+  if (thrown instanceof Setback) {
+    const { version, setbacks = 0 } = run.claim.rare;
+    const count = version === undefined ? run.attempt : setbacks + 1;
+    const cause = defuse(thrown.cause);
+    return count < MAX_SETBACKS ? retryLater(run, cause, count, logger) : failure(run, cause);
   }
   if (run.handler?.capacity && isDeath(thrown)) {
     if (run.feed.menu.definition?.onOrphan === 'fail') return failure(run, thrown);
@@ -60,7 +69,11 @@ export function outcomeOfError(run: Run, thrown: unknown, logger: Logger): Outco
     }
   }
   if (isPermanent(thrown) || run.attempt >= run.maxAttempts) return failure(run, thrown);
+  return retryLater(run, thrown, run.attempt, logger);
+}
 
+/** `failures` counts this one, and decides the backoff. */
+function retryLater(run: Run, thrown: unknown, failures: number, logger: Logger): Outcome | Promise<Outcome> {
   const error = (run.value = toError(thrown));
   const retry = (when: number | Date): Outcome => ({
     type: 'retry',
@@ -69,12 +82,12 @@ export function outcomeOfError(run: Run, thrown: unknown, logger: Logger): Outco
     when,
   });
   if (thrown instanceof RetryError && thrown.after !== undefined) return retry(thrown.after);
-  if (run.options.backoff) return retry(backoffDelay(run.options.backoff, run.attempt));
+  if (run.options.backoff) return retry(backoffDelay(run.options.backoff, failures));
   return Promise.resolve()
-    .then(() => run.handler?.backoff(run.attempt, error) ?? 0)
+    .then(() => inCleanContext(() => run.handler?.backoff(failures, error)) ?? 0)
     .catch((err: unknown) => {
       logger.error({ err, id: run.id, task: run.claim.name }, 'the backoff function failed; using the default backoff');
-      return backoffDelay(DEFAULT_BACKOFF, run.attempt);
+      return backoffDelay(DEFAULT_BACKOFF, failures);
     })
     .then(retry);
 }
@@ -100,5 +113,5 @@ export function failure(run: Run, thrown: unknown): Outcome {
 }
 
 function toError(thrown: unknown): Error {
-  return thrown instanceof Error ? thrown : new Error(messageOf(thrown), { cause: thrown });
+  return isError(thrown) ? thrown : new Error(messageOf(thrown), { cause: thrown });
 }

@@ -106,13 +106,16 @@ function snooze(duration: Duration): never {
 function openJournal(run: Run, services: ContextServices): Journal {
   const now = () => Math.floor(run.feed.clockOffset + performance.now());
   const carrier = tracing()?.carrier();
-  return {
+  const journal = {
     version: run.claim.rare.version,
     crashes: run.claim.rare.lost ?? 0,
     maxDataSize: services.maxDataSize,
     now,
     load: async () => (run.claim.rare.version === undefined ? new Map() : run.store.readJournal()),
-    commit: (change) => run.store.commit(change, carrier),
+    async commit(change) {
+      await run.store.commit(change, carrier);
+      journal.version ??= change.version;
+    },
     inbox: () => run.store.readInbox(),
     onMessage(listener) {
       const listeners = (run.messageListeners ??= new Set()).add(listener);
@@ -122,5 +125,6 @@ function openJournal(run: Run, services: ContextServices): Journal {
     async sleep(until, signal) {
       while (now() < until && !signal.aborted) await pause(until - now(), signal);
     },
-  };
+  } satisfies Journal;
+  return journal;
 }

@@ -1,4 +1,4 @@
-import { after, type DroverError, type Handler } from '@drover/core';
+import { after, inCleanContext, supersedes, type DroverError, type Handler } from '@drover/core';
 import { publicId, RunStore, type Claim, type Engine, type ReadOptions } from '@drover/engine';
 import type { Feed } from './feed.js';
 import type { Slot } from './room.js';
@@ -15,7 +15,7 @@ export class Run {
   /** Times on the clock of `performance.now`. */
   startedAt: number | undefined;
   renewedAt = -Infinity;
-  /** The first reason for which its signal was aborted. */
+  /** Why it was aborted. Its signal keeps the first reason, and for a workflow this may be a later one. */
   abortReason: DroverError | undefined;
   /** What its handler returned or threw, for the event. */
   value: unknown;
@@ -80,9 +80,10 @@ export class Run {
   }
 
   abort(reason: DroverError): void {
-    if (this.abortReason) return;
+    if (this.abortReason && !(this.isWorkflow && supersedes(reason, this.abortReason))) return;
+    const { controller } = this;
     this.abortReason = reason;
-    this.controller?.abort(reason);
+    if (controller) inCleanContext(() => controller.abort(reason));
     this.abortListeners?.forEach((listener) => listener());
   }
 

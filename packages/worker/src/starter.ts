@@ -2,10 +2,12 @@ import {
   asPermanent,
   decode,
   DroverError,
+  inCleanContext,
   messageOf,
   PutBack,
   settlesWithin,
   shardOf,
+  takeWorkflowTurn,
   type Handler,
   type RunContext,
 } from '@drover/core';
@@ -140,7 +142,11 @@ export class Starter {
     };
     this.holdings.begin(run);
     try {
-      Promise.resolve(invoke(run, ctx, this.parts.settings.middleware, handle)).then(returned, thrown);
+      const { middleware } = this.parts.settings;
+      const outcome = run.isWorkflow
+        ? takeWorkflowTurn(ctx, handle, (once) => invoke(run, ctx, middleware, once))
+        : invoke(run, ctx, middleware, handle);
+      Promise.resolve(outcome).then(returned, thrown);
     } catch (error) {
       thrown(error);
     }
@@ -163,18 +169,21 @@ export class Starter {
   private async findKey(run: Run, handler: Handler): Promise<Outcome> {
     const { name, shard, data, rare } = run.claim;
     const limits = handler.settings.keyLimits ?? { group: name, concurrency: 1, ordered: false };
+    // Its definition gained a key in mid-run. A failure would skip its undos, and a move would leave its journal behind.
+    const hasBegun = rare.version !== undefined;
     let key: string;
     try {
-      const found = Promise.resolve(rare.links?.rawKey ?? handler.keyOf(decode(data)));
+      const found = Promise.resolve(rare.links?.rawKey ?? inCleanContext(() => handler.keyOf(decode(data))));
       // Ordered keys wait for this answer, so a schema that hangs must not be waited for.
       if (!(await settlesWithin(found, this.parts.settings.lease))) return { type: 'unserved' };
       key = await found;
     } catch (error) {
-      return error instanceof PutBack ? { type: 'unserved' } : failure(run, asPermanent(error));
+      if (error instanceof PutBack) return { type: 'unserved' };
+      return hasBegun ? { type: 'keyed', key: run.id, limits } : failure(run, asPermanent(error));
     }
     const index = shardOf(key, shard.count);
     const home = this.parts.loop.feeds.find((feed) => feed.shard.queue === shard.queue && feed.shard.index === index);
-    if (!home || index === shard.index) return { type: 'keyed', key, limits };
+    if (!home || index === shard.index || hasBegun) return { type: 'keyed', key, limits };
     return copyToShard(this.parts.engine, run.claim, home.shard, key, limits).then(
       () => ({ type: 'moved', shard: index }),
       () => ({ type: 'unstarted' }),

@@ -68,6 +68,7 @@ export function defineWorkflow(options: WorkflowOptions): WorkflowDefinition {
     const settings = {
       name: task.name,
       version,
+      input: task.input,
       signals,
       undoOnCancel: checkBoolean(undoOnCancel, 'undoOnCancel'),
       initialData: data === undefined ? () => ({}) : checkFunction(data, 'data'),

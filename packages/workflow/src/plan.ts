@@ -5,6 +5,7 @@ import { prefixWithin, type Branch, type Branches, type NodeSpec, type PlannedNo
 export interface PlanSettings {
   readonly name: string;
   readonly version: number;
+  readonly input: Schema | undefined;
   readonly undoOnCancel: boolean;
   readonly signals: Readonly<Record<string, Schema>>;
   readonly initialData: (input: unknown) => unknown;

@@ -7,9 +7,10 @@
 if args.messageId and wasSent(args.messageId) then return reply('delivered') end
 
 local job = base .. args.id
-local fields = redis.pcall('HMGET', job, 'name', 'finishedOn', 'd.unread', 'pb')
+local fields = redis.pcall('HMGET', job, 'name', 'finishedOn', 'd.unread', 'pb', 'j:changed')
 if not fields[1] then return reply('not-found') end
-if fields[2] then return reply('finished') end
+-- A run that was stopped can go on, and will then need the ends of its children, which come with no limit.
+if fields[2] and (args.limit or not fields[5]) then return reply('finished') end
 if args.limit and (tonumber(fields[3]) or 0) >= args.limit then return reply('full') end
 
 if args.messageId then rememberSent(args.messageId) end

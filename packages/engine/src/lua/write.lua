@@ -55,7 +55,7 @@ local function apply(id, job, write)
   if write.checkpoint then call('HSET', job, 'd.checkpoint', write.checkpoint) end
   if write.alone then call('HSET', job, 'd.alone', '1') end
   for _, change in ipairs(write.changes or {}) do commit(job, change) end
-  if write.survived then call('HDEL', job, 'd.lost', 'd.alone') end
+  if write.survived then call('HDEL', job, 'd.lost', 'd.alone', 'd.setbacks') end
 end
 
 local held = {}

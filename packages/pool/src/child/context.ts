@@ -1,4 +1,5 @@
-import { decode, fromErrorRecord, messageOf, queueName, Snooze, tracing } from '@drover/core';
+import { decode, fromErrorRecord, messageOf, queueName, Snooze, supersedes, tracing } from '@drover/core';
+import type { Abortable } from '@drover/core';
 import type { Blobs, Checkpoint, Deps, Duration, HandlerSettings, Meta, Producer, RunContext } from '@drover/core';
 import type { CallContext, Caller } from '../context-calls.js';
 import type { Peer } from '../peer.js';
@@ -30,6 +31,8 @@ export class ChildContext implements RunContext {
   readonly #message: RunMessage;
   readonly #item: number;
   readonly #controller = new AbortController();
+  #abortReason: Error | undefined;
+  #abortListeners: Set<() => void> | undefined;
   #watches = 0;
   #journal: RelayedJournal | undefined;
   #producer: Producer | undefined;
@@ -52,6 +55,17 @@ export class ChildContext implements RunContext {
 
   get signal(): AbortSignal {
     return this.#controller.signal;
+  }
+
+  get abortable(): Abortable {
+    const reason = () => this.#abortReason;
+    const listeners = (this.#abortListeners ??= new Set());
+    return {
+      get abortReason() {
+        return reason();
+      },
+      onAbort: (listener) => (listeners.add(listener), () => listeners.delete(listener)),
+    };
   }
 
   get checkpoint(): Checkpoint {
@@ -95,7 +109,10 @@ export class ChildContext implements RunContext {
   readonly capture: RunContext['capture'] = (stream, text) => void process[stream].write(text);
 
   abort(reason: Error): void {
+    if (this.#abortReason && !supersedes(reason, this.#abortReason)) return;
+    this.#abortReason = reason;
     this.#controller.abort(reason);
+    this.#abortListeners?.forEach((listener) => listener());
   }
 
   readonly #call = ((method: string, args: unknown[], signal?: AbortSignal) => {

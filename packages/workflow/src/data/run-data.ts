@@ -1,4 +1,4 @@
-import { decode, DroverError, encode } from '@drover/core';
+import { decode, DroverError, encode, isThenable } from '@drover/core';
 import type { Store } from '../run/store.js';
 import { Authors, type Lane } from './authors.js';
 import { Draft, type Change } from './draft.js';
@@ -104,8 +104,8 @@ export class RunData {
 }
 
 function refusePromise(returned: unknown): void {
-  if (!(returned instanceof Promise)) return;
-  returned.catch(() => {});
+  if (!isThenable(returned)) return;
+  returned.then(undefined, () => {});
   const advice = 'Await what it needs first, and then call ctx.update.';
   throw new DroverError('INVALID_ARGUMENT', `The function given to ctx.update must not be async. ${advice}`);
 }

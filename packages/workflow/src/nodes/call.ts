@@ -87,6 +87,7 @@ async function awaitEnd(visit: Visit): Promise<EndedChild> {
     const end = run.mailbox.takeEnd(sent.call);
     if (end) {
       if (debt !== undefined && end.state === 'completed') run.ledger.complete(debt, visit);
+      if (end.state !== 'completed' && end.needsAttention) run.ledger.noteChild(end.id, path);
       cursor.save<State>({ end });
       return end;
     }

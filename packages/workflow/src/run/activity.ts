@@ -1,6 +1,5 @@
-import { setImmediate } from 'node:timers/promises';
-import { backoffDelay, DroverError, fromErrorRecord, PermanentError, RetryError, Snooze } from '@drover/core';
-import { toErrorRecord, toMillis } from '@drover/core';
+import { backoffDelay, DroverError, fromErrorRecord, isError, isPermanent, RetryError, Snooze } from '@drover/core';
+import { nextTurn, toErrorRecord, toMillis } from '@drover/core';
 import type { Policy } from '../policy.js';
 import type { UndoContext } from '../step-context.js';
 import { Attempt } from './attempt.js';
@@ -38,7 +37,7 @@ export async function perform<Value>(visit: Visit, activity: Activity<Value>): P
     try {
       await run.store.flush();
       // A turn of the event loop each: branches whose code never waits then see each other's changes, and cannot clash.
-      if (visit.lane.length > 0) await setImmediate();
+      if (visit.lane.length > 0) await new Promise<void>(nextTurn);
       if (halt.reason && !called && !run.stopped.reason) activity.skip?.();
       run.throwIfHalted(halt);
       called = true;
@@ -90,14 +89,14 @@ function planRetry<Value>(
   const now = visit.run.journal.now();
   if (thrown instanceof Snooze) return { attempt, checkpoint, wakeAt: now + thrown.after };
   const error = toErrorRecord(thrown);
-  if (thrown instanceof PermanentError || attempt >= policy.attempts) throw new Failure(error, attempt);
+  if (isPermanent(thrown) || attempt >= policy.attempts) throw new Failure(error, attempt);
 
   const wakeAt = failOnError(() => {
     const { backoff } = policy;
     const asked = thrown instanceof RetryError ? thrown.after : undefined;
     if (asked !== undefined) return asked instanceof Date ? asked.getTime() : now + asked;
     if (typeof backoff !== 'function') return now + backoffDelay(backoff, attempt);
-    const delay = backoff(attempt, thrown instanceof Error ? thrown : fromErrorRecord(error));
+    const delay = backoff(attempt, isError(thrown) ? thrown : fromErrorRecord(error));
     return now + toMillis(delay, `The result of the backoff function of "${visit.id}"`);
   }, attempt);
   visit.run.trace(visit, role, 'retrying', startedAt, { attempts: attempt, error });

@@ -25,15 +25,16 @@ export class AttemptContext implements UndoContext {
   readonly id: string;
   readonly task: string;
   readonly queue: string;
-  readonly input: unknown;
-  readonly meta: Meta;
   readonly attempt: number;
   readonly maxAttempts: number;
-  readonly currentKey: unknown;
   readonly error: Error | undefined;
   readonly stepCompleted: boolean;
   readonly #parts: AttemptParts;
+  // Copies, so that no attempt sees what another did to them.
+  #input: unknown;
+  #meta: Meta | undefined;
   #item: unknown;
+  #key: unknown;
 
   constructor(parts: AttemptParts) {
     const { visit, activity, state } = (this.#parts = parts);
@@ -41,13 +42,18 @@ export class AttemptContext implements UndoContext {
     this.id = ctx.id;
     this.task = ctx.task;
     this.queue = ctx.queue;
-    this.input = ctx.input;
-    this.meta = ctx.meta;
     this.attempt = state.attempt;
     this.maxAttempts = activity.policy.attempts;
-    this.currentKey = visit.iteration?.key;
     this.error = visit.error && fromErrorRecord(visit.error);
     this.stepCompleted = activity.stepCompleted as boolean;
+  }
+
+  get input(): unknown {
+    return (this.#input ??= this.#parts.visit.run.input.copy());
+  }
+
+  get meta(): Meta {
+    return (this.#meta ??= this.#parts.visit.run.meta.copy() as Meta);
   }
 
   get data(): UndoContext['data'] {
@@ -69,6 +75,11 @@ export class AttemptContext implements UndoContext {
   get currentIteration(): unknown {
     const shared = this.#parts.visit.iteration?.item;
     return (this.#item ??= typeof shared === 'object' ? copyOf(shared, 'ctx.currentIteration') : shared);
+  }
+
+  get currentKey(): unknown {
+    const shared = this.#parts.visit.iteration?.key;
+    return (this.#key ??= typeof shared === 'object' ? copyOf(shared, 'ctx.currentKey') : shared);
   }
 
   get idempotencyKey(): string {
@@ -105,7 +116,7 @@ export class AttemptContext implements UndoContext {
   }
 
   get scheduledFor(): Date {
-    return this.#task.scheduledFor;
+    return new Date(this.#task.scheduledFor);
   }
 
   get producer(): Producer {

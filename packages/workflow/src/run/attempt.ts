@@ -1,4 +1,4 @@
-import { after, DroverError, formatDuration, tracing } from '@drover/core';
+import { after, defuse, DroverError, formatDuration, tracing } from '@drover/core';
 import type { Draft } from '../data/draft.js';
 import type { Activity } from './activity.js';
 import { AttemptContext, type AttemptParts } from './attempt-context.js';
@@ -35,7 +35,8 @@ export class Attempt<Value> implements AttemptParts {
         'messaging.message.id': run.ctx.id,
       };
       return await tracer.span({ name: `${this.activity.role} ${id}`, attributes }, () => this.callWithinTimeout());
-    } catch (error) {
+    } catch (thrown) {
+      const error = defuse(thrown);
       throw this.draft ? explainCloneError(error) : error;
     } finally {
       this.over = true;

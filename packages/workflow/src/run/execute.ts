@@ -1,21 +1,25 @@
 import { asPermanent, Cancelled, DroverError, encode, fromErrorRecord, Snooze, toErrorRecord } from '@drover/core';
 import type { ErrorRecord, RunContext } from '@drover/core';
+import type { Original } from '../data/original.js';
 import { RunData } from '../data/run-data.js';
 import { runBlock } from '../nodes/compensated.js';
 import type { Plan } from '../plan.js';
 import { Cursor } from './cursor.js';
 import { Failure, Halt, Interruption } from './halt.js';
+import { INPUT, openInput } from './input.js';
 import { Ledger } from './ledger.js';
 import { SIGNAL_PREFIX } from './mailbox.js';
 import { HEADER, Run, type Header } from './run.js';
 import type { Scope } from './scope.js';
 import { Store } from './store.js';
-import { retryUnpaid, undoAll } from './undo.js';
+import { recheckChildren, retryUnpaid, undoAll } from './undo.js';
 
 const FORMAT = 1;
 /** How long a run waits before it looks again for a worker that can read it. */
 const HANDOVER_DELAY = 5000;
 const ENDED = new Error('The run has ended.');
+
+type Counts = Pick<Header, 'retries' | 'restarts'>;
 
 /** Carries a run on from its journal, until it ends, is suspended, or this worker has to let go of it. */
 export async function executeRun(plan: Plan, ctx: RunContext): Promise<unknown> {
@@ -23,7 +27,10 @@ export async function executeRun(plan: Plan, ctx: RunContext): Promise<unknown> 
   const stopped = new Halt();
   const entries = journal.version === undefined ? new Map<string, string>() : await journal.load();
   const store = new Store(journal, entries, (error) => stopped.trigger(error as Error));
-  const run = new Run(plan, ctx, store, await openJournal(plan, ctx, store), stopped);
+  const opened = await openJournal(plan, ctx, store);
+  const input = await openInput(plan, ctx.input, store);
+  const header = 'format' in opened ? opened : await begin(plan, ctx, store, input, opened);
+  const run = new Run(plan, ctx, store, header, input, stopped);
   const stopObeying = run.obeySignal();
   try {
     return await runToEnd(run);
@@ -42,7 +49,10 @@ export async function executeRun(plan: Plan, ctx: RunContext): Promise<unknown> 
 async function runToEnd(run: Run): Promise<unknown> {
   const { plan, store, header, ctx } = run;
   const shielded: Scope = { run, prefix: '', halt: run.stopped, lane: [] };
-  if (header.retries > 0) await retryUnpaid(shielded, new Cursor(store, 'retry'));
+  if (header.retries > 0) {
+    await retryUnpaid(shielded, new Cursor(store, 'retry'));
+    await recheckChildren(run);
+  }
 
   const error = await runRoot(run);
   if (!error && header.cancelled === undefined) {
@@ -79,18 +89,19 @@ function checkResult(run: Run): void {
   }
 }
 
-async function openJournal(plan: Plan, ctx: RunContext, store: Store): Promise<Header> {
+/** Returns the header of a run that goes on, or the counts for one that starts from its first node. */
+async function openJournal(plan: Plan, ctx: RunContext, store: Store): Promise<Header | Counts> {
   const { version = plan.version } = ctx.journal;
   const header = store.read<Header>(HEADER);
   if (version !== plan.version) return handOver(ctx, `version ${version} of workflow "${ctx.task}"`);
-  if (!header) return begin(plan, ctx, store, { retries: 0, restarts: 0 });
+  if (!header) return { retries: 0, restarts: 0 };
   if (header.format > FORMAT) return handOver(ctx, 'a newer release of Drover');
 
   const ledger = new Ledger(store);
   const isRetry = header.endedIn !== undefined && ctx.attempt > header.endedIn;
-  if (isRetry && ledger.unpaid().length === 0) {
-    for (const key of store.keys()) if (!key.startsWith(SIGNAL_PREFIX)) store.remove(key);
-    return begin(plan, ctx, store, { retries: header.retries + 1, restarts: header.restarts + 1 });
+  if (isRetry && ledger.isSettled) {
+    for (const key of store.keys()) if (!key.startsWith(SIGNAL_PREFIX) && !key.startsWith(INPUT)) store.remove(key);
+    return { retries: header.retries + 1, restarts: header.restarts + 1 };
   }
   if (header.fingerprint !== plan.fingerprint) return refuseChangedDefinition(plan, ctx, store);
   if (store.get('changed')) {
@@ -101,16 +112,11 @@ async function openJournal(plan: Plan, ctx: RunContext, store: Store): Promise<H
   return header;
 }
 
-async function begin(
-  plan: Plan,
-  ctx: RunContext,
-  store: Store,
-  counts: Pick<Header, 'retries' | 'restarts'>,
-): Promise<Header> {
+async function begin(plan: Plan, ctx: RunContext, store: Store, input: Original, counts: Counts): Promise<Header> {
   const header = { format: FORMAT, fingerprint: plan.fingerprint, ...counts };
-  RunData.initialize(store, await plan.initialData(ctx.input), ctx.journal.maxDataSize);
+  RunData.initialize(store, await plan.initialData(input.copy()), ctx.journal.maxDataSize);
   store.write(HEADER, header);
-  store.stage({ version: plan.version });
+  store.stage({ version: plan.version, attention: counts.restarts > 0 ? [] : undefined });
   return header;
 }
 
@@ -123,7 +129,7 @@ async function refuseChangedDefinition({ version }: Plan, ctx: RunContext, store
   const problem = `The nodes of workflow "${ctx.task}" have changed since this run started on version ${version}`;
   const advice = `Deploy the old nodes as version ${version} and the new ones under a higher version, then retry the run.`;
   store.write('changed', true);
-  store.stage({ attention: [`${problem}, so it was stopped where it was.`] });
+  new Ledger(store).report(`${problem}, so it was stopped where it was.`);
   await store.flush();
   throw asPermanent(new DroverError('INCOMPATIBLE', `${problem}. ${advice}`));
 }

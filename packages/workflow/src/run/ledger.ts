@@ -4,6 +4,7 @@ import type { Store } from './store.js';
 
 const COUNT = 'undos';
 const UNPAID = 'unpaid:';
+const CHILD = 'child:';
 const MAX_REPORTED = 100;
 const undoKey = (number: number) => `undo:${number}`;
 
@@ -28,10 +29,17 @@ export interface Unpaid extends Debt {
 /** What a run would have to undo, in the order in which it was started, and what it has failed to. */
 export class Ledger {
   private readonly unpaidKeys: Set<string>;
+  /** The ids of children that ended with something not undone. */
+  readonly children: Set<string>;
 
   constructor(private readonly store: Store) {
     const numberOf = (key: string) => Number(key.slice(UNPAID.length));
     this.unpaidKeys = new Set(store.keys(UNPAID).sort((a, b) => numberOf(a) - numberOf(b)));
+    this.children = new Set(store.keys(CHILD).map((key) => key.slice(CHILD.length)));
+  }
+
+  get isSettled(): boolean {
+    return this.unpaidKeys.size + this.children.size === 0;
   }
 
   /** The number that the next entry will have. */
@@ -79,15 +87,33 @@ export class Ledger {
     this.report();
   }
 
-  /** Tells the engine what needs attention. */
-  report(): void {
+  noteChild(id: string, path: string): void {
+    this.store.write(CHILD + id, path);
+    this.children.add(id);
+    this.report();
+  }
+
+  forgetChild(id: string): void {
+    this.store.remove(CHILD + id);
+    this.children.delete(id);
+    this.report();
+  }
+
+  /** Tells the engine what needs attention, with `first` ahead of the debts. */
+  report(...first: string[]): void {
     const attention: string[] = [];
+    for (const line of this.describe()) if (attention.push(line) === MAX_REPORTED) break;
+    const more = this.unpaidKeys.size + this.children.size - MAX_REPORTED;
+    if (more > 0) attention.push(`and ${more} more`);
+    this.store.stage({ attention: [...first, ...attention] });
+  }
+
+  private *describe(): Generator<string> {
     for (const key of this.unpaidKeys) {
       const { path, message } = this.readUnpaid(key);
-      if (attention.push(`${path}: ${clip(message, 200)}`) === MAX_REPORTED) break;
+      yield `${path}: ${clip(message, 200)}`;
     }
-    if (this.unpaidKeys.size > MAX_REPORTED) attention.push(`and ${this.unpaidKeys.size - MAX_REPORTED} more`);
-    this.store.stage({ attention });
+    for (const id of this.children) yield `${this.store.read<string>(CHILD + id)}: its run ${id} needs attention`;
   }
 
   private readUnpaid(key: string): Unpaid {

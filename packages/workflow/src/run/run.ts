@@ -1,5 +1,6 @@
 import { DroverError, hasCode, PutBack } from '@drover/core';
 import type { ErrorRecord, Journal, RunContext, TraceEntry } from '@drover/core';
+import { Original } from '../data/original.js';
 import { RunData } from '../data/run-data.js';
 import type { Plan } from '../plan.js';
 import { Halt, Interruption } from './halt.js';
@@ -31,6 +32,7 @@ export class Run {
   readonly journal: Journal;
   /** As it was when this worker took the run. */
   readonly crashes: number;
+  readonly meta: Original;
   readonly data: RunData;
   readonly ledger: Ledger;
   readonly mailbox: Mailbox;
@@ -43,11 +45,13 @@ export class Run {
     readonly ctx: RunContext,
     readonly store: Store,
     readonly header: Header,
+    readonly input: Original,
     /** Triggered when this worker is done with the run, which another may take up. Its reason is what to throw. */
     readonly stopped: Halt,
   ) {
     this.journal = ctx.journal;
     this.crashes = ctx.journal.crashes;
+    this.meta = new Original(ctx.meta);
     this.data = new RunData(store, ctx.journal.maxDataSize);
     this.ledger = new Ledger(store);
     this.mailbox = new Mailbox(store, plan.awaitedSignals, (line) => void ctx.log(line));
@@ -62,9 +66,15 @@ export class Run {
 
   /** Acts on the task's signal, now and from now on. Returns the function that stops listening. */
   obeySignal(): () => void {
-    const { signal } = this.ctx;
-    const obey = () => (this.cancelling ? this.cancel(signal.reason.message) : this.stop(signal.reason));
+    const { signal, abortable } = this.ctx;
+    const obey = () => {
+      const reason: unknown = abortable?.abortReason ?? signal.reason;
+      if (hasCode(reason, 'TASK_CANCELLED')) this.cancel(reason.message);
+      else this.stop(reason);
+    };
     if (signal.aborted) obey();
+    // A signal aborts only once, and a stop can follow a cancellation.
+    if (abortable) return abortable.onAbort(obey);
     signal.addEventListener('abort', obey);
     return () => signal.removeEventListener('abort', obey);
   }

@@ -2,6 +2,7 @@
 --@use lease
 --@use withdraw
 --@use history
+--@use stopped-run
 
 -- A workflow fails its own step at three; this is for one that never gets that far.
 local MAX_LOST_BY_WORKFLOW = 6
@@ -37,6 +38,7 @@ local function rescueOne(id)
   if task.cancel and not fields[5] then
     conclude(id, 'cancelled', task, { error = cancellation() })
   elseif reason then
+    flagIfStopped(id, task, reason)
     conclude(id, 'failed', task, { error = droverError('PROCESS_DIED', reason) })
   else
     pushFront(id, priority)

@@ -1,13 +1,16 @@
 -- Decides on a candidate that is not a plain task on its first run, or that needs more than a slot.
 --@use withdraw
 --@use key-gate
+--@use stopped-run
 
 -- What only some tasks have. `fields` are from readForClaim().
 local function readRare(id, fields, needsKey)
   if not (fields[6] or fields[7] or fields[9] or needsKey) then return false end
-  local more = fields[6] and call('HMGET', base .. id, 'atm', 'd.cancel', 'd.lost', 'd.version', 'd.readyAt') or {}
+  local more = fields[6] and call('HMGET', base .. id, 'atm', 'd.cancel', 'd.lost', 'd.version', 'd.readyAt',
+    'd.setbacks') or {}
   return { links = decodeJson(fields[7]), needsKey = needsKey or nil, repeats = fields[9] or nil, attempts = tonumber(more[1]),
-    cancel = more[2] and true or nil, lost = tonumber(more[3]), version = tonumber(more[4]), readyAt = tonumber(more[5]) }
+    cancel = more[2] and true or nil, lost = tonumber(more[3]), version = tonumber(more[4]), readyAt = tonumber(more[5]),
+    setbacks = tonumber(more[6]) }
 end
 
 local function fits(offer, name)
@@ -29,7 +32,9 @@ end
 -- Ends a candidate that must not start. Returns whether it did.
 local function endsUnstarted(id, fields, rare, started)
   if fields[8] then
-    conclude(id, 'failed', readEnding(id), { error = { name = 'Error', message = fields[8] } })
+    local task = readEnding(id)
+    flagIfStopped(id, task, fields[8])
+    conclude(id, 'failed', task, { error = { name = 'Error', message = fields[8] } })
   elseif rare and rare.cancel and not rare.version then
     conclude(id, 'cancelled', readEnding(id), { error = cancellation() })
   elseif rare and rare.links and rare.links.expires and rare.links.expires <= now and started == 0 then

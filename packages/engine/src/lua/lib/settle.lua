@@ -4,6 +4,7 @@
 --@use key-gate
 --@use rate-limit
 --@use history
+--@use stopped-run
 
 local function priorityOf(id)
   return tonumber(call('HGET', base .. id, 'priority')) or 0
@@ -47,7 +48,12 @@ end
 function transitions.retry(id, task, error, attempts, options)
   addHistory(id, 'failed', tonumber(attempts), args.node, error)
   writeError(id, error)
-  call('HSET', base .. id, 'atm', attempts)
+  -- A workflow run that has begun takes a higher attempt for an operator's retry, so its setbacks are counted apart.
+  if call('HEXISTS', base .. id, 'd.version') == 1 then
+    call('HINCRBY', base .. id, 'd.setbacks', '1')
+  else
+    call('HSET', base .. id, 'atm', attempts)
+  end
   runLater(id, task, options.at or now + options.delay, 'retrying')
 end
 
@@ -56,6 +62,7 @@ function transitions.snooze(id, task, delay)
 end
 
 function transitions.suspend(id, task, untilTime)
+  call('HDEL', base .. id, 'd.setbacks')
   runLater(id, task, untilTime, 'suspended')
 end
 
@@ -121,6 +128,7 @@ local function settleOne(lock, id, token, started, type, value, attempts, option
   value, attempts, options = value or nil, attempts or nil, options or nil
   local task = holdsLease(id, token, started, lock) and readEnding(id)
   if not task then return 'lost' end
+  local failure = (type == 'failed' or type == 'cancelled') and (value or cancellation())
   if task.cancel then
     local changed = underCancellation(id, type, options)
     -- A claim that is given back unused is no start.
@@ -131,6 +139,7 @@ local function settleOne(lock, id, token, started, type, value, attempts, option
   if type == 'refused' then return type end
   if not leaveActive(id) then return 'lost' end
   if options and options.survived then call('HDEL', base .. id, 'd.lost', 'd.alone') end
+  if failure then flagIfStopped(id, task, failure.message) end
   -- A hand-over replaces the lock with its own, so this one goes first.
   if task.needsStock then call('DEL', base .. id .. ':lock') end
   transitions[type](id, task, value, attempts, options)
