@@ -3,7 +3,7 @@ import { range } from '../topologies/clients.js';
 import { useRedis } from '../support/redis.js';
 import { check, type Evidence } from './harness/checker.js';
 import type { Harm } from './harness/faults.js';
-import { effectsOf, firstNumber, isUndone, keyOf, kindOf, type Kind, type Lane } from './harness/kinds.js';
+import { effectsOf, fateOf, firstNumber, isUndone, keyOf, kindOf, type Kind, type Lane } from './harness/kinds.js';
 import type { Entry, Line } from './harness/ledger.js';
 import { findLeftovers } from './harness/leftovers.js';
 import type { Totals } from './harness/totals.js';
@@ -57,7 +57,12 @@ const cutOff = (from: number, to: number) => ({
   ...counts({ 'main completed': 2 }),
 });
 
-const saga = first('saga');
+const saga = numbers('saga').find((one) => fateOf(one) === 'declined')!;
+const intercepted = numbers('saga').find((one) => fateOf(one) === 'thrown before')!;
+const gaveUp = (code?: string) => ({
+  ends: new Map<number, End>([[intercepted, { state: 'failed', notUndone: ['charge: no'], code }]]),
+  ...counts({ 'sagas failed': 1 }),
+});
 const ended = (state: End['state'], ...notUndone: string[]) => ({
   ends: new Map([[saga, { state, notUndone }]]),
   ...counts({ [`sagas ${state}`]: 1 }),
@@ -177,6 +182,8 @@ test.for<[string, Line[], Partial<Evidence>, string[]]>([
     oneSaga,
     ['standing'],
   ],
+  ['a saga that middleware ended', effects(['charge'], intercepted), gaveUp(), ['effects']],
+  ['the same ended by the death of its worker', effects(['charge'], intercepted), gaveUp('PROCESS_DIED'), []],
   ['a saga that never started', [sent(saga)], none, ['lost']],
   ['a queue at its rate', granted('rated', [...burst(0), ...burst(RATE.per)]), rated(2 * RATE.max), []],
   ['one start too many', granted('rated', [...burst(0), RATE.per - 1]), rated(RATE.max + 1), ['rate']],

@@ -1,6 +1,6 @@
 import { Excuses, type Fault } from './excuses.js';
 import { gather, type Run, type Task } from './histories.js';
-import { effectsOf, isUndone, keyOf, kindOf, rateKeyOf, type Kind } from './kinds.js';
+import { effectsOf, fateOf, isUndone, keyOf, kindOf, rateKeyOf, type Kind } from './kinds.js';
 import type { Line } from './ledger.js';
 import { checkRate } from './rate-rule.js';
 import type { Release } from './releases.js';
@@ -89,6 +89,8 @@ export async function check(lines: AsyncIterable<Line> | Iterable<Line>, evidenc
     } else if (kind === 'saga') {
       tally.workflows++;
       checkSteps(task, excuses, breach);
+      // Middleware that throws once is no reason to end a run.
+      if (end && fateOf(n).startsWith('thrown') && end.code !== 'PROCESS_DIED') breach('effects');
       expected.add(kind, ...possibleSagaEnds(task, end));
     } else if (kind === 'workflow') {
       tally.workflows++;

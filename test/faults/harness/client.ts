@@ -75,8 +75,10 @@ export const ROUNDS: Record<Lane, (kit: Kit) => Promise<number | undefined>> = {
     const random = seeded(`${orders.seed} ${kit.nextNumber()}`);
     const anyOf = <Step>(steps: Step[]) => steps[Math.floor(random() * steps.length)] as Step;
 
-    for (let step = 0; step < STEPS_PER_ROUND; step++, await sleep(20 * random()))
+    for (let step = 0; step < STEPS_PER_ROUND; step++) {
       await anyOf([...adds, ...switches])();
+      await sleep(20 * random());
+    }
     await insist(kit, anyOf(resumes));
     await queue.close();
     return 500;

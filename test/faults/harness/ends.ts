@@ -15,7 +15,7 @@ export async function readEnds(admin: Admin): Promise<Map<number, End>> {
   for (const queue of ['flows', 'sagas']) {
     for (const state of ['failed', 'cancelled'] as const) {
       for (const run of await readAll(admin, { queue, state })) {
-        ends.set(numberOf(run), { state, notUndone: run.notUndone ?? [] });
+        ends.set(numberOf(run), { state, notUndone: run.notUndone ?? [], code: run.error?.code });
       }
     }
   }

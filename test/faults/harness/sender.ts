@@ -28,7 +28,9 @@ export function createSender(producer: Producer, tasks: Workload, { note, noteSo
           const error = failure as DroverError;
           if (!['OUTCOME_UNKNOWN', 'NOT_SENT', 'REDIS_FULL'].includes(error.code)) throw error;
           if (error.code === 'OUTCOME_UNKNOWN') id = error.id;
-          if (!id) return void noteSoon('refused', n, kind, sentAt);
+          if (id) continue;
+          noteSoon('refused', n, kind, sentAt);
+          return undefined;
         }
       }
     },

@@ -4,6 +4,8 @@ import { UNDOS } from './workload.js';
 export interface End {
   state: 'failed' | 'cancelled';
   notUndone: string[];
+  /** Of its error. */
+  code?: unknown;
 }
 
 export interface Effect {
