@@ -67,6 +67,8 @@ function defineLazily(target: object, key: string, make: () => unknown): void {
   let made: { value: unknown } | undefined;
   Object.defineProperty(target, key, {
     get: () => (made ??= { value: make() }).value,
-    set: (value: unknown) => (made = { value }),
+    set(value: unknown) {
+      made = { value };
+    },
   });
 }
