@@ -28,7 +28,7 @@ local function carryOut(plan, schedule)
   call('HSET', scheduleKey(plan.id), 'revision', nextRevision(schedule),
     'runs', integer((tonumber(schedule.runs) or 0) + #plan.slots),
     'skipped', integer((tonumber(schedule.skipped) or 0) + plan.skipped))
-  callMany('HDEL', movedKey(plan.id), plan.ended)
+  callMany('ZREM', movedKey(plan.id), plan.ended)
   moveTo(plan.id, schedule, plan.next)
   if anyDamaged then call('HDEL', errorsKey, plan.id) end
 end

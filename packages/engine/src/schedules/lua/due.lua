@@ -12,9 +12,12 @@ local function isBusy(id, lastTaskId)
   return false
 end
 
--- Some of its tasks that have left for another shard, each followed by that shard's number.
+-- Ten of its tasks that have left for another shard, each followed by that shard's number. Each look takes others.
 local function sampleMoved(id)
-  local sample, moved = redis.pcall('HRANDFIELD', movedKey(id), '10', 'WITHVALUES'), {}
+  local size = call('ZCARD', movedKey(id))
+  if size == 0 then return {} end
+  local from = now % math.max(1, size - 9)
+  local sample, moved = call('ZRANGE', movedKey(id), integer(from), integer(from + 9), 'WITHSCORES'), {}
   for at = 1, #sample, 2 do
     if not isUnfinished(sample[at]) then
       moved[#moved + 1] = sample[at]

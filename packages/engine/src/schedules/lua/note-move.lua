@@ -5,6 +5,6 @@
 if call('HEXISTS', base .. args.taskId, 'd.cancel') == 1 then return reply(false) end
 local timeLeft = call('PTTL', scheduleKey(args.id))
 if timeLeft == -2 then return reply(true) end
-call('HSET', movedKey(args.id), args.taskId, args.to)
+call('ZADD', movedKey(args.id), args.to, args.taskId)
 if timeLeft > 0 then call('PEXPIRE', movedKey(args.id), integer(timeLeft)) end
 return reply(true)

@@ -19,8 +19,8 @@ local hasMore = #taskIds == tonumber(args.count)
 if not hasMore then taskIds[#taskIds + 1] = schedule.lastTaskId end
 local cancelled = cancelUnstarted(taskIds)
 local outcome = schedule.endedAt and cancelled == 0 and 'finished' or 'cancelled'
-callMany('HDEL', movedKey(id), args.followed)
-local moved = call('HRANDFIELD', movedKey(id), args.count, 'WITHVALUES')
+callMany('ZREM', movedKey(id), args.followed)
+local moved = call('ZRANGE', movedKey(id), '0', integer(args.count - 1), 'WITHSCORES')
 if hasMore or moved[1] then return reply({ outcome = outcome, cancelled = cancelled, hasMore = true, moved = moved }) end
 
 call('DEL', unpack(companionsOf(id)))
