@@ -5,6 +5,7 @@ import { runTask } from 'drovermq/testing';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { aborted, reaches, useFleet } from '../support/fleet.js';
 import { approved, calling, deadly, order, slow, unrefundable } from './fixtures/orders.js';
+import { withJournal } from './interference.js';
 
 const fleet = useFleet();
 const ORDERS = new URL('fixtures/orders.ts', import.meta.url);
@@ -28,8 +29,14 @@ function inTurns(when: (turn: number) => boolean, layer: Middleware): Middleware
 const before: Middleware = () => Promise.reject(new Error('database down'));
 const after: Middleware = async (ctx, next) => (await next(), before(ctx, next));
 
+/** A short sleep that ended while its turn was still under way would shift the count of turns. */
+const alwaysSuspend = withJournal((journal) => (journal.sleep = async (_, signal) => void (await aborted(signal))));
+
+const inKit = (task: AnyTask, layer: Middleware) =>
+  runTask(task, undefined as never, { middleware: [alwaysSuspend, layer] });
+
 async function onWorker(task: AnyTask, layer: Middleware, where: object = { tasks: [task] }) {
-  await fleet.worker({ ...where, middleware: [layer] });
+  await fleet.worker({ ...where, middleware: [alwaysSuspend, layer] });
   const producer = fleet.producer();
   const id = await producer.enqueue(task.name, undefined, { queue: task.queue, backoff: 1 });
   await producer.result(id).catch(() => {});
@@ -39,10 +46,7 @@ async function onWorker(task: AnyTask, layer: Middleware, where: object = { task
 
 describe.each([
   ['on a worker', onWorker],
-  [
-    'in the testing kit',
-    (task: AnyTask, layer: Middleware) => runTask(task, undefined as never, { middleware: [layer] }),
-  ],
+  ['in the testing kit', inKit],
 ])('middleware %s', (_, run) => {
   const SHIPPED = { state: 'completed', logs: ['charge', 'ship'], notUndone: [] };
 
@@ -194,7 +198,7 @@ describe('a run that was stopped', () => {
       );
     const listed = Array.from({ length: 100 }, (_, index) => `é","i[${102 - index}]/book: the run was stopped: stop`);
     expect((await onWorker(flow, stop())).notUndone).toEqual([...listed, 'and 3 more']);
-    expect((await runTask(flow, undefined, { middleware: [stop()] })).notUndone).toEqual([...listed, 'and 3 more']);
+    expect((await inKit(flow, stop())).notUndone).toEqual([...listed, 'and 3 more']);
   });
 
   test.each([

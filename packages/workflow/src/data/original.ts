@@ -54,8 +54,9 @@ export class Original {
   /** Each step of a long iteration may read the order's id, and must not pay for all its lines. */
   private copyProperties(source: Record<string, unknown>): object {
     const copy = { ...source };
-    for (const key of Object.keys(copy)) {
+    for (const key in copy) {
       const member = copy[key];
+      if (typeof member !== 'object' || !Object.hasOwn(copy, key)) continue;
       if (!this.heavy.has(member)) copy[key] = this.copyOf(member);
       else defineLazily(copy, key, () => this.copyOf(member));
     }
