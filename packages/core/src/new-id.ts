@@ -4,6 +4,11 @@ import { checkQueueRef, queueName } from './queue-definition.js';
 import { isTask, type AnyTask } from './task-definition.js';
 import { checkKey, checkOptions, invalid } from './validate.js';
 
+/** Which of its keys picks a task's shard. A burst gathers in one shard, and its task moves to that of its key when due. */
+export function affinityOf<Key>(debounce?: Key, key?: Key, unique?: Key): Key | undefined {
+  return debounce ?? key ?? unique;
+}
+
 /** `producer.newId`. `shardsOf` tells how many shards a queue has that is known only by name. */
 export function newTaskId(
   task: AnyTask | string,
@@ -14,7 +19,7 @@ export function newTaskId(
   if (typeof task !== 'string' && !isTask(task)) throw invalid('task', 'a task definition or a name', task);
   const queue = checkQueueRef(options.queue ?? (typeof task === 'string' ? undefined : task.queue), 'queue');
   const shards = typeof queue === 'string' ? (shardsOf?.(queue) ?? 1) : queue.shards;
-  const affinity = options.key ?? options.unique?.key ?? options.debounce?.key;
+  const affinity = affinityOf(options.debounce?.key, options.key, options.unique?.key);
   const shard =
     affinity === undefined ? Math.floor(Math.random() * shards) : shardOf(checkKey(affinity, 'key'), shards);
   return randomId(idSuffix(queueName(queue), shard));

@@ -26,7 +26,7 @@ export interface RunOptions {
 }
 
 export interface EnqueueOptions extends RunOptions {
-  /** A duplicate returns the first task's UUID, until that task ends or, with `for`, for that long. */
+  /** A duplicate returns the first task's UUID, until that task ends or, with `for`, for that long. One that will never start holds nothing. */
   unique?: { key: string | number; for?: Duration };
   /** A burst becomes one run with the last input, `wait` after the last call. */
   debounce?: { key: string | number; wait: Duration };
@@ -119,7 +119,7 @@ export interface Producer {
     value: NoInfer<Signals[Name]>,
   ): Promise<void>;
 
-  /** An id to store before the task is sent. A sharded queue needs the `key`, `unique` or `debounce` that will go with it. */
+  /** An id to store before the task is sent. On a sharded queue it is found sooner if given the task's keys. */
   newId<Result>(
     task: TaskRef<never, Result>,
     options?: Pick<EnqueueOptions, 'queue' | 'key' | 'unique' | 'debounce'>,

@@ -1,7 +1,7 @@
-import { randomInt } from 'node:crypto';
-import { DroverError, parseId, shardOf, type KeyLimits } from '@drover/core';
-import type { Shard, StoredQueue } from './layout.js';
+import type { KeyLimits } from '@drover/core';
 import { NORMAL_PRIORITY, writeOptions, type StoredOptions } from './stored-options.js';
+
+export { requiredShard } from './routing.js';
 
 /** A checked task that is ready to be stored. Times are milliseconds. */
 export interface NewTask extends StoredOptions {
@@ -26,6 +26,8 @@ export interface NewTask extends StoredOptions {
   series?: string;
   /** Its queue's limits are divided among shards, so a backlog must be too, or it would get only part of them. */
   spreads?: boolean;
+  /** It goes to a shard that may not be its key's, so a worker must key it. */
+  mayMove?: boolean;
 }
 
 /** The arguments of storeTask() in lua/lib/store.lua, after the id. */
@@ -52,43 +54,17 @@ export function keyLimitsJson({ concurrency, ordered, rateLimit }: KeyLimits): s
   return JSON.stringify({ concurrency, ordered, rateLimit });
 }
 
-/** What ties a task to one shard, if anything does. */
-function affinityOf({ key, unique, debounce }: Pick<NewTask, 'key' | 'unique' | 'debounce'>): string | undefined {
-  return key ?? unique?.key ?? debounce;
-}
-
-const turns = new WeakMap<StoredQueue, number>();
-
-function nextShard(queue: StoredQueue): Shard | undefined {
-  const turn = (turns.get(queue) ?? randomInt(queue.shards.length)) + 1;
-  turns.set(queue, turn);
-  return queue.shards[turn % queue.shards.length];
-}
-
-/** The shard that a task must go to, or undefined if any will do. */
-export function requiredShard(queue: StoredQueue, task: NewTask): Shard | undefined {
-  const affinity = affinityOf(task);
-  const byAffinity = affinity === undefined ? undefined : queue.shards[shardOf(affinity, queue.shards.length)];
-  if (task.id === undefined) return byAffinity ?? (task.spreads ? nextShard(queue) : undefined);
-
-  const byId = queue.shards[parseId(task.id)?.shard ?? 0];
-  if (!byId || (byAffinity && byAffinity !== byId)) {
-    const message = `id belongs to another shard of queue "${queue.name}" than the task's key. Give producer.newId the same key, unique or debounce.`;
-    throw new DroverError('INVALID_ARGUMENT', message);
-  }
-  return byId;
-}
-
 function extrasOf(task: NewTask): object | false {
   const { name, id, delay, at, expiresIn, keepResult, key, keyLimits, unique, debounce, parent, series } = task;
   const isLinked = key !== undefined || unique || keepResult || parent || series;
   if (!isLinked && !id && !delay && at === undefined && expiresIn === undefined) return false;
-  const limits = key === undefined ? undefined : keyLimits;
+  const limits = key === undefined || task.mayMove ? undefined : keyLimits;
   return {
     delay,
     at,
     expiresIn,
     chosen: id !== undefined,
+    mayMove: task.mayMove,
     uniqueFor: unique?.for,
     debounce: debounce === undefined ? undefined : groupedKey(name, debounce),
     keyLimits: limits && keyLimitsJson(limits),

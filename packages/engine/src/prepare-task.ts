@@ -21,6 +21,7 @@ import {
   type QueueRef,
 } from '@drover/core';
 import type { NewTask } from './new-task.js';
+import { checkUniqueFitsKey } from './routing.js';
 
 export interface PreparedTask {
   queue: QueueRef;
@@ -46,10 +47,12 @@ export function prepareTask(
   if (task.id !== undefined) checkOwnId(task.id, queueName(queue));
   if (typeof queue !== 'string' && queue.shards > 1 && (queue.rateLimit || queue.concurrency)) task.spreads = true;
   if (typeof ref === 'string') return { queue, task };
+  if (options && ref.version !== undefined) checkWorkflowOptions(ref.name, options);
 
   const withKey = (parsed: unknown): PreparedTask => {
     if (ref.keyOf) task.key ??= keyOfParsed(ref, parsed);
     if (task.key !== undefined) task.keyLimits = ref.keyLimits;
+    if (task.unique && typeof queue !== 'string' && queue.shards > 1) checkUniqueFitsKey(queue.name, task);
     return { queue, task };
   };
   const parsed = ref.input ? applySchema(ref.input, input, `input of task "${ref.name}"`) : input;
@@ -69,6 +72,13 @@ export function queueOf(ref: AnyTask | string, chosen: QueueRef | undefined): Qu
   if (!isTask(ref)) throw invalid('task', 'a task definition or a name', ref);
   // The definition knows more about its own queue than the bare name does.
   return chosen === undefined || chosen === queueName(ref.queue) ? ref.queue : checkQueueRef(chosen, 'queue');
+}
+
+function checkWorkflowOptions(workflow: string, options: EnqueueOptions): void {
+  const option = (['attempts', 'backoff', 'timeout'] as const).find((name) => options[name] !== undefined);
+  if (!option) return;
+  const message = `"${workflow}" is a workflow, and a run has no ${option} of its own. Set it on the steps.`;
+  throw new DroverError('INVALID_ARGUMENT', message);
 }
 
 function checkOwnId(id: string, queue: string): void {

@@ -54,6 +54,7 @@ export async function declareQueue(
     code,
     inherited,
     onFailure: new Map(tasks.map(({ name, onFailure }) => [name, onFailure ? JSON.stringify(onFailure) : false])),
+    keyed: queue.shards.length > 1 ? new Map(tasks.map(({ name, keyLimits }) => [name, !!keyLimits])) : undefined,
     keyGroups: new Map(
       tasks.flatMap(({ keyLimits }) => (keyLimits ? [[keyLimits.group, keyLimitsJson(keyLimits)]] : [])),
     ),

@@ -1,4 +1,4 @@
-import type { KeyLimits } from '@drover/core';
+import { parseId, type KeyLimits } from '@drover/core';
 import type { Claim } from './claim.js';
 import type { Engine } from './engine.js';
 import type { Shard, TaskAddress } from './layout.js';
@@ -6,9 +6,12 @@ import { groupedKey, keyLimitsJson } from './new-task.js';
 import { script } from './script.js';
 
 // A task that reaches a sharded queue without its key may land in another shard than its key's. The worker that keys it
-// copies it there under the same id, and then deletes the original with the outcome `moved`.
+// copies it there under the same id, and then deletes the original with the outcome `moved`. A task whose sender chose its
+// id is in its key's shard from the start, whichever shard the id names.
 
 const adopt = script('adopt');
+/** For those who await a result to follow its task, which may end before they have. */
+const TIME_TO_FOLLOW = 60_000;
 
 export async function copyToShard(
   engine: Engine,
@@ -19,12 +22,15 @@ export async function copyToShard(
 ): Promise<void> {
   const { shard, jobId: id, name, data, options, enqueuedAt, dueAt, claimedAt } = claim;
   const { expires, ...links } = claim.rare.links ?? {};
-  const priority = await engine.connection.send((client) => client.hget(shard.base + id, 'priority'));
+  const [priority, watchers] = await engine.connection.send((client) =>
+    client.hmget(shard.base + id, 'priority', 'd.watchers'),
+  );
+  const keepResult = watchers ? Math.max(links.keepResult ?? 0, TIME_TO_FOLLOW) : links.keepResult;
   const extra = {
     at: Math.min(dueAt, claimedAt),
     expiresIn: expires && Math.max(1, expires - claimedAt),
     keyLimits: keyLimitsJson(limits),
-    links: { ...links, key: groupedKey(limits.group, key), rawKey: undefined, unique: undefined },
+    links: { ...links, keepResult, key: groupedKey(limits.group, key), rawKey: undefined, unique: undefined },
   };
   await engine.run(adopt, to, {
     id,
@@ -54,12 +60,28 @@ export async function findTask(engine: Engine, id: string): Promise<TaskAddress 
   return { shard: shards[found.indexOf(true)] ?? home.shard, jobId };
 }
 
-/** Runs `act` on a task, and again at its new place if it was moved just then. Undefined means that there is no such task. */
-export async function atTask<Value>(
-  engine: Engine,
-  id: string,
-  act: (address: TaskAddress) => Promise<Value | undefined>,
-): Promise<Value | undefined> {
+type Act<Value> = (address: TaskAddress) => Promise<Value | undefined>;
+
+/** Runs `act` on the task with this id, or on the one that absorbed it. Undefined means that there is no such task. */
+export async function atTask<Value>(engine: Engine, id: string, act: Act<Value>): Promise<Value | undefined> {
+  const value = await followingMove(engine, id, act);
+  const standIn = value === undefined && (await findStandIn(engine, id));
+  return standIn ? followingMove(engine, standIn, act) : value;
+}
+
+/** The task whose unique key or burst took in an enqueue with this id, for as long as that is remembered. */
+async function findStandIn(engine: Engine, id: string): Promise<string | undefined> {
+  const home = parseId(id)?.kind === 'task' && (await engine.queues.locate(id));
+  if (!home) return undefined;
+  const shards = home.shard.count === 1 ? [home.shard] : (await engine.queues.resolve(home.shard.queue)).shards;
+  const found = await Promise.all(
+    shards.map(({ own }) => engine.connection.send((client) => client.get(`${own}stand-in:${id}`))),
+  );
+  return found.find((standIn) => standIn !== null);
+}
+
+/** Acts again at the task's new place if it was moved just then. */
+async function followingMove<Value>(engine: Engine, id: string, act: Act<Value>): Promise<Value | undefined> {
   const address = await findTask(engine, id);
   const value = address && (await act(address));
   if (value !== undefined || !address || address.shard.count === 1) return value;

@@ -9,7 +9,16 @@ import {
   type AnyTask,
   type EnqueueOptions,
 } from '@drover/core';
-import { prepareTask, type Chain, type Engine, type NewTask, type PreparedTask, type TaskWriter } from '@drover/engine';
+import {
+  NEEDS_KEY,
+  needsKey,
+  prepareTask,
+  type Chain,
+  type Engine,
+  type NewTask,
+  type PreparedTask,
+  type TaskWriter,
+} from '@drover/engine';
 import type { Registry } from 'prom-client';
 
 export type Timing = Pick<NewTask, 'delay' | 'at'>;
@@ -75,7 +84,8 @@ export class Sender {
   }
 
   private write(ref: AnyTask | string, prepared: PreparedTask, chain: Chain | undefined): Promise<string> {
-    const written = this.writer.add(prepared.queue, prepared.task, chain);
+    const added = this.writer.add(prepared.queue, prepared.task, chain);
+    const written = prepared.task.unique ? added.then((id) => unlessRefused(id, prepared)) : added;
     return this.metrics || logsInfo(this.engine.logger) ? this.observe(ref, prepared, written) : written;
   }
 
@@ -98,6 +108,11 @@ export class Sender {
       throw error;
     }
   }
+}
+
+function unlessRefused(id: string, { queue, task }: PreparedTask): string {
+  if (id === NEEDS_KEY) throw needsKey(queueName(queue), task.name);
+  return id;
 }
 
 function createMetrics(registry: Registry) {

@@ -1,8 +1,8 @@
 #!lua
 -- Adds a batch of tasks. Sending the same batch again is harmless.
 --
--- args.tasks     flat: id, name, data, options, priority, extra or false (see storeTask), with three more extras:
---                chosen (the sender picked the id), uniqueFor, and debounce (a key)
+-- args.tasks     flat: id, name, data, options, priority, extra or false (see storeTask), with more extras: chosen (the
+--                sender picked the id), uniqueFor, debounce (a key), and mayMove (its key may belong to another shard)
 -- args.batch     this batch's id, and args.tag the part that the ids made for it share
 -- args.after     { tag, batch } of the batch before it, if that has had no answer yet
 -- args.abandoned only to learn whether an earlier send of this batch was written
@@ -37,7 +37,7 @@ local mayBeLate = call('EXISTS', own .. 'sent') == 1
 
 local function addEachOnce()
   --@use add-once
-  local written, duplicates = {}, {}
+  local written, duplicates, absorbed = {}, {}, {}
   for at = 1, #tasks, 6 do
     local standIn = addOnce(mayBeLate, unpack(tasks, at, at + 5))
     if not standIn then
@@ -45,9 +45,10 @@ local function addEachOnce()
     elseif standIn ~= tasks[at] then
       duplicates[#duplicates + 1] = (at - 1) / 6
       duplicates[#duplicates + 1] = standIn
+      if standIn ~= NEEDS_KEY then absorbed[tasks[at]] = standIn end
     end
   end
-  if #written < #ids then call('HSET', receiptKey, args.batch, cmsgpack.pack({ table.concat(written), duplicates })) end
+  if #written < #ids then call('HSET', receiptKey, args.batch, cmsgpack.pack({ table.concat(written), duplicates, absorbed })) end
   return duplicates
 end
 

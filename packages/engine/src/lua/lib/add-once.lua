@@ -1,59 +1,82 @@
 -- Adds a task unless another stands for it: one with its id, its unique key, or its burst.
 --@use store
 --@use sent
+--@use unique
+--@use burst
 
-local function isKnown(id)
-  if wasSent(id) or call('EXISTS', base .. id, own .. 'outcome:' .. id) > 0 then return true end
+-- In place of an id: the task is refused. See NEEDS_KEY in routing.ts.
+local NEEDS_KEY = 'needs-key'
+
+-- If this id has been sent before, the task that stands for it: itself, or the one that absorbed it.
+local function earlierSend(id, extra)
+  local standIn = wasSent(id) and id or extra and call('GET', own .. 'stand-in:' .. id)
+  if standIn or not (extra and extra.chosen) then return standIn end
+  if call('EXISTS', base .. id, own .. 'outcome:' .. id) > 0 then return id end
   local receipts = call('HGETALL', own .. 'receipt:' .. string.sub(id, 10, 13))
   for at = 1, #receipts, 2 do
-    if receipts[at] ~= args.batch and string.find(cmsgpack.unpack(receipts[at + 1])[1], id, 1, true) then return true end
+    if receipts[at] ~= args.batch then
+      local written, _, absorbed = unpack(cmsgpack.unpack(receipts[at + 1]))
+      standIn = string.find(written, id, 1, true) and id or absorbed and absorbed[id]
+      if standIn then return standIn end
+    end
   end
+end
+
+local function rememberStandIn(id, standIn, extra)
+  call('SET', own .. 'stand-in:' .. id, standIn, 'PX', integer(RESEND_WINDOW + (extra.debounce and extra.delay or 0)))
+  -- Its first send may still be on its way, and looks for earlier ones only while `sent` exists.
+  rememberSent('stand-in')
+end
+
+-- Returns whether a task exists, whether it has started, and whether it has ended or is bound to end without running on.
+local function readHolder(id)
+  local fields = call('HMGET', base .. id, 'timestamp', 'ats', 'finishedOn', 'd.cancel')
+  local hasStarted = (tonumber(fields[2]) or 0) > 0
+  local isOverdue = not hasStarted and (tonumber(call('ZSCORE', own .. 'expiring', id)) or math.huge) <= now
+  return fields[1], hasStarted, fields[3] or fields[4] or isOverdue
+end
+
+local function timedHolder(key)
+  local holder = call('GET', own .. 'unique:' .. key)
+  if not holder then return nil end
+  local exists, hasStarted, isOver = readHolder(holder)
+  local wasRemoved = not exists and call('HEXISTS', uniqueKey, timedField(holder, key)) == 1
+  if not wasRemoved and (hasStarted or not isOver) then return holder end
+  call('DEL', own .. 'unique:' .. key)
+end
+
+local function untimedHolder(key)
+  local holder = call('HGET', uniqueKey, key)
+  if not holder then return nil end
+  local exists, _, isOver = readHolder(holder)
+  return exists and not isOver and holder
 end
 
 -- Returns the task that holds the unique key, or takes the key.
-local function claimUnique(id, extra)
+local function claimUnique(id, name, extra)
+  if extra.mayMove and call('HEXISTS', own .. 'settings', 'keyed:' .. name) == 1 then return NEEDS_KEY end
   local key = extra.links.unique
-  local timed = call('GET', own .. 'unique:' .. key)
-  if timed then return timed end
-  local holder = call('HGET', own .. 'unique', key)
-  local fields = holder and call('HMGET', base .. holder, 'timestamp', 'finishedOn')
-  if fields and fields[1] and not fields[2] then return holder end
+  local holder = timedHolder(key) or untimedHolder(key)
+  if holder then return holder end
   if extra.uniqueFor then
     call('SET', own .. 'unique:' .. key, id, 'PX', integer(extra.uniqueFor))
-    extra.links.unique = nil
-  else
-    call('HSET', own .. 'unique', key, id)
+    extra.links.unique = timedField(id, key)
   end
+  -- A task that moves to another shard would look as if it had been removed.
+  if not (extra.uniqueFor and extra.mayMove) then call('HSET', uniqueKey, extra.links.unique, id) end
 end
 
--- Returns the waiting task that took this input, or opens a new burst.
-local function joinBurst(id, data, options, extra)
-  local key, due = own .. 'debounce:' .. extra.debounce, now + extra.delay
-  local first = call('GET', key)
-  flushDelayed()
-  local joins = first and call('ZREM', delayedKey, first) == 1
-  call('SET', key, joins and first or id, 'PX', integer(extra.delay))
-  if not joins then return nil end
-  call('HSET', base .. first, 'data', data, 'opts', options, 'delay', integer(extra.delay), 'd.due', integer(due))
-  if data == '' then call('HDEL', base .. first, 'data') end
-  local links = decodeJson(call('HGET', base .. first, 'd.links')) or {}
-  local latest = extra.links or {}
-  links.key, links.rawKey, links.expires = latest.key, latest.rawKey, extra.expiresIn and due + extra.expiresIn
-  call('HSET', base .. first, 'd.links', cjson.encode(links))
-  if links.expires then call('ZADD', own .. 'expiring', integer(links.expires), first) end
-  pushDelayed(first, due)
-  return first
-end
-
--- Returns the id of the task that stands for it, or nil if it was written.
+-- Returns the id of the task that stands for it, NEEDS_KEY, or nil if it was written.
 local function addOnce(mayBeLate, id, name, data, options, priority, extra)
-  local standIn = mayBeLate and wasSent(id) and id
-  if extra and not standIn then
-    standIn = extra.chosen and isKnown(id) and id
-      or extra.links and extra.links.unique and claimUnique(id, extra)
-      or extra.debounce and joinBurst(id, data, options, extra)
-  end
+  local isChosen = extra and extra.chosen
+  local standIn = (isChosen or mayBeLate) and earlierSend(id, extra)
   if standIn then return standIn end
+  standIn = extra and (extra.links and extra.links.unique and claimUnique(id, name, extra)
+    or extra.debounce and joinBurst(id, data, options, priority, extra))
+  if standIn then
+    if isChosen and standIn ~= NEEDS_KEY then rememberStandIn(id, standIn, extra) end
+    return standIn
+  end
   storeTask(id, name, data, options, priority, extra)
-  if extra and extra.chosen then rememberSent(id) end
+  if isChosen then rememberSent(id) end
 end

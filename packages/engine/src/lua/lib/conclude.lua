@@ -2,6 +2,7 @@
 --@use finished
 --@use keys
 --@use outbox
+--@use unique
 
 -- What conclude() needs to know of a task, or nil if there is no such task.
 local function readEnding(id)
@@ -19,10 +20,18 @@ end
 local function tellParent(id, parent, state, result, error)
   if call('HDEL', own .. 'awaited', id) == 0 then return end
   post(cjson.encode({ type = 'child-end', to = parent.id,
-    message = { type = 'child', call = parent.call, id = id, state = state, result = result, error = error } }))
+    message = { type = 'child', call = parent.call, id = id, state = state, result = result, error = error,
+      needsAttention = state ~= 'completed' and call('HEXISTS', base .. id, 'd.attention') == 1 or nil } }))
 end
 
-local function releaseLinks(id, links, state, result, error)
+local function releaseUnique(id, field, started)
+  if call('HGET', uniqueKey, field) == id then call('HDEL', uniqueKey, field) end
+  -- A claim that was only for keying is no start.
+  if started <= (call('ZSCORE', keyingKey, id) and 1 or 0) then freeTimedKey(id, field) end
+end
+
+local function releaseLinks(id, task, state, result, error)
+  local links = task.links
   if links.key then leaveKey(id, links.key) end
   if links.expires then
     call('ZREM', own .. 'expiring', id)
@@ -30,7 +39,7 @@ local function releaseLinks(id, links, state, result, error)
     links.expires = nil
     if state ~= 'completed' then call('HSET', base .. id, 'd.links', cjson.encode(links)) end
   end
-  if links.unique and call('HGET', own .. 'unique', links.unique) == id then call('HDEL', own .. 'unique', links.unique) end
+  if links.unique then releaseUnique(id, links.unique, task.started) end
   if links.parent then tellParent(id, links.parent, state, result, error) end
 end
 
@@ -79,7 +88,7 @@ local function conclude(id, state, task, ending)
   countEnd(state)
   if task.cancel or task.watchers then call('SREM', own .. 'noted', id) end
   if task.links then
-    releaseLinks(id, task.links, state, ending.result, ending.error)
+    releaseLinks(id, task, state, ending.result, ending.error)
     if task.links.keepResult then keepOutcome(id, task, state, ending) end
   end
   if task.watchers then

@@ -38,7 +38,8 @@ local function repairAll()
   scanSome('ZSCAN', 'keys', repairKey)
   scanSome('HSCAN', 'awaited', repairChild)
   scanSome('HSCAN', 'unique', function(field, id)
-    if hasEnded(id) then call('HDEL', own .. 'unique', field) end
+    if call('EXISTS', base .. id) == 0 then freeTimedKey(id, field) end
+    if hasEnded(id) then call('HDEL', uniqueKey, field) end
   end)
   scanSome('SSCAN', 'noted', function(id)
     if hasEnded(id) then call('SREM', own .. 'noted', id) end
