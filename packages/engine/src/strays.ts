@@ -3,6 +3,7 @@ import type { Claim } from './claim.js';
 import type { Engine } from './engine.js';
 import type { Shard, TaskAddress } from './layout.js';
 import { groupedKey, keyLimitsJson } from './new-task.js';
+import { noteMove } from './schedules/moved.js';
 import { script } from './script.js';
 
 // A task that reaches a sharded queue without its key may land in another shard than its key's. The worker that keys it
@@ -22,6 +23,7 @@ export async function copyToShard(
 ): Promise<void> {
   const { shard, jobId: id, name, data, options, enqueuedAt, dueAt, claimedAt } = claim;
   const { expires, ...links } = claim.rare.links ?? {};
+  if (links.series && !(await noteMove(engine, shard, links.series, id, to))) throw new Error('It has been cancelled.');
   const [priority, watchers] = await engine.connection.send((client) =>
     client.hmget(shard.base + id, 'priority', 'd.watchers'),
   );

@@ -18,6 +18,7 @@ export interface Links {
   key?: string;
   rawKey?: string;
   unique?: string;
+  keepResult?: number;
   expires?: number;
   series?: string;
   parent?: { id: string; call: string };

@@ -30,7 +30,7 @@ local function passesKey(id, key, hasStarted)
   local rank, limits = call('ZRANK', own .. 'admitted:' .. key, id), limitsOf(key)
   if not rank then
     -- A stock client made it ready, knowing nothing of keys.
-    holdForKey(id, key, placeInLine(key, tonumber(call('HGET', base .. id, 'priority')) or 0, nextOrder()))
+    holdForKey(id, key, placeInLine(key, tonumber(call('HGET', base .. id, 'priority')) or 0, nextOrder(), id))
     return false
   end
   -- It may have been admitted under a higher limit.
@@ -52,7 +52,7 @@ local function beginKeying(id)
 end
 
 local function finishKeying(id, key, priority)
-  local place = placeInLine(key, priority, tonumber(call('ZSCORE', keyingKey, id)) or nextOrder())
+  local place = placeInLine(key, priority, tonumber(call('ZSCORE', keyingKey, id)) or nextOrder(), id)
   call('ZREM', keyingKey, id)
   holdForKey(id, key, place)
   if not limitsOf(key).ordered then return end
