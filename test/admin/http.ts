@@ -9,7 +9,7 @@ export interface Sent {
 
 /** A server that is called without a socket, as a host application calls it. */
 export function openServer(options: ServerOptions) {
-  const server = createServer({ port: 0, timeout: '30s', ...options });
+  const server = createServer({ port: 0, timeout: '30s', requireToken: false, ...options });
   onTestFinished(() => server.stop());
 
   /** `line` is a method and a path. One that does not start with a slash is under /api/v1. */

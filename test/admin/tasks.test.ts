@@ -34,7 +34,7 @@ describe.each([1, 4])('on %i shards', (shards) => {
       numbered(900).map((_, n) => ({ tenant: n % 3 })),
     );
     const filter = { input: { tenant: 1 } };
-    expect(await admin.tasks.bulk('cancel', filter, { dryRun: true })).toEqual({ matched: 300, changed: 0 });
+    expect(await admin.tasks.bulk('cancel', filter, { dryRun: true })).toMatchObject({ matched: 300, changed: 0 });
     expect(await counts('mail')).toMatchObject({ waiting: 900 });
 
     const steps = [await admin.tasks.bulk('cancel', filter, { within: 0 })];
@@ -267,7 +267,7 @@ test.each(['cancel', 'delete'] as const)('a bulk %s misses no task that its key 
   const keyed = defineTask({ name: 'keyed', queue: 'mail', key: { of: () => 'acme' }, run: (_: unknown) => {} });
   await producer.enqueueMany(keyed, numbered(300));
   await producer.enqueue(obey, {}, { priority: 5 });
-  expect(await admin.tasks.bulk(action, {}, { dryRun: true })).toEqual({ matched: 301, changed: 0 });
+  expect(await admin.tasks.bulk(action, {}, { dryRun: true })).toMatchObject({ matched: 301, changed: 0 });
   expect(await admin.tasks.bulk(action, {})).toEqual({ matched: 301, changed: 301 });
   expect(await counts('mail')).toMatchObject({ waiting: 0 });
 });

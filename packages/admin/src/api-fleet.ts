@@ -49,7 +49,8 @@ export interface ScheduleAdmin {
   resume(schedule: ScheduleRef): Promise<void>;
   /** Enqueues one extra run, and resolves with its id. The next regular run stays where it is. */
   runNow(schedule: ScheduleRef): Promise<string>;
-  remove(schedule: ScheduleRef): Promise<void>;
+  /** Also cancels its tasks that have not started, and says how many. */
+  remove(schedule: ScheduleRef): Promise<{ cancelled: number }>;
 }
 
 /** A series' UUID or its name. A name that several queues use needs its queue. */
@@ -65,6 +66,8 @@ export interface ScheduleReport extends SeriesInfo {
   /** Of a declared schedule that is past its `endAt` or `limit`. */
   endedAt?: Date;
   nextRunAt?: Date;
+  /** From `get` only: its tasks that have not started, which `remove` cancels. */
+  waiting?: number;
   /** It came from `defineSchedule`, and no live node declares it any more. It runs on until it is removed. */
   undeclared?: boolean;
   /** Why it cannot run, if what is stored of it is damaged. */

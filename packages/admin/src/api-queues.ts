@@ -10,9 +10,12 @@ export interface QueueAdmin {
   /** Running tasks finish, and no other starts. */
   pause(name: string): Promise<void>;
   resume(name: string): Promise<void>;
-  /** Deletes the tasks that are waiting, scheduled or retrying. Resolves with how many. */
-  drain(name: string): Promise<number>;
-  /** `CONFLICT` while unfinished tasks or schedules remain. `force` cancels them first. */
+  /**
+   * Deletes the tasks that are waiting, scheduled or retrying. Resolves with how many.
+   * `selection`, from a dry run of `tasks.bulk`, limits it to those that were counted.
+   */
+  drain(name: string, options?: { selection?: string }): Promise<number>;
+  /** `CONFLICT` while unfinished tasks, schedules or runs that need attention remain. `force` deletes them too. */
   delete(name: string, options?: { force?: boolean }): Promise<void>;
 }
 
@@ -21,7 +24,7 @@ export interface QueueChanges {
   /** Across the fleet. 0 pauses. */
   concurrency?: number | null;
   rateLimit?: RateLimitOptions | null;
-  keep?: false | { completed?: RetentionOptions; failed?: RetentionOptions } | null;
+  keep?: false | { completed?: RetentionOptions | null; failed?: RetentionOptions | null } | null;
 }
 
 export interface QueueReport {
@@ -33,6 +36,8 @@ export interface QueueReport {
   keep: { completed: Retention; failed: Retention };
   /** Which of them an operator has set. */
   overridden: ('concurrency' | 'rateLimit' | 'keep')[];
+  /** Which halves of `keep`, if it is among them. */
+  overriddenKeep?: ('completed' | 'failed')[];
   onOrphan: 'retry' | 'fail';
   shards: number;
   /** The tasks that are stored now. */
@@ -68,10 +73,14 @@ export interface QueueActivity {
 }
 
 export interface QueueWarning {
-  type: 'no-node' | 'no-handler';
+  type: 'no-node' | 'no-handler' | 'no-version' | 'pool-down';
   message: string;
-  /** Of `no-handler`: the task names. */
+  /** The task names concerned. */
   tasks?: string[];
+  /** Of `no-version`: the versions that runs wait for. */
+  versions?: { task: string; version: number }[];
+  /** Of `pool-down`. */
+  pool?: string;
 }
 
 export interface KeyAdmin {

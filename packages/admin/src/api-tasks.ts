@@ -20,7 +20,7 @@ export interface TaskAdmin {
   runNow(id: string): Promise<void>;
   /** Removes a task and all that is stored of it. One that is running or suspended must be cancelled first. */
   delete(id: string): Promise<void>;
-  /** Does one of those four to all that match and that it applies to, in bounded steps. */
+  /** Does one of those four to all that match and that it applies to, in bounded steps, and to none that comes later. */
   bulk(action: TaskAction, filter: TaskFilter, options?: BulkOptions): Promise<BulkOutcome>;
 
   /** The queue under which workers have registered this task name. `INVALID_ARGUMENT` if there is none, or several. */
@@ -42,10 +42,12 @@ export interface TaskFilter {
   until?: Moment;
   /** Fields of the input by dotted path, such as `{ 'user.id': 7 }`. Values are compared as text. */
   input?: Record<string, string | number | boolean | null>;
-  /** Text within the name or message of its error. */
+  /** Text within the name, code or message of its error, or of that error's causes and inner errors. */
   error?: string;
-  /** The `id` of a group from `failures`. */
+  /** The `id` of a group from `failures`. Without `state`, only failed tasks match. */
   failure?: string;
+  /** Whether it is a workflow run that needs attention. `bulk` changes such runs only if this is true. */
+  needsAttention?: boolean;
 }
 
 export interface TaskQuery extends TaskFilter {
@@ -74,15 +76,19 @@ export interface TaskSummary extends Pick<
   | 'startedAt'
   | 'finishedAt'
   | 'nextRunAt'
+  | 'version'
 > {
   /** The start of the input, as JSON. */
   inputPreview: string;
-  error?: { name: string; message: string };
+  error?: { name: string; message: string; code?: string };
+  needsAttention?: true;
 }
 
 export interface BulkOptions {
   /** Count what would change, and change nothing. */
   dryRun?: boolean;
+  /** From a dry run: change only the tasks that it counted, if they still match. */
+  selection?: string;
   /** Stop after about this long, with a cursor to go on from. By default it runs to the end. */
   within?: Duration;
   cursor?: string;
@@ -95,6 +101,12 @@ export interface BulkOutcome {
   matched: number;
   /** Fewer than `matched` if some moved on in the meantime, and 0 in a dry run. */
   changed: number;
+  /** Of a dry run: stands for the tasks that it counted, for 30 minutes. */
+  selection?: string;
+  /** How many more would match, but are runs that need attention. Absent if none. */
+  leftForAttention?: number;
+  /** Of a retry: how many of those that matched are workflow runs that start over. Absent if none. */
+  restarts?: number;
   /** Present if it stopped early. */
   cursor?: string;
 }
@@ -106,14 +118,18 @@ export interface FailureReport {
   total: number;
 }
 
-/** Errors whose messages differ only in numbers and ids are one group. */
+/** Failed tasks of one name whose errors have one pattern. */
 export interface FailureGroup {
   /** Pass it as a filter's `failure` to list or retry the group. */
   id: string;
   queue: string;
   task: string;
+  /** The error with its code and causes, and with placeholders for what differs: `Error: Order <n> not found`. */
+  pattern: string;
   /** That of the latest. */
-  error: { name: string; message: string };
+  error: { name: string; message: string; code?: string };
+  /** Runs that need attention are in groups of their own. */
+  needsAttention?: true;
   count: number;
   firstAt: Date;
   lastAt: Date;

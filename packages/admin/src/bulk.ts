@@ -1,7 +1,8 @@
-import type { TaskState } from '@drover/core';
+import { invalid, type TaskState } from '@drover/core';
 import type { Engine, OutboxRelay, StoredQueue } from '@drover/engine';
-import { CHANGES, TaskChanges, TaskWalk, type Change, type TaskRow } from '@drover/engine/admin';
+import { CHANGES, Selection, TaskChanges, TaskWalk, type Change, type TaskRow } from '@drover/engine/admin';
 import type { BulkOptions, BulkOutcome } from './api-tasks.js';
+import { hasArrived, hasComeBack, isExempt } from './spared.js';
 import { matches, toScope, type Search } from './task-filter.js';
 
 /** Changes to many tasks, one bounded step after another. */
@@ -15,42 +16,94 @@ export class Bulk {
     this.changes = new TaskChanges(engine, outbox);
   }
 
-  async run(
-    action: Change,
-    search: Search,
-    { dryRun, within = Infinity, cursor, signal, onProgress }: BulkOptions & { within?: number } = {},
-  ): Promise<BulkOutcome> {
+  async run(action: Change, search: Search, options: BulkOptions & { within?: number } = {}): Promise<BulkOutcome> {
+    const { dryRun, within = Infinity, signal, onProgress } = options;
     const deadline = performance.now() + within;
     const states = search.states.filter((state) => CHANGES[action].some((other) => other === state));
-    const walk = await TaskWalk.open(this.engine, { ...toScope({ ...search, states }), changing: !dryRun }, cursor);
-    const select = (row: TaskRow) =>
-      !isSpared(row, action, walk.startedAt) && matches(search, row) ? row.address : undefined;
-    const outcome = { matched: 0, changed: 0 };
+    const { position, given } = this.readBookmarks(options);
+    const scope = { ...toScope({ ...search, states }), changing: !dryRun, bounded: true };
+    const walk = await TaskWalk.open(this.engine, scope, position);
+    const selection = given ?? (dryRun ? await Selection.create(this.engine, walk.startedAt) : undefined);
+    const wasCounted = dryRun ? undefined : await selection?.load();
+
+    const span = { began: selection?.countedAt ?? walk.startedAt, now: () => walk.now };
+    const isWanted = (row: TaskRow) =>
+      !isExempt(row, action) &&
+      !hasComeBack(row, action, span) &&
+      // A dry run takes what it finds: its selection, and not a time, bounds the change.
+      (dryRun || (wasCounted ? wasCounted(row) : !hasArrived(row, states, span))) &&
+      matches(search, row);
+    const isLeft = (row: TaskRow) => row.needsAttention && !search.needsAttention && action !== 'evict';
+
+    const tally = new Tally(action);
     do {
-      const tasks = (await walk.step(select)).map(({ item }) => item);
-      const changed = dryRun ? 0 : await this.changes.applyToStep(action, states, walk, tasks);
-      outcome.changed += changed;
-      outcome.matched += walk.willReturn ? changed : tasks.length;
-      onProgress?.({ ...outcome });
+      const found = (await walk.step((row) => (isWanted(row) ? withoutInput(row) : undefined))).map(({ item }) => item);
+      const rows = found.filter((row) => !isLeft(row));
+      const addresses = rows.map(({ address }) => address);
+      if (dryRun) await selection?.add(rows);
+      const changed = dryRun ? 0 : await this.changes.applyToStep(action, states, walk, addresses);
+      if (walk.willReturn) tally.addEarly(changed);
+      else tally.add(rows, changed, found.length - rows.length);
+      onProgress?.(tally.outcome());
     } while (!walk.done && !signal?.aborted && performance.now() < deadline);
-    return walk.done ? outcome : { ...outcome, cursor: walk.cursor() };
+
+    const outcome = tally.outcome();
+    if (dryRun) outcome.selection = selection?.id;
+    if (!walk.done) outcome.cursor = [walk.cursor(), selection?.id].filter(Boolean).join('.');
+    return outcome;
   }
 
   /** Deletes a queue's tasks in these states, and passes on whatever it still owes to other queues. */
-  async clear(queue: StoredQueue, action: 'delete' | 'evict', states: TaskState[]): Promise<number> {
-    const { changed } = await this.run(action, { queues: [queue], states, needsInput: false, tests: [] });
+  async clear(queue: StoredQueue, action: 'delete' | 'evict', states: TaskState[], selection?: string) {
+    const search = { queues: [queue], states, needsInput: false, tests: [] };
+    const { changed } = await this.run(action, search, { selection });
     await Promise.all(queue.shards.map((shard) => this.outbox.relay(shard)));
     return changed;
   }
+
+  /** A cursor carries its selection, so that going on from it never widens a change. */
+  private readBookmarks({ cursor, selection, dryRun }: BulkOptions) {
+    if (cursor !== undefined && typeof cursor !== 'string') throw invalid('cursor', 'text', cursor);
+    const [position, carried] = cursor?.split('.') ?? [];
+    if (selection !== undefined && (cursor === undefined ? dryRun : selection !== carried)) {
+      throw invalid('selection', cursor === undefined ? 'left out of a dry run' : 'that of the cursor', selection);
+    }
+    const id = selection === undefined ? carried : selection;
+    return { position, given: id === undefined ? undefined : new Selection(this.engine, id) };
+  }
 }
 
-/** Spares a task that has arrived since the change began, or has had the change already and come back. */
-function isSpared(row: TaskRow, action: Change, began: number): boolean {
-  // Each would bring the next, without end.
-  if (row.repeats && row.state === 'scheduled' && action !== 'evict') return true;
-  if (action === 'cancel' && row.cancelling) return true;
-  // Another client's job has the times of that client's clock.
-  if (row.id !== row.address.jobId) return false;
-  const hasRunSince = Number(row.startedAt) > began;
-  return row.enqueuedAt.getTime() > began || (hasRunSince && (action === 'retry' || action === 'runNow'));
+/** Or a step would hold all of its large inputs at once. */
+function withoutInput(row: TaskRow): TaskRow {
+  return { ...row, input: noInput };
+}
+
+const noInput = () => undefined;
+
+class Tally {
+  private matched = 0;
+  private changed = 0;
+  private leftForAttention = 0;
+  private restarts = 0;
+
+  constructor(private readonly action: Change) {}
+
+  add(rows: TaskRow[], changed: number, leftForAttention: number): void {
+    this.matched += rows.length;
+    this.changed += changed;
+    this.leftForAttention += leftForAttention;
+    if (this.action !== 'retry') return;
+    this.restarts += rows.filter((row) => row.version !== undefined && !row.needsAttention).length;
+  }
+
+  /** Of a step whose other tasks the walk will meet again. */
+  addEarly(changed: number): void {
+    this.matched += changed;
+    this.changed += changed;
+  }
+
+  outcome(): BulkOutcome {
+    const { matched, changed, leftForAttention, restarts } = this;
+    return { matched, changed, ...(leftForAttention > 0 && { leftForAttention }), ...(restarts > 0 && { restarts }) };
+  }
 }

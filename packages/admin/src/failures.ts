@@ -1,26 +1,29 @@
 import { createHash } from 'node:crypto';
-import { clip } from '@drover/core';
+import { clip, type ErrorRecord } from '@drover/core';
 import type { TaskRow } from '@drover/engine/admin';
 import type { FailureGroup } from './api-tasks.js';
+import { errorPattern, shapeOf } from './error-pattern.js';
 
 const EXAMPLES = 5;
 const MAX_MESSAGE = 500;
-const UUID = /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}/gi;
+const NO_ERROR = { name: 'Error', message: '' };
 
-/** The same for errors of one task that differ only in their UUIDs, and in words that have a digit. */
-export function failureId({ queue, task, error }: TaskRow): string {
-  const pattern = (error?.message ?? '')
-    .slice(0, MAX_MESSAGE)
-    .replace(UUID, '0')
-    .replace(/\w+/g, (word) => (/\d/.test(word) ? '0' : word));
+export function failureId(row: TaskRow, pattern = errorPattern(row.error ?? NO_ERROR)): string {
   return createHash('sha256')
-    .update(JSON.stringify([queue, task, error?.name, pattern]))
+    .update(JSON.stringify([row.queue, row.task, row.needsAttention, shapeOf(pattern)]))
     .digest('hex')
     .slice(0, 16);
 }
 
-export function briefError({ name, message }: { name: string; message: string }): { name: string; message: string } {
-  return { name, message: clip(message, MAX_MESSAGE) };
+/** An error, then its inner errors and its causes, at any depth. */
+export function errorsWithin(error: ErrorRecord): ErrorRecord[] {
+  return [error, ...[...(error.errors ?? []), ...(error.cause ? [error.cause] : [])].flatMap(errorsWithin)];
+}
+
+export function briefError(error: ErrorRecord): FailureGroup['error'] {
+  const { name, code } = error;
+  const message = errorsWithin(error).find((one) => one.message)?.message ?? '';
+  return { name, message: clip(message, MAX_MESSAGE), ...(code !== undefined && { code }) };
 }
 
 /** Gathers failed tasks, which must come newest first. */
@@ -29,11 +32,13 @@ export class FailureGroups {
   private readonly groups = new Map<string, FailureGroup>();
 
   add(row: TaskRow): void {
-    const { queue, task, error = { name: 'Error', message: '' }, finishedAt: at = row.enqueuedAt } = row;
-    const id = failureId(row);
+    const { queue, task, error = NO_ERROR, finishedAt: at = row.enqueuedAt } = row;
+    const pattern = errorPattern(error);
+    const id = failureId(row, pattern);
     let group = this.groups.get(id);
     if (!group) {
-      group = { id, queue, task, error: briefError(error), count: 0, firstAt: at, lastAt: at, taskIds: [] };
+      group = { id, queue, task, pattern, error: briefError(error), count: 0, firstAt: at, lastAt: at, taskIds: [] };
+      if (row.needsAttention) group.needsAttention = true;
       this.groups.set(id, group);
     }
     if (at < group.firstAt) group.firstAt = at;

@@ -1,4 +1,5 @@
 import { checkBoolean, checkOptions, defineQueue, DroverError, TASK_STATES, toRetention } from '@drover/core';
+import type { TaskState } from '@drover/core';
 import { DEFAULT_SETTINGS, listNodes, overrideSettings, readSettings } from '@drover/engine';
 import type { Engine, QueueSettings, StoredQueue } from '@drover/engine';
 import { CHANGES, countQueue, forgetCatalog, forgetQueue, setPaused } from '@drover/engine/admin';
@@ -8,10 +9,16 @@ import type { Bulk } from './bulk.js';
 import { LIMITS, toLimitChange } from './overrides.js';
 import { reportQueue } from './queue-report.js';
 import { findQueue, requireQueue } from './registry.js';
+import { createTaskSearch } from './task-search.js';
 
 const UNFINISHED = CHANGES.cancel;
 const FINISHED = TASK_STATES.filter((state) => !UNFINISHED.some((other) => other === state));
+const DRAINED: TaskState[] = ['scheduled', 'waiting', 'retrying'];
 const CHANGE_OPTIONS = [...LIMITS, 'keep'];
+const KEPT = [
+  ['completed', 'keepCompleted'],
+  ['failed', 'keepFailed'],
+] as const;
 const DELETE_PASSES = 5;
 
 export function createQueueAdmin(engine: Engine, bulk: Bulk): QueueAdmin {
@@ -22,7 +29,7 @@ export function createQueueAdmin(engine: Engine, bulk: Bulk): QueueAdmin {
     const { code, operator } = await readSettings(engine, queue);
     const { keep } = changes;
     const retention = keep === undefined || keep === null ? {} : toRetentions(keep, { ...code, ...operator });
-    const cleared = keep === null ? (['keepCompleted', 'keepFailed'] as const) : [];
+    const cleared = KEPT.filter(([state]) => keep === null || (keep && keep[state] === null)).map(([, name]) => name);
     await overrideSettings(engine, queue, { ...set, ...retention }, [...clear, ...cleared]);
     return report(queue);
   }
@@ -30,8 +37,15 @@ export function createQueueAdmin(engine: Engine, bulk: Bulk): QueueAdmin {
   async function refuseUnlessIdle(queue: StoredQueue): Promise<void> {
     const { counts, schedules } = await report(queue);
     const tasks = UNFINISHED.reduce((total, state) => total + counts[state], 0);
-    if (tasks + schedules === 0) return;
+    if (tasks + schedules === 0) return refuseIfAttentionIsNeeded(queue);
     const message = `Queue "${queue.name}" still has work (unfinished tasks: ${tasks}, schedules: ${schedules}). Let it finish, or force the delete to cancel it.`;
+    throw new DroverError('CONFLICT', message);
+  }
+
+  async function refuseIfAttentionIsNeeded({ name }: StoredQueue): Promise<void> {
+    const runs = await createTaskSearch(engine).count({ queue: name, needsAttention: true });
+    if (runs === 0) return;
+    const message = `Queue "${name}" has workflow runs that need attention (${runs}). Retry or delete them, or force the delete.`;
     throw new DroverError('CONFLICT', message);
   }
 
@@ -72,7 +86,10 @@ export function createQueueAdmin(engine: Engine, bulk: Bulk): QueueAdmin {
     },
     pause: async (name) => setPaused(engine, await requireQueue(engine, name), true),
     resume: async (name) => setPaused(engine, await requireQueue(engine, name), false),
-    drain: async (name) => bulk.clear(await requireQueue(engine, name), 'delete', ['scheduled', 'waiting', 'retrying']),
+    async drain(name, options = {}) {
+      checkOptions(options, ['selection'], 'the options of queues.drain');
+      return bulk.clear(await requireQueue(engine, name), 'delete', DRAINED, options.selection);
+    },
     async delete(name, options = {}) {
       checkOptions(options, ['force'], 'the options of queues.delete');
       const force = checkBoolean(options.force ?? false, 'force');
@@ -96,12 +113,9 @@ export function createQueueAdmin(engine: Engine, bulk: Bulk): QueueAdmin {
 function toRetentions(keep: NonNullable<QueueChanges['keep']>, current: QueueSettings): QueueSettings {
   if (keep !== false) checkOptions(keep, ['completed', 'failed'], 'keep');
   const settings: QueueSettings = {};
-  for (const [state, name] of [
-    ['completed', 'keepCompleted'],
-    ['failed', 'keepFailed'],
-  ] as const) {
+  for (const [state, name] of KEPT) {
     const given = keep && keep[state];
-    if (given !== undefined) {
+    if (given !== undefined && given !== null) {
       settings[name] = toRetention(given, current[name] ?? DEFAULT_SETTINGS[name], `keep.${state}`);
     }
   }

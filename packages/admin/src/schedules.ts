@@ -1,5 +1,6 @@
 import { checkName, checkOptions, DroverError, parseId } from '@drover/core';
 import { listNodes, type Engine } from '@drover/engine';
+import { countUnstartedTasks } from '@drover/engine/admin';
 import { ScheduleStore, type ScheduleInfo } from '@drover/engine/schedules';
 import type { ScheduleAdmin, ScheduleRef, ScheduleReport } from './api-fleet.js';
 import { findQueue, requireQueue } from './registry.js';
@@ -45,13 +46,14 @@ export function createScheduleAdmin(engine: Engine): ScheduleAdmin {
     },
     async get(ref) {
       const schedule = await find(ref);
-      return schedule && (await toReports([schedule]))[0];
+      const [report] = schedule ? await toReports([schedule]) : [];
+      return report && { ...report, waiting: await countUnstartedTasks(engine, report.id) };
     },
     pause: async (ref) => store.pause(await idOf(ref)),
     resume: async (ref) => store.resume(await idOf(ref)),
     runNow: async (ref) => store.runNow(await idOf(ref)),
     async remove(ref) {
-      await store.remove(await idOf(ref));
+      return { cancelled: (await store.remove(await idOf(ref))) ?? 0 };
     },
   };
 }

@@ -1,12 +1,24 @@
-import { checkChoice, checkKey, checkName, checkOptions, invalid } from '@drover/core';
-import { TASK_STATES, toEpochMillis, type TaskState } from '@drover/core';
+import { checkBoolean, checkChoice, checkKey, checkName, checkOptions, invalid, isDate } from '@drover/core';
+import { TASK_STATES, toEpochMillis, type ErrorRecord, type TaskState } from '@drover/core';
 import { listNodes, type Engine, type StoredQueue } from '@drover/engine';
 import type { TaskRow, WalkScope } from '@drover/engine/admin';
 import type { TaskFilter } from './api-tasks.js';
-import { failureId } from './failures.js';
+import { errorsWithin, failureId } from './failures.js';
 import { selectQueues } from './registry.js';
 
-export const FILTER_OPTIONS = ['queue', 'state', 'task', 'node', 'key', 'since', 'until', 'input', 'error', 'failure'];
+export const FILTER_OPTIONS = [
+  'queue',
+  'state',
+  'task',
+  'node',
+  'key',
+  'since',
+  'until',
+  'input',
+  'error',
+  'failure',
+  'needsAttention',
+];
 const MAX_INPUT_FIELDS = 20;
 const MAX_PREVIEWED_INPUT = 32 * 1024;
 
@@ -17,6 +29,7 @@ export interface Search {
   since?: number;
   until?: number;
   needsInput: boolean;
+  needsAttention?: boolean;
   tests: ((row: TaskRow) => boolean)[];
 }
 
@@ -37,6 +50,7 @@ export async function toSearch(engine: Engine, filter: TaskFilter): Promise<Sear
   const [task, failure] = [given('task', checkName), given('failure', checkName)];
   const [key, error] = [given('key', checkKey), given('error', checkKey)?.toLowerCase()];
   const node = given('node', checkKey);
+  const needsAttention = given('needsAttention', checkBoolean);
   const fields = given('input', toFields) ?? [];
   const nodes = node === undefined ? undefined : await nodeIds(engine, node);
 
@@ -46,19 +60,20 @@ export async function toSearch(engine: Engine, filter: TaskFilter): Promise<Sear
   if (nodes) tests.push((row) => row.node !== undefined && nodes.includes(row.node));
   if (since !== undefined) tests.push((row) => timeOf(row) >= since);
   if (until !== undefined) tests.push((row) => timeOf(row) < until);
-  if (failure !== undefined) tests.push((row) => row.error !== undefined && failureId(row) === failure);
-  if (error !== undefined) {
-    tests.push((row) => !!row.error && `${row.error.name}: ${row.error.message}`.toLowerCase().includes(error));
-  }
+  if (needsAttention !== undefined) tests.push((row) => row.needsAttention === needsAttention);
+  if (failure !== undefined) tests.push((row) => failureId(row) === failure);
+  if (error !== undefined) tests.push((row) => !!row.error && mentions(row.error, error));
   if (fields.length > 0) tests.push((row) => hasFields(row.input(), fields));
 
-  const states = given('state', toStates) ?? [...TASK_STATES];
+  // A task that is still retrying may have a group's error, but was not counted in it.
+  const states = given('state', toStates) ?? (failure === undefined ? [...TASK_STATES] : ['failed']);
   return {
     queues: await selectQueues(engine, filter.queue),
     states,
     since,
     until,
     needsInput: fields.length > 0,
+    needsAttention,
     tests,
   };
 }
@@ -66,6 +81,12 @@ export async function toSearch(engine: Engine, filter: TaskFilter): Promise<Sear
 async function nodeIds(engine: Engine, idOrName: string): Promise<string[]> {
   const named = (await listNodes(engine)).filter(({ name }) => name === idOrName);
   return [idOrName, ...named.map(({ id }) => id)];
+}
+
+function mentions(error: ErrorRecord, lowerCaseText: string): boolean {
+  return errorsWithin(error).some(({ name, message, code = '' }) =>
+    `${name}: ${message}\n${code}`.toLowerCase().includes(lowerCaseText),
+  );
 }
 
 function timeOf(row: TaskRow): number {
@@ -102,7 +123,7 @@ function child(parent: unknown, name: string): unknown {
 }
 
 function textOf(value: unknown): string | undefined {
-  if (value instanceof Date) return value.toJSON();
+  if (isDate(value)) return value.toJSON();
   if (typeof value === 'string') return value;
   const isScalar =
     value === null || typeof value === 'number' || typeof value === 'boolean' || typeof value === 'bigint';

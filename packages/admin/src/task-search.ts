@@ -42,7 +42,7 @@ export function createTaskSearch(engine: Engine): Pick<TaskAdmin, 'list' | 'coun
       checkOptions(options, ['signal'], 'the options of tasks.count');
       const search = await toSearch(engine, filter);
       if (search.tests.length === 0) return countStored(search);
-      const walk = await TaskWalk.open(engine, toScope(search));
+      const walk = await TaskWalk.open(engine, { ...toScope(search), bounded: true });
       let count = 0;
       while (!walk.done) {
         options.signal?.throwIfAborted();
@@ -70,7 +70,13 @@ function toSummary(row: TaskRow): TaskSummary {
   const { id, task, queue, state, priority, key, attempts, node, enqueuedAt, startedAt, finishedAt, nextRunAt } = row;
   const times = { enqueuedAt, startedAt, finishedAt, nextRunAt };
   const error = row.error && briefError(row.error);
-  return { id, task, queue, state, priority, key, attempts, node, ...times, inputPreview: previewOf(row), error };
+  const details = {
+    inputPreview: previewOf(row),
+    error,
+    version: row.version,
+    needsAttention: row.needsAttention || undefined,
+  };
+  return { id, task, queue, state, priority, key, attempts, node, ...times, ...details };
 }
 
 function previewOf(row: TaskRow): string {

@@ -32,7 +32,11 @@ export function createTaskAdmin(engine: Engine, producer: Producer, bulk: Bulk):
     },
     async bulk(action, filter, options = {}) {
       checkChoice(action, ['retry', 'cancel', 'runNow', 'delete'], 'action');
-      checkOptions(options, ['dryRun', 'within', 'cursor', 'signal', 'onProgress'], 'the options of tasks.bulk');
+      checkOptions(
+        options,
+        ['dryRun', 'selection', 'within', 'cursor', 'signal', 'onProgress'],
+        'the options of tasks.bulk',
+      );
       checkBoolean(options.dryRun ?? false, 'dryRun');
       if (options.onProgress !== undefined) checkFunction(options.onProgress, 'onProgress');
       const within = options.within === undefined ? undefined : toMillis(options.within, 'within');

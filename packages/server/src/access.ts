@@ -1,19 +1,33 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
+import type { IncomingMessage } from 'node:http';
 import { isIPv4 } from 'node:net';
 import type { Admin, Role } from '@drover/admin';
+import { settlesWithin, type Logger } from '@drover/core';
+import { ask, type Authorize } from './authorize.js';
 import { Refusal } from './responses.js';
 
 export interface Caller {
   role: Role;
-  /** Of its token. Absent where none is needed. */
+  /** Of its token, or from `authorize`. Absent where neither is needed. */
   name?: string;
+  data?: boolean;
 }
 
 export interface AccessRules {
   host: string;
   allowedHosts: string[];
   adminToken: string | undefined;
-  requireToken: boolean;
+  requireToken: boolean | undefined;
+  authorize: Authorize | undefined;
+}
+
+const ADVICE_TIME = 1000;
+const FORWARDING_HEADER =
+  /forwarded|^(?:via|cdn-loop|x-amzn-trace-id)$|(?:real|client|connecting|originating|remote)-(?:ip|addr)|^(?:x-original|x-envoy|tailscale)-/;
+
+/** nginx adds no header unless it is told to, but then it speaks HTTP/1.0, which browsers and curl do not. */
+function showsProxy({ headers, httpVersion }: IncomingMessage): boolean {
+  return httpVersion === '1.0' || Object.keys(headers).some((name) => FORWARDING_HEADER.test(name));
 }
 
 export function isLoopback(host: string): boolean {
@@ -28,8 +42,21 @@ export class Access {
   /** It never goes back to false, so that neither revoking the last token nor an emptied Redis opens the server. */
   private needsToken: boolean;
 
-  constructor(private readonly rules: AccessRules) {
-    this.needsToken = rules.requireToken || rules.adminToken !== undefined || !isLoopback(rules.host);
+  /** The requests that came straight to the server's own port. */
+  private readonly direct = new WeakSet<Request>();
+
+  constructor(
+    private readonly rules: AccessRules,
+    private readonly logger: Logger,
+  ) {
+    const { host, allowedHosts, adminToken, authorize } = rules;
+    const { requireToken = allowedHosts.length > 0 || authorize !== undefined } = rules;
+    this.needsToken = requireToken || adminToken !== undefined || !isLoopback(host);
+  }
+
+  /** For each request that the server's own listener takes. Any other may have come from anywhere. */
+  noteArrival(request: Request, incoming: IncomingMessage): void {
+    if (!showsProxy(incoming)) this.direct.add(request);
   }
 
   /** Refuses a name that another site has pointed at this machine, which would make its pages same-origin. */
@@ -52,9 +79,9 @@ export class Access {
   }
 
   async authorize(admin: Admin, request: Request, roles: Role[]): Promise<Caller> {
-    const caller = await this.identify(admin, request.headers.get('authorization'));
+    const caller = await this.identify(admin, request);
     if (roles.includes(caller.role)) return caller;
-    throw new Refusal('FORBIDDEN', `This needs the role ${roles.join(' or ')}, and the token has ${caller.role}.`);
+    throw new Refusal('FORBIDDEN', `This needs the role ${roles.join(' or ')}, and you have ${caller.role}.`);
   }
 
   private isOwnOrigin(origin: URL | null, request: Request): boolean {
@@ -62,13 +89,35 @@ export class Access {
     return origin !== null && (origin.host === hostOf(request) || this.rules.allowedHosts.includes(origin.hostname));
   }
 
-  private async identify(admin: Admin, authorization: string | null): Promise<Caller> {
-    const token = /^Bearer +(\S+)$/i.exec(authorization ?? '')?.[1];
-    if (token === undefined) {
-      if (!this.needsToken && (await admin.tokens.list()).length > 0) this.needsToken = true;
-      if (!this.needsToken) return { role: 'admin' };
+  private async identify(admin: Admin, request: Request): Promise<Caller> {
+    const { authorize } = this.rules;
+    const known = authorize && (await ask(authorize, request, this.logger));
+    if (known) return known;
+    const token = /^Bearer +(\S+)$/i.exec(request.headers.get('authorization') ?? '')?.[1];
+    return token === undefined ? this.admitWithoutToken(admin, request) : this.verify(admin, token);
+  }
+
+  private async admitWithoutToken(admin: Admin, request: Request): Promise<Caller> {
+    const { adminToken, requireToken } = this.rules;
+    if (!this.needsToken && (this.direct.has(request) || requireToken === false)) {
+      if ((await admin.tokens.list()).length === 0) return { role: 'admin' };
+      this.needsToken = true;
+    }
+    if (adminToken !== undefined || !(await hasNoTokens(admin))) {
       throw new Refusal('UNAUTHORIZED', 'Send "Authorization: Bearer <token>". `drover token create` makes one.');
     }
+    const ways =
+      this.rules.authorize || requireToken
+        ? ''
+        : ' A server that is mounted or behind a proxy can take `authorize` instead, or `requireToken: false`.';
+    throw new Refusal(
+      'UNAUTHORIZED',
+      `This needs a token, and none exists. \`drover token create\` makes one.${ways}`,
+      'no-tokens',
+    );
+  }
+
+  private async verify(admin: Admin, token: string): Promise<Caller> {
     const { adminToken } = this.rules;
     if (adminToken && timingSafeEqual(digest(token), digest(adminToken))) return { role: 'admin', name: 'adminToken' };
     const caller = await admin.tokens.verify(token);
@@ -76,6 +125,12 @@ export class Access {
     this.needsToken = true;
     return caller;
   }
+}
+
+/** It only chooses a refusal's advice, which does not wait for a Redis that is away. */
+async function hasNoTokens(admin: Admin): Promise<boolean> {
+  const tokens = admin.tokens.list().catch(() => undefined);
+  return (await settlesWithin(tokens, ADVICE_TIME)) && (await tokens)?.length === 0;
 }
 
 function hostOf(request: Request): string {

@@ -11,6 +11,7 @@ import { readBody, readQuery } from './read-request.js';
 import { errorResponse, jsonResponse } from './responses.js';
 import { API_ROOT, VIEWERS } from './route.js';
 import { routes } from './routes/index.js';
+import { requireData } from './without-data.js';
 
 export interface AppOptions {
   /** Asked for at each request, because a server that was stopped and started again has a new one. */
@@ -84,11 +85,14 @@ function serveApi(app: Hono, { admin: currentAdmin, access, maxBodySize }: AppOp
       const admin = currentAdmin();
       access.checkOrigin(request);
       const caller = await access.authorize(admin, request, route.roles);
+      const withoutData = caller.data === false ? route.withoutData : undefined;
+      if (withoutData === 'refuse') requireData(caller);
       const query = readQuery(request, route.query);
-      const body = typeof route.body === 'object' ? await readBody(request, route.body, maxBodySize) : undefined;
+      const body = route.body === 'bytes' ? undefined : await readBody(request, route.body, maxBodySize);
       const reply = await route.handle({ admin, caller, params: req.param(), query, body, request });
       if (route.reply === 'bytes') return reply as Response;
-      return route.reply ? jsonResponse(reply, route.status) : new Response(null, { status: 204 });
+      if (!route.reply) return new Response(null, { status: 204 });
+      return jsonResponse(typeof withoutData === 'function' ? withoutData(reply) : reply, route.status);
     });
   }
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { isOptional } from './read-request.js';
 import { problem } from './reply-schemas.js';
 import { API_ROOT, type Route } from './route.js';
 
@@ -27,7 +28,7 @@ export function describeApi(routes: Route[]): object {
       description: `Roles: ${roles.join(', ')}.`,
       tags: [path.split('/')[1]],
       parameters: parametersOf(route),
-      requestBody: body && { required: true, content: body === 'bytes' ? BYTES : json(body, 'input') },
+      requestBody: body && { required: !isOptional(body), content: body === 'bytes' ? BYTES : json(body, 'input') },
       responses: {
         [reply ? status : 204]: {
           description: 'Done',

@@ -4,6 +4,8 @@ import { z } from 'zod';
 import { Refusal } from './responses.js';
 
 const NO_QUERY = z.strictObject({});
+/** Many clients send `{}` with every POST. */
+const NO_BODY = z.strictObject({}).optional();
 
 export function readQuery(request: Request, schema: z.ZodType = NO_QUERY): unknown {
   const entries = [...new URL(request.url).searchParams];
@@ -14,11 +16,25 @@ export function readQuery(request: Request, schema: z.ZodType = NO_QUERY): unkno
   return parse(schema, query, 'query');
 }
 
-export async function readBody(request: Request, schema: z.ZodType, maxSize: number): Promise<unknown> {
-  if (!/^application\/json\s*(;|$)/i.test(request.headers.get('content-type') ?? '')) {
+export async function readBody(request: Request, schema: z.ZodType | undefined, maxSize: number): Promise<unknown> {
+  const { headers } = request;
+  // The body of a GET is dropped before it gets here.
+  const wasDropped =
+    request.method === 'GET' && (Number(headers.get('content-length')) > 0 || headers.has('transfer-encoding'));
+  if (wasDropped) throw new DroverError('INVALID_ARGUMENT', 'A GET request takes no body.');
+
+  if (!schema || isOptional(schema)) {
+    const bytes = await readBytes(request, maxSize);
+    return parse(schema ?? NO_BODY, bytes.length > 0 ? parseJson(bytes) : undefined, 'body');
+  }
+  if (!/^application\/json\s*(;|$)/i.test(headers.get('content-type') ?? '')) {
     throw new Refusal('UNSUPPORTED_MEDIA_TYPE', 'Send the body as "Content-Type: application/json".');
   }
   return parse(schema, parseJson(await readBytes(request, maxSize)), 'body');
+}
+
+export function isOptional(schema: z.ZodType | 'bytes'): boolean {
+  return schema instanceof z.ZodOptional;
 }
 
 async function readBytes(request: Request, maxSize: number): Promise<Buffer> {

@@ -1,4 +1,4 @@
-import { TASK_STATES, type WorkflowOutline } from '@drover/core';
+import { TASK_STATES, type ErrorRecord, type WorkflowOutline } from '@drover/core';
 import { z } from 'zod';
 
 // Each route's handler must return its schema's type, so the compiler holds these to the admin API.
@@ -14,15 +14,24 @@ const texts = z.array(z.string());
 const state = z.enum(TASK_STATES);
 const rateLimit = z.object({ max: z.number(), per: z.number() });
 const retention = z.object({ count: z.number(), age: z.number() });
-const briefError = z.object({ name: z.string(), message: z.string() });
-const errorRecord = briefError.extend({
-  stack: z.string().optional(),
-  code: z.string().optional(),
-  cause: z.unknown().optional(),
-  kind: z.string().optional().describe('The Drover class that it was an instance of'),
-  after: z.union([z.number(), z.string()]).optional(),
-  id: z.string().optional(),
-});
+const briefError = z.object({ name: z.string(), message: z.string(), code: z.string().optional() });
+const errorRecord: z.ZodType<Omit<ErrorRecord, 'kind' | 'cause' | 'errors'>> = named(
+  'ErrorRecord',
+  z.object({
+    ...briefError.shape,
+    stack: z.string().optional(),
+    get cause() {
+      return errorRecord.optional();
+    },
+    get errors() {
+      return z.array(errorRecord).optional().describe('The inner errors of an AggregateError');
+    },
+    omittedErrors: z.number().optional().describe('How many more inner errors it had'),
+    kind: z.string().optional().describe('The Drover class that it was an instance of'),
+    after: z.union([z.number(), z.string()]).optional(),
+    id: z.string().optional(),
+  }),
+);
 const activity = z.object({ running: z.number(), runs: z.number(), runTime: z.number(), waitTime: z.number() });
 
 export const role = z.enum(['viewer', 'producer', 'admin']);
@@ -37,6 +46,7 @@ export const problem = named(
       id: z.string().optional(),
       index: z.number().optional(),
       ids: texts.optional(),
+      reason: z.literal('no-tokens').optional().describe('A token is needed, and none exists yet'),
     }),
   }),
 );
@@ -50,6 +60,7 @@ export const queue = named(
     rateLimit: rateLimit.optional(),
     keep: z.object({ completed: retention, failed: retention }),
     overridden: z.array(z.enum(['concurrency', 'rateLimit', 'keep'])),
+    overriddenKeep: z.array(z.enum(['completed', 'failed'])).optional(),
     onOrphan: z.enum(['retry', 'fail']),
     shards: z.number(),
     counts: z.record(state, z.number()),
@@ -60,7 +71,13 @@ export const queue = named(
     nodes: z.array(activity.extend({ id: z.string(), name: z.string() })),
     tasks: texts,
     warnings: z.array(
-      z.object({ type: z.enum(['no-node', 'no-handler']), message: z.string(), tasks: texts.optional() }),
+      z.object({
+        type: z.enum(['no-node', 'no-handler', 'no-version', 'pool-down']),
+        message: z.string(),
+        tasks: texts.optional(),
+        versions: z.array(z.object({ task: z.string(), version: z.number() })).optional(),
+        pool: z.string().optional(),
+      }),
     ),
   }),
 );
@@ -108,6 +125,10 @@ export const schedule = named(
     priority: z.number(),
     createdAt: z.date(),
     endedAt: z.date().optional(),
+    waiting: z
+      .number()
+      .optional()
+      .describe('Not in a list: its tasks that have not started, which removing it cancels'),
     undeclared: z.boolean().optional(),
     error: z.string().optional(),
   }),
@@ -126,6 +147,8 @@ const taskBasics = z.object({
   startedAt: z.date().optional(),
   finishedAt: z.date().optional(),
   nextRunAt: z.date().optional(),
+  version: z.number().optional(),
+  needsAttention: z.boolean().optional(),
 });
 
 export const taskSummary = named(
@@ -169,11 +192,21 @@ export const task = named(
     seriesId: z.string().optional(),
     parentId: z.string().optional(),
     series: series.optional(),
-    version: z.number().optional(),
     position: texts.optional(),
     trace: z.array(traceEntry).optional(),
-    needsAttention: z.boolean().optional(),
     notUndone: texts.optional(),
+  }),
+);
+
+export const bulkOutcome = named(
+  'BulkOutcome',
+  z.object({
+    matched: z.number(),
+    changed: z.number(),
+    selection: z.string().optional().describe('Of a dry run: stands for the tasks that it counted, for 30 minutes'),
+    leftForAttention: z.number().optional().describe('How many more would match, but are runs that need attention'),
+    restarts: z.number().optional().describe('Of a retry: how many are workflow runs that start over'),
+    cursor: z.string().optional(),
   }),
 );
 
@@ -185,7 +218,9 @@ export const failures = named(
         id: z.string(),
         queue: z.string(),
         task: z.string(),
+        pattern: z.string(),
         error: briefError,
+        needsAttention: z.boolean().optional(),
         count: z.number(),
         firstAt: z.date(),
         lastAt: z.date(),
@@ -220,6 +255,7 @@ export const node = named(
     version: z.string(),
     concurrency: z.number(),
     overridden: z.boolean(),
+    overriddenFor: z.enum(['process', 'name']).optional(),
     running: z.number(),
     runningTasks: texts,
     queues: texts,

@@ -1,4 +1,5 @@
-import { TASK_STATES } from '@drover/core';
+import { parseExactJson } from '@drover/admin/json';
+import { messageOf, TASK_STATES } from '@drover/core';
 import { z } from 'zod';
 
 // These check shapes. Ranges, names and durations are checked by the admin API, whose messages say more.
@@ -9,6 +10,11 @@ export const rateLimit = z.strictObject({ max: z.int(), per: duration });
 
 const retention = z.union([z.literal(false), z.strictObject({ count: z.int(), age: duration }).partial()]);
 export const keep = z.union([z.literal(false), z.strictObject({ completed: retention, failed: retention }).partial()]);
+export const keepChanges = z.union([
+  z.literal(false),
+  z.strictObject({ completed: retention.nullable(), failed: retention.nullable() }).partial(),
+]);
+export const selection = z.string().describe('From a dry run: change only the tasks that it counted');
 
 const key = z.union([z.string(), z.number()]);
 const scalar = z.union([z.string(), z.number(), z.boolean()]);
@@ -53,8 +59,9 @@ export const taskFilter = z
     since: moment,
     until: moment,
     input: inputFields,
-    error: z.string().describe('Text within the name or message of its error'),
+    error: z.string().describe('Text within the name, code or message of its error, its causes or its inner errors'),
     failure: z.string().describe('The id of a group of failures'),
+    needsAttention: z.boolean().describe('A bulk change takes runs that need attention only if this is true'),
   })
   .partial();
 
@@ -71,9 +78,9 @@ function queryJson<Value>(schema: z.ZodType<Value>) {
     .string()
     .transform((text, context): unknown => {
       try {
-        return JSON.parse(text);
-      } catch {
-        context.addIssue('Expected a JSON object');
+        return parseExactJson(text, 'It');
+      } catch (error) {
+        context.addIssue(messageOf(error).replace(/\.$/, ''));
         return z.NEVER;
       }
     })
@@ -91,6 +98,7 @@ export const taskFilterQuery = taskFilter.extend({
     .pipe(z.array(state))
     .describe(`One or more, with commas between, of: ${TASK_STATES.join(', ')}`)
     .optional(),
+  needsAttention: z.stringbool().optional(),
   since: queryMoment.optional(),
   until: queryMoment.optional(),
   input: queryJson(inputFields).describe('Fields of the input, as a JSON object: {"user.id":7}').optional(),

@@ -31,6 +31,8 @@ export class Refusal extends Error {
   constructor(
     readonly code: Exclude<keyof typeof STATUS, ErrorCode>,
     message: string,
+    /** `no-tokens`: a token is needed, and none exists yet. */
+    readonly reason?: 'no-tokens',
   ) {
     super(message);
   }
@@ -46,8 +48,9 @@ export function errorResponse(error: unknown, request: Request, logger: Logger):
     return jsonResponse({ error: { code, message, id, index, ids } }, STATUS[code]);
   }
   if (error instanceof Refusal) {
-    const response = jsonResponse({ error: { code: error.code, message: error.message } }, STATUS[error.code]);
-    if (error.code === 'UNAUTHORIZED') response.headers.set('www-authenticate', 'Bearer');
+    const { code, message, reason } = error;
+    const response = jsonResponse({ error: { code, message, reason } }, STATUS[code]);
+    if (code === 'UNAUTHORIZED') response.headers.set('www-authenticate', 'Bearer');
     return response;
   }
   if (!request.signal.aborted) logger.error({ err: error }, 'could not answer a request');

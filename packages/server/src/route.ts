@@ -33,11 +33,13 @@ export interface Route<Path extends string = string, Query = unknown, Body = unk
   summary: string;
   roles: Role[];
   query?: z.ZodType<Query>;
-  /** `'bytes'` leaves the request's stream to the handler. */
+  /** `'bytes'` leaves the request's stream to the handler. With a schema that is optional, so is the body. */
   body?: z.ZodType<Body> | 'bytes';
   /** Without one the answer is 204. With `'bytes'` the handler makes the response. */
   reply?: z.ZodType<Reply> | 'bytes';
   status?: 201;
+  /** For a caller who may not see tasks' data: what is left of the reply, or that the route is refused. */
+  withoutData?: 'refuse' | ((reply: NoInfer<Reply>) => NoInfer<Reply>);
   handle(call: Call<ParamsOf<Path>, Query, Body>): Promise<NoInfer<Reply> | Response>;
 }
 

@@ -1,15 +1,24 @@
 import { once } from 'node:events';
-import { createServer as createHttpServer, type Server as HttpServer } from 'node:http';
+import { createServer as createHttpServer, type IncomingMessage, type Server as HttpServer } from 'node:http';
 import { isIPv6, type AddressInfo } from 'node:net';
 import { createAdmin, type Admin, type AdminOptions } from '@drover/admin';
-import { checkArray, checkBoolean, checkInteger, checkName, checkOptions, CLIENT_OPTIONS } from '@drover/core';
+import {
+  checkArray,
+  checkBoolean,
+  checkFunction,
+  checkInteger,
+  checkName,
+  checkOptions,
+  CLIENT_OPTIONS,
+} from '@drover/core';
 import { DroverError, invalid, lifecycle, messageOf, settlesWithin, toLogger, type Service } from '@drover/core';
 import { getRequestListener } from '@hono/node-server';
 import { Access, isLoopback, type AccessRules } from './access.js';
 import { createApp } from './app.js';
+import type { Authorize } from './authorize.js';
 
 export interface ServerOptions extends AdminOptions {
-  /** `127.0.0.1` by default. Any address but loopback needs a token. */
+  /** `127.0.0.1` by default. Any address but loopback needs a token or `authorize`. */
   host?: string;
   /** 7420 by default. 0 picks a free one. */
   port?: number;
@@ -17,8 +26,13 @@ export interface ServerOptions extends AdminOptions {
   allowedHosts?: string[];
   /** A token with the role admin that is not stored in Redis, for a first deployment. At least 16 characters. */
   adminToken?: string;
-  /** Ask for a token even on loopback and before any exists. */
+  /**
+   * While no token exists, only a direct request to the server's own loopback port needs none. With `true` that needs one
+   * too. With `false` neither does a request through `fetch` or a proxy, which your own authentication must then guard.
+   */
   requireToken?: boolean;
+  /** Your application's own sign-in. It is asked before the tokens. */
+  authorize?: Authorize;
   /** Serve `/metrics` without a token. */
   publicMetrics?: boolean;
   /** Bytes of JSON in one request. 1 MiB by default. */
@@ -32,7 +46,16 @@ export interface Server extends Service {
   readonly fetch: (request: Request) => Promise<Response>;
 }
 
-const OPTIONS = ['host', 'port', 'allowedHosts', 'adminToken', 'requireToken', 'publicMetrics', 'maxBodySize'];
+const OPTIONS = [
+  'host',
+  'port',
+  'allowedHosts',
+  'adminToken',
+  'requireToken',
+  'authorize',
+  'publicMetrics',
+  'maxBodySize',
+];
 const CLOSING_TIME = 2000;
 
 export function createServer(options: ServerOptions = {}): Server {
@@ -44,10 +67,12 @@ export function createServer(options: ServerOptions = {}): Server {
 
   const newAdmin = () => createAdmin({ redis, namespace, logger, registry, timeout, lockServers });
   let admin = newAdmin();
+  const log = toLogger(logger);
+  const access = new Access(rules, log);
   const app = createApp({
     admin: () => admin,
-    access: new Access(rules),
-    logger: toLogger(logger),
+    access,
+    logger: log,
     registry,
     maxBodySize: checkInteger(maxBodySize, 'maxBodySize', 1),
     publicMetrics: checkBoolean(publicMetrics, 'publicMetrics'),
@@ -64,7 +89,13 @@ export function createServer(options: ServerOptions = {}): Server {
   const service = lifecycle(async ({ defer }) => {
     defer(disconnect);
     await checkExposure(rules, admin);
-    const listener = getRequestListener(fetch, { overrideGlobalObjects: false });
+    const listener = getRequestListener(
+      (request, { incoming }) => {
+        access.noteArrival(request, incoming as IncomingMessage);
+        return fetch(request);
+      },
+      { overrideGlobalObjects: false },
+    );
     const http = createHttpServer((request, response) => void listener(request, response));
     port = await listen(http, rules.host, options.port ?? port);
     defer(() => close(http));
@@ -81,7 +112,7 @@ export function createServer(options: ServerOptions = {}): Server {
 }
 
 function toAccessRules(options: ServerOptions): AccessRules {
-  const { host = '127.0.0.1', allowedHosts = [], adminToken, requireToken = false } = options;
+  const { host = '127.0.0.1', allowedHosts = [], adminToken, requireToken, authorize } = options;
   if (adminToken !== undefined && !(typeof adminToken === 'string' && /^[!-~]{16,}$/.test(adminToken))) {
     // Not `invalid`, which would print it.
     throw new DroverError('INVALID_ARGUMENT', 'adminToken must be at least 16 ASCII characters, with no spaces.');
@@ -94,13 +125,14 @@ function toAccessRules(options: ServerOptions): AccessRules {
       throw invalid('Each of allowedHosts', 'a host name with no scheme or port', name);
     }),
     adminToken,
-    requireToken: checkBoolean(requireToken, 'requireToken'),
+    requireToken: requireToken === undefined ? undefined : checkBoolean(requireToken, 'requireToken'),
+    authorize: authorize === undefined ? undefined : checkFunction(authorize, 'authorize'),
   };
 }
 
-async function checkExposure({ host, adminToken }: AccessRules, admin: Admin): Promise<void> {
-  if (isLoopback(host) || adminToken || (await admin.tokens.list()).length > 0) return;
-  const advice = 'Make one with `drover token create`, or set adminToken.';
+async function checkExposure({ host, adminToken, authorize }: AccessRules, admin: Admin): Promise<void> {
+  if (isLoopback(host) || adminToken || authorize || (await admin.tokens.list()).length > 0) return;
+  const advice = 'Make one with `drover token create`, or set adminToken or authorize.';
   throw new DroverError('INVALID_ARGUMENT', `Refusing to listen on ${host} without a token. ${advice}`);
 }
 

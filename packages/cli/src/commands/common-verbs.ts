@@ -14,6 +14,8 @@ export interface PageFlags {
 interface Pausable {
   pause(name: string): Promise<void>;
   resume(name: string): Promise<void>;
+  /** What still keeps it from running once it is resumed, in sentences. */
+  obstacles?(name: string): Promise<string[]>;
 }
 
 const DEFAULT_LIMIT = 50;
@@ -59,8 +61,11 @@ export function addPauseAndResume(
       noun,
       { usage: `${verb} <name>`, summary, examples: [`${noun.name()} ${verb} ${example}`] },
       async ({ admin, print }, name: string) => {
-        await of(admin)[verb](name);
-        await print({ name, paused: verb === 'pause' }, printable(`${done} the ${noun.name()} ${name}.`));
+        const target = of(admin);
+        await target[verb](name);
+        const obstacles = (verb === 'resume' && (await target.obstacles?.(name))) || [];
+        const text = [`${done} the ${noun.name()} ${name}.`, ...obstacles].join(' ');
+        await print({ name, paused: verb === 'pause', ...(obstacles.length > 0 && { obstacles }) }, printable(text));
       },
     );
   }

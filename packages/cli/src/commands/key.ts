@@ -5,6 +5,7 @@ import { usageError } from '../exit-codes.js';
 import { clearable, flag, given, integer, orCleared, rate, type Clearable } from '../flags.js';
 import { addAdminCommand, addNoun, type Invocation } from '../invocation.js';
 import { formatRate, limitCell, OVERRIDE_LEGEND } from '../terminal/formats.js';
+import { remark } from '../terminal/output.js';
 import { formatTable, styled } from '../terminal/table.js';
 import { paint } from '../terminal/text.js';
 
@@ -47,6 +48,7 @@ export function addKeyCommands(program: Command): void {
       if (verb !== 'show') await admin.keys[verb]({ queue, group, key });
       const report = await admin.keys.get({ queue, group, key });
       await print(report, formatKeys([report]));
+      if (verb === 'resume' && report.concurrency === 0) remark('Its concurrency is 0, so nothing will start.');
     });
   }
 

@@ -28,7 +28,12 @@ export function formatNode(node: NodeReport): string {
     Host: node.host,
     Pid: String(node.pid),
     Version: node.version,
-    Concurrency: node.overridden ? styled('yellow', `${node.concurrency} (set by an operator)`) : node.concurrency,
+    Concurrency: node.overridden
+      ? styled(
+          'yellow',
+          `${node.concurrency} (set by an operator for ${node.overriddenFor === 'process' ? 'this process' : 'its name'})`,
+        )
+      : node.concurrency,
     Running: [node.running, ...node.runningTasks].join('\n'),
     Queues: node.queues.join(', '),
     Handlers: node.tasks.join(', '),

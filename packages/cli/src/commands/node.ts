@@ -32,7 +32,8 @@ export function addNodeCommands(program: Command): void {
     {
       usage: 'set <id-or-name>',
       summary: "change a node's concurrency, live",
-      details: 'By name it holds for every process of that name, restarts included. No running task is killed.',
+      details:
+        'By id it holds for that process only; by name, for every process of that name, restarts included. No running task is killed.',
       options: [
         flag('--concurrency <n>', 'tasks at once; 0 drains it; or clear', clearable(integer(0))).makeOptionMandatory(),
       ],

@@ -1,4 +1,4 @@
-import type { QueueChanges } from '@drover/admin';
+import type { Admin, QueueChanges, QueueReport, TaskFilter } from '@drover/admin';
 import type { RateLimitOptions, RetentionOptions } from '@drover/core';
 import type { Command } from 'commander';
 import { found, usageError } from '../exit-codes.js';
@@ -6,7 +6,7 @@ import { clearable, duration, flag, given, integer, list, orCleared, rate } from
 import type { Clearable, Parser } from '../flags.js';
 import { addAdminCommand, addNoun, type Invocation } from '../invocation.js';
 import { confirm } from '../terminal/output.js';
-import { plural, printable } from '../terminal/text.js';
+import { formatNumber, plural, printable } from '../terminal/text.js';
 import { addPauseAndResume, yesFlag } from './common-verbs.js';
 import { formatQueue, formatQueues } from './queue-views.js';
 
@@ -106,7 +106,10 @@ export function addQueueCommands(program: Command): void {
     },
   );
 
-  addPauseAndResume(queue, 'mail', 'let running tasks finish, and start no other', (admin) => admin.queues);
+  addPauseAndResume(queue, 'mail', 'let running tasks finish, and start no other', (admin) => ({
+    ...admin.queues,
+    obstacles: async (name) => obstaclesOf(await admin.queues.get(name)),
+  }));
 
   addAdminCommand(
     queue,
@@ -117,11 +120,14 @@ export function addQueueCommands(program: Command): void {
       examples: ['queue drain mail'],
     },
     async ({ admin, flags, print }: Invocation<{ yes?: boolean }>, name: string) => {
+      let selection: string | undefined;
       await confirm(flags, async () => {
-        const { waiting, scheduled, retrying } = found(await admin.queues.get(name), `queue "${name}"`).counts;
-        return `Delete ${plural(waiting + scheduled + retrying, 'task')} from ${name}?`;
+        const filter: TaskFilter = { queue: name, state: ['scheduled', 'waiting', 'retrying'] };
+        const counted = await admin.tasks.bulk('delete', filter, { dryRun: true });
+        selection = counted.selection;
+        return `Delete ${plural(counted.matched, 'task')} from ${name}?`;
       });
-      const deleted = await admin.queues.drain(name);
+      const deleted = await admin.queues.drain(name, { selection });
       await print({ name, deleted }, printable(`Deleted ${plural(deleted, 'task')} from ${name}.`));
     },
   );
@@ -131,16 +137,36 @@ export function addQueueCommands(program: Command): void {
     {
       usage: 'delete <name>',
       summary: 'delete a queue and all that it stores',
-      details: 'It is refused while unfinished tasks or schedules remain.',
-      options: [flag('--force', 'cancel those first'), yesFlag()],
+      details: 'It is refused while unfinished tasks, schedules or runs that need attention remain.',
+      options: [flag('--force', 'delete those too'), yesFlag()],
       examples: ['queue delete old-imports --force'],
     },
     async ({ admin, flags, print }: Invocation<{ force?: boolean; yes?: boolean }>, name: string) => {
-      await confirm(flags, () => `Delete the queue ${name} and all that it stores?`);
+      await confirm(
+        flags,
+        async () => `Delete the queue ${name} and all that it stores? ${await describeContents(admin, name)}`,
+      );
       await admin.queues.delete(name, given({ force: flags.force }));
       await print({ name, deleted: true }, printable(`Deleted the queue ${name}.`));
     },
   );
+}
+
+function obstaclesOf(queue: QueueReport | undefined): string[] {
+  const warnings = queue?.warnings.map(({ message }) => message) ?? [];
+  if (queue?.concurrency !== 0) return warnings;
+  return [
+    `Its concurrency is 0, so nothing will start. \`drover queue set ${queue.name} --concurrency\` changes that.`,
+    ...warnings,
+  ];
+}
+
+async function describeContents(admin: Admin, name: string): Promise<string> {
+  const { counts, schedules } = found(await admin.queues.get(name), `queue "${name}"`);
+  const stored = Object.entries(counts).flatMap(([state, count]) => (count > 0 ? plural(count, `${state} task`) : []));
+  if (schedules > 0) stored.push(plural(schedules, 'schedule'));
+  const runs = await admin.tasks.count({ queue: name, needsAttention: true });
+  return `It has ${stored.join(', ') || 'nothing'}.${runs > 0 ? ` Runs that need attention: ${formatNumber(runs)}.` : ''}`;
 }
 
 function changesOf(flags: SetFlags): QueueChanges {

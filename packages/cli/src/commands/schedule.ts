@@ -3,9 +3,10 @@ import type { Command } from 'commander';
 import { found } from '../exit-codes.js';
 import { flag, given } from '../flags.js';
 import { addAdminCommand, addNoun, type Invocation } from '../invocation.js';
+import { confirm } from '../terminal/output.js';
 import { formatDetails, formatTable, styled } from '../terminal/table.js';
-import { printable } from '../terminal/text.js';
-import { collectPages, pageOptions, remarkOnMore, type PageFlags } from './common-verbs.js';
+import { plural, printable } from '../terminal/text.js';
+import { collectPages, pageOptions, remarkOnMore, yesFlag, type PageFlags } from './common-verbs.js';
 import { formatRecurrence } from './task-views.js';
 
 interface Flags {
@@ -15,7 +16,6 @@ interface Flags {
 const CHANGES = [
   ['pause', 'make no runs until it is resumed', 'Paused', { paused: true }],
   ['resume', 'resume a paused schedule', 'Resumed', { paused: false }],
-  ['remove', 'end a schedule, with its run that has not started', 'Removed', { removed: true }],
 ] as const;
 
 const refOf = (name: string, { queue }: Flags): ScheduleRef => (queue === undefined ? name : { name, queue });
@@ -75,6 +75,20 @@ export function addScheduleCommands(program: Command): void {
       },
     );
   }
+
+  const removing = about('remove', 'end a schedule, and cancel its tasks that have not started');
+  addAdminCommand(
+    schedule,
+    { ...removing, options: [...removing.options, yesFlag()] },
+    async ({ admin, flags, print }: Invocation<Flags & { yes?: boolean }>, name: string) => {
+      const { id, waiting = 0 } = found(await admin.schedules.get(refOf(name, flags)), `schedule "${name}"`);
+      const question = () => `Remove the schedule ${name}, and cancel ${plural(waiting, 'waiting task')}?`;
+      if (waiting > 0) await confirm(flags, question);
+      const { cancelled } = await admin.schedules.remove(id);
+      const also = cancelled > 0 ? `, and cancelled ${plural(cancelled, 'waiting task')}` : '';
+      await print({ name, removed: true, cancelled }, printable(`Removed the schedule ${name}${also}.`));
+    },
+  );
 }
 
 function warningOf({ error, undeclared }: ScheduleReport): string | undefined {
@@ -111,6 +125,7 @@ function formatSchedule(schedule: ScheduleReport): string {
     Starts: schedule.startAt,
     Ends: schedule.endAt,
     Limit: schedule.limit,
+    Waiting: schedule.waiting,
     Runs: schedule.runs,
     Skipped: schedule.skipped,
     'Next run': schedule.nextRunAt,

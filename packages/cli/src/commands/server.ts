@@ -30,6 +30,7 @@ export function addServerCommand(program: Command): void {
         setting('--allowed-hosts <list>', 'the host names that it is reached by', list),
         toggle('--public-metrics', 'serve /metrics without a token'),
         toggle('--require-token', 'ask for a token even on loopback, and before any exists'),
+        toggle('--no-require-token', 'while none exists, ask for none behind a proxy that has its own sign-in'),
         setting('--max-body-size <bytes>', 'the largest request; 1 MiB by default', integer(1)),
         lockServersFlag(),
         ...logOptions(),

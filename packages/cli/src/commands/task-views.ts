@@ -1,12 +1,23 @@
 import type { FailureReport, TaskSummary } from '@drover/admin';
-import { clip, formatDuration, type ErrorRecord, type SeriesInfo, type TaskInfo, type TraceEntry } from '@drover/core';
+import {
+  clip,
+  formatDuration,
+  summarizeError,
+  type ErrorRecord,
+  type SeriesInfo,
+  type TaskInfo,
+  type TraceEntry,
+} from '@drover/core';
 import { formatData, stateCell } from '../terminal/formats.js';
 import { formatDetails, formatSection, formatTable, styled } from '../terminal/table.js';
 import { formatNumber, formatSpan, paint, printableLines } from '../terminal/text.js';
 
 const PREVIEW = 60;
 
-const headline = ({ name, message }: Pick<ErrorRecord, 'name' | 'message'>) => `${name}: ${message}`;
+const headline = ({ name, code, message }: ErrorRecord) =>
+  `${code === undefined || message.includes(code) ? name : `${name} [${code}]`}: ${message}`;
+const withCauses = (error: ErrorRecord) => headline({ ...error, message: summarizeError(error) });
+const ATTENTION = 'needs attention';
 
 export function formatTasks(tasks: TaskSummary[]): string {
   if (tasks.length === 0) return 'No task matches.';
@@ -14,7 +25,7 @@ export function formatTasks(tasks: TaskSummary[]): string {
     id: ({ id }) => id,
     task: ({ task }) => task,
     queue: ({ queue }) => queue,
-    state: ({ state }) => stateCell(state),
+    state: ({ state, needsAttention }) => (needsAttention ? styled('red', `${state}, ${ATTENTION}`) : stateCell(state)),
     attempts: ({ attempts }) => attempts,
     when: (task) => task.finishedAt ?? task.nextRunAt ?? task.startedAt ?? task.enqueuedAt,
     input: ({ inputPreview }) => clip(inputPreview, PREVIEW),
@@ -32,7 +43,7 @@ export function formatFailures({ groups, sampled, total }: FailureReport): strin
     task: ({ task }) => task,
     queue: ({ queue }) => queue,
     latest: ({ lastAt }) => lastAt,
-    error: ({ error }) => headline(error),
+    error: ({ pattern, needsAttention }) => (needsAttention ? styled('red', `(${ATTENTION}) ${pattern}`) : pattern),
   });
   const scope = `These are the latest ${formatNumber(sampled)} of ${formatNumber(total)} failed tasks.`;
   return sampled < total ? `${table}\n${paint('dim', scope)}` : table;
@@ -45,7 +56,7 @@ export function formatTask(task: TaskInfo): string {
     Queue: task.queue,
     State: task.cancelling ? styled('yellow', `${task.state}, being cancelled`) : stateCell(task.state),
     'Needs attention': task.needsAttention
-      ? styled('red', `not undone: ${task.notUndone?.join(', ') ?? ''}`)
+      ? styled('red', task.notUndone?.length ? `not undone: ${task.notUndone.join(', ')}` : 'yes')
       : undefined,
     Repeats: task.series && formatRecurrence(task.series),
     Attempts: task.attempts,
@@ -83,7 +94,9 @@ export function formatRecurrence({ every, cron, timezone }: SeriesInfo): string 
 }
 
 function formatError(error: ErrorRecord): string {
-  const own = [headline(error), ...(error.stack?.match(/^ +at .*/gm) ?? [])].join('\n');
+  const inner = (error.errors ?? []).map((one) => `Inner ${formatError(one)}`.replace(/^/gm, '  '));
+  if (error.omittedErrors) inner.push(`  and ${formatNumber(error.omittedErrors)} more`);
+  const own = [headline(error), ...(error.stack?.match(/^ +at .*/gm) ?? []), ...inner].join('\n');
   return error.cause ? `${own}\nCaused by ${formatError(error.cause)}` : own;
 }
 
@@ -93,7 +106,7 @@ function formatHistory(history: TaskInfo['history']): string {
     outcome: ({ type }) => type,
     when: ({ at }) => at,
     node: ({ node }) => node,
-    error: ({ error }) => headline(error),
+    error: ({ error }) => withCauses(error),
   });
 }
 
@@ -105,6 +118,6 @@ function formatTrace(trace: TraceEntry[]): string {
     attempts: ({ attempts }) => attempts,
     took: ({ startedAt, finishedAt }) => formatSpan(finishedAt - startedAt),
     detail: ({ error, decision }) =>
-      error ? headline(error) : decision && `${decision.result}${decision.rule ? `, by ${decision.rule}` : ''}`,
+      error ? withCauses(error) : decision && `${decision.result}${decision.rule ? `, by ${decision.rule}` : ''}`,
   });
 }

@@ -1,6 +1,8 @@
 export * from './key-control.js';
 export * from './queue-control.js';
 export * from './queue-figures.js';
+export * from './schedule-tasks.js';
+export * from './selection.js';
 export * from './server-facts.js';
 export * from './task-changes.js';
 export type { TaskRow } from './task-rows.js';

@@ -18,12 +18,19 @@ export interface TaskRow {
   attempts: number;
   node?: string;
   cancelling: boolean;
+  /** Of a workflow run that has begun. */
+  version?: number;
+  needsAttention: boolean;
   /** A BullMQ job scheduler made it, and makes the next when this one starts or is taken out. */
   repeats: boolean;
   enqueuedAt: Date;
   startedAt?: Date;
   finishedAt?: Date;
   nextRunAt?: Date;
+  /** When it last became ready, or will, if not when it was enqueued. */
+  readyAt?: Date;
+  /** When a run last put it off until `readyAt`. */
+  restingSince?: Date;
   error?: ErrorRecord;
   /** Set if the input was too large to be read. */
   unreadBytes?: number;
@@ -33,7 +40,7 @@ export interface TaskRow {
 // prettier-ignore
 const FIELDS = [
   'timestamp', 'name', 'priority', 'atm', 'pb', 'processedOn', 'finishedOn', 'd.links', 'd.cancel', 'd.error', 'failedReason',
-  'rjk',
+  'rjk', 'd.version', 'd.attention', 'd.due', 'd.readyAt', 'delay',
 ];
 
 type RawRow = [state: TaskState, due: number | false, input: string | number, values: (string | false)[]];
@@ -70,6 +77,11 @@ function toRow(address: TaskAddress, [state, due, input, values]: RawRow): TaskR
     error,
     reason,
     scheduler,
+    version,
+    attention,
+    firstDue,
+    readyAt,
+    delay,
   ] = values.map((value) => (value === false ? undefined : value));
   const { key, rawKey } = parseJson<Links>(linksJson) ?? {};
   return {
@@ -83,11 +95,15 @@ function toRow(address: TaskAddress, [state, due, input, values]: RawRow): TaskR
     attempts: Number(attempts) || 0,
     node,
     cancelling: cancel !== undefined,
+    version: version === undefined ? undefined : Number(version),
+    needsAttention: attention !== undefined,
     repeats: scheduler !== undefined,
     enqueuedAt: new Date(Number(timestamp)),
     startedAt: toDate(started),
     finishedAt: toDate(finished),
     nextRunAt: toDate(due || undefined),
+    readyAt: toDate(readyAt ?? firstDue),
+    restingSince: toDate(readyAt && Number(readyAt) - Number(delay ?? 0)),
     error: state === 'completed' ? undefined : storedError(error, reason),
     unreadBytes: typeof input === 'number' ? input : undefined,
     input: () => (typeof input === 'string' ? attempt(() => decode(input)) : undefined),

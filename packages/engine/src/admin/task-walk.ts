@@ -3,6 +3,7 @@ import type { Engine } from '../engine.js';
 import type { Shard } from '../layout.js';
 import { attempt } from '../task-reader.js';
 import { readTime } from './server-facts.js';
+import { Extent } from './task-extent.js';
 import { visitRows, type TaskRow } from './task-rows.js';
 import { orderOf, positionOf, readSlice, SOURCES, type Entry, type Position, type Source } from './task-sources.js';
 
@@ -16,6 +17,8 @@ export interface WalkScope {
   maxInput: number;
   /** The caller takes out what it finds, so it may be shown a task twice rather than miss one that moves. */
   changing?: boolean;
+  /** It reads each source only as far as that reached when it came to it, so it ends however fast tasks arrive. */
+  bounded?: boolean;
 }
 
 export interface Found<Item> {
@@ -34,7 +37,9 @@ export class TaskWalk {
   /** How many entries it has looked at. */
   examined = 0;
   /** The shards that may have more in the current source, and Redis's time when it came to that source. */
-  private current: { shards: readonly Shard[]; now: number } | undefined;
+  private current: { shards: readonly Shard[]; now: number; extent?: Extent } | undefined;
+  /** What to add to `performance.now()` for Redis's time. */
+  private clockOffset = 0;
   private lastStep: { before: Position | undefined; entries: Entry[] } = { before: undefined, entries: [] };
 
   private constructor(
@@ -53,6 +58,11 @@ export class TaskWalk {
 
   get done(): boolean {
     return this.sourceIndex >= SOURCES.length;
+  }
+
+  /** About Redis's time, during a step. */
+  get now(): number {
+    return performance.now() + this.clockOffset;
   }
 
   /** Whether it will come again to the tasks of the last step that are left where they are. */
@@ -103,17 +113,37 @@ export class TaskWalk {
 
   private async nextEntries(source: Source, count: number): Promise<Entry[]> {
     const { since, until } = this.scope;
-    const { shards, now } = this.current ?? { shards: this.scope.shards, now: await readTime(this.engine) };
+    const { shards, now, extent } = this.current ?? (await this.enter(source));
     const share = Math.min(count, Math.ceil((2 * count) / shards.length) + 8);
     const request = { after: this.position, count: share, times: { now, since, until } };
-    const slices = await Promise.all(shards.map((shard) => readSlice(this.engine, source, shard, request)));
-    this.current = { shards: shards.filter((_, index) => slices[index]?.length), now };
+    const slices = await Promise.all(
+      shards.map(async (shard) => {
+        const slice = await readSlice(this.engine, source, shard, request);
+        return extent ? extent.trim(slice) : slice;
+      }),
+    );
 
     const merged = slices.flat().sort(orderOf(source)).slice(0, count);
     // Past the end of a full slice, that shard may have entries that belong in between. A list's step has one shard.
     const ends = new Set(slices.map((slice) => (source.kind === 'wait' ? slice.at(-1) : slice[share - 1])));
     const end = merged.findIndex((entry) => ends.has(entry));
-    return end < 0 ? merged : merged.slice(0, end + 1);
+    const entries = end < 0 ? merged : merged.slice(0, end + 1);
+
+    extent?.notePassed(entries);
+    const taken = new Set<Entry | undefined>(extent && entries);
+    const hasMore = (slice: Entry[] = []) => slice.length === share || (slice.length > 0 && !taken.has(slice.at(-1)));
+    this.current = { shards: shards.filter((_, index) => hasMore(slices[index])), now, extent };
+    return entries;
+  }
+
+  private async enter(source: Source) {
+    const { shards, bounded } = this.scope;
+    const [now, extent] = await Promise.all([
+      readTime(this.engine),
+      bounded ? Extent.read(this.engine, source, shards) : undefined,
+    ]);
+    this.clockOffset = now - performance.now();
+    return { shards, now, extent };
   }
 
   private async read<Item>(

@@ -1,2 +1,2 @@
 export { createServer } from '@drover/server';
-export type { Server, ServerOptions } from '@drover/server';
+export type { Authorize, Identity, Server, ServerOptions } from '@drover/server';

@@ -12,6 +12,7 @@ export const blobRoutes = [
     path: '/blobs',
     summary: 'List blobs, newest first',
     roles: VIEWERS,
+    withoutData: 'refuse',
     query: byMetadata.extend({ filename: z.string().optional(), taskId: z.string().optional(), ...paging }),
     reply: replies.pageOf(replies.blob),
     handle: ({ admin, query }) => admin.blobs.list(query),
@@ -36,6 +37,7 @@ export const blobRoutes = [
     path: '/blobs/:idOrFilename',
     summary: 'What is known of a blob',
     roles: VIEWERS,
+    withoutData: 'refuse',
     query: byMetadata,
     reply: replies.blob,
     handle: async ({ admin, params: { idOrFilename }, query }) =>
@@ -47,6 +49,7 @@ export const blobRoutes = [
     path: '/blobs/:idOrFilename/content',
     summary: "A blob's content, as a download",
     roles: VIEWERS,
+    withoutData: 'refuse',
     query: byMetadata,
     reply: 'bytes',
     async handle({ admin, params: { idOrFilename }, query }) {

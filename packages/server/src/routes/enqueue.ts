@@ -52,6 +52,7 @@ export const enqueueRoutes = [
     path: '/tasks/:id/result',
     summary: 'Wait for the result, for 30 seconds by default and a minute at most',
     roles: EVERYONE,
+    withoutData: 'refuse',
     query: z.strictObject({ timeout: queryDuration.optional() }),
     reply: z.object({ result: z.unknown().optional() }),
     async handle({ admin, params, query: { timeout = '30s' }, request: { signal } }) {

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import * as replies from '../reply-schemas.js';
-import { keep, queryInteger, rateLimit } from '../request-schemas.js';
+import { keep, keepChanges, queryInteger, rateLimit, selection } from '../request-schemas.js';
 import { ADMINS, found, route, VIEWERS } from '../route.js';
 
 const limits = z.strictObject({ concurrency: z.int().nullable(), rateLimit: rateLimit.nullable() }).partial();
@@ -51,7 +51,7 @@ export const queueRoutes = [
     path: '/queues/:queue',
     summary: 'Set limits and retention; null returns to the value in code',
     roles: ADMINS,
-    body: limits.extend({ keep: keep.nullable().optional() }),
+    body: limits.extend({ keep: keepChanges.nullable().optional() }),
     reply: replies.queue,
     handle: ({ admin, params, body }) => admin.queues.update(params.queue, body),
   }),
@@ -59,7 +59,8 @@ export const queueRoutes = [
     id: 'deleteQueue',
     method: 'DELETE',
     path: '/queues/:queue',
-    summary: 'Delete a queue; refused while unfinished tasks or schedules remain, unless forced',
+    summary:
+      'Delete a queue; refused while unfinished tasks, schedules or runs that need attention remain, unless forced',
     roles: ADMINS,
     query: z.strictObject({ force: z.stringbool().optional() }),
     handle: ({ admin, params, query }) => admin.queues.delete(params.queue, query),
@@ -80,8 +81,9 @@ export const queueRoutes = [
     path: '/queues/:queue/drain',
     summary: 'Delete its waiting, scheduled and retrying tasks',
     roles: ADMINS,
+    body: z.strictObject({ selection }).partial().optional(),
     reply: z.object({ deleted: z.number() }),
-    handle: async ({ admin, params }) => ({ deleted: await admin.queues.drain(params.queue) }),
+    handle: async ({ admin, params, body }) => ({ deleted: await admin.queues.drain(params.queue, body) }),
   }),
   route({
     id: 'listKeys',
@@ -89,6 +91,7 @@ export const queueRoutes = [
     path: '/queues/:queue/keys',
     summary: 'Its largest keys, and those that an operator has paused or changed',
     roles: VIEWERS,
+    withoutData: 'refuse',
     query: z.strictObject({ limit: queryInteger.optional() }),
     reply: replies.listOf(replies.key),
     handle: async ({ admin, params, query }) => ({ items: await admin.keys.list(params.queue, query) }),
@@ -100,6 +103,7 @@ export const queueRoutes = [
     path: '/queues/:queue/key',
     summary: 'The report of one key',
     roles: VIEWERS,
+    withoutData: 'refuse',
     query: keyRef,
     reply: replies.key,
     handle: ({ admin, params, query }) => admin.keys.get({ ...params, ...query }),
@@ -110,6 +114,7 @@ export const queueRoutes = [
     path: '/queues/:queue/key',
     summary: "Set a key's limits; null returns to the value in code",
     roles: ADMINS,
+    withoutData: 'refuse',
     query: keyRef,
     body: limits,
     reply: replies.key,
@@ -122,6 +127,7 @@ export const queueRoutes = [
       path: `/queues/:queue/key/${action}`,
       summary: action === 'pause' ? "Start no more of a key's tasks" : "Start a key's tasks again",
       roles: ADMINS,
+      withoutData: 'refuse',
       query: keyRef,
       handle: ({ admin, params, query }) => admin.keys[action]({ ...params, ...query }),
     }),

@@ -19,6 +19,7 @@ export const scheduleRoutes = [
     roles: VIEWERS,
     query: inQueue.extend(paging),
     reply: replies.pageOf(replies.schedule),
+    withoutData: ({ items, cursor }) => ({ items: items.map((schedule) => ({ ...schedule, meta: {} })), cursor }),
     handle: ({ admin, query }) => admin.schedules.list(query),
   }),
   route({
@@ -29,15 +30,17 @@ export const scheduleRoutes = [
     roles: VIEWERS,
     query: inQueue,
     reply: replies.schedule,
+    withoutData: (schedule) => ({ ...schedule, meta: {} }),
     handle: async (call) => found(await call.admin.schedules.get(toRef(call)), `schedule "${call.params.idOrName}"`),
   }),
   route({
     id: 'removeSchedule',
     method: 'DELETE',
     path: '/schedules/:idOrName',
-    summary: 'Remove a schedule',
+    summary: 'Remove a schedule, and cancel its tasks that have not started',
     roles: ADMINS,
     query: inQueue,
+    reply: z.object({ cancelled: z.number() }),
     handle: (call) => call.admin.schedules.remove(toRef(call)),
   }),
   ...(['pause', 'resume'] as const).map((action) =>

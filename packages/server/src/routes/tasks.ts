@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import * as replies from '../reply-schemas.js';
-import { paging, queryInteger, taskFilter, taskFilterQuery } from '../request-schemas.js';
+import { paging, queryInteger, selection, taskFilter, taskFilterQuery } from '../request-schemas.js';
 import { ADMINS, EVERYONE, found, PRODUCERS, route, VIEWERS } from '../route.js';
+import { allowed, bareFailures, bareSummary, bareTask } from '../without-data.js';
 
 /** Well inside the time for which a proxy waits. */
 const BULK_TIME = '5s';
@@ -15,7 +16,8 @@ export const taskRoutes = [
     roles: VIEWERS,
     query: taskFilterQuery.extend(paging),
     reply: replies.pageOf(replies.taskSummary),
-    handle: ({ admin, query }) => admin.tasks.list(query),
+    withoutData: ({ items, cursor }) => ({ items: items.map(bareSummary), cursor }),
+    handle: ({ admin, caller, query }) => admin.tasks.list(allowed(query, caller)),
   }),
   route({
     id: 'countTasks',
@@ -25,8 +27,8 @@ export const taskRoutes = [
     roles: VIEWERS,
     query: taskFilterQuery,
     reply: z.object({ count: z.number() }),
-    handle: async ({ admin, query, request }) => ({
-      count: await admin.tasks.count(query, { signal: request.signal }),
+    handle: async ({ admin, caller, query, request }) => ({
+      count: await admin.tasks.count(allowed(query, caller), { signal: request.signal }),
     }),
   }),
   route({
@@ -37,6 +39,7 @@ export const taskRoutes = [
     roles: VIEWERS,
     query: z.strictObject({ queue: z.string(), sample: queryInteger }).partial(),
     reply: replies.failures,
+    withoutData: bareFailures,
     handle: ({ admin, query }) => admin.tasks.failures(query),
   }),
   route({
@@ -49,11 +52,12 @@ export const taskRoutes = [
       action: z.enum(['retry', 'cancel', 'runNow', 'delete']),
       filter: taskFilter,
       dryRun: z.boolean().optional(),
+      selection: selection.optional(),
       cursor: z.string().optional(),
     }),
-    reply: z.object({ matched: z.number(), changed: z.number(), cursor: z.string().optional() }),
-    handle: ({ admin, body: { action, filter, ...options } }) =>
-      admin.tasks.bulk(action, filter, { ...options, within: BULK_TIME }),
+    reply: replies.bulkOutcome,
+    handle: ({ admin, caller, body: { action, filter, ...options } }) =>
+      admin.tasks.bulk(action, allowed(filter, caller), { ...options, within: BULK_TIME }),
   }),
   route({
     id: 'getTask',
@@ -62,6 +66,7 @@ export const taskRoutes = [
     summary: 'One task, with its input, result, history, logs and trace',
     roles: EVERYONE,
     reply: replies.task,
+    withoutData: bareTask,
     handle: async ({ admin, params }) => found(await admin.tasks.get(params.id), `task ${params.id}`),
   }),
   route({

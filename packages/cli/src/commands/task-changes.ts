@@ -1,0 +1,146 @@
+import type { BulkOutcome, TaskAction, TaskFilter } from '@drover/admin';
+import { DroverError, type TaskInfo } from '@drover/core';
+import type { Command } from 'commander';
+import { usageError } from '../exit-codes.js';
+import { flag } from '../flags.js';
+import { addAdminCommand, type Invocation } from '../invocation.js';
+import { stopSignal } from '../signals.js';
+import { confirm, remark } from '../terminal/output.js';
+import { formatNumber, plural, printable } from '../terminal/text.js';
+import { yesFlag } from './common-verbs.js';
+import { filterOf, filterOptions } from './task-filter-flags.js';
+
+type ActionFlags = TaskFilter & { all?: boolean; dryRun?: boolean; selection?: string; yes?: boolean };
+
+interface Verb {
+  verb: string;
+  action: TaskAction;
+  done: string;
+  summary: string;
+  filterExample: string;
+}
+
+const VERBS: Verb[] = [
+  {
+    verb: 'retry',
+    action: 'retry',
+    done: 'Retried',
+    summary: 'give failed, cancelled or expired tasks a fresh set of attempts',
+    filterExample: '--state failed --error ETIMEDOUT',
+  },
+  {
+    verb: 'cancel',
+    action: 'cancel',
+    done: 'Cancelled',
+    summary: 'cancel unfinished tasks',
+    filterExample: '--input tenant=acme',
+  },
+  {
+    verb: 'run',
+    action: 'runNow',
+    done: 'Made ready',
+    summary: 'run scheduled or retrying tasks now',
+    filterExample: '--state retrying',
+  },
+  {
+    verb: 'delete',
+    action: 'delete',
+    done: 'Deleted',
+    summary: 'delete tasks, with all that is stored of them',
+    filterExample: '--state completed --until 7d',
+  },
+];
+
+export function addTaskChanges(task: Command): void {
+  for (const verb of VERBS) {
+    addAdminCommand(
+      task,
+      {
+        usage: `${verb.verb} [id]`,
+        summary: verb.summary,
+        details: 'Name one by its id, or all that match with filters.',
+        options: [
+          ...filterOptions(),
+          flag('--all', 'every task that it applies to, with no filter'),
+          flag('--dry-run', 'count those that would change, and change nothing'),
+          flag('--selection <id>', 'from --dry-run: change only the tasks that it counted'),
+          yesFlag(),
+        ],
+        examples: [`task ${verb.verb} "$ID"`, `task ${verb.verb} --queue mail ${verb.filterExample} --dry-run`],
+      },
+      (invocation: Invocation<ActionFlags>, id: string | undefined) =>
+        id === undefined ? actOnMatches(invocation, verb) : actOnOne(invocation, verb, id),
+    );
+  }
+}
+
+async function actOnOne({ admin, flags, print }: Invocation<ActionFlags>, { action, done }: Verb, id: string) {
+  if (Object.keys(filterOf(flags)).length > 0 || flags.all || flags.dryRun || flags.selection !== undefined) {
+    throw usageError('An id names one task. Filters, --all, --dry-run and --selection are for many, without an id.');
+  }
+  const task = action === 'retry' || action === 'delete' ? await admin.tasks.get(id) : undefined;
+  const effect = task && effectOnRun(action, task);
+  if (effect) await confirm(flags, () => `${effect} Go on?`);
+  const outcome = await admin.tasks[action](id);
+  if (outcome === 'finished') throw new DroverError('CONFLICT', `The task ${id} has finished already.`, { id });
+  const text = outcome === 'cancelling' ? `Told ${id} to stop.` : `${done} ${id}.`;
+  await print({ id, action, ...(outcome ? { outcome } : {}) }, printable(sentences(text, effect)));
+}
+
+/** What is easy to miss about a change to a workflow run that has ended. */
+function effectOnRun(action: TaskAction, { state, version, finishedAt, needsAttention, notUndone = [] }: TaskInfo) {
+  if (version === undefined || !finishedAt || (action === 'retry' && state === 'completed')) return undefined;
+  if (!needsAttention) return action === 'retry' ? 'The run starts over, so all of its steps run again.' : undefined;
+  const left = notUndone.length > 0 ? ` Not undone: ${notUndone.join(', ')}.` : '';
+  if (action === 'retry') return `The run takes up what is left, and does not start over.${left}`;
+  return `The run needs attention, and its record goes for good.${left}`;
+}
+
+async function actOnMatches({ admin, flags, print }: Invocation<ActionFlags>, { verb, action, done }: Verb) {
+  const filter = filterOf(flags);
+  let { selection } = flags;
+  if (Object.keys(filter).length === 0 && !flags.all) {
+    throw usageError(`Say which tasks to ${verb}: an id, filters, or --all.`);
+  }
+  const count = () => admin.tasks.bulk(action, filter, { dryRun: true, selection });
+  if (flags.dryRun) {
+    const counted = await count();
+    const hint =
+      counted.matched > 0 && `To ${verb} only those, give --selection ${counted.selection} in place of --dry-run.`;
+    await print(
+      counted,
+      sentences(`A dry run: it would ${verb} ${plural(counted.matched, 'task')}.`, ...notesOn(counted)),
+    );
+    if (hint && !flags.json) remark(hint);
+    return;
+  }
+
+  let counted: BulkOutcome | undefined;
+  if (selection === undefined) {
+    await confirm(flags, async () => {
+      counted = await count();
+      selection = counted.selection;
+      return sentences(`This will ${verb} ${plural(counted.matched, 'task')}.`, ...notesOn(counted), 'Go on?');
+    });
+  }
+  const signal = stopSignal();
+  let changed = 0;
+  const outcome = await admin.tasks
+    .bulk(action, filter, { selection, signal, onProgress: (progress) => (changed = progress.changed) })
+    .catch((error: unknown) => (signal.aborted ? undefined : Promise.reject(error)));
+  if (!outcome || outcome.cursor !== undefined) {
+    throw new DroverError('STOPPED', `Interrupted after ${plural(outcome?.changed ?? changed, 'task')}.`);
+  }
+  const missed = (counted ?? outcome).matched - outcome.changed;
+  const notes = [missed > 0 && `${formatNumber(missed)} had moved on.`, ...notesOn({ ...counted, ...outcome, restarts: outcome.restarts })];
+  await print(outcome, sentences(`${done} ${plural(outcome.changed, 'task')}.`, ...notes));
+}
+
+function notesOn({ restarts, leftForAttention: left }: BulkOutcome): (string | false)[] {
+  return [
+    !!restarts && `Workflow runs that start over, with all their steps: ${formatNumber(restarts)}.`,
+    !!left && `Runs left because they need attention: ${formatNumber(left)} (see --needs-attention).`,
+  ];
+}
+
+const sentences = (...parts: (string | false | undefined)[]) => parts.filter(Boolean).join(' ');

@@ -1,0 +1,30 @@
+import type { TaskFilter } from '@drover/admin';
+import { checkChoice, TASK_STATES } from '@drover/core';
+import type { Option } from 'commander';
+import { usageError } from '../exit-codes.js';
+import { flag, given, list, pairsFlag, pastMoment, type Parser } from '../flags.js';
+
+const states: Parser = (text, name) => list(text, name).map((state) => checkChoice(state, TASK_STATES, name));
+
+export const filterOptions = (): Option[] => [
+  flag('-q, --queue <name>', 'in this queue'),
+  flag('-s, --state <list>', `in one of these states: ${TASK_STATES.join(', ')}`, states),
+  flag('--task <name>', 'of this name'),
+  flag('--node <id-or-name>', 'that this node runs, or last ran'),
+  flag('--key <key>', 'with this key'),
+  flag('--since <time>', 'finished, or else enqueued, since this time or this long ago: 2h', pastMoment),
+  flag('--until <time>', 'and before this one', pastMoment),
+  pairsFlag('--input <path=value>', 'with this in the input: user.id=7'),
+  flag('--error <text>', 'with this text in the error, its code or its causes'),
+  flag('--failure <id>', 'in this group of `task failures`'),
+  flag('--needs-attention', 'workflow runs that need attention, which a change to many otherwise leaves'),
+];
+
+export function filterOf(flags: TaskFilter): TaskFilter {
+  const { queue, state, task, node, key, since, until, input, error, failure, needsAttention } = flags;
+  const filter = given({ queue, state, task, node, key, since, until, input, error, failure, needsAttention });
+  // An unset shell variable must not widen a filter to everything.
+  const [blank] = Object.entries(filter).find(([, value]) => value === '') ?? [];
+  if (blank) throw usageError(`--${blank} is empty.`);
+  return filter;
+}

@@ -1,0 +1,79 @@
+import { createHash, randomUUID } from 'node:crypto';
+import { DroverError, invalid } from '@drover/core';
+import type { Engine } from '../engine.js';
+import { adminScript } from './script.js';
+import type { TaskRow } from './task-rows.js';
+
+const KEEP_FOR = 30 * 60_000;
+const PARTS_AT_ONCE = 200;
+const MARK_BYTES = 8;
+const ID = /^\d{1,15}-[\da-f]{32}$/;
+
+const select = adminScript<boolean>('select');
+
+/**
+ * The tasks that a dry run counted, kept in Redis so that any server can carry out the change. Times cannot tell them:
+ * a task can come back to a state without a trace, and another client's job has that client's clock.
+ */
+export class Selection {
+  /** Redis's time when the count began. */
+  readonly countedAt: number;
+  private readonly key: string;
+
+  constructor(
+    private readonly engine: Engine,
+    readonly id: string,
+  ) {
+    if (typeof id !== 'string' || !ID.test(id)) throw invalid('selection', 'one that a dry run returned', id);
+    this.countedAt = Number.parseInt(id, 10);
+    this.key = `${engine.fleet.base}selection:${id}`;
+  }
+
+  static async create(engine: Engine, countedAt: number): Promise<Selection> {
+    const selection = new Selection(engine, `${countedAt}-${randomUUID().replaceAll('-', '')}`);
+    await selection.write({ create: true, part: '' });
+    return selection;
+  }
+
+  async add(rows: TaskRow[]): Promise<void> {
+    if (rows.length > 0) await this.write({ part: Buffer.concat(rows.map(markOf)).toString('base64') });
+  }
+
+  /** Reads it, and returns the test of whether a task is in it. */
+  async load(): Promise<(row: TaskRow) => boolean> {
+    await this.write({});
+    const pages: Buffer[] = [];
+    for (let first = 0, isFull = true; isFull; first += PARTS_AT_ONCE) {
+      const parts = await this.engine.connection.send((client) =>
+        client.lrange(this.key, first, first + PARTS_AT_ONCE - 1),
+      );
+      pages.push(Buffer.concat(parts.map((part) => Buffer.from(part, 'base64'))));
+      isFull = parts.length === PARTS_AT_ONCE;
+    }
+    const bytes = Buffer.concat(pages);
+    const marks = new BigUint64Array(bytes.length / MARK_BYTES).map((_, at) => bytes.readBigUInt64BE(at * MARK_BYTES));
+    marks.sort();
+    return (row) => includes(marks, markOf(row).readBigUInt64BE());
+  }
+
+  private async write(args: { create?: boolean; part?: string }): Promise<void> {
+    if (await this.engine.run(select, this.engine.fleet, { ...args, key: this.key, keepFor: KEEP_FOR })) return;
+    throw new DroverError('CONFLICT', 'That count has expired. Count the tasks again.');
+  }
+}
+
+/** With its times, so that neither a new job under the same id nor a later end of the same task passes for it. */
+function markOf({ id, enqueuedAt, finishedAt }: TaskRow): Buffer {
+  const text = `${Number(enqueuedAt)} ${Number(finishedAt)} ${id}`;
+  return createHash('sha256').update(text).digest().subarray(0, MARK_BYTES);
+}
+
+function includes(sorted: BigUint64Array, mark: bigint): boolean {
+  let [low, high] = [0, sorted.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if ((sorted[middle] as bigint) < mark) low = middle + 1;
+    else high = middle;
+  }
+  return sorted[low] === mark;
+}

@@ -1,0 +1,74 @@
+import type { TaskFilter } from '@drover/admin';
+import type { z } from 'zod';
+import type { Caller } from './access.js';
+import type * as replies from './reply-schemas.js';
+import { Refusal } from './responses.js';
+
+type TaskSummary = z.infer<typeof replies.taskSummary>;
+type Task = z.infer<typeof replies.task>;
+type Failures = z.infer<typeof replies.failures>;
+
+// What a caller with `data: false` sees. These name the fields that stay, so that a new field is hidden until it is added.
+
+// prettier-ignore
+const SUMMARY_FIELDS = [
+  'id', 'task', 'queue', 'state', 'priority', 'attempts', 'node', 'enqueuedAt', 'startedAt', 'finishedAt', 'nextRunAt',
+  'version', 'needsAttention',
+] as const;
+const TASK_FIELDS = [
+  ...SUMMARY_FIELDS,
+  'cancelling',
+  'seriesId',
+  'parentId',
+  'series',
+  'position',
+  'notUndone',
+] as const;
+const TRACE_FIELDS = ['node', 'path', 'type', 'status', 'startedAt', 'finishedAt', 'attempts', 'decision'] as const;
+const GROUP_FIELDS = ['id', 'queue', 'task', 'count', 'firstAt', 'lastAt', 'taskIds', 'needsAttention'] as const;
+
+function pick<Value, Key extends keyof Value>(value: Value, keys: readonly Key[]): Pick<Value, Key> {
+  return Object.fromEntries(keys.map((key) => [key, value[key]])) as Pick<Value, Key>;
+}
+
+/** A message often quotes the input. */
+const bareError = ({ name, code }: { name: string; code?: string }) => ({ name, code, message: '' });
+
+export function bareSummary(task: TaskSummary): TaskSummary {
+  return { ...pick(task, SUMMARY_FIELDS), inputPreview: '', error: task.error && bareError(task.error) };
+}
+
+export function bareTask(task: Task): Task {
+  return {
+    ...pick(task, TASK_FIELDS),
+    meta: {},
+    logs: [],
+    error: task.error && bareError(task.error),
+    history: task.history.map(({ type, attempt, at, node, error }) => ({
+      type,
+      attempt,
+      at,
+      node,
+      error: bareError(error),
+    })),
+    trace: task.trace?.map((entry) => ({ ...pick(entry, TRACE_FIELDS), error: entry.error && bareError(entry.error) })),
+  };
+}
+
+export function bareFailures({ groups, sampled, total }: Failures): Failures {
+  const bare = groups.map(({ error, ...group }) => {
+    const pattern = error.code === undefined ? error.name : `${error.name} [${error.code}]`;
+    return { ...pick(group, GROUP_FIELDS), pattern, error: bareError(error) };
+  });
+  return { groups: bare, sampled, total };
+}
+
+export function requireData({ data }: Caller): void {
+  if (data === false) throw new Refusal('FORBIDDEN', "This would give access to tasks' data, which you may not see.");
+}
+
+/** Which tasks a search finds would tell what they hold. */
+export function allowed<Filter extends TaskFilter>(filter: Filter, caller: Caller): Filter {
+  if (filter.input !== undefined || filter.error !== undefined || filter.key !== undefined) requireData(caller);
+  return filter;
+}
