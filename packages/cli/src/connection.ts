@@ -8,9 +8,10 @@ export interface ConnectionFlags {
   redis?: string;
   cluster?: boolean;
   namespace?: string;
+  allowEviction?: boolean;
 }
 
-type Connection = Pick<ClientOptions, 'redis' | 'namespace'>;
+type Connection = Pick<ClientOptions, 'redis' | 'namespace' | 'allowEviction'>;
 
 export const lockServersFlag = (): Option =>
   setting('--lock-servers <urls>', 'those of the singletons that have their own', urlsIn);
@@ -21,7 +22,8 @@ export function connectionOf(flags: ConnectionFlags, config: Connection = {}): C
   const redis = flags.redis ?? config.redis ?? (process.env.REDIS_URL || findDevRedis());
   const cluster = toggled(flags.cluster, 'DROVER_CLUSTER');
   if (cluster && redis === undefined) throw usageError('--cluster needs the URL of a node, in --redis or REDIS_URL.');
-  return given({ namespace, redis: typeof redis === 'string' ? toRedisSource(redis, cluster) : redis });
+  const allowEviction = toggled(flags.allowEviction, 'DROVER_ALLOW_EVICTION') ?? config.allowEviction;
+  return given({ namespace, allowEviction, redis: typeof redis === 'string' ? toRedisSource(redis, cluster) : redis });
 }
 
 /** Makes a URL the default for the clients that a module creates itself, which would otherwise use another Redis. */

@@ -30,6 +30,7 @@ export function createProgram(): Command {
     .addOption(setting('--redis <url>', 'a redis:// URL, or ioredis options as JSON; REDIS_URL by default'))
     .addOption(toggle('--cluster', 'the URL is that of a Redis Cluster node, or several with commas between'))
     .addOption(setting('--namespace <name>', 'keeps deployments that share a Redis apart; drover by default'))
+    .addOption(toggle('--allow-eviction', 'use a Redis that evicts keys, and so can lose tasks'))
     .option('--json', 'print JSON')
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({ outputError: (text, write) => write(printableLines(withoutPasswords(text))) })

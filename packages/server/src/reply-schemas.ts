@@ -13,7 +13,7 @@ export const pageOf = <Item extends z.ZodType>(item: Item) =>
 const texts = z.array(z.string());
 const state = z.enum(TASK_STATES);
 const rateLimit = z.object({ max: z.number(), per: z.number() });
-const retention = z.object({ count: z.number(), age: z.number() });
+const retention = z.object({ count: z.number(), age: z.number(), bytes: z.number().optional() });
 const briefError = z.object({ name: z.string(), message: z.string(), code: z.string().optional() });
 const errorRecord: z.ZodType<Omit<ErrorRecord, 'kind' | 'cause' | 'errors'>> = named(
   'ErrorRecord',

@@ -8,7 +8,10 @@ export const duration = z.union([z.number(), z.string()]).describe("Milliseconds
 export const moment = z.union([z.number(), z.string()]).describe('Epoch milliseconds, or ISO 8601 with an offset');
 export const rateLimit = z.strictObject({ max: z.int(), per: duration });
 
-const retention = z.union([z.literal(false), z.strictObject({ count: z.int(), age: duration }).partial()]);
+const retention = z.union([
+  z.literal(false),
+  z.strictObject({ count: z.int(), age: duration, bytes: z.int() }).partial(),
+]);
 export const keep = z.union([z.literal(false), z.strictObject({ completed: retention, failed: retention }).partial()]);
 export const keepChanges = z.union([
   z.literal(false),

@@ -60,12 +60,12 @@ const CLOSING_TIME = 2000;
 
 export function createServer(options: ServerOptions = {}): Server {
   checkOptions(options, [...CLIENT_OPTIONS, 'timeout', 'lockServers', ...OPTIONS], 'the options of createServer');
-  const { redis, namespace, logger, registry, timeout, lockServers } = options;
+  const { redis, namespace, logger, registry, timeout, lockServers, allowEviction } = options;
   const { publicMetrics = false, maxBodySize = 1024 * 1024 } = options;
   const rules = toAccessRules(options);
   let port = checkInteger(options.port ?? 7420, 'port', 0, 65_535);
 
-  const newAdmin = () => createAdmin({ redis, namespace, logger, registry, timeout, lockServers });
+  const newAdmin = () => createAdmin({ redis, namespace, logger, registry, timeout, lockServers, allowEviction });
   let admin = newAdmin();
   const log = toLogger(logger);
   const access = new Access(rules, log);

@@ -2,7 +2,7 @@ import type { QueueReport } from '@drover/admin';
 import { formatDuration, TASK_STATES, type Retention } from '@drover/core';
 import { formatRate, limitCell, OVERRIDE_LEGEND } from '../terminal/formats.js';
 import { formatDetails, formatSection, formatTable, styled } from '../terminal/table.js';
-import { formatNumber, formatSpan, paint, printable } from '../terminal/text.js';
+import { formatBytes, formatNumber, formatSpan, paint, printable } from '../terminal/text.js';
 
 export function formatQueues(queues: QueueReport[], throughput?: (queue: QueueReport) => number | undefined): string {
   if (queues.length === 0) return 'There are no queues.';
@@ -33,8 +33,10 @@ export function formatQueue(queue: QueueReport): string {
   const { name, counts, totals, keep, nodes, oldestWaitingAge: age } = queue;
   const limit = (which: QueueReport['overridden'][number], text: string | number = 'unlimited') =>
     queue.overridden.includes(which) ? styled('yellow', `${text} (set by an operator)`) : text;
-  const kept = (policy: Retention) =>
-    limit('keep', policy.count === 0 ? 'none' : `${formatNumber(policy.count)}, for ${formatDuration(policy.age)}`);
+  const kept = (state: 'completed' | 'failed') => {
+    const isOverridden = queue.overriddenKeep?.includes(state) ?? true;
+    return isOverridden ? limit('keep', formatRetention(keep[state])) : formatRetention(keep[state]);
+  };
   const stored = TASK_STATES.filter((state) => counts[state] > 0).map(
     (state) => `${formatNumber(counts[state])} ${state}`,
   );
@@ -43,8 +45,8 @@ export function formatQueue(queue: QueueReport): string {
     Paused: queue.paused,
     Concurrency: limit('concurrency', queue.concurrency),
     'Rate limit': limit('rateLimit', formatRate(queue.rateLimit)),
-    'Keeps completed': kept(keep.completed),
-    'Keeps failed': kept(keep.failed),
+    'Keeps completed': kept('completed'),
+    'Keeps failed': kept('failed'),
     'On orphan': queue.onOrphan,
     Shards: queue.shards > 1 ? queue.shards : undefined,
     Stored: stored.join(', ') || 'nothing',
@@ -63,6 +65,11 @@ export function formatQueue(queue: QueueReport): string {
   });
   const sections = nodes.length > 0 ? [formatSection('Nodes', nodeTable)] : [];
   return [details, ...formatWarnings(queue), ...sections].join('\n');
+}
+
+function formatRetention({ count, age, bytes }: Retention): string {
+  if (count === 0) return 'none';
+  return `${formatNumber(count)}, for ${formatDuration(age)}${bytes === undefined ? '' : `, within ${formatBytes(bytes)}`}`;
 }
 
 function formatWarnings({ name, warnings }: QueueReport): string[] {

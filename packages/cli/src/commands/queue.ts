@@ -1,5 +1,5 @@
 import type { Admin, QueueChanges, QueueReport, TaskFilter } from '@drover/admin';
-import type { RateLimitOptions, RetentionOptions } from '@drover/core';
+import { invalid, type RateLimitOptions, type RetentionOptions } from '@drover/core';
 import type { Command } from 'commander';
 import { found, usageError } from '../exit-codes.js';
 import { clearable, duration, flag, given, integer, list, orCleared, rate } from '../flags.js';
@@ -26,17 +26,24 @@ type CreateFlags = LimitFlags<number, RateLimitOptions, RetentionOptions> & {
   bullmqName?: string;
 };
 
-/** `none`, a count, an age, or both: `1000,7d`. */
-const retention: Parser<RetentionOptions> = (text, name) =>
-  text !== 'none' &&
-  Object.fromEntries(
-    list(text, name).map((part) =>
-      /^\d+$/.test(part) ? ['count', integer(0)(part, name)] : ['age', duration(part, name)],
-    ),
-  );
+const BYTES: Record<string, number> = { b: 1, kb: 1e3, mb: 1e6, gb: 1e9, kib: 2 ** 10, mib: 2 ** 20, gib: 2 ** 30 };
+
+/** `none`, or any of a count, an age and a size: `1000,7d,500MB`. */
+const retention: Parser<RetentionOptions> = (text, name) => {
+  if (text === 'none') return false;
+  const parts = list(text, name).map((part): [string, number] => {
+    if (/^\d+$/.test(part)) return ['count', integer(0)(part, name)];
+    const [, size, unit = ''] = /^(\d+(?:\.\d+)?) ?((?:[kmg]i?)?b)$/.exec(part.toLowerCase()) ?? [];
+    return BYTES[unit] ? ['bytes', Math.round(Number(size) * BYTES[unit])] : ['age', duration(part, name)];
+  });
+  // "10,000" would otherwise keep none.
+  if (new Map(parts).size < parts.length)
+    throw invalid(name, 'at most one count, one age and one size: 10000,7d,500MB', text);
+  return Object.fromEntries(parts);
+};
 
 const retentionOptions = () => [
-  flag('--keep-completed <retention>', 'a count, an age, both (1000,7d) or none', retention),
+  flag('--keep-completed <retention>', 'any of a count, an age and a size (1000,7d,500MB), or none', retention),
   flag('--keep-failed <retention>', 'the same for failed, cancelled and expired tasks', retention),
 ];
 
