@@ -1,4 +1,5 @@
 import { Suspended, type RunContext } from '@drover/core';
+import { Queue } from 'bullmq';
 import { createAdmin, createPool, defineQueue, defineTask, defineWorkflow, PermanentError } from 'drovermq';
 import type { AnyTask, Middleware } from 'drovermq';
 import { runTask } from 'drovermq/testing';
@@ -30,7 +31,7 @@ const before: Middleware = () => Promise.reject(new Error('database down'));
 const after: Middleware = async (ctx, next) => (await next(), before(ctx, next));
 
 /** A short sleep that ended while its turn was still under way would shift the count of turns. */
-const alwaysSuspend = withJournal((journal) => (journal.sleep = async (_, signal) => void (await aborted(signal))));
+const alwaysSuspend = withJournal((journal) => (journal.sleep = (_, signal) => aborted(signal).then(() => {})));
 
 const inKit = (task: AnyTask, layer: Middleware) =>
   runTask(task, undefined as never, { middleware: [alwaysSuspend, layer] });
@@ -219,6 +220,19 @@ describe('a run that was stopped', () => {
     await fleet.redis.client.multi().hset(job, 'pb', 'dead', 'd.lost', lost).del(`${job}:lock`).exec();
     const expected = { error: { code: 'PROCESS_DIED' }, needsAttention: true, notUndone: STOPPED_CHARGE };
     expect(await reaches(producer, id, 'failed')).toMatchObject(expected);
+  });
+
+  test('is kept also when BullMQ finishes its job, whatever the job asks for', async () => {
+    const [gate, producer] = [await gatedWorker([approved]), fleet.producer()];
+    const { namespace, server, client } = fleet.redis;
+    const queue = new Queue('{default}', { prefix: namespace, connection: { host: '127.0.0.1', port: server.port } });
+    onTestFinished(() => queue.close());
+    const { id = '' } = await queue.add('approved', {}, { deduplication: { id: 'once' }, removeOnFail: true });
+    await reaches(producer, `default:${id}`, 'suspended');
+    gate.isShut = true;
+    await producer.signal(`default:${id}`, 'go');
+    await expect.poll(async () => Number(await client.zscore(jobKey('default', 'failed'), id))).toBeGreaterThan(1e15);
+    expect((await producer.get(`default:${id}`))?.notUndone).toEqual(STOPPED_CHARGE);
   });
 
   test('by a changed definition lists its undos too', async () => {
