@@ -1,5 +1,5 @@
 import { isThenable } from './built-ins.js';
-import { fromErrorRecord, summarizeError, toErrorRecord } from './error-record.js';
+import { fromErrorRecord, summarizeError, toErrorRecord, type ErrorRecord } from './error-record.js';
 import { invalid } from './validate.js';
 
 export type LogMethod = (fields: Record<string, unknown>, message: string) => void;
@@ -55,7 +55,14 @@ function logSafely(log: LogMethod, fields: Record<string, unknown>, message: str
       return false;
     }
   };
-  if (!succeeds(fields) && 'err' in fields) succeeds({ ...fields, err: fromErrorRecord(toErrorRecord(fields.err)) });
+  if (fields.err === undefined) return void succeeds(fields);
+  const record = toErrorRecord(fields.err);
+  // It would write out every inner error, however many.
+  if (omitsErrors(record) || !succeeds(fields)) succeeds({ ...fields, err: fromErrorRecord(record) });
+}
+
+function omitsErrors({ omittedErrors, cause, errors = [] }: ErrorRecord): boolean {
+  return omittedErrors !== undefined || errors.some(omitsErrors) || (cause !== undefined && omitsErrors(cause));
 }
 
 /** Whether a line for each task is worth building. */
