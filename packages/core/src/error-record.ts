@@ -29,6 +29,8 @@ const MAX_INNER_TEXT = 1024;
 const MAX_LABEL = 256;
 const MAX_DEPTH = 4;
 const MAX_INNER_ERRORS = 20;
+/** How many causes and inner errors are even looked at. */
+const MAX_NESTED = 100;
 /** For all the causes and inner errors of one record, as JSON. */
 const MAX_NESTED_BYTES = 32 * 1024;
 
@@ -50,6 +52,7 @@ export function toErrorRecord(thrown: unknown): ErrorRecord {
   const outermost: Part = { value: thrown, record: describe(thrown, MAX_TEXT), within: [] };
   const parts = [outermost];
   let room = MAX_NESTED_BYTES;
+  let looks = MAX_NESTED;
   const fits = (addition: unknown) => {
     const bytes = Buffer.byteLength(JSON.stringify(addition));
     if (bytes > room) return false;
@@ -58,7 +61,7 @@ export function toErrorRecord(thrown: unknown): ErrorRecord {
   };
   const nest = (outer: Part, value: unknown, maxMessage: number): ErrorRecord | undefined => {
     const within = [...outer.within, outer.value];
-    if (within.length > MAX_DEPTH || within.includes(value)) return undefined;
+    if (within.length > MAX_DEPTH || within.includes(value) || --looks < 0) return undefined;
     const record = describe(value, maxMessage);
     if (!fits(record)) return undefined;
     parts.push({ value, record, within });

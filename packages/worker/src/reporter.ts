@@ -1,4 +1,4 @@
-import { fromErrorRecord, inCleanContext, logsInfo, wrapLogger, type Emitter, type Logger } from '@drover/core';
+import { inCleanContext, logsInfo, wrapLogger, type Emitter, type Logger } from '@drover/core';
 import type { Applied, Outcome } from '@drover/engine';
 import type { TaskEvent, WorkerEvents } from './events.js';
 import type { WorkerMetrics } from './metrics.js';
@@ -83,15 +83,12 @@ export class Reporter {
   private tellOtherEnd(run: Run, outcome: Outcome | undefined, applied: Applied, duration: number): void {
     const fields = { ...describe(run), duration };
     const error = run.value as Error;
-    const record = outcome && 'error' in outcome ? outcome.error : undefined;
-    // A logger would write out every inner error, however many.
-    const err = record?.omittedErrors ? fromErrorRecord(record) : error;
     if (applied === 'failed') {
-      this.logger.error({ ...fields, err }, 'task failed');
+      this.logger.error({ ...fields, err: error }, 'task failed');
       this.events.emit('task:failed', { ...fields, error });
     } else if (applied === 'retry' && outcome?.type === 'retry') {
       const delay = outcome.when instanceof Date ? Math.max(0, outcome.when.getTime() - Date.now()) : outcome.when;
-      this.logger.info({ ...fields, delay, err }, 'task failed and will be retried');
+      this.logger.info({ ...fields, delay, err: error }, 'task failed and will be retried');
       this.events.emit('task:retrying', { ...fields, error, delay });
     } else if (applied === 'cancelled') {
       this.logger.info(fields, 'task cancelled');
