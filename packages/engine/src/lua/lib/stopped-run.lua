@@ -22,6 +22,19 @@ local function pathOfUndo(entry)
   return ok and type(path) == 'string' and path or 'a step'
 end
 
+-- Calls `visit` once with each field that matches. HKEYS would do, but a worker's ACL lacks it.
+local function eachField(job, pattern, visit)
+  local cursor, seen = '0', {}
+  repeat
+    local page = call('HSCAN', job, cursor, 'MATCH', pattern, 'COUNT', '1000')
+    for at = 1, #page[2], 2 do
+      if not seen[page[2][at]] then visit(page[2][at]) end
+      seen[page[2][at]] = true
+    end
+    cursor = page[1]
+  until cursor == '0'
+end
+
 -- The paths of the children that it awaits and of the undos that it owes, latest first, and how many more there are.
 local function listOwed(job)
   local paths, listed, numbers, more = {}, {}, {}, 0
@@ -29,11 +42,10 @@ local function listOwed(job)
     if listed[path] then return end
     listed[path], paths[#paths + 1] = true, path
   end
-  for _, field in ipairs(call('HKEYS', job)) do
-    local child = string.match(field, '^j:call:%d+:(.*)')
-    if child and #paths < MAX_LISTED then add(child) elseif child then more = more + 1 end
-    numbers[#numbers + 1] = tonumber(string.match(field, '^j:undo:(%d+)$') or '')
-  end
+  eachField(job, 'j:call:*', function(field)
+    if #paths < MAX_LISTED then add((string.gsub(field, '^j:call:%d+:', ''))) else more = more + 1 end
+  end)
+  eachField(job, 'j:undo:*', function(field) numbers[#numbers + 1] = tonumber(string.sub(field, 8)) end)
   table.sort(numbers)
   for index = #numbers, 1, -1 do
     if #paths == MAX_LISTED then return paths, more + index end
