@@ -1,5 +1,5 @@
 import { Queue } from 'bullmq';
-import { defineQueue, defineWorkflow, PermanentError, type Admin, type BulkOutcome } from 'drovermq';
+import { defineQueue, defineTask, defineWorkflow, PermanentError, type Admin, type BulkOutcome } from 'drovermq';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { useRedis } from '../support/redis.js';
 import { idsOf, listAll, numbered, obedientTask, openFleet } from './fleet.js';
@@ -174,4 +174,21 @@ test('removing a schedule says how many tasks it will cancel, and did', async ()
   expect((await call(`GET schedules/${id}`)).body).toMatchObject({ waiting: 3 });
   expect((await call(`DELETE schedules/${id}`)).body).toEqual({ cancelled: 3 });
   expect(await counts('mail')).toMatchObject({ cancelled: 3 });
+});
+
+test("that count has the tasks that went to their key's shard", async () => {
+  const { admin, producer, work } = openFleet(redis.options);
+  const queue = defineQueue({ name: 'mail', shards: 4 });
+  const keyed = defineTask({ name: 'keyed', queue, key: { of: String }, run: (_: string) => {} });
+  await work({ tasks: [keyed] });
+  for (const key of ['a', 'b', 'c', 'd']) {
+    const ref = { queue: 'mail', group: 'keyed', key };
+    await admin.keys.pause(ref);
+    const id = await producer.enqueueEvery({ cron: '0 0 1 1 *' }, 'keyed', key, { queue, name: `for-${key}` });
+    await admin.schedules.runNow(id);
+    await expect.poll(() => admin.keys.get(ref)).toMatchObject({ waiting: 1 });
+    await expect.poll(() => admin.schedules.get(id)).toMatchObject({ waiting: 1 });
+    await expect.poll(() => admin.tasks.count({ state: 'running' })).toBe(0);
+    expect(await admin.schedules.remove(id)).toEqual({ cancelled: 1 });
+  }
 });

@@ -54,7 +54,7 @@ export function addKeyCommands(program: Command): void {
 
   const limits = [
     flag('--concurrency <n>', 'tasks of this key at once; or clear', clearable(integer(0))),
-    flag('--rate-limit <rate>', 'starts in each window: 10/1s; or clear', clearable(rate)),
+    flag('--rate-limit <rate>', 'most starts in any such span: 10/1s; or clear', clearable(rate)),
   ];
   addAdminCommand(
     noun,

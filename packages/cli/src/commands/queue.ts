@@ -37,8 +37,9 @@ const retention: Parser<RetentionOptions> = (text, name) => {
     return BYTES[unit] ? ['bytes', Math.round(Number(size) * BYTES[unit])] : ['age', duration(part, name)];
   });
   // "10,000" would otherwise keep none.
-  if (new Map(parts).size < parts.length)
+  if (new Map(parts).size < parts.length) {
     throw invalid(name, 'at most one count, one age and one size: 10000,7d,500MB', text);
+  }
   return Object.fromEntries(parts);
 };
 
@@ -76,7 +77,7 @@ export function addQueueCommands(program: Command): void {
       details: 'Producers and workers create their own; this is for setting limits first.',
       options: [
         flag('--concurrency <n>', 'tasks at once across the fleet', integer(0)),
-        flag('--rate-limit <rate>', 'starts in each window across the fleet: 100/1s', rate),
+        flag('--rate-limit <rate>', 'most starts in any such span, across the fleet: 100/1s', rate),
         ...retentionOptions(),
         flag('--shards <n>', 'spread it over this many hash slots of a Redis Cluster', integer(1)),
         flag('--bullmq-prefix <prefix>', 'adopt the BullMQ queue with this prefix'),
@@ -101,7 +102,11 @@ export function addQueueCommands(program: Command): void {
       details: 'A value set here outranks the one in code until it is cleared.',
       options: [
         flag('--concurrency <n>', 'tasks at once across the fleet; 0 pauses; or clear', clearable(integer(0))),
-        flag('--rate-limit <rate>', 'starts in each window across the fleet: 100/1s; or clear', clearable(rate)),
+        flag(
+          '--rate-limit <rate>',
+          'most starts in any such span, across the fleet: 100/1s; or clear',
+          clearable(rate),
+        ),
         ...retentionOptions(),
         flag('--keep <what>', 'for both kinds').choices(['none', 'clear']).conflicts(['keepCompleted', 'keepFailed']),
       ],

@@ -8,7 +8,7 @@ if not ids then
   hasMore = #ids == args.count
   if not hasMore then
     ids[#ids + 1] = readSchedule(args.id, { 'lastTaskId' }).lastTaskId
-    moved = call('HGETALL', movedKey(args.id))
+    moved = call('ZRANGE', movedKey(args.id), '0', '-1', 'WITHSCORES')
   end
 end
 
