@@ -1,7 +1,7 @@
 import { createProducer } from 'drovermq';
 import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
 import { startProcess } from '../support/processes.js';
-import { useRedis } from '../support/redis.js';
+import { freePort, useRedis } from '../support/redis.js';
 import { EXPECTED } from './fixtures/use-everything.js';
 
 const redis = useRedis();
@@ -40,4 +40,11 @@ test('a producer reconnects under fake timers, and is not timed out by advancing
   await new Promise(process.nextTick);
   vi.advanceTimersByTime(3_600_000);
   expect(await producer.get(await enqueued)).toMatchObject({ state: 'waiting' });
+});
+
+test('a producer whose Redis is away gives up in real time', async () => {
+  const producer = createProducer({ redis: `redis://127.0.0.1:${await freePort()}`, logger: false, timeout: 200 });
+  onTestFinished(() => producer.close());
+  vi.useFakeTimers();
+  await expect(producer.enqueue('send', 1, { queue: 'mail' })).rejects.toMatchObject({ code: 'NOT_SENT' });
 });
