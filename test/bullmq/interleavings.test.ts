@@ -40,7 +40,7 @@ async function play(versions: Version[], steps: Step[]) {
   const [shard] = (await engine.queues.resolve(mail)).shards;
   const sweep = () => sweepShard(engine, shard, { period: 1000, grace: 0, offset: 0 });
 
-  const [added, completed, taken]: [string[], unknown[], string[]] = [[], [], []];
+  const [added, completed, taken]: [string[], string[], string[]] = [[], [], []];
   const newId = () => (added.push(`job-${added.length}`), added.at(-1)!);
   let isOpen = false;
   let endRun: ((how: string) => void) | undefined;
@@ -51,7 +51,7 @@ async function play(versions: Version[], steps: Step[]) {
       signal.throwIfAborted();
       if (how === 'fail') throw new PermanentError('broken');
       if (how === 'try again') throw new RetryError('not yet', { after: 0 });
-      completed.push(input);
+      completed.push(input as string);
     });
   let { worker } = await start();
   const loseLocks = () => Promise.all(taken.splice(0).map((id) => fleet.redis.client.del(`${queue.toKey(id)}:lock`)));

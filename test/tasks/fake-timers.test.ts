@@ -37,7 +37,7 @@ test('a producer reconnects under fake timers, and is not timed out by advancing
   await enqueue();
 
   const enqueued = enqueue();
-  await new Promise(process.nextTick);
+  await new Promise((resolve) => process.nextTick(resolve));
   vi.advanceTimersByTime(3_600_000);
   expect(await producer.get(await enqueued)).toMatchObject({ state: 'waiting' });
 });

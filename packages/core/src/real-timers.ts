@@ -36,22 +36,24 @@ export function nextTurn(callback: () => void): void {
   else void scheduler.yield().then(callback);
 }
 
+const ticker: { nextTick: (callback: () => void) => void } = process;
+
 /** `process.nextTick`. */
 export function nextTick(callback: () => void): void {
-  unwrap('nextTick', process.nextTick)(callback);
+  unwrap('nextTick', ticker.nextTick)(callback);
 }
 
 /** For a library's function that calls `process.nextTick` before it returns. */
 export function withRealTicks<Args extends unknown[], Value>(call: (...args: Args) => Value): (...args: Args) => Value {
   return (...args) => {
-    const installed = process.nextTick;
+    const installed = ticker.nextTick;
     const real = unwrap('nextTick', installed);
     if (real === installed) return call(...args);
-    process.nextTick = real;
+    ticker.nextTick = real;
     try {
       return call(...args);
     } finally {
-      process.nextTick = installed;
+      ticker.nextTick = installed;
     }
   };
 }

@@ -31,11 +31,10 @@ export async function addNextJob(queue: StockQueue, repeats: string, { id, opts 
   if (!opts.repeat) return;
   const repeat = { pattern: opts.repeat.cron, ...opts.repeat };
   // A custom strategy lives in the stock worker's code.
-  const giveUp = (err?: unknown) =>
-    void engine.logger.error(
-      { err, queue: backend.qualifiedName, schedulerId: repeats },
-      'a BullMQ job scheduler ends: its pattern is not cron',
-    );
+  const giveUp = (err?: unknown): undefined => {
+    const details = { err, queue: backend.qualifiedName, schedulerId: repeats };
+    engine.logger.error(details, 'a BullMQ job scheduler ends: its pattern is not cron');
+  };
   if (!repeat.pattern === !repeat.every) return giveUp();
   const repeatStrategy = (after: number, options: RepeatOptions) => {
     try {
