@@ -116,7 +116,7 @@ describe('without one', () => {
   test.each(['ours', 'stock'])('it ends, though %s arrive faster than it reads', async (whose) => {
     const { admin, producer } = openFleet(redis.options);
     const stock = await adopt(admin);
-    const add = (count: number) =>
+    const add = (count: number): Promise<unknown> =>
       whose === 'ours'
         ? producer.enqueueMany('job', numbered(count), { queue: 'legacy' })
         : stock.addBulk(numbered(count).map((data) => ({ name: 'job', data })));
