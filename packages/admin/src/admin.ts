@@ -1,6 +1,7 @@
 import { checkOptions, CLIENT_OPTIONS, Connection, toClientSettings, toMillis } from '@drover/core';
 import { Engine, OutboxRelay } from '@drover/engine';
 import { pingPrimary, readServerFacts, readTime } from '@drover/engine/admin';
+import { findOutdatedSchedules } from '@drover/engine/schedules';
 import { createBlobs } from '@drover/engine/blobs';
 import { createProducerOn } from '@drover/producer';
 import { SingletonDirectory, toLockTargets } from '@drover/singleton';
@@ -47,6 +48,7 @@ export function createAdmin(options: AdminOptions = {}): Admin {
       examine(
         () => readServerFacts(engine),
         () => queues.list(),
+        () => findOutdatedSchedules(engine),
       ),
     async close() {
       await producer.close();

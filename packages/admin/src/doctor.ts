@@ -1,6 +1,7 @@
 import { DroverError, formatDuration } from '@drover/core';
 import type { ServerFacts } from '@drover/engine/admin';
-import type { QueueReport } from './api-queues.js';
+import type { OutdatedSchedule } from '@drover/engine/schedules';
+import type { QueueReport, QueueWarning } from './api-queues.js';
 import type { Finding } from './api.js';
 
 const MAX_SKEW = 2000;
@@ -8,7 +9,16 @@ const MAX_OVERDUE = 10_000;
 const MEMORY_WARNING = 0.8;
 const MEMORY_PROBLEM = 0.95;
 const AT_THE_HOST = "in your host's console or parameter group, or in redis.conf if you run Redis yourself.";
+const START_A_WORKER = 'Start a worker that has those tasks, or cancel them with `drover task cancel`.';
+const REMEDIES: Record<QueueWarning['type'], string> = {
+  'no-node': START_A_WORKER,
+  'no-handler': START_A_WORKER,
+  'no-version': 'Deploy that version beside the newer ones until its runs have ended. It is needed to undo them too.',
+  'pool-down': "The worker's log has the whole error. Mend the module or its host: the pool keeps trying by itself.",
+};
 
+/** The first of the stored schedules that would be refused today, and how many there are. */
+type Outdated = { items: OutdatedSchedule[]; total: number };
 type Verdict = Omit<Finding, 'check'>;
 
 const ok = (message: string): Verdict => ({ status: 'ok', message });
@@ -18,12 +28,13 @@ const problem = (message: string, advice: string): Verdict => ({ status: 'proble
 export async function examine(
   readServers: () => Promise<ServerFacts[]>,
   readQueues: () => Promise<QueueReport[]>,
+  readOutdated: () => Promise<Outdated>,
 ): Promise<Finding[]> {
   const findings: Finding[] = [];
   try {
     const servers = await readServers();
     findings.push(...servers.flatMap((server) => examineServer(server, servers.length > 1)));
-    findings.push(...examineQueues(await readQueues()));
+    findings.push(...examineQueues(await readQueues()), ...examineOutdated(await readOutdated()));
   } catch (error) {
     // Anything else is a fault of ours, and no finding about Redis.
     if (!(error instanceof DroverError)) throw error;
@@ -95,9 +106,7 @@ function clock({ skew }: ServerFacts): Verdict {
 
 function examineQueues(queues: QueueReport[]): Finding[] {
   const unserved = queues.flatMap(({ name, warnings }) =>
-    warnings.map(({ message }) =>
-      problem(`${name}: ${message}`, 'Start a worker that has those tasks, or cancel them with `drover task cancel`.'),
-    ),
+    warnings.map(({ type, message }) => problem(`${name}: ${message}`, REMEDIES[type])),
   );
   const overdue = queues
     .filter(({ scheduleOverdue = 0 }) => scheduleOverdue > MAX_OVERDUE)
@@ -113,4 +122,15 @@ function examineQueues(queues: QueueReport[]): Finding[] {
     ...report('queues', unserved, 'Every waiting task has a worker.'),
     ...report('schedules', overdue, 'No schedule is overdue.'),
   ];
+}
+
+function examineOutdated({ items, total }: Outdated): Finding[] {
+  const advice =
+    'It goes on as it ran. Register it again with what you mean; if it has no name and its cron or zone changes, dequeue this one.';
+  const messages = items.map(({ id, queue, name, task, reason }) => {
+    const subject = name ? `Schedule "${name}"` : `A schedule of task "${task}"`;
+    return `${queue}: ${subject} (${id}) is outdated: ${reason}`;
+  });
+  if (total > items.length) messages.push(`${total - items.length} more schedules are outdated.`);
+  return messages.map((message) => ({ check: 'schedules', ...warning(message, advice) }));
 }

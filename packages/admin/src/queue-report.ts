@@ -1,11 +1,12 @@
 import { DEFAULT_SETTINGS, readSettings, type Engine, type NodeRecord, type StoredQueue } from '@drover/engine';
 import { countQueue, sampleQueue } from '@drover/engine/admin';
 import { ScheduleStore } from '@drover/engine/schedules';
-import type { QueueReport, QueueWarning } from './api-queues.js';
+import type { QueueReport } from './api-queues.js';
 import { LIMITS } from './overrides.js';
+import { warningsOf } from './queue-warnings.js';
 
 export async function reportQueue(engine: Engine, queue: StoredQueue, fleet: NodeRecord[]): Promise<QueueReport> {
-  const [figures, { waitingNames, oldestWaitingAge }, { code, operator }, [schedules]] = await Promise.all([
+  const [figures, sample, { code, operator }, [schedules]] = await Promise.all([
     countQueue(engine, queue),
     sampleQueue(engine, queue),
     readSettings(engine, queue),
@@ -32,20 +33,17 @@ export async function reportQueue(engine: Engine, queue: StoredQueue, fleet: Nod
     shards: queue.shards.length,
     counts: figures.counts,
     totals: figures.totals,
-    oldestWaitingAge,
+    oldestWaitingAge: sample.oldestWaitingAge,
     schedules: schedules?.total ?? 0,
     scheduleOverdue: schedules?.lateness || undefined,
     nodes: serving.map(({ node: { id, name }, part: { running, runs, runTime, waitTime } }) => {
       return { id, name, running, runs, runTime, waitTime };
     }),
     tasks,
-    warnings: figures.counts.waiting === 0 ? [] : warningsOf(serving.length, waitingNames, tasks),
+    warnings: warningsOf(
+      queue.name,
+      serving.map(({ node }) => node),
+      figures.counts.waiting > 0 ? sample : undefined,
+    ),
   };
-}
-
-function warningsOf(nodes: number, waiting: string[], served: string[]): QueueWarning[] {
-  if (nodes === 0) return [{ type: 'no-node', message: 'Tasks are waiting, and no live node serves this queue.' }];
-  const tasks = waiting.filter((name) => !served.includes(name)).sort();
-  if (tasks.length === 0) return [];
-  return [{ type: 'no-handler', message: `Tasks are waiting that no live node can run: ${tasks.join(', ')}.`, tasks }];
 }

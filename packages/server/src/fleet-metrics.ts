@@ -4,12 +4,15 @@ import { Registry } from 'prom-client';
 
 const seconds = (millis = 0) => millis / 1000;
 
+/** Other nodes may stand in for a pool that is down. If none does, another warning says so. */
+const isUnserved = ({ warnings }: QueueReport) => warnings.some(({ type }) => type !== 'pool-down');
+
 const QUEUE_GAUGES: [name: string, help: string, read: (queue: QueueReport) => number | undefined][] = [
   ['oldest_waiting_seconds', 'How long the oldest ready task has waited', (queue) => seconds(queue.oldestWaitingAge)],
   ['paused', '1 if paused, or its concurrency is 0', (queue) => Number(queue.paused || queue.concurrency === 0)],
   ['concurrency_limit', 'Its fleet-wide concurrency, if it has one', (queue) => queue.concurrency],
   ['nodes', 'Live nodes that serve it', (queue) => queue.nodes.length],
-  ['unserved', '1 if tasks wait that no live node has a handler for', (queue) => Number(queue.warnings.length > 0)],
+  ['unserved', '1 if tasks wait that no live node has a handler for', (queue) => Number(isUnserved(queue))],
   ['schedules', 'Its schedules', (queue) => queue.schedules],
   ['schedule_overdue_seconds', 'How late its most overdue schedule is', (queue) => seconds(queue.scheduleOverdue)],
 ];
@@ -43,6 +46,18 @@ function reportQueues(registry: Registry, queues: QueueReport[]): void {
     });
     reportGauge(registry, { name: `drover_queue_${name}`, help, labelNames: ['queue'] }, () => readings);
   }
+  const unservedVersion = {
+    name: 'drover_queue_unserved_version',
+    help: '1 for each version of a workflow whose runs wait and that no live node has',
+    labelNames: ['queue', 'task', 'version'],
+  };
+  reportGauge(registry, unservedVersion, () =>
+    queues.flatMap(({ name: queue, warnings }) =>
+      warnings.flatMap(({ versions = [] }) =>
+        versions.map(({ task, version }) => ({ labels: { queue, task, version: String(version) }, value: 1 })),
+      ),
+    ),
+  );
   const finished = counter(registry, {
     name: 'drover_queue_finished_total',
     help: 'Tasks that have ended since the queue was created',

@@ -16,10 +16,12 @@ export interface QueueSample {
   oldestWaitingAge?: number;
   /** The names of some of the ready tasks. */
   waitingNames: string[];
+  /** The versions that the workflow runs among them started on. */
+  waitingVersions: { task: string; version: number }[];
 }
 
 const count = adminScript<QueueFigures>('count');
-const sample = adminScript<{ oldest?: number; names: string[] }>('sample');
+const sample = adminScript<{ oldest?: number; names: string[]; versions: QueueSample['waitingVersions'] }>('sample');
 
 export async function countQueue(engine: Engine, { shards }: StoredQueue): Promise<QueueFigures> {
   const parts = await Promise.all(shards.map((shard) => engine.run(count, shard, {})));
@@ -37,8 +39,10 @@ export async function countQueue(engine: Engine, { shards }: StoredQueue): Promi
 export async function sampleQueue(engine: Engine, { shards }: StoredQueue): Promise<QueueSample> {
   const parts = await Promise.all(shards.map((shard) => engine.run(sample, shard, {})));
   const ages = parts.flatMap(({ oldest }) => oldest ?? []);
+  const versions = new Map(parts.flatMap((part) => part.versions.map((run) => [`${run.version} ${run.task}`, run])));
   return {
     oldestWaitingAge: ages.length > 0 ? Math.max(...ages) : undefined,
     waitingNames: [...new Set(parts.flatMap(({ names }) => names))],
+    waitingVersions: [...versions.values()],
   };
 }
