@@ -40,7 +40,7 @@ test('the documented rules are enough', async () => {
   await worker.start();
 
   await producer.result(await producer.enqueue(flow));
-  expect(await producer.result(await producer.enqueueIn(5, busy, 1, { unique: { key: 'u' } }))).toBe('content');
+  expect(await producer.result(await producer.enqueueIn(5, busy, 1, { unique: { key: 'tenant' } }))).toBe('content');
   const hanging = await producer.enqueue(obey, { hang: true });
   await expect.poll(() => producer.get(hanging)).toMatchObject({ state: 'running' });
   await producer.dequeue(hanging);

@@ -8,10 +8,12 @@ import { closeAfterTest } from './stock.js';
 
 test('on Redis Cluster, a pause, a flow and a repeatable of BullMQ 5 all go on', async () => {
   const cluster = await startCluster({ primaries: 2, withReplicas: false });
-  onTestFinished(() => cluster.close());
+  onTestFinished(async () => {
+    await cluster.close();
+  });
   const client = new Cluster(cluster.redis.cluster);
   onTestFinished(() => client.disconnect());
-  const stock = { connection: client as ConnectionOptions, prefix: '{bull}' };
+  const stock = { connection: client as unknown as ConnectionOptions, prefix: '{bull}' };
   const [queue, flows] = [closeAfterTest(new Queue('legacy', stock)), closeAfterTest(new FlowProducer(stock))];
   const options = { redis: cluster.redis, logger: false } as const;
   const admin = closeAfterTest(createAdmin(options));

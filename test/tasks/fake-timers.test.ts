@@ -33,7 +33,7 @@ test('a producer reconnects under fake timers, and is not timed out by advancing
   const enqueue = () => producer.enqueue('send', 1, { queue: 'mail' });
   vi.useFakeTimers();
   await enqueue();
-  await redis.client.client('KILL', 'TYPE', 'normal');
+  await redis.client.call('CLIENT', 'KILL', 'TYPE', 'normal');
   await enqueue();
 
   const enqueued = enqueue();
