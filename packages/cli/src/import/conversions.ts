@@ -1,4 +1,4 @@
-import { isExact, parseExactJson } from '@drover/admin/json';
+import { isExact, parseExactJson, whyInexact } from '@drover/admin/json';
 import { clip, DroverError, parseIsoMoment } from '@drover/core';
 
 /** `unsure` is for a file with semicolons, which is how places with a decimal comma save CSV. */
@@ -45,7 +45,7 @@ function toNumber(text: string, decimal: DecimalMark): number {
   if (decimal === 'unsure' && MAY_BE_THOUSANDS.test(numeral)) {
     throw refuse(text, 'could have a decimal point or a thousands separator. If it is the first, pass --decimal point');
   }
-  if (!isExact(numeral)) throw refuse(text, 'is too large to keep exactly as a number. Leave it as text');
+  if (!isExact(numeral)) throw refuse(text, `${whyInexact(numeral)} as a number. Leave it as text`);
   return Number(numeral);
 }
 
