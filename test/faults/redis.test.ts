@@ -88,6 +88,16 @@ test("a scheduler's /readyz stays at 503 while a demoted Redis lets it connect a
   await expect.poll(() => readiness(scheduler)).toBe(200);
 });
 
+test('a producer with replicas takes a demoted Redis for an outage, not for one that lacks WAIT', async () => {
+  const { server, ...clients } = await start();
+  const careful = clients.producer({ replicas: 1, timeout: '3s', logger: false });
+  // It knows the queue from here on, so its trial of WAIT is the first thing that the replica refuses.
+  await careful.get(await clients.producer().enqueue(echo, 'before'));
+  await whileDemoted(server, async () => {
+    await expect(careful.enqueue(echo, 'refused')).rejects.toMatchObject({ code: 'NOT_SENT' });
+  });
+});
+
 test('Redis back empty: queues, limits, nodes and declared schedules return unaided', async () => {
   const { server, ...clients } = await start();
   const queue = defineQueue({ name: 'wide', shards: 2, concurrency: 4 });

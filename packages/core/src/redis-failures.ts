@@ -4,7 +4,8 @@ import { messageOf } from './error-record.js';
 import { DroverError } from './errors.js';
 
 /** Replies which say that the command was not run, and that it may work in a moment. */
-const TRY_AGAIN = /\b(LOADING|READONLY|TRYAGAIN|CLUSTERDOWN|MASTERDOWN|BUSY|UNBLOCKED|NOREPLICAS|MOVED|ASK)\b/;
+const TRY_AGAIN =
+  /\b(LOADING|READONLY|TRYAGAIN|CLUSTERDOWN|MASTERDOWN|BUSY|UNBLOCKED|NOREPLICAS|MOVED|ASK)\b|WAIT cannot be used with replica/;
 /** The last is how a cluster client gives up on a command that one node after another has turned down. */
 const NOT_RUN = /Stream isn't writeable|Cluster isn't ready|No connection to the primary|Last error: \S+: [A-Z]{3,} /;
 /** What ioredis says of a command whose connection ended, or never opened. It says nothing of why. */
