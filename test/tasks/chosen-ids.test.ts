@@ -1,6 +1,7 @@
 import { defineQueue, defineTask, defineWorkflow } from 'drovermq';
 import { describe, expect, it } from 'vitest';
 import { openFleet } from '../admin/fleet.js';
+import { openServer } from '../admin/http.js';
 import { reaches, useFleet } from '../support/fleet.js';
 
 const fleet = useFleet();
@@ -74,7 +75,23 @@ it("accepts any id from newId for a keyed task on a sharded queue, and keeps eac
   expect(ran).toEqual(range(5).map((key) => range(8).map((turn) => turn * 5 + key)));
 });
 
-it.each([{ attempts: 3 }, { backoff: '1s' }, { timeout: '1m' }])('refuses %j for a workflow', async (options) => {
+it('accepts such ids over HTTP, with or without the key, and with a burst', async () => {
+  const { producer, work } = openFleet(redis.options);
+  const { call } = openServer({ ...redis.options, requireToken: false });
+  const queue = defineQueue({ name: 'wide', shards: 8 });
+  const task = defineTask({ name: 'task', queue, key: { of: (n: number) => n }, run: (n: number) => n });
+  await work({ tasks: [task] });
+  const results = range(18).map(async (n) => {
+    const id = producer.newId(task);
+    const options = [{}, { key: n, unique: { key: `${n}:once` } }, { debounce: { key: `burst ${n}`, wait: 1 } }][n % 3];
+    const sent = await call('POST tasks', { body: { task: 'task', queue: 'wide', input: n, id, ...options } });
+    expect(sent.body).toEqual({ id });
+    return (await call(`GET tasks/${id}/result`)).body.result;
+  });
+  expect(await Promise.all(results)).toEqual(range(18));
+});
+
+it.each([{ attempts: 3 }, { timeout: '1m' }])('refuses %j for a workflow', async (options) => {
   const workflow = defineWorkflow({ name: 'flow', steps: (w) => [w.step('one', () => {})] });
   await expect(openFleet(redis.options).producer.enqueue(workflow, undefined, options)).rejects.toThrow(/on the steps/);
 });

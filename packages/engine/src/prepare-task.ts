@@ -75,7 +75,7 @@ export function queueOf(ref: AnyTask | string, chosen: QueueRef | undefined): Qu
 }
 
 function checkWorkflowOptions(workflow: string, options: EnqueueOptions): void {
-  const option = (['attempts', 'backoff', 'timeout'] as const).find((name) => options[name] !== undefined);
+  const option = (['attempts', 'timeout'] as const).find((name) => options[name] !== undefined);
   if (!option) return;
   const message = `"${workflow}" is a workflow, and a run has no ${option} of its own. Set it on the steps.`;
   throw new DroverError('INVALID_ARGUMENT', message);
