@@ -30,7 +30,7 @@ export * from './producer.js';
 export * from './queue-definition.js';
 export { faultOf, type Period } from './recurrence.js';
 export * from './redis-client.js';
-export { ConnectionLost, isCrossSlot, isRefused } from './redis-failures.js';
+export { ConnectionLost, isCrossSlot, isRefused, isReply } from './redis-failures.js';
 export * from './redis-target.js';
 export * from './routine.js';
 export * from './schedule-definition.js';

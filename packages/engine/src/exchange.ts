@@ -1,4 +1,5 @@
-import { isUnanswered, pause, type ErrorRecord, type KeyLimits } from '@drover/core';
+import { hasCode, isUnanswered, pause, type ErrorRecord, type KeyLimits } from '@drover/core';
+import { bytesIn } from './call-size.js';
 import { toClaims, type Claim } from './claim.js';
 import type { Engine } from './engine.js';
 import type { Shard } from './layout.js';
@@ -121,6 +122,7 @@ export class ShardExchange {
       try {
         return await this.engine.run(exchange, this.shard, args);
       } catch (error) {
+        if (hasCode(error, 'TOO_LARGE')) throw error;
         if (failures === 0) onStalled();
         args.offer = undefined;
         if (this.engine.connection.isClosed || (!isUnanswered(error) && ++refusals === MAX_REFUSALS)) throw error;
@@ -128,6 +130,11 @@ export class ShardExchange {
       }
     }
   }
+}
+
+/** No less than it takes in a call. */
+export function settlementBytes({ claim, outcome }: Settlement): number {
+  return bytesIn(outcome.type === 'completed' ? outcome.result : outcome) + 3 * claim.jobId.length + 100;
 }
 
 function toChanges(flat: (number | Applied)[]): Map<number, Applied> | undefined {

@@ -1,3 +1,4 @@
+export * from './call-size.js';
 export * from './claim.js';
 export * from './end-watcher.js';
 export * from './engine.js';
@@ -22,6 +23,7 @@ export * from './sweep.js';
 export * from './task-control.js';
 export * from './task-reader.js';
 export * from './task-writer.js';
+export * from './trim.js';
 export * from './work-listener.js';
 
 /** BullMQ's own code takes long to load, and is needed only for other clients' jobs. */

@@ -5,7 +5,7 @@ import { SLOTS } from './layout.js';
 /** `shard` is the shard's own prefix. */
 export type Notice =
   | { type: 'ended'; shard: string; jobId: string; state: FinalState; result?: string; error?: ErrorRecord }
-  | { type: 'cancel' | 'message' | 'moved'; shard: string; jobId: string }
+  | { type: 'boxed' | 'cancel' | 'message' | 'moved'; shard: string; jobId: string }
   | { type: 'limit' | 'schedule' };
 
 export interface MailListener {

@@ -14,7 +14,7 @@ export type OutboxEntry =
   | ({ type: 'call'; trace?: TraceCarrier } & Caller & ChildCall)
   | ({ type: 'cancel-call' } & Call)
   | { type: 'cancel-moved'; jobId: string; shard: number }
-  | { type: 'child-end'; to: string; message: InboxContent }
+  | { type: 'child-end'; to: string; message: Extract<InboxContent, { type: 'child' }> }
   | {
       type: 'failure';
       handler: { name: string; queue: QueueRef };
@@ -98,7 +98,7 @@ export class OutboxRelay {
         return cancelTask(this.engine, { shard: shards[entry.shard] ?? shard, jobId: entry.jobId });
       }
       case 'child-end':
-        return this.deliver(entry.to, entry.message);
+        return this.deliverEnd(entry.to, entry.message);
       case 'failure':
         return this.reportFailure(shard, entry);
       case 'stock-finish': {
@@ -126,12 +126,22 @@ export class OutboxRelay {
 
   /** A child that can never be added has ended too, and its parent must hear of it. */
   private async failCall(entry: Call, error: unknown): Promise<void> {
-    if (!hasCode(error, 'INCOMPATIBLE', 'INVALID_ARGUMENT')) throw error;
+    if (!hasCode(error, 'INCOMPATIBLE', 'INVALID_ARGUMENT', 'TOO_LARGE')) throw error;
     await this.endCall(entry, '', { state: 'failed', error: toErrorRecord(error) });
   }
 
   private endCall({ parent, call }: Call, id: string, end: ChildEnd): Promise<void> {
     return this.deliver(parent.id, { type: 'child', call, id, ...end });
+  }
+
+  /** A result that Redis took from the child can be too large for it inside a message. */
+  private async deliverEnd(to: string, end: Extract<InboxContent, { type: 'child' }>): Promise<void> {
+    try {
+      await this.deliver(to, end);
+    } catch (error) {
+      if (!hasCode(error, 'TOO_LARGE')) throw error;
+      await this.deliver(to, { type: 'child', call: end.call, id: end.id, state: 'failed', error: toErrorRecord(error) });
+    }
   }
 
   private async deliver(to: string, message: InboxContent): Promise<void> {
@@ -152,7 +162,12 @@ export class OutboxRelay {
       error,
     };
     const { jobId: id } = await this.derivedAddress(handler.queue, `failure ${failure.id} ${at}`);
-    await this.writer.add(handler.queue, { id, name: handler.name, data: encodeFailure(failure) });
+    const add = (report: TaskFailure) =>
+      this.writer.add(handler.queue, { id, name: handler.name, data: encodeFailure(report) });
+    await add(failure).catch((refusal: unknown) => {
+      if (!hasCode(refusal, 'TOO_LARGE')) throw refusal;
+      return add({ ...failure, input: undefined });
+    });
   }
 
   private childAddress({ parent, call, queue, key }: Call): Promise<{ shard: Shard; jobId: string }> {

@@ -58,19 +58,24 @@ export class RunStore {
   }
 
   async readJournal(): Promise<Map<string, string>> {
-    const entries = new Map<string, string>();
-    let cursor = '0';
-    do {
-      const [next, flat] = (await this.read({ part: 'journal', cursor })) as [string, string[]];
-      for (const [field, value] of pairs<string>(flat)) entries.set(field.slice(JOURNAL_FIELD.length), value);
-      cursor = next;
-    } while (cursor !== '0');
-    return entries;
+    const fields = await this.readPages<string>('journal');
+    return new Map(fields.map(([field, value]) => [field.slice(JOURNAL_FIELD.length), value]));
   }
 
   async readInbox(): Promise<InboxMessage[]> {
-    const flat = (await this.read({ part: 'inbox' })) as (number | string)[];
-    return pairs<number, string>(flat).map(([sequence, json]) => ({ ...(JSON.parse(json) as InboxContent), sequence }));
+    const messages = await this.readPages<number>('inbox');
+    return messages.map(([sequence, json]) => ({ ...(JSON.parse(json) as InboxContent), sequence }));
+  }
+
+  private async readPages<Name>(part: 'journal' | 'inbox'): Promise<[Name, string][]> {
+    const entries: [Name, string][] = [];
+    let cursor = '0';
+    do {
+      const [next, flat] = (await this.read({ part, cursor })) as [string, (Name | string)[]];
+      for (const entry of pairs<Name, string>(flat)) entries.push(entry);
+      cursor = next;
+    } while (cursor !== '0');
+    return entries;
   }
 
   private async read(args: object): Promise<unknown> {

@@ -1,4 +1,5 @@
 import { nextTurn, deferred, isUnanswered, pause, type Deferred } from '@drover/core';
+import { bytesIn, countThatFit } from './call-size.js';
 import type { Claim } from './claim.js';
 import type { Engine } from './engine.js';
 import type { Shard } from './layout.js';
@@ -65,7 +66,14 @@ export class RunWriter {
     const ready = [...this.pending].filter(([claim]) => !this.inFlight.has(claim));
     const halve = this.calls === 0 && ready.length >= SPLIT_FROM;
     const size = Math.min(MAX_RUNS_PER_CALL, halve ? Math.ceil(ready.length / 2) : Infinity);
-    while (ready.length > 0 && this.calls < MAX_CALLS) void this.sendEntries(ready.splice(0, size));
+    while (ready.length > 0 && this.calls < MAX_CALLS) {
+      const fitting = countThatFit(
+        ready,
+        size,
+        ([claim, entry]) => bytesIn(entry.write) + 3 * claim.jobId.length + 100,
+      );
+      void this.sendEntries(ready.splice(0, fitting));
+    }
   }
 
   private async sendEntries(entries: [Claim, Entry][]): Promise<void> {

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { posix } from 'node:path';
 import { BrokenInstallation, Packr, primaryOf, type RedisClient } from '@drover/core';
 import slotOf from 'cluster-key-slot';
+import { isLarge, sendLarge } from './call-size.js';
 import { luaFiles } from './lua.embedded.js';
 import { checkWaitIsAllowed, countReplicas, lastWait, type Wait } from './replication.js';
 
@@ -69,8 +70,15 @@ export class Script<Reply> {
   private async evaluate(server: Redis, prefixes: Prefixes, args: object, onSend?: () => void): Promise<Reply> {
     const { base, own, queueTag = '', isAdopted } = prefixes;
     const { source, sha } = this.compile();
-    const values = [2, base, own, packr.pack(args), queueTag];
+    const packed = packr.pack(args);
+    const values = [2, base, own, packed, queueTag];
     if (isAdopted) values.push('adopted');
+    if (isLarge(packed.length)) {
+      // With its source, since NOSCRIPT would have it sent twice.
+      const send = () => (onSend?.(), server.callBuffer('eval', source, ...values));
+      const call = { args, bytes: packed.length, absentKey: base };
+      return packr.unpack((await sendLarge(server, call, send)) as Buffer) as Reply;
+    }
     let reply;
     try {
       onSend?.();

@@ -13,9 +13,17 @@ export interface StoredOptions {
   trace?: TraceCarrier;
 }
 
+/** How many of its queue's finished jobs a stock job leaves, and for how many milliseconds. */
+export interface RemovalRule {
+  count?: number;
+  age?: number;
+}
+
 export interface ReadOptions extends StoredOptions {
   /** Whether a stock job's `removeOnComplete` and `removeOnFail` keep none. */
   discard?: { completed: boolean; failed: boolean };
+  /** What they say otherwise. */
+  removal?: { completed?: RemovalRule; failed?: RemovalRule };
   /** A stock job's delay. Ours have their due time in a field. */
   delay?: number;
 }
@@ -56,12 +64,22 @@ export function readOptions(json: string, isStockJob: boolean): ReadOptions {
     attempts: options.attempts ?? 1,
     backoff: stockBackoff(backoff),
     discard: { completed: keepsNone(removeOnComplete), failed: keepsNone(removeOnFail) },
+    removal: { completed: toRemovalRule(removeOnComplete), failed: toRemovalRule(removeOnFail) },
     delay: Number(delay) || 0,
   };
 }
 
 function keepsNone(keep: unknown): boolean {
   return keep === true || keep === 0 || (keep as { count?: number } | null)?.count === 0;
+}
+
+function toRemovalRule(keep: unknown): RemovalRule | undefined {
+  const { count = 0, age = -1 } = typeof keep === 'number' ? { count: keep } : ({ ...(keep as object) } as RemovalRule);
+  const rule = {
+    count: count > 0 ? Math.floor(count) : undefined,
+    age: age !== null && age >= 0 ? age * 1000 : undefined,
+  };
+  return rule.count === undefined && rule.age === undefined ? undefined : rule;
 }
 
 /** A custom strategy lives in the stock worker's code, so the task's definition stands in for it. */

@@ -13,6 +13,7 @@ import { script } from './script.js';
 const adopt = script('adopt');
 /** For those who await a result to follow its task, which may end before they have. */
 const TIME_TO_FOLLOW = 60_000;
+const knows = script<boolean>('knows');
 
 export async function copyToShard(
   engine: Engine,
@@ -45,17 +46,17 @@ export async function copyToShard(
   });
 }
 
+/** Whether the shard has the task, or its outcome. */
+export function knowsTask(engine: Engine, { shard, jobId }: TaskAddress): Promise<boolean> {
+  return engine.run(knows, shard, { id: jobId });
+}
+
 /** Where the task with this id is: where its id says, unless it has been moved. */
 export async function findTask(engine: Engine, id: string): Promise<TaskAddress | undefined> {
   const home = await engine.queues.locate(id);
   if (!home || home.shard.count === 1) return home;
   const { jobId } = home;
-  const holds = async ({ base, own }: Shard) => {
-    const fields = await engine.connection.send((client) =>
-      Promise.all([client.exists(base + jobId), client.exists(`${own}outcome:${jobId}`)]),
-    );
-    return fields.includes(1);
-  };
+  const holds = (shard: Shard) => knowsTask(engine, { shard, jobId });
   if (await holds(home.shard)) return home;
   const { shards } = await engine.queues.resolve(home.shard.queue);
   const found = await Promise.all(shards.map(holds));

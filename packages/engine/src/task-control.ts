@@ -4,7 +4,7 @@ import type { Engine } from './engine.js';
 import type { TaskAddress } from './layout.js';
 import { script } from './script.js';
 
-export type Delivery = 'delivered' | 'finished' | 'not-found' | 'full';
+export type Delivery = 'delivered' | 'finished' | 'not-found' | 'full' | { otherTask: string };
 
 const cancel = script<[DequeueOutcome, boolean]>('cancel');
 const deliver = script<Delivery>('deliver');
@@ -27,7 +27,8 @@ export function deliverMessage(
   engine: Engine,
   { shard, jobId }: TaskAddress,
   message: InboxContent,
+  task?: string,
 ): Promise<Delivery> {
   const once = message.type === 'signal' && { messageId: randomUUID(), limit: MAX_UNREAD_SIGNALS };
-  return engine.run(deliver, shard, { id: jobId, message: JSON.stringify(message), ...once });
+  return engine.run(deliver, shard, { id: jobId, message: JSON.stringify(message), task, ...once });
 }

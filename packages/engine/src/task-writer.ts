@@ -1,22 +1,30 @@
-import { nextTick, nextTurn } from '@drover/core';
+import { performance } from 'node:perf_hooks';
 import {
+  ConnectionLost,
   DroverError,
   hasCode,
   isUnanswered,
   newBatchTag,
+  nextTick,
+  nextTurn,
   queueName,
   randomId,
   withDetails,
   type QueueRef,
+  type RedisClient,
 } from '@drover/core';
+import { Backlog } from './backlog.js';
+import { bytesIn, MAX_CALL_BYTES } from './call-size.js';
 import type { Engine } from './engine.js';
 import type { Shard, StoredQueue } from './layout.js';
 import { requiredShard, toStoreArguments, type NewTask } from './new-task.js';
 import { script, type Script } from './script.js';
+import { SendWindow } from './send-window.js';
 import { Turnstile } from './turnstile.js';
 
 interface Pending {
   task: NewTask;
+  bytes: number;
   deadline: number;
   chain: Chain | undefined;
   resolve: (id: string) => void;
@@ -45,11 +53,9 @@ const addTasksEvenIfFull = script<AddReply>('add', 'allow-oom');
 const forgetReceipts = script('forget-receipts');
 
 const MAX_BATCH_TASKS = 500;
-const MAX_BATCH_BYTES = 2 * 1024 * 1024;
 /** From this size a lone batch goes as two halves, so that Node prepares one while Redis runs the other. */
 const SPLIT_FROM = 32;
-/** What may wait in memory while Redis is unreachable. */
-const MAX_WAITING_BYTES = 128 * 1024 * 1024;
+/** What a task takes in memory, or in a call, beside its fields. */
 const BYTES_PER_TASK = 1024;
 
 /** Turns the adds of one event-loop turn into one call for each shard. */
@@ -65,7 +71,8 @@ export class TaskWriter {
   private readonly turnstile = new Turnstile();
   private readonly script: Script<AddReply>;
   private readonly replicas: number;
-  private waitingBytes = 0;
+  private readonly backlog: Backlog;
+  private readonly windows = new Map<Shard, SendWindow>();
   private batches = 0;
   private turn = Math.floor(Math.random() * 256);
 
@@ -74,6 +81,7 @@ export class TaskWriter {
     { replicas = 0, evenIfFull = false }: TaskWriterOptions = {},
   ) {
     this.replicas = replicas;
+    this.backlog = new Backlog(engine.connection);
     this.script = evenIfFull ? addTasksEvenIfFull : addTasks;
   }
 
@@ -81,16 +89,16 @@ export class TaskWriter {
   add(ref: QueueRef, task: NewTask, chain?: Chain): Promise<string> {
     return new Promise((resolve, reject) => {
       const { connection, queues } = this.engine;
-      if (this.waitingBytes > MAX_WAITING_BYTES && connection.isDown) {
-        throw new DroverError(
-          'NOT_SENT',
-          'Redis is unreachable, and too many tasks are already waiting for it. Nothing was written, so it is safe to try again.',
-        );
+      const bytes = bytesIn(task) + BYTES_PER_TASK;
+      const pending = { task, bytes, deadline: performance.now() + connection.timeout, chain, resolve, reject };
+      this.backlog.add(bytes);
+      try {
+        const queue = !this.registrations.has(queueName(ref)) && queues.known(ref);
+        if (queue) this.buffer(queue, pending);
+        else this.bufferOnceRegistered(ref, pending);
+      } catch (error) {
+        this.refuse(pending, error);
       }
-      const pending = { task, deadline: performance.now() + connection.timeout, chain, resolve, reject };
-      const queue = !this.registrations.has(queueName(ref)) && queues.known(ref);
-      if (queue) this.buffer(queue, pending);
-      else this.bufferOnceRegistered(ref, pending);
     });
   }
 
@@ -107,19 +115,22 @@ export class TaskWriter {
   }
 
   private bufferOnceRegistered(ref: QueueRef, pending: Pending): void {
-    this.waitingBytes += sizeOf(pending);
     const name = queueName(ref);
     const registered = this.register(ref, pending.deadline);
     // It must not overtake a task that is still waiting for its answer.
     const registration = Promise.allSettled([registered, this.registrations.get(name)])
       .then(() => registered)
       .then((queue) => this.buffer(queue, pending))
-      .catch(pending.reject)
+      .catch((error: unknown) => this.refuse(pending, error))
       .finally(() => {
-        this.waitingBytes -= sizeOf(pending);
         if (this.registrations.get(name) === registration) this.registrations.delete(name);
       });
     this.registrations.set(name, registration);
+  }
+
+  private refuse(pending: Pending, error: unknown): void {
+    this.backlog.remove(pending.bytes);
+    pending.reject(error);
   }
 
   private async register(ref: QueueRef, deadline: number): Promise<StoredQueue> {
@@ -145,7 +156,6 @@ export class TaskWriter {
     // Unbound tasks share a shard for as long as they share a call.
     if (!buffered) this.buffers.set(shard, [pending]);
     else if (buffered.push(pending) % MAX_BATCH_TASKS === 0) this.turn++;
-    this.waitingBytes += sizeOf(pending);
   }
 
   private flush(): void {
@@ -167,11 +177,12 @@ export class TaskWriter {
 
   private async send(shard: Shard, batch: Pending[]): Promise<void> {
     const tag = newBatchTag();
+    const bytes = batch.reduce((sum, pending) => sum + pending.bytes, 0);
     const ids = batch.map(({ task }) => task.id ?? randomId(shard.idSuffix, tag));
     try {
       const tasks: unknown[] = [];
       batch.forEach(({ task }, index) => tasks.push(ids[index], ...toStoreArguments(task)));
-      const { duplicates, fresh } = await this.write(shard, tag, tasks, batch[0] as Pending);
+      const { duplicates, fresh } = await this.write(shard, tag, tasks, { ...(batch[0] as Pending), bytes });
       await this.turnstile.pass();
       for (let at = 0; at < duplicates.length; at += 2) ids[duplicates[at] as number] = duplicates[at + 1] as string;
       // The queue had no keys: Redis may have lost its registry too, or an operator deleted the queue.
@@ -182,11 +193,19 @@ export class TaskWriter {
         pending.reject(hasCode(error, 'OUTCOME_UNKNOWN') ? withId(error, ids[index] as string) : error),
       );
     } finally {
-      for (const pending of batch) this.waitingBytes -= sizeOf(pending);
+      this.backlog.remove(bytes);
     }
   }
 
-  private async write(shard: Shard, tag: string, tasks: unknown[], { deadline, chain }: Pending): Promise<AddReply> {
+  private async write(
+    shard: Shard,
+    tag: string,
+    tasks: unknown[],
+    { bytes, deadline, chain }: Pending,
+  ): Promise<AddReply> {
+    const { connection } = this.engine;
+    const window = this.windows.get(shard) ?? new SendWindow();
+    this.windows.set(shard, window);
     const batch = `${this.engine.id}.${this.batches++}`;
     const after = this.latest.get(shard) ?? [];
     const args = { tasks, tag, batch, after, abandoned: false, settled: this.settled.get(shard) ?? [] };
@@ -194,33 +213,49 @@ export class TaskWriter {
     this.latest.set(shard, name);
     this.settled.delete(shard);
     let sends = 0;
-    const sent = this.engine.connection.send(
+    const sent = connection.send(
       async (client) => {
-        sends++;
-        args.abandoned = chain?.failed === true;
-        if (this.replicas === 0) return this.script.run(client, shard, args);
-        const patience = Math.max(1, Math.min(2000, Math.floor((deadline - performance.now()) * 0.8)));
-        const [added, copies] = await this.script.runAndWait(client, shard, args, this.replicas, patience);
-        if (copies >= this.replicas) return added;
-        throw new DroverError(
-          'OUTCOME_UNKNOWN',
-          `The task reached the primary but only ${copies} of ${this.replicas} replicas, so a failover could lose it.`,
-        );
+        const turn = window.enter(args, bytes);
+        if (turn) await turn;
+        try {
+          if (!connection.isReady) throw new ConnectionLost('The connection was lost before its turn');
+          sends++;
+          args.abandoned = chain?.failed === true;
+          return await this.runAdd(client, shard, args, deadline);
+        } finally {
+          window.leave(bytes);
+        }
       },
       // A caller that kept the event loop busy has not used up Redis's time.
-      Math.max(deadline - performance.now(), this.engine.connection.isReady ? this.engine.connection.timeout / 2 : 0),
+      Math.max(deadline - performance.now(), connection.isReady ? connection.timeout / 2 : 0),
       shard,
     );
-    if (chain) sent.catch(() => (chain.failed = true));
-    const reply = await sent.finally(() => (name.length = 0));
+    let reply;
+    try {
+      reply = await sent;
+    } catch (error) {
+      if (chain) chain.failed = true;
+      window.withdraw(args);
+      throw sends === 0 && isUnanswered(error) ? connection.unanswered(false) : error;
+    } finally {
+      name.length = 0;
+    }
     // After a resend, the first copy may still be on its way, and needs the receipt.
     if (sends === 1) this.settled.set(shard, [...(this.settled.get(shard) ?? []), tag, batch]);
     return reply;
   }
-}
 
-function sizeOf({ task }: Pending): number {
-  return task.data.length + (task.meta?.length ?? 0) + BYTES_PER_TASK;
+  private async runAdd(client: RedisClient, shard: Shard, args: object, deadline: number): Promise<AddReply> {
+    if (this.replicas === 0) return this.script.run(client, shard, args);
+    const left = Math.max(deadline - performance.now(), this.engine.connection.timeout / 2);
+    const patience = Math.max(1, Math.min(2000, Math.floor(left * 0.8)));
+    const [added, copies] = await this.script.runAndWait(client, shard, args, this.replicas, patience);
+    if (copies >= this.replicas) return added;
+    throw new DroverError(
+      'OUTCOME_UNKNOWN',
+      `The task reached the primary but only ${copies} of ${this.replicas} replicas, so a failover could lose it.`,
+    );
+  }
 }
 
 function withId(error: DroverError, id: string): DroverError {
@@ -232,9 +267,10 @@ function* split(buffered: Pending[], size: number): Generator<Pending[]> {
   let start = 0;
   let bytes = 0;
   for (let end = 1; end <= buffered.length; end++) {
-    bytes += sizeOf(buffered[end - 1] as Pending);
-    const isSameChain = buffered[end]?.chain === buffered[start]?.chain;
-    if (end < buffered.length && isSameChain && end - start < size && bytes < MAX_BATCH_BYTES) continue;
+    const next = buffered[end];
+    bytes += (buffered[end - 1] as Pending).bytes;
+    if (next && next.chain === buffered[start]?.chain && end - start < size && bytes + next.bytes <= MAX_CALL_BYTES)
+      continue;
     yield buffered.slice(start, end);
     [start, bytes] = [end, 0];
   }

@@ -54,7 +54,7 @@ export async function getTask(engine: Engine, first: unknown, second?: unknown):
   return info;
 }
 
-function wrongTask(id: string, actual: string, expected: string): DroverError {
+export function wrongTask(id: string, actual: string, expected: string): DroverError {
   return new DroverError('INVALID_ARGUMENT', `id ${id} belongs to a task named "${actual}", not "${expected}".`, {
     id,
   });
@@ -62,15 +62,16 @@ function wrongTask(id: string, actual: string, expected: string): DroverError {
 
 /** `signal(id, name, value)` and `signal(workflow, id, name, value)`. */
 export async function sendSignal(engine: Engine, maxDataSize: number, ...args: unknown[]): Promise<void> {
-  const workflow = isTask(args[0]) ? (args.shift() as { signals?: Record<string, Schema> }) : undefined;
+  const workflow = isTask(args[0]) ? (args.shift() as { name: string; signals?: Record<string, Schema> }) : undefined;
   const [id, name, value] = [checkId(args[0]), checkName(args[1], 'The signal name'), args[2]];
   const encoded = encode(value, 'The signal value', maxDataSize);
   if (workflow) await checkSignal(workflow, name, value);
   const delivery = await atTask(engine, id, async (address) => {
-    const delivered = await deliverMessage(engine, address, { type: 'signal', name, value: encoded });
+    const delivered = await deliverMessage(engine, address, { type: 'signal', name, value: encoded }, workflow?.name);
     return delivered === 'not-found' ? undefined : delivered;
   });
   if (!delivery) throw notFound(id);
+  if (typeof delivery === 'object') throw wrongTask(id, delivery.otherTask, workflow?.name ?? '');
   if (delivery === 'finished') {
     throw new DroverError('CONFLICT', `Task ${id} has ended, so the signal was not delivered.`, { id });
   }

@@ -89,10 +89,11 @@ export function createProducerOn(engine: Engine, { replicas = 0, maxDataSize = D
       newTaskId(task, options, (name) => engine.queues.lastSeen(name)?.shards.length),
     async close() {
       isClosed = true;
-      results.close();
+      const watchEnded = results.close();
       await sender.idle();
       await writer.drain();
       await outbox.idle();
+      await watchEnded;
     },
   };
   // The types of inputs and results exist only in the definitions.

@@ -11,9 +11,9 @@ import {
   parseId,
   toMillis,
 } from '@drover/core';
-import type { ResultOptions } from '@drover/core';
+import type { AnyTask, ResultOptions } from '@drover/core';
 import { atTask, EndWatcher, type Engine, type TaskAddress, type TaskEnd } from '@drover/engine';
-import { checkId, notFound } from './by-id.js';
+import { checkId, notFound, wrongTask } from './by-id.js';
 
 const CODES = { failed: 'TASK_FAILED', cancelled: 'TASK_CANCELLED', expired: 'TASK_EXPIRED' } as const;
 
@@ -27,7 +27,7 @@ export class Results {
 
   /** `result(id, options)` and `result(task, id, options)`. */
   wait(...args: unknown[]): Promise<unknown> {
-    if (isTask(args[0])) args.shift();
+    const expected = isTask(args[0]) ? (args.shift() as AnyTask).name : undefined;
     const [id, options = {}] = [checkId(args[0]), args[1] as ResultOptions | undefined];
     checkOptions(options, ['timeout', 'signal'], 'the options of result');
     if (parseId(id)?.kind === 'series') throw invalid('id', 'that of a task; a series has no result', id);
@@ -46,9 +46,14 @@ export class Results {
       const watch = (address: TaskAddress) =>
         new Promise<TaskEnd | undefined>((told, refused) => {
           if (this.closed) throw stopped();
-          if (!isOver) {
-            cleanups.push(this.watcher.watch(address, (end) => (end instanceof Error ? refused(end) : told(end))));
-          }
+          if (isOver) return;
+          const stopWatching = this.watcher.watch(address, {
+            onName(name) {
+              if (expected !== undefined && name !== expected) refused(wrongTask(id, name, expected));
+            },
+            onEnd: (end) => (end instanceof Error ? refused(end) : told(end)),
+          });
+          cleanups.push(stopWatching);
         });
       atTask(this.engine, id, watch).then((end) => (end ? resolve(end) : reject(notFound(id))), reject);
     });
@@ -60,9 +65,9 @@ export class Results {
       .then((end) => unwrap(id, end));
   }
 
-  close(): void {
+  close(): Promise<void> {
     this.closed = true;
-    this.watcher.close(stopped());
+    return this.watcher.close(stopped());
   }
 }
 

@@ -2,13 +2,17 @@ import { after, type Handler } from '@drover/core';
 import type { Room, Slot } from './room.js';
 import type { Run } from './run.js';
 
+/** A batch starts early once its inputs are this large. */
+const MAX_BATCH_BYTES = 32 * 1024 * 1024;
+
 interface Gathering {
   runs: Run[];
+  bytes: number;
   slot: Slot;
   cancelTimer: () => void;
 }
 
-/** Collects the tasks of each batch handler in one slot, until there are `size` of them or `wait` has passed. */
+/** Collects the tasks of each batch handler in one slot, until it is full or `wait` has passed. */
 export class BatchGatherer {
   private readonly gatherings = new Map<Handler, Gathering>();
 
@@ -26,9 +30,10 @@ export class BatchGatherer {
     if (!gathering) return false;
     run.slot = gathering.slot;
     gathering.runs.push(run);
+    gathering.bytes += run.claim.data.length;
     // A task that is cancelled meanwhile gives up its place.
     run.onReleased = () => this.countPlaces(handler);
-    if (this.countPlaces(handler) === 0) this.close(handler);
+    if (this.countPlaces(handler) === 0 || gathering.bytes >= MAX_BATCH_BYTES) this.close(handler);
     return true;
   }
 
@@ -51,6 +56,7 @@ export class BatchGatherer {
     if (!slot) return undefined;
     const gathering = {
       runs: [],
+      bytes: 0,
       slot,
       cancelTimer: after(handler.settings.batch?.wait ?? 0, () => this.close(handler)),
     };

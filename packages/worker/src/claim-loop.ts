@@ -1,5 +1,12 @@
-import { nextTick, nextTurn, messageOf } from '@drover/core';
-import { WorkListener, type Claim, type Engine, type ExchangeReply } from '@drover/engine';
+import { nextTick, nextTurn, hasCode, messageOf } from '@drover/core';
+import {
+  countThatFit,
+  settlementBytes,
+  WorkListener,
+  type Claim,
+  type Engine,
+  type ExchangeReply,
+} from '@drover/engine';
 import { FairShare } from './fair-share.js';
 import type { Feed, PendingSettlement } from './feed.js';
 import type { Reservation, Room } from './room.js';
@@ -141,14 +148,16 @@ export class ClaimLoop {
       const mayClaim = claimable.includes(feed);
       // A finish can release a task, by its key or its queue's concurrency, so it asks too.
       const wanted = grants.get(feed) ?? (mayClaim && !feed.hot && feed.settlements.length > 0 ? spare : 0);
-      const slots = Math.min(wanted, perCall, this.room.ceiling(feed));
+      let slots = Math.min(wanted, perCall, this.room.ceiling(feed));
+      const most = slots === perCall && this.room.free > slots ? perCall : MAX_PER_CALL;
+      const fitting = countThatFit(feed.settlements, most, settlementBytes);
+      // Large results would pile up here if tasks were claimed faster than their outcomes can be sent.
+      const isBacklogged = fitting < Math.min(most, feed.settlements.length);
+      if (isBacklogged) slots = 0;
       if (!grants.has(feed)) spare -= slots;
-      const claims = slots > 0 || (mayClaim && feed.hot && this.room.hasOpenBatch(feed));
-      if (!claims && feed.settlements.length === 0) continue;
-      const settlements = feed.settlements.splice(
-        0,
-        slots === perCall && this.room.free > slots ? perCall : MAX_PER_CALL,
-      );
+      const claims = slots > 0 || (mayClaim && feed.hot && !isBacklogged && this.room.hasOpenBatch(feed));
+      if (!claims && fitting === 0) continue;
+      const settlements = feed.settlements.splice(0, fitting);
       void this.exchange(feed, settlements, claims ? this.room.reserve(feed, slots) : undefined);
       sent = true;
     }
@@ -173,7 +182,12 @@ export class ClaimLoop {
         feed.stalledCalls++;
         this.schedule();
       })
-      .catch((error: unknown) => this.onRefused(feed, error));
+      .catch((error: unknown) => {
+        // A call that is too large has one outcome.
+        if (hasCode(error, 'TOO_LARGE') && settlements[0]?.onTooLarge)
+          return void settlements.pop()?.onTooLarge?.(error);
+        return this.onRefused(feed, error);
+      });
     feed.callsInFlight--;
     if (hasStalled) feed.stalledCalls--;
     reservation?.release();

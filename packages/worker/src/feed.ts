@@ -1,9 +1,11 @@
-import { after } from '@drover/core';
+import { after, type DroverError } from '@drover/core';
 import type { Applied, RunWriter, Settlement, Shard, ShardExchange } from '@drover/engine';
 import type { Menu } from './menu.js';
 
 export interface PendingSettlement extends Settlement {
   onApplied(applied: Applied): void;
+  /** In place of `onApplied`, if Redis can never take it. */
+  onTooLarge?(error: DroverError): void;
 }
 
 /** What this worker knows of one shard: whether it has work, and which outcomes are still to be told to it. */

@@ -4,10 +4,11 @@ import type { LeaseGuard } from '@drover/engine/lease-guard';
 import type { ClaimLoop } from './claim-loop.js';
 import type { Feed } from './feed.js';
 import type { WorkerSettings } from './options.js';
-import { outcomeOfError, outcomeOfResult, outcomeOfStop } from './outcome.js';
+import { failure, outcomeOfError, outcomeOfResult, outcomeOfStop } from './outcome.js';
 import type { Reporter } from './reporter.js';
 import type { Room } from './room.js';
 import { Run } from './run.js';
+import type { Trimmer } from './trimmer.js';
 
 export interface NodeParts {
   engine: Engine;
@@ -16,6 +17,7 @@ export interface NodeParts {
   room: Room;
   loop: ClaimLoop;
   reporter: Reporter;
+  trimmer: Trimmer;
   /** Asks Redis about these runs now. */
   checkLeases(runs: Run[]): Promise<void>;
 }
@@ -118,10 +120,15 @@ export class Holdings {
 
   private settle(run: Run, outcome: Outcome, duration: number): void {
     this.leaveSlot(run);
+    this.record(run, outcome, duration);
+  }
+
+  private record(run: Run, outcome: Outcome, duration: number): void {
     this.parts.loop.settle(run.feed, {
       claim: run.claim,
       outcome,
       onApplied: (applied) => this.release(run, outcome, applied, duration),
+      onTooLarge: (error) => this.record(run, failure(run, error), duration),
     });
   }
 
@@ -134,6 +141,7 @@ export class Holdings {
   private release(run: Run, outcome: Outcome | undefined, applied: Applied, duration: number): void {
     this.runs.delete(run);
     this.parts.guard.release(run.claim.guarded);
+    if (applied === outcome?.type) this.parts.trimmer.count(run, outcome);
     this.parts.reporter.ended(run, outcome, applied, duration);
     run.onReleased?.();
     this.parts.loop.schedule();

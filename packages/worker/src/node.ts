@@ -18,6 +18,7 @@ import { Reporter } from './reporter.js';
 import { Room } from './room.js';
 import { Starter } from './starter.js';
 import { Sweeper } from './sweeper.js';
+import { Trimmer } from './trimmer.js';
 
 const BLOB_SWEEP_PERIOD = 10_000;
 /** The least time that the last calls get, even past the deadline, if Redis is reachable. */
@@ -64,7 +65,17 @@ export class Node {
     // Nothing is claimed until an operator's limit for this node is known.
     loop.holds++;
     const reporter = new Reporter(client.logger, events, metrics);
-    this.parts = { engine, settings, guard, room, loop, reporter, checkLeases: (runs) => this.renewer.check(runs) };
+    const trimmer = new Trimmer(engine, metrics);
+    this.parts = {
+      engine,
+      settings,
+      guard,
+      room,
+      loop,
+      reporter,
+      trimmer,
+      checkLeases: (runs) => this.renewer.check(runs),
+    };
 
     this.producer = createProducerOn(engine, { maxDataSize });
     this.outbox = new OutboxRelay(engine);
@@ -170,6 +181,7 @@ export class Node {
     const goodbyes = Promise.allSettled([
       this.producer.close(),
       this.outbox.idle(),
+      parts.trimmer.flush(),
       this.heartbeat.stop(),
       this.schedulerStopped,
     ]);

@@ -1,7 +1,7 @@
 import type { BlobInfo } from '@drover/core';
 import type { Engine } from '../engine.js';
 import { Script, type Prefixes } from '../script.js';
-import { findTask } from '../strays.js';
+import { findTask, knowsTask } from '../strays.js';
 import { termsOf } from './labels.js';
 
 const blobScript = <Reply>(name: string) => new Script<Reply>(`blobs/lua/${name}`);
@@ -11,7 +11,6 @@ const publish = blobScript<boolean>('publish');
 const find = blobScript<{ now: number; found: [serial: string, info: string][] }>('find');
 const condemn = blobScript('condemn');
 const takeDue = blobScript<{ now: number; due: [id: string, info: string | false][] }>('take-due');
-const exists = blobScript<boolean>('task-exists');
 
 /** The blobs' records. Each method is one script of lua/, which has its contract. */
 export class BlobCatalog {
@@ -50,7 +49,7 @@ export class BlobCatalog {
     if (expiresAt.getTime() <= now) return false;
     if (taskId === undefined) return true;
     const address = await findTask(this.engine, taskId);
-    return address !== undefined && this.engine.run(exists, address.shard, { id: address.jobId });
+    return address !== undefined && knowsTask(this.engine, address);
   }
 }
 

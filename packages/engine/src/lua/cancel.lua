@@ -3,11 +3,13 @@
 -- arrived yet never will. Returns { outcome (see cancelTask), whether the outbox has new entries }.
 --@use withdraw
 --@use sent
+--@use outcomes
 local receiptKey = own .. 'cancel:' .. args.request
 local outcome = call('GET', receiptKey)
 if outcome then return reply({ outcome, true }) end
 
 outcome = cancelTask(args.id)
+if outcome == 'not-found' and findOutcome(args.id) then outcome = 'finished' end
 if outcome == 'cancelled' or outcome == 'cancelling' then call('SET', receiptKey, outcome, 'PX', args.remember) end
 if outcome == 'not-found' and args.forestall then rememberSent(args.id) end
 return reply({ outcome, outbox.posted })

@@ -50,6 +50,22 @@ call('HSET', metaKey, 'drover.keepCompleted', share(completed.count), 'drover.ke
   'drover.keepFailed', share(failed.count), 'drover.keepFailedFor', integer(failed.age), 'drover.onOrphan', setting('onOrphan'))
 call('HSETNX', metaKey, 'opts.maxLenEvents', '10000')
 
+-- See lib/keep.lua.
+local function writePolicy(set, name, countField)
+  local keep, isDefault = setting(name), not (operator[name] or code[name])
+  local policy = keep.bytes and '{"bytes":' .. share(keep.bytes) .. '}'
+    or isDefault and (set == 'completed' or isAdopted) and '{"isDefault":true,"shards":' .. integer(args.shards) .. '}'
+  if policy ~= call('HGET', own .. 'kept', 'policy:' .. set) then
+    call('HDEL', own .. 'kept', 'policy:' .. set, 'book:' .. set)
+    call('UNLINK', own .. 'sizes:' .. set, own .. 'ours:' .. set)
+  end
+  if not policy then return call('HDEL', metaKey, countField) end
+  call('HSET', own .. 'kept', 'policy:' .. set, policy)
+  call('HSET', metaKey, countField, share(keep.count))
+end
+writePolicy('completed', 'keepCompleted', 'drover.policyCompleted')
+writePolicy('failed', 'keepFailed', 'drover.policyFailed')
+
 for task, json in pairs(args.onFailure or {}) do
   if json then call('HSET', settingsKey, 'onFailure:' .. task, json) else call('HDEL', settingsKey, 'onFailure:' .. task) end
 end

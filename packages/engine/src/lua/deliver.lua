@@ -1,6 +1,7 @@
 #!lua flags=allow-oom
 -- Puts args.message in the inbox of task args.id, and wakes it. A repeat of args.messageId, if given, is ignored.
--- Returns 'delivered', 'finished', 'not-found', or 'full' if args.limit messages are unread.
+-- Returns 'delivered', 'finished', 'not-found', 'full' if args.limit messages are unread, or { otherTask } if its name
+-- is not args.task.
 --@use enter
 --@use outbox
 --@use sent
@@ -9,6 +10,7 @@ if args.messageId and wasSent(args.messageId) then return reply('delivered') end
 local job = base .. args.id
 local fields = redis.pcall('HMGET', job, 'name', 'finishedOn', 'd.unread', 'pb', 'j:changed')
 if not fields[1] then return reply('not-found') end
+if args.task and args.task ~= fields[1] then return reply({ otherTask = fields[1] }) end
 -- A run that was stopped can go on, and will then need the ends of its children, which come with no limit.
 if fields[2] and (args.limit or not fields[5]) then return reply('finished') end
 if args.limit and (tonumber(fields[3]) or 0) >= args.limit then return reply('full') end

@@ -20,7 +20,7 @@ local function replay(receipt)
   local claimed = {}
   for index, id in ipairs(receipt[3]) do
     if seldom().renewLease(id, args.token, receipt[4][index]) then
-      local fields, needsKey = readForClaim(id, base .. id), call('ZSCORE', own .. 'keying', id) and true
+      local fields, needsKey = readForClaim(id, base .. id, 'data'), call('ZSCORE', own .. 'keying', id) and true
       describe(claimed, id, fields, tonumber(fields[6]), seldom().readRare(id, fields, needsKey))
     end
   end

@@ -2,6 +2,7 @@
 -- Reads the tasks args.ids. Each is false, or { state, due, overdue, values of args.fields } and, with args.details,
 -- logs and trace. A task that retention has removed is read from its kept outcome, if it has one.
 --@use state
+--@use outcomes
 local MAX_TRACE_ENTRIES = 500
 
 local function readTrace(job)
@@ -12,12 +13,18 @@ local function readTrace(job)
   return trace
 end
 
+local function readOutcome(id)
+  local state = call('HGET', own .. 'outcome:' .. id, 'state')
+  if state then return { state = state, values = call('HMGET', own .. 'outcome:' .. id, unpack(args.fields)) } end
+  local outcome, values = findOutcome(id), {}
+  if not outcome then return false end
+  for position, field in ipairs(args.fields) do values[position] = outcome[field] or false end
+  return { state = 'completed', values = values }
+end
+
 local function readTask(id)
   local job = base .. id
-  if not redis.pcall('HMGET', job, 'timestamp')[1] then
-    local state = call('HGET', own .. 'outcome:' .. id, 'state')
-    return state and { state = state, values = call('HMGET', own .. 'outcome:' .. id, unpack(args.fields)) }
-  end
+  if not redis.pcall('HMGET', job, 'timestamp')[1] then return readOutcome(id) end
   local state, due = stateOf(id)
   local expires = tonumber(call('ZSCORE', own .. 'expiring', id))
   local task = { state = state, due = due, overdue = expires and expires <= now, values = call('HMGET', job, unpack(args.fields)) }

@@ -2,7 +2,7 @@
 -- Deletes the outbox entries args.done, and lends out up to args.count more for args.lease milliseconds.
 -- Returns { number, json, … }.
 --@use base
-local MAX_BYTES = 4 * 1024 * 1024
+local MAX_BYTES = 1000000
 callMany('ZREM', own .. 'outbox', args.done)
 callMany('HDEL', own .. 'outbox-items', args.done)
 

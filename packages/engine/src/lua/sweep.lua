@@ -4,6 +4,7 @@
 -- Returns { hasWork, hasOutbox, rescued, droppedFailed, unfinished = the offset to go on from }.
 --@use rescue
 --@use repair
+--@use keep
 --@use tend-list
 local STEP = 1000
 local report = { rescued = {}, droppedFailed = 0 }
@@ -21,14 +22,6 @@ local function expireOverdue()
   return #ids == STEP / 4
 end
 
-local function applyRetention(set, ageField)
-  if not queue.keep[set] or call('EXISTS', base .. set) == 0 then return false end
-  local age = tonumber(call('HGET', base .. 'meta', ageField)) or math.huge
-  local surplus = math.max(surplusByCount(set, queue.keep[set]), age < now and surplusByAge(set, age) or 0)
-  if set == 'failed' then dropFailed(math.min(surplus, STEP)) else dropOldest(set, math.min(surplus, STEP)) end
-  return surplus > STEP
-end
-
 -- In an outage every lease lapses. So after a gap in the sweeps, workers get args.grace milliseconds to renew theirs.
 local function isWatched()
   if call('EXISTS', activeKey) == 0 then return false end
@@ -40,8 +33,8 @@ end
 local function sweep()
   local nextOffset
   if isWatched() then report.rescued, nextOffset = rescueOrphans(args.offset or 0, STEP) end
-  local more = applyRetention('completed', 'drover.keepCompletedFor')
-  more = applyRetention('failed', 'drover.keepFailedFor') or more
+  local more = applyKeep('completed')
+  more = applyKeep('failed') or more
 
   -- One look spares an idle queue the rest.
   local indexes = { 'retrying', 'suspended', 'unserved', 'expiring', 'keys', 'keying', 'awaited', 'unique', 'noted',

@@ -3,6 +3,7 @@
 -- A repeat of args.request within args.remember milliseconds gets the first answer.
 -- Returns { outcomes, whether the outbox has new entries }. An outcome is 'done', 'not-found', the state that ruled the
 -- action out, 'duplicate' (another task has its unique key) or 'begun' (a workflow with steps to undo).
+--@use outcomes
 --@use withdraw
 --@use state
 --@use lease
@@ -15,7 +16,7 @@ local actions = {}
 local function leaveFinished(id, state)
   if call('ZREM', base .. (state == 'completed' and 'completed' or 'failed'), id) == 0 then return false end
   if state == 'cancelled' or state == 'expired' then call('ZREM', own .. state, id) end
-  call('DEL', own .. 'outcome:' .. id)
+  forgetOutcome(id)
   return true
 end
 
@@ -98,7 +99,7 @@ for index, id in ipairs(args.ids) do
   local task = readEnding(id)
   local state = task and stateOf(id)
   if not task then
-    outcomes[index] = args.action == 'delete' and call('DEL', own .. 'outcome:' .. id) == 1 and 'done' or 'not-found'
+    outcomes[index] = args.action == 'delete' and forgetOutcome(id) and 'done' or 'not-found'
   elseif allowed[state] then
     outcomes[index] = actions[args.action](id, state, task) or 'done'
   else

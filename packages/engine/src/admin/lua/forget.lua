@@ -25,7 +25,8 @@ if call('EXISTS', own .. 'schedules', own .. 'outbox') > 0 then return reply(fal
 for prefix, names in pairs({
   [base] = 'meta events marker pc id limiter stalled stalled-check repeat',
   [own] = 'settings totals cursors swept expiring unique awaited retrying suspended unserved cancelled expired ' ..
-    'noted watched keys keying key-groups key-overrides key-timers starts at-risk heard',
+    'noted watched keys keying key-groups key-overrides key-timers starts at-risk heard ' ..
+    'kept sizes:completed sizes:failed ours:completed ours:failed',
 }) do
   for name in string.gmatch(names, '%S+') do doomed[#doomed + 1] = prefix .. name end
 end

@@ -5,9 +5,12 @@
 -- (an index into `starts`, each pool's free capacity) and `batches` ({ size, free }: `free` more can join an open one).
 --@use seldom
 
-local function readForClaim(id, job)
-  if isOurs(id) then return redis.pcall('HMGET', job, 'name', 'data', 'opts', 'timestamp', 'd.due', 'ats', 'd.links') end
-  return redis.pcall('HMGET', job, 'name', 'data', 'opts', 'timestamp', 'd.due', 'ats', 'd.links', 'defa', 'rjk')
+-- A reply ends with the task that takes it past this.
+local MAX_CLAIM_BYTES = 1000000
+
+local function readForClaim(id, job, data)
+  if isOurs(id) then return redis.pcall('HMGET', job, 'name', data, 'opts', 'timestamp', 'd.due', 'ats', 'd.links') end
+  return redis.pcall('HMGET', job, 'name', data, 'opts', 'timestamp', 'd.due', 'ats', 'd.links', 'defa', 'rjk')
 end
 
 -- Appends a claimed task to the reply, which is flat to spare a table for each.
@@ -37,14 +40,15 @@ local function claimAll(offer, room, mayHaveListed)
   local listed = mayHaveListed and call('LRANGE', waitKey, integer(-offer.window - 1), '-1')
   if listed and listed[1] or isAdopted and not areOurs(ids) then ids, inList = seldom().mergeCandidates(ids, listed or {}, offer) end
   local claimed, leased, taken = {}, {}, {}
-  local starts, passedOver, contiguous = 0, false, true
+  local starts, bytes, passedOver, contiguous = 0, 0, false, true
   local isPlainOffer = not (offer.batches or offer.keyed or offer.pools)
 
   for index = 1, math.min(#ids, offer.window) do
-    if starts >= room or (offer.slots == 0 and not (offer.batches or offer.keyed)) then break end
+    if starts >= room or bytes >= MAX_CLAIM_BYTES or (offer.slots == 0 and not (offer.batches or offer.keyed)) then break end
     local id = ids[index]
     local job = base .. id
-    local fields = readForClaim(id, job)
+    -- Once one has not fitted, the next may not either, so its data is read only if it does.
+    local fields = readForClaim(id, job, passedOver and '' or 'data')
     local started, verdict, rare = fields[6] and tonumber(fields[6]) or 0, 'start', false
     if not fields[1] then
       verdict = 'gone'
@@ -56,11 +60,13 @@ local function claimAll(offer, room, mayHaveListed)
 
     if verdict == 'start' or verdict == 'key' then
       if verdict == 'start' then starts = starts + 1 end
+      if passedOver then fields[2] = call('HGET', job, 'data') end
       lease(id, job, started + 1)
       leased[#leased + 1] = id
       describe(claimed, id, fields, started + 1, rare)
     end
     if verdict ~= 'pass' then
+      bytes = bytes + #(fields[2] or '') + #(fields[3] or '')
       taken[#taken + 1] = id
       contiguous = contiguous and not passedOver
     elseif offer.slots == 0 and not offer.batches then

@@ -52,6 +52,21 @@ local function keepOutcome(id, task, state, ending)
   call('PEXPIRE', key, integer(task.links.keepResult))
 end
 
+-- The outcome waits in each client's box until that has read it, whatever retention does. Only a small one goes in the
+-- notice too, since Redis drops a subscriber that falls behind. A client without a box has nothing but the notice.
+local function tellWatchers(id, task, state, ending)
+  local error = ending.error and cjson.encode(ending.error)
+  local isSmall = #(ending.result or error or '') <= 4096
+  for client in string.gmatch(task.watchers, '%S+') do
+    local box = own .. 'results:' .. client
+    local hasBox = call('EXISTS', box) == 1
+    if hasBox then call('HSET', box, id, cmsgpack.pack({ task.name, state, ending.result or false, error or false })) end
+    notify(client, hasBox and not isSmall and { type = 'boxed', shard = own, jobId = id }
+      or { type = 'ended', shard = own, jobId = id, state = state, result = ending.result, error = ending.error })
+  end
+  call('HDEL', base .. id, 'd.watchers')
+end
+
 local function postFailure(id, task, ending)
   local handler = decodeJson(call('HGET', own .. 'settings', 'onFailure:' .. task.name))
   if not handler then return end
@@ -91,12 +106,7 @@ local function conclude(id, state, task, ending)
     releaseLinks(id, task, state, ending.result, ending.error)
     if task.links.keepResult then keepOutcome(id, task, state, ending) end
   end
-  if task.watchers then
-    for client in string.gmatch(task.watchers, '%S+') do
-      notify(client, { type = 'ended', shard = own, jobId = id, state = state, result = ending.result, error = ending.error })
-    end
-    call('HDEL', base .. id, 'd.watchers')
-  end
+  if task.watchers then tellWatchers(id, task, state, ending) end
   if set == 'failed' then
     writeError(id, ending.error)
     call('HDEL', base .. id, 'defa', 'd.cancel', 'd.lost', 'd.alone')

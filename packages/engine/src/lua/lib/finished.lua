@@ -33,23 +33,30 @@ local function announceResult(id, result)
   emit('completed', 'jobId', id, 'returnvalue', (result == '' or #result > MAX_TEXT_IN_EVENT) and 'null' or result, 'prev', 'active')
 end
 
-local function dropFailed(count)
-  local ids = dropOldest('failed', count)
-  if not ids[1] then return end
-  local others = call('ZREM', own .. 'cancelled', unpack(ids)) + call('ZREM', own .. 'expired', unpack(ids))
-  ended.droppedFailed = ended.droppedFailed + #ids - others
+local loadedForFailed
+-- It is defined at first use, so that a completion does not pay for it.
+local function forFailed()
+  if loadedForFailed then return loadedForFailed end
+  --@use failed
+  loadedForFailed = { nextToGo = nextFailedToGo, drop = function(ids) ended.droppedFailed = ended.droppedFailed + dropFailed(ids) end }
+  return loadedForFailed
 end
 
--- Writes the buffered ends and trims by count. Returns how many failed tasks retention dropped.
+-- Writes the buffered ends and trims by count, unless that is left to keep.lua.
+-- Returns how many failed tasks retention dropped.
 local function flushEnded()
   if next(ended.totals) == nil and ended.droppedFailed == 0 then return 0 end
   deleteJobs(ended.discarded)
   for _, set in ipairs({ 'completed', 'failed' }) do
-    if ended[set][1] then
-      callMany('ZADD', base .. set, ended[set])
+    if ended[set][1] then callMany('ZADD', base .. set, ended[set]) end
+    if ended[set][1] and queue.keep[set] and queue.keep[set] ~= queue.policyFor[set] then
       -- A lowered limit is caught up with over several calls.
-      local surplus = math.min(queue.keep[set] and surplusByCount(set, queue.keep[set]) or 0, #ended[set] / 2 + 100, 2000)
-      if set == 'failed' then dropFailed(surplus) else dropOldest(set, surplus) end
+      local surplus = math.min(surplusByCount(set, queue.keep[set]), #ended[set] / 2 + 100, 2000)
+      if set == 'completed' then
+        dropOldest(set, surplus)
+      elseif surplus > 0 then
+        forFailed().drop(forFailed().nextToGo(base .. set, surplus))
+      end
     end
   end
   local dropped = ended.droppedFailed

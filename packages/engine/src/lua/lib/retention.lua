@@ -18,16 +18,19 @@ local function deleteJobs(ids)
   callMany('UNLINK', nil, doomed)
 end
 
--- Deletes the `count` oldest of `completed` or `failed`, and returns their ids.
-local function dropOldest(set, count)
-  if count <= 0 then return {} end
-  local ids = call('ZRANGE', base .. set, '0', integer(count - 1))
-  call('ZREMRANGEBYRANK', base .. set, '0', integer(count - 1))
+-- The caller has taken them out of `completed` or `failed`.
+local function deleteFinished(set, ids)
   for _, id in ipairs(set == 'failed' and ids or {}) do
     if not isOurs(id) then stock().leaveParent(id) end
   end
   deleteJobs(ids)
-  return ids
+end
+
+local function dropOldest(set, count)
+  if count <= 0 then return end
+  local ids = call('ZRANGE', base .. set, '0', integer(count - 1))
+  call('ZREMRANGEBYRANK', base .. set, '0', integer(count - 1))
+  deleteFinished(set, ids)
 end
 
 -- How many are beyond the newest `keep`.

@@ -1,0 +1,91 @@
+import { DroverError, isRefused, isReply } from '@drover/core';
+import type { Redis } from 'ioredis';
+
+/** A call holds this much, or one item. Any Redis takes it, so one that is refused for its size has one culprit. */
+export const MAX_CALL_BYTES = 1_000_000;
+const LOWEST_LIMIT = 1024 * 1024;
+const USUAL_LIMIT = 512 * 1024 * 1024;
+/** Redis, or a proxy before it, can also close the connection without a word. */
+const MAX_LOSSES = 8;
+
+/** By server: a size that it is known to take, and the arguments of the large calls that it has yet to answer. */
+const servers = new WeakMap<Redis, { takes: number; unanswered: Set<object> }>();
+const losses = new WeakMap<object, number>();
+
+/** No less than plain data takes in a call. */
+export function bytesIn(value: unknown): number {
+  if (typeof value === 'string') return Buffer.byteLength(value) + 5;
+  if (typeof value !== 'object' || value === null) return 9;
+  let bytes = 5;
+  if (Array.isArray(value)) for (const item of value) bytes += bytesIn(item);
+  else for (const key in value) bytes += key.length + 2 + bytesIn((value as Record<string, unknown>)[key]);
+  return bytes;
+}
+
+/** How many of the first `most` items fit in one call. At least one does. */
+export function countThatFit<Item>(items: readonly Item[], most: number, sizeOf: (item: Item) => number): number {
+  const end = Math.min(most, items.length);
+  if (end <= 1) return end;
+  let count = 0;
+  for (let bytes = 0; count < end && (bytes += sizeOf(items[count] as Item)) <= MAX_CALL_BYTES;) count++;
+  return Math.max(1, count);
+}
+
+export function isLarge(bytes: number): boolean {
+  return bytes >= LOWEST_LIMIT;
+}
+
+/**
+ * Sends a large call, or rejects with `TOO_LARGE` if Redis can never take it. Redis itself would only drop the connection.
+ * `args` must be the same object at each try, and `absentKey` a key of this server that does not exist.
+ */
+export async function sendLarge<Reply>(
+  server: Redis,
+  { args, bytes, absentKey }: { args: object; bytes: number; absentKey: string },
+  send: () => Promise<Reply>,
+): Promise<Reply> {
+  const known = servers.get(server) ?? { takes: 0, unanswered: new Set() };
+  servers.set(server, known);
+  if (bytes > known.takes) {
+    const [usual, enough] = await Promise.all([takes(server, absentKey, USUAL_LIMIT), takes(server, absentKey, bytes)]);
+    if (!enough) throw tooLarge(bytes, "is past Redis's proto-max-bulk-len. Raise that");
+    known.takes = Math.max(known.takes, bytes, usual ? USUAL_LIMIT : 0);
+  }
+  if ((losses.get(args) ?? 0) >= MAX_LOSSES) {
+    throw tooLarge(
+      bytes,
+      `lost its connection ${MAX_LOSSES} times. Raise Redis's client-query-buffer-limit, or its host's limit on a request`,
+    );
+  }
+  known.unanswered.add(args);
+  try {
+    return await send();
+  } catch (error) {
+    // Those behind it went down with it. They fail in the same turn, while it is still the first.
+    const [first] = known.unanswered;
+    if (!isReply(error) && first === args) losses.set(args, (losses.get(args) ?? 0) + 1);
+    known.takes = 0;
+    if (!isReply(error) || !/Protocol error/.test(error.message)) throw error;
+    throw tooLarge(bytes, `was refused by Redis (${error.message}). Raise its proto-max-bulk-len`);
+  } finally {
+    void Promise.resolve().then(() => known.unanswered.delete(args));
+  }
+}
+
+/** GETBIT refuses an offset past proto-max-bulk-len, and unlike CONFIG it is allowed nearly everywhere. */
+async function takes(server: Redis, absentKey: string, bytes: number): Promise<boolean> {
+  try {
+    await server.getbit(absentKey, (bytes - 1) * 8);
+    return true;
+  } catch (error) {
+    if (!isRefused(error)) throw error;
+    return !error.message.includes('bit offset');
+  }
+}
+
+function tooLarge(bytes: number, why: string): DroverError {
+  return new DroverError(
+    'TOO_LARGE',
+    `A request of ${bytes.toLocaleString('en')} bytes ${why}, or put the data in a blob.`,
+  );
+}

@@ -1,0 +1,40 @@
+-- Which of BullMQ's `failed` set go first. It holds cancelled and expired tasks too, which must not push out a failure.
+--@use retention
+
+-- The oldest `count` of an index that retention may remove, appended to `found` as { id, when it ended }.
+local function collectWithdrawn(index, count, onlyOurs, found)
+  local offset, wanted = 0, #found + count
+  repeat
+    local ids = call('ZRANGE', own .. index, integer(offset), integer(offset + count + 99))
+    for position, score in ipairs(ids[1] and call('ZMSCORE', base .. 'failed', unpack(ids)) or {}) do
+      local id = ids[position]
+      if #found < wanted and score and tonumber(score) < PINNED and (not onlyOurs or isOurs(id)) then
+        found[#found + 1] = { id, tonumber(score) }
+      end
+    end
+    offset = offset + #ids
+  until #found == wanted or not ids[1]
+end
+
+-- The next `count` to go from `line`, which is `failed` or a part of it.
+local function nextFailedToGo(line, count)
+  local withdrawn, ids, isTaken = {}, {}, {}
+  for _, index in ipairs({ 'cancelled', 'expired' }) do collectWithdrawn(index, count, line ~= base .. 'failed', withdrawn) end
+  table.sort(withdrawn, function(a, b) return a[2] < b[2] end)
+  for position = 1, math.min(count, #withdrawn) do
+    ids[position] = withdrawn[position][1]
+    isTaken[ids[position]] = true
+  end
+  for _, id in ipairs(#ids < count and call('ZRANGE', line, '-inf', '(1e15', 'BYSCORE', 'LIMIT', '0', integer(count)) or {}) do
+    if #ids < count and not isTaken[id] then ids[#ids + 1] = id end
+  end
+  return ids
+end
+
+-- Returns how many of them were failures.
+local function dropFailed(ids)
+  if not ids[1] then return 0 end
+  call('ZREM', base .. 'failed', unpack(ids))
+  deleteFinished('failed', ids)
+  return #ids - call('ZREM', own .. 'cancelled', unpack(ids)) - call('ZREM', own .. 'expired', unpack(ids))
+end
