@@ -44,12 +44,15 @@ export function createAdmin(options: AdminOptions = {}): Admin {
     producer,
     time: async () => new Date(await readTime(engine)),
     ping: () => pingPrimary(engine),
-    doctor: () =>
-      examine(
-        () => readServerFacts(engine),
-        () => queues.list(),
-        () => findOutdatedSchedules(engine),
-      ),
+    async doctor() {
+      // It reports an evicting Redis among its findings, instead of being refused by it.
+      const lenient = new Engine({ ...settings, allowEviction: true }, timeout);
+      return examine(
+        () => readServerFacts(lenient),
+        () => createQueueAdmin(lenient, bulk).list(),
+        () => findOutdatedSchedules(lenient),
+      ).finally(() => lenient.close());
+    },
     async close() {
       await producer.close();
       engine.close();

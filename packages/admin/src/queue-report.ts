@@ -18,6 +18,10 @@ export async function reportQueue(engine: Engine, queue: StoredQueue, fleet: Nod
   const tasks = [...new Set(serving.flatMap(({ part }) => part.tasks))].sort();
   // A shard's own figures are only its share. They count where a stock client set them.
   const settings = { ...DEFAULT_SETTINGS, ...figures, ...code, ...operator };
+  const overriddenKeep = [
+    ...(operator.keepCompleted ? (['completed'] as const) : []),
+    ...(operator.keepFailed ? (['failed'] as const) : []),
+  ];
 
   return {
     name: queue.name,
@@ -27,8 +31,9 @@ export async function reportQueue(engine: Engine, queue: StoredQueue, fleet: Nod
     keep: { completed: settings.keepCompleted, failed: settings.keepFailed },
     overridden: [
       ...LIMITS.filter((name) => name in operator),
-      ...(operator.keepCompleted || operator.keepFailed ? (['keep'] as const) : []),
+      ...(overriddenKeep.length > 0 ? (['keep'] as const) : []),
     ],
+    overriddenKeep: overriddenKeep.length > 0 ? overriddenKeep : undefined,
     onOrphan: settings.onOrphan,
     shards: queue.shards.length,
     counts: figures.counts,

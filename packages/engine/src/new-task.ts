@@ -1,8 +1,6 @@
 import type { KeyLimits } from '@drover/core';
 import { NORMAL_PRIORITY, writeOptions, type StoredOptions } from './stored-options.js';
 
-export { requiredShard } from './routing.js';
-
 /** A checked task that is ready to be stored. Times are milliseconds. */
 export interface NewTask extends StoredOptions {
   name: string;

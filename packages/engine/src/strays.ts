@@ -11,9 +11,9 @@ import { script } from './script.js';
 // id is in its key's shard from the start, whichever shard the id names.
 
 const adopt = script('adopt');
+const knows = script<boolean>('knows');
 /** For those who await a result to follow its task, which may end before they have. */
 const TIME_TO_FOLLOW = 60_000;
-const knows = script<boolean>('knows');
 
 export async function copyToShard(
   engine: Engine,
