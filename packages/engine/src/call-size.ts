@@ -1,4 +1,4 @@
-import { DroverError, isRefused, isReply } from '@drover/core';
+import { DroverError, isReply } from '@drover/core';
 import type { Redis } from 'ioredis';
 
 /** A call holds this much, or one item. Any Redis takes it, so one that is refused for its size has one culprit. */
@@ -7,6 +7,14 @@ const LOWEST_LIMIT = 1024 * 1024;
 const USUAL_LIMIT = 512 * 1024 * 1024;
 /** Redis, or a proxy before it, can also close the connection without a word. */
 const MAX_LOSSES = 8;
+/** The first of the sizes in ARGV that Redis takes. GETBIT refuses an offset past proto-max-bulk-len, and needs no CONFIG. */
+const FIRST_TAKEN = `#!lua flags=no-writes
+for _, bytes in ipairs(ARGV) do
+  local offset = string.format('%d', (bytes - 1) * 8)
+  local bit = redis.acl_check_cmd('GETBIT', KEYS[1], offset) and redis.pcall('GETBIT', KEYS[1], offset)
+  if type(bit) ~= 'table' or not string.find(bit.err, 'bit offset') then return tonumber(bytes) end
+end
+return 0`;
 
 /** By server: a size that it is known to take, and the arguments of the large calls that it has yet to answer. */
 const servers = new WeakMap<Redis, { takes: number; unanswered: Set<object> }>();
@@ -47,9 +55,9 @@ export async function sendLarge<Reply>(
   const known = servers.get(server) ?? { takes: 0, unanswered: new Set() };
   servers.set(server, known);
   if (bytes > known.takes) {
-    const [usual, enough] = await Promise.all([takes(server, absentKey, USUAL_LIMIT), takes(server, absentKey, bytes)]);
-    if (!enough) throw tooLarge(bytes, "is past Redis's proto-max-bulk-len. Raise that");
-    known.takes = Math.max(known.takes, bytes, usual ? USUAL_LIMIT : 0);
+    const taken = Number(await server.eval(FIRST_TAKEN, 1, absentKey, Math.max(bytes, USUAL_LIMIT), bytes));
+    if (taken === 0) throw tooLarge(bytes, "is past Redis's proto-max-bulk-len. Raise that");
+    known.takes = taken;
   }
   if ((losses.get(args) ?? 0) >= MAX_LOSSES) {
     throw tooLarge(
@@ -69,17 +77,6 @@ export async function sendLarge<Reply>(
     throw tooLarge(bytes, `was refused by Redis (${error.message}). Raise its proto-max-bulk-len`);
   } finally {
     void Promise.resolve().then(() => known.unanswered.delete(args));
-  }
-}
-
-/** GETBIT refuses an offset past proto-max-bulk-len, and unlike CONFIG it is allowed nearly everywhere. */
-async function takes(server: Redis, absentKey: string, bytes: number): Promise<boolean> {
-  try {
-    await server.getbit(absentKey, (bytes - 1) * 8);
-    return true;
-  } catch (error) {
-    if (!isRefused(error)) throw error;
-    return !error.message.includes('bit offset');
   }
 }
 

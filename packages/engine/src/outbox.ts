@@ -140,7 +140,13 @@ export class OutboxRelay {
       await this.deliver(to, end);
     } catch (error) {
       if (!hasCode(error, 'TOO_LARGE')) throw error;
-      await this.deliver(to, { type: 'child', call: end.call, id: end.id, state: 'failed', error: toErrorRecord(error) });
+      await this.deliver(to, {
+        type: 'child',
+        call: end.call,
+        id: end.id,
+        state: 'failed',
+        error: toErrorRecord(error),
+      });
     }
   }
 

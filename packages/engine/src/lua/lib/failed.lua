@@ -5,12 +5,10 @@
 local function collectWithdrawn(index, count, onlyOurs, found)
   local offset, wanted = 0, #found + count
   repeat
-    local ids = call('ZRANGE', own .. index, integer(offset), integer(offset + count + 99))
-    for position, score in ipairs(ids[1] and call('ZMSCORE', base .. 'failed', unpack(ids)) or {}) do
-      local id = ids[position]
-      if #found < wanted and score and tonumber(score) < PINNED and (not onlyOurs or isOurs(id)) then
-        found[#found + 1] = { id, tonumber(score) }
-      end
+    local ids = call('ZRANGE', own .. index, integer(offset), integer(offset + count + 9))
+    for _, id in ipairs(ids) do
+      local endedAt = #found < wanted and (not onlyOurs or isOurs(id)) and tonumber(call('ZSCORE', base .. 'failed', id))
+      if endedAt and endedAt < PINNED then found[#found + 1] = { id, endedAt } end
     end
     offset = offset + #ids
   until #found == wanted or not ids[1]

@@ -41,9 +41,9 @@ end
 -- A worker knows the sizes of what it ran, which spares weighing each task here. A size of 0 is one that it does not know.
 local function takeReport(kept, report)
   local ids, sizes = {}, {}
-  for position, score in ipairs(report.ids[1] and call('ZMSCORE', base .. kept.set, unpack(report.ids)) or {}) do
-    local id, size = report.ids[position], report.sizes[position]
-    size = score and (not kept.onlyOurs or isOurs(id)) and (size > 0 and size or weigh(id)) or 0
+  for position, id in ipairs(report.ids) do
+    local counts, size = (not kept.onlyOurs or isOurs(id)) and call('EXISTS', base .. id) == 1, report.sizes[position]
+    size = counts and (size > 0 and size or weigh(id)) or 0
     if size > SMALL_PAYLOAD then ids[#ids + 1], sizes[#sizes + 1] = id, size end
   end
   noteSizes(kept.set, kept.book, ids, sizes)
@@ -95,8 +95,8 @@ local function drop(kept, ids)
   if kept.onlyOurs then
     -- One that has been retried since is no longer retention's to remove.
     local finished = {}
-    for position, score in ipairs(call('ZMSCORE', base .. set, unpack(ids))) do
-      if score and tonumber(score) < PINNED then finished[#finished + 1] = ids[position] end
+    for _, id in ipairs(ids) do
+      if (tonumber(call('ZSCORE', base .. set, id)) or PINNED) < PINNED then finished[#finished + 1] = id end
     end
     call('ZREM', kept.line, unpack(ids))
     ids = finished

@@ -62,7 +62,7 @@ local function keepOutcomes(ids, first, budget)
     local page = openPage(budget)
     page.bytes, page.expires = page.bytes + bytes, math.max(page.expires, (tonumber(lastEnd) or now) + OUTCOME_LIFE)
     callMany('HSET', pageKey(page), entries)
-    call('PEXPIREAT', pageKey(page), integer(page.expires))
+    call('PEXPIRE', pageKey(page), integer(page.expires - now))
   end
   if not outcomePages()[1] then return end
   while pages[1] and (pages[1].expires <= now or outcomeBytes() > budget) do call('UNLINK', pageKey(table.remove(pages, 1))) end
