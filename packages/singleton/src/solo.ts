@@ -4,7 +4,10 @@ import type { Lease } from './lease.js';
 import type { SingletonOptions } from './settings.js';
 import { createContender } from './singleton.js';
 
-export interface SoloOptions extends Pick<SingletonOptions, 'redis' | 'lockServers' | 'logger' | 'registry'> {
+export interface SoloOptions extends Pick<
+  SingletonOptions,
+  'redis' | 'lockServers' | 'logger' | 'registry' | 'allowEviction'
+> {
   /** With `port`, a short way to give `redis`. */
   host?: string;
   port?: number;
@@ -31,7 +34,19 @@ export interface SoloHandle {
   stop(): Promise<void>;
 }
 
-const OPTIONS = ['host', 'port', 'ttl', 'ping', 'interval', 'prefix', 'redis', 'lockServers', 'logger', 'registry'];
+const OPTIONS = [
+  'host',
+  'port',
+  'ttl',
+  'ping',
+  'interval',
+  'prefix',
+  'redis',
+  'lockServers',
+  'logger',
+  'registry',
+  'allowEviction',
+];
 
 /**
  * A singleton in callback form, already started. A run lasts until `done` is called or the ttl passes.
