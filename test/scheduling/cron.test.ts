@@ -119,7 +119,7 @@ describe('against a walk round each dial', () => {
       const perDay = given[0].values.size * given[1].values.size;
       const expected = [];
       for (const slot of walkClock(given, from)) if (expected.push(slot) === perDay * 12) break;
-      if (expected.length === 0) return void expect(() => toPeriod({ cron })).toThrow(/never comes/);
+      if (expected.length === 0) return expect(() => toPeriod({ cron })).toThrow(/never comes/);
 
       const stored = parseSeriesRules(JSON.stringify(toSeriesRules({ cron }, {})));
       const timetable = timetableOf(stored, 0);

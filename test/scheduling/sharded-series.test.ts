@@ -45,7 +45,8 @@ describe("a keyed series that is registered by its task's name", () => {
 
   test('is the same series when it is registered by its definition', async () => {
     const { id, task, slots, gate, producer } = await start({});
-    for (const _ of [1, 2]) expect(await producer.enqueueEvery(100, task, KEY, { name: 'sync' })).toBe(id);
+    const register = () => producer.enqueueEvery(100, task, KEY, { name: 'sync' });
+    expect([await register(), await register()]).toEqual([id, id]);
     gate.resolve();
     await expect.poll(() => slots.length).toBeGreaterThan(3);
     const { lastTaskId } = (await producer.get(id)).series;

@@ -1,7 +1,7 @@
 import { derivedId, encode, idSuffix } from '@drover/core';
 import { advanceSchedules, findOutdatedSchedules } from '@drover/engine/schedules';
-import { defineQueue, defineTask } from 'drovermq';
-import { describe, expect, test } from 'vitest';
+import { createAdmin, defineQueue, defineTask } from 'drovermq';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { useRedis } from '../support/redis.js';
 import { fleetOn } from './fleet.js';
 
@@ -12,7 +12,12 @@ const own = (key) => `${redis.namespace}:own:{default}:${key}`;
 const since = new Date('2020-01-01');
 
 /** Writes a series as the first release does. */
-async function storeAsFirstRelease({ name = '', input = undefined as unknown, timing = {} as any, slot = 4e12 }) {
+async function storeAsFirstRelease({
+  name = '',
+  input = undefined as unknown,
+  timing = {} as { cron?: string },
+  slot = 4e12,
+}) {
   const rules = { ...(timing.cron ? { cron: '', timezone: 'UTC' } : { every: 3_600_000 }), ...timing };
   const [data, period] = [encode(input), rules.cron ? `${rules.cron} ${rules.timezone}` : String(rules.every)];
   const id = derivedId(idSuffix('default', 0, 'series'), name ? `name\n${name}` : `task\ntick\n${period}\n${data}`);
@@ -104,8 +109,9 @@ describe('an unnamed series', () => {
       [0, 450],
       [450, 451],
     ]) {
-      for (let account = from; account < to; account++)
+      for (let account = from; account < to; account++) {
         ids.push(await storeAsFirstRelease({ input: { account, since } }));
+      }
       expect(await Promise.all(ids.map((_, account) => producer.enqueueEvery('1h', tick, { since, account })))).toEqual(
         ids,
       );
@@ -147,6 +153,15 @@ describe('a stored cron', () => {
       total: 1,
       items: [{ id, queue: 'default', name: 'old', task: 'tick', reason: expect.stringMatching(reason) }],
     });
+    const admin = createAdmin(redis.options);
+    onTestFinished(() => admin.close());
+    expect(await admin.doctor()).toContainEqual(
+      expect.objectContaining({
+        check: 'schedules',
+        status: 'warning',
+        message: expect.stringContaining(`"old" (${id})`),
+      }),
+    );
   });
 
   test('takes its right meaning when it is registered again, as the same series', async () => {

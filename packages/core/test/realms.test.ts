@@ -1,4 +1,4 @@
-import { runInNewContext } from 'node:vm';
+import { runInNewContext, runInThisContext } from 'node:vm';
 import { describe, expect, it, vi } from 'vitest';
 import { applySchema, decode, encode, isPermanent, RetryError, toEpochMillis } from '../src/index.js';
 
@@ -18,7 +18,7 @@ describe('a value from another realm', () => {
     '({ list: [1, { a: null }], gone: undefined })',
     '({ list: [1n, { $drover: -0 }] })',
   ])('is stored as one of our own: %s', (source) => {
-    const own: unknown = (0, eval)(source);
+    const own: unknown = runInThisContext(source);
     expect(encode(runInNewContext(source))).toBe(encode(own));
     expect(roundTrip(runInNewContext(source))).toEqual(own);
   });
