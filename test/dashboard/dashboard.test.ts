@@ -1,9 +1,5 @@
 import { once } from 'node:events';
-import { createServer } from 'node:http';
-import type { AddressInfo } from 'node:net';
-import { getRequestListener } from '@hono/node-server';
 import { createSingleton, defineQueue, defineSchedule, defineTask, defineWorkflow, PermanentError } from 'drovermq';
-import { Hono } from 'hono';
 import type { Route } from 'playwright-core';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { startProxy } from '../support/proxy.js';
@@ -120,6 +116,7 @@ describe.skipIf(!CHROMIUM)('the dashboard', () => {
 
       await press('Concurrency of host-a');
       await dialog.getByRole('spinbutton').fill('8');
+      await dialog.getByLabel('Every process').check();
       await press('Save');
       await textOf(row('host-a')).toContain('live 0 / 8 set');
     });
@@ -238,9 +235,8 @@ describe.skipIf(!CHROMIUM)('the dashboard', () => {
 
       await open(`tasks/${id}`);
       await textOf(card('Input')).toContain('"cents": 995');
-      await textOf(card('Attempts that went wrong')).toMatch(/Attempt 2 .* declined 2 Attempt 1 .* declined 1/);
+      await textOf(card('Attempts that went wrong')).toMatch(/Attempt 2 .* declined 2 .*Attempt 1 .* declined 1/);
       await textOf(card('Logs')).toMatch(/run 1.*run 2/);
-      await page.getByText('Error: declined 2').first().click();
       await textOf(page.getByRole('main')).toContain('Caused by Error: no funds');
       await press('Retry');
       await textOf(card('Result')).toContain('"receipt": "12"');
@@ -273,7 +269,7 @@ describe.skipIf(!CHROMIUM)('the dashboard', () => {
       await counts().toMatchObject({ failed: 4 });
 
       await open('failures');
-      await textOf(row('is gone')).toMatch(/^3 PermanentError: user \d+ is gone/);
+      await textOf(row('is gone')).toMatch(/^3 PermanentError: user \S+ is gone/);
       mended = true;
       await row('is gone').getByRole('button', { name: 'Retry all' }).click();
       await textOf(dialog).toContain('Retry 3 failed tasks?');
@@ -415,15 +411,9 @@ describe.skipIf(!CHROMIUM)('the dashboard', () => {
     });
 
     test('works under a path of another application', async () => {
-      const { page, row, admin, server } = await stage();
+      const { openMounted, row, admin } = await stage({ server: { requireToken: false } });
       await admin.queues.create('mail');
-      const listener = getRequestListener(new Hono().mount('/ops/drover', server.fetch).fetch, {
-        overrideGlobalObjects: false,
-      });
-      const host = createServer((request, response) => void listener(request, response)).listen(0, '127.0.0.1');
-      onTestFinished(() => host.close().closeAllConnections());
-      await once(host, 'listening');
-      await page.goto(`http://127.0.0.1:${(host.address() as AddressInfo).port}/ops/drover/`);
+      await openMounted();
       await row('mail').waitFor();
     });
 

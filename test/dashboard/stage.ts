@@ -1,5 +1,10 @@
+import { once } from 'node:events';
+import { createServer as createHttpServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { getRequestListener } from '@hono/node-server';
 import { createAdmin, createWorker, type WorkerOptions } from 'drovermq';
 import { createServer, type ServerOptions } from 'drovermq/server';
+import { Hono } from 'hono';
 import type { Browser, BrowserContextOptions, Locator } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { useRedis } from '../support/redis.js';
@@ -37,10 +42,21 @@ export function useStage() {
       server,
       page,
       open: (route = '') => page.goto(`${server.url}/#/${route}`),
+      /** Opens the page under a path of another application, which `prepare` may give middleware. */
+      openMounted: async (route = '', prepare = (app: Hono) => app) => {
+        const app = prepare(new Hono()).mount('/ops/drover', server.fetch);
+        const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
+        const host = createHttpServer((request, response) => void listener(request, response)).listen(0, '127.0.0.1');
+        onTestFinished(() => host.close().closeAllConnections());
+        await once(host, 'listening');
+        await page.goto(`http://127.0.0.1:${(host.address() as AddressInfo).port}/ops/drover/#/${route}`);
+      },
       row: (text: string) => page.getByRole('row').filter({ hasText: text }),
       card: (name: string) => page.getByRole('region', { name, exact: true }),
       press: (name: string) => page.getByRole('button', { name, exact: true }).click(),
       dialog: page.getByRole('dialog'),
+      outcomes: page.getByRole('log'),
+      countsOf: (queue: string) => expect.poll(async () => (await admin.queues.get(queue))?.counts),
       stateOf: (id: string) => expect.poll(async () => (await admin.tasks.get(id))?.state),
       startWorker: async (settings: WorkerOptions) => {
         const worker = createWorker({ ...redis.options, shutdownTimeout: '100ms', ...settings });

@@ -12,6 +12,7 @@ import { Nodes } from './views/nodes.js';
 import { Overview } from './views/overview.js';
 import { Queue } from './views/queue.js';
 import { Queues } from './views/queues.js';
+import { Refused } from './views/refused.js';
 import { Schedules } from './views/schedules.js';
 import { SignIn } from './views/sign-in.js';
 import { Singletons } from './views/singletons.js';
@@ -20,7 +21,11 @@ import { Tasks } from './views/tasks.js';
 
 export function App() {
   const { token, wanted } = access.use();
-  if (wanted) return <SignIn problem={token ? 'The server does not accept that token.' : undefined} />;
+  if (wanted === 'elsewhere') return <Refused reason="You are not signed in." />;
+  if (wanted) {
+    const problem = token ? 'The server does not accept that token.' : undefined;
+    return <SignIn problem={problem} noneExists={wanted === 'first-token'} />;
+  }
   return <Dashboard key={token} />;
 }
 
@@ -36,8 +41,9 @@ function Dashboard() {
     scrollTo(0, 0);
   }, [place]);
 
-  if (load.error instanceof ApiError && load.error.status === 403 && access.get().token) {
-    return <SignIn problem={load.error.message} />;
+  if (load.error instanceof ApiError && load.error.status === 403) {
+    const { message } = load.error;
+    return access.get().token ? <SignIn problem={message} /> : <Refused reason={message} />;
   }
   return (
     <div class="shell">

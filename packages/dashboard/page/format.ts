@@ -4,6 +4,7 @@ export const NONE = '–';
 
 const whole = new Intl.NumberFormat('en');
 const short = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
+const conjunction = new Intl.ListFormat('en');
 
 const UNITS = [
   ['d', 86_400_000],
@@ -16,6 +17,7 @@ const UNITS = [
 export const count = (value: number) => whole.format(value);
 export const compact = (value: number) => short.format(Number(value.toFixed(2)));
 export const plural = (value: number, noun: string) => `${count(value)} ${noun}${value === 1 ? '' : 's'}`;
+export const list = (items: string[]) => conjunction.format(items);
 export const megabytes = (bytes: number) => `${count(Math.round(bytes / 2 ** 20))} MB`;
 /** The end of a UUID names its queue, so the start tells tasks apart. Another client's `queue:id` stays whole. */
 export const shortId = (id: string) => (id.includes(':') ? id : id.slice(0, 8));
@@ -35,12 +37,14 @@ export const exactly = (millis: number) => terms(millis).join('') || '0ms';
 export const rateLimit = (limit: RateLimit | undefined) =>
   limit ? `${count(limit.max)} per ${exactly(limit.per)}` : 'unlimited';
 
-export const retention = (keep: Retention) =>
-  keep.count === 0 ? 'none' : `${count(keep.count)} for ${exactly(keep.age)}`;
+export const retention = ({ count: most, age, bytes }: Retention) =>
+  most === 0 ? 'none' : `${count(most)} for ${exactly(age)}${bytes === undefined ? '' : `, within ${size(bytes)}`}`;
+
+const size = (bytes: number) => (bytes < 2 ** 20 ? plural(bytes, 'byte') : megabytes(bytes));
 
 function terms(millis: number): string[] {
-  return UNITS.flatMap(([unit, size], index) => {
-    const amount = Math.floor((millis % (UNITS[index - 1]?.[1] ?? Infinity)) / size);
+  return UNITS.flatMap(([unit, length], index) => {
+    const amount = Math.floor((millis % (UNITS[index - 1]?.[1] ?? Infinity)) / length);
     return amount > 0 ? [`${amount}${unit}`] : [];
   });
 }

@@ -72,8 +72,13 @@ export function Sidebar({ section, load: { value: fleet, error } }: { section: s
           </span>{' '}
           <span title="Namespace">{fleet?.namespace}</span>
         </p>
+        {fleet?.name && (
+          <p class="muted" title="Signed in as">
+            {fleet.name} ({fleet.role})
+          </p>
+        )}
         <ThemePicker />
-        {access.get().token && <button onClick={() => setToken('')}>Sign out{fleet && ` (${fleet.role})`}</button>}
+        {access.get().token && <button onClick={() => setToken('')}>Sign out</button>}
       </footer>
     </aside>
   );

@@ -22,10 +22,13 @@ import { ApiError, request } from './request.js';
 export interface Caller {
   namespace: string;
   role: Role;
+  name?: string;
+  /** Tasks' inputs, results, keys, logs and error messages are withheld. */
+  data?: false;
 }
 
 export type Filter = Omit<TaskFilter, 'state' | 'since' | 'until'> & {
-  state?: TaskState;
+  state?: TaskState | TaskState[];
   since?: string;
   until?: string;
 };
@@ -34,8 +37,9 @@ type Steer = 'pause' | 'resume';
 
 /** A path whose parts are escaped. */
 const at = (fixed: TemplateStringsArray, ...parts: string[]) => String.raw(fixed, ...parts.map(encodeURIComponent));
-const get = <Reply>(path: string, signal: AbortSignal, query?: Query) => request<Reply>('GET', path, { query, signal });
-const list = async <Item>(path: string, signal: AbortSignal) => (await get<Page<Item>>(path, signal)).items;
+const get = <Reply>(path: string, signal?: AbortSignal, query?: Query) =>
+  request<Reply>('GET', path, { query, signal });
+const list = async <Item>(path: string, signal?: AbortSignal) => (await get<Page<Item>>(path, signal)).items;
 
 function nullIfMissing(error: unknown): null {
   if (error instanceof ApiError && error.status === 404) return null;
@@ -46,44 +50,55 @@ function nullIfMissing(error: unknown): null {
 export const api = {
   caller: (signal: AbortSignal) => get<Caller>('me', signal),
 
-  queues: (signal: AbortSignal) => get<{ items: QueueReport[]; time: Date }>('queues', signal),
+  queues: (signal?: AbortSignal) => get<{ items: QueueReport[]; time: Date }>('queues', signal),
+  queue: (name: string) => get<QueueReport>(at`queues/${name}`),
   createQueue: (name: string) => request('POST', 'queues', { body: { name } }),
   updateQueue: (name: string, body: QueueChanges) => request('PATCH', at`queues/${name}`, { body }),
   steerQueue: (name: string, verb: Steer) => request('POST', at`queues/${name}/${verb}`),
-  drainQueue: async (name: string) =>
-    (await request<{ deleted: number }>('POST', at`queues/${name}/drain`, { untimed: true })).deleted,
+  drainQueue: async (name: string, selection: string) =>
+    (await request<{ deleted: number }>('POST', at`queues/${name}/drain`, { body: { selection }, untimed: true }))
+      .deleted,
   deleteQueue: (name: string, force: boolean) =>
     request('DELETE', at`queues/${name}`, { query: { force: `${force}` }, untimed: true }),
 
   keys: (queue: string, signal: AbortSignal) => list<KeyReport>(at`queues/${queue}/keys`, signal),
+  key: ({ queue, group, key }: KeyRef) => get<KeyReport>(at`queues/${queue}/key`, undefined, { group, key }),
   updateKey: ({ queue, group, key }: KeyRef, body: KeyChanges) =>
-    request('PATCH', at`queues/${queue}/key`, { query: { group, key }, body }),
+    request<KeyReport>('PATCH', at`queues/${queue}/key`, { query: { group, key }, body }),
   steerKey: ({ queue, group, key }: KeyRef, verb: Steer) =>
     request('POST', at`queues/${queue}/key/${verb}`, { query: { group, key } }),
 
-  nodes: (signal: AbortSignal) => list<NodeReport>('nodes', signal),
+  nodes: (signal?: AbortSignal) => list<NodeReport>('nodes', signal),
   updateNode: async (idOrName: string, concurrency: number | null) =>
     (await request<Page<NodeReport>>('PATCH', at`nodes/${idOrName}`, { body: { concurrency } })).items,
 
-  tasks: ({ input, ...filter }: Filter, paging: { cursor?: string; limit: number }, signal: AbortSignal) =>
-    get<Page<TaskSummary>>('tasks', signal, { ...filter, input: input && JSON.stringify(input), ...paging }),
+  tasks: ({ input, state, ...filter }: Filter, paging: { cursor?: string; limit: number }, signal: AbortSignal) =>
+    get<Page<TaskSummary>>('tasks', signal, {
+      ...filter,
+      state: state?.toString(),
+      input: input && JSON.stringify(input),
+      ...paging,
+    }),
+  countTasks: async (filter: Pick<Filter, 'queue' | 'needsAttention'>) =>
+    (await request<{ count: number }>('GET', 'tasks/count', { query: filter, untimed: true })).count,
   failures: (queue: string | undefined, signal: AbortSignal) => get<FailureReport>('tasks/failures', signal, { queue }),
-  task: (id: string, signal: AbortSignal) => get<TaskInfo>(at`tasks/${id}`, signal).catch(nullIfMissing),
+  task: (id: string, signal?: AbortSignal) => get<TaskInfo>(at`tasks/${id}`, signal).catch(nullIfMissing),
   steerTask: (id: string, action: Exclude<TaskAction, 'cancel'>) =>
     action === 'delete'
       ? request('DELETE', at`tasks/${id}`)
       : request('POST', at`tasks/${id}/${action === 'runNow' ? 'run-now' : action}`),
   cancelTask: async (id: string) =>
     (await request<{ outcome: Exclude<DequeueOutcome, 'not-found'> }>('POST', at`tasks/${id}/cancel`)).outcome,
-  bulk: (action: TaskAction, filter: Filter, options: { dryRun?: boolean; cursor?: string }) =>
+  bulk: (action: TaskAction, filter: Filter, options: { dryRun?: boolean; cursor?: string; selection?: string }) =>
     request<BulkOutcome>('POST', 'tasks/bulk', { body: { action, filter, ...options } }),
   outline: ({ queue, task, version }: Pick<TaskInfo, 'queue' | 'task' | 'version'>, signal: AbortSignal) =>
     get<WorkflowOutline>(at`queues/${queue}/workflows/${task}`, signal, { version }).catch(nullIfMissing),
 
   schedules: (cursor: string | undefined, signal: AbortSignal) =>
     get<Page<ScheduleReport>>('schedules', signal, { cursor }),
+  schedule: (id: string) => get<ScheduleReport>(at`schedules/${id}`),
   steerSchedule: (id: string, verb: Steer | 'run-now') => request('POST', at`schedules/${id}/${verb}`),
-  removeSchedule: (id: string) => request('DELETE', at`schedules/${id}`),
+  removeSchedule: async (id: string) => (await request<{ cancelled: number }>('DELETE', at`schedules/${id}`)).cancelled,
 
   singletons: (signal: AbortSignal) => list<SingletonReport>('singletons', signal),
   steerSingleton: (name: string, verb: Steer | 'run-now') => request('POST', at`singletons/${name}/${verb}`),

@@ -21,12 +21,18 @@ const TIMEOUT = 20_000;
 // By path, since one origin may serve the dashboards of several deployments.
 const TOKEN_KEY = `drover.token:${location.pathname}`;
 
-/** `wanted` says that the server has refused the token, or the lack of one. The token lasts as long as the tab. */
-export const access = createStore({ token: sessionStorage.getItem(TOKEN_KEY) ?? '', wanted: false });
+interface Access {
+  /** It lasts as long as the tab. */
+  token: string;
+  /** Why the page is shut out: it lacks a token, none exists yet, or something in front of the server wants a sign-in. */
+  wanted?: 'token' | 'first-token' | 'elsewhere';
+}
+
+export const access = createStore<Access>({ token: sessionStorage.getItem(TOKEN_KEY) ?? '' });
 
 export function setToken(token: string): void {
   sessionStorage.setItem(TOKEN_KEY, token);
-  access.set({ token, wanted: false });
+  access.set({ token });
 }
 
 export interface RequestOptions {
@@ -56,10 +62,24 @@ export async function request<Reply = void>(
   });
 
   if (response.ok) return (response.status === 204 ? undefined : await response.json()) as Wire<Reply>;
-  if (response.status === 401 && token === access.get().token) access.set({ token, wanted: true });
   // A proxy in front of the server answers with pages of its own.
-  const failure = (await response.json().catch(() => ({}))) as { error?: { message?: string } };
-  throw new ApiError(failure.error?.message ?? `The server answered ${response.status}.`, response.status);
+  const failure = ((await response.json().catch(() => undefined)) as { error?: Failure } | undefined)?.error;
+  // The first refusal aborts the page's other requests, whose bodies are then unread.
+  if (response.status === 401 && token === access.get().token && !signal?.aborted) {
+    access.set({ token, wanted: wantedBy(response, failure) });
+  }
+  throw new ApiError(failure?.message ?? `The server answered ${response.status}.`, response.status);
+}
+
+interface Failure {
+  code?: string;
+  message?: string;
+  reason?: string;
+}
+
+function wantedBy({ headers }: Response, failure: Failure | undefined): Access['wanted'] {
+  if (failure?.code !== 'UNAUTHORIZED' && !headers.get('www-authenticate')?.startsWith('Bearer')) return 'elsewhere';
+  return failure?.reason === 'no-tokens' ? 'first-token' : 'token';
 }
 
 export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));

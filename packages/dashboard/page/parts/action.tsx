@@ -1,58 +1,65 @@
-import { useState } from 'preact/hooks';
+import { useRef, useState } from 'preact/hooks';
 import { useFleet } from '../data/fleet.js';
 import { messageOf } from '../data/request.js';
 import { refresh } from '../data/use-load.js';
-import { announce } from './toasts.js';
+import { DOUBLE_CLICK } from './one-press.js';
+import { announce, type Outcome } from './toasts.js';
 
 interface ActionProps {
   label: string;
   /** What it acts on, for those who hear the button without its row. */
   on?: string;
+  /** Why it cannot be used at present. It stays in view, so that no other button takes its place. */
+  unavailable?: string | false;
+  /** Keeps one width for a label that changes. */
+  flips?: boolean;
   /** Either opens a dialog, or makes the change and resolves with what to tell the operator. */
-  run: () => Promise<string | void> | void;
+  run: () => Promise<Outcome | void> | void;
 }
 
 /** A button that changes something, which only an admin may do. */
-export function Action({ label, on, run }: ActionProps) {
+export function Action({ label, on, unavailable, flips, run }: ActionProps) {
   const mayChange = useFleet().role === 'admin';
   const [busy, setBusy] = useState(false);
+  // A second press can come before the next render.
+  const pressed = useRef(false);
 
   async function act(): Promise<void> {
-    setBusy(true);
-    try {
-      const outcome = await run();
-      if (outcome) {
-        announce(outcome);
-        refresh();
-      }
-    } catch (error) {
-      announce(messageOf(error), { failed: true });
+    if (pressed.current || unavailable) return;
+    setBusy((pressed.current = true));
+    const outcome = await (async () => run())().catch((error: unknown) => ({ failure: messageOf(error) }));
+    if (outcome) {
+      announce(outcome);
       refresh();
+      await new Promise((resolve) => setTimeout(resolve, DOUBLE_CLICK));
     }
-    setBusy(false);
+    setBusy((pressed.current = false));
   }
 
-  // While busy it is not `disabled`, which would drop the keyboard's focus.
+  // For a passing reason it is not `disabled`, which would drop the keyboard's focus.
   return (
     <button
+      data-acts
+      class={flips ? 'flips' : undefined}
       disabled={!mayChange}
-      title={mayChange ? undefined : 'This needs an admin token.'}
+      title={mayChange ? unavailable || undefined : 'Only an admin can do this.'}
       aria-label={on && `${label} ${on}`}
-      aria-disabled={busy || !mayChange}
-      onClick={() => busy || void act()}
+      aria-disabled={busy || !mayChange || Boolean(unavailable)}
+      onClick={() => void act()}
     >
       {label}
     </button>
   );
 }
 
-interface PauseProps {
+interface PauseProps extends Pick<ActionProps, 'unavailable'> {
   name: string;
   paused: boolean;
-  run: (verb: 'pause' | 'resume') => Promise<unknown>;
+  pause: () => Promise<Outcome>;
+  resume: () => Promise<Outcome>;
 }
 
-export function PauseOrResume({ name, paused, run }: PauseProps) {
-  const toggle = () => run(paused ? 'resume' : 'pause').then(() => `${paused ? 'Resumed' : 'Paused'} ${name}.`);
-  return <Action label={paused ? 'Resume' : 'Pause'} on={name} run={toggle} />;
+export function PauseOrResume({ name, paused, pause, resume, unavailable }: PauseProps) {
+  const [label, run] = paused ? ['Resume', resume] : ['Pause', pause];
+  return <Action label={label} on={name} unavailable={unavailable} flips run={run} />;
 }

@@ -3,22 +3,31 @@ import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { messageOf } from '../data/request.js';
 import { createStore } from '../data/store.js';
 import { refresh } from '../data/use-load.js';
-import { announce } from './toasts.js';
+import { announce, type Outcome } from './toasts.js';
 
 export type Answers = Record<string, string | undefined>;
+
+export interface Work {
+  /** Aborts when the dialog is closed. */
+  signal: AbortSignal;
+  report: (progress: string) => void;
+}
 
 export interface Question {
   title: string;
   body?: ComponentChildren;
-  /** The label of the button that goes ahead. */
-  verb: string;
+  /** The label of the button that goes ahead. Without one, `run` starts at once. */
+  verb?: string;
   danger?: boolean;
-  /** Resolves with what to tell the operator. `signal` aborts when the dialog is closed. */
-  run: (answers: Answers, dialog: { signal: AbortSignal; report: (progress: string) => void }) => Promise<string>;
+  /** Resolves with what to tell the operator. */
+  run: (answers: Answers, work: Work) => Promise<Outcome | void>;
 }
+
+export const NOTHING_CHANGED = 'Nothing was changed.';
 
 // Apart from the rows that ask, which come and go as the page refreshes.
 const asked = createStore<Question | undefined>(undefined);
+const withdraw = (question: Question) => asked.get() === question && asked.set(undefined);
 
 /** A question that comes late, after a slow count, must not take the place of the one that the operator is answering. */
 export function ask(question: Question): void {
@@ -26,43 +35,69 @@ export function ask(question: Question): void {
   asked.set(question);
 }
 
+/** Shows the progress of long work, and lets the operator stop it. */
+export function showWork(title: string, run: (work: Work) => Promise<void>): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const question: Question = {
+      title,
+      run: (_, work) =>
+        run(work)
+          .finally(() => withdraw(question))
+          .then(resolve, reject),
+    };
+    ask(question);
+  });
+}
+
 export const answersOf = (form: HTMLFormElement): Answers =>
   Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, (value as string).trim()]));
 
 export function Dialogs() {
   const question = asked.use();
-  return question ? <Dialog {...question} /> : null;
+  return question ? <Dialog key={question} question={question} /> : null;
 }
 
-function Dialog({ title, body, verb, danger, run }: Question) {
+function Dialog({ question }: { question: Question }) {
+  const { title, body, verb, danger, run } = question;
   const dialog = useRef<HTMLDialogElement>(null);
+  const working = useRef(false);
   const [closing] = useState(() => new AbortController());
   const [{ progress, problem }, setStatus] = useState<{ progress?: string; problem?: string }>({});
+  const close = () => dialog.current?.close();
 
   useLayoutEffect(() => {
     dialog.current?.showModal();
-    return () => closing.abort();
+    if (!verb) void submit({});
+    addEventListener('hashchange', close);
+    return () => {
+      removeEventListener('hashchange', close);
+      closing.abort();
+    };
   }, []);
 
-  async function submit(form: HTMLFormElement): Promise<void> {
+  async function submit(answers: Answers): Promise<void> {
+    if (working.current) return;
+    working.current = true;
     const report = (text: string) => setStatus({ progress: text });
     report('Working…');
     try {
-      announce(await run(answersOf(form), { signal: closing.signal, report }));
-      dialog.current?.close();
+      const outcome = await run(answers, { signal: closing.signal, report });
+      if (outcome) announce(outcome);
+      close();
     } catch (error) {
-      if (closing.signal.aborted) announce(messageOf(error), { failed: true });
+      working.current = false;
+      if (closing.signal.aborted) announce({ failure: messageOf(error) });
       else setStatus({ problem: messageOf(error) });
     }
     refresh();
   }
 
   return (
-    <dialog ref={dialog} aria-labelledby="dialog-title" onClose={() => asked.set(undefined)}>
+    <dialog ref={dialog} aria-labelledby="dialog-title" onClose={() => withdraw(question)}>
       <form
         onSubmit={(event) => {
           event.preventDefault();
-          if (!progress) void submit(event.currentTarget);
+          void submit(answersOf(event.currentTarget));
         }}
       >
         <h2 id="dialog-title">{title}</h2>
@@ -74,12 +109,15 @@ function Dialog({ title, body, verb, danger, run }: Question) {
           </p>
         )}
         <div class="actions">
-          <button type="button" onClick={() => dialog.current?.close()}>
+          {/* So that a second Enter on the button that asked does no harm. */}
+          <button type="button" autofocus={danger} onClick={close}>
             Close
           </button>
-          <button class={danger ? 'danger' : 'primary'} aria-disabled={progress !== undefined}>
-            {verb}
-          </button>
+          {verb && (
+            <button class={danger ? 'danger' : 'primary'} aria-disabled={progress !== undefined}>
+              {verb}
+            </button>
+          )}
         </div>
       </form>
     </dialog>

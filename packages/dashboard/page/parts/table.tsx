@@ -1,4 +1,5 @@
 import type { ComponentChildren } from 'preact';
+import { useHeldRows } from './hold-still.js';
 import { Empty } from './layout.js';
 
 export interface Column<Row> {
@@ -17,9 +18,10 @@ interface TableProps<Row> {
 }
 
 export function Table<Row>({ label, rows, columns, keyOf, empty }: TableProps<Row>) {
-  if (rows.length === 0) return <Empty>{empty}</Empty>;
+  const { held, aiming } = useHeldRows(rows, keyOf);
+  if (held.length === 0) return <Empty>{empty}</Empty>;
   return (
-    <div class="scrolls">
+    <div class="scrolls" {...aiming}>
       <table aria-label={label}>
         <thead>
           <tr>
@@ -31,8 +33,8 @@ export function Table<Row>({ label, rows, columns, keyOf, empty }: TableProps<Ro
           </tr>
         </thead>
         <tbody>
-          {rows.map((row) => (
-            <tr key={keyOf(row)}>
+          {held.map(({ key, row, gone }) => (
+            <tr key={key} class={gone ? 'gone' : undefined} title={gone ? 'This has left the list.' : undefined}>
               {columns.map(({ cell, kind }) => (
                 <td data-kind={kind}>{cell(row)}</td>
               ))}

@@ -11,6 +11,10 @@ export function Badge({ state }: { state: string }) {
   );
 }
 
+export function NeedsAttention({ when }: { when: boolean | undefined }) {
+  return when ? <Badge state="needs attention" /> : null;
+}
+
 export function Time({ at }: { at: string | undefined }) {
   const { now } = useFleet();
   if (at === undefined) return <span class="muted">{NONE}</span>;

@@ -4,21 +4,23 @@ import { useFleet } from '../data/fleet.js';
 import { useLoad } from '../data/use-load.js';
 import { count } from '../format.js';
 import { answersOf } from '../parts/dialog.js';
+import { headline } from '../parts/errors.js';
 import { View } from '../parts/layout.js';
 import { Loaded } from '../parts/loaded.js';
 import { Table } from '../parts/table.js';
-import { QueueName, TaskId, Time } from '../parts/values.js';
+import { NeedsAttention, QueueName, TaskId, Time } from '../parts/values.js';
 import { go, link } from '../route.js';
-import { BulkActions } from './task-actions.js';
+import { BulkActions } from './bulk-actions.js';
 import { Choice } from './task-search.js';
 
 /** Grouping reads thousands of tasks. */
 const SELDOM = { every: 10_000 };
 
-const filterOf = ({ id, queue }: Pick<FailureGroup, 'id' | 'queue'>) => ({
+const filterOf = ({ id, queue, needsAttention }: Pick<FailureGroup, 'id' | 'queue' | 'needsAttention'>) => ({
   queue,
   state: 'failed' as const,
   failure: id,
+  needsAttention,
 });
 
 export function Failures({ queue }: { queue: string | undefined }) {
@@ -44,8 +46,14 @@ export function Failures({ queue }: { queue: string | undefined }) {
                   title: 'Error',
                   kind: 'text',
                   cell: (group) => [
-                    <a class="quiet" href={link('tasks', filterOf(group))} title={group.error.message}>
-                      <strong>{group.error.name}:</strong> {group.error.message}
+                    <NeedsAttention when={group.needsAttention} />,
+                    ' ',
+                    <a
+                      class="quiet pattern"
+                      href={link('tasks', filterOf(group))}
+                      title={`The latest: ${headline(group.error)}`}
+                    >
+                      {group.pattern}
                     </a>,
                     <small>
                       {group.task} in <QueueName name={group.queue} />
@@ -58,16 +66,14 @@ export function Failures({ queue }: { queue: string | undefined }) {
                 {
                   title: 'Actions',
                   kind: 'actions',
-                  cell: (group) => (
-                    <BulkActions filter={filterOf(group)} on={`that failed with ${group.error.message}`} />
-                  ),
+                  cell: (group) => <BulkActions filter={filterOf(group)} pattern={group.pattern} />,
                 },
               ]}
             />
             {sampled < total && (
               <p class="footnote">
-                These are the latest {count(sampled)} of {count(total)} failed tasks. An action reaches a group's older
-                tasks too.
+                These are the latest {count(sampled)} of {count(total)} failed tasks. An action counts a group's older
+                tasks too, before it asks.
               </p>
             )}
           </div>

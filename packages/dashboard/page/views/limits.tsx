@@ -1,90 +1,90 @@
-import type { KeyChanges, KeyReport, QueueChanges, QueueReport } from '@drover/admin';
+import type { KeyReport, QueueReport } from '@drover/admin';
 import { api } from '../data/api.js';
+import { withHoldUps } from '../data/hold-ups.js';
 import { exactly } from '../format.js';
-import { ask, Field, type Answers } from '../parts/dialog.js';
-
-type Limited = Pick<QueueReport, 'concurrency' | 'rateLimit' | 'overridden'>;
-type Limit = Limited['overridden'][number];
-
-// A field holds only an operator's value, and shows the value in code as its placeholder. So saving one limit never
-// pins the others at what the code says today.
+import { ask, Field, NOTHING_CHANGED, type Answers } from '../parts/dialog.js';
+import { edited, keepFields, KEPT, limitFields, toKeepChanges, toLimitChanges, type Limited } from './limit-changes.js';
 
 export function editQueueLimits(queue: QueueReport): void {
-  const { completed, failed } = queue.keep;
+  const { name, keep } = queue;
+  const opened = { ...limitFields(queue), ...keepFields(queue) };
   ask({
-    title: `Limits of ${queue.name}`,
+    title: `Limits of ${name}`,
     verb: 'Save',
     body: (
       <>
         <p class="muted">These hold across the fleet, and outrank the code. Empty a field to go back to the code.</p>
-        <LimitFields of={queue} />
-        <div class="fields">
-          <Field
-            label="Completed tasks kept"
-            name="completedCount"
-            min={0}
-            {...shown(queue, 'keep', completed.count)}
-          />
-          <Field label="Completed kept for" name="completedAge" {...shown(queue, 'keep', exactly(completed.age))} />
-          <Field label="Failed tasks kept" name="failedCount" min={0} {...shown(queue, 'keep', failed.count)} />
-          <Field label="Failed kept for" name="failedAge" {...shown(queue, 'keep', exactly(failed.age))} />
-        </div>
+        <LimitFields of={queue} opened={opened} />
+        {KEPT.map((state) => {
+          const title = state === 'completed' ? 'Completed' : 'Failed';
+          return (
+            <div class="fields">
+              <Field label={`${title} tasks kept`} min={0} {...field(opened, `${state}Count`, keep[state].count)} />
+              <Field label={`${title} kept for`} {...field(opened, `${state}Age`, exactly(keep[state].age))} />
+            </div>
+          );
+        })}
+        <p class="muted">
+          Finished tasks beyond what is kept are deleted within seconds, for good. On an adopted queue, so are BullMQ's
+          jobs.
+        </p>
       </>
     ),
     async run(answers) {
-      await api.updateQueue(queue.name, { ...toLimits(answers, queue), keep: toKeep(answers, queue) });
-      return `Saved the limits of ${queue.name}.`;
+      const edits = edited(opened, answers);
+      if (Object.keys(edits).length === 0) return NOTHING_CHANGED;
+      await api.updateQueue(name, { ...toLimitChanges(edits, await api.queue(name)), ...toKeepChanges(edits) });
+      const saved = `Saved the limits of ${name}.`;
+      return edits.concurrency === undefined ? saved : withHoldUps(saved, { queue: name });
     },
   });
 }
 
 export function editKeyLimits(key: KeyReport): void {
+  const opened = limitFields(key);
   ask({
     title: `Limits of the key ${key.key}`,
     verb: 'Save',
     body: (
       <>
         <p class="muted">These hold for this key of {key.group}. Empty a field to go back to the code.</p>
-        <LimitFields of={key} leastConcurrency={1} />
+        <LimitFields of={key} opened={opened} leastConcurrency={key.concurrency === 0 ? 0 : 1} />
       </>
     ),
-    run: (answers) => api.updateKey(key, toLimits(answers, key)).then(() => `Saved the limits of ${key.key}.`),
+    async run(answers) {
+      const edits = edited(opened, answers);
+      if (Object.keys(edits).length === 0) return NOTHING_CHANGED;
+      const changes = toLimitChanges(edits, await api.key(key));
+      const { concurrency } = await api.updateKey(key, changes);
+      const saved = `Saved the limits of ${key.key}.`;
+      if (concurrency === 1 && (changes.concurrency ?? 1) > 1) {
+        return { warning: `${saved} But it is an ordered key, which runs one task at a time.` };
+      }
+      return edits.concurrency === undefined ? saved : withHoldUps(saved, key);
+    },
   });
 }
 
-function LimitFields({ of, leastConcurrency = 0 }: { of: Limited; leastConcurrency?: number }) {
-  const { concurrency, rateLimit } = of;
+interface LimitProps {
+  of: Limited;
+  opened: Answers;
+  leastConcurrency?: number;
+}
+
+function LimitFields({ of: { concurrency, rateLimit }, opened, leastConcurrency = 0 }: LimitProps) {
   return (
     <>
-      <Field label="Concurrency" name="concurrency" min={leastConcurrency} {...shown(of, 'concurrency', concurrency)} />
+      <Field label="Concurrency" min={leastConcurrency} {...field(opened, 'concurrency', concurrency)} />
       <div class="fields">
-        <Field label="Rate limit" name="max" min={1} {...shown(of, 'rateLimit', rateLimit?.max)} />
-        <Field label="Per" name="per" {...shown(of, 'rateLimit', exactly(rateLimit?.per ?? 1000))} />
+        <Field label="Rate limit" min={1} {...field(opened, 'max', rateLimit?.max)} />
+        <Field label="Per" {...field(opened, 'per', exactly(rateLimit?.per ?? 1000))} />
       </div>
     </>
   );
 }
 
-function shown({ overridden }: Limited, limit: Limit, value: string | number | undefined) {
-  return overridden.includes(limit)
-    ? { value, placeholder: 'as in code' }
-    : { placeholder: String(value ?? 'unlimited') };
-}
-
-function toLimits({ concurrency, max, per }: Answers, { rateLimit, overridden }: Limited): KeyChanges {
-  // A window alone changes the window of the limit in code.
-  const most = max ? Number(max) : per && !overridden.includes('rateLimit') ? rateLimit?.max : undefined;
-  return {
-    concurrency: concurrency ? Number(concurrency) : null,
-    rateLimit: most === undefined ? null : { max: most, per: per || (rateLimit?.per ?? 1000) },
-  };
-}
-
-function toKeep(answers: Answers, { keep }: QueueReport): QueueChanges['keep'] {
-  const { completedCount, completedAge, failedCount, failedAge } = answers;
-  if (!(completedCount || completedAge || failedCount || failedAge)) return null;
-  return {
-    completed: { count: Number(completedCount || keep.completed.count), age: completedAge || keep.completed.age },
-    failed: { count: Number(failedCount || keep.failed.count), age: failedAge || keep.failed.age },
-  };
+/** The value in code is only a placeholder, so that saving one limit never pins the others at what the code says today. */
+function field(opened: Answers, name: string, inForce: string | number | undefined) {
+  const value = opened[name];
+  return { name, value, placeholder: value === undefined ? String(inForce ?? 'unlimited') : 'as in code' };
 }

@@ -4,19 +4,20 @@ import { useFleet } from '../data/fleet.js';
 import type { Wire } from '../data/request.js';
 import { megabytes, NONE, plural } from '../format.js';
 import { Action } from '../parts/action.js';
-import { ask, Field } from '../parts/dialog.js';
+import { ask, Field, NOTHING_CHANGED } from '../parts/dialog.js';
 import { View } from '../parts/layout.js';
 import { Table } from '../parts/table.js';
 import { Badge, Meter, Overridden, QueueName, Time } from '../parts/values.js';
 import { link } from '../route.js';
 
 export function Nodes() {
+  const { nodes } = useFleet();
   return (
     <View title="Nodes">
       <div class="card">
         <Table
           label="Nodes"
-          rows={useFleet().nodes}
+          rows={nodes}
           keyOf={({ id }) => id}
           empty={['No worker is running. Start one with ', <code>drover worker tasks.ts</code>, '.']}
           columns={[
@@ -43,8 +44,14 @@ export function Nodes() {
             {
               title: 'Actions',
               kind: 'actions',
-              cell: (node) =>
-                node.state === 'live' && <Action label="Concurrency" on={`of ${node.name}`} run={() => edit(node)} />,
+              cell: (node) => (
+                <Action
+                  label="Concurrency"
+                  unavailable={node.state !== 'live' && `It is ${node.state}.`}
+                  on={`of ${node.name}`}
+                  run={() => edit(node, nodes)}
+                />
+              ),
             },
           ]}
         />
@@ -74,28 +81,51 @@ function Duties({ node: { queues, tasks, pools } }: { node: Wire<NodeReport> }) 
   );
 }
 
-function edit({ id, name, pid, concurrency, overridden }: Wire<NodeReport>): void {
-  const field = overridden ? { value: concurrency, placeholder: 'as in code' } : { placeholder: String(concurrency) };
+function edit(node: Wire<NodeReport>, fleet: Wire<NodeReport>[]): void {
+  const { id, name, pid, host, concurrency, overriddenFor } = node;
+  const opened = { concurrency: overriddenFor ? String(concurrency) : '', scope: overriddenFor ?? 'name' };
+  const namesakes = fleet.filter((other) => other.name === name && other.state !== 'dead');
   ask({
     title: `Concurrency of ${name}`,
     verb: 'Save',
     body: (
       <>
-        <p class="muted">No running task is stopped. 0 drains the node, and an empty field goes back to the code.</p>
-        <Field label="Concurrency" name="concurrency" min={0} {...field} />
+        <p class="muted">No running task is stopped. 0 drains the node, and an empty field clears what was set here.</p>
+        <Field
+          label="Concurrency"
+          name="concurrency"
+          min={0}
+          value={opened.concurrency}
+          placeholder={overriddenFor ? 'as in code' : String(concurrency)}
+        />
         <label class="choice">
-          <input type="radio" name="scope" value="name" defaultChecked /> Every process named {name}, also after a
-          restart
+          <input type="radio" name="scope" value="name" defaultChecked={opened.scope === 'name'} /> Every process named{' '}
+          {name} ({namesakes.length} at present), also after a restart
         </label>
         <label class="choice">
-          <input type="radio" name="scope" value="id" /> Only pid {pid}, and the process that replaces it
+          <input type="radio" name="scope" value="process" defaultChecked={opened.scope === 'process'} /> Only pid {pid}{' '}
+          on {host}, until it stops
         </label>
+        {namesakes.some((other) => other.overriddenFor === 'process') && (
+          <p class="muted">A value for every process replaces those set for single ones.</p>
+        )}
+        {overriddenFor === 'name' && (
+          <p class="muted">A value for this pid leaves the limit of {concurrency} on the others, and on later ones.</p>
+        )}
       </>
     ),
     async run(answers) {
+      if (answers.concurrency === opened.concurrency && answers.scope === opened.scope) return NOTHING_CHANGED;
       const wanted = answers.concurrency ? Number(answers.concurrency) : null;
-      const changed = await api.updateNode(answers.scope === 'id' ? id : name, wanted);
-      return `Saved the concurrency of ${plural(changed.length, 'node')}.`;
+      if (answers.scope === 'name') {
+        const changed = await api.updateNode(name, wanted);
+        return `Saved the concurrency of ${plural(changed.length, 'node')}, and of later ones named ${name}.`;
+      }
+      const [after] = await api.updateNode(id, wanted);
+      if (after?.overriddenFor !== 'name') return `Saved the concurrency of pid ${pid}.`;
+      return {
+        warning: `Pid ${pid} has no limit of its own. That of ${after.concurrency} for every ${name} holds for it.`,
+      };
     },
   });
 }

@@ -48,7 +48,12 @@ function Concerns() {
   const ofQueues = queues.flatMap(({ name, warnings, paused, concurrency, counts, scheduleOverdue = 0 }) => [
     ...warnings.map(({ message }) => ({ name, message })),
     ...((paused || concurrency === 0) && counts.waiting > 0
-      ? [{ name, message: `Paused, with ${plural(counts.waiting, 'task')} waiting.` }]
+      ? [
+          {
+            name,
+            message: `${paused ? 'Paused' : 'Its concurrency is 0'}, with ${plural(counts.waiting, 'task')} waiting.`,
+          },
+        ]
       : []),
     ...(scheduleOverdue > OVERDUE_AFTER ? [{ name, message: `A schedule is ${roughly(scheduleOverdue)} late.` }] : []),
   ]);

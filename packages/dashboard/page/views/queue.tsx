@@ -1,22 +1,25 @@
-import type { QueueReport } from '@drover/admin';
+import type { KeyReport, QueueReport } from '@drover/admin';
 import { api } from '../data/api.js';
 import { LIVE, useFleet } from '../data/fleet.js';
+import { holdsOn, withHoldUps } from '../data/hold-ups.js';
 import { useLoad } from '../data/use-load.js';
 import * as format from '../format.js';
 import { Action, PauseOrResume } from '../parts/action.js';
-import { ask } from '../parts/dialog.js';
 import { Card, Empty, Facts, Figure, View } from '../parts/layout.js';
 import { Loaded } from '../parts/loaded.js';
 import { Table } from '../parts/table.js';
-import { Badge, Count, Overridden } from '../parts/values.js';
-import { go, link } from '../route.js';
+import { Count, Overridden } from '../parts/values.js';
+import { link } from '../route.js';
 import { Activity } from './activity.js';
+import { drain } from './bulk-actions.js';
+import { deleteQueue } from './delete-queue.js';
 import { editKeyLimits } from './limits.js';
-import { LimitsInForce, QueueActions, QueueStatus } from './queues.js';
-import { STATES } from './task-actions.js';
+import { Held, LimitsInForce, QueueActions, QueueStatus } from './queues.js';
+import { STATES } from './task-changes.js';
 
 export function Queue({ name }: { name: string }) {
-  const queue = useFleet().queues.find((candidate) => candidate.name === name);
+  const { queues, data = true } = useFleet();
+  const queue = queues.find((candidate) => candidate.name === name);
   if (!queue) {
     return (
       <View title={name}>
@@ -24,15 +27,17 @@ export function Queue({ name }: { name: string }) {
       </View>
     );
   }
+  const holds = holdsOn('it', queue);
   const actions = (
     <>
       <QueueActions queue={queue} />
-      <Action label="Drain" run={() => drain(queue)} />
-      <Action label="Delete" run={() => remove(queue)} />
+      <Action label="Drain" run={() => drain(name)} />
+      <Action label="Delete" run={() => deleteQueue(name)} />
     </>
   );
   return (
     <View title={name} note={<QueueStatus queue={queue} />} actions={actions}>
+      {holds.length > 0 && <p class="notice warning">No task starts while {format.list(holds)}.</p>}
       {queue.warnings.map(({ message }) => (
         <p class="notice warning">{message}</p>
       ))}
@@ -50,7 +55,7 @@ export function Queue({ name }: { name: string }) {
         <Settings queue={queue} />
         <ServingNodes queue={queue} />
       </div>
-      <Keys queue={name} />
+      {data && <Keys queue={name} />}
     </View>
   );
 }
@@ -120,10 +125,10 @@ function Keys({ queue }: { queue: string }) {
               {
                 title: 'Key',
                 kind: 'text',
-                cell: ({ key, paused }) => [
+                cell: ({ key, ...limits }) => [
                   <a href={link('tasks', { queue, key })}>{key}</a>,
                   ' ',
-                  paused && <Badge state="paused" />,
+                  <Held {...limits} />,
                 ],
               },
               { title: 'Group', cell: ({ group }) => group },
@@ -133,10 +138,7 @@ function Keys({ queue }: { queue: string }) {
               {
                 title: 'Actions',
                 kind: 'actions',
-                cell: (key) => [
-                  <Action label="Limits" on={`of ${key.key}`} run={() => editKeyLimits(key)} />,
-                  <PauseOrResume name={key.key} paused={key.paused} run={(verb) => api.steerKey(key, verb)} />,
-                ],
+                cell: (key) => <KeyActions report={key} />,
               },
             ]}
           />
@@ -146,39 +148,14 @@ function Keys({ queue }: { queue: string }) {
   );
 }
 
-function drain({ name, counts }: QueueReport): void {
-  const doomed = format.plural(counts.waiting + counts.scheduled + counts.retrying, 'task');
-  ask({
-    title: `Drain ${name}?`,
-    body: (
-      <p>
-        This deletes all that is waiting, scheduled or retrying, {doomed} at present, except workflow runs that have
-        begun. It cannot be undone.
-      </p>
-    ),
-    verb: 'Drain',
-    danger: true,
-    run: async () => `Deleted ${format.plural(await api.drainQueue(name), 'task')}.`,
-  });
-}
-
-function remove({ name }: QueueReport): void {
-  ask({
-    title: `Delete ${name}?`,
-    body: (
-      <>
-        <p>This deletes the queue and its finished tasks. It cannot be undone.</p>
-        <label class="choice">
-          <input type="checkbox" name="force" /> Cancel its unfinished tasks and schedules too
-        </label>
-      </>
-    ),
-    verb: 'Delete',
-    danger: true,
-    async run({ force }) {
-      await api.deleteQueue(name, force !== undefined);
-      go(link('queues'));
-      return `Deleted ${name}.`;
-    },
-  });
+function KeyActions({ report }: { report: KeyReport }) {
+  const { key, paused } = report;
+  const pause = () => api.steerKey(report, 'pause').then(() => `Paused ${key}.`);
+  const resume = () => api.steerKey(report, 'resume').then(() => withHoldUps(`Resumed ${key}.`, report));
+  return (
+    <>
+      <Action label="Limits" on={`of ${key}`} run={() => editKeyLimits(report)} />
+      <PauseOrResume name={key} paused={paused} pause={pause} resume={resume} />
+    </>
+  );
 }

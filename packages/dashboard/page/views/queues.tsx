@@ -3,6 +3,7 @@ import type { TaskState } from '@drover/core';
 import { api } from '../data/api.js';
 import { useFleet } from '../data/fleet.js';
 import { latestOf } from '../data/history.js';
+import { withHoldUps } from '../data/hold-ups.js';
 import * as format from '../format.js';
 import { Action, PauseOrResume } from '../parts/action.js';
 import { ask, Field } from '../parts/dialog.js';
@@ -56,16 +57,31 @@ export function QueueTable() {
 }
 
 export function QueueStatus({ queue }: { queue: QueueReport }) {
-  if (queue.paused || queue.concurrency === 0) return <Badge state="paused" />;
-  return queue.warnings.length > 0 ? <Badge state="unserved" /> : null;
+  if (queue.paused || queue.concurrency === 0) return <Held {...queue} />;
+  if (queue.warnings.length === 0) return null;
+  return <Badge state={queue.warnings.every(({ type }) => type === 'pool-down') ? 'pool down' : 'unserved'} />;
+}
+
+/** Resume lifts only the first, so they are told apart. */
+export function Held({ paused, concurrency }: Pick<QueueReport, 'paused' | 'concurrency'>) {
+  return (
+    <>
+      {paused && <Badge state="paused" />} {concurrency === 0 && <Badge state="concurrency 0" />}
+    </>
+  );
 }
 
 export function QueueActions({ queue }: { queue: QueueReport }) {
-  const { name, paused } = queue;
+  const { name, paused, counts } = queue;
+  const pause = () =>
+    api
+      .steerQueue(name, 'pause')
+      .then(() => `Paused ${name}.${counts.running > 0 ? ' Its running tasks finish.' : ''}`);
+  const resume = () => api.steerQueue(name, 'resume').then(() => withHoldUps(`Resumed ${name}.`, { queue: name }));
   return (
     <>
       <Action label="Limits" on={`of ${name}`} run={() => editQueueLimits(queue)} />
-      <PauseOrResume name={name} paused={paused} run={(verb) => api.steerQueue(name, verb)} />
+      <PauseOrResume name={name} paused={paused} pause={pause} resume={resume} />
     </>
   );
 }

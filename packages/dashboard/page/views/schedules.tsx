@@ -1,14 +1,16 @@
 import type { ScheduleReport } from '@drover/admin';
 import { api } from '../data/api.js';
 import { LIVE, useFleet } from '../data/fleet.js';
+import { withHoldUps } from '../data/hold-ups.js';
 import type { Wire } from '../data/request.js';
 import { useLoad } from '../data/use-load.js';
-import { count, exactly, shortId } from '../format.js';
+import { count, exactly, plural, shortId } from '../format.js';
 import { Action, PauseOrResume } from '../parts/action.js';
 import { ask } from '../parts/dialog.js';
 import { View } from '../parts/layout.js';
 import { Loaded } from '../parts/loaded.js';
 import { Table } from '../parts/table.js';
+import type { Outcome } from '../parts/toasts.js';
 import { Badge, QueueName, Time } from '../parts/values.js';
 import { link, taskLink } from '../route.js';
 
@@ -40,6 +42,8 @@ export function Schedules({ cursor }: { cursor: string | undefined }) {
                     <strong title={schedule.id}>{nameOf(schedule)}</strong>,
                     ' ',
                     schedule.paused ? <Badge state="paused" /> : isOverdue(schedule) && <Badge state="overdue" />,
+                    ' ',
+                    schedule.endedAt && <Badge state="ended" />,
                     ' ',
                     schedule.undeclared && <Badge state="undeclared" />,
                     schedule.error && <small class="bad">{schedule.error}</small>,
@@ -90,25 +94,46 @@ export function Schedules({ cursor }: { cursor: string | undefined }) {
 }
 
 function ScheduleActions({ schedule }: { schedule: Schedule }) {
-  const { id, paused } = schedule;
+  const { id, paused, error, endedAt } = schedule;
   const name = nameOf(schedule);
-  const remove = () =>
-    ask({
-      title: `Remove ${name}?`,
-      body: <p>It makes no more tasks. One that is declared in code comes back when a worker starts.</p>,
-      verb: 'Remove',
-      danger: true,
-      run: () => api.removeSchedule(id).then(() => `Removed ${name}.`),
-    });
+  const runNow = () => api.steerSchedule(id, 'run-now').then(() => withHoldUps(`Enqueued a run of ${name}.`, schedule));
+  const pause = () =>
+    api.steerSchedule(id, 'pause').then(() => `Paused ${name}. Tasks that it has already made still run.`);
+
+  async function resume(): Promise<Outcome> {
+    await api.steerSchedule(id, 'resume');
+    if (error || endedAt) return { warning: `Resumed ${name}. But it makes no task. ${error ?? 'It has ended.'}` };
+    return withHoldUps(`Resumed ${name}. Runs that it missed are not made up.`, schedule);
+  }
+
   return (
     <>
-      <Action
-        label="Run now"
-        on={name}
-        run={() => api.steerSchedule(id, 'run-now').then(() => `Enqueued a run of ${name}.`)}
-      />
-      <PauseOrResume name={name} paused={paused} run={(verb) => api.steerSchedule(id, verb)} />
-      <Action label="Remove" on={name} run={remove} />
+      <Action label="Run now" on={name} run={runNow} />
+      <PauseOrResume name={name} paused={paused} pause={pause} resume={resume} />
+      <Action label="Remove" on={name} run={() => remove(schedule)} />
     </>
   );
+}
+
+async function remove(schedule: Schedule): Promise<void> {
+  const name = nameOf(schedule);
+  const { task, queue, paused, waiting = 0 } = await api.schedule(schedule.id);
+  ask({
+    title: `Remove ${name}?`,
+    body: [
+      <p>
+        It makes no more tasks of {task} in {queue}. One that is declared in code comes back when a worker starts
+        {paused && ', without its pause'}.
+      </p>,
+      <p class={waiting > 0 ? 'notice warning' : undefined}>
+        Its tasks that have not started are cancelled: {plural(waiting, 'task')} at present.
+      </p>,
+    ],
+    verb: 'Remove',
+    danger: true,
+    async run() {
+      const cancelled = await api.removeSchedule(schedule.id);
+      return `Removed ${name}.${cancelled > 0 ? ` Cancelled ${plural(cancelled, 'task')} that had not started.` : ''}`;
+    },
+  });
 }

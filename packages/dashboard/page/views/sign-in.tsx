@@ -1,7 +1,7 @@
 import { setToken } from '../data/request.js';
 import { answersOf } from '../parts/dialog.js';
 
-export function SignIn({ problem }: { problem: string | undefined }) {
+export function SignIn({ problem, noneExists }: { problem: string | undefined; noneExists?: boolean }) {
   return (
     <main class="sign-in">
       <form
@@ -14,6 +14,14 @@ export function SignIn({ problem }: { problem: string | undefined }) {
         <h1 class="brand">
           <img src="icon.svg" alt="" /> Drover
         </h1>
+        {noneExists && (
+          <p class="notice warning">
+            <span>
+              No token exists yet, and this server lets nobody in without one, since others may be able to reach it. If
+              your application signs people in itself, pass <code>authorize</code> to <code>createServer</code> instead.
+            </span>
+          </p>
+        )}
         <p>
           This server wants a token. Make one with <code>drover token create NAME --role viewer</code>, or{' '}
           <code>admin</code> to change things. It is kept until you close this tab.

@@ -24,13 +24,22 @@ export function Singletons() {
               keyOf={({ name }) => name}
               empty="No singleton has run."
               columns={[
-                { title: 'Singleton', cell: ({ name }) => <strong>{name}</strong> },
-                { title: 'State', cell: ({ state }) => <Badge state={state} /> },
+                {
+                  title: 'Singleton',
+                  cell: ({ name, fence }) => [<strong>{name}</strong>, <small>fence {fence}</small>],
+                },
+                {
+                  title: 'State',
+                  cell: ({ state, paused }) => [
+                    <Badge state={state} />,
+                    ' ',
+                    paused && state === 'running' && <Badge state="paused" />,
+                  ],
+                },
                 { title: 'Holder', kind: 'text', cell: (singleton) => <Holder {...singleton} /> },
                 { title: 'Lease ends', cell: ({ leaseExpiresAt }) => <Time at={leaseExpiresAt} /> },
                 { title: 'Last run', cell: ({ lastRunAt }) => <Time at={lastRunAt} /> },
                 { title: 'Next run', cell: ({ nextRunAt }) => <Time at={nextRunAt} /> },
-                { title: 'Fence', kind: 'number', cell: ({ fence }) => fence },
                 { title: 'Actions', kind: 'actions', cell: (singleton) => <SingletonActions {...singleton} /> },
               ]}
             />
@@ -55,20 +64,35 @@ function Holder({ holder, lastHolder, lastError }: Wire<SingletonReport>) {
 }
 
 function SingletonActions({ name, paused, holder }: Wire<SingletonReport>) {
-  const runNow = () => api.steerSingleton(name, 'run-now').then(() => `Asked for a run of ${name}.`);
+  const steer = (verb: 'pause' | 'resume' | 'run-now', news: string) => () =>
+    api.steerSingleton(name, verb).then(() => news);
+  const running = holder !== undefined && 'It is running.';
   const remove = () =>
     ask({
       title: `Remove ${name}?`,
-      body: <p>It comes back if a process still runs it.</p>,
+      body: (
+        <p>This forgets its {paused ? 'pause' : 'rest'}. If a process still has it, it comes back and runs at once.</p>
+      ),
       verb: 'Remove',
       danger: true,
       run: () => api.removeSingleton(name).then(() => `Removed ${name}.`),
     });
   return (
     <>
-      {!holder && <Action label="Run now" on={name} run={runNow} />}
-      <PauseOrResume name={name} paused={paused} run={(verb) => api.steerSingleton(name, verb)} />
-      {!holder && <Action label="Remove" on={name} run={remove} />}
+      <Action
+        label="Run now"
+        on={name}
+        unavailable={running}
+        run={steer('run-now', `Asked for a run of ${name}. It starts if a live process has this singleton.`)}
+      />
+      <PauseOrResume
+        name={name}
+        paused={paused}
+        unavailable={name === 'drover.scheduler' && !paused && 'Pause schedules or their queues instead.'}
+        pause={steer('pause', `Paused ${name}.${running ? ' The run in progress goes on until it ends.' : ''}`)}
+        resume={steer('resume', `Resumed ${name}.`)}
+      />
+      <Action label="Remove" on={name} unavailable={running} run={remove} />
     </>
   );
 }

@@ -1,91 +1,82 @@
-import type { BulkOutcome, TaskAction } from '@drover/admin';
-import type { TaskState } from '@drover/core';
-import { api, type Filter } from '../data/api.js';
-import { count, plural } from '../format.js';
+import type { TaskAction } from '@drover/admin';
+import type { TaskInfo } from '@drover/core';
+import { api } from '../data/api.js';
+import { withHoldUps } from '../data/hold-ups.js';
+import type { Wire } from '../data/request.js';
 import { Action } from '../parts/action.js';
-import { ask } from '../parts/dialog.js';
+import { ask, type Question } from '../parts/dialog.js';
+import type { Outcome } from '../parts/toasts.js';
 import { go, link } from '../route.js';
+import { ACTIONS_BY_STATE, FOR_RUNS, WORDS } from './task-changes.js';
 
-const ACTIONS_BY_STATE: Record<TaskState, TaskAction[]> = {
-  waiting: ['cancel', 'delete'],
-  running: ['cancel'],
-  scheduled: ['runNow', 'cancel', 'delete'],
-  retrying: ['runNow', 'cancel', 'delete'],
-  suspended: ['cancel'],
-  completed: ['delete'],
-  failed: ['retry', 'delete'],
-  cancelled: ['retry', 'delete'],
-  expired: ['retry', 'delete'],
-};
-
-export const STATES = Object.keys(ACTIONS_BY_STATE) as TaskState[];
-
-const WORDS: Record<TaskAction, { verb: string; done: string; warning?: string }> = {
-  retry: { verb: 'Retry', done: 'Retried' },
-  runNow: { verb: 'Run now', done: 'Made ready' },
-  cancel: { verb: 'Cancel', done: 'Cancelled', warning: 'A running task is aborted, and is not retried.' },
-  delete: { verb: 'Delete', done: 'Deleted', warning: 'Input, result and history go for good.' },
-};
+type Task = Wire<TaskInfo>;
 
 const CANCEL_OUTCOMES = {
   cancelled: 'Cancelled the task.',
   cancelling: 'Told the task to stop.',
-  finished: 'The task had already finished.',
+  finished: { warning: 'The task had already finished.' },
 };
 
-export function TaskActions({ id, state, queue }: { id: string; state: TaskState; queue: string }) {
-  async function act(action: TaskAction): Promise<string> {
-    if (action === 'cancel') return CANCEL_OUTCOMES[await api.cancelTask(id)];
-    await api.steerTask(id, action);
-    if (action === 'delete') go(link('tasks', { queue, state }));
-    return `${WORDS[action].done} the task.`;
+const hasBegun = (task: Task) => task.version !== undefined;
+
+/** All four are always there, so that none moves under the pointer when the task changes state. */
+export function TaskActions({ task }: { task: Task }) {
+  return (Object.keys(WORDS) as TaskAction[]).map((action) => {
+    const question = questionOf(action, task);
+    const run = () => (question ? ask({ ...question, run: () => act(action, task) }) : act(action, task));
+    return <Action key={action} label={WORDS[action].verb} unavailable={obstacle(action, task)} run={run} />;
+  });
+}
+
+function obstacle(action: TaskAction, task: Task): string | false {
+  if (!ACTIONS_BY_STATE[task.state].includes(action)) return `Not for a task that is ${task.state}.`;
+  const mayOweUndos = hasBegun(task) && task.finishedAt === undefined;
+  return action === 'delete' && mayOweUndos && 'This run has begun. Cancel it first, so that it can undo its steps.';
+}
+
+function questionOf(action: TaskAction, task: Task): Omit<Question, 'run'> | undefined {
+  const { verb, warning } = WORDS[action];
+  const left = task.notUndone?.length ? <p>Not undone: {task.notUndone.join(', ')}</p> : null;
+  if (action === 'retry' && task.needsAttention) {
+    const body = [<p>This run needs attention, so it does not start over. {FOR_RUNS.goesOn}</p>, left];
+    return { title: 'Retry what is left of this run?', body, verb: 'Retry task' };
   }
-
-  return ACTIONS_BY_STATE[state].map((action) => {
-    const { verb, warning } = WORDS[action];
-    const question = { title: `${verb} this task?`, body: <p>{warning}</p>, verb: `${verb} task`, danger: true };
-    const run = () => (warning ? ask({ ...question, run: () => act(action) }) : act(action));
-    return <Action key={action} label={verb} run={run} />;
-  });
+  if (action === 'retry' && hasBegun(task)) {
+    const body = <p>This workflow run starts over from its first step. {FOR_RUNS.startsOver}</p>;
+    return { title: 'Start this run over?', body, verb: 'Retry task', danger: true };
+  }
+  if (!warning) return undefined;
+  const body = [
+    <p>{warning}</p>,
+    action === 'cancel' && hasBegun(task) && <p>{FOR_RUNS.undoes}</p>,
+    action === 'delete' &&
+      task.needsAttention && [<p class="notice bad">This run needs attention. {FOR_RUNS.forgets}</p>, left],
+    task.parentId && !task.finishedAt && <p>The workflow run that called it is told that it was cancelled.</p>,
+  ];
+  return { title: `${verb} this task?`, body, verb: `${verb} task`, danger: true };
 }
 
-/** For all that match a filter. It takes a state, so that nobody acts on more kinds of task than they meant to. */
-export function BulkActions({ filter, on }: { filter: Filter; on?: string }) {
-  const actions = filter.state && Object.hasOwn(ACTIONS_BY_STATE, filter.state) ? ACTIONS_BY_STATE[filter.state] : [];
-  return actions.map((action) => (
-    <Action
-      key={action}
-      label={action === 'runNow' ? 'Run all now' : `${WORDS[action].verb} all`}
-      on={on}
-      run={() => confirmBulk(action, filter)}
-    />
-  ));
+async function act(action: TaskAction, shown: Task): Promise<Outcome> {
+  const { id, queue, state } = shown;
+  if (action === 'cancel') return CANCEL_OUTCOMES[await api.cancelTask(id)];
+  if (action !== 'runNow') await refuseIfChanged(shown);
+  await api.steerTask(id, action);
+  const done = `${WORDS[action].done} the task.`;
+  if (action === 'delete') {
+    go(link('tasks', { queue, state }));
+    return done;
+  }
+  if (action === 'runNow' || !hasBegun(shown)) return withHoldUps(done, shown);
+  return withHoldUps(`${done} It ${shown.needsAttention ? 'takes up what was left' : 'starts over'}.`, shown);
 }
 
-async function confirmBulk(action: TaskAction, filter: Filter): Promise<string | void> {
-  const { verb, done, warning } = WORDS[action];
-  const trial = await api.bulk(action, filter, { dryRun: true });
-  if (trial.matched === 0 && !trial.cursor) return 'No task matches any more.';
-  const tasks = `${trial.cursor ? 'at least ' : ''}${plural(trial.matched, `${filter.state} task`)}`;
-
-  ask({
-    title: `${verb} ${tasks}?`,
-    body: [
-      <p>This is for every task that matches, not only those shown. {warning}</p>,
-      <code class="muted">{JSON.stringify(filter, null, 1)}</code>,
-    ],
-    verb: `${verb} tasks`,
-    danger: warning !== undefined,
-    async run(_, { signal, report }) {
-      let changed = 0;
-      let cursor: string | undefined;
-      do {
-        const step: BulkOutcome = await api.bulk(action, filter, { cursor });
-        changed += step.changed;
-        cursor = step.cursor;
-        report(`${done} ${count(changed)} so far. Close to stop.`);
-      } while (cursor && !signal.aborted);
-      return `${done} ${plural(changed, 'task')}${cursor ? ', then stopped' : ''}.`;
-    },
-  });
+/** A colleague's retry, for one, turns "take up what is left" into "start over". */
+async function refuseIfChanged(shown: Task): Promise<void> {
+  const task = await api.task(shown.id);
+  const stage = (of: Task) => JSON.stringify([of.finishedAt, hasBegun(of), of.needsAttention]);
+  if (task && stage(task) !== stage(shown)) {
+    throw new Error(
+      `The task has changed since it was shown, and is ${task.state}. Nothing was done: look at it again.`,
+    );
+  }
 }

@@ -1,21 +1,40 @@
+import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Filter } from '../data/api.js';
 import { useFleet } from '../data/fleet.js';
 import { refresh } from '../data/use-load.js';
 import { answersOf, Field, type Answers } from '../parts/dialog.js';
 import { go, link } from '../route.js';
-import { STATES } from './task-actions.js';
+import { STATES } from './task-changes.js';
 
 /** What the server does not know, it refuses: a link with a misspelt filter must not match more than was meant. */
 export function toFilter(search: Answers): Filter {
-  const { input, ...rest } = Object.fromEntries(Object.entries(search).filter(([, value]) => value));
+  const { input, needsAttention, ...texts } = Object.fromEntries(Object.entries(search).filter(([, value]) => value));
+  if (needsAttention && !['true', 'false'].includes(needsAttention)) {
+    throw new Error('needsAttention is true or false.');
+  }
+  const rest = { ...texts, ...(needsAttention && { needsAttention: needsAttention === 'true' }) };
   if (!input) return rest;
   const [, path, value] = /^([^=]+)=(.*)$/s.exec(input) ?? [];
   if (path === undefined || value === undefined) throw new Error('Give the input as field=value, such as user.id=7.');
   return { ...rest, input: { [path.trim()]: value.trim() } };
 }
 
-export function TaskSearch({ search }: { search: Answers }) {
-  const { queues } = useFleet();
+interface SearchProps {
+  search: Answers;
+  /** Told whether the form says something other than `search`. */
+  onEdited: (isEdited: boolean) => void;
+}
+
+export function TaskSearch({ search, onEdited }: SearchProps) {
+  const { queues, data = true } = useFleet();
+  const element = useRef<HTMLFormElement>(null);
+  const searched = useRef('');
+  const typed = () => (element.current ? link('tasks', answersOf(element.current)) : '');
+
+  useLayoutEffect(() => {
+    searched.current = typed();
+    onEdited(false);
+  }, []);
 
   function submit(form: HTMLFormElement): void {
     const answers = answersOf(form);
@@ -26,11 +45,19 @@ export function TaskSearch({ search }: { search: Answers }) {
     else go(href);
   }
 
+  // The link leads nowhere if nothing has been searched for yet.
+  function clear(): void {
+    element.current?.reset();
+    onEdited(false);
+  }
+
   return (
     <form
+      ref={element}
       class="card search"
       role="search"
       aria-label="Tasks"
+      onInput={() => onEdited(typed() !== searched.current)}
       onSubmit={(event) => {
         event.preventDefault();
         submit(event.currentTarget);
@@ -39,19 +66,25 @@ export function TaskSearch({ search }: { search: Answers }) {
       <Choice label="Queue" name="queue" value={search.queue} options={queues.map(({ name }) => name)} />
       <Choice label="State" name="state" value={search.state} options={STATES} />
       <Field label="Task name" name="task" value={search.task} />
-      <Field label="Input" name="input" value={search.input} placeholder="user.id=7" />
-      <Field label="Error contains" name="error" value={search.error} />
+      {data && <Field label="Input" name="input" value={search.input} placeholder="user.id=7" />}
+      {data && <Field label="Error contains" name="error" value={search.error} />}
       <Field label="Node" name="node" value={search.node} />
-      <Field label="Key" name="key" value={search.key} />
+      {data && <Field label="Key" name="key" value={search.key} />}
       <MomentField label="Since" name="since" value={search.since} />
       <MomentField label="Until" name="until" value={search.until} />
+      <label class="choice">
+        <input type="checkbox" name="needsAttention" value="true" defaultChecked={search.needsAttention === 'true'} />{' '}
+        Needs attention
+      </label>
       <div class="actions">
         {search.failure && (
           <label class="choice">
             <input type="checkbox" name="failure" value={search.failure} defaultChecked /> One failure group
           </label>
         )}
-        <a href={link('tasks')}>Clear</a>
+        <a href={link('tasks')} onClick={clear}>
+          Clear
+        </a>
         <button class="primary">Search</button>
       </div>
     </form>

@@ -1,9 +1,10 @@
-import type { ErrorRecord, TaskInfo } from '@drover/core';
+import type { TaskInfo } from '@drover/core';
 import { api } from '../data/api.js';
 import { LIVE, useFleet } from '../data/fleet.js';
 import type { Wire } from '../data/request.js';
 import { useLoad } from '../data/use-load.js';
 import { roughly } from '../format.js';
+import { Failure } from '../parts/errors.js';
 import { Card, Empty, Facts, View } from '../parts/layout.js';
 import { Loaded } from '../parts/loaded.js';
 import { JsonBlock, TextBlock } from '../parts/text-block.js';
@@ -42,12 +43,14 @@ function TaskDetail({ task }: TaskProps) {
     Meta: Object.keys(meta).length > 0 ? meta : undefined,
   };
   const output = { Logs: logs.join('\n'), Stdout: stdout, Stderr: stderr };
-  const actions = task.series ? <a href={link('schedules')}>This is a schedule</a> : <TaskActions {...task} />;
+  const actions = task.series ? <a href={link('schedules')}>This is a schedule</a> : <TaskActions task={task} />;
 
   return (
     <View title={task.task} note={<Badge state={task.cancelling ? 'cancelling' : state} />} actions={actions}>
       {task.needsAttention && (
-        <p class="notice bad">This run needs attention. It could not undo: {task.notUndone?.join(', ')}</p>
+        <p class="notice bad">
+          This run needs attention.{task.notUndone?.length ? ` Not undone: ${task.notUndone.join(', ')}` : ''}
+        </p>
       )}
       {error && state !== 'completed' && (
         <div class="notice bad">
@@ -131,21 +134,4 @@ function NodeName({ id }: { id: string }) {
       {name ?? id}
     </a>
   );
-}
-
-function Failure({ error }: { error: ErrorRecord }) {
-  return (
-    <details>
-      <summary>
-        {error.name}: {error.message}
-      </summary>
-      <TextBlock text={withCauses(error)} />
-    </details>
-  );
-}
-
-function withCauses({ name, message, stack, code, cause }: ErrorRecord): string {
-  return [stack ?? `${name}: ${message}`, code && `Code: ${code}`, cause && `Caused by ${withCauses(cause)}`]
-    .filter(Boolean)
-    .join('\n');
 }

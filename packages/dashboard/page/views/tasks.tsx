@@ -1,23 +1,27 @@
 import type { Page, TaskSummary } from '@drover/admin';
+import { useState } from 'preact/hooks';
 import { api, type Filter } from '../data/api.js';
 import type { Wire } from '../data/request.js';
 import { refresh, useLoad } from '../data/use-load.js';
 import { plural } from '../format.js';
+import { headline } from '../parts/errors.js';
 import { Card, View } from '../parts/layout.js';
 import { Loaded } from '../parts/loaded.js';
 import { Table } from '../parts/table.js';
-import { Badge, QueueName, TaskId, Time } from '../parts/values.js';
+import { Badge, NeedsAttention, QueueName, TaskId, Time } from '../parts/values.js';
 import { link } from '../route.js';
-import { BulkActions } from './task-actions.js';
+import { BulkActions } from './bulk-actions.js';
 import { TaskSearch, toFilter } from './task-search.js';
 
 const PAGE_SIZE = 50;
 /** Each request does bounded work, and may find nothing. After this many the operator decides whether to go on. */
 const MOST_REQUESTS = 20;
+const SEARCH_FIRST = 'The filter has changed. Press Search.';
 
 /** The list holds still, so that a row does not move from under the pointer. */
 export function Tasks({ query: { cursor, ...search } }: { query: Record<string, string> }) {
   const here = link('tasks', { ...search, cursor });
+  const [isEdited, setEdited] = useState(false);
   const load = useLoad(here, async (signal) => {
     const filter = toFilter(search);
     return { filter, ...(await fillPage(filter, cursor, signal)) };
@@ -25,13 +29,17 @@ export function Tasks({ query: { cursor, ...search } }: { query: Record<string, 
 
   return (
     <View title="Tasks">
-      <TaskSearch key={link('tasks', search)} search={search} />
+      <TaskSearch key={link('tasks', search)} search={search} onEdited={setEdited} />
       <Loaded load={load} what="the tasks">
         {({ filter, items, cursor: next }) => (
           <Card
             title="Results"
             note={`${plural(items.length, 'task')}${next || cursor ? ' on this page' : ''}`}
-            actions={[items.length > 0 && <BulkActions filter={filter} />, <button onClick={refresh}>Refresh</button>]}
+            actions={[
+              isEdited && <span class="muted">{SEARCH_FIRST}</span>,
+              items.length > 0 && <BulkActions filter={filter} unavailable={isEdited && SEARCH_FIRST} />,
+              <button onClick={refresh}>Refresh</button>,
+            ]}
           >
             <TaskTable
               tasks={items}
@@ -85,7 +93,10 @@ function TaskTable({ tasks, empty }: { tasks: Wire<TaskSummary>[]; empty: string
         { title: 'Id', cell: ({ id }) => <TaskId id={id} /> },
         { title: 'Task', cell: ({ task }) => task },
         { title: 'Queue', cell: ({ queue }) => <QueueName name={queue} /> },
-        { title: 'State', cell: ({ state }) => <Badge state={state} /> },
+        {
+          title: 'State',
+          cell: ({ state, needsAttention }) => [<Badge state={state} />, ' ', <NeedsAttention when={needsAttention} />],
+        },
         {
           title: 'Input',
           kind: 'text',
@@ -93,7 +104,7 @@ function TaskTable({ tasks, empty }: { tasks: Wire<TaskSummary>[]; empty: string
             <code title={inputPreview}>{inputPreview}</code>,
             error && (
               <small class="bad" title={error.message}>
-                {error.name}: {error.message}
+                {headline(error)}
               </small>
             ),
           ],

@@ -3,6 +3,7 @@ import { api } from '../data/api.js';
 import type { Wire } from '../data/request.js';
 import { useLoad } from '../data/use-load.js';
 import { roughly } from '../format.js';
+import { Failure } from '../parts/errors.js';
 import { Card, Empty } from '../parts/layout.js';
 import { Loaded } from '../parts/loaded.js';
 import { Table } from '../parts/table.js';
@@ -42,8 +43,8 @@ function Trace({ entries }: { entries: TraceEntry[] }) {
             <span title={path}>{path}</span>,
             decision && <small>{[decision.result ? 'yes' : 'no', decision.rule].filter(Boolean).join(', by ')}</small>,
             error && (
-              <small class="bad" title={error.message}>
-                {error.name}: {error.message}
+              <small class="bad">
+                <Failure error={error} />
               </small>
             ),
           ],

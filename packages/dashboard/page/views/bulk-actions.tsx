@@ -1,0 +1,186 @@
+import type { TaskAction } from '@drover/admin';
+import { api, type Filter } from '../data/api.js';
+import { withHoldUps } from '../data/hold-ups.js';
+import { messageOf } from '../data/request.js';
+import { count, plural } from '../format.js';
+import { Action } from '../parts/action.js';
+import { ask, showWork, type Question, type Work } from '../parts/dialog.js';
+import { Facts } from '../parts/layout.js';
+import type { Outcome } from '../parts/toasts.js';
+import { link } from '../route.js';
+import { ACTIONS_BY_STATE, FOR_RUNS, STATES, WORDS } from './task-changes.js';
+
+/** A dry run's figures, and the server's handle on the very tasks that it counted. */
+interface Counted {
+  matched: number;
+  leftForAttention: number;
+  restarts: number;
+  selection?: string;
+  cursor?: string;
+}
+
+interface Subject {
+  filter: Filter;
+  /** Of the failure group that the filter names. */
+  pattern?: string;
+}
+
+/** For all that match a filter. It takes a state, so that nobody acts on more kinds of task than they meant to. */
+export function BulkActions({ unavailable, ...subject }: Subject & { unavailable?: string | false }) {
+  const { filter, pattern } = subject;
+  const state = STATES.find((known) => known === filter.state);
+  return (state ? ACTIONS_BY_STATE[state] : []).map((action) => (
+    <Action
+      key={action}
+      label={action === 'runNow' ? 'Run all now' : `${WORDS[action].verb} all`}
+      on={pattern && `that failed with ${pattern}`}
+      unavailable={unavailable}
+      run={() => countAndAsk(action, filter, (counted) => bulkQuestion(action, subject, counted))}
+    />
+  ));
+}
+
+export function drain(queue: string): Promise<Outcome | void> {
+  const filter: Filter = { queue, state: ['scheduled', 'waiting', 'retrying'] };
+  return countAndAsk('delete', filter, (counted) => ({
+    title: `Drain ${queue}?`,
+    body: [
+      <p>
+        This deletes the {plural(counted.matched, 'task')} counted as waiting, scheduled or retrying, and cannot be
+        undone. Tasks that arrive later stay, as do schedules and workflow runs that have begun.
+      </p>,
+      <LeftForAttention filter={{ queue }} counted={counted} />,
+    ],
+    verb: 'Drain',
+    danger: true,
+    run: async () => summarize('delete', await api.drainQueue(queue, selectionOf(counted)), counted),
+  }));
+}
+
+async function countAndAsk(
+  action: TaskAction,
+  filter: Filter,
+  toQuestion: (counted: Counted) => Question,
+): Promise<Outcome | void> {
+  let counted = await countOn(action, filter, { matched: 0, leftForAttention: 0, restarts: 0 });
+  if (counted.cursor) {
+    await showWork('Counting…', async ({ signal, report }) => {
+      while (counted.cursor && !signal.aborted) {
+        report(`${count(counted.matched)} so far. Nothing is changed yet.`);
+        counted = await countOn(action, filter, counted);
+      }
+    });
+  }
+  if (counted.cursor) return 'Stopped counting. Nothing was changed.';
+  if (counted.matched > 0) return ask(toQuestion(counted));
+  if (counted.leftForAttention === 0) return 'There is no task that this would change.';
+  return { warning: `Nothing was changed. ${leftAlone(counted)} Search for those that need attention to act on them.` };
+}
+
+async function countOn(action: TaskAction, filter: Filter, before: Counted): Promise<Counted> {
+  const step = await api.bulk(action, filter, { dryRun: true, cursor: before.cursor });
+  return {
+    matched: before.matched + step.matched,
+    leftForAttention: before.leftForAttention + (step.leftForAttention ?? 0),
+    restarts: before.restarts + (step.restarts ?? 0),
+    selection: step.selection ?? before.selection,
+    cursor: step.cursor,
+  };
+}
+
+function bulkQuestion(action: TaskAction, { filter, pattern }: Subject, counted: Counted): Question {
+  const { verb, warning } = WORDS[action];
+  const { matched, restarts } = counted;
+  return {
+    title: `${verb} ${plural(matched, `${String(filter.state)} task`)}?`,
+    body: [
+      <p>
+        This is for all that were counted just now, on every page, and for none that comes later. {warning}{' '}
+        {action === 'cancel' && FOR_RUNS.undoes}
+      </p>,
+      <Facts of={describe(filter, pattern)} />,
+      restarts > 0 && (
+        <p class="notice bad">
+          {plural(restarts, 'workflow run')} will start over. {FOR_RUNS.startsOver}
+        </p>
+      ),
+      filter.needsAttention && action === 'retry' && <p>Each of these runs needs attention. {FOR_RUNS.goesOn}</p>,
+      filter.needsAttention && action === 'delete' && (
+        <p class="notice bad">Each of these runs needs attention. {FOR_RUNS.forgets}</p>
+      ),
+      <LeftForAttention filter={filter} counted={counted} />,
+    ],
+    verb: `${verb} tasks`,
+    danger: warning !== undefined || restarts > 0,
+    run: (_, work) => change(action, filter, counted, work),
+  };
+}
+
+function describe({ queue, task, input, error, failure, node, key, since, until }: Filter, pattern?: string) {
+  const moment = (at: string | undefined) => at && new Date(at).toLocaleString();
+  return {
+    Queue: queue ?? 'every queue',
+    'Task name': task,
+    'Failure group': failure && (pattern ?? failure),
+    Input: input && Object.entries(input).map(([path, value]) => `${path}=${value}`),
+    'Error contains': error,
+    Node: node,
+    Key: key,
+    Since: moment(since),
+    Until: moment(until),
+  };
+}
+
+const leftAlone = ({ leftForAttention: runs }: Counted) =>
+  runs === 1
+    ? '1 run needs attention, and is left as it is.'
+    : `${count(runs)} runs need attention, and are left as they are.`;
+
+function LeftForAttention({ filter: { queue }, counted }: { filter: Filter; counted: Counted }) {
+  if (counted.leftForAttention === 0) return null;
+  return (
+    <p class="notice warning">
+      <span>{leftAlone(counted)}</span>
+      <a href={link('tasks', { queue, needsAttention: 'true' })}>Show</a>
+    </p>
+  );
+}
+
+async function change(
+  action: TaskAction,
+  filter: Filter,
+  counted: Counted,
+  { signal, report }: Work,
+): Promise<Outcome> {
+  const { done } = WORDS[action];
+  const selection = selectionOf(counted);
+  let changed = 0;
+  let cursor: string | undefined;
+  do {
+    const step = await api.bulk(action, filter, { selection, cursor }).catch((error: unknown) => {
+      throw changed === 0 ? error : new Error(`${done} ${plural(changed, 'task')}, then failed. ${messageOf(error)}`);
+    });
+    changed += step.changed;
+    cursor = step.cursor;
+    report(`${done} ${count(changed)} so far. Close to stop.`);
+  } while (cursor && !signal.aborted);
+
+  if (cursor) return { warning: `${done} ${plural(changed, 'task')} of ${count(counted.matched)}, then stopped.` };
+  const news = summarize(action, changed, counted);
+  return changed > 0 && (action === 'retry' || action === 'runNow') ? withHoldUps(news, filter) : news;
+}
+
+/** Without it the server would take all that match by now. */
+function selectionOf({ selection }: Counted): string {
+  if (selection === undefined) throw new Error('The server did not keep what it counted. Nothing was changed.');
+  return selection;
+}
+
+function summarize(action: TaskAction, changed: number, counted: Counted): string {
+  const missed = counted.matched - changed;
+  return [
+    `${WORDS[action].done} ${plural(changed, 'task')}.`,
+    ...(missed > 0 ? [`${count(missed)} of those counted had moved on, or could not be changed.`] : []),
+    ...(counted.leftForAttention > 0 ? [leftAlone(counted)] : []),
+  ].join(' ');
+}

@@ -1,0 +1,50 @@
+import { api } from '../data/api.js';
+import { sum } from '../data/history.js';
+import { count, plural } from '../format.js';
+import { ask } from '../parts/dialog.js';
+import { go, link } from '../route.js';
+import { ACTIONS_BY_STATE, FOR_RUNS, STATES } from './task-changes.js';
+
+const UNFINISHED = STATES.filter((state) => ACTIONS_BY_STATE[state].includes('cancel'));
+
+export async function deleteQueue(name: string): Promise<void> {
+  const [{ counts, schedules, nodes }, needingAttention] = await Promise.all([
+    api.queue(name),
+    api.countTasks({ queue: name, needsAttention: true }),
+  ]);
+  const unfinished = sum(UNFINISHED, (state) => counts[state]);
+  const finished = sum(STATES, (state) => counts[state]) - unfinished;
+  const comesBack = nodes.length > 0 ? ' A worker still serves it, and brings it back empty.' : '';
+
+  ask({
+    title: `Delete ${name}?`,
+    body: (
+      <>
+        <p>
+          This deletes the queue, an operator's limits for it, and all its finished tasks: {count(finished)} at present.
+          It cannot be undone.{comesBack}
+        </p>
+        <label class="choice">
+          <input type="checkbox" name="force" /> Cancel its unfinished tasks and schedules too
+        </label>
+        <p class="muted">
+          It has {plural(unfinished, 'unfinished task')} and {plural(schedules, 'schedule')} at present. With this
+          ticked, all that it has by then goes: running tasks are aborted, and workflow runs undo nothing.
+        </p>
+        {needingAttention > 0 && (
+          <p class="notice bad">
+            It has {plural(needingAttention, 'run')} in need of attention, so it is deleted only with the box ticked.{' '}
+            {FOR_RUNS.forgets}
+          </p>
+        )}
+      </>
+    ),
+    verb: 'Delete',
+    danger: true,
+    async run({ force }) {
+      await api.deleteQueue(name, force !== undefined);
+      go(link('queues'));
+      return `Deleted ${name}.${comesBack}`;
+    },
+  });
+}

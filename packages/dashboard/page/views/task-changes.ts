@@ -1,0 +1,32 @@
+import type { TaskAction } from '@drover/admin';
+import type { TaskState } from '@drover/core';
+
+export const ACTIONS_BY_STATE: Record<TaskState, TaskAction[]> = {
+  waiting: ['cancel', 'delete'],
+  running: ['cancel'],
+  scheduled: ['runNow', 'cancel', 'delete'],
+  retrying: ['runNow', 'cancel', 'delete'],
+  suspended: ['cancel'],
+  completed: ['delete'],
+  failed: ['retry', 'delete'],
+  cancelled: ['retry', 'delete'],
+  expired: ['retry', 'delete'],
+};
+
+export const STATES = Object.keys(ACTIONS_BY_STATE) as TaskState[];
+
+export const WORDS: Record<TaskAction, { verb: string; done: string; warning?: string }> = {
+  retry: { verb: 'Retry', done: 'Retried' },
+  runNow: { verb: 'Run now', done: 'Made ready' },
+  cancel: { verb: 'Cancel', done: 'Cancelled', warning: 'A running task is aborted, and is not retried.' },
+  delete: { verb: 'Delete', done: 'Deleted', warning: 'Input, result and history go for good.' },
+};
+
+/** What an action means for a workflow run. */
+export const FOR_RUNS = {
+  startsOver: 'Every step runs again with new idempotency keys, so a charge or a message is made again.',
+  goesOn:
+    'A retry goes on from where a run was stopped, or tries its failed undos again. No finished step is repeated.',
+  undoes: 'A workflow run that has begun undoes its steps first, unless its workflow has undoOnCancel: false.',
+  forgets: 'What was not undone stays as it is, and the only record of it goes.',
+};

@@ -1,0 +1,144 @@
+import { once } from 'node:events';
+import { createSingleton, defineQueue, defineTask } from 'drovermq';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { CHROMIUM } from './chromium.js';
+import { textOf, useStage } from './stage.js';
+
+const mail = defineQueue({ name: 'mail', concurrency: 20 });
+const send = defineTask({ name: 'send', queue: mail, run: () => {} });
+
+describe.skipIf(!CHROMIUM)('what the dashboard says and sends', () => {
+  const stage = useStage();
+
+  test("Limits sends only the fields that were edited, so a colleague's changes stand", async () => {
+    const { page, open, press, dialog, outcomes, admin } = await stage();
+    await admin.queues.create({ name: 'mail', rateLimit: { max: 10, per: '1s' }, keep: { failed: { count: 5 } } });
+    await open('queues');
+    await press('Limits of mail');
+    expect(await dialog.getByLabel('Completed tasks kept').inputValue()).toBe('');
+    await admin.queues.update('mail', {
+      concurrency: 3,
+      rateLimit: { max: 50, per: '1s' },
+      keep: { failed: { count: 9 } },
+    });
+
+    await dialog.getByLabel('Per', { exact: true }).fill('1m');
+    await dialog.getByLabel('Failed kept for').fill('2d');
+    const saving = page.waitForRequest((request) => request.method() === 'PATCH');
+    await press('Save');
+    expect((await saving).postDataJSON()).toEqual({
+      rateLimit: { max: 50, per: '1m' },
+      keep: { failed: { age: '2d' } },
+    });
+    await textOf(outcomes).toContain('Saved');
+    expect(await admin.queues.get('mail')).toMatchObject({ concurrency: 3, keep: { failed: { count: 9 } } });
+
+    await press('Limits of mail');
+    await dialog.getByLabel('Failed kept for').fill('');
+    await press('Save');
+    await textOf(dialog.getByRole('alert')).toContain('Empty both');
+    await dialog.getByLabel('Failed tasks kept').fill('');
+    await press('Save');
+    await expect.poll(async () => (await admin.queues.get('mail'))?.overridden).toEqual(['concurrency', 'rateLimit']);
+  });
+
+  test('"Only pid" holds for no later process of the name, and the dialog reopens on it', async () => {
+    const { open, press, dialog, row, admin, startWorker } = await stage();
+    const worker = await startWorker({ tasks: [send], name: 'host-a' });
+    await open('nodes');
+    await press('Concurrency of host-a');
+    await dialog.getByRole('spinbutton').fill('0');
+    await dialog.getByLabel('Only pid').check();
+    await press('Save');
+    await textOf(row('host-a')).toContain('draining');
+    await press('Concurrency of host-a');
+    expect(await dialog.getByLabel('Only pid').isChecked()).toBe(true);
+
+    await worker.stop();
+    await startWorker({ tasks: [send], name: 'host-a' });
+    expect(await admin.nodes.list()).toMatchObject([{ concurrency: 5, overridden: false }]);
+  });
+
+  test('a resume, a run and a retry say what still holds the tasks back', async () => {
+    const { page, open, press, row, outcomes, admin, producer, startWorker } = await stage();
+    await admin.queues.create({ name: 'mail', concurrency: 0 });
+    await admin.queues.pause('mail');
+    await startWorker({ tasks: [send], name: 'host-a' });
+    await open('queues');
+    await textOf(row('mail')).toContain('paused concurrency 0');
+    await press('Resume mail');
+    await textOf(outcomes).toContain(
+      'Resumed mail. But nothing will start while the queue mail has a concurrency of 0.',
+    );
+
+    await admin.nodes.update('host-a', { concurrency: 0 });
+    await admin.queues.update('mail', { concurrency: null });
+    const id = await producer.enqueueIn('1h', send, undefined);
+    await open(`tasks/${id}`);
+    await press('Run now');
+    await textOf(outcomes).toContain('every node that serves mail is drained');
+
+    await Promise.all([producer.dequeue(id), admin.queues.pause('mail')]);
+    await admin.nodes.update('host-a', { concurrency: null });
+    await page.reload();
+    await press('Retry');
+    await textOf(outcomes).toContain('Retried the task. But nothing will start while the queue mail is paused.');
+  });
+
+  test('a key that is resumed says that its queue is paused', async () => {
+    const { open, press, outcomes, admin, producer } = await stage();
+    await producer.enqueue(defineTask({ name: 'sync', queue: mail, key: { of: () => 'acme' }, run() {} }), undefined);
+    await admin.keys.pause({ queue: 'mail', group: 'sync', key: 'acme' });
+    await admin.queues.pause('mail');
+    await open('queues/mail');
+    await press('Resume acme');
+    await textOf(outcomes).toContain('while the queue mail is paused and no live node serves mail.');
+  });
+
+  test('removing a schedule says how many tasks it will cancel, and how many it did', async () => {
+    const { open, press, dialog, outcomes, admin, producer } = await stage();
+    const id = await producer.enqueueEvery('1h', send, undefined, { name: 'digest' });
+    await admin.schedules.runNow(id);
+    await admin.schedules.runNow(id);
+    await open('schedules');
+    await press('Remove digest');
+    await textOf(dialog).toContain('are cancelled: 2 tasks');
+    await dialog.getByRole('button', { name: 'Remove' }).click();
+    await textOf(outcomes).toContain('Removed digest. Cancelled 2 tasks');
+  });
+
+  test('pausing a singleton says that its run goes on, and shows the pause', async () => {
+    const { open, press, row, outcomes, redis } = await stage();
+    const report = createSingleton({ ...redis.options, name: 'report' }, (lease) => once(lease.signal, 'abort'));
+    onTestFinished(() => report.stop());
+    await report.start();
+    await open('singletons');
+    await textOf(row('report')).toContain('running');
+    await press('Pause report');
+    await textOf(outcomes).toContain('The run in progress goes on');
+    await textOf(row('report')).toContain('running paused');
+  });
+
+  test("a task shows an error's inner errors, and the cause of an earlier attempt", async () => {
+    const { open, card, producer, startWorker, stateOf } = await stage();
+    const connect = defineTask({
+      name: 'connect',
+      attempts: 3,
+      backoff: 1,
+      run(_: null, { attempt }) {
+        if (attempt === 2) throw new Error('no session', { cause: new Error('token expired') });
+        throw new AggregateError([
+          Object.assign(new Error('refused'), { code: 'ECONNREFUSED' }),
+          new Error('no route'),
+        ]);
+      },
+    });
+    await startWorker({ tasks: [connect] });
+    const id = await producer.enqueue(connect, null);
+    await stateOf(id).toBe('failed');
+    await open(`tasks/${id}`);
+    await textOf(card('Attempts that went wrong')).toMatch(
+      /Inner error 1: Error \[ECONNREFUSED\]: refused Inner error 2: Error: no route Attempt 2 .* Caused by Error: token expired/,
+    );
+  });
+});
