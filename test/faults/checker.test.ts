@@ -199,6 +199,8 @@ test.for<[string, Line[], Partial<Evidence>, string[]]>([
   ['one key at twice its rate', granted('keyRated', burst(0, 2 * RATE.max), 2), keyed, ['rate']],
   ['a result that arrived', awaited(n, 'arrived'), {}, []],
   ['a result that did not, whatever the fault', awaited(n, 'TIMEOUT'), fault({ takesLeases: 'all' }), ['awaited']],
+  ['a wait that an outage ended', awaited(n, 'NOT_SENT'), {}, ['awaited']],
+  ['the same of the first release', awaited(n, 'NOT_SENT'), { heldTo: 'first' }, []],
   ['a result that default retention dropped', bulk, oneBulk, ['awaited']],
   ['the same in a full Redis', bulk, { ...oneBulk, ...fault({ fillsRedis: true }) }, []],
   ['a damaged input', [...ran(n, 1), line(2, 'a', 'damaged', n, 'input')], {}, ['damaged']],

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { runChaos } from './harness/chaos.js';
 import { canBuildFirstRelease, NO_HISTORY } from './harness/releases.js';
-import { LIMIT, PLAN } from './plan.js';
+import { LIMIT, PLAN, sortsOf } from './plan.js';
 
 // CI skips no test: there the build fails with the same message.
 const isSkipped = !process.env.CI && !canBuildFirstRelease();
@@ -12,9 +12,8 @@ describe.skipIf(isSkipped)('the first release', { timeout: LIMIT }, () => {
     const { violations, tally, faults } = await runChaos({
       ...PLAN,
       release: 'rolling',
-      // One comes after each replacement, so these are quick ones.
-      uses: (name) =>
-        /SIGKILL of a worker|SIGSTOP of a (producer|scheduler)|connections cut|dropped|FLUSH|restarted/.test(name),
+      // One comes after each replacement, so these are quick ones. None excuses a rerun on every worker.
+      uses: (name) => /SIGKILL of a worker|SIGSTOP of a (producer|scheduler)|connections cut|dropped|FLUSH/.test(name),
     });
     expect(violations.slice(0, 5), JSON.stringify(faults)).toEqual([]);
     expect(tally.handedOver, 'workflows that both releases worked on').toBeGreaterThan(0);
@@ -23,9 +22,8 @@ describe.skipIf(isSkipped)('the first release', { timeout: LIMIT }, () => {
 
   test("fails today's guarantees, with no fault at all", async () => {
     const lanes = ['bulk', 'rated', 'keyRated', 'adopted'] as const;
-    const { violations } = await runChaos({ ...PLAN, release: 'first', lanes, tasks: 6000, uses: () => false });
-    const found = violations.map(([rule, detail]) => `${rule}: ${detail.split(/[ :]/)[0]}`);
-    expect([...new Set(found)]).toEqual(
+    const { violations } = await runChaos({ ...PLAN, release: 'first', lanes, rounds: 3, uses: () => false });
+    expect(sortsOf(violations)).toEqual(
       expect.arrayContaining(['standing: saga', 'awaited: bulk', 'lost: adopted', 'rate: queue', 'rate: key']),
     );
   });

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { runChaos } from './harness/chaos.js';
 import { checkPlants } from './harness/plants.js';
-import { LIMIT, PLAN } from './plan.js';
+import { LIMIT, PLAN, sortsOf } from './plan.js';
 
 test('the harness finds faults planted in the path of every task', { timeout: LIMIT }, async () => {
   const { violations } = await runChaos({
@@ -31,6 +31,35 @@ test('the harness finds faults planted in the path of every task', { timeout: LI
   expect(broken).toEqual(expect.arrayContaining(['lost', 'cancelled', 'limit', 'order', 'rerun']));
   // A quick task can look stale with a sound token check too, if its second claim is the first to start.
   expect(violations).toContainEqual(['stale', expect.stringMatching(/^slow task/)]);
+});
+
+test('the harness finds faults planted in payloads, results, rates, undos and pauses', { timeout: LIMIT }, async () => {
+  const { violations } = await runChaos({
+    ...PLAN,
+    rounds: 3,
+    uses: () => false,
+    plants: [
+      ['lua/lib/claim', "id, fields[1], fields[2] or ''", "id, fields[1], (string.gsub(fields[2] or '', '€', '?'))"],
+      [
+        'lua/exchange',
+        'local type, keepsLock =',
+        "if asked == 'completed' then value = value:gsub('€', '?') end local type, keepsLock =",
+      ],
+      ['lua/lib/outcomes', "callMany('HSET', pageKey(page), entries)", ''],
+      // Leaves only the fixed windows.
+      ['lua/lib/start-log', 'if stored[at + 1] + per >= now then', 'if false then'],
+      ['lua/write', "set('d.attention', change.attention)", ''],
+      // Drops the jobs of a pause, and does not find them again.
+      ['lua/lib/lists', "call('RENAMENX', other, home)", "call('DEL', other)"],
+      ['lua/lib/tend-list', 'pushReady(id, 0)', ''],
+    ],
+  });
+  expect(sortsOf(violations)).toEqual(
+    expect.arrayContaining(['awaited: bulk', 'rate: queue', 'rate: key', 'standing: saga', 'lost: adopted']),
+  );
+  for (const side of ['input', 'result']) {
+    expect(violations).toContainEqual(['damaged', expect.stringMatching(`"damaged":\\[.*"${side}"`)]);
+  }
 });
 
 test('a planted fault that the Lua has moved away from is refused', () => {

@@ -43,6 +43,8 @@ export interface Plan {
   keepFailed?: number;
   /** What the client sends. By default, all that can be asked of this topology and release. */
   lanes?: readonly Lane[];
+  /** How many rounds each lane makes at least, if it makes more than one. */
+  rounds?: number;
   /** Bytes a second that each process's link to a single server carries each way. */
   bandwidth?: number;
   /** Milliseconds after which what has not happened is taken to hang. */
@@ -65,8 +67,8 @@ export interface Sample {
 export type Verdict = Awaited<ReturnType<typeof runChaos>>;
 
 const PATIENCE = 180_000;
-/** Past this producers wait, so that the faults meet tasks that are moving and not only a growing line. */
-const MAX_BACKLOG = 30_000;
+/** Past this many seconds' tasks producers wait, so that the faults meet tasks that are moving and not only a growing line. */
+const MAX_BACKLOG = 4;
 /** Their entries outlast their tasks until a worker's next sweep. */
 const SWEPT_INDEXES = ['retrying', 'suspended', 'unserved'];
 
@@ -90,6 +92,7 @@ export async function runChaos(plan: Plan) {
     lanes: (plan.lanes ?? LANES).filter(
       (lane) => !(lane === 'adopted' && replicas > 0) && !(lane === 'bulk' && isRolling),
     ),
+    rounds: plan.rounds ?? 1,
     bandwidth: proxiedPort ? plan.bandwidth : undefined,
   };
   const fleet = new Fleet(
@@ -154,7 +157,7 @@ export async function runChaos(plan: Plan) {
 
   async function pace() {
     const waiting = (await admin.queues.get('main'))?.counts.waiting ?? 0;
-    for (const { role, member } of fleet.seats) if (role === 'producer') member.hold(waiting > MAX_BACKLOG);
+    for (const { role, member } of fleet.seats) if (role === 'producer') member.hold(waiting > MAX_BACKLOG * plan.rate);
   }
 
   const stalls = watchForStalls(lease, proxiedPort ? (await venue.primaries())[0]?.client : undefined);

@@ -71,7 +71,7 @@ export async function check(lines: AsyncIterable<Line> | Iterable<Line>, evidenc
     if (new Set(task.effects?.map(({ run }) => releaseOf(run))).size > 1) seen.handedOver++;
 
     if (task.damaged) breach('damaged');
-    if (!isBuried && !hasArrived(kind, task, excuses)) breach('awaited');
+    if (!isBuried && !hasArrived(kind, task, excuses, evidence.heldTo)) breach('awaited');
     // The first release undid nothing of a run that it gave up on.
     if (task.effects && !(isBuried && evidence.heldTo === 'first')) {
       if (leftStanding(task.effects, end).some(({ run }) => !excuses.mayBeUndone(run.from))) breach('standing');
@@ -148,8 +148,10 @@ function possibleEnds(kind: Kind, { dequeued }: Task, final: Run | undefined, ex
   return ['completed', 'cancelled'];
 }
 
-function hasArrived(kind: Kind, { sent, awaited }: Task, excuses: Excuses): boolean {
+function hasArrived(kind: Kind, { sent, awaited }: Task, excuses: Excuses, heldTo: Release): boolean {
   if (!awaited || awaited.outcome === 'arrived') return true;
+  // The first release gave up if Redis was away just as it looked for the task.
+  if (heldTo === 'first' && ['NOT_SENT', 'OUTCOME_UNKNOWN'].includes(awaited.outcome)) return true;
   return kind === 'bulk' && awaited.outcome === 'NOT_FOUND' && excuses.mayHaveBeenFull(sent?.at ?? 0, awaited.at);
 }
 

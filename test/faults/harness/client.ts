@@ -43,6 +43,8 @@ export const ROUNDS: Record<Lane, (kit: Kit) => Promise<number | undefined>> = {
   async bulk(kit) {
     const sent = await sendAll(kit, numbered(kit, KEPT.byDefault + 500));
     await awaitAll(kit, sent.slice(-1));
+    const isTrimmed = async () => (await kit.admin.queues.get('bulk'))!.counts.completed <= KEPT.byDefault;
+    await until('retention has caught up', isTrimmed, kit.orders.patience);
     await awaitAll(kit, sent.slice(0, 500));
     return undefined;
   },
@@ -88,7 +90,7 @@ export const ROUNDS: Record<Lane, (kit: Kit) => Promise<number | undefined>> = {
 /** One task opens a window. A burst follows within it, and would run on into the next if windows were fixed. */
 async function burstAtTheEdge(kit: Kit, keys: number): Promise<number> {
   await awaitAll(kit, await sendAll(kit, numbered(kit, keys)));
-  await sleep(RATE.per / 3);
+  await sleep(RATE.per / 10);
   await awaitAll(kit, await sendAll(kit, numbered(kit, 2 * RATE.max * keys)));
   return RATE.per + 100;
 }

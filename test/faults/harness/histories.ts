@@ -19,7 +19,7 @@ export interface Task {
   runs: Run[];
   effects?: (Effect & { run: Run })[];
   awaited?: { outcome: string; at: number };
-  damaged?: 'input' | 'result';
+  damaged?: ('input' | 'result')[];
 }
 
 /** Puts the lines of all processes together into what happened to each task. */
@@ -37,7 +37,7 @@ export async function gather(lines: AsyncIterable<Line> | Iterable<Line>) {
     if (entry[0] === 'started') task.runs.push({ process, run: entry[2], attempt: entry[3], from: at });
     else if (entry[0] === 'dequeued') task.dequeued = { outcome: entry[2], at };
     else if (entry[0] === 'awaited') task.awaited = { outcome: entry[2], at };
-    else if (entry[0] === 'damaged') task.damaged = entry[2];
+    else if (entry[0] === 'damaged') (task.damaged ??= []).push(entry[2]);
     else if (entry[0] === 'effect') {
       (task.effects ??= []).push({
         step: entry[2],

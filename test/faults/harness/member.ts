@@ -24,8 +24,9 @@ export interface Orders extends WorkloadSettings {
   replicas: number;
   /** Tasks a second, for a producer. */
   rate: number;
-  /** What the client sends. */
+  /** What the client sends, and in how many rounds at least. */
   lanes: readonly Lane[];
+  rounds: number;
   /** Bytes a second that its link to Redis carries each way, if that is bounded. */
   bandwidth: number | undefined;
   /** Milliseconds after which what has not happened is taken to hang. */
@@ -108,11 +109,11 @@ async function sendingRounds() {
     const producer = drover.createProducer({ ...options, replicas: orders.replicas, timeout: orders.patience });
     const sender = createSender(producer, tasks, ledger, orders.patience);
     let next = firstNumber(orders.serial, lane);
-    do {
+    for (let round = 0; round < orders.rounds || !stopping.signal.aborted; round++) {
       const rest = await ROUNDS[lane]({ orders, admin, sender, ledger, nextNumber: () => next++ });
       if (rest === undefined) break;
       await sleep(rest, undefined, { signal: stopping.signal }).catch(() => {});
-    } while (!stopping.signal.aborted);
+    }
     await Promise.all([admin.close(), producer.close()]);
   }
 
