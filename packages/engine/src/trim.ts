@@ -1,25 +1,44 @@
+import type { Claim } from './claim.js';
 import type { Engine } from './engine.js';
 import type { Shard } from './layout.js';
 import { script } from './script.js';
 import type { RemovalRule } from './stored-options.js';
 
-/** What a worker has ended on a shard since it last said. See lua/trim.lua. */
+/** What a worker has ended on a shard since it last said. It spares lua/trim.lua reading each task. */
 export interface Ended {
-  /** Completed tasks that are not small. A size of 0 leaves it to Redis to weigh. */
-  report: { ids: string[]; sizes: number[] };
+  report: {
+    /** Completed tasks that are not small, and their sizes. A size of 0 leaves it to Redis to weigh. */
+    ids: string[];
+    sizes: number[];
+    /** `id, text, …` of small ones, from `outcomeText`, and the length of the texts. */
+    outcomes: string[];
+    outcomeBytes: number;
+  };
   rules: { completed?: RemovalRule; failed?: RemovalRule };
+}
+
+interface TrimReply {
+  hasMore: boolean;
+  /** Whether the shard's retention has a use for `report`. */
+  wantsReports: boolean;
+  droppedFailed: number;
 }
 
 /** Up to this size a payload need not be reported: lua/lib/keep.lua takes it to be part of a task's own weight. */
 export const SMALL_PAYLOAD = 512;
 
-const trim = script<{ hasMore: boolean; droppedFailed: number }>('trim');
+const trim = script<TrimReply>('trim');
 
 /** One bounded step of retention. */
-export function trimShard(
-  engine: Engine,
-  shard: Shard,
-  ended: Ended,
-): Promise<{ hasMore: boolean; droppedFailed: number }> {
+export function trimShard(engine: Engine, shard: Shard, ended: Ended): Promise<TrimReply> {
   return engine.run(trim, shard, ended);
+}
+
+/** As lua/lib/outcomes.lua stores it. */
+export function outcomeText(
+  claim: Claim,
+  { attempts, result }: { attempts: number; result: string },
+  at: number,
+): string {
+  return `${at} ${claim.enqueuedAt} ${attempts} ${claim.name}\n${result}`;
 }

@@ -194,6 +194,7 @@ export class ClaimLoop {
     if (this.closed) return;
 
     this.schedule();
+    feed.repliedAt = reply?.now ?? feed.repliedAt;
     settlements.forEach((settlement, index) =>
       settlement.onApplied(reply ? (reply.changed?.get(index) ?? settlement.outcome.type) : 'lost'),
     );

@@ -31,6 +31,8 @@ export class Feed {
   pass = 0;
   /** `Date.now()` of Redis, less `performance.now()` here. */
   clockOffset = 0;
+  /** Redis's time at the last reply. */
+  repliedAt = 0;
   /** Set while its settings are being written again. */
   declaring: Promise<unknown> | undefined;
   private alarm: { at: number; cancel: () => void } | undefined;

@@ -1,5 +1,6 @@
 import { after, isUnanswered } from '@drover/core';
-import { bytesIn, SMALL_PAYLOAD, trimShard, type Ended, type Engine, type Outcome, type Shard } from '@drover/engine';
+import { bytesIn, isOurs, outcomeText, SMALL_PAYLOAD, trimShard } from '@drover/engine';
+import type { Ended, Engine, Outcome, Shard } from '@drover/engine';
 import type { WorkerMetrics } from './metrics.js';
 import type { Run } from './run.js';
 
@@ -7,12 +8,13 @@ import type { Run } from './run.js';
 const DUE = { tasks: 200, bytes: 256 * 1024, lull: 50 };
 /** What a task of unknown size is taken for, until Redis has weighed it. */
 const GUESSED_BYTES = 16 * 1024;
-const MAX_PER_CALL = 1000;
+/** A report is cut short past this, which keeps its call small. */
+const MAX_REPORTED = 1000;
 
 class Tally implements Ended {
   tasks = 0;
   bytes = 0;
-  readonly report: Ended['report'] = { ids: [], sizes: [] };
+  readonly report: Ended['report'] = { ids: [], sizes: [], outcomes: [], outcomeBytes: 0 };
   readonly rules: Ended['rules'] = {};
 
   get isDue(): boolean {
@@ -24,6 +26,7 @@ class Tally implements Ended {
 export class Trimmer {
   private readonly tallies = new Map<Shard, Tally>();
   private readonly trimming = new Map<Shard, Promise<void>>();
+  private readonly wantingReports = new Set<Shard>();
   private ended = 0;
   private cancelLull: (() => void) | undefined;
 
@@ -32,22 +35,28 @@ export class Trimmer {
     private readonly metrics: WorkerMetrics | undefined,
   ) {}
 
-  /** Redis has recorded `outcome`. */
-  count({ claim, options, lastWrite }: Run, outcome: Outcome): void {
+  /** Redis has just recorded `outcome`. */
+  count({ claim, feed, options, lastWrite }: Run, outcome: Outcome): void {
     if (outcome.type !== 'completed' && outcome.type !== 'failed') return;
     let tally = this.tallies.get(claim.shard);
     if (!tally) this.tallies.set(claim.shard, (tally = new Tally()));
-    const size =
-      bytesIn(claim.data) + claim.options.length + (outcome.type === 'completed' ? bytesIn(outcome.result) : 0);
-    const hasMore = lastWrite !== undefined || claim.started > 1;
-    if (outcome.type === 'completed' && (hasMore || size > SMALL_PAYLOAD)) {
-      tally.report.ids.push(claim.jobId);
-      tally.report.sizes.push(hasMore ? 0 : size);
+    const size = bytesIn(claim.data) + claim.options.length + bytesIn(outcome.type === 'failed' ? '' : outcome.result);
+    const hasWritten = lastWrite !== undefined || claim.started > 1;
+    const { report } = tally;
+    if (outcome.type === 'completed' && (hasWritten || size > SMALL_PAYLOAD) && report.ids.length < MAX_REPORTED) {
+      report.ids.push(claim.jobId);
+      report.sizes.push(hasWritten ? 0 : size);
+    }
+    const isWanted = this.wantingReports.has(claim.shard) && tally.tasks < MAX_REPORTED;
+    if (isWanted && outcome.type === 'completed' && outcome.result.length <= SMALL_PAYLOAD / 4 && isOurs(claim)) {
+      const text = outcomeText(claim, outcome, feed.repliedAt);
+      report.outcomes.push(claim.jobId, text);
+      report.outcomeBytes += text.length;
     }
     const rule = options.removal?.[outcome.type];
     if (rule) tally.rules[outcome.type] = rule;
     tally.tasks++;
-    tally.bytes += size + (hasMore ? GUESSED_BYTES : 0);
+    tally.bytes += size + (hasWritten ? GUESSED_BYTES : 0);
     this.ended++;
     if (tally.isDue) void this.trim(claim.shard);
     this.cancelLull ??= this.awaitLull();
@@ -80,13 +89,13 @@ export class Trimmer {
     try {
       for (let isDue = true; isDue;) {
         const tally = this.tallies.get(shard) ?? new Tally();
-        const report = {
-          ids: tally.report.ids.splice(0, MAX_PER_CALL),
-          sizes: tally.report.sizes.splice(0, MAX_PER_CALL),
-        };
-        if (tally.report.ids.length === 0) this.tallies.delete(shard);
+        this.tallies.delete(shard);
         rules = { ...rules, ...tally.rules };
-        const { hasMore, droppedFailed } = await trimShard(this.engine, shard, { report, rules });
+        // Outcomes are worth writing ahead only at a pace at which the count will push their tasks out.
+        const report = tally.tasks >= DUE.tasks / 4 ? tally.report : { ...tally.report, outcomes: [] };
+        const { hasMore, wantsReports, droppedFailed } = await trimShard(this.engine, shard, { report, rules });
+        if (wantsReports) this.wantingReports.add(shard);
+        else this.wantingReports.delete(shard);
         if (droppedFailed > 0) this.metrics?.droppedFailed.inc({ queue: shard.queue }, droppedFailed);
         isDue = hasMore || this.tallies.get(shard)?.isDue === true;
       }

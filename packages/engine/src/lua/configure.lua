@@ -51,20 +51,18 @@ call('HSET', metaKey, 'drover.keepCompleted', share(completed.count), 'drover.ke
 call('HSETNX', metaKey, 'opts.maxLenEvents', '10000')
 
 -- See lib/keep.lua.
-local function writePolicy(set, name, countField)
+local function writePolicy(set, name)
   local keep, isDefault = setting(name), not (operator[name] or code[name])
   local policy = keep.bytes and '{"bytes":' .. share(keep.bytes) .. '}'
     or isDefault and (set == 'completed' or isAdopted) and '{"isDefault":true,"shards":' .. integer(args.shards) .. '}'
   if policy ~= call('HGET', own .. 'kept', 'policy:' .. set) then
-    call('HDEL', own .. 'kept', 'policy:' .. set, 'book:' .. set)
+    call('HDEL', own .. 'kept', 'policy:' .. set, 'count:' .. set, 'book:' .. set)
     call('UNLINK', own .. 'sizes:' .. set, own .. 'ours:' .. set)
   end
-  if not policy then return call('HDEL', metaKey, countField) end
-  call('HSET', own .. 'kept', 'policy:' .. set, policy)
-  call('HSET', metaKey, countField, share(keep.count))
+  if policy then call('HSET', own .. 'kept', 'policy:' .. set, policy, 'count:' .. set, share(keep.count)) end
 end
-writePolicy('completed', 'keepCompleted', 'drover.policyCompleted')
-writePolicy('failed', 'keepFailed', 'drover.policyFailed')
+writePolicy('completed', 'keepCompleted')
+writePolicy('failed', 'keepFailed')
 
 for task, json in pairs(args.onFailure or {}) do
   if json then call('HSET', settingsKey, 'onFailure:' .. task, json) else call('HDEL', settingsKey, 'onFailure:' .. task) end

@@ -1,9 +1,9 @@
 #!lua flags=allow-oom
 -- Applies retention after a worker has ended some tasks, in one bounded step. Sending the same call again is harmless.
 --
--- args.report   the sizes of its completed tasks: see lib/keep.lua
+-- args.report   what it knows of its completed tasks: see Ended in trim.ts
 -- args.rules    by set, { count, age }: the `removeOnComplete` or `removeOnFail` of another client's job that it ended
--- Returns { hasMore, droppedFailed }.
+-- Returns { hasMore, wantsReports, droppedFailed }.
 --@use keep
 
 -- A job's own rule reaches the other jobs of its set, as in BullMQ, but not Drover's tasks. Returns whether there is more to do.
@@ -36,10 +36,12 @@ local function applyRule(set, rule)
   return hasMore
 end
 
-local hasMore = false
+local hasMore, wantsReports = false, false
 for _, set in ipairs({ 'completed', 'failed' }) do
+  local isBehind, hasBudget = false, false
   -- Without a policy, ending the tasks has trimmed their set.
-  local isBehind = queue.keep[set] == queue.policyFor[set] and applyKeep(set, set == 'completed' and args.report or nil)
+  if hasPolicy(set) then isBehind, hasBudget = applyKeep(set, set == 'completed' and args.report or nil) end
   hasMore = isBehind or args.rules[set] and applyRule(set, args.rules[set]) or hasMore
+  wantsReports = wantsReports or hasBudget or false
 end
-return reply({ hasMore = hasMore, droppedFailed = flushEnded() })
+return reply({ hasMore = hasMore, wantsReports = wantsReports, droppedFailed = flushEnded() })

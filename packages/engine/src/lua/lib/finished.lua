@@ -33,6 +33,11 @@ local function announceResult(id, result)
   emit('completed', 'jobId', id, 'returnvalue', (result == '' or #result > MAX_TEXT_IN_EVENT) and 'null' or result, 'prev', 'active')
 end
 
+-- Whether keep.lua has a policy for the set. It was written for one count, and is void if an older client has written another.
+local function hasPolicy(set)
+  return tonumber(call('HGET', own .. 'kept', 'count:' .. set)) == (queue.keep[set] or false)
+end
+
 local loadedForFailed
 -- It is defined at first use, so that a completion does not pay for it.
 local function forFailed()
@@ -48,14 +53,12 @@ local function flushEnded()
   if next(ended.totals) == nil and ended.droppedFailed == 0 then return 0 end
   deleteJobs(ended.discarded)
   for _, set in ipairs({ 'completed', 'failed' }) do
-    if ended[set][1] then callMany('ZADD', base .. set, ended[set]) end
-    if ended[set][1] and queue.keep[set] and queue.keep[set] ~= queue.policyFor[set] then
+    if ended[set][1] then
+      callMany('ZADD', base .. set, ended[set])
       -- A lowered limit is caught up with over several calls.
-      local surplus = math.min(surplusByCount(set, queue.keep[set]), #ended[set] / 2 + 100, 2000)
-      if set == 'completed' then
-        dropOldest(set, surplus)
-      elseif surplus > 0 then
-        forFailed().drop(forFailed().nextToGo(base .. set, surplus))
+      local surplus = math.min(queue.keep[set] and surplusByCount(set, queue.keep[set]) or 0, #ended[set] / 2 + 100, 2000)
+      if surplus > 0 and not hasPolicy(set) then
+        if set == 'failed' then forFailed().drop(forFailed().nextToGo(base .. set, surplus)) else dropOldest(set, surplus) end
       end
     end
   end

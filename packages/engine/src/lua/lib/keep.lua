@@ -111,7 +111,7 @@ local function heldBy(kept)
 end
 
 -- Returns whether there is more to do.
-local function trim(kept)
+local function trim(kept, report)
   local book = kept.book
   kept.count = call('ZCOUNT', kept.line, '-inf', '(1e15')
   local age = tonumber(call('HGET', base .. 'meta', AGE_FIELDS[kept.set])) or math.huge
@@ -124,8 +124,11 @@ local function trim(kept)
   local excess = not book.audit and heldBy(kept) - (kept.bytes or budget and budget / 2 or math.huge) or 0
   local ids, hasMore = choose(kept, kept.count - queue.keep[kept.set], excess)
   if kept.hasBudget then
+    local room = budget - math.min(heldBy(kept), budget / 2)
     local tooOld = ids[1] and call('ZCOUNT', kept.line, '-inf', integer(now - OUTCOME_LIFE)) or 0
-    keepOutcomes(ids, tooOld + 1, budget - math.min(heldBy(kept), budget / 2))
+    if report then writeOutcomes(report.outcomes, report.outcomeBytes, now, room) end
+    keepOutcomes({ unpack(ids, tooOld + 1, #ids) }, room)
+    closePages(room)
   end
   drop(kept, ids)
 
@@ -136,11 +139,12 @@ local function trim(kept)
   return hasMore or #aged == KEEP_STEP or book.isBehind
 end
 
--- `report`, if any, is a worker's: { ids, sizes } of its completed tasks that are not small. Returns whether there is more to do.
+-- `report`, if any, is a worker's, of the tasks that it has completed: see Ended in trim.ts.
+-- Returns whether there is more to do, and whether the set has a budget, for which reports are of use.
 local function applyKeep(set, report)
   if not queue.keep[set] then return false end
   local kept = { set = set, line = base .. set, book = { bytes = 0 } }
-  if queue.keep[set] ~= queue.policyFor[set] then return call('EXISTS', kept.line) == 1 and trim(kept) end
+  if not hasPolicy(set) then return call('EXISTS', kept.line) == 1 and trim(kept) end
 
   local stored = call('HMGET', own .. 'kept', 'policy:' .. set, 'book:' .. set)
   local policy = decodeJson(stored[1]) or {}
@@ -151,8 +155,8 @@ local function applyKeep(set, report)
   kept.book = book
 
   local isBehind = catchUp(kept, report)
-  local hasMore = trim(kept)
+  local hasMore = trim(kept, report)
   book.at, book.count = now, call('ZCOUNT', base .. set, '-inf', '(' .. nowText)
   call('HSET', own .. 'kept', 'book:' .. set, cmsgpack.pack(book))
-  return (hasMore or isBehind) and true or false
+  return (hasMore or isBehind) and true or false, kept.hasBudget
 end

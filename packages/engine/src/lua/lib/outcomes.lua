@@ -1,14 +1,15 @@
 -- The outcomes of completed tasks that retention removed soon after their end.
--- They are in pages, `outcomes:<number>`, so that they expire and are dropped in bulk.
+-- They are in pages, `outcomes:<number>`, so that they expire and are dropped in bulk. Each is the text
+-- `<finishedOn> <timestamp> <attempts> <name>\n<result>`.
 --@use base
 local OUTCOME_LIFE, PAGE_SPAN, PAGES_PER_BUDGET, BYTES_PER_OUTCOME = 600000, 60000, 16, 120
-local pages
+local pages, removedUpTo
 
--- Oldest first, each as { number, bytes, opened, expires }.
+-- Oldest first, each as { number, bytes, opened, lastEnd }.
 local function outcomePages()
   if pages then return pages end
-  local packed = call('HGET', own .. 'kept', 'pages')
-  pages = packed and cmsgpack.unpack(packed) or {}
+  local stored = call('HMGET', own .. 'kept', 'pages', 'removedUpTo')
+  pages, removedUpTo = stored[1] and cmsgpack.unpack(stored[1]) or {}, tonumber(stored[2]) or 0
   return pages
 end
 
@@ -19,10 +20,11 @@ end
 -- By the names of the task's fields, or nil.
 local function findOutcome(id)
   for position = #outcomePages(), 1, -1 do
-    local packed = call('HGET', pageKey(pages[position]), id)
-    if packed then
-      local name, timestamp, finishedOn, attempts, result = cmsgpack.unpack(packed)
-      return { name = name, timestamp = timestamp, finishedOn = finishedOn, atm = attempts, returnvalue = result }
+    local text = call('HGET', pageKey(pages[position]), id)
+    local finishedOn, timestamp, attempts, name, rest = string.match(text or '', '^(%d+) (%d+) (%d+) ([^\n]*)\n()')
+    -- One that was written ahead counts only once retention has come that far: someone else has removed its task.
+    if finishedOn and tonumber(finishedOn) <= removedUpTo then
+      return { name = name, timestamp = timestamp, finishedOn = finishedOn, atm = attempts, returnvalue = string.sub(text, rest) }
     end
   end
 end
@@ -43,28 +45,57 @@ end
 local function openPage(budget)
   local last = outcomePages()[#pages]
   if last and last.bytes < budget / PAGES_PER_BUDGET and now - last.opened < PAGE_SPAN then return last end
-  pages[#pages + 1] = { number = math.max(now, last and last.number + 1 or 0), bytes = 0, opened = now, expires = 0 }
+  pages[#pages + 1] = { number = math.max(now, last and last.number + 1 or 0), bytes = 0, opened = now, lastEnd = 0 }
   return pages[#pages]
 end
 
--- Keeps the outcomes of the tasks `ids` from position `first` on, and then drops the oldest pages that are past `budget`.
-local function keepOutcomes(ids, first, budget)
-  local entries, bytes, lastEnd = {}, 0, nil
-  for position = first, #ids do
-    local fields = redis.pcall('HMGET', base .. ids[position], 'name', 'timestamp', 'finishedOn', 'atm', 'returnvalue')
-    if fields[1] then
-      local packed, count = cmsgpack.pack(unpack(fields)), #entries
-      entries[count + 1], entries[count + 2] = ids[position], packed
-      bytes, lastEnd = bytes + #packed + BYTES_PER_OUTCOME, fields[3]
+-- `entries` is { id, text, … }, and `bytes` the length of the texts.
+local function writeOutcomes(entries, bytes, lastEnd, budget)
+  if not entries[1] then return end
+  local page = openPage(budget)
+  page.bytes, page.lastEnd = page.bytes + bytes + #entries / 2 * BYTES_PER_OUTCOME, math.max(page.lastEnd, lastEnd)
+  callMany('HSET', pageKey(page), entries)
+  call('PEXPIRE', pageKey(page), integer(page.lastEnd + OUTCOME_LIFE - now))
+end
+
+-- Those of `ids`, of which none ended before `since`, that no page has.
+local function withoutOutcome(ids, since)
+  for _, page in ipairs(outcomePages()) do
+    if ids[1] and page.lastEnd >= since then
+      local missing = {}
+      for position, text in ipairs(call('HMGET', pageKey(page), unpack(ids))) do
+        if not text then missing[#missing + 1] = ids[position] end
+      end
+      ids = missing
     end
   end
-  if entries[1] then
-    local page = openPage(budget)
-    page.bytes, page.expires = page.bytes + bytes, math.max(page.expires, (tonumber(lastEnd) or now) + OUTCOME_LIFE)
-    callMany('HSET', pageKey(page), entries)
-    call('PEXPIRE', pageKey(page), integer(page.expires - now))
+  return ids
+end
+
+-- Keeps the outcomes of completed tasks that are about to be removed, oldest first.
+local function keepOutcomes(ids, budget)
+  if not ids[1] then return end
+  local function endOf(id) return tonumber(call('ZSCORE', base .. 'completed', id)) end
+  local entries, bytes, lastEnd = {}, 0, endOf(ids[#ids]) or now
+  for _, id in ipairs(withoutOutcome(ids, endOf(ids[1]) or 0)) do
+    local fields = redis.pcall('HMGET', base .. id, 'finishedOn', 'timestamp', 'atm', 'name', 'returnvalue')
+    if fields[1] and fields[2] and fields[4] then
+      local name = string.gsub(fields[4], '\n', ' ')
+      local text = fields[1] .. ' ' .. fields[2] .. ' ' .. (fields[3] or '1') .. ' ' .. name .. '\n' .. (fields[5] or '')
+      entries[#entries + 1] = id
+      entries[#entries + 1] = text
+      bytes = bytes + #text
+    end
   end
+  writeOutcomes(entries, bytes, lastEnd, budget)
+  removedUpTo = math.max(removedUpTo, lastEnd)
+end
+
+-- Drops the oldest pages that are past their time or `budget`, and stores the list of the rest.
+local function closePages(budget)
   if not outcomePages()[1] then return end
-  while pages[1] and (pages[1].expires <= now or outcomeBytes() > budget) do call('UNLINK', pageKey(table.remove(pages, 1))) end
-  call('HSET', own .. 'kept', 'pages', cmsgpack.pack(pages))
+  while pages[1] and (pages[1].lastEnd + OUTCOME_LIFE <= now or outcomeBytes() > budget) do
+    call('UNLINK', pageKey(table.remove(pages, 1)))
+  end
+  call('HSET', own .. 'kept', 'pages', cmsgpack.pack(pages), 'removedUpTo', integer(removedUpTo))
 end

@@ -10,7 +10,7 @@ local function readyScore(priority, order)
 end
 
 local meta = call('HMGET', base .. 'meta', 'paused', 'concurrency', 'max', 'duration', 'opts.maxLenEvents',
-  'drover.keepCompleted', 'drover.keepFailed', 'drover.policyCompleted', 'drover.policyFailed')
+  'drover.keepCompleted', 'drover.keepFailed')
 local queue = {
   paused = meta[1],
   concurrency = tonumber(meta[2]),
@@ -19,8 +19,6 @@ local queue = {
   maxEvents = meta[5],
   -- Counts, present once a worker or an operator has configured the queue.
   keep = { completed = tonumber(meta[6]), failed = tonumber(meta[7]) },
-  -- The counts for which a policy of lib/keep.lua was written. It is void once an older client has written another count.
-  policyFor = { completed = tonumber(meta[8]), failed = tonumber(meta[9]) },
 }
 
 local isTrimmed = false
