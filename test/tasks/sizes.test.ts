@@ -169,6 +169,19 @@ describe('an awaited result that is not kept', () => {
   });
 });
 
+test('result waits out an outage that began before it was called', async () => {
+  const proxy = await link();
+  const sharded = defineTask({ name: 'make', queue: defineQueue({ name: 'wide', shards: 2 }), run: text });
+  const producer = fleet.producer({ redis: proxy.url, timeout: '300ms' });
+  const id = await producer.enqueue(sharded, 2);
+  proxy.down();
+  const result = producer.result(id);
+  for (const _ of upTo(2)) await expect(producer.get(id)).rejects.toMatchObject({ code: expect.any(String) });
+  proxy.heal();
+  await fleet.worker({ tasks: [sharded] });
+  expect(await result).toBe('xx');
+});
+
 test('result and signal refuse the id of another task, whether it has ended or not', async () => {
   const producer = fleet.producer();
   const id = await producer.enqueue(make, 3);

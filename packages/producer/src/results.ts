@@ -7,8 +7,10 @@ import {
   fromErrorRecord,
   invalid,
   isTask,
+  isUnanswered,
   messageOf,
   parseId,
+  pause,
   toMillis,
 } from '@drover/core';
 import type { AnyTask, ResultOptions } from '@drover/core';
@@ -55,7 +57,16 @@ export class Results {
           });
           cleanups.push(stopWatching);
         });
-      atTask(this.engine, id, watch).then((end) => (end ? resolve(end) : reject(notFound(id))), reject);
+      const follow = (): Promise<TaskEnd | undefined> =>
+        atTask(this.engine, id, watch).catch(async (error: unknown) => {
+          // An outage is waited out. A Redis that was never reached is more likely a wrong address.
+          const { isRejected, readySince } = this.engine.connection;
+          if (!isUnanswered(error) || isRejected || readySince === 0 || isOver) throw error;
+          if (this.closed) throw stopped();
+          await pause(100);
+          return follow();
+        });
+      follow().then((end) => (end ? resolve(end) : reject(notFound(id))), reject);
     });
     return ended
       .finally(() => {

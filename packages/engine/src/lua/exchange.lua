@@ -16,22 +16,20 @@ local lockKeys = {}
 for index = 1, #outcomes / 7 do lockKeys[index] = base .. outcomes[index * 7 - 6] .. ':lock' end
 local values = call('MGET', receiptKey, unpack(lockKeys))
 
-local function replay(receipt)
-  local claimed = {}
-  for index, id in ipairs(receipt[3]) do
-    if seldom().renewLease(id, args.token, receipt[4][index]) then
-      local fields, needsKey = readForClaim(id, base .. id, 'data'), call('ZSCORE', own .. 'keying', id) and true
-      describe(claimed, id, fields, tonumber(fields[6]), seldom().readRare(id, fields, needsKey))
-    end
-  end
-  return reply({ now, receipt[2], claimed, 'more', -1, true, 0 })
-end
-
 -- It is { sequence, changed, the ids that were leased, the count of starts of each }.
 if values[1] then
   -- The sequence comes after the one byte that opens the list. The rest is seldom needed.
   local _, sequence = cmsgpack.unpack_one(values[1], 1)
-  if sequence == args.sequence then return replay(cmsgpack.unpack(values[1])) end
+  if sequence == args.sequence then
+    local receipt, claimed = cmsgpack.unpack(values[1]), {}
+    for index, id in ipairs(receipt[3]) do
+      if seldom().renewLease(id, args.token, receipt[4][index]) then
+        local fields, needsKey = readForClaim(id, base .. id, 'data'), call('ZSCORE', own .. 'keying', id) and true
+        describe(claimed, id, fields, tonumber(fields[6]), seldom().readRare(id, fields, needsKey))
+      end
+    end
+    return reply({ now, receipt[2], claimed, 'more', -1, true, 0 })
+  end
   -- A call that was stuck in the network, and whose sender has long moved on.
   if sequence > args.sequence then return reply(false) end
 end
@@ -39,33 +37,43 @@ end
 -- One look spares most calls four.
 local isBare = call('EXISTS', notedKey, delayedSetKey, timersKey, waitKey) == 0
 
--- Returns { position, type, position, type, … } for the outcomes that did not apply as they were.
-local function settleAll()
-  local changed, released = {}, {}
-  local anyNoted = not isBare and outcomes[1] and call('EXISTS', notedKey) == 1
-  for index = 1, #lockKeys do
-    local id, token, started, asked, value, attempts, options = unpack(outcomes, index * 7 - 6, index * 7)
-    local type, keepsLock = asked, false
-    -- A completion without options is that of a plain task, which needs no read unless someone has left a note on it.
-    if type == 'completed' and not options and values[index + 1] == token
-      and not (anyNoted and call('SISMEMBER', notedKey, id) == 1) and call('LREM', activeKey, '-1', id) == 1 then
-      countEnd(type)
-      record(id, type, value, attempts)
-      announceResult(id, value)
-    else
-      type, keepsLock = seldom().settleOne(values[index + 1], id, token, started, asked, value, attempts, options)
-    end
-    if type ~= asked then
-      changed[#changed + 1] = index - 1
-      changed[#changed + 1] = type
-    end
-    if type ~= 'lost' and type ~= 'refused' and not keepsLock then released[#released + 1] = lockKeys[index] end
+local anyNoted = not isBare and outcomes[1] and call('EXISTS', notedKey) == 1
+
+-- Quick tasks end in the order of their claims, and can then leave the tail of `active` together.
+local inOrder = 0
+if #lockKeys > 3 and not anyNoted then
+  local tail = call('LRANGE', activeKey, integer(-#lockKeys), '-1')
+  for index = 1, #tail do
+    local at = index * 7
+    if tail[#tail + 1 - index] ~= outcomes[at - 6] or values[index + 1] ~= outcomes[at - 5] then break end
+    if outcomes[at - 3] ~= 'completed' or outcomes[at] then break end
+    inOrder = index
   end
-  callMany('DEL', nil, released)
-  return changed
+  if inOrder > 0 then call('LTRIM', activeKey, '0', integer(-inOrder - 1)) end
 end
 
-local changed = settleAll()
+-- `changed` is { position, type, position, type, … } for the outcomes that did not apply as they were.
+local changed, released = {}, {}
+for index = 1, #lockKeys do
+  local id, token, started, asked, value, attempts, options = unpack(outcomes, index * 7 - 6, index * 7)
+  local type, keepsLock = asked, false
+  -- A completion without options is that of a plain task, which needs no read unless someone has left a note on it.
+  if index <= inOrder or type == 'completed' and not options and values[index + 1] == token
+    and not (anyNoted and call('SISMEMBER', notedKey, id) == 1) and call('LREM', activeKey, '-1', id) == 1 then
+    countEnd(type)
+    record(id, type, value, attempts)
+    announceResult(id, value)
+  else
+    type, keepsLock = seldom().settleOne(values[index + 1], id, token, started, asked, value, attempts, options)
+  end
+  if type ~= asked then
+    changed[#changed + 1] = index - 1
+    changed[#changed + 1] = type
+  end
+  if type ~= 'lost' and type ~= 'refused' and not keepsLock then released[#released + 1] = lockKeys[index] end
+end
+callMany('DEL', nil, released)
+
 local offer = queue.keep.completed and args.offer
 
 local due, keyDue

@@ -28,10 +28,10 @@ local function applyRule(set, rule)
   if not hasMore then cursor.skip = 0 end
   call('HSET', own .. 'kept', 'jobs:' .. set, cmsgpack.pack(cursor))
   if set == 'failed' then
-    forFailed().drop(doomed)
+    dropFailed(doomed)
   else
     callMany('ZREM', base .. set, doomed)
-    deleteFinished(set, doomed)
+    deleteJobs(doomed)
   end
   return hasMore
 end

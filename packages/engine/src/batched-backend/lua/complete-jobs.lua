@@ -51,8 +51,8 @@ local function retain(jobs, keepCount, keepAge)
     entries[2 * index - 1], entries[2 * index] = nowText, job.id
   end
   callMany('ZADD', base .. 'completed', entries)
-  if keepAge then dropOldest('completed', math.min(surplusByAge('completed', keepAge), CATCH_UP)) end
-  if keepCount > 0 then dropOldest('completed', surplusByCount('completed', keepCount)) end
+  if keepAge then dropOldestCompleted(math.min(call('ZCOUNT', base .. 'completed', '-inf', integer(now - keepAge)), CATCH_UP)) end
+  if keepCount > 0 then dropOldestCompleted(surplusByCount('completed', keepCount)) end
 end
 
 -- Returns the jobs that were completed.

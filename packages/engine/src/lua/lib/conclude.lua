@@ -1,5 +1,5 @@
 -- Ends a task, in any of the four final states, with everything that hangs on its end.
---@use finished
+--@use failed
 --@use keys
 --@use outbox
 --@use unique

@@ -1,5 +1,6 @@
 -- Which of BullMQ's `failed` set go first. It holds cancelled and expired tasks too, which must not push out a failure.
---@use retention
+--@use finished
+--@use stock
 
 -- The oldest `count` of an index that retention may remove, appended to `found` as { id, when it ended }.
 local function collectWithdrawn(index, count, onlyOurs, found)
@@ -29,10 +30,17 @@ local function nextFailedToGo(line, count)
   return ids
 end
 
--- Returns how many of them were failures.
 local function dropFailed(ids)
-  if not ids[1] then return 0 end
+  if not ids[1] then return end
   call('ZREM', base .. 'failed', unpack(ids))
-  deleteFinished('failed', ids)
-  return #ids - call('ZREM', own .. 'cancelled', unpack(ids)) - call('ZREM', own .. 'expired', unpack(ids))
+  for _, id in ipairs(ids) do
+    if not isOurs(id) then stock().leaveParent(id) end
+  end
+  deleteJobs(ids)
+  local withdrawn = call('ZREM', own .. 'cancelled', unpack(ids)) + call('ZREM', own .. 'expired', unpack(ids))
+  ended.droppedFailed = ended.droppedFailed + #ids - withdrawn
+end
+
+function dropSurplus.failed(count)
+  dropFailed(nextFailedToGo(base .. 'failed', count))
 end

@@ -38,14 +38,8 @@ local function hasPolicy(set)
   return tonumber(call('HGET', own .. 'kept', 'count:' .. set)) == (queue.keep[set] or false)
 end
 
-local loadedForFailed
--- It is defined at first use, so that a completion does not pay for it.
-local function forFailed()
-  if loadedForFailed then return loadedForFailed end
-  --@use failed
-  loadedForFailed = { nextToGo = nextFailedToGo, drop = function(ids) ended.droppedFailed = ended.droppedFailed + dropFailed(ids) end }
-  return loadedForFailed
-end
+-- By set: removes that many. failed.lua adds its own, so that a completion does not pay for defining it.
+local dropSurplus = { completed = dropOldestCompleted }
 
 -- Writes the buffered ends and trims by count, unless that is left to keep.lua.
 -- Returns how many failed tasks retention dropped.
@@ -57,9 +51,7 @@ local function flushEnded()
       callMany('ZADD', base .. set, ended[set])
       -- A lowered limit is caught up with over several calls.
       local surplus = math.min(queue.keep[set] and surplusByCount(set, queue.keep[set]) or 0, #ended[set] / 2 + 100, 2000)
-      if surplus > 0 and not hasPolicy(set) then
-        if set == 'failed' then forFailed().drop(forFailed().nextToGo(base .. set, surplus)) else dropOldest(set, surplus) end
-      end
+      if surplus > 0 and not hasPolicy(set) then dropSurplus[set](surplus) end
     end
   end
   local dropped = ended.droppedFailed

@@ -5,7 +5,7 @@
 --   isDefault   nobody wrote a `keep`. Completed tasks then have a budget, and leave their outcomes behind.
 --               On an adopted queue only Drover's own tasks are removed, which `ours:<set>` lists
 -- A set with a policy has a book in `kept`: how far its arrivals have been seen, and the sum of its sizes.
---@use finished
+--@use failed
 --@use sizes
 --@use budget
 --@use outcomes
@@ -74,7 +74,7 @@ local function choose(kept, surplus, excess)
   local guess = excess > 0 and 2 * math.ceil(excess / (BYTES_PER_TASK + kept.book.bytes / kept.count)) or 0
   local wanted = math.min(math.max(surplus, guess), most)
   if wanted <= 0 then return {}, false end
-  local ids = (kept.set == 'failed' and forFailed().nextToGo or oldestIn)(kept.line, wanted)
+  local ids = (kept.set == 'failed' and nextFailedToGo or oldestIn)(kept.line, wanted)
   if kept.book.bytes == 0 and excess <= 0 then return ids, surplus > #ids end
 
   local chosen, bytes = {}, 0
@@ -101,9 +101,9 @@ local function drop(kept, ids)
     call('ZREM', kept.line, unpack(ids))
     ids = finished
   end
-  if set == 'failed' then return forFailed().drop(ids) end
+  if set == 'failed' then return dropFailed(ids) end
   if kept.onlyOurs then callMany('ZREM', base .. set, ids) else call('ZREMRANGEBYRANK', kept.line, '0', integer(#ids - 1)) end
-  deleteFinished(set, ids)
+  deleteJobs(ids)
 end
 
 local function heldBy(kept)

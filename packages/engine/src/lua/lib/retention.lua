@@ -1,5 +1,5 @@
 -- Removes finished tasks, in bounded steps.
---@use stock
+--@use queue
 
 -- Added to the score of a finished run that needs attention. Retention never reaches that far.
 local PINNED = 1e15
@@ -18,26 +18,14 @@ local function deleteJobs(ids)
   callMany('UNLINK', nil, doomed)
 end
 
--- The caller has taken them out of `completed` or `failed`.
-local function deleteFinished(set, ids)
-  for _, id in ipairs(set == 'failed' and ids or {}) do
-    if not isOurs(id) then stock().leaveParent(id) end
-  end
-  deleteJobs(ids)
-end
-
-local function dropOldest(set, count)
+local function dropOldestCompleted(count)
   if count <= 0 then return end
-  local ids = call('ZRANGE', base .. set, '0', integer(count - 1))
-  call('ZREMRANGEBYRANK', base .. set, '0', integer(count - 1))
-  deleteFinished(set, ids)
+  local ids = call('ZRANGE', base .. 'completed', '0', integer(count - 1))
+  call('ZREMRANGEBYRANK', base .. 'completed', '0', integer(count - 1))
+  deleteJobs(ids)
 end
 
 -- How many are beyond the newest `keep`.
 local function surplusByCount(set, keep)
   return call('ZCOUNT', base .. set, '-inf', '(1e15') - keep
-end
-
-local function surplusByAge(set, age)
-  return call('ZCOUNT', base .. set, '-inf', integer(now - age))
 end
