@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import { invalid, type TaskState } from '@drover/core';
 import type { Engine, OutboxRelay, StoredQueue } from '@drover/engine';
 import { CHANGES, Selection, TaskChanges, TaskWalk, type Change, type TaskRow } from '@drover/engine/admin';

@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import { checkName, DroverError } from '@drover/core';
 import { listNodes, readCatalog, type Engine } from '@drover/engine';
 import type { TaskAdmin } from './api-tasks.js';

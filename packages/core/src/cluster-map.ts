@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import type { Cluster, ClusterNode, Redis } from 'ioredis';
 
 const REFRESH_EVERY = 200;

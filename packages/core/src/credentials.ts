@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import { messageOf } from './error-record.js';
 import { startTimer } from './real-timers.js';
 

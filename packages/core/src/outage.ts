@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import type { Logger } from './logger.js';
 import { startTimer } from './real-timers.js';
 

@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import { after, decode, fromErrorRecord, toErrorRecord, type Settled } from '@drover/core';
 import type { Outcome, ToChild } from './protocol.js';
 import { Tail } from './tail.js';

@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import { hostname } from 'node:os';
 import { settlesWithin, type Connection, type RedisClient } from '@drover/core';
 import { checkFormat } from './format.js';

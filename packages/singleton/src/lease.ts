@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import { after, deferred, DroverError, pause, toMillis, type Duration } from '@drover/core';
 import type { Grant, LeaseStore } from './lease-store.js';
 

@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import { randomUUID } from 'node:crypto';
 import { createAdmin, type Admin } from '@drover/admin';
 import { checkOptions, DroverError, formatDuration, lifecycle, pause, toClientSettings, toMillis } from '@drover/core';

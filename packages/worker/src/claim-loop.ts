@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import { nextTick, nextTurn, hasCode, messageOf } from '@drover/core';
 import {
   countThatFit,

@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import { DroverError, messageOf, toErrorRecord } from '@drover/core';
 import type { Holdings } from './holdings.js';
 

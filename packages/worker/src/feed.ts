@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import { after, type DroverError } from '@drover/core';
 import type { Applied, RunWriter, Settlement, Shard, ShardExchange } from '@drover/engine';
 import type { Menu } from './menu.js';

@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import { hostname } from 'node:os';
 import { productVersion, Routine } from '@drover/core';
 import { removeNode, sendHeartbeat, type NodeHeartbeat } from '@drover/engine';

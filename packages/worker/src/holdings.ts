@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import { defuse, DroverError, formatDuration, hasCode, Suspended } from '@drover/core';
 import { leaseLost, type Applied, type Claim, type Engine, type LeaseStatus, type Outcome } from '@drover/engine';
 import type { LeaseGuard } from '@drover/engine/lease-guard';

@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import { Routine } from '@drover/core';
 import { renewLeases, type Engine } from '@drover/engine';
 import type { LeaseGuard } from '@drover/engine/lease-guard';

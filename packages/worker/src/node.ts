@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import { isUnanswered, pause, Routine, settlesWithin, type Deps, type Emitter, type Producer } from '@drover/core';
 import { Engine, OutboxRelay, type ExchangeReply, type Notice } from '@drover/engine';
 import { LeaseGuard } from '@drover/engine/lease-guard';

@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import { clip, decode, encode, pause, Snooze, tracing } from '@drover/core';
 import type { Abortable, Blobs, Checkpoint, Deps, Duration, Journal, Meta, Producer, RunContext } from '@drover/core';
 import type { Run } from './run.js';

@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import { once } from 'node:events';
 import { checkOptions, DroverError, Emitter, lifecycle, settlesWithin, startMonitorServer } from '@drover/core';
 import type { Deps, Listenable, Service, Startup } from '@drover/core';

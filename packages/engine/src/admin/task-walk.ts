@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import { invalid, type TaskState } from '@drover/core';
 import type { Engine } from '../engine.js';
 import type { Shard } from '../layout.js';

@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import { Worker } from 'node:worker_threads';
 import { isPlainObject, type RedisTarget } from '@drover/core';
 import type { Engine } from '../engine.js';

@@ -1,3 +1,5 @@
+import { performance } from 'node:perf_hooks';
+
 // The thread behind LeaseGuard.
 import { parentPort, workerData } from 'node:worker_threads';
 import type { RedisCredentials } from '@drover/core';

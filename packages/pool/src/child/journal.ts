@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import type { InboxMessage, Journal, JournalChange } from '@drover/core';
 import type { CallContext } from '../context-calls.js';
 import type { JournalState } from '../protocol.js';
