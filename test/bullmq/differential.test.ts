@@ -62,7 +62,7 @@ test.for([
   ['the concurrency limit', "queue.concurrency - call('LLEN', activeKey)", '1'],
   ['the rate limit', 'if room > 0 then return room end', 'if room >= 0 then return room end'],
   ['retention by count', "surplusByCount('completed', keepCount)", "surplusByCount('completed', keepCount + 1)"],
-  ['retention by age', "surplusByAge('completed', keepAge)", '0'],
+  ['retention by age', 'integer(now - keepAge)', "'0'"],
   ['duplicate ids', "ownId and call('EXISTS', base .. ownId) == 1", 'false'],
   ['parents', "if fields[2] then return 'stock' end", ''],
   ['pending children', "mayHaveChildren and call('EXISTS', key .. ':dependencies') == 1", 'false'],

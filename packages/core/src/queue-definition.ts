@@ -41,8 +41,9 @@ export interface QueueDefinition {
   readonly name: string;
   readonly concurrency?: number;
   readonly rateLimit?: RateLimit;
-  /** Only what the options gave. */
-  readonly keep: { readonly completed?: Retention; readonly failed?: Retention };
+  readonly keep: { readonly completed: Retention; readonly failed: Retention };
+  /** The parts of `keep` that the options gave. The others have a default that is more than its count and age. */
+  readonly writtenKeep: Partial<QueueDefinition['keep']>;
   readonly onOrphan: 'retry' | 'fail';
   readonly bullmq?: { readonly prefix: string; readonly name: string };
   readonly shards: number;
@@ -52,7 +53,7 @@ export interface QueueDefinition {
 export type QueueRef = QueueDefinition | string;
 
 export const DEFAULT_QUEUE = 'default';
-export const DEFAULT_KEEP: Required<QueueDefinition['keep']> = {
+export const DEFAULT_KEEP: QueueDefinition['keep'] = {
   completed: { count: 10_000, age: 86_400_000 },
   failed: { count: 100_000, age: 14 * 86_400_000 },
 };
@@ -66,17 +67,18 @@ export function defineQueue(options: QueueOptions): QueueDefinition {
   checkInteger(shards, 'shards', 1, MAX_SHARDS);
   if (bullmq && shards > 1) throw invalid('shards', '1 for an adopted BullMQ queue', shards);
   if (keep !== false) checkOptions(keep, ['completed', 'failed'], 'keep');
-  const retention = (state: 'completed' | 'failed') => {
+  const [completed, failed] = (['completed', 'failed'] as const).map((state) => {
     const given = keep && keep[state];
     return given === undefined ? undefined : toRetention(given, DEFAULT_KEEP[state], `keep.${state}`);
-  };
+  });
 
   const definition: QueueDefinition = {
     kind: 'queue',
     name,
     concurrency: concurrency === undefined ? undefined : checkInteger(concurrency, 'concurrency', 0),
     rateLimit: rateLimit === undefined ? undefined : toRateLimit(rateLimit, 'rateLimit'),
-    keep: { completed: retention('completed'), failed: retention('failed') },
+    keep: { completed: completed ?? DEFAULT_KEEP.completed, failed: failed ?? DEFAULT_KEEP.failed },
+    writtenKeep: { completed, failed },
     onOrphan: checkChoice(onOrphan, ['retry', 'fail'], 'onOrphan'),
     bullmq: bullmq === undefined ? undefined : toAdoption(bullmq, name),
     shards,

@@ -43,8 +43,8 @@ export async function declareQueue(
   const code: QueueSettings | undefined = definition && {
     concurrency: definition.concurrency,
     rateLimit: definition.rateLimit,
-    keepCompleted: definition.keep.completed,
-    keepFailed: definition.keep.failed,
+    keepCompleted: definition.writtenKeep.completed,
+    keepFailed: definition.writtenKeep.failed,
     onOrphan: definition.onOrphan,
   };
   // An operator may have set limits while the queue was only a name, and so had one shard.

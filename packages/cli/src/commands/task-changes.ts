@@ -132,7 +132,10 @@ async function actOnMatches({ admin, flags, print }: Invocation<ActionFlags>, { 
     throw new DroverError('STOPPED', `Interrupted after ${plural(outcome?.changed ?? changed, 'task')}.`);
   }
   const missed = (counted ?? outcome).matched - outcome.changed;
-  const notes = [missed > 0 && `${formatNumber(missed)} had moved on.`, ...notesOn({ ...counted, ...outcome, restarts: outcome.restarts })];
+  const notes = [
+    missed > 0 && `${formatNumber(missed)} had moved on.`,
+    ...notesOn({ ...counted, ...outcome, restarts: outcome.restarts }),
+  ];
   await print(outcome, sentences(`${done} ${plural(outcome.changed, 'task')}.`, ...notes));
 }
 
