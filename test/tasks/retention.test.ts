@@ -23,9 +23,9 @@ const workOn = (options: Parameters<typeof defineQueue>[0]) =>
 async function limitMemory(maxmemory: string, policy = 'noeviction') {
   await redis.client.flushall();
   await redis.client.config('SET', 'maxmemory', maxmemory, 'maxmemory-policy', policy);
-  onTestFinished(
-    async () => void (await redis.client.config('SET', 'maxmemory', '0', 'maxmemory-policy', 'noeviction')),
-  );
+  onTestFinished(async () => {
+    await redis.client.config('SET', 'maxmemory', '0', 'maxmemory-policy', 'noeviction');
+  });
 }
 
 function admin(options = {}) {
@@ -57,9 +57,13 @@ describe('a queue without keep', () => {
     await fleet.worker({ tasks });
     const ids: string[] = [];
     for (const task of tasks) {
-      for (const _ of upTo(20)) await producer.result(ids[ids.push(await producer.enqueue(task, MIB / 2)) - 1]!);
+      for (let count = 0; count < 20; count++)
+        await producer.result(ids[ids.push(await producer.enqueue(task, MIB / 2)) - 1]!);
     }
-    await expect(producer.result(ids[20 * 9]!)).rejects.toMatchObject({ code: 'NOT_FOUND', message: /retention/ });
+    await expect(producer.result(ids[20 * 9]!)).rejects.toMatchObject({
+      code: 'NOT_FOUND',
+      message: expect.stringContaining('retention'),
+    });
     expect(await producer.result(ids.at(-1)!)).toHaveLength(MIB / 2);
   });
 
@@ -68,7 +72,7 @@ describe('a queue without keep', () => {
     const saves = defineTask({ name: 'saves', run: (_: undefined, ctx) => ctx.checkpoint.set(text(MIB)) });
     const producer = fleet.producer();
     await fleet.worker({ tasks: [saves] });
-    for (const _ of upTo(60)) await producer.result(await producer.enqueue(saves));
+    for (let count = 0; count < 60; count++) await producer.result(await producer.enqueue(saves));
     await expect.poll(() => countIn('completed')).toBeLessThan(5);
   });
 
@@ -103,7 +107,7 @@ describe('a queue without keep', () => {
     const written = workOn({ name: 'written', keep: { completed: { age: '1d' } } });
     const producer = fleet.producer();
     const worker = await fleet.worker({ tasks: [work, written], lease: '1s' });
-    for (const _ of upTo(14)) {
+    for (let count = 0; count < 14; count++) {
       await producer.result(await producer.enqueue(written, text(MIB)));
       await reaches(producer, await producer.enqueue(work, `fail${text(MIB)}`), 'failed');
     }
@@ -121,7 +125,8 @@ describe('keep with bytes', () => {
     const producer = fleet.producer();
     await fleet.worker({ tasks: [task], lease: '1s' });
     const ids: string[] = [];
-    for (const _ of upTo(12)) await reaches(producer, ids[ids.push(await producer.enqueue(task, input)) - 1]!, set);
+    for (let count = 0; count < 12; count++)
+      await reaches(producer, ids[ids.push(await producer.enqueue(task, input)) - 1]!, set);
     const kept = set === 'failed' ? 4 : 5;
     await expect
       .poll(() => redis.client.zrange(`${redis.namespace}:{default}:${set}`, '0', '-1'))

@@ -22,7 +22,9 @@ async function link(bytesPerSecond = Infinity) {
 async function configure(name: string, value: string) {
   const [, before] = (await redis.client.config('GET', name)) as string[];
   await redis.client.config('SET', name, value);
-  onTestFinished(async () => void (await redis.client.config('SET', name, before!)));
+  onTestFinished(async () => {
+    await redis.client.config('SET', name, before!);
+  });
 }
 
 function block(millis: number) {
@@ -176,7 +178,8 @@ test('result waits out an outage that began before it was called', async () => {
   const id = await producer.enqueue(sharded, 2);
   proxy.down();
   const result = producer.result(id);
-  for (const _ of upTo(2)) await expect(producer.get(id)).rejects.toMatchObject({ code: expect.any(String) });
+  for (let count = 0; count < 2; count++)
+    await expect(producer.get(id)).rejects.toMatchObject({ code: expect.any(String) });
   proxy.heal();
   await fleet.worker({ tasks: [sharded] });
   expect(await result).toBe('xx');
@@ -209,7 +212,7 @@ describe('a blocked event loop', () => {
     const producer = fleet.producer({ timeout: undefined, logger });
     await producer.enqueue(make, 0);
     const enqueued = Promise.all(upTo(10).map((size) => producer.enqueue(make, size)));
-    await new Promise(process.nextTick);
+    await new Promise((resolve) => process.nextTick(resolve));
     block(5600);
     await enqueued;
     expect(await redis.client.zcard(`${redis.namespace}:{default}:prioritized`)).toBe(11);
@@ -240,7 +243,9 @@ describe('what waits in a producer', () => {
 
   test('may pass the cap in a burst that Redis takes', async () => {
     const producer = fleet.producer({ timeout: undefined });
-    onTestFinished(async () => void (await redis.client.flushall()));
+    onTestFinished(async () => {
+      await redis.client.flushall();
+    });
     expect(new Set(await Promise.all(upTo(50).map(() => producer.enqueue(measure, input)))).size).toBe(50);
   });
 });

@@ -34,9 +34,12 @@ export function bytesIn(value: unknown): number {
 export function countThatFit<Item>(items: readonly Item[], most: number, sizeOf: (item: Item) => number): number {
   const end = Math.min(most, items.length);
   if (end <= 1) return end;
-  let count = 0;
-  for (let bytes = 0; count < end && (bytes += sizeOf(items[count] as Item)) <= MAX_CALL_BYTES;) count++;
-  return Math.max(1, count);
+  let bytes = 0;
+  for (let index = 0; index < end; index++) {
+    bytes += sizeOf(items[index] as Item);
+    if (bytes > MAX_CALL_BYTES) return Math.max(1, index);
+  }
+  return end;
 }
 
 export function isLarge(bytes: number): boolean {

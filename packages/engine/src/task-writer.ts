@@ -270,8 +270,8 @@ function* split(buffered: Pending[], size: number): Generator<Pending[]> {
   for (let end = 1; end <= buffered.length; end++) {
     const next = buffered[end];
     bytes += (buffered[end - 1] as Pending).bytes;
-    if (next && next.chain === buffered[start]?.chain && end - start < size && bytes + next.bytes <= MAX_CALL_BYTES)
-      continue;
+    const fits = next && end - start < size && bytes + next.bytes <= MAX_CALL_BYTES;
+    if (fits && next.chain === buffered[start]?.chain) continue;
     yield buffered.slice(start, end);
     [start, bytes] = [end, 0];
   }

@@ -184,10 +184,12 @@ export class ClaimLoop {
         this.schedule();
       })
       .catch((error: unknown) => {
-        // A call that is too large has one outcome.
-        if (hasCode(error, 'TOO_LARGE') && settlements[0]?.onTooLarge)
-          return void settlements.pop()?.onTooLarge?.(error);
-        return this.onRefused(feed, error);
+        // A call that is too large has one outcome, which is replaced.
+        const culprit = settlements[0];
+        if (!hasCode(error, 'TOO_LARGE') || !culprit?.onTooLarge) return this.onRefused(feed, error);
+        settlements.length = 0;
+        culprit.onTooLarge(error);
+        return undefined;
       });
     feed.callsInFlight--;
     if (hasStalled) feed.stalledCalls--;
