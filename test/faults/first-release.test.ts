@@ -24,7 +24,14 @@ describe.skipIf(isSkipped)('the first release', { timeout: LIMIT }, () => {
     const lanes = ['bulk', 'rated', 'keyRated', 'adopted'] as const;
     const { violations } = await runChaos({ ...PLAN, release: 'first', lanes, rounds: 3, uses: () => false });
     expect(sortsOf(violations)).toEqual(
-      expect.arrayContaining(['standing: saga', 'awaited: bulk', 'lost: adopted', 'rate: queue', 'rate: key']),
+      expect.arrayContaining([
+        'standing: saga',
+        'effects: saga',
+        'awaited: bulk',
+        'lost: adopted',
+        'rate: queue',
+        'rate: key',
+      ]),
     );
   });
 });
