@@ -5,7 +5,7 @@ export const NAMESPACE = 'stored';
 export const FOREVER = '36000d';
 export const RICH = { at: new Date(5), bytes: Buffer.from('ab'), big: 2n ** 70n, map: new Map([[1, new Set(['ø'])]]) };
 
-const keep = { completed: { age: FOREVER }, failed: { age: FOREVER } };
+export const keep = { completed: { age: FOREVER }, failed: { age: FOREVER } };
 export const queue = defineQueue({ name: 'main', concurrency: 50, rateLimit: { max: 1000, per: '1s' }, keep });
 export const sharded = defineQueue({ name: 'wide', shards: 3, keep });
 export const adopted = defineQueue({ name: 'old', bullmq: { prefix: 'bull', name: 'legacy' }, keep });

@@ -1,28 +1,13 @@
-import { readFileSync } from 'node:fs';
 import { FORMAT_VERSION, TASK_STATES } from '@drover/core';
-import { createAdmin } from 'drovermq';
-import { beforeEach, describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { reaches, useFleet } from '../support/fleet.js';
-import { alert, echo, flow, keyed, NAMESPACE, newer, old, paced, resumable, RICH, wide } from './definitions.js';
-import { loadKeys } from './snapshot.js';
+import { alert, echo, flow, keyed, newer, old, paced, resumable, RICH, wide } from './definitions.js';
+import { useFixture } from './stored-fleet.js';
 
 const fleet = useFleet();
 
 describe.each(Array.from({ length: FORMAT_VERSION }, (_, index) => index + 1))('data stored in format %i', (format) => {
-  const fixture = JSON.parse(readFileSync(new URL(`./fixtures/format-${format}.json`, import.meta.url), 'utf8'));
-  const tasks: Record<string, { id: string; state: string }> = fixture.tasks;
-  const idOf = (name: string) => tasks[name]!.id;
-
-  beforeEach(async () => {
-    fleet.redis.namespace = NAMESPACE;
-    await loadKeys(fleet.redis.client, fixture.keys);
-  });
-
-  function openAdmin() {
-    const admin = createAdmin(fleet.redis.options);
-    onTestFinished(() => admin.close());
-    return admin;
-  }
+  const { fixture, tasks, idOf, openAdmin } = useFixture(fleet, `format-${format}`);
 
   it('has tasks in every state, which read whole', async () => {
     const producer = fleet.producer();

@@ -1,12 +1,8 @@
 // Writes the fixture of the current format: `tsx test/storage/write-fixture.ts`. A released fixture is never rewritten.
-import { writeFileSync } from 'node:fs';
-import { setTimeout } from 'node:timers/promises';
-import { FORMAT_VERSION, toClientSettings } from '@drover/core';
-import { cancelTask, Engine, sweepShard } from '@drover/engine';
+import { FORMAT_VERSION } from '@drover/core';
+import { cancelTask, sweepShard } from '@drover/engine';
 import { Queue } from 'bullmq';
-import { createAdmin, createSingleton, createWorker } from 'drovermq';
-import { Redis } from 'ioredis';
-import { startRedisServer } from '../../packages/testing/src/redis-server.js';
+import { createSingleton, createWorker } from 'drovermq';
 import {
   adopted,
   echo,
@@ -22,27 +18,7 @@ import {
   sharded,
   wide,
 } from './definitions.js';
-import { dumpKeys } from './snapshot.js';
-
-const server = await startRedisServer();
-const client = new Redis(server.url);
-const options = { redis: server.url, namespace: NAMESPACE, logger: false as const };
-const admin = createAdmin(options);
-const { producer } = admin;
-/** For the states that last only a moment while a client is alive. */
-const engine = new Engine(toClientSettings(options));
-const tasks: Record<string, { id: string; state: string }> = {};
-
-async function until(condition: () => Promise<unknown>) {
-  while (!(await condition())) await setTimeout(10);
-}
-
-async function store(name: string, state: string, enqueued: Promise<string> | string) {
-  const id = await enqueued;
-  await until(async () => (await producer.get(id))?.state === state);
-  tasks[name] = { id, state };
-  return id;
-}
+import { admin, client, engine, options, producer, saveAndExit, store, until } from './writer.js';
 
 async function storeRunning(name: string) {
   const id = await store(name, 'running', producer.enqueue(resumable));
@@ -141,8 +117,4 @@ await admin.nodes.update('writer', { concurrency: 3 });
 await admin.blobs.put(Buffer.from([0, 255, 128]), { filename: 'bytes.bin', metadata: { n: 1 }, expiresIn: FOREVER });
 const { token } = await admin.tokens.create({ name: 'fixture', role: 'viewer' });
 
-const keys = (await dumpKeys(client)).map((command) => JSON.stringify(command)).join(',\n');
-const json = `{"tasks": ${JSON.stringify(tasks, null, 1)},\n"token": "${token}",\n"keys": [\n${keys}\n]}\n`;
-writeFileSync(new URL(`./fixtures/format-${FORMAT_VERSION}.json`, import.meta.url), json, { flag: 'wx' });
-await server.stop('SIGKILL');
-process.exit(0);
+await saveAndExit(`format-${FORMAT_VERSION}`, { token });
