@@ -89,3 +89,9 @@ test('a run starts clean although Drover was loaded during a request', async () 
   expect(await program.exited, program.stderr).toBe(0);
   expect(program.stdout).toBe('nobody\n');
 });
+
+test("a process's first store, entered after an await, does not show in the handlers that were waiting", async () => {
+  const program = startProcess(new URL('./fixtures/first-store.js', import.meta.url), [redis.url, redis.namespace]);
+  expect(await program.exited, program.stderr).toBe(0);
+  expect(program.stdout).toBe('nobody,nobody,nobody\n');
+});

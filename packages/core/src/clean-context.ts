@@ -1,17 +1,17 @@
 import { AsyncResource } from 'node:async_hooks';
+import { trackPromises } from './promise-tracking.js';
 
 const TYPE = 'drovermq';
-/** Where Node keeps a resource's stores: one symbol for each storage up to version 22, and one for all from 24. */
-const STORE_SYMBOLS = ['kResourceStore', 'context_frame'];
 
 /**
  * A resource inherits the stores of whoever makes it, and this module may be loaded during a request. Node has no call
- * that gives an empty context. Should it rename the symbols, what was set at the time of loading shows through.
+ * that gives an empty context, so this drops what two new resources have in common, which is what they inherited.
  */
 function emptyResource(): AsyncResource {
   const resource = new AsyncResource(TYPE);
-  for (const symbol of Object.getOwnPropertySymbols(resource)) {
-    if (STORE_SYMBOLS.includes(symbol.description ?? '')) Reflect.set(resource, symbol, undefined);
+  const twin = new AsyncResource(TYPE, { triggerAsyncId: resource.asyncId() });
+  for (const key of Object.getOwnPropertySymbols(resource)) {
+    if (Object.is(Reflect.get(resource, key), Reflect.get(twin, key))) Reflect.set(resource, key, undefined);
   }
   return resource;
 }
@@ -23,5 +23,6 @@ const inOwnResource = <Value>(work: () => Value): Value => new AsyncResource(TYP
 
 /** Calls users' code where every AsyncLocalStorage is empty, and what the code enters does not outlast it. */
 export function inCleanContext<Value>(work: () => Value): Value {
+  trackPromises();
   return root.runInAsyncScope(inOwnResource<Value>, undefined, work);
 }
