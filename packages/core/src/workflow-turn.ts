@@ -46,7 +46,9 @@ export async function takeWorkflowTurn(
   if (inner && !inner.ok) {
     if (steers(inner.error)) throw inner.error;
     const error = outer.ok ? inner.error : outer.error;
-    const isFinal = isPermanent(inner.error) || (!hasBegun && !hasCode(inner.error, 'REDIS_ERROR'));
+    // Another turn would run the same step for the same write.
+    const wouldRecur = isPermanent(inner.error) || hasCode(inner.error, 'TOO_LARGE');
+    const isFinal = wouldRecur || (!hasBegun && !hasCode(inner.error, 'REDIS_ERROR'));
     throw isFinal ? error : new Setback(error);
   }
   if (!outer.ok) throw steers(outer.error) || isPermanent(outer.error) ? outer.error : new Setback(outer.error);
