@@ -71,6 +71,41 @@ test('instances that a schema makes are there at every wake, beside the first va
   expect(logs).toEqual([expect.stringMatching(/ localhost \S+ 5$/), logs[0]]);
 });
 
+test('a URL that a schema makes is kept, so that its rules are not asked again', async () => {
+  let isValid = true;
+  const flow = defineWorkflow({
+    name: 'flow',
+    input: z.object({ hook: z.string().transform((text) => new URL(text)), note: z.string() }).refine(() => isValid),
+    steps: (w) => {
+      const tell = (name: string) =>
+        w.step(name, async ({ input, log }) => {
+          isValid = false;
+          input.hook.searchParams.append('from', name);
+          await log(`${input.hook.href} ${input.note}`);
+        });
+      return [tell('a'), tell('b'), w.sleep('nap', '1d'), tell('c')];
+    },
+  });
+  const { logs } = await runTask(flow, { hook: 'http://localhost/', note: 'x=y' });
+  expect(logs).toEqual(['a', 'b', 'c'].map((name) => `http://localhost/?from=${name} x=y`));
+});
+
+test('a wake does not put back the state of an object that a schema only looks up', async () => {
+  const client = new (class {
+    token = 'old';
+  })();
+  const flow = defineWorkflow({
+    name: 'flow',
+    input: z.object({ client: z.string().transform(() => client) }),
+    steps: (w) => [
+      w.step('renew', () => (client.token = 'new')),
+      w.sleep('nap', '1d'),
+      w.step('use', ({ input, log }) => log(input.client.token)),
+    ],
+  });
+  expect((await runTask(flow, { client: 'bank' })).logs).toEqual(['new']);
+});
+
 test.each([3, 3000])(
   'nothing that a node does to its input of %i lines, meta or key reaches another',
   async (length) => {

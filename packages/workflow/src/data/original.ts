@@ -1,9 +1,14 @@
 import { decode, encode, isPlainObject } from '@drover/core';
+import { lazyCopy } from './lazy-copy.js';
 
 /** From this many members, at any depth, a property is copied only if it is read. */
 const HEAVY = 1000;
+/** How many readers in loops get a plain copy. More would cost the square of a list that is iterated. */
+const PLAIN_COPIES = 10;
 /** The built-ins that are stored as they are, and have no members to visit. Typed arrays are too. */
-const LEAVES = new Set<unknown>([Date, RegExp, ArrayBuffer].map(({ prototype }) => prototype));
+const LEAVES = new Set<unknown>([Date, RegExp, ArrayBuffer, URL].map(({ prototype }) => prototype));
+
+const isBinary = (value: unknown) => ArrayBuffer.isView(value) || value instanceof ArrayBuffer;
 
 /** The members of plain data, or undefined for a value that a copy would not do justice to, such as a class's instance. */
 export function membersOf(value: object): Iterable<unknown> | undefined {
@@ -14,18 +19,20 @@ export function membersOf(value: object): Iterable<unknown> | undefined {
   return LEAVES.has(prototype) || ArrayBuffer.isView(value) || prototype === Error.prototype ? [] : undefined;
 }
 
-/** A value of which each reader gets a plain copy. Functions and instances of classes within it are shared. */
+/** A value of which each reader gets a copy. Functions and instances of classes within it are shared. */
 export class Original {
   private readonly heavy = new Set<unknown>();
   private readonly shared = new Set<unknown>();
   private isSurveyed = false;
+  private repeats = 0;
 
   constructor(private readonly value: unknown) {}
 
-  copy(): unknown {
+  /** `isRepeated` is for a reader in a loop, whose copy may have proxies for its heavy parts. */
+  copy(isRepeated = false): unknown {
     if (!this.isSurveyed) this.survey(this.value, []);
     this.isSurveyed = true;
-    return this.copyOf(this.value);
+    return isRepeated && ++this.repeats > PLAIN_COPIES ? this.lazyCopyOf(this.value) : this.copyOf(this.value);
   }
 
   /** Returns its weight. */
@@ -33,12 +40,17 @@ export class Original {
     if (typeof value !== 'object' || value === null) return 1;
     const members = parents.includes(value) ? undefined : membersOf(value);
     if (!members) this.shared.add(value);
-    let weight = ArrayBuffer.isView(value) ? value.byteLength / 64 : 1;
+    let weight = isBinary(value) ? value.byteLength / 64 : 1;
     parents.push(value);
     for (const member of members ?? []) weight += this.survey(member, parents);
     parents.pop();
     if (weight >= HEAVY) this.heavy.add(value);
     return weight;
+  }
+
+  private lazyCopyOf(value: unknown): unknown {
+    if (!this.heavy.has(value) || this.shared.has(value) || isBinary(value)) return this.copyOf(value);
+    return lazyCopy(value as object, (member) => this.lazyCopyOf(member));
   }
 
   private copyOf(value: unknown): unknown {
@@ -48,10 +60,11 @@ export class Original {
     if (value instanceof Map) return new Map(Array.from(value, ([key, item]) => [this.copyOf(key), this.copyOf(item)]));
     if (value instanceof Set) return new Set(Array.from(value, (item) => this.copyOf(item)));
     if (value instanceof Date) return new Date(value);
+    if (value instanceof URL) return new URL(value);
     return Buffer.isBuffer(value) ? Buffer.from(value) : decode(encode(value, 'ctx.input', Infinity));
   }
 
-  /** Each step of a long iteration may read the order's id, and must not pay for all its lines. */
+  /** A step that reads the order's id must not pay for all its lines. */
   private copyProperties(source: Record<string, unknown>): object {
     const copy = { ...source };
     for (const key in copy) {

@@ -49,11 +49,11 @@ export class AttemptContext implements UndoContext {
   }
 
   get input(): unknown {
-    return (this.#input ??= this.#parts.visit.run.input.copy());
+    return (this.#input ??= this.#parts.visit.run.input.copy(this.#takesProxies));
   }
 
   get meta(): Meta {
-    return (this.#meta ??= this.#parts.visit.run.meta.copy() as Meta);
+    return (this.#meta ??= this.#parts.visit.run.meta.copy(this.#takesProxies) as Meta);
   }
 
   get data(): UndoContext['data'] {
@@ -149,6 +149,12 @@ export class AttemptContext implements UndoContext {
 
   get #task() {
     return this.#parts.visit.run.ctx;
+  }
+
+  get #takesProxies(): boolean {
+    const { id, path, run } = this.#parts.visit;
+    // Only a path has rounds and indexes.
+    return path !== id && !run.header.clones;
   }
 
   get #draft(): Draft {

@@ -37,7 +37,9 @@ export class Attempt<Value> implements AttemptParts {
       return await tracer.span({ name: `${this.activity.role} ${id}`, attributes }, () => this.callWithinTimeout());
     } catch (thrown) {
       const error = defuse(thrown);
-      throw this.draft ? explainCloneError(error) : error;
+      if (!(error instanceof DOMException && error.name === 'DataCloneError')) throw error;
+      run.updateHeader({ clones: true });
+      throw this.draft || path !== id ? explainCloneError(error) : error;
     } finally {
       this.over = true;
       stopWatching();
@@ -76,8 +78,9 @@ export class Attempt<Value> implements AttemptParts {
 }
 
 /** Node says only "#<Object> could not be cloned". */
-function explainCloneError(error: unknown): unknown {
-  if (!(error instanceof DOMException && error.name === 'DataCloneError')) return error;
-  const advice = 'If it is part of ctx.data, which is a proxy, take it from ctx.snapshot() instead.';
+function explainCloneError(error: DOMException): DroverError {
+  const advice =
+    'If it is part of ctx.data, which is a proxy, take it from ctx.snapshot() instead. ' +
+    'A large part of ctx.input can be one in a loop, and is plain at the next attempt.';
   return new DroverError('INVALID_ARGUMENT', `${error.message} ${advice}`, { cause: error });
 }

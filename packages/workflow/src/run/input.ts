@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { applySchema, asPermanent, decode, encode, isPlainObject } from '@drover/core';
 import { membersOf, Original } from '../data/original.js';
 import type { Plan } from '../plan.js';
@@ -17,15 +18,11 @@ export async function openInput(plan: Plan, enqueued: unknown, store: Store): Pr
   const [whole, partial] = [store.get(INPUT), store.get(PARTIAL_INPUT)];
   if (whole !== undefined) return whole === 'null' ? original : new Original(unwrap(whole));
 
-  let parsed;
-  try {
-    parsed = await applySchema(plan.input, original.copy(), `input of task "${plan.name}"`);
-  } catch (error) {
-    throw asPermanent(error);
-  }
+  const parse = async () => applySchema(plan.input, original.copy(), `input of task "${plan.name}"`);
+  const parsed = await parse().catch((error: unknown) => Promise.reject(asPermanent(error)));
   if (partial !== undefined) return new Original(graft(unwrap(partial), parsed));
   if (!isData(parsed)) {
-    store.set(PARTIAL_INPUT, wrap(dataIn(parsed)));
+    store.set(PARTIAL_INPUT, wrap(dataIn(parsed, await parse().catch(() => undefined))));
     return new Original(parsed);
   }
   const text = wrap(parsed);
@@ -33,9 +30,29 @@ export async function openInput(plan: Plan, enqueued: unknown, store: Store): Pr
   return new Original(unwrap(text));
 }
 
-// `undefined` and `null` are inputs too, and the prefix tells them from the mark of an unchanged one.
-const wrap = (value: unknown) => `=${encode(value, 'The input', Infinity)}`;
-const unwrap = (text: string) => decode(text.slice(1));
+/** The `=` tells `null` from the entry of an unchanged input. The codec has no URL, so a mark ahead of it names those. */
+function wrap(value: unknown): string {
+  let mark = '';
+  const marked = mapLeaves(value, (leaf) => (leaf instanceof URL ? (mark ||= randomUUID()) + leaf.href : leaf));
+  return `${mark}=${encode(marked, 'The input', Infinity)}`;
+}
+
+function unwrap(text: string): unknown {
+  const mark = text.slice(0, text.indexOf('='));
+  const value = decode(text.slice(mark.length + 1));
+  const isMarked = (leaf: unknown): leaf is string => typeof leaf === 'string' && leaf.startsWith(mark);
+  return mark ? mapLeaves(value, (leaf) => (isMarked(leaf) ? new URL(leaf.slice(mark.length)) : leaf)) : value;
+}
+
+function mapLeaves(value: unknown, change: (leaf: unknown) => unknown): unknown {
+  const map = (member: unknown) => mapLeaves(member, change);
+  if (Array.isArray(value)) return value.map(map);
+  if (value instanceof Set) return new Set(Array.from(value, map));
+  if (value instanceof Map) return new Map(Array.from(value, ([key, item]) => [map(key), map(item)]));
+  if (!isPlainObject(value)) return change(value);
+  return Object.fromEntries(Object.entries(value).map(([key, member]) => [key, map(member)]));
+}
+
 const isObject = (value: unknown): value is Record<string, unknown> => typeof value === 'object' && value !== null;
 const isBranch = (value: unknown) => Array.isArray(value) || isPlainObject(value);
 
@@ -47,15 +64,20 @@ function isData(value: unknown, parents: unknown[] = []): boolean {
   return members !== undefined && Array.from(members).every((member) => isData(member, within));
 }
 
-/** What can be stored of a value. Of an instance, that is its own properties that are plain data. */
-function dataIn(value: unknown, parents: unknown[] = []): unknown {
+/**
+ * What can be stored of a schema's output. Of an instance, that is its own properties that are plain data. One that is
+ * also in `again`, a second output, was looked up and not made, as a shared client is. Its state is not the run's.
+ */
+function dataIn(value: unknown, again: unknown, parents: unknown[] = []): unknown {
   if (isData(value)) return value;
-  if (!isObject(value) || parents.includes(value)) return undefined;
+  if (!isObject(value) || value === again || parents.includes(value)) return undefined;
   const within = [...parents, value];
-  if (Array.isArray(value)) return value.map((item) => dataIn(item, within));
+  const inMember = (member: unknown, key: string | number) =>
+    dataIn(member, isObject(again) ? again[key] : undefined, within);
+  if (Array.isArray(value)) return value.map(inMember);
   const entries = Object.entries(value);
   if (!isPlainObject(value)) return Object.fromEntries(entries.filter(([, member]) => isData(member)));
-  return Object.fromEntries(entries.map(([key, member]) => [key, dataIn(member, within)]));
+  return Object.fromEntries(entries.map(([key, member]) => [key, inMember(member, key)]));
 }
 
 /** Puts what `dataIn` kept of the first output of a schema into a later one. */

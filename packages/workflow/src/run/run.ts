@@ -23,6 +23,8 @@ export interface Header {
   cancelled?: string;
   /** The task's attempt in which it failed or finished cancelling. */
   endedIn?: number;
+  /** Its code has failed to clone something, so its input is never a proxy. */
+  clones?: true;
 }
 
 export type Outcome = Pick<TraceEntry, 'attempts' | 'decision'> & { error?: ErrorRecord };
