@@ -205,10 +205,6 @@ describe('stored retention', () => {
 
   it("removes an adopted queue's old tasks, and leaves BullMQ's jobs to their own rule", async () => {
     const producer = fleet.producer();
-    // A month on, so that they are old also on the day that they were written.
-    for (const key of (await redis.client.keys('*mixed*')).filter((key) => /:(completed|failed)$/.test(key))) {
-      for (const id of await redis.client.zrange(key, '0', '-1')) await redis.client.zincrby(key, -30 * 86_400_000, id);
-    }
     await fleet.worker({ tasks: [mixed], ...QUICK });
     for (const name of ['own completed', 'own failed']) {
       await expect.poll(() => producer.get(idOf(name))).toBeUndefined();

@@ -1,5 +1,5 @@
 // Writes the fixture of additions.ts: `tsx test/storage/write-additions.ts`. A released fixture is never rewritten.
-// It was written with the clock set back to 2024, so that its times are past on any machine that tests it.
+// Run it with the clock set back by years: the tests take its times to be long past.
 import { shardOf, toMillis } from '@drover/core';
 import { listNodes, sendHeartbeat } from '@drover/engine';
 import { Queue } from 'bullmq';
@@ -101,8 +101,12 @@ await client.config('SET', 'maxmemory', '0');
 // Adopted queues.
 await store('own completed', 'completed', producer.enqueue(mixed, 'fine'));
 await store('own failed', 'failed', producer.enqueue(mixed, 'fail'));
-await new Queue('mixed', { connection }).add('send', 'fine', { jobId: 'stock', removeOnComplete: 1 });
-await store('stock', 'completed', 'mixed:stock');
+// The second one's rule removes the first, and leaves a cursor.
+for (const jobId of ['pushed-out', 'stock']) {
+  await new Queue('mixed', { connection }).add('send', 'fine', { jobId, removeOnComplete: 1 });
+  await store('stock', 'completed', `mixed:${jobId}`);
+}
+await until(async () => !(await producer.get('mixed:pushed-out')));
 await holds('*:ours:completed');
 await holds('*:ours:failed');
 
