@@ -29,6 +29,13 @@ test.each([
   ["Cannot read properties of undefined (reading 'id')", "Cannot read properties of undefined (reading 'name')"],
   ['violates constraint "users_email_key"', 'violates constraint "users_name_key"'],
   ["It can't be sent, so it won't be", "It can't be read, so it won't be"],
+  ['Stripe 503', 'Stripe 429', 'Could not fetch user 7: 503', 'Could not fetch user 7: 429'],
+  ['Could not send (503)', 'Could not send (429)', 'GET /users/7 503', 'GET /users/7 429', 'HTTP_503', 'HTTP_429'],
+  ['550 5.1.1 Refused', '550 5.7.1 Refused', 'ffmpeg exited with 1', 'ffmpeg exited with 137', 'P2002', 'P2025'],
+  ['Twilio error: 21211', 'Twilio error: 21610', 'Error code: 0x80070005', 'Error code: 0x80070002'],
+  ['{"message":"Invalid API key"}', '{"message":"Rate limit exceeded"}', 'err=timeout', 'err=refused'],
+  ['Socket "ECONNRESET"', 'Socket "ETIMEDOUT"', 'decline_code=stolen_card', 'decline_code=expired_card'],
+  [`${'Long '.repeat(300)}status 503`, `${'Long '.repeat(300)}status 429`],
   ['getUserById is not a function', 'setUserById is not a function'],
 ])('%s is told from its like', (...messages) => {
   expect(shapesOf(messages)).toHaveLength(messages.length);
@@ -83,6 +90,9 @@ test.each([
   ['Error: <n> is unknown', 'Error: 12345 is unknown', 'Error: 404 is unknown'],
   ['Invalid zip code <n>', 'Invalid zip code 90210', 'Invalid zip code 10001'],
   ['<n> rows were refused', '412 rows were refused', '7 rows were refused'],
+  ['No way to <address>', 'No way to 12 Elm Street, Leeds', 'No way to 7 North Oak Rd, San Jose, CA'],
+  ['Could not read <path>', 'Could not read ada.csv', 'Could not read uploads/bo/photo.png'],
+  ['{"message":"No order <n>"}', '{"message":"No order 7"}', '{"message":"No order 12"}'],
   ['Key (email)=<value> exists', 'Key (email)=(ada) exists', 'Key (email)=(bo) exists'],
 ])('%s is one pattern', (pattern, ...messages) => {
   expect(patternOf(messages[0]!)).toBe(`Error: ${pattern}`);
@@ -119,4 +129,42 @@ test('causes and codes part groups and can be searched, and a change takes exact
 
   await admin.tasks.bulk('delete', { failure: groups[0]?.id });
   expect(idsOf(await listAll(admin, {}))).toEqual([retrying, other]);
+});
+
+test('a word that differs in many failures is one group, and takes no reason or status with it', async () => {
+  const { admin, producer, work, counts } = openFleet(redis.options);
+  const send = defineTask({ name: 'send', attempts: 1, run: (message: string) => Promise.reject(new Error(message)) });
+  const names = Array.from({ length: 25 }, (_, index) => `ad${String.fromCharCode(97 + index)}`);
+  const messages = [
+    ...names.flatMap((name) => [
+      `No user ${name}`,
+      `Customer Ann M${name} has no card`,
+      `POST https://${name}.example/hook gave 503`,
+      `POST https://${name}.example/hook gave 429`,
+      `Upload failed: ${name}.heic`,
+    ]),
+    ...[400, 401, 402, 403, 404, 405, 406, 407, 408, 409].flatMap((n) =>
+      [n, n + 300, n + 600].map((id) => `No order: ${id}`),
+    ),
+    ...['timeout', 'fraud', '503'].map((reason) => `Upload failed: ${reason}`),
+    ...names.map((_, index) => `Status ${400 + index}`),
+  ];
+  await work({ tasks: [send], concurrency: 50 });
+  await producer.enqueueMany(send, messages);
+  await expect.poll(() => counts('default')).toMatchObject({ failed: messages.length });
+
+  const { groups } = await admin.tasks.failures();
+  const large = groups.filter(({ count }) => count > 1);
+  expect(Object.fromEntries(large.map(({ pattern, count }) => [pattern, count]))).toEqual({
+    'Error: No user <value>': 25,
+    'Error: Customer <value> has no card': 25,
+    'Error: POST <value> gave 503': 25,
+    'Error: POST <value> gave 429': 25,
+    'Error: Upload failed: <value>': 25,
+    'Error: No order: <n>': 30,
+  });
+  for (const { id, count } of large) {
+    expect(await admin.tasks.bulk('delete', { failure: id })).toMatchObject({ changed: count });
+  }
+  expect(await admin.tasks.count()).toBe(28);
 });

@@ -1,10 +1,10 @@
 import { STATUS_CODES } from 'node:http';
-import { clip, type ErrorRecord } from '@drover/core';
+import { constants } from 'node:os';
+import type { ErrorRecord } from '@drover/core';
 
 // What errors of one kind have in common: the text without what differs from task to task, and with what names the kind.
 
 const MAX_MESSAGE = 4096;
-const MAX_PATTERN = 1000;
 
 const anyOf = (...patterns: RegExp[]) => patterns.map(({ source }) => `(?:${source})`).join('|');
 
@@ -28,9 +28,14 @@ const PARTS = {
     /(?<![\w:])\[?(?:[\da-f]{0,4}:){1,7}:[\da-f:.]*[\da-f](?:\]:\d+|\])?(?!\w)/,
     /\[?\b(?:[\da-f]{1,4}:){5,8}[\da-f]{1,5}\b(?:\]:\d+|\])?/,
     /(?<=\b(?:ENOTFOUND|EAI_AGAIN) )[\w.-]+/,
+    /\b\d{1,5}[A-Za-z]? (?:\p{Lu}[\p{L}'.]{0,30} ){1,3}(?:St(?:reet)?|R(?:oa)?d|Ave(?:nue)?|Lane|Drive|Way|Boulevard|Blvd)\b(?:,(?: \p{Lu}[\p{L}\d]{0,30}){1,4}){0,3}/u,
   ),
   time: `(?:${DAY}|\\b\\d{4}-\\d\\d-\\d\\d(?![\\d-]))(?:(?:T|,? (?:at )?)${CLOCK}(?: \\([A-Za-z ]+ Time\\))?)?|\\b${CLOCK}(?![\\w:])`,
-  path: /(?<![\p{L}\d_)\]/])(?:\.{0,2}\/|[A-Z]:\\)[^\s"'`<>]*[^\s"'`<>.,:;)\]]/u.source,
+  path: anyOf(
+    /(?<![\p{L}\d_)\]/])(?:\.{0,2}\/|[A-Z]:\\)[^\s"'`<>]*[^\s"'`<>.,:;)\]]/u,
+    /(?<![\p{L}\d_./-])[\p{L}\d_./-]+\.(?:csv|docx?|gif|gz|jpe?g|mp[34]|pdf|png|txt|webp|xlsx?|zip)\b/u,
+  ),
+  id: /\beyJ[\w-]+\.[\w-]+\.[\w-]*|(?<![\w+/])(?=[A-Za-z\d+/]{0,30}[\d+])[A-Za-z\d+/]{24,}={0,2}(?![\w-])/.source,
   word: /(?:(?<![\p{L}\d])[-+#$€£])?[\p{L}\d_]+(?:-+[\p{L}\d_]+|(?<=\d)[.,:/]\d[\p{L}\d_]*)*/u.source,
 };
 const PART = new RegExp(
@@ -39,27 +44,39 @@ const PART = new RegExp(
     .join('|'),
   'gu',
 );
+const UNQUOTED = /[^"'`“‘«](?:.*[^"'`”’»])?/;
 const PLACEHOLDERS = /<(?:value|address|time|path|id|n)>(?:,? ?<(?:value|address|time|path|id|n)>)*/g;
 
 /** What stands before a code. "zip code" and its like are data. */
 const CODE_LABEL =
-  /(?:(?:\b(?:status|error|exit|with|response|result|return|http|sql)[ _-]?|(?<!\w ?))code|status|\b(?:errno|error(?!:)|sqlstate|signal|smtp|http(?:\/[\d.]+)?))["']?(?: is| was| of)?[ :=#([]{0,3}$/i;
-const CODE = /^(?:-?\d{1,5}|\d\.\d{1,3}\.\d{1,3}|(?=.*\d)[A-Z\d]{3,6}|[A-Za-z_.]{2,60})$/;
+  /(?:(?:\b(?:status|error|err|exit|\w+(?:ed|s|error|failure) with|response|result|return|http|sql|close|declined?|failure|reason)[ _-]?|(?<!\w ?))code|status|\b(?:errno|error(?!:)|sqlstate|signal|smtp|hresult|exited(?: with)?|closed with|http(?:\/[\d.]+)?))["']?(?: is| was| of)?[ :=#([]{0,3}$/i;
+const CODE = /^(?:-?\d{1,6}|0x[\dA-Fa-f]{1,8}|(?=.*\d)[A-Z\d]{3,6}|[A-Z]+_[A-Z\d_]{1,40}|[A-Za-z_.]{2,60})$/;
+/** Needs no label: HTTP's with a prefix, SMTP's extended ones, and those of Prisma, MongoDB and Oracle. */
+const KNOWN_CODE = /^(?:(?:(?:err_)?http|status)[_-]?[1-5]\d\d|[45]\.[0-7]\.\d{1,2}|P[12]0\d\d|E1100\d|ORA-\d{5})$/i;
+/** Of proxies and of mail servers. */
+const OTHER_STATUSES = /^(?:499|52\d|53[05]|45[0-4]|55[0-4])$/;
 /** What stands before an HTTP status, and before other numbers too. */
 const STATUS_LABEL =
-  /(?:^|\b(?:respon(?:se|ded)|return(?:s|ed)|error|said|replied|answered|received|got|gave|failed|rejected|upstream|api|server|gateway)(?: with)?(?: an?)?|:\/\/\S+|[-=]>|→)[ :([]{0,3}$/i;
-const AFTER_STATUS = /^(?:$|[^\w ]| [^a-z]| (?:for|from|on|at|after|while|when|status|error|response)\b)/;
+  /(?:^|\b(?:respon(?:se|ded)|return(?:s|ed)|error|said|replied|answered|received|got|gave(?: us)?|was|an?|failed|rejected|upstream|api|server|gateway)(?: with)?(?: an?)?|:\/\/\S+|<path>|[-=]>|[→:([])[ :([]{0,3}$/i;
+const AFTER_STATUS =
+  /^(?: ?$|[^\w ]| [^a-z]| [a-z]+_| (?:for|from|on|at|after|again|instead|while|when|status|error|response)\b)/;
+/** "Order 404: not found" names an order, and "Stripe 404" a status. */
+const FIRST_WORD = /^(?!an? |api|error|gateway|got|received|response|server|upstream)\w+ $/i;
+/** What stands before a quoted reason, as in a reply's JSON. */
+const REASON_LABEL =
+  /(?:\b(?:err|error|cause|reason|message|msg|detail|declined|said|failed with)|error_?(?:message|description))["']?(?:[:=] ?|(?<=said|with) )$/i;
 /** What stands before a quoted name from the program or its database, and not from a task. */
 const NAME_LABEL =
   /(?:\((?:reading|setting)|\b(?:constraint|relation|column|table|property|field|method|function|module|package|step|type|reason))["']?[ :=]{1,2}$/i;
 const NAME = /^[A-Za-z_$@][A-Za-z_$@./-]{0,79}$/;
-const TERM = /^(?:s3|ec2|utf-?(?:8|16)|sha-?\d{1,3}|md5|oauth2|base64|ipv[46]|http2|x509|[1-5]xx|ORA-\d{5})$/i;
+const CONSTANT = /^[A-Z]+(?:_[A-Z]+)+$/;
+const TERM = /^(?:s3|ec2|utf-?(?:8|16)|sha-?\d{1,3}|md5|oauth2|base64|ipv[46]|http2|x509|[1-5]xx)$/i;
 
 /** One line, with the error's code, causes and inner errors. */
 export function errorPattern({ name, code, message, errors = [], cause }: ErrorRecord): string {
   const own = [code === undefined ? name : `${name} [${code}]`, messagePattern(message)].filter(Boolean).join(': ');
   const inner = [...new Set(errors.map(errorPattern))].sort().join('; ');
-  return clip(`${own}${inner && ` (${inner})`}${cause ? `, caused by ${errorPattern(cause)}` : ''}`, MAX_PATTERN);
+  return `${own}${inner && ` (${inner})`}${cause ? `, caused by ${errorPattern(cause)}` : ''}`;
 }
 
 /** The same for patterns that differ only in the kinds of their placeholders: an id may happen to be all digits. */
@@ -67,16 +84,25 @@ export function shapeOf(pattern: string): string {
   return pattern.replace(PLACEHOLDERS, '<>');
 }
 
-function messagePattern(whole: string): string {
+export function isSystemCode(word: string): boolean {
+  return word === 'ENOTFOUND' || Object.hasOwn(constants.errno, word);
+}
+
+function messagePattern(whole: string, isQuoted = false): string {
   const message = whole.slice(0, MAX_MESSAGE);
   let [pattern, end] = ['', 0];
   for (const { 0: text, index, groups = {} } of message.matchAll(PART)) {
     const kind = Object.keys(groups).find((name) => groups[name] !== undefined) ?? '';
     pattern += message.slice(end, index);
     end = index + text.length;
-    pattern += standIn(kind, text, pattern.slice(-80), message.slice(end, end + 40));
+    const [before, after] = [pattern.slice(-80), message.slice(end, end + 40)];
+    const isReason = kind === 'value' && !isQuoted && REASON_LABEL.test(before);
+    pattern += isReason
+      ? text.replace(UNQUOTED, (bare) => messagePattern(bare, true))
+      : standIn(kind, text, before, after);
   }
   return (pattern + message.slice(end))
+    .replace(/-?<id>-*/g, '<id>')
     .replace(PLACEHOLDERS, (run) => run.slice(0, run.indexOf('>') + 1))
     .replace(/\s+/g, ' ')
     .trim();
@@ -93,9 +119,10 @@ function standIn(kind: string, text: string, before: string, after: string): str
     return /^\W?[\d.,]+(?:[kmg]b|ms|[smhd])?$/i.test(text) ? '<n>' : '<id>';
   }
   if (kind === 'value') {
-    const bare = text.replace(/^["'`“‘«](.*).$/, '$1');
+    const bare = UNQUOTED.exec(text)?.[0] ?? '';
     const isKey = /[{,]\s*$/.test(before) && after.startsWith(':');
-    if (isCode(bare, before, after) || (NAME.test(bare) && (isKey || NAME_LABEL.test(before)))) return text;
+    if (CONSTANT.test(bare) || isCode(bare, before, after)) return text;
+    if (NAME.test(bare) && (isKey || NAME_LABEL.test(before))) return text;
   }
   return `<${kind}>`;
 }
@@ -110,9 +137,11 @@ function looksLikeData(word: string): boolean {
 }
 
 function isCode(text: string, before: string, after: string): boolean {
-  if (CODE.test(text) && CODE_LABEL.test(before)) return true;
+  if (isSystemCode(text) || KNOWN_CODE.test(text) || (CODE.test(text) && CODE_LABEL.test(before))) return true;
+  if (/^\d{3,6}$/.test(text) && /\w error: $/i.test(before) && AFTER_STATUS.test(after)) return true;
   if (!/^[345]\d\d$/.test(text)) return false;
   const phrase = STATUS_CODES[text];
   if (phrase && after.replace(/^[ :(-]+/, '').startsWith(phrase)) return true;
-  return Number(text) >= 400 && STATUS_LABEL.test(before) && AFTER_STATUS.test(after);
+  if (Number(text) < 400 || !(phrase || OTHER_STATUSES.test(text))) return false;
+  return FIRST_WORD.test(before) ? after === '' : STATUS_LABEL.test(before) && AFTER_STATUS.test(after);
 }

@@ -3,16 +3,27 @@ import { clip, type ErrorRecord } from '@drover/core';
 import type { TaskRow } from '@drover/engine/admin';
 import type { FailureGroup } from './api-tasks.js';
 import { errorPattern, shapeOf } from './error-pattern.js';
+import { findFamilies, withGap, type Family } from './varying-part.js';
 
 const EXAMPLES = 5;
 const MAX_MESSAGE = 500;
+const MAX_PATTERN = 1000;
 const NO_ERROR = { name: 'Error', message: '' };
 
-export function failureId(row: TaskRow, pattern = errorPattern(row.error ?? NO_ERROR)): string {
-  return createHash('sha256')
-    .update(JSON.stringify([row.queue, row.task, row.needsAttention, shapeOf(pattern)]))
-    .digest('hex')
-    .slice(0, 16);
+type Scope = Pick<FailureGroup, 'queue' | 'task'> & { needsAttention?: boolean };
+
+const scopeOf = ({ queue, task, needsAttention = false }: Scope) => JSON.stringify([queue, task, needsAttention]);
+
+function failureId(scope: Scope, pattern: string, gap?: string): string {
+  const hash = createHash('sha256').update(scopeOf(scope) + shapeOf(pattern));
+  return hash.digest('hex').slice(0, 16) + (gap === undefined ? '' : `-${gap}`);
+}
+
+export function isInGroup(row: TaskRow, id: string): boolean {
+  const gap = id.split('-')[1];
+  const own = errorPattern(row.error ?? NO_ERROR);
+  const pattern = gap === undefined ? own : withGap(own, gap);
+  return pattern !== undefined && failureId(row, pattern, gap) === id;
 }
 
 /** An error, then its inner errors and its causes, at any depth. */
@@ -37,7 +48,17 @@ export class FailureGroups {
     const id = failureId(row, pattern);
     let group = this.groups.get(id);
     if (!group) {
-      group = { id, queue, task, pattern, error: briefError(error), count: 0, firstAt: at, lastAt: at, taskIds: [] };
+      group = {
+        id,
+        queue,
+        task,
+        pattern: shorten(pattern),
+        error: briefError(error),
+        count: 0,
+        firstAt: at,
+        lastAt: at,
+        taskIds: [],
+      };
       if (row.needsAttention) group.needsAttention = true;
       this.groups.set(id, group);
     }
@@ -48,6 +69,27 @@ export class FailureGroups {
   }
 
   largestFirst(): FailureGroup[] {
-    return [...this.groups.values()].sort((a, b) => b.count - a.count);
+    const groups = new Set(this.groups.values());
+    for (const family of findFamilies([...groups], scopeOf)) {
+      for (const member of family.members) groups.delete(member);
+      groups.add(join(family));
+    }
+    return [...groups].sort((a, b) => b.count - a.count);
   }
+}
+
+function join({ members, pattern, gap }: Family<FailureGroup>): FailureGroup {
+  const whole = members.reduce((sum, { count, firstAt, taskIds }) => ({
+    ...sum,
+    count: sum.count + count,
+    firstAt: firstAt < sum.firstAt ? firstAt : sum.firstAt,
+    taskIds: [...sum.taskIds, ...taskIds].slice(0, EXAMPLES),
+  }));
+  return { ...whole, id: failureId(whole, pattern, gap), pattern };
+}
+
+/** The end stays, since the cause is there. */
+function shorten(pattern: string): string {
+  if (pattern.length <= MAX_PATTERN) return pattern;
+  return clip(pattern, MAX_PATTERN / 2) + Buffer.from(pattern.slice(-MAX_PATTERN / 2)).toString();
 }

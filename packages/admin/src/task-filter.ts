@@ -3,7 +3,7 @@ import { TASK_STATES, toEpochMillis, type ErrorRecord, type TaskState } from '@d
 import { listNodes, type Engine, type StoredQueue } from '@drover/engine';
 import type { TaskRow, WalkScope } from '@drover/engine/admin';
 import type { TaskFilter } from './api-tasks.js';
-import { errorsWithin, failureId } from './failures.js';
+import { errorsWithin, isInGroup } from './failures.js';
 import { selectQueues } from './registry.js';
 
 export const FILTER_OPTIONS = [
@@ -61,7 +61,7 @@ export async function toSearch(engine: Engine, filter: TaskFilter): Promise<Sear
   if (since !== undefined) tests.push((row) => timeOf(row) >= since);
   if (until !== undefined) tests.push((row) => timeOf(row) < until);
   if (needsAttention !== undefined) tests.push((row) => row.needsAttention === needsAttention);
-  if (failure !== undefined) tests.push((row) => failureId(row) === failure);
+  if (failure !== undefined) tests.push((row) => isInGroup(row, failure));
   if (error !== undefined) tests.push((row) => !!row.error && mentions(row.error, error));
   if (fields.length > 0) tests.push((row) => hasFields(row.input(), fields));
 
