@@ -169,12 +169,14 @@ test("--module checks rows against the task's schema, and knows its queue", asyn
   expect(await inputsIn('math')).toEqual([{ x: 1, y: 2 }]);
 });
 
-test('a socket on stdin is read if it has rows, and left alone if it is silent', async () => {
-  const [fed, silent] = [start(['enqueue', 'a', '-q', 'fed']), start(['enqueue', 'a', '-q', 'silent'])];
-  fed.child.stdin.end('[1,2]');
-  expect([await fed.exited, await silent.exited]).toEqual([0, 0]);
+test('a socket on stdin is read to its end, and one that stays silent makes no task unless a flag says so', async () => {
+  const enqueue = (queue: string, ...flags: string[]) => start(['enqueue', 'a', '-q', queue, ...flags]);
+  const all = [enqueue('fed'), enqueue('closed'), enqueue('told', '--no-input'), enqueue('silent')];
+  all[0]!.child.stdin.end('[1,2]');
+  all[1]!.child.stdin.end();
+  expect(await Promise.all(all.map(({ exited }) => exited))).toEqual([0, 0, 0, 2]);
   expect(await inputsIn('fed')).toEqual([1, 2]);
-  expect(await text('task', 'count', '-q', 'silent')).toBe('1');
+  expect(await text('task', 'count')).toBe('4');
 });
 
 test('an empty pipe is one task without input, unless a flag is for rows', async () => {

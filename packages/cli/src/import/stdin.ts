@@ -2,13 +2,16 @@ import { once } from 'node:events';
 import { fstatSync } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { settlesWithin } from '@drover/core';
+import { usageError } from '../exit-codes.js';
 import { remark } from '../terminal/output.js';
 
-const PATIENCE = 300;
+const PROMPT = 300;
+const SOCKET_PATIENCE = 5000;
 
 /**
- * Whether stdin has anything to read, which is left there. Cron and CI give a command an empty pipe, and Node gives it a
- * socket that stays open. A silent pipe may have a slow query behind it, so if `patient` it is waited for, as `cat` would.
+ * Whether stdin has anything to read, which is left there. Cron and CI give a command an empty pipe. A silent one may have a
+ * slow query behind it, so if `patient` it is waited for, as `cat` would. Node gives a socket, and leaves it open whether
+ * or not it means to write, so a long silence there can be neither waited out nor taken for no input.
  */
 export async function hasRowsOnStdin({ patient }: { patient: boolean }): Promise<boolean> {
   const kind = fstatSync(0);
@@ -16,12 +19,20 @@ export async function hasRowsOnStdin({ patient }: { patient: boolean }): Promise
   if (!kind.isFIFO() && !kind.isSocket()) return false;
 
   const readable = once(process.stdin, 'readable');
-  const isPrompt = await settlesWithin(readable, PATIENCE);
-  // After a stall, the timer fires before input that has long been there is read.
-  await nextTurn();
-  if (!isPrompt && patient && kind.isFIFO() && process.stdin.readableLength === 0) {
+  const isSilentFor = async (millis: number) => {
+    if (await settlesWithin(readable, millis)) return false;
+    // After a stall, the timer fires before input that has long been there is read.
+    await nextTurn();
+    return process.stdin.readableLength === 0;
+  };
+  if (!patient) await isSilentFor(PROMPT);
+  else if (kind.isFIFO()) {
     const hint = setTimeout(remark, 2000, 'Waiting for rows on stdin. For one task without input, pass --no-input.');
     await readable.finally(() => clearTimeout(hint));
+  } else if (await isSilentFor(SOCKET_PATIENCE)) {
+    throw usageError(
+      'Stdin is open and silent, so nothing was enqueued. For one task without input, pass --no-input. To wait for rows, pass --file -.',
+    );
   }
   return process.stdin.readableLength > 0;
 }
