@@ -36,10 +36,24 @@ describe.skipIf(!CHROMIUM)('what the dashboard says and sends', () => {
     await press('Limits of mail');
     await dialog.getByLabel('Failed kept for').fill('');
     await press('Save');
-    await textOf(dialog.getByRole('alert')).toContain('Empty both');
+    await textOf(dialog.getByRole('alert')).toContain('Empty all three');
     await dialog.getByLabel('Failed tasks kept').fill('');
     await press('Save');
     await expect.poll(async () => (await admin.queues.get('mail'))?.overridden).toEqual(['concurrency', 'rateLimit']);
+  });
+
+  test('Limits shows and sets the bytes that are kept, and saving another field leaves them', async () => {
+    const { open, press, dialog, admin } = await stage();
+    await admin.queues.create({ name: 'mail', keep: { completed: { bytes: 500_000_000 } } });
+    await open('queues');
+    await press('Limits of mail');
+    expect(await dialog.getByLabel('Completed MiB').inputValue()).toBe('476.837158');
+    await dialog.getByLabel('Completed tasks kept').fill('7');
+    await dialog.getByLabel('Failed MiB').fill('0.5');
+    await press('Save');
+    await expect
+      .poll(async () => (await admin.queues.get('mail'))?.keep)
+      .toMatchObject({ completed: { count: 7, bytes: 500_000_000 }, failed: { bytes: 2 ** 19 } });
   });
 
   test('"Only pid" holds for no later process of the name, and the dialog reopens on it', async () => {

@@ -6,6 +6,11 @@ export type Limited = Pick<QueueReport, 'concurrency' | 'rateLimit' | 'overridde
 
 export const KEPT = ['completed', 'failed'] as const;
 
+const MEBIBYTE = 2 ** 20;
+
+export const inMebibytes = (bytes: number | undefined) =>
+  bytes === undefined ? undefined : String(Number((bytes / MEBIBYTE).toFixed(6)));
+
 /** The fields that differ from what the dialog opened with. Only they are sent, so that a colleague's change stands. */
 export function edited(opened: Answers, answers: Answers): Answers {
   return Object.fromEntries(Object.entries(answers).filter(([name, text]) => text !== (opened[name] ?? '')));
@@ -24,6 +29,7 @@ export function keepFields({ keep, overriddenKeep = [] }: QueueReport): Answers 
     overriddenKeep.flatMap((state) => [
       [`${state}Count`, String(keep[state].count)],
       [`${state}Age`, exactly(keep[state].age)],
+      ...(keep[state].bytes === undefined ? [] : [[`${state}Size`, inMebibytes(keep[state].bytes)]]),
     ]),
   );
 }
@@ -44,14 +50,30 @@ export function toLimitChanges({ concurrency, max, per }: Answers, current: Limi
   return changes;
 }
 
-export function toKeepChanges(edits: Answers): Pick<QueueChanges, 'keep'> {
+export function toKeepChanges(opened: Answers, edits: Answers): Pick<QueueChanges, 'keep'> {
   const keep: Exclude<QueueChanges['keep'], false | null | undefined> = {};
   for (const state of KEPT) {
-    const [count, age] = [edits[`${state}Count`], edits[`${state}Age`]];
-    if (count === '' && age === '') keep[state] = null;
-    else if (count === '' || age === '') {
-      throw new Error(`The number and the age of ${state} tasks are one setting. Empty both to go back to the code.`);
-    } else if (count || age) keep[state] = { ...(count && { count: Number(count) }), ...(age && { age }) };
+    const names = [`${state}Count`, `${state}Age`, `${state}Size`];
+    const [count, age, size] = names.map((name) => edits[name]);
+    if ([count, age, size].includes('')) {
+      if (names.some((name) => edits[name] ?? opened[name])) {
+        throw new Error(
+          `The number, age and size of ${state} tasks are one setting. Empty all three to go back to the code.`,
+        );
+      }
+      keep[state] = null;
+    } else if (count || age || size) {
+      keep[state] = {
+        ...(count && { count: Number(count) }),
+        ...(age && { age }),
+        ...(size && { bytes: toBytes(size) }),
+      };
+    }
   }
   return Object.keys(keep).length > 0 ? { keep } : {};
+}
+
+function toBytes(mebibytes: string): number {
+  if (!/^\d*\.?\d+$/.test(mebibytes)) throw new Error('Give the size as a number of MiB, such as 500 or 0.5.');
+  return Math.round(Number(mebibytes) * MEBIBYTE);
 }

@@ -3,7 +3,16 @@ import { api } from '../data/api.js';
 import { withHoldUps } from '../data/hold-ups.js';
 import { exactly } from '../format.js';
 import { ask, Field, NOTHING_CHANGED, type Answers } from '../parts/dialog.js';
-import { edited, keepFields, KEPT, limitFields, toKeepChanges, toLimitChanges, type Limited } from './limit-changes.js';
+import {
+  edited,
+  inMebibytes,
+  keepFields,
+  KEPT,
+  limitFields,
+  toKeepChanges,
+  toLimitChanges,
+  type Limited,
+} from './limit-changes.js';
 
 export function editQueueLimits(queue: QueueReport): void {
   const { name, keep } = queue;
@@ -21,19 +30,23 @@ export function editQueueLimits(queue: QueueReport): void {
             <div class="fields">
               <Field label={`${title} tasks kept`} min={0} {...field(opened, `${state}Count`, keep[state].count)} />
               <Field label={`${title} kept for`} {...field(opened, `${state}Age`, exactly(keep[state].age))} />
+              <Field
+                label={`${title} MiB`}
+                {...field(opened, `${state}Size`, inMebibytes(keep[state].bytes) ?? 'not set')}
+              />
             </div>
           );
         })}
         <p class="muted">
           Finished tasks beyond what is kept are deleted within seconds, for good. On an adopted queue, so are BullMQ's
-          jobs.
+          jobs. Any value for completed tasks ends their default budget of bytes, so give a size with it.
         </p>
       </>
     ),
     async run(answers) {
       const edits = edited(opened, answers);
       if (Object.keys(edits).length === 0) return NOTHING_CHANGED;
-      await api.updateQueue(name, { ...toLimitChanges(edits, await api.queue(name)), ...toKeepChanges(edits) });
+      await api.updateQueue(name, { ...toLimitChanges(edits, await api.queue(name)), ...toKeepChanges(opened, edits) });
       const saved = `Saved the limits of ${name}.`;
       return edits.concurrency === undefined ? saved : withHoldUps(saved, { queue: name });
     },
