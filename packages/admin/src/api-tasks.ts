@@ -101,7 +101,7 @@ export interface BulkOutcome {
   matched: number;
   /** Fewer than `matched` if some moved on in the meantime, and 0 in a dry run. */
   changed: number;
-  /** Of a dry run: stands for the tasks that it counted, for 30 minutes. */
+  /** Of a dry run: stands for the tasks that it counted, for up to 30 minutes. None if Redis is only readable. */
   selection?: string;
   /** How many more would match, but are runs that need attention. Absent if none. */
   leftForAttention?: number;

@@ -29,19 +29,18 @@ export class Selection {
     this.key = `${engine.fleet.base}selection:${id}`;
   }
 
-  static async create(engine: Engine, countedAt: number): Promise<Selection> {
+  /** None, for a Redis user that may not write, and so could not carry out a change either. */
+  static async create(engine: Engine, countedAt: number): Promise<Selection | undefined> {
     const selection = new Selection(engine, `${countedAt}-${randomUUID().replaceAll('-', '')}`);
-    await selection.write({ create: true, part: '' });
-    return selection;
+    return (await selection.write({ create: true, part: '' })) ? selection : undefined;
   }
 
   async add(rows: TaskRow[]): Promise<void> {
-    if (rows.length > 0) await this.write({ part: Buffer.concat(rows.map(markOf)).toString('base64') });
+    if (rows.length > 0) await this.renew(Buffer.concat(rows.map(markOf)).toString('base64'));
   }
 
   /** Reads it, and returns the test of whether a task is in it. */
   async load(): Promise<(row: TaskRow) => boolean> {
-    await this.write({});
     const pages: Buffer[] = [];
     for (let first = 0, isFull = true; isFull; first += PARTS_AT_ONCE) {
       const parts = await this.engine.connection.send((client) =>
@@ -50,15 +49,23 @@ export class Selection {
       pages.push(Buffer.concat(parts.map((part) => Buffer.from(part, 'base64'))));
       isFull = parts.length === PARTS_AT_ONCE;
     }
+    // Afterwards, so that one which went while it was read does not pass for a smaller one.
+    await this.renew();
     const bytes = Buffer.concat(pages);
     const marks = new BigUint64Array(bytes.length / MARK_BYTES).map((_, at) => bytes.readBigUInt64BE(at * MARK_BYTES));
     marks.sort();
     return (row) => includes(marks, markOf(row).readBigUInt64BE());
   }
 
-  private async write(args: { create?: boolean; part?: string }): Promise<void> {
-    if (await this.engine.run(select, this.engine.fleet, { ...args, key: this.key, keepFor: KEEP_FOR })) return;
+  private async renew(part?: string): Promise<void> {
+    if (await this.write(part === undefined ? {} : { part })) return;
     throw new DroverError('CONFLICT', 'That count has expired. Count the tasks again.');
+  }
+
+  private write(args: { create?: boolean; part?: string }): Promise<boolean> {
+    const { fleet } = this.engine;
+    const keys = { key: this.key, index: `${fleet.base}selections`, sizes: `${fleet.base}selection-sizes` };
+    return this.engine.run(select, fleet, { ...args, ...keys, keepFor: KEEP_FOR });
   }
 }
 
