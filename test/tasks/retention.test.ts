@@ -57,8 +57,9 @@ describe('a queue without keep', () => {
     await fleet.worker({ tasks });
     const ids: string[] = [];
     for (const task of tasks) {
-      for (let count = 0; count < 20; count++)
+      for (let count = 0; count < 20; count++) {
         await producer.result(ids[ids.push(await producer.enqueue(task, MIB / 2)) - 1]!);
+      }
     }
     await expect(producer.result(ids[20 * 9]!)).rejects.toMatchObject({
       code: 'NOT_FOUND',
@@ -125,8 +126,9 @@ describe('keep with bytes', () => {
     const producer = fleet.producer();
     await fleet.worker({ tasks: [task], lease: '1s' });
     const ids: string[] = [];
-    for (let count = 0; count < 12; count++)
+    for (let count = 0; count < 12; count++) {
       await reaches(producer, ids[ids.push(await producer.enqueue(task, input)) - 1]!, set);
+    }
     const kept = set === 'failed' ? 4 : 5;
     await expect
       .poll(() => redis.client.zrange(`${redis.namespace}:{default}:${set}`, '0', '-1'))

@@ -178,8 +178,9 @@ test('result waits out an outage that began before it was called', async () => {
   const id = await producer.enqueue(sharded, 2);
   proxy.down();
   const result = producer.result(id);
-  for (let count = 0; count < 2; count++)
+  for (let count = 0; count < 2; count++) {
     await expect(producer.get(id)).rejects.toMatchObject({ code: expect.any(String) });
+  }
   proxy.heal();
   await fleet.worker({ tasks: [sharded] });
   expect(await result).toBe('xx');
