@@ -56,6 +56,7 @@ describe('a stored workflow run', () => {
   it.each([
     ['parsed input', 'nobody'],
     ['unchanged input', 'nobody'],
+    ['input with a URL', 'localhost'],
     ['partial input', 'localhost'],
   ])('goes on with its %s', async (name, host) => {
     const producer = fleet.producer();

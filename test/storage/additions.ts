@@ -30,6 +30,15 @@ export const gather = defineTask({
 /** The worker that wrote the fixture did not have it. */
 export const pack = defineTask({ name: 'pack', queue: defineQueue({ name: 'packing', keep }), run: () => 'packed' });
 
+/** An instance cannot be stored, so an input that has one is stored in part. */
+class Courier {
+  readonly ticket = randomUUID();
+  constructor(readonly name: string) {}
+  describe() {
+    return `${this.name} ${this.ticket}`;
+  }
+}
+
 const orderInput = z.object({
   ref: z.string().default(() => randomUUID()),
   awaits: z.enum(['signal', 'pack', 'stuck']),
@@ -37,19 +46,25 @@ const orderInput = z.object({
     .string()
     .transform((text) => new URL(text))
     .optional(),
+  courier: z
+    .string()
+    .transform((name) => new Courier(name))
+    .optional(),
 });
+const describe = ({ ref, courier }: z.output<typeof orderInput>) => (courier ? `${ref} by ${courier.describe()}` : ref);
+
 export const order = defineWorkflow({
   name: 'order',
   queue: defineQueue({ name: 'orders', keep }),
   input: orderInput,
   steps: (w) => [
-    w.step('charge', (ctx) => ctx.log(`charge ${ctx.input.ref}`), { undo: (ctx) => ctx.log('refund') }),
+    w.step('charge', (ctx) => ctx.log(`charge ${describe(ctx.input)}`), { undo: (ctx) => ctx.log('refund') }),
     w.condition('signal', (ctx) => ctx.input.awaits === 'signal', { whenTrue: [w.waitFor('go')] }),
     w.condition('pack', (ctx) => ctx.input.awaits === 'pack', { whenTrue: [w.call('child', pack)] }),
     w.condition('stuck', (ctx) => ctx.input.awaits === 'stuck', {
       whenTrue: [w.call('child', flow, () => 'stuck' as const)],
     }),
-    w.step('ship', (ctx) => ctx.log(`ship ${ctx.input.ref} to ${ctx.input.hook?.host ?? 'nobody'}`)),
+    w.step('ship', (ctx) => ctx.log(`ship ${describe(ctx.input)} to ${ctx.input.hook?.host ?? 'nobody'}`)),
   ],
 });
 

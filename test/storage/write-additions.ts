@@ -35,7 +35,9 @@ await store('error as data', 'completed', producer.enqueue(echo, { refusal }));
 // Workflow runs.
 await store('parsed input', 'suspended', producer.enqueue(order, { awaits: 'signal' }));
 await store('unchanged input', 'suspended', producer.enqueue(order, { ref: 'given', awaits: 'signal' }));
-await store('partial input', 'suspended', producer.enqueue(order, { awaits: 'signal', hook: 'http://localhost/' }));
+const hooked = { awaits: 'signal', hook: 'http://localhost/' } as const;
+await store('input with a URL', 'suspended', producer.enqueue(order, hooked));
+await store('partial input', 'suspended', producer.enqueue(order, { ...hooked, courier: 'post' }));
 await store('stuck child', 'failed', producer.enqueue(order, { awaits: 'stuck' }));
 
 async function upset(name: string, awaits: 'signal' | 'pack' | 'stuck', mishap: Error) {
