@@ -84,6 +84,7 @@ async function awaitEnd(visit: Visit): Promise<EndedChild> {
   await run.waitingRoom.listen();
   for (;;) {
     run.throwIfHalted(run.stopped);
+    run.store.makeRoom();
     const end = run.mailbox.takeEnd(sent.call);
     if (end) {
       if (debt !== undefined && end.state === 'completed') run.ledger.complete(debt, visit);

@@ -54,6 +54,7 @@ async function receive({ run, cursor, halt, path }: Visit, signal: string, timeo
   await run.waitingRoom.listen();
   for (;;) {
     run.throwIfHalted(halt);
+    run.store.makeRoom();
     const value = run.mailbox.takeSignal(signal);
     if (value !== undefined) {
       cursor.save<State>({ value });

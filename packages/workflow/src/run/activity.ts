@@ -73,6 +73,7 @@ async function tryOnce<Value>(
     run.throwIfHalted(visit.halt);
     return planRetry(visit, activity, state, error, startedAt);
   }
+  run.store.makeRoom();
   // The code has done its work. Running it again would not make its changes fit.
   failOnError(() => attempt.accept(), state.attempt);
   activity.keep(value, state.attempt);

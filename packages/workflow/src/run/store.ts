@@ -3,16 +3,21 @@ import type { Journal, JournalChange } from '@drover/core';
 type Appendable = Required<Pick<JournalChange, 'consume' | 'calls' | 'cancels' | 'trace'>>;
 
 const MAX_POSITIONS = 20;
+/** In characters. A commit ends soon after this much, or many branches together would pass what Redis takes. */
+const COMMIT_SIZE = 500_000;
 
 /**
- * A run's journal, held in memory. Changes are staged, and `flush` commits all that are staged as one. A branch can
- * flush while another is between two awaits, so what belongs together must be staged without an await in between.
+ * A run's journal, held in memory. Changes are staged, and `flush` commits all that are staged. A branch can end a
+ * commit while another is between two awaits, so what belongs together must be staged with no await or flush in between.
  */
 export class Store {
   /** The paths of the nodes that are working or waiting now. */
   readonly position = new Set<string>();
   private readonly touched = new Set<string>();
   private extras: JournalChange = {};
+  private stagedSize = 0;
+  /** Changes that were closed for their size, and are committed ahead of what is staged. */
+  private readonly closed: JournalChange[] = [];
   private dirty = false;
   private committedPosition: string | undefined;
   private latest: Promise<void> = Promise.resolve();
@@ -41,6 +46,7 @@ export class Store {
   set(key: string, value: string | { json: unknown }): void {
     this.entries.set(key, value);
     this.touched.add(key);
+    this.stagedSize += sizeOf(value);
     this.dirty = true;
   }
 
@@ -64,6 +70,7 @@ export class Store {
 
   append<Field extends keyof Appendable>(field: Field, item: Appendable[Field][number]): void {
     ((this.extras[field] ??= []) as unknown[]).push(item);
+    this.stagedSize += sizeOf(item);
     this.dirty = true;
   }
 
@@ -72,11 +79,17 @@ export class Store {
     this.dirty = true;
   }
 
+  /** Comes before a branch stages something that may be large, and never amid what belongs together. */
+  makeRoom(): void {
+    if (this.dirty && this.stagedSize >= COMMIT_SIZE) this.closed.push(this.takeChange());
+  }
+
   /** Resolves when all that is staged is stored. One commit is under way at a time, and none follows a failed one. */
   flush(): Promise<void> {
-    if (this.dirty && !this.queued) {
+    this.makeRoom();
+    if ((this.dirty || this.closed.length > 0) && !this.queued) {
       this.queued = true;
-      this.latest = this.latest.then(() => this.journal.commit(this.takeChange()));
+      this.latest = this.latest.then(() => this.commit());
       this.latest.catch(this.onFailure);
     }
     return this.latest;
@@ -86,6 +99,12 @@ export class Store {
   settle(): Promise<void> {
     this.dirty ||= this.describePosition() !== this.committedPosition;
     return this.flush();
+  }
+
+  private async commit(): Promise<void> {
+    for (let change; (change = this.closed.shift());) await this.journal.commit(change);
+    this.queued = false;
+    if (this.dirty) await this.journal.commit(this.takeChange());
   }
 
   private takeChange(): JournalChange {
@@ -99,7 +118,8 @@ export class Store {
     if (position !== this.committedPosition) change.position = this.committedPosition = position;
     this.touched.clear();
     this.extras = {};
-    this.dirty = this.queued = false;
+    this.stagedSize = 0;
+    this.dirty = false;
     return change;
   }
 
@@ -108,4 +128,11 @@ export class Store {
     for (const path of this.position) if (paths.push(path) === MAX_POSITIONS) break;
     return JSON.stringify(paths);
   }
+}
+
+function sizeOf(value: unknown): number {
+  if (typeof value === 'string') return value.length;
+  let size = 0;
+  if (typeof value === 'object') for (const key in value) size += sizeOf(value[key as keyof object]);
+  return size;
 }

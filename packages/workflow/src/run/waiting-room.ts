@@ -125,7 +125,10 @@ export class WaitingRoom {
     await this.suspending;
     this.readingQueued = false;
     if (stopped.reason) return;
-    const topics = (await journal.inbox()).map((message) => mailbox.receive(message));
+    const topics = (await journal.inbox()).map((message) => {
+      store.makeRoom();
+      return mailbox.receive(message);
+    });
     for (const topic of topics) for (const wake of this.byTopic.get(topic) ?? []) wake();
     // Until they are consumed, the next reading would find the same messages.
     if (topics.length > 0) await store.flush();
