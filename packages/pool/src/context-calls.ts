@@ -38,8 +38,10 @@ const CONTEXT_CALLS = {
   'blobs.list': ({ ctx }: Call, query?: BlobQuery) => ctx.blobs.list(query),
   'blobs.delete': ({ ctx }: Call, id: string) => ctx.blobs.delete(id),
 
-  'journal.load': ({ ctx }: Call) => ctx.journal.load(),
-  'journal.inbox': ({ ctx }: Call) => ctx.journal.inbox(),
+  'journal.load': async ({ ctx, peer }: Call) =>
+    peer.share([...(await ctx.journal.load())], ([key, value]) => key.length + value.length),
+  'journal.inbox': async ({ ctx, peer }: Call) =>
+    peer.share(await ctx.journal.inbox(), (message) => JSON.stringify(message).length),
   'journal.commit': ({ ctx }: Call, change: JournalChange) =>
     ctx.journal.commit(change).then(() => journalState(ctx.journal)),
   'journal.suspend': ({ ctx }: Call, until?: number, cancelling?: boolean) => ctx.journal.suspend(until, cancelling),

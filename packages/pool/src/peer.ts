@@ -1,7 +1,11 @@
+import { Readable } from 'node:stream';
 import { decode, deferred, DroverError, fromErrorRecord, toErrorRecord, type Deferred } from '@drover/core';
-import { pack, type PeerMessage } from './protocol.js';
+import { pack, PART_SIZE, type PeerMessage } from './protocol.js';
 
 export type Answer = (method: string, args: unknown[], signal: () => AbortSignal) => unknown;
+
+/** A list, or the number of a loan of its parts. */
+export type Shared<Item> = Item[] | number;
 
 /** One end of a channel, through which each side calls the other and reads the other's streams. */
 export class Peer {
@@ -62,6 +66,28 @@ export class Peer {
 
   giveBack(loan: number): void {
     this.call('reclaim', [loan]).catch(() => {});
+  }
+
+  /** For a list that may be too large for one message. The other side must `collect` it. */
+  share<Item>(items: Item[], sizeOf: (item: Item) => number): Shared<Item> {
+    const parts: Item[][] = [];
+    let size = Infinity;
+    for (const item of items) {
+      if (size >= PART_SIZE) {
+        parts.push([]);
+        size = 0;
+      }
+      parts.at(-1)?.push(item);
+      size += sizeOf(item);
+    }
+    return parts.length > 1 ? this.lend(Readable.from(parts)) : items;
+  }
+
+  async collect<Item>(shared: Shared<Item>): Promise<Item[]> {
+    if (typeof shared !== 'number') return shared;
+    const parts: Item[][] = [];
+    for await (const part of this.borrow<Item[]>(shared)) parts.push(part);
+    return parts.flat();
   }
 
   receive(message: PeerMessage): void {

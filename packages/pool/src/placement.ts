@@ -20,6 +20,8 @@ export class Placement {
   readonly startedAt = performance.now();
   /** Until it ends or calls `ctx.ready()`. */
   holdsProcess = true;
+  /** Those that have come ahead of its end. */
+  readonly firstOutcomes: Settled[] = [];
   private printed: Record<Stream, Tail> | undefined;
   private cancelEviction: (() => void) | undefined;
   private watches: Map<number, () => void> | undefined;

@@ -194,6 +194,8 @@ export class PoolProcess implements Assignee {
     switch (message.type) {
       case 'done':
         return this.complete(message.run, message.outcomes.map(toSettled), message.memory);
+      case 'outcomes':
+        return void this.placements.get(message.run)?.firstOutcomes.push(...message.outcomes.map(toSettled));
       case 'output':
         return this.print(message.stream, message.text, message.run);
       case 'free':
@@ -273,9 +275,10 @@ export class PoolProcess implements Assignee {
     if (--this.holders === 0) this.lastFreed = this.host.nextTurn();
   }
 
-  private complete(run: number, outcomes: Settled[], memory = 0): void {
+  private complete(run: number, lastOutcomes: Settled[], memory = 0): void {
     const placement = this.placements.get(run);
     if (!placement) return;
+    const outcomes = placement.firstOutcomes.concat(lastOutcomes);
     this.finished++;
     const failure = this.putBack && !this.culprit ? placement.work.failure(this.putBack) : [];
     // Draining comes first, or a listener of the event could hand more work to a process that is over its limit.

@@ -20,6 +20,8 @@ export type FromChild =
   /** Without a `timeout`, it ends the watch of that number. */
   | { type: 'watch'; run: number; watch: number; timeout?: number }
   | { type: 'output'; run?: number; stream: Stream; text: string }
+  /** The first outcomes of a batch whose results are too large for one message. `done` has the rest. */
+  | { type: 'outcomes'; run: number; outcomes: Outcome[] }
   | { type: 'done'; run: number; outcomes: Outcome[]; memory?: number }
   | PeerMessage;
 
@@ -76,6 +78,9 @@ export interface ChildMethods {
 
 /** It only keeps a message within what a string can hold. A worker applies its own `maxDataSize`. */
 const MAX_VALUE_SIZE = 64 * 1024 * 1024;
+
+/** In characters. A list that has no bound of its own travels in parts that end soon after this much. */
+export const PART_SIZE = 1_000_000;
 
 export function pack(value: unknown, what: string): string {
   return encode(value, what, MAX_VALUE_SIZE);

@@ -84,7 +84,7 @@ export class ChildContext implements RunContext {
   }
 
   get journal(): RelayedJournal {
-    return (this.#journal ??= new RelayedJournal(this.#call, this.#message.journal));
+    return (this.#journal ??= new RelayedJournal(this.#call, this.#host.peer, this.#message.journal));
   }
 
   readonly progress = (value: unknown): Promise<void> =>

@@ -1,6 +1,7 @@
 import { performance } from 'node:perf_hooks';
 import type { InboxMessage, Journal, JournalChange } from '@drover/core';
 import type { CallContext } from '../context-calls.js';
+import type { Peer } from '../peer.js';
 import type { JournalState } from '../protocol.js';
 
 export class RelayedJournal implements Journal {
@@ -13,6 +14,7 @@ export class RelayedJournal implements Journal {
 
   constructor(
     private readonly call: CallContext,
+    private readonly peer: Peer,
     state: JournalState = { version: undefined, crashes: 0, now: Date.now() },
   ) {
     this.update(state);
@@ -22,16 +24,16 @@ export class RelayedJournal implements Journal {
     return Math.round(performance.now() + this.offset);
   }
 
-  load(): Promise<Map<string, string>> {
-    return this.call('journal.load', []);
+  async load(): Promise<Map<string, string>> {
+    return new Map(await this.peer.collect(await this.call('journal.load', [])));
   }
 
   async commit(change: JournalChange): Promise<void> {
     this.update(await this.call('journal.commit', [change]));
   }
 
-  inbox(): Promise<InboxMessage[]> {
-    return this.call('journal.inbox', []);
+  async inbox(): Promise<InboxMessage[]> {
+    return this.peer.collect(await this.call('journal.inbox', []));
   }
 
   onMessage(listener: () => void): () => void {

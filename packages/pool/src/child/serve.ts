@@ -14,7 +14,7 @@ import {
 } from '@drover/core';
 import type { Deps, Handler, Settled, TaskModule } from '@drover/core';
 import { Peer } from '../peer.js';
-import { pack } from '../protocol.js';
+import { pack, PART_SIZE } from '../protocol.js';
 import type { ChildMethods, Outcome, RunMessage, TaskDescription, ToChild } from '../protocol.js';
 import { ChildContext, type ContextHost } from './context.js';
 import { dieWithParent } from './lifeline.js';
@@ -139,7 +139,17 @@ class TaskServer implements ContextHost, ChildMethods {
   private async run({ run, task, trace, measure }: RunMessage, handler: Handler, contexts: ChildContext[]) {
     const tracer = trace && tracing();
     const settled = await (tracer ? tracer.resume(trace, () => call(handler, contexts)) : call(handler, contexts));
-    const outcomes = settled.map((result, index) => this.toOutcome(task, result, contexts[index]?.attempt ?? 1));
+    const outcomes: Outcome[] = [];
+    let size = 0;
+    for (const [index, result] of settled.entries()) {
+      if (size >= PART_SIZE) {
+        await new Promise<void>((sent) => this.send({ type: 'outcomes', run, outcomes: outcomes.splice(0) }, sent));
+        size = 0;
+      }
+      const outcome = this.toOutcome(task, result, contexts[index]?.attempt ?? 1);
+      outcomes.push(outcome);
+      size += 'value' in outcome ? outcome.value.length : JSON.stringify(outcome).length;
+    }
     this.runs.delete(run);
     this.output.flush(run);
     this.send({ type: 'done', run, outcomes, memory: measure && process.memoryUsage.rss() });
