@@ -21,6 +21,12 @@ test.for(['before', 'after'])(
   },
 );
 
+test("it connects and closes while process.nextTick is fake too, as under Sinon's and Jest's defaults", async () => {
+  const program = startProcess(new URL('fixtures/fake-ticks.ts', import.meta.url), [redis.url, redis.namespace]);
+  expect(await program.exited, program.stderr).toBe(0);
+  expect(program.records()).toEqual([EXPECTED]);
+});
+
 test("it works under node:test's too, and leaves nothing waiting", async () => {
   const program = startProcess(new URL('fixtures/fake-timers.ts', import.meta.url), [redis.url, redis.namespace]);
   expect(await program.exited, program.stderr).toBe(0);

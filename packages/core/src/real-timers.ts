@@ -58,6 +58,16 @@ export function withRealTicks<Args extends unknown[], Value>(call: (...args: Arg
   };
 }
 
+/** A socket opens and closes by `process.nextTick`, deep inside Node. If that is fake, this runs what it is given. */
+export function runFakeTicksWhile(isBusy: () => boolean): void {
+  const { clock } = ticker.nextTick as { clock?: { runMicrotasks?: () => void } };
+  if (!clock) return;
+  startTimer(1, () => {
+    if (isBusy()) runFakeTicksWhile(isBusy);
+    clock.runMicrotasks?.();
+  });
+}
+
 /** Whether a library that calls `setTimeout` now may never be called back. */
 export function areTimersFake(): boolean {
   return setTimeout !== realTimeout;

@@ -2,7 +2,7 @@ import { isIP, Socket } from 'node:net';
 import { checkServerIdentity, type ConnectionOptions } from 'node:tls';
 import type { Cluster, Redis } from 'ioredis';
 import type { CredentialSource } from './credentials.js';
-import { areTimersFake, startTimer, withRealTicks } from './real-timers.js';
+import { areTimersFake, runFakeTicksWhile, startTimer, withRealTicks } from './real-timers.js';
 
 /** What each connection of a client is opened with, beyond what ioredis's options can say. */
 export interface Handshake {
@@ -26,6 +26,7 @@ function connectInRealTime(client: Redis | Cluster): void {
   internals.setStatus = withRealTicks(internals.setStatus.bind(client));
   const { connector } = internals as Partial<Internals>;
   if (connector) connector.connect = withRealTicks(connector.connect.bind(connector));
+  client.on('connecting', () => runFakeTicksWhile(() => client.status === 'connecting' || client.status === 'connect'));
   client.on('reconnecting', (delay: number = 0) => {
     const [due, clearFake] = [internals.reconnectTimeout, clearTimeout];
     if (!areTimersFake() || !due) return;

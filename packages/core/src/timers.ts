@@ -1,6 +1,6 @@
 import { startTimer } from './real-timers.js';
 
-export { nextTick, nextTurn } from './real-timers.js';
+export { nextTick, nextTurn, runFakeTicksWhile } from './real-timers.js';
 
 const MAX_TIMEOUT = 2 ** 31 - 1;
 

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { array2obj, RedisQueueBackend } from 'bullmq';
 import type { Job, JobJson, KeepJobs, MinimalJob, ParentKeyOpts, WorkerOptions } from 'bullmq';
 import { Batcher } from './batcher.js';
+import { readWithoutTicks, withTicks } from './fake-ticks.js';
 import { toNewJob, type NewJob } from './new-job.js';
 import { runScript } from './scripts.js';
 
@@ -26,6 +27,7 @@ export class BatchedBackend extends RedisQueueBackend {
     super(...args);
     // Every stock command begins by asking for the client, so none overtakes a call that was made before it.
     Object.defineProperty(this.queue, 'client', { get: () => this.client });
+    void withTicks(this.waitUntilReady().then(async () => readWithoutTicks(await this.connection.client)));
   }
 
   override get client() {
@@ -35,7 +37,7 @@ export class BatchedBackend extends RedisQueueBackend {
 
   override close(force?: boolean): Promise<void> {
     this.flush();
-    return super.close(force);
+    return withTicks(super.close(force));
   }
 
   override addJob(job: JobJson, jobId: string, parentKeyOpts?: ParentKeyOpts): Promise<string> {
