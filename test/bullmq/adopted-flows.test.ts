@@ -23,6 +23,28 @@ describe.for(VERSIONS)('with the jobs of BullMQ %i', (version) => {
     await reaches('parent', 'completed');
   });
 
+  test('jobs whose ids come from newId are still jobs', async () => {
+    const { admin, addFlow, serve, reaches, mail } = await setUp();
+    const newId = () => admin.producer.newId('send', { queue: mail });
+    const [parent, child, sibling] = [newId(), newId(), newId()];
+    await addFlow(
+      flowJob('parent', { jobId: parent }, [
+        flowJob('sibling', { jobId: sibling }),
+        flowJob('child', { jobId: child, failParentOnFailure: true }),
+      ]),
+    );
+    const { inputs, worker } = await serve(failChild);
+    await reaches(parent, 'failed');
+    expect(inputs).toEqual(['sibling', 'child']);
+
+    await worker.stop();
+    for (const id of [parent, child]) await admin.tasks.retry(id);
+    await serve();
+    await reaches(parent, 'completed');
+    await admin.tasks.delete(parent);
+    expect(await fleet.redis.client.keys(`*:${parent}*`)).toEqual([]);
+  });
+
   test('deleting a waiting child is no failure of it', async () => {
     const { admin, addFlow, serve, reaches } = await setUp();
     await addFlow(flowJob('parent', {}, [flowJob('child', { failParentOnFailure: true })]));

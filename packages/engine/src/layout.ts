@@ -55,7 +55,7 @@ export function layOut(namespace: string, placement: Placement, isCluster: boole
   return { name, placement, shards: shards as [Shard, ...Shard[]] };
 }
 
-/** Whether it is a task of Drover's, from whichever shard, and not another client's job. As in lua/lib/base.lua. */
+/** Whether Drover made its id, for whichever shard. As in lua/lib/queue.lua. */
 export function isOurs({ shard, jobId }: TaskAddress): boolean {
   return jobId.length === 36 && jobId.endsWith(shard.queueTag);
 }

@@ -29,6 +29,7 @@ export interface ReadOptions extends StoredOptions {
 }
 
 interface BullOptions {
+  jobId?: string;
   attempts?: number;
   delay?: number;
   backoff?: { type?: string; delay?: number; jitter?: number };
@@ -51,15 +52,15 @@ export function writeOptions({ attempts, backoff, timeout, meta, trace }: Stored
   } satisfies BullOptions);
 }
 
-/** Throws if the text is damaged. */
-export function readOptions(json: string, isStockJob: boolean): ReadOptions {
-  if (json === '{}' && !isStockJob) return NONE;
-  const { attempts, backoff, removeOnComplete, removeOnFail, delay, drover } = JSON.parse(json) as BullOptions;
+/** Throws if the text is damaged. A stock job that was given an id of Drover's is told by its `jobId`. */
+export function readOptions(json: string, hasStockId: boolean): ReadOptions {
+  if (json === '{}' && !hasStockId) return NONE;
+  const { jobId, attempts, backoff, removeOnComplete, removeOnFail, delay, drover } = JSON.parse(json) as BullOptions;
   const options: ReadOptions = {
     ...drover,
     attempts: attempts === undefined ? undefined : Math.max(1, Number(attempts) || 0),
   };
-  if (!isStockJob) return options;
+  if (!hasStockId && jobId === undefined) return options;
   return {
     attempts: options.attempts ?? 1,
     backoff: stockBackoff(backoff),

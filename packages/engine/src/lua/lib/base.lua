@@ -35,12 +35,6 @@ local function decodeJson(text)
   return ok and type(value) == 'table' and value or nil
 end
 
--- Whether an id is a UUID that ends in the queue's tag, as isOurs() in layout.ts says. Another client's job can have
--- parents, children and more; ours cannot.
-local function isOurs(id)
-  return #id == 36 and string.sub(id, 29) == queueTag
-end
-
 local function lowestScore(key)
   return tonumber(call('ZRANGE', key, '0', '0', 'WITHSCORES')[2])
 end

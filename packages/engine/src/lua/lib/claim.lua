@@ -9,7 +9,11 @@
 local MAX_CLAIM_BYTES = 1000000
 
 local function readForClaim(id, job, data)
-  if isOurs(id) then return redis.pcall('HMGET', job, 'name', data, 'opts', 'timestamp', 'd.due', 'ats', 'd.links') end
+  if isOurs(id, false) then
+    local fields = redis.pcall('HMGET', job, 'name', data, 'opts', 'timestamp', 'd.due', 'ats', 'd.links')
+    if not fields[3] or isOurs(id, fields[3]) then return fields end
+    queue.hasLentIds = call('HSET', base .. 'meta', 'drover.lentIds', '1')
+  end
   return redis.pcall('HMGET', job, 'name', data, 'opts', 'timestamp', 'd.due', 'ats', 'd.links', 'defa', 'rjk')
 end
 

@@ -10,16 +10,26 @@ local function readyScore(priority, order)
 end
 
 local meta = call('HMGET', base .. 'meta', 'paused', 'concurrency', 'max', 'duration', 'opts.maxLenEvents',
-  'drover.keepCompleted', 'drover.keepFailed')
+  'drover.keepCompleted', 'drover.keepFailed', 'drover.lentIds')
 local queue = {
   paused = meta[1],
   concurrency = tonumber(meta[2]),
   rateMax = tonumber(meta[3]),
   rateWindow = tonumber(meta[4]),
   maxEvents = meta[5],
+  hasLentIds = meta[8],
   -- Counts, present once a worker or an operator has configured the queue.
   keep = { completed = tonumber(meta[6]), failed = tonumber(meta[7]) },
 }
+
+-- Whether it is a task of Drover's. Another client's job can have parents, children and more; ours cannot.
+-- Our ids are UUIDs that end in the queue's tag. A job that was given one, as from newId, says `jobId` in its options,
+-- which a task never does. `options` are read only on a queue where a claim has met such a job.
+local function isOurs(id, options)
+  if #id ~= 36 or string.sub(id, 29) ~= queueTag then return false end
+  if options == nil then options = queue.hasLentIds and redis.pcall('HMGET', base .. id, 'opts')[1] end
+  return not (options and string.find(options, '"jobId":', 1, true))
+end
 
 local isTrimmed = false
 
