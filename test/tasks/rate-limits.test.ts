@@ -81,6 +81,15 @@ describe('a limit', () => {
     await expect.poll(async () => (await admin.queues.get('q'))?.counts).toMatchObject({ completed: 10, waiting: 10 });
   });
 
+  it("gives a backlog that is enqueued by name the whole of an operator's", async () => {
+    const task = defineTask({ name: 'task', queue: defineQueue({ name: 'q', shards: 4 }), run: () => {} });
+    const admin = openAdmin();
+    await admin.queues.create({ name: 'q', shards: 4, rateLimit: hourly(20) });
+    for (const count of [8, 32]) await admin.producer.enqueueMany('task', range(count), { queue: 'q' });
+    await fleet.worker({ tasks: [task] });
+    await expect.poll(async () => (await admin.queues.get('q'))?.counts).toMatchObject({ completed: 20, waiting: 20 });
+  });
+
   it('counts earlier starts when an operator changes it', async () => {
     const task = defineTask({ name: 'task', queue: defineQueue({ name: 'q', rateLimit: hourly(3) }), run: () => {} });
     const admin = openAdmin();

@@ -70,6 +70,16 @@ describe('unique.for', () => {
     await expect.poll(async () => (await redis.keys()).filter((key) => key.includes(':unique'))).toEqual([]);
   });
 
+  it('is freed when a task that version 0.1 stored is drained', async () => {
+    const { admin, producer } = openFleet(redis.options);
+    const first = await producer.enqueue(echo, 1, { unique });
+    await redis.client.del(`${redis.namespace}:own:{default}:unique`);
+    await redis.client.hset(`${redis.namespace}:{default}:${first}`, 'd.links', '{}');
+    expect(await producer.enqueue(echo, 2, { unique })).toBe(first);
+    await admin.queues.drain('default');
+    expect(await producer.enqueue(echo, 3, { unique })).not.toBe(first);
+  });
+
   it("leaves a later task's hold alone when an earlier one is cancelled", async () => {
     const { producer } = openFleet(redis.options);
     const first = await producer.enqueue(echo, 1, { unique: { key: 'k', for: 1 } });
@@ -149,9 +159,14 @@ describe('on a sharded queue, over many task keys', () => {
     expect((await admin.queues.get('wide'))?.counts.waiting).toBe(0);
   });
 
-  it("a unique key that begins with the task's key is exact", async () => {
+  it("a unique key that merely starts like the task's key is refused", async () => {
     const { producer } = openFleet(redis.options);
-    const options = (n: number) => ({ unique: { key: `${n}:report` } });
+    await expect(producer.enqueue(task, 1, { unique: { key: '12' } })).rejects.toThrow('is sharded');
+  });
+
+  it.each([':', '-', '/'])("a unique key that begins with the task's key and %s is exact", async (separator) => {
+    const { producer } = openFleet(redis.options);
+    const options = (n: number) => ({ unique: { key: `${n}${separator}report` } });
     const ids = await producer.enqueueMany(task, range(16), options);
     expect(await producer.enqueueMany('task', range(16), (_, n) => ({ ...options(n), queue, key: n }))).toEqual(ids);
   });

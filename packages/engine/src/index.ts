@@ -13,7 +13,7 @@ export * from './outbox.js';
 export * from './prepare-task.js';
 export * from './queue-registry.js';
 export * from './queue-settings.js';
-export * from './routing.js';
+export * from './refusals.js';
 export * from './run-store.js';
 export * from './run-writer.js';
 export * from './script.js';

@@ -22,10 +22,12 @@ export interface NewTask extends StoredOptions {
   parent?: { id: string; call: string };
   /** The series that made it. */
   series?: string;
-  /** Its queue's limits are divided among shards, so a backlog must be too, or it would get only part of them. */
+  /** Its queue's definition has limits, which Redis may not know yet. */
   spreads?: boolean;
   /** It goes to a shard that may not be its key's, so a worker must key it. */
   mayMove?: boolean;
+  /** It was given by name, with an option that a workflow does not take. */
+  unlessWorkflow?: boolean;
 }
 
 /** The arguments of storeTask() in lua/lib/store.lua, after the id. */
@@ -55,7 +57,7 @@ export function keyLimitsJson({ concurrency, ordered, rateLimit }: KeyLimits): s
 function extrasOf(task: NewTask): object | false {
   const { name, id, delay, at, expiresIn, keepResult, key, keyLimits, unique, debounce, parent, series } = task;
   const isLinked = key !== undefined || unique || keepResult || parent || series;
-  if (!isLinked && !id && !delay && at === undefined && expiresIn === undefined) return false;
+  if (!isLinked && !id && !delay && at === undefined && expiresIn === undefined && !task.unlessWorkflow) return false;
   const limits = key === undefined || task.mayMove ? undefined : keyLimits;
   return {
     delay,
@@ -63,6 +65,7 @@ function extrasOf(task: NewTask): object | false {
     expiresIn,
     chosen: id !== undefined,
     mayMove: task.mayMove,
+    unlessWorkflow: task.unlessWorkflow,
     uniqueFor: unique?.for,
     debounce: debounce === undefined ? undefined : groupedKey(name, debounce),
     keyLimits: limits && keyLimitsJson(limits),

@@ -21,6 +21,7 @@ import {
   type QueueRef,
 } from '@drover/core';
 import type { NewTask } from './new-task.js';
+import { notForWorkflows } from './refusals.js';
 import { checkUniqueFitsKey } from './routing.js';
 
 export interface PreparedTask {
@@ -46,8 +47,11 @@ export function prepareTask(
   if (options) applyOptions(task, options);
   if (task.id !== undefined) checkOwnId(task.id, queueName(queue));
   if (typeof queue !== 'string' && queue.shards > 1 && (queue.rateLimit || queue.concurrency)) task.spreads = true;
+  if (task.attempts !== undefined || task.timeout !== undefined) {
+    if (typeof ref === 'string') task.unlessWorkflow = true;
+    else if (ref.version !== undefined) throw notForWorkflows(task);
+  }
   if (typeof ref === 'string') return { queue, task };
-  if (options && ref.version !== undefined) checkWorkflowOptions(ref.name, options);
 
   const withKey = (parsed: unknown): PreparedTask => {
     if (ref.keyOf) task.key ??= keyOfParsed(ref, parsed);
@@ -72,13 +76,6 @@ export function queueOf(ref: AnyTask | string, chosen: QueueRef | undefined): Qu
   if (!isTask(ref)) throw invalid('task', 'a task definition or a name', ref);
   // The definition knows more about its own queue than the bare name does.
   return chosen === undefined || chosen === queueName(ref.queue) ? ref.queue : checkQueueRef(chosen, 'queue');
-}
-
-function checkWorkflowOptions(workflow: string, options: EnqueueOptions): void {
-  const option = (['attempts', 'timeout'] as const).find((name) => options[name] !== undefined);
-  if (!option) return;
-  const message = `"${workflow}" is a workflow, and a run has no ${option} of its own. Set it on the steps.`;
-  throw new DroverError('INVALID_ARGUMENT', message);
 }
 
 function checkOwnId(id: string, queue: string): void {

@@ -55,6 +55,7 @@ export async function declareQueue(
     inherited,
     onFailure: new Map(tasks.map(({ name, onFailure }) => [name, onFailure ? JSON.stringify(onFailure) : false])),
     keyed: queue.shards.length > 1 ? new Map(tasks.map(({ name, keyLimits }) => [name, !!keyLimits])) : undefined,
+    workflow: new Map(tasks.map(({ name, version }) => [name, version !== undefined])),
     keyGroups: new Map(
       tasks.flatMap(({ keyLimits }) => (keyLimits ? [[keyLimits.group, keyLimitsJson(keyLimits)]] : [])),
     ),
@@ -86,6 +87,13 @@ export async function readSettings(engine: Engine, { shards }: StoredQueue): Pro
     client.hmget(`${shards[0].own}settings`, 'code', 'operator'),
   );
   return toLayers(code, operator);
+}
+
+/** Whether the last worker to declare this name had a workflow for it. */
+export async function isServedAsWorkflow(engine: Engine, { shards }: StoredQueue, task: string): Promise<boolean> {
+  return (
+    (await engine.connection.send((client) => client.hexists(`${shards[0].own}settings`, `workflow:${task}`))) === 1
+  );
 }
 
 async function configureShards(engine: Engine, { shards }: StoredQueue, change: object): Promise<SettingsLayers> {

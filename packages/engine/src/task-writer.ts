@@ -18,7 +18,7 @@ import { bytesIn, MAX_CALL_BYTES } from './call-size.js';
 import type { Engine } from './engine.js';
 import type { Shard, StoredQueue } from './layout.js';
 import { toStoreArguments, type NewTask } from './new-task.js';
-import { requiredShard } from './routing.js';
+import { Router } from './routing.js';
 import { script, type Script } from './script.js';
 import { SendWindow } from './send-window.js';
 import { Turnstile } from './turnstile.js';
@@ -47,6 +47,7 @@ export interface TaskWriterOptions {
 interface AddReply {
   duplicates: (number | string)[];
   fresh?: boolean;
+  isLimited?: boolean;
 }
 
 const addTasks = script<AddReply>('add');
@@ -74,8 +75,8 @@ export class TaskWriter {
   private readonly replicas: number;
   private readonly backlog: Backlog;
   private readonly windows = new Map<Shard, SendWindow>();
+  private readonly router = new Router(MAX_BATCH_TASKS);
   private batches = 0;
-  private turn = Math.floor(Math.random() * 256);
 
   constructor(
     private readonly engine: Engine,
@@ -148,22 +149,20 @@ export class TaskWriter {
   }
 
   private buffer(queue: StoredQueue, pending: Pending): void {
-    const shard =
-      requiredShard(queue, pending.task) ?? queue.shards[this.turn % queue.shards.length] ?? queue.shards[0];
+    const shard = this.router.shardFor(queue, pending.task);
     // With a call in flight there is time to gather more. Without one, Redis is waiting for us.
     if (this.buffers.size === 0 && this.inFlight.size > 0) nextTurn(() => this.flush());
     else if (this.buffers.size === 0) nextTick(() => this.flush());
     const buffered = this.buffers.get(shard);
-    // Unbound tasks share a shard for as long as they share a call.
-    if (!buffered) this.buffers.set(shard, [pending]);
-    else if (buffered.push(pending) % MAX_BATCH_TASKS === 0) this.turn++;
+    if (buffered) buffered.push(pending);
+    else this.buffers.set(shard, [pending]);
   }
 
   private flush(): void {
     const { buffers } = this;
     if (buffers.size === 0) return;
     this.buffers = new Map();
-    this.turn++;
+    this.router.endBatches();
     for (const [shard, buffered] of buffers) {
       const halve = this.inFlight.size === 0 && buffered.length >= SPLIT_FROM;
       for (const batch of split(
@@ -183,7 +182,8 @@ export class TaskWriter {
     try {
       const tasks: unknown[] = [];
       batch.forEach(({ task }, index) => tasks.push(ids[index], ...toStoreArguments(task)));
-      const { duplicates, fresh } = await this.write(shard, tag, tasks, { ...(batch[0] as Pending), bytes });
+      const { duplicates, fresh, isLimited } = await this.write(shard, tag, tasks, { ...(batch[0] as Pending), bytes });
+      this.router.noteLimits(shard.queue, isLimited);
       await this.turnstile.pass();
       for (let at = 0; at < duplicates.length; at += 2) ids[duplicates[at] as number] = duplicates[at + 1] as string;
       // The queue had no keys: Redis may have lost its registry too, or an operator deleted the queue.

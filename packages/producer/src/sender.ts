@@ -11,9 +11,8 @@ import {
   type EnqueueOptions,
 } from '@drover/core';
 import {
-  NEEDS_KEY,
-  needsKey,
   prepareTask,
+  unlessRefused,
   type Chain,
   type Engine,
   type NewTask,
@@ -85,8 +84,10 @@ export class Sender {
   }
 
   private write(ref: AnyTask | string, prepared: PreparedTask, chain: Chain | undefined): Promise<string> {
-    const added = this.writer.add(prepared.queue, prepared.task, chain);
-    const written = prepared.task.unique ? added.then((id) => unlessRefused(id, prepared)) : added;
+    const { queue, task } = prepared;
+    const added = this.writer.add(queue, task, chain);
+    const mayBeRefused = task.unique || task.unlessWorkflow;
+    const written = mayBeRefused ? added.then((answer) => unlessRefused(answer, queueName(queue), task)) : added;
     return this.metrics || logsInfo(this.engine.logger) ? this.observe(ref, prepared, written) : written;
   }
 
@@ -109,11 +110,6 @@ export class Sender {
       throw error;
     }
   }
-}
-
-function unlessRefused(id: string, { queue, task }: PreparedTask): string {
-  if (id === NEEDS_KEY) throw needsKey(queueName(queue), task.name);
-  return id;
 }
 
 function createMetrics(registry: Registry) {

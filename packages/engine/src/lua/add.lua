@@ -2,12 +2,14 @@
 -- Adds a batch of tasks. Sending the same batch again is harmless.
 --
 -- args.tasks     flat: id, name, data, options, priority, extra or false (see storeTask), with more extras: chosen (the
---                sender picked the id), uniqueFor, debounce (a key), and mayMove (its key may belong to another shard)
+--                sender picked the id), uniqueFor, debounce (a key), mayMove (its key may belong to another shard)
+--                and unlessWorkflow
 -- args.batch     this batch's id, and args.tag the part that the ids made for it share
 -- args.after     { tag, batch } of the batch before it, if that has had no answer yet
 -- args.abandoned only to learn whether an earlier send of this batch was written
 -- args.settled   { tag, batch, … } of earlier batches whose replies arrived
--- Returns { duplicates = { position, id of the task that stands for it, … }, fresh = whether the queue had no keys }.
+-- Returns { duplicates = { position, id of the task that stands for it, … }, fresh = whether the queue had no keys,
+-- isLimited = whether it has a concurrency or a rate limit }.
 --@use job
 local RECEIPT_LIFE = '660000'
 local tasks, receiptKey = args.tasks, own .. 'receipt:' .. args.tag
@@ -45,7 +47,7 @@ local function addEachOnce()
     elseif standIn ~= tasks[at] then
       duplicates[#duplicates + 1] = (at - 1) / 6
       duplicates[#duplicates + 1] = standIn
-      if standIn ~= NEEDS_KEY then absorbed[tasks[at]] = standIn end
+      if not isRefusal(standIn) then absorbed[tasks[at]] = standIn end
     end
   end
   if #written < #ids then call('HSET', receiptKey, args.batch, cmsgpack.pack({ table.concat(written), duplicates, absorbed })) end
@@ -73,4 +75,4 @@ else
 end
 
 for at = 1, #args.settled, 2 do call('HDEL', own .. 'receipt:' .. args.settled[at], args.settled[at + 1]) end
-return reply({ duplicates = duplicates, fresh = not queue.maxEvents })
+return reply({ duplicates = duplicates, fresh = not queue.maxEvents, isLimited = (queue.rateMax or queue.concurrency) and true })

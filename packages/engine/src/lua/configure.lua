@@ -4,7 +4,7 @@
 -- args.code        replaces what the code declares; args.defaults applies where neither says anything
 -- args.operator    changes the operator's values one by one; the names in args.clear are given back to the code
 -- args.inherited   the operator's values for a shard that has no settings yet
--- args.onFailure   { task = JSON, or false for none }; args.keyGroups { group = JSON }; args.keyed { task = boolean }
+-- args.onFailure   { task = JSON, or false for none }; args.keyGroups { group = JSON }; args.keyed, args.workflow { task = boolean }
 -- args.shard, shards  this shard takes its part of each queue-wide number
 -- Returns { code, operator }.
 --@use pace
@@ -67,8 +67,10 @@ writePolicy('failed', 'keepFailed')
 for task, json in pairs(args.onFailure or {}) do
   if json then call('HSET', settingsKey, 'onFailure:' .. task, json) else call('HDEL', settingsKey, 'onFailure:' .. task) end
 end
-for task, isKeyed in pairs(args.keyed or {}) do
-  if isKeyed then call('HSET', settingsKey, 'keyed:' .. task, '1') else call('HDEL', settingsKey, 'keyed:' .. task) end
+for _, trait in ipairs({ 'keyed', 'workflow' }) do
+  for task, hasIt in pairs(args[trait] or {}) do
+    if hasIt then call('HSET', settingsKey, trait .. ':' .. task, '1') else call('HDEL', settingsKey, trait .. ':' .. task) end
+  end
 end
 
 local changedGroups = {}

@@ -6,6 +6,8 @@ import type { Engine } from '../engine.js';
 import type { Shard, StoredQueue } from '../layout.js';
 import { splitGroupedKey, toStoreArguments, type NewTask } from '../new-task.js';
 import { prepareTask } from '../prepare-task.js';
+import { isServedAsWorkflow } from '../queue-settings.js';
+import { notForWorkflows } from '../refusals.js';
 import { readOptions } from '../stored-options.js';
 import { digestOf, identityOf, isSameData, periodOf, sortedJson, twinDigestOf, type SeriesKey } from './identity.js';
 import { readSchedules, scheduleScript, type StoredSchedule } from './record.js';
@@ -48,8 +50,10 @@ export async function registerSeries(
   { declared = false, replicas = 0 } = {},
 ): Promise<string> {
   const queue = await engine.queues.resolve(series.queue);
+  const { unlessWorkflow, ...task } = series.task;
+  if (unlessWorkflow && (await isServedAsWorkflow(engine, queue, task.name))) throw notForWorkflows(task);
   for (;;) {
-    const id = await tryToRegister(engine, queue, series, declared, replicas);
+    const id = await tryToRegister(engine, queue, { ...series, task }, declared, replicas);
     if (id) return id;
   }
 }

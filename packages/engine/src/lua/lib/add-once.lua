@@ -4,8 +4,12 @@
 --@use unique
 --@use burst
 
--- In place of an id: the task is refused. See NEEDS_KEY in routing.ts.
-local NEEDS_KEY = 'needs-key'
+-- In place of an id: the task is refused. See refusals.ts.
+local NEEDS_KEY, IS_WORKFLOW = 'needs-key', 'is-workflow'
+
+local function isRefusal(answer)
+  return answer == NEEDS_KEY or answer == IS_WORKFLOW
+end
 
 -- If this id has been sent before, the task that stands for it: itself, or the one that absorbed it.
 local function earlierSend(id, extra)
@@ -40,7 +44,8 @@ local function timedHolder(key)
   local holder = call('GET', own .. 'unique:' .. key)
   if not holder then return nil end
   local exists, hasStarted, isOver = readHolder(holder)
-  local wasRemoved = not exists and call('HEXISTS', uniqueKey, timedField(holder, key)) == 1
+  local wasRemoved = not exists
+    and call('HEXISTS', uniqueKey, timedField(holder, key)) + call('EXISTS', own .. 'unstarted:' .. holder) > 0
   if not wasRemoved and (hasStarted or not isOver) then return holder end
   call('DEL', own .. 'unique:' .. key)
 end
@@ -66,15 +71,16 @@ local function claimUnique(id, name, extra)
   if not (extra.uniqueFor and extra.mayMove) then call('HSET', uniqueKey, extra.links.unique, id) end
 end
 
--- Returns the id of the task that stands for it, NEEDS_KEY, or nil if it was written.
+-- Returns the id of the task that stands for it, a refusal, or nil if it was written.
 local function addOnce(mayBeLate, id, name, data, options, priority, extra)
   local isChosen = extra and extra.chosen
   local standIn = (isChosen or mayBeLate) and earlierSend(id, extra)
   if standIn then return standIn end
+  if extra and extra.unlessWorkflow and call('HEXISTS', own .. 'settings', 'workflow:' .. name) == 1 then return IS_WORKFLOW end
   standIn = extra and (extra.links and extra.links.unique and claimUnique(id, name, extra)
     or extra.debounce and joinBurst(id, data, options, priority, extra))
   if standIn then
-    if isChosen and standIn ~= NEEDS_KEY then rememberStandIn(id, standIn, extra) end
+    if isChosen and not isRefusal(standIn) then rememberStandIn(id, standIn, extra) end
     return standIn
   end
   storeTask(id, name, data, options, priority, extra)

@@ -6,7 +6,7 @@ local function relink(id, extra, due)
   links.key, links.rawKey, links.expires = latest.key, latest.rawKey, extra.expiresIn and due + extra.expiresIn
   -- Every caller may come for the result.
   if latest.keepResult then links.keepResult = math.max(latest.keepResult, links.keepResult or 0) end
-  call('HSET', base .. id, 'd.links', cjson.encode(links))
+  if next(links) then call('HSET', base .. id, 'd.links', cjson.encode(links)) else call('HDEL', base .. id, 'd.links') end
   if extra.keyLimits then call('HSETNX', own .. 'key-groups', string.match(links.key, '^[^\n]*'), extra.keyLimits) end
   if links.expires then call('ZADD', own .. 'expiring', integer(links.expires), id) else call('ZREM', own .. 'expiring', id) end
 end

@@ -32,6 +32,7 @@ end
 
 local function releaseLinks(id, task, state, result, error)
   local links = task.links
+  if not next(links) and task.started == 0 then noteUnstarted(id) end
   if links.key then leaveKey(id, links.key) end
   if links.expires then
     call('ZREM', own .. 'expiring', id)

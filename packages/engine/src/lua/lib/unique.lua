@@ -16,3 +16,8 @@ local function freeTimedKey(id, field)
   local timed = string.sub(field, 1, #prefix) == prefix and own .. 'unique:' .. string.sub(field, #prefix + 1)
   if timed and call('GET', timed) == id then call('DEL', timed) end
 end
+
+-- Version 0.1 leaves a task with `for` only empty links, which do not name its key. So the key is freed when it is next asked for.
+local function noteUnstarted(id)
+  call('SET', own .. 'unstarted:' .. id, '', 'EX', '2678400')
+end
