@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { defineBatchTask, defineQueue, defineTask } from 'drovermq';
+import { createAdmin, defineBatchTask, defineQueue, defineTask } from 'drovermq';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { useFleet } from '../support/fleet.js';
 import { startProxy } from '../support/proxy.js';
@@ -103,6 +103,15 @@ test('checkpoints that are too large together are written one by one', async () 
   await fleet.worker({ tasks: [save] });
   const ends = await Promise.all(ids.map((id) => producer.result(id).catch((error) => error.cause.code)));
   expect(ends).toEqual([2 * MIB, 2 * MIB, 2 * MIB, 'TOO_LARGE']);
+});
+
+test('schedules with large inputs are listed a few in each reply', async () => {
+  const admin = createAdmin(redis.options);
+  onTestFinished(() => admin.close());
+  const names = upTo(12).map((number) => `large-${number + 10}`);
+  for (const name of names) await admin.producer.enqueueEvery('1d', measure, text(MIB), { name });
+  await configure('client-output-buffer-limit', 'normal 6mb 0 0');
+  expect((await admin.schedules.list()).items.map(({ name }) => name)).toEqual(names);
 });
 
 describe('over a slow link', () => {
