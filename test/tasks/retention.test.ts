@@ -68,6 +68,15 @@ describe('a queue without keep', () => {
     expect(await producer.result(ids.at(-1)!)).toHaveLength(MIB / 2);
   });
 
+  test('leaves room though one task in each shard would fill Redis', async () => {
+    await limitMemory('30mb');
+    const wide = workOn({ name: 'wide', shards: 48 });
+    const producer = fleet.producer();
+    await fleet.worker({ tasks: [wide] });
+    for (const _ of upTo(48)) expect(await producer.result(await producer.enqueue(wide, text(MIB)))).toBe(MIB);
+    expect(await usedMemory()).toBeLessThan(28 * MIB);
+  });
+
   test('counts what a task has written beside its input and result', async () => {
     await limitMemory('40mb');
     const saves = defineTask({ name: 'saves', run: (_: undefined, ctx) => ctx.checkpoint.set(text(MIB)) });

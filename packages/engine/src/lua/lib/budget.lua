@@ -1,13 +1,14 @@
 -- The bytes that a shard's completed tasks and their outcomes may take when nobody has said.
 --@use base
 
--- A fifth of the room that everything else leaves, so that any number of queues stay below maxmemory together.
+-- A quarter of the room that everything else leaves below three quarters of maxmemory, so that many queues stay below that
+-- together. The floor is for a Redis that waiting tasks have filled.
 -- `held` is what they take now. Also returns whether Redis is short of room.
 local function defaultBudget(held, shards)
   local most = 256 * 1024 * 1024 / shards
   local info = held * shards > 256 * 1024 and redis.pcall('INFO', 'memory')
   local limit = type(info) == 'string' and tonumber(string.match(info, '\nmaxmemory:(%d+)')) or 0
   if limit == 0 then return most, false end
-  local room = limit - (tonumber(string.match(info, '\nused_memory:(%d+)')) or 0) + held
-  return math.min(most, math.max(room / 5, limit / 64) / shards), room < limit / 4
+  local room = limit * 3 / 4 - (tonumber(string.match(info, '\nused_memory:(%d+)')) or 0) + held
+  return math.min(most, math.max(room / 4, limit / 128) / shards), room < 0
 end

@@ -70,7 +70,7 @@ end
 
 -- The tasks that must go for the count, and for `excess` bytes. Returns them, and whether more must.
 local function choose(kept, surplus, excess)
-  local most = math.min(KEEP_STEP, kept.count - (kept.hasBudget and 1 or 0))
+  local most = math.min(KEEP_STEP, kept.count - kept.spared)
   local guess = excess > 0 and 2 * math.ceil(excess / (BYTES_PER_TASK + kept.book.bytes / kept.count)) or 0
   local wanted = math.min(math.max(surplus, guess), most)
   if wanted <= 0 then return {}, false end
@@ -83,7 +83,7 @@ local function choose(kept, surplus, excess)
     if bytes >= KEEP_STEP_BYTES then return chosen, true end
     chosen[position], bytes = ids[position], bytes + BYTES_PER_TASK + size
   end
-  return chosen, (surplus > #chosen or bytes < excess) and #chosen < kept.count - (kept.hasBudget and 1 or 0)
+  return chosen, (surplus > #chosen or bytes < excess) and #chosen < kept.count - kept.spared
 end
 
 -- For `completed` they are the oldest of their line.
@@ -120,6 +120,8 @@ local function trim(kept, report)
 
   local budget, isShort
   if kept.hasBudget then budget, isShort = defaultBudget(heldBy(kept) + outcomeBytes(), kept.shards) end
+  -- The newest stays though it is past the budget, until those of many shards would fill Redis.
+  kept.spared = kept.hasBudget and not isShort and 1 or 0
   -- Sizes that still include removed tasks would have others removed in their place.
   local excess = not book.audit and heldBy(kept) - (kept.bytes or budget and budget / 2 or math.huge) or 0
   local ids, hasMore = choose(kept, kept.count - queue.keep[kept.set], excess)
