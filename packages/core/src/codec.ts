@@ -24,6 +24,19 @@ export function encode(value: unknown, argument = 'data', maxSize = DEFAULT_MAX_
   return text;
 }
 
+/** Like `encode`, for a BullMQ client to read: JSON as it would write it, unless that could not hold the data at all. */
+export function encodeAsJson(value: unknown, argument: string, maxSize: number): string {
+  const text = encode(value, argument, maxSize);
+  if (!isEnvelope(text)) return text;
+  let fits = true;
+  const json = JSON.stringify(decode(text), (_, child: unknown) => {
+    const isLost = typeof child === 'bigint' || isMap(child) || isSet(child);
+    fits &&= !isLost;
+    return isLost ? null : child;
+  });
+  return fits && !isEnvelope(json) && Buffer.byteLength(json) <= maxSize ? json : text;
+}
+
 /** Throws if `text` is not something that `encode` or another BullMQ client wrote. */
 export function decode(text: string): unknown {
   if (text === '') return undefined;

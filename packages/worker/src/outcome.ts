@@ -4,7 +4,6 @@ import {
   Cancelled,
   DEFAULT_BACKOFF,
   defuse,
-  encode,
   inCleanContext,
   isDeath,
   isError,
@@ -29,7 +28,7 @@ const MAX_WORKFLOW_CRASHES = 5;
 
 export function outcomeOfResult(run: Run, result: unknown, maxDataSize: number): Outcome {
   try {
-    const encoded = encode(result, 'The result', maxDataSize);
+    const encoded = run.encode(result, 'The result', maxDataSize);
     run.value = result;
     return {
       type: 'completed',

@@ -68,7 +68,8 @@ export class WorkerContext implements RunContext {
   }
 
   get progress(): RunContext['progress'] {
-    return (value) => this.#run.store.setProgress(encode(value ?? null, 'progress', MAX_PROGRESS_SIZE)).catch(ignore);
+    return (value) =>
+      this.#run.store.setProgress(this.#run.encode(value ?? null, 'progress', MAX_PROGRESS_SIZE)).catch(ignore);
   }
 
   get log(): RunContext['log'] {

@@ -1,4 +1,4 @@
-import { after, inCleanContext, supersedes, type DroverError, type Handler } from '@drover/core';
+import { after, encode, encodeAsJson, inCleanContext, supersedes, type DroverError, type Handler } from '@drover/core';
 import { publicId, RunStore, type Claim, type Engine, type ReadOptions } from '@drover/engine';
 import type { Feed } from './feed.js';
 import type { Slot } from './room.js';
@@ -77,6 +77,11 @@ export class Run {
   get lastWrite(): Promise<unknown> | undefined {
     const written = this.openedStore?.lastWrite;
     return written && this.prerequisite ? Promise.all([written, this.prerequisite]) : (written ?? this.prerequisite);
+  }
+
+  /** For its result and progress, which the client that added it will read. Only a stock job has `discard`. */
+  encode(value: unknown, argument: string, maxSize: number): string {
+    return (this.options.discard ? encodeAsJson : encode)(value, argument, maxSize);
   }
 
   abort(reason: DroverError): void {

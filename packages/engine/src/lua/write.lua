@@ -44,7 +44,7 @@ end
 local function apply(id, job, write)
   if write.progress then
     call('HSET', job, 'progress', write.progress)
-    if #write.progress <= 1024 then emit('progress', 'jobId', id, 'data', write.progress) end
+    if #write.progress <= 1024 or not isOurs(id) then emit('progress', 'jobId', id, 'data', write.progress) end
   end
   if write.logs then
     callMany('RPUSH', job .. ':logs', write.logs)

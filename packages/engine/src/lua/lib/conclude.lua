@@ -93,7 +93,8 @@ local function handOverToStock(id, state, ending)
 end
 
 local function announceFailure(id, ending)
-  emit('failed', 'jobId', id, 'failedReason', string.sub(ending.error.message, 1, MAX_TEXT_IN_EVENT), 'prev', ending.previous or 'active')
+  local reason = isOurs(id) and string.sub(ending.error.message, 1, MAX_TEXT_IN_EVENT) or ending.error.message
+  emit('failed', 'jobId', id, 'failedReason', reason, 'prev', ending.previous or 'active')
   if ending.exhausted then emit('retries-exhausted', 'jobId', id, 'attemptsMade', ending.attempts) end
 end
 

@@ -29,8 +29,10 @@ local function record(id, state, result, attempts, discard, pinned)
   return true
 end
 
+-- A job's result goes whole, since BullMQ's waitUntilFinished() takes it from the event.
 local function announceResult(id, result)
-  emit('completed', 'jobId', id, 'returnvalue', (result == '' or #result > MAX_TEXT_IN_EVENT) and 'null' or result, 'prev', 'active')
+  local isLeftOut = result == '' or #result > MAX_TEXT_IN_EVENT and isOurs(id)
+  emit('completed', 'jobId', id, 'returnvalue', isLeftOut and 'null' or result, 'prev', 'active')
 end
 
 -- Whether keep.lua has a policy for the set. It was written for one count, and is void if an older client has written another.
