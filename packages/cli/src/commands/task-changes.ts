@@ -106,7 +106,9 @@ async function actOnMatches({ admin, flags, print }: Invocation<ActionFlags>, { 
   if (flags.dryRun) {
     const counted = await count();
     const hint =
-      counted.matched > 0 && `To ${verb} only those, give --selection ${counted.selection} in place of --dry-run.`;
+      counted.matched > 0 &&
+      counted.selection &&
+      `To ${verb} only those, give --selection ${counted.selection} in place of --dry-run.`;
     await print(
       counted,
       sentences(`A dry run: it would ${verb} ${plural(counted.matched, 'task')}.`, ...notesOn(counted)),
