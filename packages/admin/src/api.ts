@@ -30,7 +30,7 @@ export interface Admin {
   readonly producer: Producer;
   /** Redis's clock, which every time in a report is on. */
   time(): Promise<Date>;
-  /** Rejects if Redis is away or is a replica. On a cluster it asks one primary. */
+  /** Rejects if Redis is away, is a replica or is `INCOMPATIBLE`. On a cluster it asks one primary. */
   ping(): Promise<void>;
   /** Examines the deployment. A Redis that cannot be reached is a finding, not a rejection. */
   doctor(): Promise<Finding[]>;

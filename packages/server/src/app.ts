@@ -70,7 +70,7 @@ function serveProbes(app: Hono, { admin }: AppOptions): void {
       .ping()
       .then(
         () => text('ok\n'),
-        () => text('Redis does not answer, or is a replica\n', 503),
+        () => text('Redis does not answer, is a replica or is refused\n', 503),
       ),
   );
 }

@@ -11,7 +11,16 @@ import {
   checkOptions,
   CLIENT_OPTIONS,
 } from '@drover/core';
-import { DroverError, invalid, lifecycle, messageOf, settlesWithin, toLogger, type Service } from '@drover/core';
+import {
+  DroverError,
+  hasCode,
+  invalid,
+  lifecycle,
+  messageOf,
+  settlesWithin,
+  toLogger,
+  type Service,
+} from '@drover/core';
 import { getRequestListener } from '@hono/node-server';
 import { Access, isLoopback, type AccessRules } from './access.js';
 import { createApp } from './app.js';
@@ -57,6 +66,7 @@ const OPTIONS = [
   'maxBodySize',
 ];
 const CLOSING_TIME = 2000;
+const CHECKING_TIME = 2000;
 
 export function createServer(options: ServerOptions = {}): Server {
   checkOptions(options, [...CLIENT_OPTIONS, 'timeout', 'lockServers', ...OPTIONS], 'the options of createServer');
@@ -89,6 +99,7 @@ export function createServer(options: ServerOptions = {}): Server {
   const service = lifecycle(async ({ defer }) => {
     defer(disconnect);
     await checkExposure(rules, admin);
+    await checkRedis(admin);
     const listener = getRequestListener(
       (request, { incoming }) => {
         access.noteArrival(request, incoming as IncomingMessage);
@@ -134,6 +145,12 @@ async function checkExposure({ host, adminToken, authorize }: AccessRules, admin
   if (isLoopback(host) || adminToken || authorize || (await admin.tokens.list()).length > 0) return;
   const advice = 'Make one with `drover token create`, or set adminToken or authorize.';
   throw new DroverError('INVALID_ARGUMENT', `Refusing to listen on ${host} without a token. ${advice}`);
+}
+
+/** A Redis that is away does not keep the server from starting, since it is there to say so. */
+async function checkRedis(admin: Admin): Promise<void> {
+  const answer = admin.ping().catch((error: unknown) => error);
+  if ((await settlesWithin(answer, CHECKING_TIME)) && hasCode(await answer, 'INCOMPATIBLE')) throw await answer;
 }
 
 async function listen(http: HttpServer, host: string, port: number): Promise<number> {

@@ -19,8 +19,9 @@ export async function readTime(engine: Engine): Promise<number> {
 }
 
 /** A replica answers PING, but refuses any script that may write. The key only routes the call. */
-export async function pingPrimary({ connection, fleet }: Engine): Promise<void> {
-  await connection.send((client) => client.eval('#!lua flags=allow-oom\nreturn 1', 1, fleet.own));
+export async function pingPrimary(engine: Engine): Promise<void> {
+  await engine.checkServer();
+  await engine.connection.send((client) => client.eval('#!lua flags=allow-oom\nreturn 1', 1, engine.fleet.own));
 }
 
 /** Of every primary. */
