@@ -142,6 +142,7 @@ test('a word that differs in many failures is one group, and takes no reason or 
       `POST https://${name}.example/hook gave 503`,
       `POST https://${name}.example/hook gave 429`,
       `Upload failed: ${name}.heic`,
+      `Upload failed: ${name}.png`,
     ]),
     ...[400, 401, 402, 403, 404, 405, 406, 407, 408, 409].flatMap((n) =>
       [n, n + 300, n + 600].map((id) => `No order: ${id}`),
@@ -160,7 +161,7 @@ test('a word that differs in many failures is one group, and takes no reason or 
     'Error: Customer <value> has no card': 25,
     'Error: POST <value> gave 503': 25,
     'Error: POST <value> gave 429': 25,
-    'Error: Upload failed: <value>': 25,
+    'Error: Upload failed: <value>': 50,
     'Error: No order: <n>': 30,
   });
   for (const { id, count } of large) {

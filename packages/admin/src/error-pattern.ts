@@ -142,6 +142,6 @@ function isCode(text: string, before: string, after: string): boolean {
   if (!/^[345]\d\d$/.test(text)) return false;
   const phrase = STATUS_CODES[text];
   if (phrase && after.replace(/^[ :(-]+/, '').startsWith(phrase)) return true;
-  if (Number(text) < 400 || !(phrase || OTHER_STATUSES.test(text))) return false;
+  if (!phrase && !OTHER_STATUSES.test(text)) return false;
   return FIRST_WORD.test(before) ? after === '' : STATUS_LABEL.test(before) && AFTER_STATUS.test(after);
 }

@@ -24,7 +24,7 @@ const SORTS = {
   // Where most numbers are no status, the others only look like one.
   n: {
     has: (value: string) => /^(?:<>|[3-5]\d\d)$/.test(value),
-    varies: (values: Values) => values.size > 1 && (values.get('<>') ?? 0) * 2 > sum(values),
+    varies: (values: Values) => values.size > 1 && (values.get('<n>') ?? 0) * 2 > sum(values),
   },
   word: {
     has: (value: string) => PLAIN_WORD.test(value) && !namesAKind(value),
@@ -108,8 +108,7 @@ function piecesOf(pattern: string): string[] {
 }
 
 function open(pieces: string[], sort: Sort, place: number) {
-  const [, before, text, after] = PUNCTUATED.exec(pieces[place] ?? '') ?? [];
-  const value = text && shapeOf(text);
-  if (!value || !SORTS[sort].has(value)) return undefined;
+  const [, before, value, after] = PUNCTUATED.exec(pieces[place] ?? '') ?? [];
+  if (!value || !SORTS[sort].has(shapeOf(value))) return undefined;
   return { value, pattern: pieces.with(place, `${before}<${sort === 'n' ? 'n' : 'value'}>${after}`).join(' ') };
 }
