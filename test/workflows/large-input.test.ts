@@ -56,6 +56,7 @@ test.each<[string, (input: Input) => unknown]>([
   ['deletes', ({ record, map, set }) => [delete record[1], map.delete(1), set.clear(), map.size, set.has(2)]],
   ['adds', ({ list, map, set }) => [list.push({ sku: -1 }), map.set(-1, { sku: 1 }).size, set.add(-1).size]],
   ['asks', ({ list, record }) => [Array.isArray(list), 7 in list, Object.hasOwn(record, 7), list.indexOf(list[7]!)]],
+  ['searches', ({ list }) => [list.includes(1 as never), list.push(1 as never), list.includes(1 as never)]],
   ['freezes', (input) => [Object.isFrozen(Object.freeze(input)), Object.isFrozen(Object.freeze(input.list))]],
   ['prints', (input) => [inspect(input.list), inspect(input.map), JSON.stringify(input)]],
   ['clones an element', ({ list }) => structuredClone(list[3])],

@@ -43,8 +43,16 @@ function lazyProperties(source: object, copyAt: CopyAt): object {
     for (const key of Object.keys(source)) Object.defineProperty(target, key, property(read(key)));
   });
   const isPending = (key: string | symbol) => state.isEmpty && Object.hasOwn(source, key);
+  // A search for a primitive needs no copies, and is many times as fast outside the proxy.
+  const search = (name: 'includes' | 'indexOf') => (value: unknown, from?: number) =>
+    ((state.isEmpty && typeof value !== 'object' ? source : state.filled()) as unknown[])[name](value, from);
   return new Proxy(target, {
-    get: (_, key) => (isPending(key) ? read(key) : Reflect.get(target, key)),
+    get(_, key) {
+      if (isPending(key)) return read(key);
+      return Array.isArray(source) && (key === 'includes' || key === 'indexOf')
+        ? search(key)
+        : Reflect.get(target, key);
+    },
     has: (_, key) => isPending(key) || key in target,
     getOwnPropertyDescriptor: (_, key) =>
       isPending(key) && key !== 'length'
