@@ -69,6 +69,25 @@ describe('on three primaries with replicas', () => {
     await reaches(producer, running, 'cancelled');
   });
 
+  test('a child that is stopped on a sharded queue needs attention, and so does its parent', async () => {
+    const clients = clientsOf(cluster.redis);
+    const child = defineWorkflow({
+      name: 'child',
+      queue: wide,
+      steps: (w) => [w.step('charge', () => {}, { undo() {} })],
+    });
+    const parent = defineWorkflow({ name: 'parent', queue: 'flows', steps: (w) => [w.call('pay', child)] });
+    await clients.worker({ tasks: [parent] });
+    await clients.worker({
+      tasks: [child],
+      middleware: [(_, next) => next().then(() => Promise.reject(new PermanentError('no')))],
+    });
+    const producer = clients.producer();
+    const { notUndone } = await reaches(producer, await producer.enqueue(parent), 'failed');
+    const [, childId = ''] = /^pay: its run (\S+) needs attention$/.exec(String(notUndone)) ?? [];
+    expect((await producer.get(childId))?.notUndone).toEqual(['charge: the run was stopped: no']);
+  });
+
   test('workflows, schedules, singletons and blobs work across slots', async () => {
     const clients = clientsOf(cluster.redis);
     const [producer, admin] = [clients.producer({ replicas: 1 }), clients.admin()];
