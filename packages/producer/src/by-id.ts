@@ -76,8 +76,7 @@ export async function sendSignal(engine: Engine, maxDataSize: number, ...args: u
     throw new DroverError('CONFLICT', `Task ${id} has ended, so the signal was not delivered.`, { id });
   }
   if (delivery === 'full') {
-    throw new DroverError('TOO_LARGE', `Task ${id} has ${MAX_UNREAD_SIGNALS} unread signals. Is a worker running it?`, {
-      id,
-    });
+    const message = `Task ${id} has ${MAX_UNREAD_SIGNALS} signals that no waitFor has taken. Send this one later.`;
+    throw new DroverError('TOO_LARGE', message, { id });
   }
 }

@@ -2,7 +2,8 @@ import type { ChildCall, ChildEnd, InboxMessage } from '@drover/core';
 import type { Store } from './store.js';
 
 export const SIGNAL_PREFIX = 'signal:';
-const MAX_KEPT_SIGNALS = 10_000;
+/** How many are kept. The engine reads it, to refuse a sender instead of letting them pile up. */
+const KEPT = 'signals';
 
 export type EndedChild = ChildEnd & { id: string };
 type KeptSignal = { name: string; value: string };
@@ -27,6 +28,7 @@ export class Mailbox {
     for (const number of numbers.sort((a, b) => a - b)) {
       this.index((store.read(SIGNAL_PREFIX + number) as KeptSignal).name, number);
     }
+    this.noteKept();
   }
 
   /** Files a message, and returns the topic of those who may be waiting for it. */
@@ -47,6 +49,7 @@ export class Mailbox {
     const { value } = this.store.read(SIGNAL_PREFIX + number) as KeptSignal;
     this.store.remove(SIGNAL_PREFIX + number);
     this.kept--;
+    this.noteKept();
     return value;
   }
 
@@ -65,11 +68,14 @@ export class Mailbox {
     if (!this.awaited.has(name)) {
       return this.warn(`Signal "${name}" was dropped: no waitFor of this workflow takes it.`);
     }
-    if (this.kept >= MAX_KEPT_SIGNALS) {
-      return this.warn(`Signal "${name}" was dropped: the run already keeps ${MAX_KEPT_SIGNALS} that it has not used.`);
-    }
     this.index(name, this.lastNumber + 1);
     this.store.write(SIGNAL_PREFIX + this.lastNumber, { name, value } satisfies KeptSignal);
+    this.noteKept();
+  }
+
+  private noteKept(): void {
+    if (this.kept === 0) this.store.remove(KEPT);
+    else if (this.store.read(KEPT) !== this.kept) this.store.write(KEPT, this.kept);
   }
 
   private index(name: string, number: number): void {
