@@ -169,14 +169,15 @@ test("--module checks rows against the task's schema, and knows its queue", asyn
   expect(await inputsIn('math')).toEqual([{ x: 1, y: 2 }]);
 });
 
-test('a socket on stdin is read to its end, and one that stays silent makes no task unless a flag says so', async () => {
+test('a socket on stdin is read to its end, and one that stays silent makes one task, with a remark', async () => {
   const enqueue = (queue: string, ...flags: string[]) => start(['enqueue', 'a', '-q', queue, ...flags]);
   const all = [enqueue('fed'), enqueue('closed'), enqueue('told', '--no-input'), enqueue('silent')];
   all[0]!.child.stdin.end('[1,2]');
   all[1]!.child.stdin.end();
-  expect(await Promise.all(all.map(({ exited }) => exited))).toEqual([0, 0, 0, 2]);
+  expect(await Promise.all(all.map(({ exited }) => exited))).toEqual([0, 0, 0, 0]);
+  expect(all.map(({ stderr }) => stderr.includes('stayed silent'))).toEqual([false, false, false, true]);
   expect(await inputsIn('fed')).toEqual([1, 2]);
-  expect(await text('task', 'count')).toBe('4');
+  expect(await text('task', 'count')).toBe('5');
 });
 
 test('an empty pipe is one task without input, unless a flag is for rows', async () => {

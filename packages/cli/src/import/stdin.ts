@@ -2,16 +2,15 @@ import { once } from 'node:events';
 import { fstatSync } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { settlesWithin } from '@drover/core';
-import { usageError } from '../exit-codes.js';
 import { remark } from '../terminal/output.js';
 
 const PROMPT = 300;
-const SOCKET_PATIENCE = 5000;
+const SOCKET_PATIENCE = 3000;
 
 /**
  * Whether stdin has anything to read, which is left there. Cron and CI give a command an empty pipe. A silent one may have a
  * slow query behind it, so if `patient` it is waited for, as `cat` would. Node gives a socket, and leaves it open whether
- * or not it means to write, so a long silence there can be neither waited out nor taken for no input.
+ * or not it means to write, so there only a long silence means no input.
  */
 export async function hasRowsOnStdin({ patient }: { patient: boolean }): Promise<boolean> {
   const kind = fstatSync(0);
@@ -30,9 +29,7 @@ export async function hasRowsOnStdin({ patient }: { patient: boolean }): Promise
     const hint = setTimeout(remark, 2000, 'Waiting for rows on stdin. For one task without input, pass --no-input.');
     await readable.finally(() => clearTimeout(hint));
   } else if (await isSilentFor(SOCKET_PATIENCE)) {
-    throw usageError(
-      'Stdin is open and silent, so nothing was enqueued. For one task without input, pass --no-input. To wait for rows, pass --file -.',
-    );
+    remark('Stdin stayed silent, so the task has no input. Pass --no-input to say so, or --file - to wait for rows.');
   }
   return process.stdin.readableLength > 0;
 }
