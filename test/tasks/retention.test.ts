@@ -112,6 +112,18 @@ describe('a queue without keep', () => {
     expect(await redis.client.pttl(pages[0]!)).toBeLessThanOrEqual(10 * 60_000);
   });
 
+  test('gives up whole tasks before outcomes when its budget is tight', async () => {
+    await limitMemory('24mb');
+    const producer = fleet.producer();
+    const completed = (await fleet.worker({ tasks: [work], concurrency: 200 })).seen('task:completed');
+    const ids: string[] = [];
+    while (ids.length < 20_000) {
+      ids.push(...(await producer.enqueueMany(work, Array(1000).fill(1))));
+      await expect.poll(() => completed.length).toBe(ids.length);
+    }
+    expect(await producer.result(ids[0]!)).toBe('x');
+  });
+
   test('keeps its failures whatever their size, as a keep that was written keeps completed tasks', async () => {
     await limitMemory('60mb');
     const written = workOn({ name: 'written', keep: { completed: { age: '1d' } } });

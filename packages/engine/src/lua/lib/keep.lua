@@ -122,11 +122,13 @@ local function trim(kept, report)
   if kept.hasBudget then budget, isShort = defaultBudget(heldBy(kept) + outcomeBytes(), kept.shards) end
   -- The newest stays though it is past the budget, until those of many shards would fill Redis.
   kept.spared = kept.hasBudget and not isShort and 1 or 0
+  -- Tasks give way to outcomes, of which more fit.
+  local share = budget and math.max(budget / 8, math.min(budget / 2, budget * 7 / 8 - outcomeBytes()))
   -- Sizes that still include removed tasks would have others removed in their place.
-  local excess = not book.audit and heldBy(kept) - (kept.bytes or budget and budget / 2 or math.huge) or 0
+  local excess = not book.audit and heldBy(kept) - (kept.bytes or share or math.huge) or 0
   local ids, hasMore = choose(kept, kept.count - queue.keep[kept.set], excess)
   if kept.hasBudget then
-    local room = budget - math.min(heldBy(kept), budget / 2)
+    local room = budget - math.min(heldBy(kept), share)
     local tooOld = ids[1] and call('ZCOUNT', kept.line, '-inf', integer(now - OUTCOME_LIFE)) or 0
     if report then writeOutcomes(report.outcomes, report.outcomeBytes, now, room) end
     keepOutcomes({ unpack(ids, tooOld + 1, #ids) }, room)
