@@ -251,6 +251,27 @@ describe('what waits in a producer', () => {
     );
   });
 
+  test('is capped as soon in a worker, though it gives a large request longer', async () => {
+    const proxy = await link();
+    let accepted: number | undefined;
+    const flood = defineTask({
+      name: 'flood',
+      async run(_: undefined, ctx) {
+        await ctx.producer.enqueue(measure, input, { queue: 'elsewhere' });
+        proxy.freeze();
+        let [offers, isFull] = [0, false];
+        const offer = () => ctx.producer.enqueue(measure, input, { queue: 'elsewhere' }).catch(() => (isFull = true));
+        await expect.poll(() => (offers++, void offer(), isFull), { interval: 30 }).toBe(true);
+        accepted = offers;
+      },
+    });
+    await fleet.producer().enqueue(flood);
+    await fleet.worker({ redis: proxy.url, tasks: [flood], shutdownTimeout: 0 });
+    await expect.poll(() => accepted).toBeDefined();
+    expect(accepted).toBeLessThan(45);
+    proxy.down();
+  });
+
   test('may pass the cap in a burst that Redis takes', async () => {
     const producer = fleet.producer({ timeout: undefined });
     onTestFinished(async () => {

@@ -18,7 +18,9 @@ function fanOut(steps) {
 }
 
 // Any one value fits, and those of all branches together do not.
-beforeEach(async () => void (await fleet.redis.client.config('SET', 'proto-max-bulk-len', '2mb')));
+beforeEach(async () => {
+  await fleet.redis.client.config('SET', 'proto-max-bulk-len', '2mb');
+});
 
 test('branches call tasks whose inputs and results are too large for one request together', async () => {
   const workflow = fanOut((w) => [w.call('echo', echo, () => text, { onResult: add })]);

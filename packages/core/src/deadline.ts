@@ -35,7 +35,7 @@ export class Deadline {
 
   private step(): void {
     this.steps++;
-    const { movedAt } = this.link;
+    const movedAt = this.link.progressedAt;
     if (movedAt > this.movedAt) [this.movedAt, this.movedAtStep] = [movedAt, this.steps];
     const isMoving = this.movedAt > (this.triedAt ?? Infinity) && this.steps - this.movedAtStep < STEPS;
     if (!this.hasPassed || isMoving) this.cancelStep = this.nextStep();

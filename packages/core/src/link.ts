@@ -13,7 +13,7 @@ const SLOWEST_UPLOAD = 256;
 export interface LinkOptions {
   /** A server that owes a reply, and is silent for this long, is taken for gone. A large request is given longer. */
   silenceLimit: number;
-  /** Whether bytes count as moving for as long as a large request may still be on its way. */
+  /** Whether a link counts as making progress for as long as a large request may still be on its way. */
   trustsUploads: boolean;
 }
 
@@ -21,6 +21,7 @@ export interface LinkOptions {
 class Wire {
   /** `performance.now()` when a byte was last seen to move. */
   movedAt = 0;
+  progressedAt = 0;
   private silentLooks = 0;
   private unsentAtLastLook = 0;
   private uploadRate = SLOWEST_UPLOAD;
@@ -48,7 +49,7 @@ class Wire {
   }
 
   private onMoved(): void {
-    this.movedAt = performance.now();
+    this.movedAt = this.progressedAt = performance.now();
     this.silentLooks = 0;
   }
 
@@ -63,7 +64,7 @@ class Wire {
     const { silenceLimit, trustsUploads } = this.options;
     const silence = ((this.silentLooks - 1) * silenceLimit) / LOOKS;
     const uploadTime = Math.floor(bytesIn(oldest.args) / this.uploadRate / 1000) * 1000;
-    if (trustsUploads && silence < uploadTime) this.movedAt = performance.now();
+    if (trustsUploads && silence < uploadTime) this.progressedAt = performance.now();
     if (silence < silenceLimit + uploadTime) return;
     // In case the link is slower still, so that any request gets through in the end.
     if (uploadTime > 0) this.uploadRate = Math.max(1, this.uploadRate / 2);
@@ -84,11 +85,21 @@ export class Link {
     else add(client);
   }
 
-  /** `performance.now()` when bytes last moved. Of a cluster's primaries that owe a reply, the quietest counts. */
+  /** `performance.now()` when bytes were last seen to move. */
   get movedAt(): number {
+    return this.latest('movedAt');
+  }
+
+  /** The same, or later if a large request was then trusted to be on its way. */
+  get progressedAt(): number {
+    return this.latest('progressedAt');
+  }
+
+  /** Of a cluster's primaries that owe a reply, the quietest counts. */
+  private latest(time: 'movedAt' | 'progressedAt'): number {
     const wires = primariesOf(this.client).flatMap((server) => this.wires.get(server) ?? []);
     const owing = wires.filter((wire) => wire.owesReply);
-    const times = (some: Wire[]) => some.map((wire) => wire.movedAt);
+    const times = (some: Wire[]) => some.map((wire) => wire[time]);
     return owing.length > 0 ? Math.min(...times(owing)) : Math.max(0, ...times(wires));
   }
 }
