@@ -105,6 +105,7 @@ export async function runChaos(plan: Plan) {
   const startedAt = now();
   let blockers = 0;
   let stepsLeft: ReturnType<typeof rolloutSteps> = [];
+  let step: Promise<void> | undefined;
 
   async function block(millis: number) {
     while (kindOf(++blockers) !== 'plain');
@@ -125,11 +126,11 @@ export async function runChaos(plan: Plan) {
       now() - startedAt >= (plan.duration ?? 0));
 
   /** Deals its faults like cards, so that each comes up before any comes twice. */
-  async function inflict(target: string, all: Faults, beforeEach?: () => Promise<void>) {
+  async function inflict(target: string, all: Faults, beforeEach: () => unknown) {
     const random = seeded(`${seed} ${target}`);
     let deck = Object.entries(all).filter(([name]) => plan.uses?.(name) ?? true);
     for (let hand: typeof deck = []; !isOver(); await sleep(2 * plan.rest * random())) {
-      await beforeEach?.();
+      await beforeEach();
       if (hand.length === 0) hand = [...deck];
       const [name, inject] = hand.splice(Math.floor(random() * hand.length), 1)[0] ?? [];
       if (!name || !inject) continue;
@@ -143,7 +144,8 @@ export async function runChaos(plan: Plan) {
 
   /** It takes turns with the faults of processes, since both replace them. */
   async function rollOn() {
-    await stepsLeft[0]?.();
+    step = stepsLeft[0]?.();
+    await step;
     stepsLeft.shift();
   }
 
@@ -173,7 +175,8 @@ export async function runChaos(plan: Plan) {
       }),
     );
     if (isRolling) stepsLeft = rolloutSteps(fleet, seeded(`${seed} rollout`), patience);
-    await Promise.all([inflict('processes', processFaults(), rollOn), inflict('servers', venue.faults)]);
+    // A step waits for large payloads to get through, which they might never do between one cut and the next.
+    await Promise.all([inflict('processes', processFaults(), rollOn), inflict('servers', venue.faults, () => step)]);
     clearInterval(sampling);
 
     await fleet.stop('producer', 'client');
