@@ -233,22 +233,30 @@ describe('a blocked event loop', () => {
 describe('what waits in a producer', () => {
   const input = text(4 * MIB);
 
-  test('is capped as soon as Redis freezes, and little of it is left in doubt', async () => {
+  test('is capped as soon as Redis freezes, and what was accepted is written once it is back', async () => {
     const proxy = await link();
-    const producer = fleet.producer({ redis: proxy.url, timeout: '3s' });
+    const producer = fleet.producer({ redis: proxy.url });
     await producer.enqueue(measure, '');
     proxy.freeze();
-    const errors: Promise<{ code: string; message: string }>[] = [];
-    let isFull = false;
-    const offer = () =>
-      producer.enqueue(measure, input).catch((error) => ((isFull ||= /too many tasks/.test(error.message)), error));
-    await expect.poll(() => (errors.push(offer()), isFull), { interval: 30 }).toBe(true);
+    const offers: Promise<string>[] = [];
+    let refusal: unknown;
+    const offer = () => producer.enqueue(measure, input).catch((error) => ((refusal ??= error), 'refused'));
+    await expect.poll(() => (offers.push(offer()), refusal), { interval: 30 }).toMatchObject({ code: 'NOT_SENT' });
 
-    const ends = await Promise.all(errors);
-    expect(ends.filter(({ message }) => !/too many tasks/.test(message)).length).toBeLessThanOrEqual(33);
-    expect(ends.filter(({ code }) => code !== 'NOT_SENT').map(({ code }) => code)).toEqual(
-      Array(2).fill('OUTCOME_UNKNOWN'),
-    );
+    proxy.heal();
+    const accepted = (await Promise.all(offers)).filter((id) => id !== 'refused').length;
+    expect(accepted).toBeLessThan(45);
+    expect(await redis.client.zcard(`${redis.namespace}:{default}:prioritized`)).toBe(accepted + 1);
+    await redis.client.flushall();
+  });
+
+  test('is mostly unsent, and so not in doubt, when its time is over', async () => {
+    const proxy = await link();
+    const producer = fleet.producer({ redis: proxy.url, timeout: '1s' });
+    await expect.poll(() => producer.enqueue(measure, '').catch(() => {})).toBeDefined();
+    proxy.freeze();
+    const codes = await Promise.all(upTo(4).map(() => producer.enqueue(measure, input).catch(({ code }) => code)));
+    expect(codes).toEqual(['OUTCOME_UNKNOWN', 'OUTCOME_UNKNOWN', 'NOT_SENT', 'NOT_SENT']);
   });
 
   test('is capped as soon in a worker, though it gives a large request longer', async () => {
