@@ -181,7 +181,8 @@ export async function runChaos(plan: Plan) {
 
     await fleet.stop('producer', 'client');
     const primaries = (await venue.primaries()).map(({ client }) => client);
-    const stuck = await recover(admin, series, primaries, patience);
+    // A process that crashed may have left a queue paused, and the run has failed either way.
+    const stuck = fleet.crashes.length > 0 ? [] : await recover(admin, series, primaries, patience);
     await fleet.stop('worker', 'scheduler');
     const elapsed = now() - startedAt;
 
@@ -189,7 +190,8 @@ export async function runChaos(plan: Plan) {
     const [buried, ends] = [await findBuried(admin), await readEnds(admin)];
     const evidence = { faults: [...faults, ...stalls.found], lease, totals, buried, ends, heldTo };
     const { tally, violations } = await check(readLedger(ledger), evidence);
-    for (const problem of [...stuck, ...fleet.crashes]) violations.push(['stuck', problem]);
+    // These come first, since they cause others.
+    violations.unshift(...[...fleet.crashes, ...stuck].map((problem): Violation => ['stuck', problem]));
     const mostCompleted = (key: string) => (key.includes('{bulk}') ? KEPT.byDefault : KEPT.usual);
     for (const client of primaries) {
       for (const key of await findLeftovers(client, mostCompleted)) violations.push(['keys', key] satisfies Violation);
