@@ -88,6 +88,27 @@ describe.each(['proto-max-bulk-len', 'client-query-buffer-limit'])('past the %s 
   });
 });
 
+describe('a large enqueue whose replies are lost', () => {
+  async function loseReplies(to: RegExp, times: number) {
+    const proxy = await link();
+    const producer = fleet.producer({ redis: proxy.url });
+    await producer.enqueue(measure, '');
+    proxy.rewrite({ request: (chunk) => (proxy.droppedReplies() < times && proxy.dropReplyTo(to), chunk) });
+    const id = await producer.enqueue(measure, text(2 * MIB));
+    expect(await producer.get(id)).toMatchObject({ state: 'waiting' });
+    expect(await redis.client.zcard(`${redis.namespace}:{default}:prioritized`)).toBe(2);
+    return proxy.droppedReplies();
+  }
+
+  test('is not taken to be too large', async () => {
+    expect(await loseReplies(/x{100}/, 10)).toBeGreaterThanOrEqual(10);
+  });
+
+  test('is acknowledged if it was written, though no large call is ever answered', async () => {
+    expect(await loseReplies(/x{100}|return 1\r/, Infinity)).toBe(8);
+  });
+});
+
 test('checkpoints that are too large together are written one by one', async () => {
   await configure('proto-max-bulk-len', '3mb');
   const save = defineTask({

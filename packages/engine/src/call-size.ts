@@ -5,8 +5,12 @@ import type { Redis } from 'ioredis';
 export const MAX_CALL_BYTES = 1_000_000;
 const LOWEST_LIMIT = 1024 * 1024;
 const USUAL_LIMIT = 512 * 1024 * 1024;
-/** Redis, or a proxy before it, can also close the connection without a word. */
-const MAX_LOSSES = 8;
+/**
+ * Redis, or a proxy before it, can also close the connection without a word. So after a few losses in a row, padding of
+ * the same size goes ahead of the call. If that is lost again and again too, the size is the cause.
+ */
+const LOSSES = { suspect: 2, sure: 8 };
+const LONGEST_SCRIPT = 128 * 1024;
 /** The first of the sizes in ARGV that Redis takes. GETBIT refuses an offset past proto-max-bulk-len, and needs no CONFIG. */
 const FIRST_TAKEN = `#!lua flags=no-writes
 for _, bytes in ipairs(ARGV) do
@@ -62,14 +66,24 @@ export async function sendLarge<Reply>(
     if (taken === 0) throw tooLarge(bytes, "is past Redis's proto-max-bulk-len. Raise that");
     known.takes = taken;
   }
-  if ((losses.get(args) ?? 0) >= MAX_LOSSES) {
+  if ((losses.get(args) ?? 0) >= LOSSES.sure) {
     throw tooLarge(
       bytes,
-      `lost its connection ${MAX_LOSSES} times. Raise Redis's client-query-buffer-limit, or its host's limit on a request`,
+      `lost its connection ${LOSSES.sure} times. Raise Redis's client-query-buffer-limit, or its host's limit on a request`,
     );
   }
   known.unanswered.add(args);
   try {
+    if ((losses.get(args) ?? 0) >= LOSSES.suspect) {
+      await server.eval(
+        '#!lua flags=no-writes\nreturn 1',
+        1,
+        absentKey,
+        Buffer.alloc(bytes),
+        Buffer.alloc(LONGEST_SCRIPT),
+      );
+      losses.delete(args);
+    }
     return await send();
   } catch (error) {
     // Those behind it went down with it. They fail in the same turn, while it is still the first.

@@ -3,6 +3,7 @@ import {
   ConnectionLost,
   DroverError,
   hasCode,
+  isRefused,
   isUnanswered,
   newBatchTag,
   nextTick,
@@ -223,6 +224,13 @@ export class TaskWriter {
           sends++;
           args.abandoned = chain?.failed === true;
           return await this.runAdd(client, shard, args, deadline);
+        } catch (error) {
+          if (sends === 1 || !hasCode(error, 'TOO_LARGE')) throw error;
+          // An earlier try may have been written, and its receipt would say so.
+          const question = { ...args, tasks: [], after: [], abandoned: true };
+          return await this.runAdd(client, shard, question, deadline).catch((no: unknown) => {
+            throw isRefused(no) ? error : no;
+          });
         } finally {
           window.leave(bytes);
         }
