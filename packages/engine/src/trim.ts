@@ -19,13 +19,10 @@ export interface Ended {
 
 interface TrimReply {
   hasMore: boolean;
-  /** Whether the shard's retention has a use for `report`. */
-  wantsReports: boolean;
+  /** If the shard's retention has a use for `report`: the size up to which a payload is small. */
+  reportAbove?: number;
   droppedFailed: number;
 }
-
-/** Up to this size a payload need not be reported: lua/lib/keep.lua takes it to be part of a task's own weight. */
-export const SMALL_PAYLOAD = 512;
 
 const trim = script<TrimReply>('trim');
 

@@ -66,7 +66,7 @@ export class Node {
     // Nothing is claimed until an operator's limit for this node is known.
     loop.holds++;
     const reporter = new Reporter(client.logger, events, metrics);
-    const trimmer = new Trimmer(engine, metrics);
+    const trimmer = new Trimmer(engine, metrics, loop);
     this.parts = {
       engine,
       settings,

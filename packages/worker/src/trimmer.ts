@@ -1,13 +1,18 @@
 import { after, isUnanswered } from '@drover/core';
-import { bytesIn, isOurs, outcomeText, SMALL_PAYLOAD, trimShard } from '@drover/engine';
+import { bytesIn, isOurs, outcomeText, trimShard } from '@drover/engine';
 import type { Ended, Engine, Outcome, Shard } from '@drover/engine';
+import type { ClaimLoop } from './claim-loop.js';
 import type { WorkerMetrics } from './metrics.js';
 import type { Run } from './run.js';
 
 /** Retention is applied after this many tasks or bytes, or once no task has ended for a moment. */
-const DUE = { tasks: 200, bytes: 256 * 1024, lull: 50 };
+const DUE = { tasks: 500, bytes: 256 * 1024, lull: 50 };
 /** What a task of unknown size is taken for, until Redis has weighed it. */
 const GUESSED_BYTES = 16 * 1024;
+/** Outcomes are worth writing ahead only if short, and at a pace at which the count will push their tasks out. */
+const AHEAD = { result: 128, tasks: 50 };
+/** Until Redis has said what is small. */
+const ALWAYS_SMALL = 512;
 /** A report is cut short past this, which keeps its call small. */
 const MAX_REPORTED = 1000;
 
@@ -26,13 +31,15 @@ class Tally implements Ended {
 export class Trimmer {
   private readonly tallies = new Map<Shard, Tally>();
   private readonly trimming = new Map<Shard, Promise<void>>();
-  private readonly wantingReports = new Set<Shard>();
+  /** As Redis last said. Infinity where retention needs no report. */
+  private readonly reportAbove = new Map<Shard, number>();
   private ended = 0;
   private cancelLull: (() => void) | undefined;
 
   constructor(
     private readonly engine: Engine,
     private readonly metrics: WorkerMetrics | undefined,
+    private readonly loop: ClaimLoop,
   ) {}
 
   /** Redis has just recorded `outcome`. */
@@ -42,21 +49,24 @@ export class Trimmer {
     if (!tally) this.tallies.set(claim.shard, (tally = new Tally()));
     const size = bytesIn(claim.data) + claim.options.length + bytesIn(outcome.type === 'failed' ? '' : outcome.result);
     const hasWritten = lastWrite !== undefined || claim.started > 1;
-    const { report } = tally;
-    if (outcome.type === 'completed' && (hasWritten || size > SMALL_PAYLOAD) && report.ids.length < MAX_REPORTED) {
-      report.ids.push(claim.jobId);
-      report.sizes.push(hasWritten ? 0 : size);
-    }
-    const isWanted = this.wantingReports.has(claim.shard) && tally.tasks < MAX_REPORTED;
-    if (isWanted && outcome.type === 'completed' && outcome.result.length <= SMALL_PAYLOAD / 4 && isOurs(claim)) {
-      const text = outcomeText(claim, outcome, feed.repliedAt);
-      report.outcomes.push(claim.jobId, text);
-      report.outcomeBytes += text.length;
+    const small = this.reportAbove.get(claim.shard) ?? ALWAYS_SMALL;
+    if (outcome.type === 'completed' && small < Infinity && tally.tasks < MAX_REPORTED) {
+      const { report } = tally;
+      if (hasWritten || size > small) {
+        report.ids.push(claim.jobId);
+        report.sizes.push(hasWritten ? 0 : size);
+      }
+      if (outcome.result.length <= AHEAD.result && isOurs(claim)) {
+        const text = outcomeText(claim, outcome, feed.repliedAt);
+        report.outcomes.push(claim.jobId, text);
+        report.outcomeBytes += text.length;
+      }
     }
     const rule = options.removal?.[outcome.type];
     if (rule) tally.rules[outcome.type] = rule;
     tally.tasks++;
-    tally.bytes += size + (hasWritten ? GUESSED_BYTES : 0);
+    if (hasWritten && small < Infinity) tally.bytes += GUESSED_BYTES;
+    if (size > small || small === Infinity) tally.bytes += size;
     this.ended++;
     if (tally.isDue) void this.trim(claim.shard);
     this.cancelLull ??= this.awaitLull();
@@ -73,7 +83,7 @@ export class Trimmer {
   private awaitLull(): () => void {
     const { ended } = this;
     return after(DUE.lull, () => {
-      if (this.ended === ended) void this.flush();
+      if (this.ended === ended && this.loop.isQuiet) void this.flush();
       else this.cancelLull = this.awaitLull();
     });
   }
@@ -91,11 +101,13 @@ export class Trimmer {
         const tally = this.tallies.get(shard) ?? new Tally();
         this.tallies.delete(shard);
         rules = { ...rules, ...tally.rules };
-        // Outcomes are worth writing ahead only at a pace at which the count will push their tasks out.
-        const report = tally.tasks >= DUE.tasks / 4 ? tally.report : { ...tally.report, outcomes: [] };
-        const { hasMore, wantsReports, droppedFailed } = await trimShard(this.engine, shard, { report, rules });
-        if (wantsReports) this.wantingReports.add(shard);
-        else this.wantingReports.delete(shard);
+        const report = tally.tasks >= AHEAD.tasks ? tally.report : { ...tally.report, outcomes: [] };
+        const {
+          hasMore,
+          reportAbove = Infinity,
+          droppedFailed,
+        } = await trimShard(this.engine, shard, { report, rules });
+        this.reportAbove.set(shard, reportAbove);
         if (droppedFailed > 0) this.metrics?.droppedFailed.inc({ queue: shard.queue }, droppedFailed);
         isDue = hasMore || this.tallies.get(shard)?.isDue === true;
       }

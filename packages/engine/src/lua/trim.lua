@@ -3,7 +3,7 @@
 --
 -- args.report   what it knows of its completed tasks: see Ended in trim.ts
 -- args.rules    by set, { count, age }: the `removeOnComplete` or `removeOnFail` of another client's job that it ended
--- Returns { hasMore, wantsReports, droppedFailed }.
+-- Returns { hasMore, reportAbove, droppedFailed }.
 --@use keep
 
 -- A job's own rule reaches the other jobs of its set, as in BullMQ, but not Drover's tasks. Returns whether there is more to do.
@@ -36,12 +36,12 @@ local function applyRule(set, rule)
   return hasMore
 end
 
-local hasMore, wantsReports = false, false
+local hasMore, reportAbove = false, nil
 for _, set in ipairs({ 'completed', 'failed' }) do
-  local isBehind, hasBudget = false, false
+  local isBehind, small = false, nil
   -- Without a policy, ending the tasks has trimmed their set.
-  if hasPolicy(set) then isBehind, hasBudget = applyKeep(set, set == 'completed' and args.report or nil) end
+  if hasPolicy(set) then isBehind, small = applyKeep(set, set == 'completed' and args.report or nil) end
   hasMore = isBehind or args.rules[set] and applyRule(set, args.rules[set]) or hasMore
-  wantsReports = wantsReports or hasBudget or false
+  reportAbove = reportAbove or small or nil
 end
-return reply({ hasMore = hasMore, wantsReports = wantsReports, droppedFailed = flushEnded() })
+return reply({ hasMore = hasMore, reportAbove = reportAbove, droppedFailed = flushEnded() })

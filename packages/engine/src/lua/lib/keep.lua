@@ -10,14 +10,17 @@
 --@use budget
 --@use outcomes
 local KEEP_STEP, KEEP_STEP_BYTES = 1000, 32 * 1024 * 1024
--- Under the default budget, a payload up to this size is taken to be in BYTES_PER_TASK.
-local SMALL_PAYLOAD = 512
 local REPORTS_TRUSTED_FOR, REWEIGH_EVERY = 5000, 60000
 local AGE_FIELDS = { completed = 'drover.keepCompletedFor', failed = 'drover.keepFailedFor' }
 
+-- Up to this size a payload is not noted: all such together take little of the budget.
+local function smallPayload(kept)
+  return kept.bytes and 0 or math.max(512, (kept.book.budget or 0) / 8 / math.max(1, queue.keep[kept.set]))
+end
+
 -- Sees the tasks that have ended since the last step. Returns whether there are more.
 local function takeArrivals(kept)
-  local set, book = kept.set, kept.book
+  local set, book, small = kept.set, kept.book, smallPayload(kept)
   local found = call('ZRANGE', base .. set, integer(book.upTo), kept.onlyOurs and nowText or '(1e15', 'BYSCORE',
     'LIMIT', integer(book.skip), integer(KEEP_STEP), 'WITHSCORES')
   local ours, weighed, sizes, bytes, seen = {}, {}, {}, 0, 0
@@ -26,7 +29,7 @@ local function takeArrivals(kept)
     local counts = not kept.onlyOurs or isOurs(id)
     if counts and kept.onlyOurs then ours[#ours + 1] = integer(score); ours[#ours + 1] = id end
     local size = counts and kept.weighs and weigh(id) or 0
-    if size > (kept.bytes and 0 or SMALL_PAYLOAD) then weighed[#weighed + 1], sizes[#sizes + 1] = id, size end
+    if size > small then weighed[#weighed + 1], sizes[#sizes + 1] = id, size end
     book.upTo, book.skip = score, score == book.upTo and book.skip + 1 or 1
     bytes, seen = bytes + size, seen + 2
   end
@@ -40,11 +43,11 @@ end
 
 -- A worker knows the sizes of what it ran, which spares weighing each task here. A size of 0 is one that it does not know.
 local function takeReport(kept, report)
-  local ids, sizes = {}, {}
+  local ids, sizes, small = {}, {}, smallPayload(kept)
   for position, id in ipairs(report.ids) do
     local counts, size = (not kept.onlyOurs or isOurs(id)) and call('EXISTS', base .. id) == 1, report.sizes[position]
     size = counts and (size > 0 and size or weigh(id)) or 0
-    if size > SMALL_PAYLOAD then ids[#ids + 1], sizes[#sizes + 1] = id, size end
+    if size > small then ids[#ids + 1], sizes[#sizes + 1] = id, size end
   end
   noteSizes(kept.set, kept.book, ids, sizes)
 end
@@ -120,6 +123,7 @@ local function trim(kept, report)
 
   local budget, isShort
   if kept.hasBudget then budget, isShort = defaultBudget(heldBy(kept) + outcomeBytes(), kept.shards) end
+  book.budget = budget
   -- The newest stays though it is past the budget, until those of many shards would fill Redis.
   kept.spared = kept.hasBudget and not isShort and 1 or 0
   -- Tasks give way to outcomes, of which more fit.
@@ -144,7 +148,7 @@ local function trim(kept, report)
 end
 
 -- `report`, if any, is a worker's, of the tasks that it has completed: see Ended in trim.ts.
--- Returns whether there is more to do, and whether the set has a budget, for which reports are of use.
+-- Returns whether there is more to do, and, if the set has a budget, from what size a payload is worth reporting.
 local function applyKeep(set, report)
   if not queue.keep[set] then return false end
   local kept = { set = set, line = base .. set, book = { bytes = 0 } }
@@ -162,5 +166,5 @@ local function applyKeep(set, report)
   local hasMore = trim(kept, report)
   book.at, book.count = now, call('ZCOUNT', base .. set, '-inf', '(' .. nowText)
   call('HSET', own .. 'kept', 'book:' .. set, cmsgpack.pack(book))
-  return (hasMore or isBehind) and true or false, kept.hasBudget
+  return (hasMore or isBehind) and true or false, kept.hasBudget and smallPayload(kept)
 end
