@@ -26,7 +26,8 @@ const losses = new WeakMap<object, number>();
 
 /** No less than plain data takes in a call. */
 export function bytesIn(value: unknown): number {
-  if (typeof value === 'string') return Buffer.byteLength(value) + 5;
+  // A short text is not worth measuring.
+  if (typeof value === 'string') return 5 + (value.length < 200 ? 3 * value.length : Buffer.byteLength(value));
   if (typeof value !== 'object' || value === null) return 9;
   let bytes = 5;
   if (Array.isArray(value)) for (const item of value) bytes += bytesIn(item);

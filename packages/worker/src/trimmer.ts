@@ -1,5 +1,5 @@
 import { after, isUnanswered } from '@drover/core';
-import { bytesIn, isOurs, outcomeText, trimShard } from '@drover/engine';
+import { isOurs, outcomeText, trimShard } from '@drover/engine';
 import type { Ended, Engine, Outcome, Shard } from '@drover/engine';
 import type { ClaimLoop } from './claim-loop.js';
 import type { WorkerMetrics } from './metrics.js';
@@ -47,7 +47,8 @@ export class Trimmer {
     if (outcome.type !== 'completed' && outcome.type !== 'failed') return;
     let tally = this.tallies.get(claim.shard);
     if (!tally) this.tallies.set(claim.shard, (tally = new Tally()));
-    const size = bytesIn(claim.data) + claim.options.length + bytesIn(outcome.type === 'failed' ? '' : outcome.result);
+    const payload = outcome.type === 'failed' ? '' : outcome.result;
+    const size = Buffer.byteLength(claim.data) + claim.options.length + (payload ? Buffer.byteLength(payload) : 0);
     const hasWritten = lastWrite !== undefined || claim.started > 1;
     const small = this.reportAbove.get(claim.shard) ?? ALWAYS_SMALL;
     if (outcome.type === 'completed' && small < Infinity && tally.tasks < MAX_REPORTED) {
