@@ -99,7 +99,9 @@ test("the narrowest ACL rules are enough to pause and resume Drover's own queue 
   await fleet.worker({ ...options, tasks: [send], concurrency: 1 });
   await admin.queues.resume('mail');
   await expect.poll(() => inputs).toEqual([...upTo(4), 'task']);
-  expect(await redis.client.call('ACL', 'LOG')).toEqual([]);
+  // ioredis introduces itself with CLIENT SETINFO where the server has it, and does without.
+  const denials = (await redis.client.call('ACL', 'LOG')) as unknown[][];
+  expect(denials.filter((denial) => !denial.includes('client|setinfo'))).toEqual([]);
 });
 
 describe('BullMQ 5 resumes without dropping a job that Drover has made ready meanwhile', () => {

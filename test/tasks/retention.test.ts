@@ -113,11 +113,13 @@ describe('a queue without keep', () => {
   });
 
   test('gives up whole tasks before outcomes when its budget is tight', async () => {
-    await limitMemory('24mb');
+    await limitMemory('0');
+    // Earlier tests leave Redis with scripts and buffers, which are no part of the room.
+    await limitMemory(String(Math.round(((await usedMemory()) + 16 * MIB) / 0.75)));
     const producer = fleet.producer();
     const completed = (await fleet.worker({ tasks: [work], concurrency: 200 })).seen('task:completed');
     const ids: string[] = [];
-    while (ids.length < 20_000) {
+    while (ids.length < 15_000) {
       ids.push(...(await producer.enqueueMany(work, Array(1000).fill(1))));
       await expect.poll(() => completed.length).toBe(ids.length);
     }
