@@ -68,6 +68,21 @@ describe('a queue without keep', () => {
     expect(await producer.result(ids.at(-1)!)).toHaveLength(MIB / 2);
   });
 
+  test('counts payloads of a few kilobytes from the first, though each queue has few tasks', async () => {
+    await limitMemory('24mb');
+    const tasks = upTo(16).map((number) => workOn({ name: `q${number}` }));
+    const producer = fleet.producer();
+    await fleet.worker({ tasks, concurrency: 50 });
+    await Promise.all(tasks.map((task) => producer.enqueue(task, 1000)));
+    const weighedQueues = async () => (await redis.keys()).filter((key) => key.endsWith('sizes:completed'));
+    await expect.poll(weighedQueues).toHaveLength(tasks.length);
+    for (const task of tasks) {
+      const ids = await producer.enqueueMany(task, Array(480).fill(text(3000)));
+      await producer.result(ids.at(-1)!);
+    }
+    await expect.poll(() => countIn('completed', 'q15')).toBeLessThan(240);
+  });
+
   test('leaves room though one task in each shard would fill Redis', async () => {
     await limitMemory('30mb');
     const wide = workOn({ name: 'wide', shards: 48 });

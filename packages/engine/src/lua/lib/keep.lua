@@ -121,9 +121,10 @@ local function trim(kept, report)
   local aged = age < now and call('ZRANGE', kept.line, '-inf', integer(now - age), 'BYSCORE', 'LIMIT', '0', integer(KEEP_STEP)) or {}
   drop(kept, aged)
 
-  local budget, isShort
-  if kept.hasBudget then budget, isShort = defaultBudget(heldBy(kept) + outcomeBytes(), kept.shards) end
-  book.budget = budget
+  local budget, isShort, isGuess
+  if kept.hasBudget then budget, isShort, isGuess = defaultBudget(heldBy(kept) + outcomeBytes(), kept.shards) end
+  -- By a guess, payloads that fill a small Redis would pass for small.
+  book.budget = not isGuess and budget or nil
   -- The newest stays though it is past the budget, until those of many shards would fill Redis.
   kept.spared = kept.hasBudget and not isShort and 1 or 0
   -- Tasks give way to outcomes, of which more fit.
