@@ -71,3 +71,24 @@ test.each<[string, (input: Input) => unknown]>([
   expect(state).toBe('completed');
   expect(seen).toEqual(Array(13).fill(observe(large())));
 });
+
+test('a condition in a long iteration clones a large input, though it has one attempt', async () => {
+  let passed = 0;
+  const flow = defineWorkflow({
+    name: 'flow',
+    data: (_: Input) => ({}),
+    steps: (w) => [
+      w.iterate(
+        'rounds',
+        () => range(13),
+        (w) => [
+          w.condition('whole', (ctx) => structuredClone(ctx.input).list.length === LENGTH, {
+            whenTrue: [w.step('count', () => passed++)],
+          }),
+        ],
+      ),
+    ],
+  });
+  expect((await runTask(flow, large())).state).toBe('completed');
+  expect(passed).toBe(13);
+});

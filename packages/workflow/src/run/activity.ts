@@ -71,6 +71,9 @@ async function tryOnce<Value>(
     value = await attempt.run();
   } catch (error) {
     run.throwIfHalted(visit.halt);
+    // Only steps and undos are there for their effects, which their `attempts` must bound.
+    const isFree = attempt.needsPlainInput && activity.role !== 'step' && activity.role !== 'undo';
+    if (isFree) return { attempt: state.attempt, checkpoint: state.checkpoint };
     return planRetry(visit, activity, state, error, startedAt);
   }
   run.store.makeRoom();

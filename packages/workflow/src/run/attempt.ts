@@ -14,6 +14,8 @@ export class Attempt<Value> implements AttemptParts {
   readonly updates: ((data: unknown) => void)[] = [];
   draft: Draft | undefined;
   over = false;
+  /** It failed to clone something while its input could be a proxy, which that of the next will not be. */
+  needsPlainInput = false;
 
   constructor(
     readonly visit: Visit,
@@ -23,6 +25,7 @@ export class Attempt<Value> implements AttemptParts {
 
   async run(): Promise<Value> {
     const { run, id, path, halt } = this.visit;
+    const mayHaveProxies = path !== id && !run.header.clones;
     const stopWatching = halt.listen((reason) => this.controller.abort(reason));
     try {
       const tracer = tracing();
@@ -38,6 +41,7 @@ export class Attempt<Value> implements AttemptParts {
     } catch (thrown) {
       const error = defuse(thrown);
       if (!(error instanceof DOMException && error.name === 'DataCloneError')) throw error;
+      this.needsPlainInput = mayHaveProxies;
       run.updateHeader({ clones: true });
       throw this.draft || path !== id ? explainCloneError(error) : error;
     } finally {
