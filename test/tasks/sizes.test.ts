@@ -3,6 +3,7 @@ import { createAdmin, defineBatchTask, defineQueue, defineTask } from 'drovermq'
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { useFleet } from '../support/fleet.js';
 import { startProxy } from '../support/proxy.js';
+import { freePort } from '../support/redis.js';
 
 const fleet = useFleet();
 const { redis } = fleet;
@@ -67,12 +68,14 @@ describe.each(['proto-max-bulk-len', 'client-query-buffer-limit'])('past the %s 
   test('a result fails its own task and names the cause', async () => {
     await configure(limit, '3mb');
     const producer = fleet.producer();
-    const [large, ...others] = await producer.enqueueMany(make, [5 * MIB, 2 * MIB, 10, 2 * MIB]);
+    const [large, larger, ...others] = await producer.enqueueMany(make, [5 * MIB, 6 * MIB, 2 * MIB, 10, 2 * MIB]);
     await fleet.worker({ tasks: [make] });
-    await expect(producer.result(large!)).rejects.toMatchObject({
-      code: 'TASK_FAILED',
-      cause: { code: 'TOO_LARGE', message: expect.stringContaining(limit) },
-    });
+    for (const id of [large!, larger!]) {
+      await expect(producer.result(id)).rejects.toMatchObject({
+        code: 'TASK_FAILED',
+        cause: { code: 'TOO_LARGE', message: expect.stringContaining(limit) },
+      });
+    }
     const results = await Promise.all(others.map((id) => producer.result(id)));
     expect(results.map(({ length }) => length)).toEqual([2 * MIB, 10, 2 * MIB]);
   });
@@ -100,13 +103,35 @@ describe('a large enqueue whose replies are lost', () => {
     return proxy.droppedReplies();
   }
 
-  test('is not taken to be too large', async () => {
-    expect(await loseReplies(/x{100}/, 10)).toBeGreaterThanOrEqual(10);
+  test('is not taken to be too large while small calls are lost too', async () => {
+    expect(await loseReplies(/x{100}|return 1\r/, 14)).toBeGreaterThanOrEqual(14);
   });
 
-  test('is acknowledged if it was written, though no large call is ever answered', async () => {
-    expect(await loseReplies(/x{100}|return 1\r/, Infinity)).toBe(8);
+  test('is acknowledged if it was written, though it is never answered', async () => {
+    expect(await loseReplies(/x{100}/, Infinity)).toBe(10);
   });
+});
+
+test('a large result outlasts a demotion, in which other calls keep ending its connection', async () => {
+  const connections = async () => Number(/connections_received:(\d+)/.exec(await redis.client.info('stats'))![1]);
+  let before = Infinity;
+  const demoting = defineTask({
+    name: 'demoting',
+    async run() {
+      await redis.client.replicaof('127.0.0.1', await freePort());
+      before = await connections();
+      return text(3 * MIB);
+    },
+  });
+  const promote = () => redis.client.replicaof('NO', 'ONE');
+  onTestFinished(async () => {
+    await promote();
+  });
+  const id = await fleet.producer().enqueue(demoting);
+  await fleet.worker({ redis: (await link(4 * MIB)).url, tasks: [demoting], lease: '1m' });
+  await expect.poll(async () => (await connections()) - before).toBeGreaterThan(30);
+  await promote();
+  expect(await fleet.producer().result(id)).toHaveLength(3 * MIB);
 });
 
 test('checkpoints that are too large together are written one by one', async () => {

@@ -1,4 +1,4 @@
-import { DroverError, isReply } from '@drover/core';
+import { ConnectionLost, DroverError, isReply } from '@drover/core';
 import type { Redis } from 'ioredis';
 
 /** A call holds this much, or one item. Any Redis takes it, so one that is refused for its size has one culprit. */
@@ -6,11 +6,11 @@ export const MAX_CALL_BYTES = 1_000_000;
 const LOWEST_LIMIT = 1024 * 1024;
 const USUAL_LIMIT = 512 * 1024 * 1024;
 /**
- * Redis, or a proxy before it, can also close the connection without a word. So after a few losses in a row, padding of
- * the same size goes ahead of the call. If that is lost again and again too, the size is the cause.
+ * Redis, or a proxy before it, can also close the connection without a word. So after a few losses in a row, every other
+ * try is preceded by as many bytes in small calls. If those always get through and the call never does, its size is the cause.
  */
-const LOSSES = { suspect: 2, sure: 8 };
-const LONGEST_SCRIPT = 128 * 1024;
+const LOSSES = { suspect: 3, sure: 10 };
+const PIECE_BYTES = LOWEST_LIMIT / 2;
 /** The first of the sizes in ARGV that Redis takes. GETBIT refuses an offset past proto-max-bulk-len, and needs no CONFIG. */
 const FIRST_TAKEN = `#!lua flags=no-writes
 for _, bytes in ipairs(ARGV) do
@@ -20,8 +20,8 @@ for _, bytes in ipairs(ARGV) do
 end
 return 0`;
 
-/** By server: a size that it is known to take, and the arguments of the large calls that it has yet to answer. */
-const servers = new WeakMap<Redis, { takes: number; unanswered: Set<object> }>();
+/** By server: a size that it is known to take, and the end of the line of large calls that go one at a time. */
+const servers = new WeakMap<Redis, { takes: number; line?: Promise<unknown> }>();
 const losses = new WeakMap<object, number>();
 
 /** No less than plain data takes in a call. */
@@ -60,41 +60,46 @@ export async function sendLarge<Reply>(
   { args, bytes, absentKey }: { args: object; bytes: number; absentKey: string },
   send: () => Promise<Reply>,
 ): Promise<Reply> {
-  const known = servers.get(server) ?? { takes: 0, unanswered: new Set() };
+  const known = servers.get(server) ?? { takes: 0 };
   servers.set(server, known);
   if (bytes > known.takes) {
     const taken = Number(await server.eval(FIRST_TAKEN, 1, absentKey, Math.max(bytes, USUAL_LIMIT), bytes));
     if (taken === 0) throw tooLarge(bytes, "is past Redis's proto-max-bulk-len. Raise that");
     known.takes = taken;
   }
-  if ((losses.get(args) ?? 0) >= LOSSES.sure) {
-    throw tooLarge(
-      bytes,
-      `lost its connection ${LOSSES.sure} times. Raise Redis's client-query-buffer-limit, or its host's limit on a request`,
-    );
+  const lost = losses.get(args) ?? 0;
+  if (lost >= LOSSES.sure) {
+    const remedy = "Raise Redis's client-query-buffer-limit, or its host's limit on a request";
+    throw tooLarge(bytes, `lost its connection ${lost} times, while smaller ones got through. ${remedy}`);
   }
-  known.unanswered.add(args);
-  try {
-    if ((losses.get(args) ?? 0) >= LOSSES.suspect) {
-      await server.eval(
-        '#!lua flags=no-writes\nreturn 1',
-        1,
-        absentKey,
-        Buffer.alloc(bytes),
-        Buffer.alloc(LONGEST_SCRIPT),
-      );
-      losses.delete(args);
+
+  async function attempt(): Promise<Reply> {
+    if (server.status !== 'ready') throw new ConnectionLost('The connection was lost before its turn');
+    // Any end but the loss of this very call starts the count again.
+    losses.delete(args);
+    if (lost >= LOSSES.suspect && lost % 2 === 1) await sendInPieces(server, absentKey, bytes);
+    try {
+      return await send();
+    } catch (error) {
+      known.takes = 0;
+      if (!isReply(error)) losses.set(args, lost + 1);
+      if (!isReply(error) || !/Protocol error/.test(error.message)) throw error;
+      throw tooLarge(bytes, `was refused by Redis (${error.message}). Raise its proto-max-bulk-len`);
     }
-    return await send();
-  } catch (error) {
-    // Those behind it went down with it. They fail in the same turn, while it is still the first.
-    const [first] = known.unanswered;
-    if (!isReply(error) && first === args) losses.set(args, (losses.get(args) ?? 0) + 1);
-    known.takes = 0;
-    if (!isReply(error) || !/Protocol error/.test(error.message)) throw error;
-    throw tooLarge(bytes, `was refused by Redis (${error.message}). Raise its proto-max-bulk-len`);
-  } finally {
-    void Promise.resolve().then(() => known.unanswered.delete(args));
+  }
+  if (lost === 0 && !known.line) return attempt();
+  // A call that ends its connection takes its neighbours with it, so after a loss each goes alone.
+  const reply = known.line?.then(attempt) ?? attempt();
+  const line: Promise<unknown> = reply.catch(() => {}).then(() => known.line === line && delete known.line);
+  known.line = line;
+  return reply;
+}
+
+/** The script counts as a write, so that a replica turns it down as it would the call. */
+async function sendInPieces(server: Redis, absentKey: string, bytes: number): Promise<void> {
+  const piece = Buffer.alloc(PIECE_BYTES);
+  for (let sent = 0; sent < bytes; sent += PIECE_BYTES) {
+    await server.eval('#!lua flags=allow-oom\nreturn 1', 1, absentKey, piece);
   }
 }
 
