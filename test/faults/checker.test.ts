@@ -57,6 +57,11 @@ const cutOff = (from: number, to: number) => ({
   ...counts({ 'main completed': 2 }),
 });
 
+const cutThen = (cutAt: number, { faults, totals }: ReturnType<typeof cutOff>) => ({
+  faults: [...fault({ cutsCalls: true }, cutAt, cutAt).faults, ...faults],
+  totals: { ...totals, 'main completed': 1 },
+});
+
 const saga = numbers('saga').find((one) => fateOf(one) === 'declined')!;
 const intercepted = numbers('saga').find((one) => fateOf(one) === 'thrown before')!;
 const gaveUp = (code?: string) => ({
@@ -112,7 +117,9 @@ test.for<[string, Line[], Partial<Evidence>, string[]]>([
   ['a rerun after a fault that takes no lease', rerun, fault({}), ['rerun']],
   ['a rerun long after the fault', rerun, fault({ takesLeases: 'a' }, 0, 20), ['rerun']],
   ['a rerun of an outcome that a block held up during a fault', [...unsent, ...block(3, 'a')], cutOff(20, 31), []],
-  ['the same with the block in another worker', [...unsent, ...block(3, 'c')], cutOff(20, 31), ['rerun']],
+  ['the same held up by a cut', unsent, cutThen(11, cutOff(20, 31)), []],
+  ['the same with a cut that came much later', unsent, cutThen(15, cutOff(20, 31)), ['rerun']],
+  ['one with the block in another worker', [...unsent, ...block(3, 'c')], cutOff(20, 31), ['rerun']],
   ['the same with a block that began much later', [...unsent, ...block(15, 'a')], cutOff(20, 31), ['rerun']],
   ['the same with a fault long after the block', [...unsent, ...block(3, 'a')], cutOff(50, 60), ['rerun']],
   ['a start that a block held up during a fault', [...block(3, 'a'), ...late], cutOff(5, 20), []],

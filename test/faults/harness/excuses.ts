@@ -48,12 +48,14 @@ export class Excuses {
     return this.blocks.find((block) => block.process === process && isJustBefore(block))?.from ?? from;
   }
 
-  /** An outcome that is unsent when a block begins stays so until the block ends. */
+  /** An outcome that is unsent when a block or a cut begins stays so until that ends. */
   private heldUntil({ process, to = Infinity, recordedAt = Infinity }: Run): number {
+    const { faults, lease } = this.evidence;
+    const blocks = this.blocks.filter((block) => block.process === process);
+    const cuts = faults.filter(({ harms }) => harms.some(({ cutsCalls }) => cutsCalls));
     let until = to;
-    for (const block of this.blocks) {
-      if (block.process !== process || block.from > Math.min(until + this.evidence.lease, recordedAt)) continue;
-      until = Math.max(until, block.to ?? Infinity);
+    for (const holdUp of [...blocks, ...cuts].sort((a, b) => a.from - b.from)) {
+      if (holdUp.from <= Math.min(until + lease, recordedAt)) until = Math.max(until, holdUp.to ?? Infinity);
     }
     return until;
   }

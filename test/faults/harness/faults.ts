@@ -12,6 +12,8 @@ import type { Role } from './member.js';
 export interface Harm {
   /** The process whose leases it may take, or `'all'`. */
   takesLeases?: string;
+  /** It takes no lease, but an outcome that is on its way has to be sent again. */
+  cutsCalls?: boolean;
   /** A failover may undo the last writes that nobody waited for. */
   rollsBack?: boolean;
   /** A full Redis may drop the outcomes that a queue with no `keep` would have kept. */
@@ -77,11 +79,17 @@ export function networkFaults(): Faults {
     stage.harms({ takesLeases: seat.member.name });
   };
   return {
-    'connections cut': async ({ fleet }) => fleet.seats.forEach((seat) => proxyOf(seat).cut()),
-    'a reply dropped for each process': async ({ fleet }) =>
-      fleet.seats.forEach((seat) => proxyOf(seat).dropReplyTo(/evalsha/)),
+    async 'connections cut'(stage) {
+      stage.harms({ cutsCalls: true });
+      stage.fleet.seats.forEach((seat) => proxyOf(seat).cut());
+    },
+    async 'a reply dropped for each process'(stage) {
+      stage.harms({ cutsCalls: true });
+      stage.fleet.seats.forEach((seat) => proxyOf(seat).dropReplyTo(/evalsha/));
+    },
     async 'replies delayed'(stage) {
       const proxy = proxyOf(anyOf(stage));
+      stage.harms({ cutsCalls: true });
       proxy.delay(100);
       await sleep(500);
       proxy.heal();
