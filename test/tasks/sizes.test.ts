@@ -112,6 +112,23 @@ describe('a large enqueue whose replies are lost', () => {
   });
 });
 
+test('once Redis is too full for one batch of a turn, those behind it are refused too', async () => {
+  const proxy = await link();
+  const producer = fleet.producer({ redis: proxy.url });
+  await producer.enqueue(make, 0);
+  let isSpoilt = false;
+  // The first half is turned down as if for memory, and the second finds room.
+  const spoilOnce = (chunk: string) => (isSpoilt ? chunk : ((isSpoilt = true), chunk.replace(/evalsha/, 'evalshX')));
+  proxy.rewrite({
+    request: spoilOnce,
+    reply: (chunk) =>
+      chunk.includes('evalshX') ? '-OOM command not allowed\r\n' + chunk.replace(/^[^]*?(?=-TRYAGAIN|$)/, '') : chunk,
+  });
+  const ends = await Promise.all(upTo(100).map((size) => producer.enqueue(make, size).catch(({ code }) => code)));
+  expect(new Set(ends)).toEqual(new Set(['REDIS_FULL']));
+  expect(await redis.client.zcard(`${redis.namespace}:{default}:prioritized`)).toBe(1);
+});
+
 test('a large result outlasts a demotion, in which other calls keep ending its connection', async () => {
   const connections = async () => Number(/connections_received:(\d+)/.exec(await redis.client.info('stats'))![1]);
   let before = Infinity;

@@ -38,6 +38,11 @@ export interface Chain {
   failed: boolean;
 }
 
+/** Of the batches of one turn. Once Redis is too full for one, none behind it is written, so they stop at one place. */
+interface Turn {
+  full?: DroverError;
+}
+
 export interface TaskWriterOptions {
   /** A task is acknowledged only once this many replicas have it. */
   replicas?: number;
@@ -165,25 +170,32 @@ export class TaskWriter {
     this.buffers = new Map();
     this.router.endBatches();
     for (const [shard, buffered] of buffers) {
+      const turn: Turn = {};
       const halve = this.inFlight.size === 0 && buffered.length >= SPLIT_FROM;
       for (const batch of split(
         buffered,
         Math.min(MAX_BATCH_TASKS, halve ? Math.ceil(buffered.length / 2) : Infinity),
       )) {
-        const sending = this.send(shard, batch).finally(() => this.inFlight.delete(sending));
+        const sending = this.send(shard, batch, turn).finally(() => this.inFlight.delete(sending));
         this.inFlight.add(sending);
       }
     }
   }
 
-  private async send(shard: Shard, batch: Pending[]): Promise<void> {
+  private async send(shard: Shard, batch: Pending[], turn: Turn): Promise<void> {
     const tag = newBatchTag();
     const bytes = batch.reduce((sum, pending) => sum + pending.bytes, 0);
     const ids = batch.map(({ task }) => task.id ?? randomId(shard.idSuffix, tag));
     try {
       const tasks: unknown[] = [];
       batch.forEach(({ task }, index) => tasks.push(ids[index], ...toStoreArguments(task)));
-      const { duplicates, fresh, isLimited } = await this.write(shard, tag, tasks, { ...(batch[0] as Pending), bytes });
+      const { duplicates, fresh, isLimited } = await this.write(
+        shard,
+        tag,
+        tasks,
+        { ...(batch[0] as Pending), bytes },
+        turn,
+      );
       this.router.noteLimits(shard.queue, isLimited);
       await this.turnstile.pass();
       for (let at = 0; at < duplicates.length; at += 2) ids[duplicates[at] as number] = duplicates[at + 1] as string;
@@ -204,6 +216,7 @@ export class TaskWriter {
     tag: string,
     tasks: unknown[],
     { bytes, deadline, chain }: Pending,
+    turn: Turn,
   ): Promise<AddReply> {
     const { connection } = this.engine;
     const window = this.windows.get(shard) ?? new SendWindow();
@@ -217,12 +230,12 @@ export class TaskWriter {
     let sends = 0;
     const sent = connection.send(
       async (client) => {
-        const turn = window.enter(args, bytes);
-        if (turn) await turn;
+        const admission = window.enter(args, bytes);
+        if (admission) await admission;
         try {
           if (!connection.isReady) throw new ConnectionLost('The connection was lost before its turn');
           sends++;
-          args.abandoned = chain?.failed === true;
+          args.abandoned = chain?.failed === true || turn.full !== undefined;
           return await this.runAdd(client, shard, args, deadline);
         } catch (error) {
           if (sends === 1 || !hasCode(error, 'TOO_LARGE')) throw error;
@@ -245,6 +258,8 @@ export class TaskWriter {
     } catch (error) {
       if (chain) chain.failed = true;
       window.withdraw(args);
+      if (hasCode(error, 'REDIS_FULL')) turn.full = error;
+      if (args.abandoned && turn.full && hasCode(error, 'REDIS_ERROR')) throw turn.full;
       throw sends === 0 && isUnanswered(error) ? connection.unanswered(false) : error;
     } finally {
       name.length = 0;
