@@ -223,7 +223,11 @@ async function recover(admin: Admin, series: string, primaries: Redis[], patienc
   const isGone = async (name: string) =>
     (await Promise.all(primaries.map((client) => client.keys(`*}:${name}`)))).flat().length === 0;
   // An entry that was lent to a process which died stays until the loan ends, even if it was delivered.
-  const isDrained = async () => (await areQueuesEmpty()) && isGone('outbox');
+  const isDrained = async () => {
+    // A failover may have undone the client's resume.
+    if ((await admin.queues.get('sized'))?.paused) await admin.queues.resume('sized');
+    return (await areQueuesEmpty()) && isGone('outbox');
+  };
   try {
     await until('the schedule has caught up', async () => (await admin.schedules.get(series))!.nextRunAt! > healedAt);
     await admin.schedules.pause(series);
