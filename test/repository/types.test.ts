@@ -1,36 +1,33 @@
-import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
+import { blocksIn } from '../docs/blocks.js';
+import { useProject } from '../docs/project.js';
 import { ROOT } from '../support/processes.js';
 import { find, read } from './checkout.js';
 import { useCompiler } from './compiler.js';
 
 const compiler = useCompiler();
-let scratch: string;
+const project = useProject();
 
-beforeAll(() => {
-  scratch = mkdtempSync(join(tmpdir(), 'drover-docs-'));
-  // Node looks in each parent folder, so a block finds the root's dependencies and those of the tests.
-  symlinkSync(join(ROOT, 'node_modules'), join(scratch, 'node_modules'));
-  mkdirSync(join(scratch, 'blocks'));
-  symlinkSync(join(ROOT, 'test/node_modules'), join(scratch, 'blocks/node_modules'));
-  writeFileSync(join(scratch, 'package.json'), '{ "type": "module" }');
-});
-afterAll(() => rmSync(scratch, { recursive: true }));
-
-/** Each block becomes a file in which its lines keep their numbers. */
+/** Each block is a module in which its lines keep their numbers. The blocks that name a file can import each other. */
 function errorsInPage(page: string, markdown: string): string {
-  const blocks = [...markdown.matchAll(/^ *```(?:ts|typescript)\b.*\n([^]*?)^ *```$/gm)].map((match, index) => {
-    const file = join(scratch, 'blocks', `${page}.${index + 1}.ts`);
-    const code = match[1]!;
-    mkdirSync(dirname(file), { recursive: true });
-    writeFileSync(file, `${'\n'.repeat(markdown.slice(0, match.index).split('\n').length)}${code}export {};\n`);
-    return { file, augments: /\bdeclare (module|global)\b/.test(code) };
-  });
+  const modules = new Map<string, string>();
+  for (const { language, code, line, file, adds } of blocksIn(markdown)) {
+    if (language !== 'ts' && language !== 'typescript') continue;
+    const path = join(project, page, file ?? `${line}.ts`);
+    if (modules.has(path) && !adds) return `${page}(${line}): the page already has a ${file}`;
+    const above = modules.get(path) ?? '';
+    modules.set(path, above + '\n'.repeat(line - above.split('\n').length) + code);
+  }
+  for (const [path, code] of modules) {
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, `${code}export {};\n`);
+  }
   // What a block adds to a module must not help or hinder the others.
-  const together = blocks.filter(({ augments }) => !augments).map(({ file }) => file);
-  const alone = blocks.filter(({ augments }) => augments).map(({ file }) => [file]);
+  const augments = (path: string) => /\bdeclare (module|global)\b/.test(modules.get(path)!);
+  const together = [...modules.keys()].filter((path) => !augments(path));
+  const alone = [...modules.keys()].filter(augments).map((path) => [path]);
   return [together, ...alone].map((files) => (files.length > 0 ? compiler.errorsIn(files) : '')).join('');
 }
 
@@ -49,5 +46,15 @@ test('a wrong call, a name from another block and a false type test are each rep
     ['```ts', "import { expectTypeOf } from 'vitest';", 'expectTypeOf(1).toBeString();', '```'],
   ];
   const errors = errorsInPage('wrong.md', page.flat().join('\n'));
-  expect(errors.match(/wrong\.md\.\d\.ts\(\d+/g)).toEqual(['wrong.md.1.ts(3', 'wrong.md.2.ts(6', 'wrong.md.3.ts(10']);
+  expect(errors.match(/(?<=\.ts\()\d+/g)).toEqual(['3', '6', '10']);
+});
+
+test('a block is checked against the file of its page that it imports, and what was added to that', () => {
+  const page = [
+    ['```ts', '// sizes.ts', 'export const small = 1;', '```'],
+    ['```ts', '// Add to sizes.ts', 'export const large: string = small;', '```'],
+    ['```ts', "import { large, small } from './sizes.js';", 'large.trim();', 'small.trim();', '```'],
+  ];
+  const errors = errorsInPage('files.md', page.flat().join('\n'));
+  expect(errors.match(/\w+\.ts\(\d+/g)).toEqual(['sizes.ts(7', '10.ts(12']);
 });
