@@ -90,6 +90,9 @@ importers:
       '@drover/producer':
         specifier: workspace:*
         version: link:../producer
+      '@drover/redis':
+        specifier: workspace:*
+        version: link:../redis
       '@drover/singleton':
         specifier: workspace:*
         version: link:../singleton
@@ -105,6 +108,9 @@ importers:
       '@drover/pool':
         specifier: workspace:*
         version: link:../pool
+      '@drover/redis':
+        specifier: workspace:*
+        version: link:../redis
       '@drover/scheduler':
         specifier: workspace:*
         version: link:../scheduler
@@ -135,9 +141,6 @@ importers:
       cron-parser:
         specifier: 5.10.7
         version: 5.10.7
-      ioredis:
-        specifier: 6.2.0
-        version: 6.2.0
       msgpackr:
         specifier: 2.1.4
         version: 2.1.4
@@ -165,6 +168,9 @@ importers:
       '@drover/core':
         specifier: workspace:*
         version: link:../core
+      '@drover/redis':
+        specifier: workspace:*
+        version: link:../redis
       bullmq:
         specifier: 6.9.0
         version: 6.9.0(ioredis@6.2.0)
@@ -198,6 +204,9 @@ importers:
       '@drover/producer':
         specifier: workspace:*
         version: link:../producer
+      '@drover/redis':
+        specifier: workspace:*
+        version: link:../redis
       '@drover/scheduler':
         specifier: workspace:*
         version: link:../scheduler
@@ -240,6 +249,21 @@ importers:
       '@drover/engine':
         specifier: workspace:*
         version: link:../engine
+      '@drover/redis':
+        specifier: workspace:*
+        version: link:../redis
+      prom-client:
+        specifier: 15.1.3
+        version: 15.1.3
+
+  packages/redis:
+    dependencies:
+      '@drover/core':
+        specifier: workspace:*
+        version: link:../core
+      ioredis:
+        specifier: 6.2.0
+        version: 6.2.0
       prom-client:
         specifier: 15.1.3
         version: 15.1.3
@@ -252,6 +276,9 @@ importers:
       '@drover/engine':
         specifier: workspace:*
         version: link:../engine
+      '@drover/redis':
+        specifier: workspace:*
+        version: link:../redis
       '@drover/singleton':
         specifier: workspace:*
         version: link:../singleton
@@ -270,6 +297,9 @@ importers:
       '@drover/dashboard':
         specifier: workspace:*
         version: link:../dashboard
+      '@drover/redis':
+        specifier: workspace:*
+        version: link:../redis
       '@hono/node-server':
         specifier: 2.1.13
         version: 2.1.13(hono@4.13.28)
@@ -288,6 +318,9 @@ importers:
       '@drover/core':
         specifier: workspace:*
         version: link:../core
+      '@drover/redis':
+        specifier: workspace:*
+        version: link:../redis
       prom-client:
         specifier: 15.1.3
         version: 15.1.3
@@ -309,6 +342,9 @@ importers:
       '@drover/producer':
         specifier: workspace:*
         version: link:../producer
+      '@drover/redis':
+        specifier: workspace:*
+        version: link:../redis
       '@drover/worker':
         specifier: workspace:*
         version: link:../worker
@@ -330,6 +366,9 @@ importers:
       '@drover/producer':
         specifier: workspace:*
         version: link:../producer
+      '@drover/redis':
+        specifier: workspace:*
+        version: link:../redis
       '@drover/scheduler':
         specifier: workspace:*
         version: link:../scheduler
@@ -378,6 +417,9 @@ importers:
       '@drover/producer':
         specifier: workspace:*
         version: link:../packages/producer
+      '@drover/redis':
+        specifier: workspace:*
+        version: link:../packages/redis
       '@drover/scheduler':
         specifier: workspace:*
         version: link:../packages/scheduler

@@ -1,7 +1,7 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
-import { toClientSettings } from '@drover/core';
+import { toClientSettings } from '@drover/redis';
 import { Engine } from '@drover/engine';
 import { sweepBlobs } from '@drover/engine/blobs';
 import { defineTask } from 'drovermq';

@@ -14,17 +14,21 @@ test('the harness finds faults planted in the path of every task', { timeout: LI
     uses: () => false,
     plants: [
       // Acknowledges the last task of each batch without storing it.
-      ['lua/add', 'local ids,', "if base:find('main') then for _ = 1, 6 do table.remove(tasks) end end local ids,"],
-      ['lua/cancel', 'outcome = cancelTask(args.id)', "outcome = 'cancelled'"],
-      ['lua/lib/queue', 'concurrency = tonumber(meta[2])', 'concurrency = nil'],
-      ['lua/lib/keys', 'ZPOPMIN', 'ZPOPMAX'],
       [
-        'lua/lib/rescue',
+        'enqueue/lua/add',
+        'local ids,',
+        "if base:find('main') then for _ = 1, 6 do table.remove(tasks) end end local ids,",
+      ],
+      ['tasks/lua/cancel', 'outcome = cancelTask(args.id)', "outcome = 'cancelled'"],
+      ['queues/lua/queue', 'concurrency = tonumber(meta[2])', 'concurrency = nil'],
+      ['limits/lua/keys', 'ZPOPMIN', 'ZPOPMAX'],
+      [
+        'upkeep/lua/rescue',
         'if not lock then',
         "if not lock or redis.call('HGET', base .. ids[index], 'ats') == '1' then",
       ],
       // Accepts the results of the runs whose tasks the line above takes away.
-      ['lua/lib/lease', 'return lock == token', 'return true'],
+      ['leases/lua/lease', 'return lock == token', 'return true'],
     ],
   });
   const broken = [...new Set(violations.map(([rule]) => rule))];
@@ -39,19 +43,19 @@ test('the harness finds faults planted in payloads, results, rates, undos and pa
     rounds: 3,
     uses: () => false,
     plants: [
-      ['lua/lib/claim', "id, fields[1], fields[2] or ''", "id, fields[1], (string.gsub(fields[2] or '', '€', '?'))"],
+      ['claim/lua/claim', "id, fields[1], fields[2] or ''", "id, fields[1], (string.gsub(fields[2] or '', '€', '?'))"],
       [
-        'lua/exchange',
+        'claim/lua/exchange',
         'local type, keepsLock =',
         "if asked == 'completed' then value = value:gsub('€', '?') end local type, keepsLock =",
       ],
-      ['lua/lib/outcomes', "callMany('HSET', pageKey(page), entries)", ''],
+      ['results/lua/outcomes', "callMany('HSET', pageKey(page), entries)", ''],
       // Leaves only the fixed windows.
-      ['lua/lib/start-log', 'if stored[at + 1] + per >= now then', 'if false then'],
-      ['lua/write', "set('d.attention', change.attention)", ''],
+      ['limits/lua/start-log', 'if stored[at + 1] + per >= now then', 'if false then'],
+      ['runs/lua/write', "set('d.attention', change.attention)", ''],
       // Drops the jobs of a pause, and does not find them again.
-      ['lua/lib/lists', "call('RENAMENX', other, home)", "call('DEL', other)"],
-      ['lua/lib/tend-list', 'pushReady(id, 0)', ''],
+      ['stock/lua/lists', "call('RENAMENX', other, home)", "call('DEL', other)"],
+      ['stock/lua/tend-list', 'pushReady(id, 0)', ''],
     ],
   });
   expect(sortsOf(violations)).toEqual(
@@ -63,5 +67,7 @@ test('the harness finds faults planted in payloads, results, rates, undos and pa
 });
 
 test('a planted fault that the Lua has moved away from is refused', () => {
-  expect(() => checkPlants([['lua/add', 'no such line', '']])).toThrow('lua/add.lua has 0 of: no such line');
+  expect(() => checkPlants([['enqueue/lua/add', 'no such line', '']])).toThrow(
+    'enqueue/lua/add.lua has 0 of: no such line',
+  );
 });

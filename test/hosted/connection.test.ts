@@ -1,4 +1,5 @@
-import { Connection, silentLogger, toRedisTarget } from '@drover/core';
+import { silentLogger } from '@drover/core';
+import { Connection, toRedisTarget } from '@drover/redis';
 import { createProducer, defineTask } from 'drovermq';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { startProxy } from '../support/proxy.js';

@@ -5,6 +5,7 @@ import { find, manifestOf, PACKAGES } from './checkout.js';
 import { useCompiler } from './compiler.js';
 
 const LIBRARIES = [
+  'redis',
   'engine',
   'singleton',
   'pool',
@@ -20,16 +21,17 @@ const LIBRARIES = [
 /** Besides `core`, which all may import. */
 const MAY_IMPORT: Record<string, string[]> = {
   core: [],
-  engine: [],
-  singleton: [],
+  redis: [],
+  engine: ['redis'],
+  singleton: ['redis'],
   pool: [],
   workflow: [],
-  producer: ['engine'],
-  scheduler: ['engine', 'singleton'],
-  worker: ['engine', 'producer', 'scheduler', 'pool'],
-  admin: ['engine', 'producer', 'singleton'],
+  producer: ['redis', 'engine'],
+  scheduler: ['redis', 'engine', 'singleton'],
+  worker: ['redis', 'engine', 'producer', 'scheduler', 'pool'],
+  admin: ['redis', 'engine', 'producer', 'singleton'],
   dashboard: ['admin'],
-  server: ['admin', 'dashboard'],
+  server: ['redis', 'admin', 'dashboard'],
   testing: LIBRARIES,
   cli: [...LIBRARIES, 'testing'],
   entries: [...LIBRARIES, 'testing'],
@@ -82,6 +84,11 @@ describe('packages', () => {
 
   test('leave BullMQ to the engine', () => {
     expect(offenders(({ owner, target }) => target === 'bullmq' && owner !== 'engine')).toEqual([]);
+  });
+
+  test('leave ioredis to those that may import the Redis client', () => {
+    const mayConnect = (owner: string) => owner === 'redis' || MAY_IMPORT[owner]!.includes('redis');
+    expect(offenders(({ owner, target }) => target === 'ioredis' && !mayConnect(owner))).toEqual([]);
   });
 
   test('declare what they import', () => {

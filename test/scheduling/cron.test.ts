@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { parseSeriesRules, planStep, toSeriesRules } from '@drover/core';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { faultOf, timetableOf, toPeriod } from '../../packages/core/src/recurrence.js';
+import { faultOf, timetableOf, toPeriod } from '../../packages/core/src/recurrence/timetable.js';
 
 const DAY = 86_400_000;
 /** A Friday. */

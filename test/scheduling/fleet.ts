@@ -1,4 +1,5 @@
-import { defineTask, toClientSettings } from '@drover/core';
+import { defineTask } from '@drover/core';
+import { toClientSettings } from '@drover/redis';
 import { Engine } from '@drover/engine';
 import { ScheduleStore } from '@drover/engine/schedules';
 import { createProducer, createScheduler, createWorker } from 'drovermq';

@@ -2,7 +2,7 @@ import { createRequire } from 'node:module';
 import { defineSchedule, defineTask, firstSlot, planStep, toSeriesRules } from '@drover/core';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { timetableOf, toPeriod } from '../../packages/core/src/recurrence.js';
+import { timetableOf, toPeriod } from '../../packages/core/src/recurrence/timetable.js';
 
 const { CronExpressionParser } = createRequire(new URL('../../packages/core/', import.meta.url))('cron-parser');
 const DAY = 86_400_000;

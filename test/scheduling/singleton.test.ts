@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Connection, deferred, pause, silentLogger, toRedisTarget } from '@drover/core';
+import { deferred, pause, silentLogger } from '@drover/core';
+import { Connection, toRedisTarget } from '@drover/redis';
 import { createSingleton, SingletonDirectory, solo } from '@drover/singleton';
 import { Redis } from 'ioredis';
 import { describe, expect, onTestFinished, test } from 'vitest';

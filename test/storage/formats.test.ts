@@ -1,4 +1,5 @@
-import { FORMAT_VERSION, TASK_STATES } from '@drover/core';
+import { TASK_STATES } from '@drover/core';
+import { FORMAT_VERSION } from '@drover/redis';
 import { describe, expect, it } from 'vitest';
 import { reaches, useFleet } from '../support/fleet.js';
 import { alert, echo, flow, keyed, newer, old, paced, resumable, RICH, wide } from './definitions.js';

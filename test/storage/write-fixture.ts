@@ -1,5 +1,5 @@
 // Writes the fixture of the current format: `tsx test/storage/write-fixture.ts`. A released fixture is never rewritten.
-import { FORMAT_VERSION } from '@drover/core';
+import { FORMAT_VERSION } from '@drover/redis';
 import { cancelTask, sweepShard } from '@drover/engine';
 import { Queue } from 'bullmq';
 import { createSingleton, createWorker } from 'drovermq';

@@ -1,7 +1,7 @@
 // What the scripts that write fixtures share. Importing it starts a Redis, which `saveAndExit` stops.
 import { writeFileSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
-import { toClientSettings } from '@drover/core';
+import { toClientSettings } from '@drover/redis';
 import { Engine } from '@drover/engine';
 import { createAdmin } from 'drovermq';
 import { Redis } from 'ioredis';

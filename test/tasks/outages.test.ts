@@ -1,5 +1,6 @@
 import { inspect } from 'node:util';
-import { deferred, pause, toClientSettings } from '@drover/core';
+import { deferred, pause } from '@drover/core';
+import { toClientSettings } from '@drover/redis';
 import { Engine, TaskWriter } from '@drover/engine';
 import { defineQueue, defineTask } from 'drovermq';
 import { expect, it, onTestFinished, vi } from 'vitest';

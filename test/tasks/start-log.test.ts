@@ -7,8 +7,8 @@ import { useRedis } from '../support/redis.js';
 const redis = useRedis();
 const packr = new Packr({ useRecords: false, int64AsType: 'number' });
 const library = (name: string) =>
-  readFileSync(new URL(`../../packages/engine/src/lua/lib/${name}.lua`, import.meta.url), 'utf8');
-const source = `${library('base')}\n${library('start-log')}
+  readFileSync(new URL(`../../packages/engine/src/${name}.lua`, import.meta.url), 'utf8');
+const source = `${library('scripts/lua/base')}\n${library('limits/lua/start-log')}
   local room, wait = logRoom(own, args.limit)
   local granted = math.min(room, args.wanted)
   if granted > 0 then logStarts(own, args.limit, granted) end

@@ -1,5 +1,6 @@
 import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from '@opentelemetry/sdk-trace-node';
-import { deferred, toClientSettings } from '@drover/core';
+import { deferred } from '@drover/core';
+import { toClientSettings } from '@drover/redis';
 import { Engine, TaskWriter } from '@drover/engine';
 import { createAdmin, createProducer, defineQueue, defineTask, defineWorkflow, PermanentError } from 'drovermq';
 import type { WorkflowBuilder } from 'drovermq';

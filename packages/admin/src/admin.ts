@@ -1,4 +1,5 @@
-import { checkOptions, CLIENT_OPTIONS, Connection, toClientSettings, toMillis } from '@drover/core';
+import { checkOptions, toMillis } from '@drover/core';
+import { CLIENT_OPTIONS, Connection, toClientSettings } from '@drover/redis';
 import { Engine, OutboxRelay } from '@drover/engine';
 import { pingPrimary, readServerFacts, readTime } from '@drover/engine/admin';
 import { findOutdatedSchedules } from '@drover/engine/schedules';

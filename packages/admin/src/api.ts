@@ -1,4 +1,5 @@
-import type { Blobs, ClientOptions, Duration, Producer, RedisSource } from '@drover/core';
+import type { Blobs, Duration, Producer } from '@drover/core';
+import type { ClientOptions, RedisSource } from '@drover/redis';
 import type { NodeAdmin, ScheduleAdmin, SingletonAdmin, TokenAdmin } from './api-fleet.js';
 import type { KeyAdmin, QueueAdmin } from './api-queues.js';
 import type { TaskAdmin, WorkflowAdmin } from './api-tasks.js';

@@ -1,4 +1,4 @@
-import type { ClientOptions, RedisSource } from '@drover/core';
+import type { ClientOptions, RedisSource } from '@drover/redis';
 import type { Option } from 'commander';
 import { usageError } from './exit-codes.js';
 import { given, setting, toggled } from './flags.js';

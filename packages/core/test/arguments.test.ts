@@ -112,7 +112,7 @@ it('doubles a backoff with jitter, up to its maximum', () => {
 });
 
 it('finds a TypeScript module by the name that it has once compiled', () => {
-  expect(modulePath(new URL('../src/ids.js', import.meta.url))).toMatch(/ids\.ts$/);
+  expect(modulePath(new URL('../src/data/ids.js', import.meta.url))).toMatch(/ids\.ts$/);
   expect(modulePath(new URL('../src/absent.js', import.meta.url))).toMatch(/absent\.js$/);
 });
 

@@ -1,9 +1,10 @@
 import { randomBytes } from 'node:crypto';
-import { checkServer, Connection, hasCode, type ClientSettings, type Logger } from '@drover/core';
+import { hasCode, type Logger } from '@drover/core';
+import { checkServer, Connection, type ClientSettings } from '@drover/redis';
 import { fleetPrefixes } from './layout.js';
-import { Mailbox } from './mailbox.js';
-import { QueueRegistry } from './queue-registry.js';
-import type { Prefixes, Script } from './script.js';
+import { Mailbox } from './fleet/notices.js';
+import { QueueRegistry } from './queues/registry.js';
+import type { Prefixes, Script } from './scripts/script.js';
 
 /** One client's access to a namespace: its connections and the queues that it knows. Constructing it does no I/O. */
 export class Engine {

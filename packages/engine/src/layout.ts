@@ -1,6 +1,7 @@
-import { DroverError, fleetPrefix, idSuffix, queueTag, type QueueDefinition } from '@drover/core';
+import { DroverError, idSuffix, queueTag, type QueueDefinition } from '@drover/core';
+import { fleetPrefix } from '@drover/redis';
 import slotOf from 'cluster-key-slot';
-import type { Prefixes } from './script.js';
+import type { Prefixes } from './scripts/script.js';
 
 /** Where a queue lives. It never changes while the queue exists. */
 export type Placement = Pick<QueueDefinition, 'name' | 'shards' | 'bullmq'>;
@@ -55,7 +56,7 @@ export function layOut(namespace: string, placement: Placement, isCluster: boole
   return { name, placement, shards: shards as [Shard, ...Shard[]] };
 }
 
-/** Whether Drover made its id, for whichever shard. As in lua/lib/queue.lua. */
+/** Whether Drover made its id, for whichever shard. As in queues/lua/queue.lua. */
 export function isOurs({ shard, jobId }: TaskAddress): boolean {
   return jobId.length === 36 && jobId.endsWith(shard.queueTag);
 }

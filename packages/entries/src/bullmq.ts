@@ -1,1 +1,1 @@
-export { batchedBackend } from '@drover/engine/batched-backend';
+export { batchedBackend } from '@drover/engine/stock/batched-backend';

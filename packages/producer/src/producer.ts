@@ -1,19 +1,17 @@
 import {
   checkInteger,
   checkOptions,
-  CLIENT_OPTIONS,
   DEFAULT_MAX_DATA_SIZE,
   DroverError,
   newTaskId,
-  toClientSettings,
   toEpochMillis,
   toMillis,
   type AnyTask,
-  type ClientOptions,
   type Duration,
   type EnqueueOptions,
   type Producer,
 } from '@drover/core';
+import { CLIENT_OPTIONS, toClientSettings, type ClientOptions } from '@drover/redis';
 import { Engine, OutboxRelay, TaskWriter } from '@drover/engine';
 import { dequeue, getTask, sendSignal } from './by-id.js';
 import { enqueueMany } from './enqueue-many.js';

@@ -1,7 +1,10 @@
 import { once } from 'node:events';
-import { checkInteger, checkName, checkOptions, CLIENT_OPTIONS, isUnanswered, lifecycle } from '@drover/core';
-import { startMonitorServer, toClientSettings, toMillis } from '@drover/core';
-import type { ClientOptions, Duration, ScheduleDefinition, Service } from '@drover/core';
+import { checkInteger, checkName, checkOptions, isUnanswered, lifecycle } from '@drover/core';
+import { CLIENT_OPTIONS } from '@drover/redis';
+import { startMonitorServer, toMillis } from '@drover/core';
+import { toClientSettings } from '@drover/redis';
+import type { Duration, ScheduleDefinition, Service } from '@drover/core';
+import type { ClientOptions } from '@drover/redis';
 import { Engine } from '@drover/engine';
 import { Registry } from 'prom-client';
 import { checkSchedules } from './declarer.js';

@@ -2,15 +2,8 @@ import { once } from 'node:events';
 import { createServer as createHttpServer, type IncomingMessage, type Server as HttpServer } from 'node:http';
 import { isIPv6, type AddressInfo } from 'node:net';
 import { createAdmin, type Admin, type AdminOptions } from '@drover/admin';
-import {
-  checkArray,
-  checkBoolean,
-  checkFunction,
-  checkInteger,
-  checkName,
-  checkOptions,
-  CLIENT_OPTIONS,
-} from '@drover/core';
+import { checkArray, checkBoolean, checkFunction, checkInteger, checkName, checkOptions } from '@drover/core';
+import { CLIENT_OPTIONS } from '@drover/redis';
 import {
   DroverError,
   hasCode,

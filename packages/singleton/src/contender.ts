@@ -1,6 +1,7 @@
 import { backoffDelay, defuse, Emitter, inCleanContext, isUnanswered, lifecycle, messageOf } from '@drover/core';
 import { pause, peek, settlesWithin } from '@drover/core';
-import type { Connection, DroverError, Listenable, Service, Startup } from '@drover/core';
+import type { DroverError, Listenable, Service, Startup } from '@drover/core';
+import type { Connection } from '@drover/redis';
 import { LeaseStore, type Grant } from './lease-store.js';
 import { HeldLease } from './lease.js';
 import { singletonMetrics, type SingletonMetrics } from './metrics.js';

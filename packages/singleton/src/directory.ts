@@ -1,4 +1,5 @@
-import { checkInteger, checkName, DroverError, type Connection, type RedisClient } from '@drover/core';
+import { checkInteger, checkName, DroverError } from '@drover/core';
+import type { Connection, RedisClient } from '@drover/redis';
 import { checkFormat } from './format.js';
 import { majorityOf } from './quorum.js';
 import { namesKey, SCHEDULER_LEADER, script, singletonKeys } from './storage.js';

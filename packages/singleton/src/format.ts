@@ -1,4 +1,4 @@
-import { checkFormatVersion, checkServer, fleetPrefix, type Connection } from '@drover/core';
+import { checkFormatVersion, checkServer, fleetPrefix, type Connection } from '@drover/redis';
 import { poll } from './quorum.js';
 
 /**

@@ -1,6 +1,7 @@
 import { performance } from 'node:perf_hooks';
 import { hostname } from 'node:os';
-import { settlesWithin, type Connection, type RedisClient } from '@drover/core';
+import { settlesWithin } from '@drover/core';
+import type { Connection, RedisClient } from '@drover/redis';
 import { checkFormat } from './format.js';
 import { majorityOf, poll } from './quorum.js';
 import { Redlock } from './redlock.js';

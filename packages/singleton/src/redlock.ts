@@ -1,4 +1,5 @@
-import { DroverError, hasCode, type Connection, type RedisClient } from '@drover/core';
+import { DroverError, hasCode } from '@drover/core';
+import type { Connection, RedisClient } from '@drover/redis';
 // @ts-expect-error Its types do not resolve under `nodenext`, so the part that we use is described below.
 import RedlockLibrary from 'redlock';
 import { majorityOf } from './quorum.js';

@@ -3,17 +3,15 @@ import {
   checkBoolean,
   checkName,
   checkOptions,
-  CLIENT_OPTIONS,
-  describeTarget,
   DroverError,
   invalid,
   toBackoffCurve,
-  toClientSettings,
   toMillis,
-  toRedisTarget,
 } from '@drover/core';
-import type { BackoffCurve, BackoffOptions, ClientOptions, ClientSettings, Duration } from '@drover/core';
-import type { RedisSource, RedisTarget } from '@drover/core';
+import { CLIENT_OPTIONS, describeTarget, toClientSettings, toRedisTarget } from '@drover/redis';
+import type { BackoffCurve, BackoffOptions, Duration } from '@drover/core';
+import type { ClientOptions, ClientSettings } from '@drover/redis';
+import type { RedisSource, RedisTarget } from '@drover/redis';
 import { SCHEDULER_LEADER } from './storage.js';
 
 export interface SingletonOptions extends ClientOptions {

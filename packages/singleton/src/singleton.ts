@@ -1,5 +1,6 @@
 import { once } from 'node:events';
-import { checkFunction, Connection, hasCode } from '@drover/core';
+import { checkFunction, hasCode } from '@drover/core';
+import { Connection } from '@drover/redis';
 import { Contender, type ContenderRun, type Singleton } from './contender.js';
 import { checkFormat } from './format.js';
 import type { Lease } from './lease.js';

@@ -1,4 +1,4 @@
-import type { RedisClient } from '@drover/core';
+import type { RedisClient } from '@drover/redis';
 import { luaScripts } from './lua.embedded.js';
 
 export interface SingletonKeys {

@@ -1,8 +1,10 @@
 import { performance } from 'node:perf_hooks';
 import { randomUUID } from 'node:crypto';
 import { createAdmin, type Admin } from '@drover/admin';
-import { checkOptions, DroverError, formatDuration, lifecycle, pause, toClientSettings, toMillis } from '@drover/core';
-import type { ClientOptions, Deps, Duration, Middleware, Producer, Startup } from '@drover/core';
+import { checkOptions, DroverError, formatDuration, lifecycle, pause, toMillis } from '@drover/core';
+import { toClientSettings } from '@drover/redis';
+import type { Deps, Duration, Middleware, Producer, Startup } from '@drover/core';
+import type { ClientOptions } from '@drover/redis';
 import { Engine, hasUnrelayedEntries } from '@drover/engine';
 import { createProducer } from '@drover/producer';
 import { createWorker, type Worker, type WorkerOptions } from '@drover/worker';

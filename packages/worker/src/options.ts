@@ -8,21 +8,19 @@ import {
   checkName,
   checkOptions,
   checkQueueRef,
-  CLIENT_OPTIONS,
   invalid,
   isSchedule,
   localHandlers,
   queueName,
-  toClientSettings,
   toMillis,
   type AnyTask,
-  type ClientOptions,
   type Deps,
   type Duration,
   type Middleware,
   type QueueRef,
   type ScheduleDefinition,
 } from '@drover/core';
+import { CLIENT_OPTIONS, toClientSettings, type ClientOptions } from '@drover/redis';
 import { isPool, type Pool } from '@drover/pool';
 import { checkMaxDataSize } from '@drover/producer';
 import { Registry } from 'prom-client';

@@ -1,6 +1,7 @@
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { Connection, DroverError, messageOf, pause, silentLogger, toRedisTarget } from '@drover/core';
+import { DroverError, messageOf, pause, silentLogger } from '@drover/core';
+import { Connection, toRedisTarget } from '@drover/redis';
 import type { RedisServer } from '@drover/testing';
 
 const FOLDER = '.drover';

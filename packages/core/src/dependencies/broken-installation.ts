@@ -1,4 +1,4 @@
-import { messageOf } from '../error-record.js';
+import { messageOf } from '../errors/error-record.js';
 
 /** A part of Drover is missing. Whatever catches errors in order to blame its input lets this one pass. */
 export class BrokenInstallation extends Error {

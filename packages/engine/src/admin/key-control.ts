@@ -1,8 +1,8 @@
 import { shardOf, type RateLimit } from '@drover/core';
 import type { Engine } from '../engine.js';
 import type { Shard, StoredQueue } from '../layout.js';
-import { groupedKey, splitGroupedKey } from '../new-task.js';
-import { adminScript } from './script.js';
+import { groupedKey, splitGroupedKey } from '../enqueue/new-task.js';
+import { script } from '../scripts/script.js';
 
 export interface KeyName {
   group: string;
@@ -25,8 +25,8 @@ export interface KeyState extends KeyName {
 
 type RawKey = Pick<KeyState, 'key' | 'held' | 'admitted'> & { limits?: string; override?: string };
 
-const read = adminScript<RawKey[]>('read-keys');
-const steer = adminScript('steer-key');
+const read = script<RawKey[]>('admin/read-keys');
+const steer = script('admin/steer-key');
 
 /** Of each shard, the `count` largest keys and as many that an operator has changed. */
 export async function readLargestKeys(engine: Engine, { shards }: StoredQueue, count: number): Promise<KeyState[]> {

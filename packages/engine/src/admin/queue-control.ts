@@ -1,10 +1,10 @@
 import { defineQueue } from '@drover/core';
 import type { Engine } from '../engine.js';
 import type { StoredQueue } from '../layout.js';
-import { adminScript } from './script.js';
+import { script } from '../scripts/script.js';
 
-const pause = adminScript<boolean>('pause');
-const forget = adminScript<boolean>('forget');
+const pause = script<boolean>('admin/pause');
+const forget = script<boolean>('admin/forget');
 
 export async function setPaused(engine: Engine, { shards }: StoredQueue, paused: boolean): Promise<void> {
   await Promise.all(

@@ -1,7 +1,7 @@
 import { TASK_STATES, type RateLimit, type TaskState } from '@drover/core';
 import type { Engine } from '../engine.js';
 import type { StoredQueue } from '../layout.js';
-import { adminScript } from './script.js';
+import { script } from '../scripts/script.js';
 
 export interface QueueFigures {
   counts: Record<TaskState, number>;
@@ -20,8 +20,8 @@ export interface QueueSample {
   waitingVersions: { task: string; version: number }[];
 }
 
-const count = adminScript<QueueFigures>('count');
-const sample = adminScript<{ oldest?: number; names: string[]; versions: QueueSample['waitingVersions'] }>('sample');
+const count = script<QueueFigures>('admin/count');
+const sample = script<{ oldest?: number; names: string[]; versions: QueueSample['waitingVersions'] }>('admin/sample');
 
 export async function countQueue(engine: Engine, { shards }: StoredQueue): Promise<QueueFigures> {
   const parts = await Promise.all(shards.map((shard) => engine.run(count, shard, {})));

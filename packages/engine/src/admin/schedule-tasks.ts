@@ -1,11 +1,10 @@
 import type { Engine } from '../engine.js';
 import type { Shard } from '../layout.js';
-import { pairs } from '../script.js';
-import { adminScript } from './script.js';
+import { pairs, script } from '../scripts/script.js';
 
 const AT_ONCE = 200;
 
-const scheduleTasks = adminScript<{ waiting: number; hasMore: boolean; moved?: string[] }>('schedule-tasks');
+const scheduleTasks = script<{ waiting: number; hasMore: boolean; moved?: string[] }>('admin/schedule-tasks');
 
 /** How many tasks removing the schedule would cancel. */
 export async function countUnstartedTasks(engine: Engine, id: string): Promise<number> {

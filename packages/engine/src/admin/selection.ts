@@ -1,7 +1,7 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { DroverError, invalid } from '@drover/core';
 import type { Engine } from '../engine.js';
-import { adminScript } from './script.js';
+import { script } from '../scripts/script.js';
 import type { TaskRow } from './task-rows.js';
 
 const KEEP_FOR = 30 * 60_000;
@@ -9,7 +9,7 @@ const PARTS_AT_ONCE = 200;
 const MARK_BYTES = 8;
 const ID = /^\d{1,15}-[\da-f]{32}$/;
 
-const select = adminScript<boolean>('select');
+const select = script<boolean>('admin/select');
 
 /**
  * The tasks that a dry run counted, kept in Redis so that any server can carry out the change. Times cannot tell them:

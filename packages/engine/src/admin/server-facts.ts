@@ -1,4 +1,4 @@
-import { isRefused, primariesOf } from '@drover/core';
+import { isRefused, primariesOf } from '@drover/redis';
 import type { Redis } from 'ioredis';
 import type { Engine } from '../engine.js';
 

@@ -2,8 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { TASK_STATES, type TaskState } from '@drover/core';
 import type { Engine } from '../engine.js';
 import type { Shard, TaskAddress } from '../layout.js';
-import type { OutboxRelay } from '../outbox.js';
-import { adminScript } from './script.js';
+import type { OutboxRelay } from '../hand-offs/relay.js';
+import { script } from '../scripts/script.js';
 import type { TaskWalk } from './task-walk.js';
 
 /** The states to which each change applies. `evict` is a delete that spares nothing. */
@@ -20,7 +20,7 @@ export type Change = keyof typeof CHANGES;
 /** See lua/change.lua. */
 export type ChangeOutcome = 'done' | 'not-found' | 'duplicate' | 'begun' | TaskState;
 
-const change = adminScript<[outcomes: ChangeOutcome[], posted: boolean]>('change');
+const change = script<[outcomes: ChangeOutcome[], posted: boolean]>('admin/change');
 
 /** How many tasks one call may change, and how many entries of a list it may make Redis pass. */
 const MAX_CHANGES = 100;

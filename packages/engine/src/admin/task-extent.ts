@@ -1,9 +1,9 @@
 import type { Engine } from '../engine.js';
 import type { Shard } from '../layout.js';
-import { adminScript } from './script.js';
+import { script } from '../scripts/script.js';
 import type { Entry, Source } from './task-sources.js';
 
-const extent = adminScript<string>('extent');
+const extent = script<string>('admin/extent');
 
 /** How far one source reached in each shard when a walk came to it, so that a busy producer cannot lead the walk on. */
 export class Extent {

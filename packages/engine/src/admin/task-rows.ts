@@ -1,10 +1,10 @@
 import { decode, type ErrorRecord, type TaskState } from '@drover/core';
 import type { Engine } from '../engine.js';
 import { publicId, type Shard, type TaskAddress } from '../layout.js';
-import { splitGroupedKey } from '../new-task.js';
-import { NORMAL_PRIORITY } from '../stored-options.js';
-import { attempt, parseJson, storedError, toDate, type Links } from '../task-reader.js';
-import { adminScript } from './script.js';
+import { splitGroupedKey } from '../enqueue/new-task.js';
+import { NORMAL_PRIORITY } from '../tasks/stored-options.js';
+import { attempt, parseJson, storedError, toDate, type Links } from '../tasks/task-reader.js';
+import { script } from '../scripts/script.js';
 
 /** What a search can see of a task. Unlike a `TaskInfo` it is small, whatever the task's result or input. */
 export interface TaskRow {
@@ -45,7 +45,7 @@ const FIELDS = [
 
 type RawRow = [state: TaskState, due: number | false, input: string | number, values: (string | false)[]];
 
-const rows = adminScript<(RawRow | false)[]>('rows');
+const rows = script<(RawRow | false)[]>('admin/rows');
 
 /** Calls `visit` for each of the tasks that still exists. Large inputs come a few at a time, and are not kept. */
 export async function visitRows(

@@ -1,8 +1,7 @@
 import type { TaskState } from '@drover/core';
 import type { Engine } from '../engine.js';
 import type { Shard } from '../layout.js';
-import { pairs } from '../script.js';
-import { adminScript } from './script.js';
+import { pairs, script } from '../scripts/script.js';
 
 /** An id in one of a shard's structures. In `wait`, its score is how far it is from being served. */
 export interface Entry {
@@ -34,7 +33,7 @@ export interface Source {
   early?: boolean;
 }
 
-/** As in lua/lib/retention.lua. */
+/** As in retention/lua/remove.lua. */
 const PINNED = 1e15;
 
 const bullmq = (name: string) => (shard: Shard) => shard.base + name;
@@ -70,8 +69,8 @@ export const SOURCES: Source[] = [
   { state: 'expired', key: own('expired'), kind: 'downwards', range: finished },
 ];
 
-const sliceSet = adminScript<string[]>('slice-set');
-const sliceList = adminScript<{ offset: number; ids: string[] }>('slice-list');
+const sliceSet = script<string[]>('admin/slice-set');
+const sliceList = script<{ offset: number; ids: string[] }>('admin/slice-list');
 
 const compareText = (a: string, b: string) => (a === b ? 0 : Buffer.compare(Buffer.from(a), Buffer.from(b)));
 const toNumber = (score: string) => (score === 'inf' ? Number.MAX_VALUE : Number(score));

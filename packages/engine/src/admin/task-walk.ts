@@ -2,7 +2,7 @@ import { performance } from 'node:perf_hooks';
 import { invalid, type TaskState } from '@drover/core';
 import type { Engine } from '../engine.js';
 import type { Shard } from '../layout.js';
-import { attempt } from '../task-reader.js';
+import { attempt } from '../tasks/task-reader.js';
 import { readTime } from './server-facts.js';
 import { Extent } from './task-extent.js';
 import { visitRows, type TaskRow } from './task-rows.js';

@@ -1,16 +1,14 @@
 import type { BlobInfo } from '@drover/core';
 import type { Engine } from '../engine.js';
-import { Script, type Prefixes } from '../script.js';
-import { findTask, knowsTask } from '../strays.js';
+import { script, type Prefixes } from '../scripts/script.js';
+import { findTask, knowsTask } from '../tasks/shard-moves.js';
 import { termsOf } from './labels.js';
 
-const blobScript = <Reply>(name: string) => new Script<Reply>(`blobs/lua/${name}`);
-
-const reserve = blobScript<{ now: number; sweep: boolean }>('reserve');
-const publish = blobScript<boolean>('publish');
-const find = blobScript<{ now: number; found: [serial: string, info: string][] }>('find');
-const condemn = blobScript('condemn');
-const takeDue = blobScript<{ now: number; due: [id: string, info: string | false][] }>('take-due');
+const reserve = script<{ now: number; sweep: boolean }>('blobs/reserve');
+const publish = script<boolean>('blobs/publish');
+const find = script<{ now: number; found: [serial: string, info: string][] }>('blobs/find');
+const condemn = script('blobs/condemn');
+const takeDue = script<{ now: number; due: [id: string, info: string | false][] }>('blobs/take-due');
 
 /** The blobs' records. Each method is one script of lua/, which has its contract. */
 export class BlobCatalog {

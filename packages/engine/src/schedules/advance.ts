@@ -1,9 +1,9 @@
 import { BrokenInstallation, derivedId, messageOf, parseSeriesRules, planStep, type SeriesStep } from '@drover/core';
 import type { Engine } from '../engine.js';
 import type { Shard } from '../layout.js';
-import { pairs } from '../script.js';
+import { pairs, script } from '../scripts/script.js';
 import { findEndedTasks, idsOf, type MovedTasks } from './moved.js';
-import { dueKey, OVERDUE_AFTER, scheduleScript, type StoredSchedule } from './record.js';
+import { dueKey, OVERDUE_AFTER, type StoredSchedule } from './record.js';
 
 /** What one pass over a shard's due schedules did. Times are on Redis's clock. */
 export interface SchedulePass {
@@ -25,8 +25,8 @@ type Plan = { id: string; revision?: string } & (
 );
 type Clock = Pick<SchedulePass, 'now' | 'nextDueAt'>;
 
-const readDue = scheduleScript<Clock & { due: DueSchedule[]; overdue: number }>('due');
-const advance = scheduleScript<Clock & { applied: number[]; damaged: string[] }>('advance');
+const readDue = script<Clock & { due: DueSchedule[]; overdue: number }>('schedules/due');
+const advance = script<Clock & { applied: number[]; damaged: string[] }>('schedules/advance');
 
 const SCHEDULES_PER_PASS = 200;
 /** What one pass may write, so that it holds Redis up only briefly. */

@@ -1,7 +1,6 @@
 import type { Engine } from '../engine.js';
 import type { Shard } from '../layout.js';
-import { pairs, type Script } from '../script.js';
-import { scheduleScript } from './record.js';
+import { pairs, script, type Script } from '../scripts/script.js';
 
 // A series that was registered without its task's key may live in another shard than the key. A worker then moves each of
 // its tasks there, and first tells the series, so that `overlap` and `dequeue` can follow.
@@ -9,9 +8,9 @@ import { scheduleScript } from './record.js';
 /** Task ids, each followed by the number of the shard that it went to. */
 export type MovedTasks = string[];
 
-const note = scheduleScript<boolean>('note-move');
-const findEnded = scheduleScript<string[]>('find-ended');
-const cancel = scheduleScript<number>('cancel-moved');
+const note = script<boolean>('schedules/note-move');
+const findEnded = script<string[]>('schedules/find-ended');
+const cancel = script<number>('schedules/cancel-moved');
 
 /** Returns false if the task has been cancelled, and so must not be moved. */
 export function noteMove(engine: Engine, from: Shard, series: string, taskId: string, to: Shard): Promise<boolean> {

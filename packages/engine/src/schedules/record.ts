@@ -8,8 +8,8 @@ import {
 } from '@drover/core';
 import type { Engine } from '../engine.js';
 import type { Shard } from '../layout.js';
-import { Script } from '../script.js';
-import { NORMAL_PRIORITY, readOptions } from '../stored-options.js';
+import { script, type Script } from '../scripts/script.js';
+import { NORMAL_PRIORITY, readOptions } from '../tasks/stored-options.js';
 
 export interface ScheduleInfo extends SeriesInfo {
   id: string;
@@ -40,13 +40,9 @@ export const INFO_FIELDS = [
 
 export type StoredSchedule<Field extends string> = { id: string; error?: string } & Partial<Record<Field, string>>;
 
-export function scheduleScript<Reply>(name: string): Script<Reply> {
-  return new Script(`schedules/lua/${name}`);
-}
-
 export const dueKey = (shard: Shard) => `${shard.own}schedules`;
 
-const read = scheduleScript<unknown>('read');
+const read = script<unknown>('schedules/read');
 
 /** `last` is the label to go on after, if the page was full. */
 export function readSchedules<Field extends string>(

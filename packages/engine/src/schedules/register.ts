@@ -4,13 +4,14 @@ import { SERIES_OPTIONS, RUN_OPTIONS, slotFrom, toSeriesRules } from '@drover/co
 import type { QueueRef, Recurrence, SeriesOptions, SeriesRules, TaskRef } from '@drover/core';
 import type { Engine } from '../engine.js';
 import type { Shard, StoredQueue } from '../layout.js';
-import { splitGroupedKey, toStoreArguments, type NewTask } from '../new-task.js';
-import { prepareTask } from '../prepare-task.js';
-import { isServedAsWorkflow } from '../queue-settings.js';
-import { notForWorkflows } from '../refusals.js';
-import { readOptions } from '../stored-options.js';
+import { splitGroupedKey, toStoreArguments, type NewTask } from '../enqueue/new-task.js';
+import { prepareTask } from '../enqueue/prepare-task.js';
+import { isServedAsWorkflow } from '../queues/settings.js';
+import { notForWorkflows } from '../enqueue/refusals.js';
+import { readOptions } from '../tasks/stored-options.js';
+import { script } from '../scripts/script.js';
 import { digestOf, identityOf, isSameData, periodOf, sortedJson, twinDigestOf, type SeriesKey } from './identity.js';
-import { readSchedules, scheduleScript, type StoredSchedule } from './record.js';
+import { readSchedules, type StoredSchedule } from './record.js';
 import { findTwin } from './twins.js';
 
 /** A checked series that is ready to be stored. */
@@ -24,7 +25,7 @@ export interface NewSeries {
 const FOUND_FIELDS = ['digest', 'startAt', 'declared', 'endedAt', 'rules', 'period', 'slot', 'extra'] as const;
 type Found = StoredSchedule<(typeof FOUND_FIELDS)[number]> & { shard: Shard };
 
-const put = scheduleScript<boolean>('put');
+const put = script<boolean>('schedules/put');
 const REPLICA_PATIENCE = 2000;
 
 export async function prepareSeries(

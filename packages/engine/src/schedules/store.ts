@@ -11,9 +11,10 @@ import {
 } from '@drover/core';
 import type { Engine } from '../engine.js';
 import type { Shard, StoredQueue } from '../layout.js';
+import { script } from '../scripts/script.js';
 import { namedIdentity } from './identity.js';
 import { cancelMovedTasks, idsOf, type MovedTasks } from './moved.js';
-import { dueKey, INFO_FIELDS, OVERDUE_AFTER, readSchedules, scheduleScript, toScheduleInfo } from './record.js';
+import { dueKey, INFO_FIELDS, OVERDUE_AFTER, readSchedules, toScheduleInfo } from './record.js';
 import type { ScheduleInfo } from './record.js';
 import { findSeries } from './register.js';
 
@@ -29,11 +30,11 @@ export interface ScheduleCounts {
 type Place = [queue: string, shard: number, label: string];
 type Removal = { outcome: 'cancelled' | 'finished' | 'not-found'; cancelled: number };
 
-const pause = scheduleScript<boolean>('pause');
-const resume = scheduleScript<boolean>('resume');
-const runNow = scheduleScript<'done' | 'not-found' | 'damaged'>('run-now');
-const remove = scheduleScript<Removal & { hasMore?: true; moved?: MovedTasks }>('remove');
-const count = scheduleScript<Omit<ScheduleCounts, 'queue'>>('count');
+const pause = script<boolean>('schedules/pause');
+const resume = script<boolean>('schedules/resume');
+const runNow = script<'done' | 'not-found' | 'damaged'>('schedules/run-now');
+const remove = script<Removal & { hasMore?: true; moved?: MovedTasks }>('schedules/remove');
+const count = script<Omit<ScheduleCounts, 'queue'>>('schedules/count');
 
 const READ_AT_ONCE = 200;
 /** More than a leader's step makes, so that a removal overtakes a series that is catching up. */

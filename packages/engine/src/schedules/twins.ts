@@ -1,13 +1,14 @@
 import type { Engine } from '../engine.js';
 import type { Shard, StoredQueue } from '../layout.js';
+import { script } from '../scripts/script.js';
 import { twinDigestOf, type SeriesKey } from './identity.js';
-import { scheduleScript, type StoredSchedule } from './record.js';
+import { type StoredSchedule } from './record.js';
 
 type Unindexed = StoredSchedule<keyof SeriesKey>;
 
-const find = scheduleScript<string | false>('find-twin');
-const readUnindexed = scheduleScript<{ schedules: Unindexed[]; drift: number; last?: string }>('unindexed');
-const index = scheduleScript('index');
+const find = script<string | false>('schedules/find-twin');
+const readUnindexed = script<{ schedules: Unindexed[]; drift: number; last?: string }>('schedules/unindexed');
+const index = script('schedules/index');
 
 const PAGE = { count: '200', bytes: 1024 * 1024 };
 const indexing = new WeakMap<Shard, Promise<void>>();

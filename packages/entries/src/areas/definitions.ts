@@ -21,7 +21,6 @@ export type {
   BlobQuery,
   Blobs,
   Checkpoint,
-  ClientOptions,
   Deps,
   Duration,
   ErrorCode,
@@ -37,8 +36,6 @@ export type {
   QueueOptions,
   QueueRef,
   RateLimitOptions,
-  RedisCredentials,
-  RedisSource,
   ResultOf,
   RetentionOptions,
   Run,
@@ -57,3 +54,4 @@ export type {
   TraceEntry,
   WorkflowOutline,
 } from '@drover/core';
+export type { ClientOptions, RedisCredentials, RedisSource } from '@drover/redis';

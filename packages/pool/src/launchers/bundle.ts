@@ -31,7 +31,7 @@ const skipStockBridge: Plugin = {
   name: 'skip-stock-bridge',
   setup(build) {
     const packages = join(ownFile('index'), '../../../');
-    build.onResolve({ filter: /\/stock-bridge\.js$/ }, ({ kind, importer }) =>
+    build.onResolve({ filter: /\/stock\/bridge\.js$/ }, ({ kind, importer }) =>
       kind === 'dynamic-import' && importer.startsWith(packages) ? { external: true } : undefined,
     );
   },

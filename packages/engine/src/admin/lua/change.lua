@@ -3,10 +3,10 @@
 -- A repeat of args.request within args.remember milliseconds gets the first answer.
 -- Returns { outcomes, whether the outbox has new entries }. An outcome is 'done', 'not-found', the state that ruled the
 -- action out, 'duplicate' (another task has its unique key) or 'begun' (a workflow with steps to undo).
---@use outcomes
---@use withdraw
---@use state
---@use lease
+--@use results/outcomes
+--@use tasks/withdraw
+--@use tasks/state
+--@use leases/lease
 local receiptKey = own .. 'change:' .. args.request
 local receipt = call('GET', receiptKey)
 if receipt then return reply({ cmsgpack.unpack(receipt), true }) end

@@ -1,7 +1,7 @@
 #!lua flags=no-writes
 -- A shard's figures, from sizes and score ranges alone.
 -- Returns { counts = by state, totals = { completed, failed }, paused, concurrency, rateLimit }.
---@use queue
+--@use queues/queue
 
 local function countAfterNow(index)
   return call('ZCOUNT', own .. index, '(' .. nowText, '+inf')

@@ -1,7 +1,7 @@
 #!lua flags=allow-oom
 -- Deletes the keys of a shard that holds no task, schedule or outbox entry, and returns whether it was such a shard.
 -- Keys that expire by themselves are left to do so.
---@use base
+--@use scripts/base
 local MAX_GHOSTS = 1000
 
 -- An id whose job is gone cannot be deleted as a task, and must not keep the queue alive.

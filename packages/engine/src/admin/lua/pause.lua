@@ -1,7 +1,7 @@
 #!lua flags=allow-oom
 -- Pauses a shard if args.paused is true and resumes it if false, so that any BullMQ client can undo it.
 -- Returns whether it must be called again, without args.paused, to finish with a long list.
---@use tend-list
+--@use stock/tend-list
 if args.paused then
   if call('HSET', base .. 'meta', 'paused', '1') == 1 then emit('paused') end
   call('DEL', markerKey)

@@ -1,7 +1,7 @@
 #!lua flags=no-writes
 -- Reads the key args.key or, without one, the args.count largest and as many that an operator has changed.
 -- Returns a list of { key, held, admitted, limits = JSON of those in force if its group is known, override = JSON }.
---@use keys
+--@use limits/keys
 local names = { args.key }
 if not args.key then
   names = call('ZRANGE', keyIndexKey, 0, args.count - 1, 'REV')

@@ -1,7 +1,7 @@
 #!lua flags=no-writes
 -- Reads args.fields of the tasks args.ids, and each one's input if it is at most args.maxInput bytes.
 -- Returns, for as many of the first as fit in one step, false or { state, due or false, input or its size, values }.
---@use state
+--@use tasks/state
 local MAX_BYTES = 1024 * 1024
 local rows, bytes = {}, 0
 

@@ -2,7 +2,7 @@
 -- Looks at a few of a shard's ready tasks: those that are next, the newest, and the first of each priority.
 -- Returns { oldest = the longest that one has waited, names = their task names, versions = { task, version } of
 -- the workflow runs among them }.
---@use ready
+--@use queues/ready
 local PER_END, MAX_PRIORITIES = 25, 100
 local oldest, names, named = nil, {}, {}
 local versions, versioned = {}, {}

@@ -1,7 +1,7 @@
 #!lua flags=no-writes
 -- Counts the tasks that have not started among args.ids or, without them, among args.count of the open tasks of schedule
 -- args.id from args.first on. Returns { waiting, hasMore } and, with the last of those, moved = { id, shard, … }.
---@use ./../../schedules/lua/schedule
+--@use schedules/schedule
 local ids, hasMore, moved = args.ids, false, nil
 if not ids then
   ids = redis.pcall('LRANGE', openTasksKey(args.id), integer(args.first), integer(args.first + args.count - 1))

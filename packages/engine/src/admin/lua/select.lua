@@ -2,7 +2,7 @@
 -- Adds args.part, if given, to the list args.key, and keeps the list for args.keepFor more milliseconds.
 -- Only with args.create does it begin one, and only for a user who may write. Returns whether the list exists.
 -- args.index orders the lists by their last use and args.sizes has their bytes. The oldest go when the others are too large.
---@use base
+--@use scripts/base
 local MOST, LEAST, OVERHEAD = 32 * 1024 * 1024, 256 * 1024, 512
 
 if args.create then

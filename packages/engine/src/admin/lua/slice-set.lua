@@ -2,7 +2,7 @@
 -- Up to args.count entries of the sorted set args.key, with scores from args.min to args.max, upwards or args.downwards.
 -- They start after args.score and args.id, if given, or at that very entry with args.inclusive. It need not exist.
 -- Returns { id, score, … }.
---@use base
+--@use scripts/base
 
 -- Lua's `<` follows the server's locale. A sorted set compares bytes.
 local function precedes(left, right)

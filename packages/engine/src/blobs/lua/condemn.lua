@@ -1,6 +1,6 @@
 #!lua flags=allow-oom
 -- Removes the records of the blobs args.ids, and leaves them due, so that their content goes even if the caller dies.
---@use ./catalog
+--@use blobs/catalog
 for _, id in ipairs(args.ids) do
   local record = decodeJson(call('HGET', recordsKey, id))
   if record then callMany('ZREM', indexKey, indexEntries(id, record)) end

@@ -1,7 +1,7 @@
 #!lua flags=no-writes
 -- Reads the blobs args.ids or, without them, the newest args.count that have the rarest of args.terms, and are older
 -- than the serial args.before if it is given. Returns { now, found = { { serial, info }, … } }.
---@use ./catalog
+--@use blobs/catalog
 local ids = args.ids
 if not ids then
   local rarest, fewest

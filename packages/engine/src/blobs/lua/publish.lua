@@ -1,7 +1,7 @@
 #!lua flags=allow-oom
 -- Makes blob args.id visible, with args.info (JSON) and the index terms args.terms. The sweep first looks at args.due.
 -- Returns false if its reservation has run out. A repeat is harmless.
---@use ./catalog
+--@use blobs/catalog
 if call('HEXISTS', recordsKey, args.id) == 1 then return reply(true) end
 if (tonumber(call('ZSCORE', dueKey, args.id)) or 0) <= now then return reply(false) end
 

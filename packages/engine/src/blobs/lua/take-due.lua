@@ -1,7 +1,7 @@
 #!lua flags=allow-oom
 -- Forgets the ids args.deleted, sets when to look again at those in args.later ({ time, id, … }), and lends out up to
 -- args.count that are due. Returns { now, due = { { id, info or false }, … } }.
---@use ./catalog
+--@use blobs/catalog
 local LOAN = 30000
 callMany('ZREM', dueKey, args.deleted)
 for at = 1, #args.later, 2 do

@@ -5,7 +5,7 @@
 -- args.plans   each { id, revision, slots, taskIds, skipped, next, ended = moved tasks to forget }, or
 --              { id, revision, error } for an unreadable one
 -- Returns { now, nextDueAt, applied = the positions of the plans carried out, damaged = { id, why, … } of new damage }.
---@use ./run
+--@use schedules/run
 local RETRY_DAMAGED_AFTER = 60000
 
 local applied, damaged = {}, {}

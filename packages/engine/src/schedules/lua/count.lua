@@ -1,7 +1,7 @@
 #!lua flags=no-writes
 -- Counts a shard's schedules without reading any. One is overdue if it was due more than args.overdueAfter ago.
 -- Returns { total, overdue, damaged, lateness = how long ago the first was due, or 0 }.
---@use ./schedule
+--@use schedules/schedule
 return reply({
   total = call('ZCARD', dueKey),
   overdue = call('ZCOUNT', dueKey, '-inf', '(' .. integer(now - args.overdueAfter)),

@@ -1,7 +1,7 @@
 #!lua flags=no-writes
 -- Reads up to args.count schedules that are due, the most overdue first, with what is needed to plan their runs.
 -- Returns { now, due, nextDueAt, overdue = how many were due more than args.overdueAfter ago }.
---@use ./schedule
+--@use schedules/schedule
 local FIELDS = { 'revision', 'rules', 'slot', 'owedUntil', 'runs', 'lastRunAt', 'lastTaskId' }
 
 local function isBusy(id, lastTaskId)

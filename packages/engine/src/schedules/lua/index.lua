@@ -1,7 +1,7 @@
 #!lua flags=allow-oom
 -- Gives schedules their `twinDigest`; args.digests has { id, digest } for each. With the last of them comes args.drift,
 -- the drift at which the search for them began. If it is still that, none has been missed.
---@use ./schedule
+--@use schedules/schedule
 for _, entry in ipairs(args.digests) do
   if readSchedule(entry.id, { 'task' }).task then
     call('HSET', scheduleKey(entry.id), 'twinDigest', entry.digest)

@@ -1,7 +1,7 @@
 #!lua flags=allow-oom
 -- Tells schedule args.id that its task args.taskId is about to be copied to shard number args.to.
 -- Returns false if the task has been cancelled, and so must stay.
---@use ./schedule
+--@use schedules/schedule
 if call('HEXISTS', base .. args.taskId, 'd.cancel') == 1 then return reply(false) end
 local timeLeft = call('PTTL', scheduleKey(args.id))
 if timeLeft == -2 then return reply(true) end

@@ -1,6 +1,6 @@
 #!lua flags=allow-oom
 -- Pauses schedule args.id. Returns whether it exists.
---@use ./position
+--@use schedules/position
 local schedule = readSchedule(args.id, { 'revision' })
 if not schedule.revision then return reply(false) end
 

@@ -1,6 +1,6 @@
 -- Moves a schedule on, or ends it.
---@use ./schedule
---@use outbox
+--@use schedules/schedule
+--@use hand-offs/post
 
 -- Long enough for replicas that start late to find a short series over, and not begin it again.
 local ENDED_KEPT = '86400000'

@@ -8,7 +8,7 @@
 -- args.startsNow   startAt is the caller's "now", which differs between replicas and is no change of timing
 -- args.reworded    { from, to }: its cron has the same words and fewer slots, so the slot `from` gives way to `to`
 -- Returns false, and changes nothing, if a twin has been stored or the slot has moved since the caller looked.
---@use ./position
+--@use schedules/position
 local id, fields = args.id, args.fields
 local key = scheduleKey(id)
 local old = readSchedule(id, { 'revision', 'digest', 'period', 'startAt', 'slot', 'endedAt', 'paused', 'lastTaskId' })

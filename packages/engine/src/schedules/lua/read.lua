@@ -2,7 +2,7 @@
 -- Reads the fields args.fields of the schedules args.ids, or of args.count schedules after the label args.after.
 -- Returns { now, schedules }. Each has its id, its fields and its `error`; one that does not exist is left out.
 -- A page ends with the input that takes it past a megabyte. `last` is its last label, if there may be more.
---@use ./schedule
+--@use schedules/schedule
 local MAX_BYTES = 1000000
 local labels = args.ids or labelsAfter(args.after, args.count)
 local schedules, bytes = {}, 0

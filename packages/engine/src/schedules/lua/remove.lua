@@ -4,7 +4,7 @@
 -- A repeat of args.request within args.remember gets the first answer.
 -- Returns { outcome, cancelled = how many, hasMore, moved }. The outcome is 'cancelled', 'finished' if it had ended and
 -- nothing was cancelled, or 'not-found'. The caller cancels the `moved` tasks, and passes their ids as args.followed.
---@use ./unstarted
+--@use schedules/unstarted
 local id = args.id
 local receiptKey = own .. 'schedule-request:' .. args.request
 local receipt = call('GET', receiptKey)

@@ -1,6 +1,6 @@
 #!lua flags=allow-oom
 -- Resumes schedule args.id at args.slot, or ends it if that is nil. Returns false if it is no longer at args.revision.
---@use ./position
+--@use schedules/position
 local id, slot = args.id, args.slot
 local schedule = readSchedule(id, { 'revision', 'label', 'declared', 'endedAt' })
 if schedule.revision ~= args.revision then return reply(false) end

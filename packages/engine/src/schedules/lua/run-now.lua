@@ -1,7 +1,7 @@
 #!lua
 -- Makes task args.taskId from schedule args.id, outside its slots. A repeat within args.remember makes no other.
 -- Returns 'done', 'not-found' or 'damaged'.
---@use ./run
+--@use schedules/run
 local receiptKey = own .. 'schedule-request:' .. args.taskId
 if call('EXISTS', receiptKey) == 1 then return reply('done') end
 local schedule = readSchedule(args.id, RUN_FIELDS)

@@ -1,6 +1,6 @@
 -- Makes a schedule's tasks.
---@use ./position
---@use store
+--@use schedules/position
+--@use enqueue/store
 
 local RUN_FIELDS = { 'revision', 'label', 'declared', 'paused', 'task', 'data', 'options', 'priority', 'extra',
   'lastTaskId', 'runs', 'skipped' }

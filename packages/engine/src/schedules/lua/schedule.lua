@@ -1,5 +1,5 @@
 -- A shard's schedule keys, and what all schedule scripts do with them.
---@use base
+--@use scripts/base
 local dueKey, labelsKey, errorsKey = own .. 'schedules', own .. 'schedule-list', own .. 'schedule-errors'
 local listSizeKey = own .. 'schedule-list-size'
 

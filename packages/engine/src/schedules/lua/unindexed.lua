@@ -1,7 +1,7 @@
 #!lua flags=no-writes
 -- Reads the schedules that have no `twinDigest`, among args.count after the label args.after, up to about args.bytes.
 -- Returns { schedules, drift (see listDrift), last = the label to go on after }. Only one that can have a twin has `data`.
---@use ./schedule
+--@use schedules/schedule
 local drift, schedules, bytes = listDrift(), {}, 0
 -- As many may have been removed as added, so a list that fits one call is always looked through.
 if drift == 0 and call('ZCARD', labelsKey) > tonumber(args.count) then return reply({ schedules = {}, drift = 0 }) end

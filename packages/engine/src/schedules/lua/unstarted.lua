@@ -1,6 +1,6 @@
 -- Cancels a series' tasks that have not started.
---@use ./schedule
---@use withdraw
+--@use schedules/schedule
+--@use tasks/withdraw
 
 -- Returns how many. A worker that holds one only to work out its key has not started it.
 local function cancelUnstarted(taskIds)

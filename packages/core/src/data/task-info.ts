@@ -1,0 +1,91 @@
+import type { ErrorRecord } from '../errors/error-record.js';
+import type { Meta } from '../run/context.js';
+import type { TraceEntry } from '../run/journal.js';
+
+export const TASK_STATES = [
+  'scheduled',
+  'waiting',
+  'running',
+  'retrying',
+  'suspended',
+  'completed',
+  'failed',
+  'cancelled',
+  'expired',
+] as const;
+
+export type TaskState = (typeof TASK_STATES)[number];
+export type FinalState = Extract<TaskState, 'completed' | 'failed' | 'cancelled' | 'expired'>;
+
+/** An attempt that failed, or a run whose worker died. */
+export interface HistoryEntry {
+  type: 'failed' | 'orphaned';
+  attempt: number;
+  at: Date;
+  node?: string;
+  error: ErrorRecord;
+}
+
+export interface TaskInfo<Input = unknown, Result = unknown> {
+  id: string;
+  task: string;
+  queue: string;
+  state: TaskState;
+  input: Input;
+  meta: Meta;
+  priority: number;
+  key?: string;
+  /** Attempts used so far, not counting one that is running. */
+  attempts: number;
+  progress?: unknown;
+  result?: Result;
+  /** Why it ended, or why its last attempt failed. */
+  error?: ErrorRecord;
+  /** The first and the latest entries, 25 at most. */
+  history: HistoryEntry[];
+  /** The end of what `ctx.log` wrote. */
+  logs: string[];
+  /** The end of what it printed in a pool. */
+  stdout?: string;
+  stderr?: string;
+  /** The id of the node that runs it, or last did. */
+  node?: string;
+  /** True from `dequeue` until a task that had started ends. */
+  cancelling?: boolean;
+  enqueuedAt: Date;
+  startedAt?: Date;
+  finishedAt?: Date;
+  /** When a delayed, retrying or sleeping task, or a series, is next due. */
+  nextRunAt?: Date;
+  /** The series that made this task. */
+  seriesId?: string;
+  /** The workflow run that called this task. */
+  parentId?: string;
+  /** Set when the id is that of a series. */
+  series?: SeriesInfo;
+  /** Of a workflow run: its version, the nodes that it is at, and the end of its trace. */
+  version?: number;
+  position?: string[];
+  trace?: TraceEntry[];
+  needsAttention?: boolean;
+  /** What a failed compensation left. */
+  notUndone?: string[];
+}
+
+export interface SeriesInfo {
+  name?: string;
+  /** The period in milliseconds, if it is an interval. */
+  every?: number;
+  cron?: string;
+  timezone?: string;
+  overlap: 'skip' | 'allow' | 'queue';
+  catchUp: 'once' | 'none' | number;
+  startAt?: Date;
+  endAt?: Date;
+  limit?: number;
+  paused: boolean;
+  runs: number;
+  skipped: number;
+  lastRunAt?: Date;
+  lastTaskId?: string;
+}

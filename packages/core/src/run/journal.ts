@@ -1,0 +1,96 @@
+import type { ErrorRecord } from '../errors/error-record.js';
+import type { QueueRef } from '../definitions/queue.js';
+
+/**
+ * The port that a workflow stands on. The engine fills it with Redis; a pool relays it; tests keep it in memory.
+ * Everything that crosses it is plain data, and users' values are text from `encode`.
+ * Each write checks the run's lease and rejects with `LEASE_LOST` without it.
+ */
+export interface Journal {
+  /** The version that the first commit pinned, once there has been one. */
+  readonly version: number | undefined;
+  /** How many times in a row the run lost its worker since its last commit. */
+  readonly crashes: number;
+  /** The worker's limit on one stored value, where there is a worker. */
+  readonly maxDataSize?: number;
+  /** The store's clock, in epoch milliseconds. */
+  now(): number;
+  load(): Promise<Map<string, string>>;
+  /** Applies all of a change or none of it. Commits take effect in the order of the calls. */
+  commit(change: JournalChange): Promise<void>;
+  /** The messages that no commit has consumed, oldest first. */
+  inbox(): Promise<InboxMessage[]>;
+  /** Calls `listener` when a message may have arrived. Returns the function that stops listening. */
+  onMessage(listener: () => void): () => void;
+  /**
+   * Gives up the lease until a message or a cancellation arrives, or the clock reaches `until`. On true the run must end
+   * by throwing `Suspended`. It is false, with nothing changed, if the inbox is not empty or a cancellation is pending
+   * that `cancelling` does not acknowledge.
+   */
+  suspend(until: number | undefined, cancelling?: boolean): Promise<boolean>;
+  /** Waits on the store's clock while keeping the lease. Resolves early when `signal` aborts. */
+  sleep(until: number, signal: AbortSignal): Promise<void>;
+}
+
+export interface JournalChange {
+  /** From the first commit that has one, `dequeue` aborts or wakes the run instead of ending it, so that it can undo. */
+  version?: number;
+  set?: [key: string, value: string][];
+  remove?: string[];
+  /** The `sequence` of inbox messages that the entries now account for. */
+  consume?: number[];
+  /** Children to enqueue. Each one's end comes back, at least once, as a `child` message with the same `call`. */
+  calls?: ChildCall[];
+  /** Children to cancel. Their ends come back as usual. */
+  cancels?: Pick<ChildCall, 'call' | 'queue' | 'key'>[];
+  /** Replaces what `producer.get` shows as the run's `position`, as JSON. */
+  position?: string;
+  /** Entries for the run's bounded trace, each a `TraceEntry` as JSON. */
+  trace?: string[];
+  /** What could not be undone. Retention leaves such a run alone. */
+  attention?: string[];
+}
+
+export interface ChildCall {
+  /** Unique within the run. The child's id is derived from it. */
+  call: string;
+  task: string;
+  queue: QueueRef;
+  input: string;
+  /** The child's key, if its definition has one. */
+  key?: string;
+}
+
+export type ChildEnd =
+  | { state: 'completed'; result: string }
+  | { state: 'failed' | 'cancelled' | 'expired'; error: ErrorRecord; needsAttention?: boolean };
+
+export type InboxContent =
+  { type: 'signal'; name: string; value: string } | ({ type: 'child'; call: string; id: string } & ChildEnd);
+
+export type InboxMessage = InboxContent & { sequence: number };
+
+/** One thing that happened in a workflow run. Times are epoch milliseconds. */
+export interface TraceEntry {
+  /** The node's names from the root, joined by `/`, without rounds or indexes: its place in the diagram. */
+  node: string;
+  /** The same with rounds and indexes: this visit of the node. */
+  path: string;
+  type: string;
+  status: 'completed' | 'failed' | 'retrying' | 'cancelled' | 'undone' | 'undo-failed';
+  startedAt: number;
+  finishedAt: number;
+  attempts?: number;
+  error?: Pick<ErrorRecord, 'name' | 'message' | 'code'>;
+  /** Of a condition or loop: the outcome, and the rule that decided it. */
+  decision?: { result: boolean; rule?: string };
+}
+
+/** A workflow's definition as a graph, for drawing. `id` is what a trace entry has as `node`. */
+export interface WorkflowOutline {
+  id: string;
+  name: string;
+  type: string;
+  /** Its lists of nodes, each with its role: `steps`, `whenTrue`, `whenFalse`, `compensation`, `branch 1`. */
+  branches: { label: string; nodes: WorkflowOutline[] }[];
+}

@@ -1,0 +1,193 @@
+import { hasCode, isUnanswered, pause, type ErrorRecord, type KeyLimits } from '@drover/core';
+import { bytesIn } from '../scripts/call-size.js';
+import { toClaims, type Claim } from './claim.js';
+import type { Engine } from '../engine.js';
+import type { Shard } from '../layout.js';
+import type { LeaseGuard } from '../leases/guard/guard.js';
+import { groupedKey, keyLimitsJson } from '../enqueue/new-task.js';
+import { script } from '../scripts/script.js';
+import { Turnstile } from '../scripts/reply-stagger.js';
+
+/** How a claim ends. `attempts` is the number used, this one included. */
+export type Outcome =
+  | { type: 'completed'; result: string; attempts: number; discard?: boolean; isWorkflow?: boolean }
+  | { type: 'failed'; error: ErrorRecord; attempts: number; exhausted: boolean; discard?: boolean }
+  | { type: 'retry'; error: ErrorRecord; attempts: number; when: number | Date }
+  | { type: 'cancelled'; error?: ErrorRecord; attempts?: number }
+  | { type: 'crashed'; error: ErrorRecord; attempts: number }
+  | { type: 'moved'; shard: number }
+  | { type: 'snooze'; delay: number }
+  | { type: 'suspend'; until: number | undefined; cancelling: boolean }
+  | { type: 'keyed'; key: string; limits: KeyLimits }
+  /** Put back at the front: after it began, before it began, or for a worker that has its handler. */
+  | { type: 'interrupted' | 'unstarted' | 'unserved' };
+
+/** What Redis made of an outcome. A pending cancellation can change its type. */
+export type Applied = Outcome['type'] | 'lost' | 'refused';
+
+export interface Settlement {
+  readonly claim: Claim;
+  readonly outcome: Outcome;
+}
+
+/** How much a worker can start. See claim/lua/claim.lua. */
+export interface Offer {
+  slots: number;
+  window: number;
+  keyed?: Record<string, true>;
+  pools?: Record<string, number>;
+  starts?: number[];
+  batches?: Record<string, { size: number; free: number }>;
+}
+
+export interface ExchangeReply {
+  now: number;
+  /** By position, the settlements that did not apply as they were. */
+  changed: Map<number, Applied> | undefined;
+  claims: Claim[];
+  status: 'more' | 'blocked' | 'idle' | 'unconfigured';
+  /** Milliseconds until a delayed task, a resting key or the rate limit gives reason to look again. */
+  dueIn: number | undefined;
+  posted: boolean;
+  droppedFailed: number;
+}
+
+type RawReply = [number, (number | Applied)[], unknown[], ExchangeReply['status'], number, boolean, number];
+
+const exchange = script<RawReply>('claim/exchange');
+const MAX_REFUSALS = 3;
+
+/** A node's finish-and-claim calls on one shard. */
+export class ShardExchange {
+  private readonly freeLanes: number[] = [];
+  private readonly turnstile = new Turnstile();
+  private lanes = 0;
+  private sequence = 0;
+  private readonly lease: string;
+
+  constructor(
+    private readonly engine: Engine,
+    readonly shard: Shard,
+    private readonly guard: LeaseGuard,
+    lease: number,
+  ) {
+    this.lease = String(lease);
+  }
+
+  /**
+   * Keeps trying through an outage, until the connection is closed. `onStalled` is called at the first timeout: from then
+   * on the offer is withdrawn, though the reply may still bring what the first try claimed.
+   */
+  async send(
+    settlements: readonly Settlement[],
+    offer: Offer | undefined,
+    onStalled: () => void,
+  ): Promise<ExchangeReply> {
+    const { engine, shard, lease } = this;
+    const lane = this.freeLanes.pop() ?? this.lanes++;
+    const sequence = ++this.sequence;
+    const token = `${engine.id}:${sequence}`;
+    const args = {
+      node: engine.id,
+      token,
+      lease,
+      lane: String(lane),
+      sequence,
+      offer,
+      // Many times faster than flatMap.
+      outcomes: ([] as unknown[]).concat(...settlements.map(toWire)),
+    };
+    const guarded = this.guard.holdUnread(shard, `${shard.own}exchange:${engine.id}:${lane}`, token, sequence);
+    try {
+      const [now, changed, claimed, status, dueIn, posted, droppedFailed] = await this.persist(args, onStalled);
+      await this.turnstile.pass();
+      const claims = toClaims(shard, token, now, claimed, this.guard);
+      return {
+        now,
+        changed: toChanges(changed),
+        claims,
+        status,
+        dueIn: dueIn < 0 ? undefined : dueIn,
+        posted,
+        droppedFailed,
+      };
+    } finally {
+      this.guard.release(guarded);
+      this.freeLanes.push(lane);
+    }
+  }
+
+  private async persist(args: { offer: Offer | undefined }, onStalled: () => void): Promise<RawReply> {
+    for (let failures = 0, refusals = 0; ; failures++) {
+      try {
+        return await this.engine.run(exchange, this.shard, args);
+      } catch (error) {
+        if (hasCode(error, 'TOO_LARGE')) throw error;
+        if (failures === 0) onStalled();
+        args.offer = undefined;
+        if (this.engine.connection.isClosed || (!isUnanswered(error) && ++refusals === MAX_REFUSALS)) throw error;
+        await pause(100);
+      }
+    }
+  }
+}
+
+/** No less than it takes in a call. */
+export function settlementBytes({ claim, outcome }: Settlement): number {
+  return bytesIn(outcome.type === 'completed' ? outcome.result : outcome) + 3 * claim.jobId.length + 100;
+}
+
+function toChanges(flat: (number | Applied)[]): Map<number, Applied> | undefined {
+  if (flat.length === 0) return undefined;
+  const changes = new Map<number, Applied>();
+  for (let at = 0; at < flat.length; at += 2) changes.set(flat[at] as number, flat[at + 1] as Applied);
+  return changes;
+}
+
+/** An outcome as claim/lua/settle.lua reads it. */
+function toWire({ claim: { jobId, token, started, rare }, outcome }: Settlement): unknown[] {
+  const wire = (value: unknown = false, attempts?: number, options: object | false = false) => [
+    jobId,
+    token,
+    started,
+    outcome.type,
+    value,
+    attempts?.toString() ?? false,
+    options,
+  ];
+  // A run that ends by itself clears the suspicion that it kills workers.
+  const survived = rare.lost ? true : undefined;
+  switch (outcome.type) {
+    case 'completed': {
+      const { result, attempts, discard, isWorkflow } = outcome;
+      // Only another client's job has a say in `discard`.
+      const isPlain = discard === undefined && !isWorkflow && !survived && !rare.links;
+      return wire(result, attempts, !isPlain && { discard, isWorkflow, survived });
+    }
+    case 'failed':
+      return wire(outcome.error, outcome.attempts, { exhausted: outcome.exhausted, discard: outcome.discard });
+    case 'retry':
+      return wire(outcome.error, outcome.attempts, {
+        survived,
+        ...(outcome.when instanceof Date ? { at: outcome.when.getTime() } : { delay: outcome.when }),
+      });
+    case 'moved':
+      return wire(outcome.shard);
+    case 'crashed':
+    case 'cancelled':
+      return wire(outcome.error, outcome.attempts);
+    case 'snooze':
+      return wire(outcome.delay, undefined, { survived });
+    case 'suspend':
+      return wire(outcome.until === undefined ? undefined : Math.ceil(outcome.until), undefined, {
+        survived,
+        cancelling: outcome.cancelling,
+      });
+    case 'keyed':
+      return wire(groupedKey(outcome.limits.group, outcome.key), undefined, {
+        keyLimits: keyLimitsJson(outcome.limits),
+      });
+    default:
+      return wire(undefined, undefined, { survived: outcome.type === 'interrupted' && survived });
+  }
+}

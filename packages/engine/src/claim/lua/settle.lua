@@ -1,0 +1,147 @@
+-- Applies how a run ended. An outcome is seven values: id, token, started, type, and value, attempts and options or false.
+--@use leases/lease
+--@use tasks/withdraw
+--@use limits/key-gate
+--@use stock/batched-backend/rate-limit
+--@use runs/history
+--@use runs/stopped-run
+
+local function priorityOf(id)
+  return tonumber(call('HGET', base .. id, 'priority')) or 0
+end
+
+-- `index` is the sorted set that tells why it waits, if not because it was scheduled.
+local function runLater(id, task, due, index)
+  local key = task.links and task.links.key
+  if key and not limitsOf(key).ordered then leaveKey(id, key) end
+  if not due then
+    call('ZADD', own .. 'suspended', '+inf', id)
+    call('ZADD', parkedKey, nowText, id)
+    return emit('waiting-children', 'jobId', id, 'prev', 'active')
+  end
+  call('HSET', base .. id, 'delay', integer(math.max(0, due - now)), 'd.readyAt', integer(math.max(due, now)))
+  if due <= now then return enter(id, priorityOf(id), task.links, 'active') end
+  if index then call('ZADD', own .. index, integer(due), id) end
+  pushDelayed(id, due)
+end
+
+local function undoStart(id)
+  call('HINCRBY', base .. id, 'ats', '-1')
+end
+
+local transitions = {}
+
+function transitions.completed(id, task, result, attempts, options)
+  conclude(id, 'completed', task, { result = result, attempts = attempts, discard = options and options.discard,
+    isWorkflow = options and options.isWorkflow })
+end
+
+function transitions.failed(id, task, error, attempts, options)
+  addHistory(id, 'failed', tonumber(attempts), args.node, error)
+  conclude(id, 'failed', task, { error = error, attempts = attempts, exhausted = options.exhausted, discard = options.discard })
+end
+
+function transitions.cancelled(id, task, error, attempts)
+  conclude(id, 'cancelled', task, { error = error or cancellation(), attempts = attempts })
+end
+
+function transitions.retry(id, task, error, attempts, options)
+  addHistory(id, 'failed', tonumber(attempts), args.node, error)
+  writeError(id, error)
+  -- A workflow run that has begun takes a higher attempt for an operator's retry, so its setbacks are counted apart.
+  if call('HEXISTS', base .. id, 'd.version') == 1 then
+    call('HINCRBY', base .. id, 'd.setbacks', '1')
+  else
+    call('HSET', base .. id, 'atm', attempts)
+  end
+  runLater(id, task, options.at or now + options.delay, 'retrying')
+end
+
+function transitions.snooze(id, task, delay)
+  runLater(id, task, now + delay)
+end
+
+function transitions.suspend(id, task, untilTime)
+  call('HDEL', base .. id, 'd.setbacks')
+  runLater(id, task, untilTime, 'suspended')
+end
+
+function transitions.interrupted(id)
+  pushFront(id, priorityOf(id))
+end
+
+-- The process of a pool died under a workflow, which counts that as it does a lost worker.
+function transitions.crashed(id, _, error, attempts)
+  addHistory(id, 'orphaned', tonumber(attempts), args.node, error)
+  call('HINCRBY', base .. id, 'd.lost', '1')
+  pushFront(id, priorityOf(id))
+end
+
+function transitions.unstarted(id)
+  undoStart(id)
+  -- A claim that was only for keying was not charged.
+  if not call('ZSCORE', keyingKey, id) then refundRate(id) end
+  pushFront(id, priorityOf(id))
+end
+
+-- This worker has no handler for it. The more such tasks there are, the longer each rests, which bounds the churn.
+function transitions.unserved(id, task)
+  undoStart(id)
+  if call('ZREM', keyingKey, id) == 0 then refundRate(id) end
+  local bounces = call('HINCRBY', base .. id, 'd.bounces', '1')
+  local rest = math.min(100 * 2 ^ math.min(bounces, 5), 2000) + math.min(call('ZCARD', own .. 'unserved') * 2, 600000)
+  runLater(id, task, now + rest, 'unserved')
+end
+
+function transitions.keyed(id, task, key, _, options)
+  local links = task.links or {}
+  links.key, links.rawKey = key, nil
+  call('HSET', base .. id, 'd.links', cjson.encode(links))
+  call('HSETNX', own .. 'key-groups', string.match(key, '^[^\n]*'), options.keyLimits)
+  undoStart(id)
+  finishKeying(id, key, priorityOf(id))
+end
+
+-- It has been copied to its key's shard, number `shard`, where everything that concerns it must follow.
+function transitions.moved(id, task, shard)
+  for _, index in ipairs({ keyingKey, own .. 'expiring' }) do call('ZREM', index, id) end
+  call('HDEL', own .. 'awaited', id)
+  call('SREM', own .. 'noted', id)
+  for client in string.gmatch(task.watchers or '', '%S+') do notify(client, { type = 'moved', shard = own, jobId = id }) end
+  if task.cancel then post(cjson.encode({ type = 'cancel-moved', jobId = id, shard = shard })) end
+  deleteJobs({ id })
+end
+
+-- What a pending cancellation makes of an outcome.
+local function underCancellation(id, type, options)
+  if type == 'moved' then return type end
+  if call('HEXISTS', base .. id, 'd.version') == 0 then return 'cancelled' end
+  -- A workflow runs again until it has seen the cancellation and undone its steps.
+  if type == 'completed' then return 'interrupted' end
+  if type == 'failed' then return 'cancelled' end
+  if type == 'suspend' and not options.cancelling then return 'refused' end
+  return type
+end
+
+-- Returns the type that was applied, 'lost' without the lease, or 'refused' for a suspension that would miss something.
+local function settleOne(lock, id, token, started, type, value, attempts, options)
+  value, attempts, options = value or nil, attempts or nil, options or nil
+  local task = holdsLease(id, token, started, lock) and readEnding(id)
+  if not task then return 'lost' end
+  local failure = (type == 'failed' or type == 'cancelled') and (value or cancellation())
+  if task.cancel then
+    local changed = underCancellation(id, type, options)
+    -- A claim that is given back unused is no start.
+    if changed == 'cancelled' and (type == 'unstarted' or type == 'unserved') then task.started = task.started - 1 end
+    if changed ~= type then type, value = changed, nil end
+  end
+  if type == 'suspend' and (tonumber(call('HGET', base .. id, 'd.unread')) or 0) > 0 then type = 'refused' end
+  if type == 'refused' then return type end
+  if not leaveActive(id) then return 'lost' end
+  if options and options.survived then call('HDEL', base .. id, 'd.lost', 'd.alone') end
+  if failure then flagIfStopped(id, task, failure.message) end
+  -- A hand-over replaces the lock with its own, so this one goes first.
+  if task.needsStock then call('DEL', base .. id .. ':lock') end
+  transitions[type](id, task, value, attempts, options)
+  return type, task.needsStock
+end

@@ -1,0 +1,129 @@
+import { isUnanswered, messageOf, pause } from '@drover/core';
+import { isCrossSlot, type Connection } from '@drover/redis';
+import slotOf from 'cluster-key-slot';
+import type { Engine } from '../engine.js';
+import type { Shard } from '../layout.js';
+import { script } from '../scripts/script.js';
+
+const wake = script('claim/wake');
+const BLOCK_SECONDS = 20;
+
+/** Blocks on BullMQ's marker keys, so that an idle worker hears of new work without polling. */
+export class WorkListener {
+  /** One connection for all shards; where Redis is clustered, one for each hash slot. */
+  private readonly lines = new Map<number, Line>();
+  private readonly lineOf = new Map<Shard, Line>();
+  private wanted: readonly Shard[] = [];
+  private isClustered: boolean;
+  private lastComplaint: string | undefined;
+  private closed = false;
+
+  /** `onWork` has taken the shard's marker. A worker that cannot claim from it must `passOn`. */
+  constructor(
+    private readonly engine: Engine,
+    private readonly onWork: (shard: Shard) => void,
+  ) {
+    this.isClustered = engine.connection.client.isCluster;
+  }
+
+  /** Listens to `shards` until one has work. It may go on listening to others that it was given before. */
+  listen(shards: readonly Shard[]): void {
+    if (this.closed) return;
+    this.wanted = shards;
+    const wanted = new Map<Line, Shard[]>([...this.lines.values()].map((line) => [line, []]));
+    for (const shard of shards) {
+      const line = this.lineOf.get(shard) ?? this.assignLine(shard);
+      wanted.set(line, [...(wanted.get(line) ?? []), shard]);
+    }
+    for (const [line, its] of wanted) line.listen(its);
+  }
+
+  /** Wakes another worker if the shard has work. A failure is made good by the next sweep. */
+  async passOn(shard: Shard): Promise<void> {
+    await this.engine.run(wake, shard, {}).catch(() => {});
+  }
+
+  close(): void {
+    this.closed = true;
+    for (const line of this.lines.values()) line.close();
+  }
+
+  private assignLine(shard: Shard): Line {
+    const slot = this.isClustered ? slotOf(shard.base) : 0;
+    const line = this.lines.get(slot) ?? new Line(this.engine, shard, this.onWork, (error) => this.onRefused(error));
+    this.lines.set(slot, line);
+    this.lineOf.set(shard, line);
+    return line;
+  }
+
+  private onRefused(err: unknown): void {
+    // One endpoint before a clustered database looks like a single server until now.
+    if (isCrossSlot(err) && !this.isClustered) return this.splitBySlot();
+    if (messageOf(err) === this.lastComplaint) return;
+    this.lastComplaint = messageOf(err);
+    this.engine.logger.error({ err }, 'could not wait for work, so new tasks are found only every few seconds');
+  }
+
+  private splitBySlot(): void {
+    this.isClustered = true;
+    for (const line of this.lines.values()) line.close();
+    this.lines.clear();
+    this.lineOf.clear();
+    this.listen(this.wanted);
+  }
+}
+
+class Line {
+  private readonly connection: Connection;
+  private readonly closing = new AbortController();
+  private wanted: Shard[] = [];
+  private blockedOn: Shard[] | undefined;
+  private interrupted = false;
+
+  /** `home` is the shard that holds the key through which this node interrupts its own wait. */
+  constructor(
+    private readonly engine: Engine,
+    private readonly home: Shard,
+    private readonly onWork: (shard: Shard) => void,
+    private readonly onRefused: (error: unknown) => void,
+  ) {
+    const patience = (BLOCK_SECONDS + 5) * 1000;
+    this.connection = engine.connection.dedicated(slotOf(home.base), {
+      timeout: patience,
+      silenceLimit: patience,
+    });
+  }
+
+  listen(shards: Shard[]): void {
+    this.wanted = shards;
+    const { blockedOn } = this;
+    if (!blockedOn) return void this.block();
+    if (this.interrupted || shards.every((shard) => blockedOn.includes(shard))) return;
+    this.interrupted = true;
+    this.engine.run(wake, this.home, { node: this.engine.id }).catch(() => (this.interrupted = false));
+  }
+
+  close(): void {
+    this.closing.abort();
+    this.connection.close();
+  }
+
+  private async block(): Promise<void> {
+    while (this.wanted.length > 0 && !this.closing.signal.aborted) {
+      const shards = (this.blockedOn = this.wanted);
+      const keys = [...shards.map(({ base }) => `${base}marker`), `${this.home.own}wake:${this.engine.id}`];
+      const popped = await this.connection
+        .send((client) => client.bzpopmin(keys, BLOCK_SECONDS))
+        .catch((error: unknown) => {
+          if (!isUnanswered(error)) this.onRefused(error);
+          return pause(1000, this.closing.signal);
+        });
+      this.interrupted = false;
+      const shard = popped && shards[keys.indexOf(popped[0])];
+      if (!shard) continue;
+      this.blockedOn = undefined;
+      return this.onWork(shard);
+    }
+    this.blockedOn = undefined;
+  }
+}

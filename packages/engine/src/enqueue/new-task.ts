@@ -1,0 +1,83 @@
+import type { KeyLimits } from '@drover/core';
+import { NORMAL_PRIORITY, writeOptions, type StoredOptions } from '../tasks/stored-options.js';
+
+/** A checked task that is ready to be stored. Times are milliseconds. */
+export interface NewTask extends StoredOptions {
+  name: string;
+  /** Text from `encode`. */
+  data: string;
+  id?: string;
+  priority?: number;
+  delay?: number;
+  at?: number;
+  expiresIn?: number;
+  keepResult?: number;
+  /** Without `keyLimits`, a worker finds the key's group before the task can run. */
+  key?: string;
+  keyLimits?: KeyLimits;
+  unique?: { key: string; for?: number };
+  /** The key of a burst. `delay` is its wait. */
+  debounce?: string;
+  /** The workflow run that awaits it. */
+  parent?: { id: string; call: string };
+  /** The series that made it. */
+  series?: string;
+  /** Its queue's definition has limits, which Redis may not know yet. */
+  spreads?: boolean;
+  /** It goes to a shard that may not be its key's, so a worker must key it. */
+  mayMove?: boolean;
+  /** It was given by name, with an option that a workflow does not take. */
+  unlessWorkflow?: boolean;
+}
+
+/** The arguments of storeTask() in enqueue/lua/store.lua, after the id. */
+export type StoreArguments = [name: string, data: string, options: string, priority: string, extra: object | false];
+
+const NORMAL_PRIORITY_TEXT = String(NORMAL_PRIORITY);
+
+export function toStoreArguments(task: NewTask): StoreArguments {
+  const priority = task.priority ? String(NORMAL_PRIORITY + task.priority) : NORMAL_PRIORITY_TEXT;
+  return [task.name, task.data, writeOptions(task), priority, extrasOf(task)];
+}
+
+/** A group's name has no control characters, so the first newline ends it. */
+export function groupedKey(group: string, key: string): string {
+  return `${group}\n${key}`;
+}
+
+export function splitGroupedKey(grouped: string): { group: string; key: string } {
+  const end = grouped.indexOf('\n');
+  return { group: grouped.slice(0, end), key: grouped.slice(end + 1) };
+}
+
+export function keyLimitsJson({ concurrency, ordered, rateLimit }: KeyLimits): string {
+  return JSON.stringify({ concurrency, ordered, rateLimit });
+}
+
+function extrasOf(task: NewTask): object | false {
+  const { name, id, delay, at, expiresIn, keepResult, key, keyLimits, unique, debounce, parent, series } = task;
+  const isLinked = key !== undefined || unique || keepResult || parent || series;
+  if (!isLinked && !id && !delay && at === undefined && expiresIn === undefined && !task.unlessWorkflow) return false;
+  const limits = key === undefined || task.mayMove ? undefined : keyLimits;
+  return {
+    delay,
+    at,
+    expiresIn,
+    chosen: id !== undefined,
+    mayMove: task.mayMove,
+    unlessWorkflow: task.unlessWorkflow,
+    uniqueFor: unique?.for,
+    debounce: debounce === undefined ? undefined : groupedKey(name, debounce),
+    keyLimits: limits && keyLimitsJson(limits),
+    links: isLinked
+      ? {
+          key: limits && groupedKey(limits.group, key ?? ''),
+          rawKey: limits ? undefined : key,
+          unique: unique && groupedKey(name, unique.key),
+          keepResult: keepResult || undefined,
+          parent,
+          series,
+        }
+      : undefined,
+  };
+}

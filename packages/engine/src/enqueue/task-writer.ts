@@ -1,0 +1,299 @@
+import { performance } from 'node:perf_hooks';
+import {
+  DroverError,
+  hasCode,
+  isUnanswered,
+  newBatchTag,
+  nextTick,
+  nextTurn,
+  queueName,
+  randomId,
+  withDetails,
+  type QueueRef,
+} from '@drover/core';
+import { ConnectionLost, isRefused, type RedisClient } from '@drover/redis';
+import { Backlog } from './backlog.js';
+import { bytesIn, MAX_CALL_BYTES } from '../scripts/call-size.js';
+import type { Engine } from '../engine.js';
+import type { Shard, StoredQueue } from '../layout.js';
+import { toStoreArguments, type NewTask } from './new-task.js';
+import { Router } from './routing.js';
+import { script, type Script } from '../scripts/script.js';
+import { SendWindow } from './send-window.js';
+import { Turnstile } from '../scripts/reply-stagger.js';
+
+interface Pending {
+  task: NewTask;
+  bytes: number;
+  deadline: number;
+  chain: Chain | undefined;
+  resolve: (id: string) => void;
+  reject: (error: unknown) => void;
+}
+
+/** Ties tasks together so that none is written once an earlier one has failed. */
+export interface Chain {
+  failed: boolean;
+}
+
+/** Of the batches of one turn. Once Redis is too full for one, none behind it is written, so they stop at one place. */
+interface Turn {
+  full?: DroverError;
+}
+
+export interface TaskWriterOptions {
+  /** A task is acknowledged only once this many replicas have it. */
+  replicas?: number;
+  /** Writes also when Redis is at `maxmemory`. */
+  evenIfFull?: boolean;
+}
+
+interface AddReply {
+  duplicates: (number | string)[];
+  fresh?: boolean;
+  isLimited?: boolean;
+}
+
+const addTasks = script<AddReply>('enqueue/add');
+const addTasksEvenIfFull = script<AddReply>('enqueue/add', 'allow-oom');
+const forgetReceipts = script('enqueue/forget-receipts');
+
+const MAX_BATCH_TASKS = 500;
+/** From this size a lone batch goes as two halves, so that Node prepares one while Redis runs the other. */
+const SPLIT_FROM = 32;
+/** What a task takes in memory, or in a call, beside its fields. */
+const BYTES_PER_TASK = 1024;
+
+/** Turns the adds of one event-loop turn into one call for each shard. */
+export class TaskWriter {
+  private buffers = new Map<Shard, Pending[]>();
+  /** By shard: `tag, batch` of receipts that are no longer needed. The next batch deletes them. */
+  private readonly settled = new Map<Shard, string[]>();
+  /** By shard: the last batch, as `[tag, batch]`, which is emptied once that batch has ended. */
+  private readonly latest = new Map<Shard, string[]>();
+  private readonly inFlight = new Set<Promise<void>>();
+  /** By queue: settles when the last task that waits for the queue's registration has been buffered or refused. */
+  private readonly registrations = new Map<string, Promise<unknown>>();
+  private readonly turnstile = new Turnstile();
+  private readonly script: Script<AddReply>;
+  private readonly replicas: number;
+  private readonly backlog: Backlog;
+  private readonly windows = new Map<Shard, SendWindow>();
+  private readonly router = new Router(MAX_BATCH_TASKS);
+  private batches = 0;
+
+  constructor(
+    private readonly engine: Engine,
+    { replicas = 0, evenIfFull = false }: TaskWriterOptions = {},
+  ) {
+    this.replicas = replicas;
+    this.backlog = new Backlog(engine.connection);
+    this.script = evenIfFull ? addTasksEvenIfFull : addTasks;
+  }
+
+  /** Resolves with the task's id, or that of the task which it duplicates. */
+  add(ref: QueueRef, task: NewTask, chain?: Chain): Promise<string> {
+    return new Promise((resolve, reject) => {
+      const { connection, queues } = this.engine;
+      const bytes = bytesIn(task) + BYTES_PER_TASK;
+      const pending = { task, bytes, deadline: performance.now() + connection.timeout, chain, resolve, reject };
+      this.backlog.add(bytes);
+      try {
+        const queue = !this.registrations.has(queueName(ref)) && queues.known(ref);
+        if (queue) this.buffer(queue, pending);
+        else this.bufferOnceRegistered(ref, pending);
+      } catch (error) {
+        this.refuse(pending, error);
+      }
+    });
+  }
+
+  /** Waits for what is pending, and deletes the last receipts. */
+  async drain(): Promise<void> {
+    await Promise.allSettled(this.registrations.values());
+    this.flush();
+    await Promise.all(this.inFlight);
+    const receipts = this.engine.connection.isReady ? [...this.settled] : [];
+    this.settled.clear();
+    await Promise.allSettled(
+      receipts.map(([shard, settled]) => this.engine.run(forgetReceipts, shard, { settled }, 500)),
+    );
+  }
+
+  private bufferOnceRegistered(ref: QueueRef, pending: Pending): void {
+    const name = queueName(ref);
+    const registered = this.register(ref, pending.deadline);
+    // It must not overtake a task that is still waiting for its answer.
+    const registration = Promise.allSettled([registered, this.registrations.get(name)])
+      .then(() => registered)
+      .then((queue) => this.buffer(queue, pending))
+      .catch((error: unknown) => this.refuse(pending, error))
+      .finally(() => {
+        if (this.registrations.get(name) === registration) this.registrations.delete(name);
+      });
+    this.registrations.set(name, registration);
+  }
+
+  private refuse(pending: Pending, error: unknown): void {
+    this.backlog.remove(pending.bytes);
+    pending.reject(error);
+  }
+
+  private async register(ref: QueueRef, deadline: number): Promise<StoredQueue> {
+    const { queues, connection } = this.engine;
+    for (let timeout = connection.timeout; ; timeout = deadline - performance.now()) {
+      try {
+        return await queues.resolve(ref, timeout);
+      } catch (error) {
+        if (!isUnanswered(error)) throw error;
+        // A request that an earlier caller began gives up before this caller's time is over.
+        if (deadline - performance.now() < 50 || connection.isClosed) throw connection.unanswered(false);
+      }
+    }
+  }
+
+  private buffer(queue: StoredQueue, pending: Pending): void {
+    const shard = this.router.shardFor(queue, pending.task);
+    // With a call in flight there is time to gather more. Without one, Redis is waiting for us.
+    if (this.buffers.size === 0 && this.inFlight.size > 0) nextTurn(() => this.flush());
+    else if (this.buffers.size === 0) nextTick(() => this.flush());
+    const buffered = this.buffers.get(shard);
+    if (buffered) buffered.push(pending);
+    else this.buffers.set(shard, [pending]);
+  }
+
+  private flush(): void {
+    const { buffers } = this;
+    if (buffers.size === 0) return;
+    this.buffers = new Map();
+    this.router.endBatches();
+    for (const [shard, buffered] of buffers) {
+      const turn: Turn = {};
+      const halve = this.inFlight.size === 0 && buffered.length >= SPLIT_FROM;
+      for (const batch of split(
+        buffered,
+        Math.min(MAX_BATCH_TASKS, halve ? Math.ceil(buffered.length / 2) : Infinity),
+      )) {
+        const sending = this.send(shard, batch, turn).finally(() => this.inFlight.delete(sending));
+        this.inFlight.add(sending);
+      }
+    }
+  }
+
+  private async send(shard: Shard, batch: Pending[], turn: Turn): Promise<void> {
+    const tag = newBatchTag();
+    const bytes = batch.reduce((sum, pending) => sum + pending.bytes, 0);
+    const ids = batch.map(({ task }) => task.id ?? randomId(shard.idSuffix, tag));
+    try {
+      const tasks: unknown[] = [];
+      batch.forEach(({ task }, index) => tasks.push(ids[index], ...toStoreArguments(task)));
+      const { duplicates, fresh, isLimited } = await this.write(
+        shard,
+        tag,
+        tasks,
+        { ...(batch[0] as Pending), bytes },
+        turn,
+      );
+      this.router.noteLimits(shard.queue, isLimited);
+      await this.turnstile.pass();
+      for (let at = 0; at < duplicates.length; at += 2) ids[duplicates[at] as number] = duplicates[at + 1] as string;
+      // The queue had no keys: Redis may have lost its registry too, or an operator deleted the queue.
+      if (fresh) await this.engine.queues.register(shard.queue, 1000).catch(() => {});
+      batch.forEach((pending, index) => pending.resolve(ids[index] as string));
+    } catch (error) {
+      batch.forEach((pending, index) =>
+        pending.reject(hasCode(error, 'OUTCOME_UNKNOWN') ? withId(error, ids[index] as string) : error),
+      );
+    } finally {
+      this.backlog.remove(bytes);
+    }
+  }
+
+  private async write(
+    shard: Shard,
+    tag: string,
+    tasks: unknown[],
+    { bytes, deadline, chain }: Pending,
+    turn: Turn,
+  ): Promise<AddReply> {
+    const { connection } = this.engine;
+    const window = this.windows.get(shard) ?? new SendWindow();
+    this.windows.set(shard, window);
+    const batch = `${this.engine.id}.${this.batches++}`;
+    const after = this.latest.get(shard) ?? [];
+    const args = { tasks, tag, batch, after, abandoned: false, settled: this.settled.get(shard) ?? [] };
+    const name = [tag, batch];
+    this.latest.set(shard, name);
+    this.settled.delete(shard);
+    let sends = 0;
+    const sent = connection.send(
+      async (client) => {
+        const admission = window.enter(args, bytes);
+        if (admission) await admission;
+        try {
+          if (!connection.isReady) throw new ConnectionLost('The connection was lost before its turn');
+          sends++;
+          args.abandoned = chain?.failed === true || turn.full !== undefined;
+          return await this.runAdd(client, shard, args, deadline);
+        } catch (error) {
+          if (sends === 1 || !hasCode(error, 'TOO_LARGE')) throw error;
+          // An earlier try may have been written, and its receipt would say so.
+          const question = { ...args, tasks: [], after: [], abandoned: true };
+          return await this.runAdd(client, shard, question, deadline).catch((no: unknown) => {
+            throw isRefused(no) ? error : no;
+          });
+        } finally {
+          window.leave(bytes);
+        }
+      },
+      // A caller that kept the event loop busy has not used up Redis's time.
+      Math.max(deadline - performance.now(), connection.isReady ? connection.timeout / 2 : 0),
+      shard,
+    );
+    let reply;
+    try {
+      reply = await sent;
+    } catch (error) {
+      if (chain) chain.failed = true;
+      window.withdraw(args);
+      if (hasCode(error, 'REDIS_FULL')) turn.full = error;
+      if (args.abandoned && turn.full && hasCode(error, 'REDIS_ERROR')) throw turn.full;
+      throw sends === 0 && isUnanswered(error) ? connection.unanswered(false) : error;
+    } finally {
+      name.length = 0;
+    }
+    // After a resend, the first copy may still be on its way, and needs the receipt.
+    if (sends === 1) this.settled.set(shard, [...(this.settled.get(shard) ?? []), tag, batch]);
+    return reply;
+  }
+
+  private async runAdd(client: RedisClient, shard: Shard, args: object, deadline: number): Promise<AddReply> {
+    if (this.replicas === 0) return this.script.run(client, shard, args);
+    const left = Math.max(deadline - performance.now(), this.engine.connection.timeout / 2);
+    const patience = Math.max(1, Math.min(2000, Math.floor(left * 0.8)));
+    const [added, copies] = await this.script.runAndWait(client, shard, args, this.replicas, patience);
+    if (copies >= this.replicas) return added;
+    throw new DroverError(
+      'OUTCOME_UNKNOWN',
+      `The task reached the primary but only ${copies} of ${this.replicas} replicas, so a failover could lose it.`,
+    );
+  }
+}
+
+function withId(error: DroverError, id: string): DroverError {
+  const message = `${error.message} To be sure, enqueue it again with { id: '${id}' }, which makes no second task.`;
+  return withDetails(new DroverError(error.code, message, { cause: error.cause }), { id });
+}
+
+function* split(buffered: Pending[], size: number): Generator<Pending[]> {
+  let start = 0;
+  let bytes = 0;
+  for (let end = 1; end <= buffered.length; end++) {
+    const next = buffered[end];
+    bytes += (buffered[end - 1] as Pending).bytes;
+    const fits = next && end - start < size && bytes + next.bytes <= MAX_CALL_BYTES;
+    if (fits && next.chain === buffered[start]?.chain) continue;
+    yield buffered.slice(start, end);
+    [start, bytes] = [end, 0];
+  }
+}

@@ -1,0 +1,137 @@
+import type { HandlerSettings, WorkflowOutline } from '@drover/core';
+import { queueName } from '@drover/core';
+import type { Engine } from '../engine.js';
+import { pairs, script } from '../scripts/script.js';
+
+/** A node's figures for one queue. Times are milliseconds, summed since it started. */
+export interface NodeQueueReport {
+  name: string;
+  tasks: string[];
+  running: number;
+  runs: number;
+  runTime: number;
+  waitTime: number;
+}
+
+/** A pool that cannot keep a process, with the tasks of one queue that it is for. */
+export interface PoolDown {
+  name: string;
+  queue: string;
+  tasks: string[];
+  reason: string;
+}
+
+/** What a worker says of itself. */
+export interface NodeHeartbeat {
+  name: string;
+  host: string;
+  pid: number;
+  version: string;
+  /** In force now. */
+  concurrency: number;
+  /** What its code or flags say. */
+  configuredConcurrency: number;
+  running: number;
+  /** The ids of the first hundred. */
+  runningTasks: string[];
+  queues: NodeQueueReport[];
+  pools: { name: string; size: number; strategy: string; busy: number; backlog: number }[];
+  /** A node of the first release reports neither of these. */
+  poolsDown?: PoolDown[];
+  workflows?: { queue: string; task: string; versions: number[] }[];
+  schedules: { queue: string; name: string }[];
+  rss: number;
+  /** Milliseconds since it started. */
+  uptime: number;
+  stopping: boolean;
+}
+
+export interface NodeRecord extends NodeHeartbeat {
+  id: string;
+  alive: boolean;
+  heartbeatAt: number;
+  /** An operator's limit, whether or not the node has seen it yet. */
+  operatorConcurrency: number | undefined;
+  /** Whether that limit is this process's own, and not its name's. */
+  hasOwnLimit: boolean;
+}
+
+/** A task that some worker has served. It outlives the worker. */
+export interface CatalogEntry {
+  queue: string;
+  task: string;
+  version?: number;
+  outline?: WorkflowOutline;
+}
+
+interface NodeList {
+  now: number;
+  records: string[];
+  deadlines: string[];
+  limits: string[];
+}
+
+const heartbeat = script<{ known: boolean; concurrency?: number }>('fleet/heartbeat');
+const leave = script('fleet/leave');
+const list = script<NodeList>('fleet/list-nodes');
+const limit = script('fleet/limit-node');
+
+/** `known` is false at the first beat, and after Redis has lost its data. `concurrency` is an operator's limit. */
+export function sendHeartbeat(
+  engine: Engine,
+  report: NodeHeartbeat,
+  aliveFor: number,
+  serves?: readonly HandlerSettings[],
+): Promise<{ known: boolean; concurrency?: number }> {
+  const catalog = serves?.flatMap(({ queue, name, versions }) =>
+    (versions ?? [undefined]).flatMap((described) => {
+      const entry: CatalogEntry = { queue: queueName(queue), task: name, ...described };
+      return [JSON.stringify([entry.queue, name, entry.version ?? 0]), JSON.stringify(entry)];
+    }),
+  );
+  const args = {
+    id: engine.id,
+    name: report.name,
+    report: JSON.stringify(report),
+    aliveFor,
+    catalog,
+  };
+  return engine.run(heartbeat, engine.fleet, args);
+}
+
+export async function removeNode(engine: Engine, id: string): Promise<void> {
+  await engine.run(leave, engine.fleet, { id });
+}
+
+/** Live nodes, and for a while those that died. */
+export async function listNodes(engine: Engine): Promise<NodeRecord[]> {
+  const reply = await engine.run(list, engine.fleet, {});
+  const deadlines = new Map(pairs<string>(reply.deadlines));
+  const limits = new Map(pairs<string>(reply.limits));
+  return pairs<string>(reply.records).map(([id, record]) => {
+    const report = JSON.parse(record.slice(record.indexOf(' ') + 1)) as NodeHeartbeat;
+    const limited = limits.get(`id:${id}`) ?? limits.get(`name:${report.name}`);
+    return {
+      ...report,
+      id,
+      alive: Number(deadlines.get(id)) >= reply.now,
+      heartbeatAt: Number.parseInt(record, 10),
+      operatorConcurrency: limited === undefined ? undefined : Number(limited),
+      hasOwnLimit: limits.has(`id:${id}`),
+    };
+  });
+}
+
+/** Sets, or with `undefined` clears, the concurrency of one process, or of all that have a name, now or later. */
+export async function limitNodes(engine: Engine, idOrName: string, concurrency: number | undefined): Promise<void> {
+  const nodes = await listNodes(engine);
+  const node = nodes.find(({ id }) => id === idOrName);
+  const name = node?.name ?? idOrName;
+  const concerned = node ? [node] : nodes.filter((other) => other.name === name);
+  await engine.run(limit, engine.fleet, { id: node?.id, name, concurrency, nodes: concerned.map(({ id }) => id) });
+}
+
+export async function readCatalog(engine: Engine): Promise<CatalogEntry[]> {
+  const entries = await engine.connection.send((client) => client.hvals(`${engine.fleet.base}catalog`));
+  return entries.map((json) => JSON.parse(json) as CatalogEntry);
+}

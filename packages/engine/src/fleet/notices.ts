@@ -1,0 +1,94 @@
+import { randomInt } from 'node:crypto';
+import { pause, type ErrorRecord, type FinalState, type Logger } from '@drover/core';
+import { isRefused, type Connection } from '@drover/redis';
+import { SLOTS } from '../layout.js';
+
+/** `shard` is the shard's own prefix. */
+export type Notice =
+  | { type: 'ended'; shard: string; jobId: string; state: FinalState; result?: string; error?: ErrorRecord }
+  | { type: 'boxed' | 'cancel' | 'message' | 'moved'; shard: string; jobId: string }
+  | { type: 'limit' | 'schedule' };
+
+export interface MailListener {
+  onNotice(notice: Notice): void;
+  /** After every subscribe and resubscribe: notices may have been missed, so read what they would have said. */
+  onSubscribed(): void;
+}
+
+const PING_EVERY = 10_000;
+
+/** One subscriber connection for all of a process's notices, which scripts send with `notify`. It opens at first use. */
+export class Mailbox {
+  private connection: Connection | undefined;
+  private readonly listeners = new Map<string, Set<MailListener>>();
+  private hasComplained = false;
+  private readonly closing = new AbortController();
+
+  constructor(
+    private readonly namespace: string,
+    private readonly main: Connection,
+    private readonly logger: Logger,
+  ) {}
+
+  /** Returns the function that stops listening. */
+  listen(address: string, listener: MailListener): () => void {
+    const channel = `${this.namespace}:to:${address}`;
+    const listeners = this.listeners.get(channel) ?? new Set();
+    this.listeners.set(channel, listeners.add(listener));
+    if (this.closing.signal.aborted) return () => {};
+    this.connection ??= this.connect();
+    if (this.connection.isReady) void this.subscribe(this.connection, channel);
+    return () => listeners.delete(listener);
+  }
+
+  close(): void {
+    this.closing.abort();
+    this.connection?.close();
+  }
+
+  private connect(): Connection {
+    // A cluster passes every message to every node, so any will do.
+    const connection = this.main.dedicated(randomInt(SLOTS));
+    connection.client.on('message', (channel: string, text: string) => this.dispatch(channel, text));
+    connection.onReady(() => this.listeners.forEach((_, channel) => void this.subscribe(connection, channel)));
+    connection.open();
+    void this.keepAsking(connection);
+    return connection;
+  }
+
+  /** A subscriber only listens, and would never learn that its server has gone silent. */
+  private async keepAsking(connection: Connection): Promise<void> {
+    for (const { signal } = this.closing; !signal.aborted; await pause(PING_EVERY, signal)) {
+      if (connection.isReady) connection.client.ping().catch(() => {});
+    }
+  }
+
+  private async subscribe(connection: Connection, channel: string): Promise<void> {
+    const since = connection.readySince;
+    while (connection.isReady && connection.readySince === since) {
+      try {
+        await connection.client.subscribe(channel);
+        return this.listeners.get(channel)?.forEach((listener) => listener.onSubscribed());
+      } catch (error) {
+        if (isRefused(error)) this.complain(error);
+        await pause(1000, this.closing.signal);
+      }
+    }
+  }
+
+  private complain({ message: reason }: Error): void {
+    if (this.hasComplained) return;
+    this.hasComplained = true;
+    this.logger.error({ reason }, 'could not subscribe to notices, so results and cancellations arrive late');
+  }
+
+  private dispatch(channel: string, text: string): void {
+    let notice: Notice;
+    try {
+      notice = { ...(JSON.parse(text) as Notice) };
+    } catch {
+      return;
+    }
+    this.listeners.get(channel)?.forEach((listener) => listener.onNotice(notice));
+  }
+}

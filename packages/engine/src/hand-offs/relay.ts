@@ -1,0 +1,206 @@
+import { decode, derivedId, encode, hasCode, isUnanswered, shardOf, toErrorRecord } from '@drover/core';
+import type { ChildCall, ChildEnd, ErrorRecord, InboxContent, QueueRef, TaskFailure, TraceCarrier } from '@drover/core';
+import type { Engine } from '../engine.js';
+import { publicId, type Shard } from '../layout.js';
+import { pairs, script } from '../scripts/script.js';
+import { findTask } from '../tasks/shard-moves.js';
+import { cancelTask, deliverMessage } from '../tasks/task-control.js';
+import { TaskWriter } from '../enqueue/task-writer.js';
+
+type Caller = { parent: { id: string; enqueuedAt: number } };
+type Call = Caller & Pick<ChildCall, 'call' | 'queue' | 'key'>;
+
+export type OutboxEntry =
+  | ({ type: 'call'; trace?: TraceCarrier } & Caller & ChildCall)
+  | ({ type: 'cancel-call' } & Call)
+  | { type: 'cancel-moved'; jobId: string; shard: number }
+  | { type: 'child-end'; to: string; message: Extract<InboxContent, { type: 'child' }> }
+  | {
+      type: 'failure';
+      handler: { name: string; queue: QueueRef };
+      jobId: string;
+      task: string;
+      input: string;
+      attempts: number;
+      error: ErrorRecord;
+      at: number;
+    }
+  | { type: 'stock-finish'; jobId: string; state: 'completed' | 'failed' | 'cancelled' | 'expired'; discard?: boolean };
+
+const relay = script<string[]>('hand-offs/relay');
+const ENTRIES_PER_CALL = 200;
+/** How long an entry is left to the node that took it. */
+const LOAN = 5000;
+
+/** Carries out what a shard's scripts left for other hash slots. Every entry is harmless to carry out twice. */
+export class OutboxRelay {
+  private readonly relaying = new Map<Shard, { again: boolean; done: Promise<void> }>();
+  private readonly writer: TaskWriter;
+
+  constructor(
+    private readonly engine: Engine,
+    replicas = 0,
+  ) {
+    // What it adds is in Redis already, and the run that waits for it frees nothing until it has been added.
+    this.writer = new TaskWriter(engine, { replicas, evenIfFull: true });
+  }
+
+  /** Empties the shard's outbox as far as it can. It never rejects: what fails is lent out again later. */
+  relay(shard: Shard): Promise<void> {
+    const current = this.relaying.get(shard);
+    if (current) {
+      current.again = true;
+      return current.done;
+    }
+    const state = { again: true, done: Promise.resolve() };
+    this.relaying.set(shard, state);
+    return (state.done = this.relayAll(shard, state));
+  }
+
+  async idle(): Promise<void> {
+    await Promise.all([...this.relaying.values()].map(({ done }) => done));
+    await this.writer.drain();
+  }
+
+  private async relayAll(shard: Shard, state: { again: boolean }): Promise<void> {
+    try {
+      for (let done: string[] = []; state.again || done.length > 0;) {
+        state.again = false;
+        const entries = pairs<string>(
+          await this.engine.run(relay, shard, { done, count: ENTRIES_PER_CALL, lease: LOAN }),
+        );
+        const results = await Promise.allSettled(
+          entries.map(async ([, json]) => this.carryOut(shard, JSON.parse(json) as OutboxEntry)),
+        );
+        done = entries.filter((_, index) => results[index]?.status === 'fulfilled').map(([number]) => number);
+        this.report(shard, results.find((result) => result.status === 'rejected')?.reason);
+      }
+    } catch (error) {
+      this.report(shard, error);
+    } finally {
+      this.relaying.delete(shard);
+    }
+  }
+
+  private report(shard: Shard, err: unknown): void {
+    if (!err || isUnanswered(err)) return;
+    this.engine.logger.warn({ err, queue: shard.queue }, 'could not pass on a task or its end; trying again');
+  }
+
+  private async carryOut(shard: Shard, entry: OutboxEntry): Promise<unknown> {
+    switch (entry.type) {
+      case 'call':
+        return this.startChild(entry).catch((error) => this.failCall(entry, error));
+      case 'cancel-call':
+        return this.cancelChild(entry).catch((error) => this.failCall(entry, error));
+      case 'cancel-moved': {
+        const { shards } = await this.engine.queues.resolve(shard.queue);
+        return cancelTask(this.engine, { shard: shards[entry.shard] ?? shard, jobId: entry.jobId });
+      }
+      case 'child-end':
+        return this.deliverEnd(entry.to, entry.message);
+      case 'failure':
+        return this.reportFailure(shard, entry);
+      case 'stock-finish': {
+        const { finishWithStock } = await import('../stock/bridge.js');
+        return finishWithStock(this.engine, { shard, jobId: entry.jobId }, entry);
+      }
+    }
+  }
+
+  private async startChild(entry: OutboxEntry & { type: 'call' }): Promise<void> {
+    const { task: name, input: data, key, call, parent, trace } = entry;
+    const { jobId: id } = await this.childAddress(entry);
+    await this.writer.add(entry.queue, { id, name, data, key, trace, parent: { id: parent.id, call } });
+  }
+
+  private async cancelChild(entry: Call): Promise<void> {
+    const planned = await this.childAddress(entry);
+    const address = (await findTask(this.engine, planned.jobId)) ?? planned;
+    const { outcome, posted } = await cancelTask(this.engine, address, { forestall: true });
+    if (posted) void this.relay(address.shard);
+    if (outcome !== 'not-found') return;
+    const error = { name: 'DroverError', code: 'TASK_CANCELLED', message: 'The task was cancelled.' };
+    await this.endCall(entry, address.jobId, { state: 'cancelled', error });
+  }
+
+  /** A child that can never be added has ended too, and its parent must hear of it. */
+  private async failCall(entry: Call, error: unknown): Promise<void> {
+    if (!hasCode(error, 'INCOMPATIBLE', 'INVALID_ARGUMENT', 'TOO_LARGE')) throw error;
+    await this.endCall(entry, '', { state: 'failed', error: toErrorRecord(error) });
+  }
+
+  private endCall({ parent, call }: Call, id: string, end: ChildEnd): Promise<void> {
+    return this.deliver(parent.id, { type: 'child', call, id, ...end });
+  }
+
+  /** A result that Redis took from the child can be too large for it inside a message. */
+  private async deliverEnd(to: string, end: Extract<InboxContent, { type: 'child' }>): Promise<void> {
+    try {
+      await this.deliver(to, end);
+    } catch (error) {
+      if (!hasCode(error, 'TOO_LARGE')) throw error;
+      await this.deliver(to, {
+        type: 'child',
+        call: end.call,
+        id: end.id,
+        state: 'failed',
+        error: toErrorRecord(error),
+      });
+    }
+  }
+
+  private async deliver(to: string, message: InboxContent): Promise<void> {
+    const address = await findTask(this.engine, to);
+    if (address) await deliverMessage(this.engine, address, message);
+  }
+
+  private async reportFailure(
+    shard: Shard,
+    { handler, jobId, task, input, attempts, error, at }: OutboxEntry & { type: 'failure' },
+  ): Promise<void> {
+    const failure: TaskFailure = {
+      id: publicId({ shard, jobId }),
+      task,
+      queue: shard.queue,
+      input: decodeOrText(input),
+      attempts,
+      error,
+    };
+    const { jobId: id } = await this.derivedAddress(handler.queue, `failure ${failure.id} ${at}`);
+    const add = (report: TaskFailure) =>
+      this.writer.add(handler.queue, { id, name: handler.name, data: encodeFailure(report) });
+    await add(failure).catch((refusal: unknown) => {
+      if (!hasCode(refusal, 'TOO_LARGE')) throw refusal;
+      return add({ ...failure, input: undefined });
+    });
+  }
+
+  private childAddress({ parent, call, queue, key }: Call): Promise<{ shard: Shard; jobId: string }> {
+    return this.derivedAddress(queue, `call ${parent.id} ${parent.enqueuedAt} ${call}`, key);
+  }
+
+  private async derivedAddress(ref: QueueRef, seed: string, key = seed): Promise<{ shard: Shard; jobId: string }> {
+    const { shards } = await this.engine.queues.resolve(ref);
+    const shard = shards[shardOf(key, shards.length)] ?? shards[0];
+    return { shard, jobId: derivedId(shard.idSuffix, seed) };
+  }
+}
+
+/** The task may have failed because its input is damaged. */
+function decodeOrText(text: string): unknown {
+  try {
+    return decode(text);
+  } catch {
+    return text;
+  }
+}
+
+/** An input at the limit of depth is past it inside the report, which matters more than the input. */
+function encodeFailure(failure: TaskFailure): string {
+  try {
+    return encode(failure, 'failure', Infinity);
+  } catch {
+    return encode({ ...failure, input: undefined });
+  }
+}

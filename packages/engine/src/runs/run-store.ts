@@ -1,0 +1,113 @@
+import type { InboxContent, InboxMessage, JournalChange, TraceCarrier } from '@drover/core';
+import type { Claim } from '../claim/claim.js';
+import type { Engine } from '../engine.js';
+import { publicId } from '../layout.js';
+import { leaseLost } from '../leases/leases.js';
+import type { OutboxEntry } from '../hand-offs/relay.js';
+import type { RunWrite, RunWriter } from './run-writer.js';
+import { pairs, script } from '../scripts/script.js';
+
+const readRun = script<unknown>('runs/read');
+const JOURNAL_FIELD = 'j:';
+const MAX_LOG_LINES = 1000;
+const MAX_OUTPUT = 32_768;
+
+/** What is stored with one running task. Values are text from `encode`. A write rejects with `LEASE_LOST` without the lease. */
+export class RunStore {
+  /** Settles when every write so far has. An outcome must not overtake them. */
+  lastWrite: Promise<unknown> | undefined;
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly writer: RunWriter,
+    private readonly claim: Claim,
+  ) {}
+
+  setProgress(progress: string): Promise<void> {
+    return this.write((write) => (write.progress = progress));
+  }
+
+  addLog(line: string): Promise<void> {
+    return this.write((write) => (write.logs ??= []).push(line) > MAX_LOG_LINES && write.logs.shift());
+  }
+
+  addOutput(stream: 'stdout' | 'stderr', text: string): Promise<void> {
+    return this.write((write) => (write[stream] = ((write[stream] ?? '') + text).slice(-MAX_OUTPUT)));
+  }
+
+  setCheckpoint(checkpoint: string): Promise<void> {
+    return this.write((write) => (write.checkpoint = checkpoint));
+  }
+
+  async readCheckpoint(): Promise<string> {
+    return ((await this.read({ part: 'checkpoint' })) as string | false) || '';
+  }
+
+  markAlone(): Promise<void> {
+    return this.write((write) => (write.alone = true));
+  }
+
+  /** `carrier` is the trace that its children continue. */
+  commit(change: JournalChange, carrier?: TraceCarrier): Promise<void> {
+    return this.write((write) => {
+      (write.changes ??= []).push(this.toWire(change, carrier));
+      // A commit that only says where the run is has not got it past the step that kills.
+      const { lost, setbacks } = this.claim.rare;
+      if ((lost || setbacks) && change.set?.length) write.survived = true;
+    });
+  }
+
+  async readJournal(): Promise<Map<string, string>> {
+    const fields = await this.readPages<string>('journal');
+    return new Map(fields.map(([field, value]) => [field.slice(JOURNAL_FIELD.length), value]));
+  }
+
+  async readInbox(): Promise<InboxMessage[]> {
+    const messages = await this.readPages<number>('inbox');
+    return messages.map(([sequence, json]) => ({ ...(JSON.parse(json) as InboxContent), sequence }));
+  }
+
+  private async readPages<Name>(part: 'journal' | 'inbox'): Promise<[Name, string][]> {
+    const entries: [Name, string][] = [];
+    let cursor = '0';
+    do {
+      const [next, flat] = (await this.read({ part, cursor })) as [string, (Name | string)[]];
+      for (const entry of pairs<Name, string>(flat)) entries.push(entry);
+      cursor = next;
+    } while (cursor !== '0');
+    return entries;
+  }
+
+  private async read(args: object): Promise<unknown> {
+    await this.lastWrite;
+    return this.engine.run(readRun, this.claim.shard, { id: this.claim.jobId, ...args });
+  }
+
+  private async write(change: (write: RunWrite) => unknown): Promise<void> {
+    const held = this.writer.write(this.claim, change);
+    this.lastWrite = held.catch(() => {});
+    if (!(await held)) throw leaseLost();
+  }
+
+  private toWire(
+    { version, set, remove, consume, calls = [], cancels = [], position, trace, attention }: JournalChange,
+    carrier: TraceCarrier | undefined,
+  ): object {
+    // The time tells this run from an earlier job with the same id.
+    const parent = { id: publicId(this.claim), enqueuedAt: this.claim.enqueuedAt };
+    const posts: OutboxEntry[] = [
+      ...calls.map((call) => ({ type: 'call' as const, parent, trace: carrier, ...call })),
+      ...cancels.map(({ call, queue, key }) => ({ type: 'cancel-call' as const, parent, call, queue, key })),
+    ];
+    return {
+      version,
+      position,
+      consume,
+      set: set?.flatMap(([key, value]) => [JOURNAL_FIELD + key, value]),
+      remove: remove?.map((key) => JOURNAL_FIELD + key),
+      trace: trace?.length ? trace : undefined,
+      attention: attention && attention.length > 0 && JSON.stringify(attention),
+      posts: posts.length > 0 ? posts.map((entry) => JSON.stringify(entry)) : undefined,
+    };
+  }
+}

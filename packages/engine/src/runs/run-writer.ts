@@ -1,0 +1,109 @@
+import { nextTurn, deferred, isUnanswered, pause, type Deferred } from '@drover/core';
+import { bytesIn, countThatFit } from '../scripts/call-size.js';
+import type { Claim } from '../claim/claim.js';
+import type { Engine } from '../engine.js';
+import type { Shard } from '../layout.js';
+import { script } from '../scripts/script.js';
+import { Turnstile } from '../scripts/reply-stagger.js';
+
+/** What a running task has to write, as runs/lua/write.lua reads it. Later values replace or extend earlier ones. */
+export interface RunWrite {
+  progress?: string;
+  logs?: string[];
+  stdout?: string;
+  stderr?: string;
+  checkpoint?: string;
+  changes?: object[];
+  /** It now runs alone, so a lost lease is its own doing. */
+  alone?: boolean;
+  /** It has made progress, which clears that suspicion. */
+  survived?: boolean;
+}
+
+interface Entry {
+  write: RunWrite;
+  done: Deferred<boolean>;
+}
+
+const write = script<{ held: boolean[]; posted: boolean }>('runs/write');
+const MAX_RUNS_PER_CALL = 250;
+const MAX_CALLS = 2;
+/** From this size a lone call goes as two halves, so that Node and Redis work at once. */
+const SPLIT_FROM = 16;
+
+/** Gathers the writes of a shard's running tasks. A task is in one call at a time, which keeps its writes in order. */
+export class RunWriter {
+  private readonly pending = new Map<Claim, Entry>();
+  private readonly inFlight = new Set<Claim>();
+  private readonly turnstile = new Turnstile();
+  private calls = 0;
+  private isScheduled = false;
+  private batch = 0;
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly shard: Shard,
+    private readonly onPosted: () => void,
+  ) {}
+
+  /** Lets `change` add to the task's next write. Resolves, however long an outage lasts, with whether it had its lease. */
+  write(claim: Claim, change: (write: RunWrite) => void): Promise<boolean> {
+    const entry = this.pending.get(claim) ?? { write: {}, done: deferred<boolean>() };
+    this.pending.set(claim, entry);
+    change(entry.write);
+    this.schedule();
+    return entry.done.promise;
+  }
+
+  private schedule(): void {
+    if (this.isScheduled) return;
+    this.isScheduled = true;
+    nextTurn(() => this.flush());
+  }
+
+  private flush(): void {
+    this.isScheduled = false;
+    const ready = [...this.pending].filter(([claim]) => !this.inFlight.has(claim));
+    const halve = this.calls === 0 && ready.length >= SPLIT_FROM;
+    const size = Math.min(MAX_RUNS_PER_CALL, halve ? Math.ceil(ready.length / 2) : Infinity);
+    while (ready.length > 0 && this.calls < MAX_CALLS) {
+      const fitting = countThatFit(
+        ready,
+        size,
+        ([claim, entry]) => bytesIn(entry.write) + 3 * claim.jobId.length + 100,
+      );
+      void this.sendEntries(ready.splice(0, fitting));
+    }
+  }
+
+  private async sendEntries(entries: [Claim, Entry][]): Promise<void> {
+    this.calls++;
+    const writes = entries.map(([claim, entry]) => {
+      this.pending.delete(claim);
+      this.inFlight.add(claim);
+      return { id: claim.jobId, token: claim.token, started: claim.started, ...entry.write };
+    });
+    try {
+      const { held, posted } = await this.send({ writes, batch: ++this.batch });
+      await this.turnstile.pass();
+      entries.forEach(([, { done }], index) => done.resolve(held[index] === true));
+      if (posted) this.onPosted();
+    } catch (error) {
+      for (const [, { done }] of entries) done.reject(error);
+    }
+    this.calls--;
+    for (const [claim] of entries) this.inFlight.delete(claim);
+    if (this.pending.size > 0) this.schedule();
+  }
+
+  private async send(args: object): Promise<{ held: boolean[]; posted: boolean }> {
+    for (;;) {
+      try {
+        return await this.engine.run(write, this.shard, args);
+      } catch (error) {
+        if (this.engine.connection.isClosed || !isUnanswered(error)) throw error;
+        await pause(100);
+      }
+    }
+  }
+}

@@ -1,0 +1,53 @@
+-- Takes a task that is not running out of whichever state holds it, and cancels or expires tasks.
+--@use tasks/conclude
+--@use tasks/enter
+
+-- Returns the BullMQ state that it left, or nil if it is running or has ended.
+local function withdraw(id)
+  flushReady()
+  flushDelayed()
+  local previous = call('ZREM', prioritizedKey, id) == 1 and 'prioritized'
+    or call('ZREM', delayedKey, id) == 1 and 'delayed'
+    or (keys.unparked[id] or call('ZREM', parkedKey, id) == 1) and 'waiting-children'
+    -- Only other clients' jobs are in the lists, where removal takes a scan.
+    or call('HEXISTS', base .. id, 'finishedOn') == 0 and not call('LPOS', activeKey, id)
+      and (call('LREM', waitKey, '-1', id) == 1 or call('LREM', pausedKey, '-1', id) == 1) and 'waiting'
+  if not previous then return nil end
+  for _, index in ipairs({ 'retrying', 'suspended', 'unserved' }) do call('ZREM', own .. index, id) end
+  return previous
+end
+
+local function cancellation()
+  return droverError('TASK_CANCELLED', 'The task was cancelled.')
+end
+
+local function expiry()
+  return droverError('TASK_EXPIRED', 'The task expired before it could start.')
+end
+
+-- Returns 'cancelled', 'cancelling', 'finished' or 'not-found'.
+local function cancelTask(id)
+  local task = readEnding(id)
+  if not task then return call('EXISTS', own .. 'outcome:' .. id) == 1 and 'finished' or 'not-found' end
+  local fields = call('HMGET', base .. id, 'finishedOn', 'd.version', 'pb')
+  if fields[1] then return 'finished' end
+
+  -- A workflow that has begun must run once more, to undo its steps.
+  local previous = not fields[2] and withdraw(id)
+  if previous then
+    conclude(id, 'cancelled', task, { error = cancellation(), previous = previous })
+    return 'cancelled'
+  end
+  call('HSET', base .. id, 'd.cancel', nowText)
+  call('SADD', own .. 'noted', id)
+  if not resume(id) and fields[3] then notify(fields[3], { type = 'cancel', shard = own, jobId = id }) end
+  return 'cancelling'
+end
+
+-- Ends a task whose time to start has passed, unless it has started.
+local function expireTask(id)
+  local task = readEnding(id)
+  local expires = task and task.started == 0 and task.links and task.links.expires
+  local previous = expires and expires <= now and withdraw(id)
+  if previous then conclude(id, 'expired', task, { error = expiry(), previous = previous }) end
+end

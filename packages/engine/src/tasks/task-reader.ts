@@ -1,0 +1,145 @@
+import {
+  decode,
+  type ErrorRecord,
+  type HistoryEntry,
+  type Meta,
+  type TaskInfo,
+  type TaskState,
+  type TraceEntry,
+} from '@drover/core';
+import type { Engine } from '../engine.js';
+import { publicId, type Shard, type TaskAddress } from '../layout.js';
+import { splitGroupedKey } from '../enqueue/new-task.js';
+import { script } from '../scripts/script.js';
+import { NORMAL_PRIORITY, readOptions } from './stored-options.js';
+
+/** The JSON in a task's `d.links`. */
+export interface Links {
+  key?: string;
+  rawKey?: string;
+  unique?: string;
+  keepResult?: number;
+  expires?: number;
+  series?: string;
+  parent?: { id: string; call: string };
+}
+
+// prettier-ignore
+const SUMMARY_FIELDS = [
+  'name', 'data', 'opts', 'timestamp', 'priority', 'atm', 'progress', 'returnvalue', 'failedReason', 'stacktrace',
+  'processedOn', 'finishedOn', 'pb', 'd.error', 'd.links', 'd.cancel', 'd.version', 'd.position', 'd.attention',
+] as const;
+const ALL_FIELDS = [...SUMMARY_FIELDS, 'd.history', 'd.stdout', 'd.stderr'] as const;
+
+type Fields = Partial<Record<(typeof ALL_FIELDS)[number], string>>;
+
+interface RawTask {
+  state: TaskState;
+  due?: number;
+  overdue?: boolean;
+  values: (string | false)[];
+  logs?: string[];
+  trace?: string[];
+}
+
+const read = script<(RawTask | false)[]>('tasks/read');
+const expire = script('tasks/expire');
+
+export async function readTask(engine: Engine, { shard, jobId }: TaskAddress): Promise<TaskInfo | undefined> {
+  return (await readTasks(engine, shard, [jobId], { details: true }))[0];
+}
+
+/** Without `details`, history, logs, output and trace are left empty. A damaged field is left out, not thrown. */
+async function readTasks(
+  engine: Engine,
+  shard: Shard,
+  jobIds: string[],
+  { details = false } = {},
+): Promise<(TaskInfo | undefined)[]> {
+  const args = { ids: jobIds, details, fields: details ? ALL_FIELDS : SUMMARY_FIELDS };
+  let raw = await engine.run(read, shard, args);
+  const overdue = jobIds.filter(
+    (_, index) => (raw[index] || undefined)?.overdue && (raw[index] as RawTask).state === 'waiting',
+  );
+  if (overdue.length > 0) {
+    await Promise.all(overdue.map((id) => engine.run(expire, shard, { id })));
+    raw = await engine.run(read, shard, args);
+  }
+  return jobIds.map((jobId, index) => (raw[index] ? toTaskInfo({ shard, jobId }, raw[index]) : undefined));
+}
+
+/** Ours if it still stands; a stock worker writes only a reason and a stack. */
+export function storedError(
+  ours: string | undefined,
+  reason: string | undefined,
+  stacks?: string,
+): ErrorRecord | undefined {
+  const record = parseJson<ErrorRecord>(ours);
+  if (reason === undefined || record?.message === reason) return record;
+  const stack = attempt(() => parseJson<string[]>(stacks)?.at(-1));
+  return { name: 'Error', message: reason, ...(stack && { stack }) };
+}
+
+function toTaskInfo(address: TaskAddress, { state, due, values, logs = [], trace = [] }: RawTask): TaskInfo {
+  const fields: Fields = Object.fromEntries(
+    values.flatMap((value, index) => (value === false ? [] : [[ALL_FIELDS[index], value]])),
+  );
+  const links = parseJson<Links>(fields['d.links']) ?? {};
+  const priority = Number(fields.priority) || NORMAL_PRIORITY;
+  const notUndone = parseJson<string[]>(fields['d.attention']);
+  const isWorkflow = fields['d.version'] !== undefined;
+
+  const info: TaskInfo = {
+    id: publicId(address),
+    task: fields.name ?? '',
+    queue: address.shard.queue,
+    state,
+    input: attempt(() => decode(fields.data ?? '')),
+    meta: attempt(() => decode(readOptions(fields.opts ?? '{}', false).meta ?? '') as Meta | undefined) ?? {},
+    priority: priority - NORMAL_PRIORITY,
+    key: links.key === undefined ? links.rawKey : attempt(() => splitGroupedKey(links.key ?? '').key),
+    attempts: Number(fields.atm) || 0,
+    progress: attempt(() => decode(fields.progress ?? '')),
+    result: state === 'completed' ? attempt(() => decode(fields.returnvalue ?? '')) : undefined,
+    error: state === 'completed' ? undefined : storedError(fields['d.error'], fields.failedReason, fields.stacktrace),
+    history:
+      attempt(() =>
+        parseJson<HistoryEntry[]>(fields['d.history'])?.map((entry) => ({ ...entry, at: new Date(entry.at) })),
+      ) ?? [],
+    logs,
+    stdout: fields['d.stdout'],
+    stderr: fields['d.stderr'],
+    node: fields.pb,
+    cancelling: fields['d.cancel'] !== undefined && fields.finishedOn === undefined ? true : undefined,
+    enqueuedAt: new Date(Number(fields.timestamp)),
+    startedAt: toDate(fields.processedOn),
+    finishedAt: toDate(fields.finishedOn),
+    nextRunAt: toDate(due),
+    seriesId: links.series,
+    parentId: links.parent?.id,
+    version: isWorkflow ? Number(fields['d.version']) : undefined,
+    position: parseJson<string[]>(fields['d.position']),
+    trace: isWorkflow ? trace.flatMap((entry) => parseJson<TraceEntry>(entry) ?? []) : undefined,
+    needsAttention: isWorkflow ? notUndone !== undefined : undefined,
+    notUndone,
+  };
+  return Object.fromEntries(
+    Object.entries(info).filter(([key, value]) => value !== undefined || key === 'input'),
+  ) as unknown as TaskInfo;
+}
+
+export function toDate(millis: string | number | undefined): Date | undefined {
+  return millis === undefined ? undefined : new Date(Number(millis));
+}
+
+export function parseJson<Value>(text: string | undefined): Value | undefined {
+  return text ? attempt(() => (JSON.parse(text) as Value | null) ?? undefined) : undefined;
+}
+
+export function attempt<Value>(work: () => Value): Value | undefined {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
+}

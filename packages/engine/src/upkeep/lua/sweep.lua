@@ -1,0 +1,70 @@
+#!lua flags=allow-oom
+-- A shard's upkeep, in one bounded step: rescues orphans, expires tasks, applies retention, and mends the indexes.
+-- One node does it in each args.period, unless args.offset continues a step that reported `unfinished`.
+-- Returns { hasWork, hasOutbox, rescued, droppedFailed, unfinished = the offset to go on from }.
+--@use upkeep/rescue
+--@use upkeep/repair
+--@use retention/keep
+--@use stock/tend-list
+local STEP = 1000
+local report = { rescued = {}, droppedFailed = 0 }
+
+local function keepOnlyFuture(index)
+  local stale = math.min(call('ZCOUNT', own .. index, '-inf', nowText), 5 * STEP)
+  if stale > 0 then call('ZREMRANGEBYRANK', own .. index, '0', integer(stale - 1)) end
+  return stale == 5 * STEP
+end
+
+local function expireOverdue()
+  local ids = call('ZRANGE', own .. 'expiring', '-inf', nowText, 'BYSCORE', 'LIMIT', '0', integer(STEP / 4))
+  for _, id in ipairs(ids) do expireTask(id) end
+  callMany('ZREM', own .. 'expiring', ids)
+  return #ids == STEP / 4
+end
+
+-- In an outage every lease lapses. So after a gap in the sweeps, workers get args.grace milliseconds to renew theirs.
+local function isWatched()
+  if call('EXISTS', activeKey) == 0 then return false end
+  local since = call('GET', own .. 'watched') or nowText
+  call('SET', own .. 'watched', since, 'PX', integer(math.max(3 * args.period, 1000)))
+  return now - since >= args.grace
+end
+
+local function sweep()
+  local nextOffset
+  if isWatched() then report.rescued, nextOffset = rescueOrphans(args.offset or 0, STEP) end
+  local more = applyKeep('completed')
+  more = applyKeep('failed') or more
+
+  -- One look spares an idle queue the rest.
+  local indexes = { 'retrying', 'suspended', 'unserved', 'expiring', 'keys', 'keying', 'awaited', 'unique', 'noted',
+    'cancelled', 'expired' }
+  for position, name in ipairs(indexes) do indexes[position] = own .. name end
+  if call('EXISTS', unpack(indexes)) > 0 then
+    more = expireOverdue() or more
+    for _, index in ipairs({ 'retrying', 'suspended', 'unserved' }) do more = keepOnlyFuture(index) or more end
+    -- Repair compares our indexes with BullMQ's sets, so those must be written first.
+    report.droppedFailed = flushEnded()
+    repairAll()
+    settleKeys()
+  end
+  report.droppedFailed = report.droppedFailed + flushEnded()
+  report.unfinished = nextOffset or more and 0 or nil
+end
+
+local hasUpkeep = call('EXISTS', activeKey, base .. 'completed', base .. 'failed', base .. 'pc', delayedKey, parkedKey,
+  own .. 'keys', own .. 'awaited', own .. 'unique', own .. 'suspended', own .. 'retrying', own .. 'unserved', own .. 'expiring',
+  own .. 'noted', own .. 'cancelled', own .. 'expired') > 0
+if hasUpkeep and (args.offset or call('SET', own .. 'swept', '1', 'NX', 'PX', integer(args.period))) then
+  sweep()
+  flushReady()
+  -- With nothing in line the counter can start again, long before it would wrap.
+  if call('EXISTS', prioritizedKey, keyIndexKey, keyingKey) == 0 then call('DEL', base .. 'pc') end
+end
+
+if tendList() then report.unfinished = report.unfinished or 0 end
+
+-- A wake-up is lost when the worker that took it dies. This is how the others find out.
+report.hasWork = not queue.keep.completed or not queue.paused and call('EXISTS', prioritizedKey, waitKey, delayedKey, keyTimersKey) > 0
+report.hasOutbox = call('EXISTS', own .. 'outbox') == 1
+return reply(report)

@@ -1,0 +1,25 @@
+import type { Engine } from '../engine.js';
+import type { Shard } from '../layout.js';
+import { script } from '../scripts/script.js';
+
+export interface SweepReport {
+  /** There may be something to claim, now or later. */
+  hasWork: boolean;
+  hasOutbox: boolean;
+  /** The job ids whose lease had expired. */
+  rescued: string[];
+  droppedFailed: number;
+  /** Pass it as `offset` to go on. */
+  unfinished?: number;
+}
+
+const sweep = script<SweepReport>('upkeep/sweep');
+
+/** One bounded step of a shard's upkeep, unless another node has done it within `period`. */
+export function sweepShard(
+  engine: Engine,
+  shard: Shard,
+  step: { period: number; grace: number; offset?: number },
+): Promise<SweepReport> {
+  return engine.run(sweep, shard, step);
+}

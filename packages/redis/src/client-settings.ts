@@ -1,0 +1,41 @@
+import { checkBoolean, checkIdentifier, invalid, type Logger, toLogger } from '@drover/core';
+import type { Registry } from 'prom-client';
+import { toRedisTarget, type RedisSource, type RedisTarget } from './target.js';
+
+/** The options of everything that talks to Redis. */
+export interface ClientOptions {
+  /** `REDIS_URL` by default, else localhost, which `NODE_ENV=production` refuses. */
+  redis?: RedisSource;
+  /** Keeps deployments that share a Redis apart. `'drover'` by default. */
+  namespace?: string;
+  /** By default warnings and errors go to stderr. `false` is silent. */
+  logger?: Logger | false;
+  /** A prom-client registry for its metrics. */
+  registry?: Registry;
+  /** Use a Redis that evicts keys when it is full, and accept that it can then lose tasks, leases and blobs. */
+  allowEviction?: boolean;
+}
+
+export interface ClientSettings {
+  target: RedisTarget;
+  namespace: string;
+  logger: Logger;
+  registry: Registry | undefined;
+  allowEviction: boolean;
+}
+
+export const CLIENT_OPTIONS = ['redis', 'namespace', 'logger', 'registry', 'allowEviction'];
+
+export function toClientSettings(options: ClientOptions): ClientSettings {
+  const { redis, namespace = 'drover', logger, registry, allowEviction = false } = options;
+  if (registry !== undefined && typeof registry?.getSingleMetric !== 'function') {
+    throw invalid('registry', 'a prom-client Registry', registry);
+  }
+  return {
+    target: toRedisTarget(redis),
+    namespace: checkIdentifier(namespace, 'namespace'),
+    logger: toLogger(logger),
+    registry,
+    allowEviction: checkBoolean(allowEviction, 'allowEviction'),
+  };
+}

@@ -1,0 +1,72 @@
+import { Routine, settlesWithin } from '@drover/core';
+import { sweepShard, type Engine, type OutboxRelay } from '@drover/engine';
+import type { ClaimLoop } from '../claiming/claim-loop.js';
+import type { Feed } from '../claiming/shard-state.js';
+import type { WorkerMetrics } from '../telemetry/metrics.js';
+
+const LONGEST_PERIOD = 2500;
+const MAX_STEPS = 50;
+
+export interface SweeperParts {
+  engine: Engine;
+  loop: ClaimLoop;
+  outbox: OutboxRelay;
+  metrics: WorkerMetrics | undefined;
+  lease: number;
+}
+
+/** The upkeep of the queues that this worker serves: orphans, retention, expiry, and wake-ups that were lost. */
+export class Sweeper {
+  private readonly routine: Routine;
+  private readonly period: number;
+  private readonly sweeping = new Set<Feed>();
+
+  constructor(private readonly parts: SweeperParts) {
+    const { engine, lease } = parts;
+    this.period = Math.min(lease / 4, LONGEST_PERIOD);
+    this.routine = new Routine({
+      purpose: 'sweep a queue',
+      logger: engine.logger,
+      every: this.period,
+      runOnce: () => this.runOnce(),
+    });
+  }
+
+  start(): void {
+    this.routine.start();
+  }
+
+  stop(): void {
+    void this.routine.stop();
+  }
+
+  async runOnce(): Promise<void> {
+    const feeds = this.parts.loop.feeds.filter((feed) => !feed.retired && !this.sweeping.has(feed));
+    const swept = Promise.all(feeds.map((feed) => this.sweep(feed)));
+    // A shard that is down must not put gaps in the others' sweeps: after a gap, nothing is rescued.
+    if (await settlesWithin(swept, this.period / 2)) await swept;
+  }
+
+  private async sweep(feed: Feed): Promise<void> {
+    const { engine, loop, outbox, metrics } = this.parts;
+    const { shard } = feed;
+    this.sweeping.add(feed);
+    try {
+      let offset: number | undefined;
+      for (let step = 0; step === 0 || (offset !== undefined && step < MAX_STEPS); step++) {
+        if (!engine.connection.isReady) return;
+        // A little under the period, so that a lone worker's next turn is not refused.
+        const report = await sweepShard(engine, shard, { period: this.period * 0.8, grace: this.period * 0.8, offset });
+        offset = report.unfinished;
+        if (report.hasWork && !feed.hot) loop.wake(feed);
+        if (report.hasOutbox) void outbox.relay(shard);
+        if (report.droppedFailed > 0) metrics?.droppedFailed.inc({ queue: shard.queue }, report.droppedFailed);
+        if (report.rescued.length === 0) continue;
+        metrics?.orphaned.inc({ queue: shard.queue }, report.rescued.length);
+        engine.logger.warn({ queue: shard.queue, count: report.rescued.length }, 'found tasks whose worker has died');
+      }
+    } finally {
+      this.sweeping.delete(feed);
+    }
+  }
+}

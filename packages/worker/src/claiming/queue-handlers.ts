@@ -1,0 +1,88 @@
+import { isDeepStrictEqual } from 'node:util';
+import {
+  DroverError,
+  identityOf,
+  queueName,
+  type Capacity,
+  type Handler,
+  type QueueDefinition,
+  type QueueRef,
+} from '@drover/core';
+import type { WorkerSettings } from '../options.js';
+
+/** What this worker can run from one queue. */
+export class Menu {
+  readonly handlers = new Map<string, Handler>();
+  /** Absent if its tasks only name the queue. */
+  definition: QueueDefinition | undefined;
+  /** The tasks that have a key, as the claim script wants them. */
+  keyed: Record<string, true> | undefined;
+  /** The pools that run any of its tasks. */
+  readonly capacities: Capacity[] = [];
+  readonly batchHandlers: Handler[] = [];
+  /** Whether any of its tasks runs in this process. */
+  hasLocal = false;
+
+  constructor(
+    readonly queue: string,
+    readonly weight: number,
+  ) {}
+
+  get ref(): QueueRef {
+    return this.definition ?? this.queue;
+  }
+
+  add(handler: Handler): void {
+    const { name, queue, keyLimits, batch } = handler.settings;
+    if (typeof queue !== 'string') {
+      // Through JSON, since a pool's copy has crossed a process boundary.
+      const [known, given] = [this.definition ?? queue, queue].map((definition): unknown =>
+        JSON.parse(JSON.stringify(definition)),
+      );
+      if (!isDeepStrictEqual(known, given)) {
+        throw refuse(`Queue "${this.queue}" has two different definitions. Define it once and share it.`);
+      }
+      this.definition = queue;
+    }
+    if (keyLimits) {
+      const sibling = [...this.handlers.values()].find(({ settings }) => settings.keyLimits?.group === keyLimits.group);
+      if (sibling && JSON.stringify(sibling.settings.keyLimits) !== JSON.stringify(keyLimits)) {
+        throw refuse(
+          `Tasks "${sibling.settings.name}" and "${name}" share the key group "${keyLimits.group}" but give it different limits.`,
+        );
+      }
+      this.keyed = { ...this.keyed, [name]: true };
+    }
+    if (batch) this.batchHandlers.push(handler);
+    if (!handler.capacity) this.hasLocal = true;
+    else if (!this.capacities.includes(handler.capacity)) this.capacities.push(handler.capacity);
+    this.handlers.set(name, handler);
+  }
+}
+
+/** One menu for each queue that the worker is to serve. A task that a pool exports runs there, even if it is local too. */
+export function buildMenus(local: readonly Handler[], pooled: readonly Handler[], settings: WorkerSettings): Menu[] {
+  const chosen = new Map<string, Handler>();
+  for (const handler of [...local, ...pooled]) {
+    const identity = identityOf(handler.settings);
+    if (chosen.get(identity)?.capacity) {
+      throw refuse(`Two pools export task "${handler.settings.name}". Export it from one module only.`);
+    }
+    chosen.set(identity, handler);
+  }
+
+  const { weights, ignored } = settings;
+  const menus = new Map<string, Menu>();
+  for (const handler of chosen.values()) {
+    const queue = queueName(handler.settings.queue);
+    if (weights ? !weights.has(queue) : ignored.has(queue)) continue;
+    const menu = menus.get(queue) ?? new Menu(queue, weights?.get(queue) ?? 1);
+    menus.set(queue, menu);
+    menu.add(handler);
+  }
+  return [...menus.values()];
+}
+
+function refuse(message: string): DroverError {
+  return new DroverError('INVALID_ARGUMENT', message);
+}

@@ -1,0 +1,117 @@
+import type { Capacity, Handler } from '@drover/core';
+import type { Offer } from '@drover/engine';
+import type { Feed } from './shard-state.js';
+
+/** How far a claim looks past tasks that do not fit, or that only need their key. */
+const LOOK_AHEAD = 200;
+const MAX_WINDOW = 1000;
+
+/** A slot that one run holds, or all the runs of a batch. */
+export interface Slot {
+  holders: number;
+}
+
+export interface Reservation {
+  readonly offer: Offer;
+  /** Gives back what the offer reserved. Calling it again does nothing. */
+  release(): void;
+}
+
+/** What this worker can start now: its slots, its pools' capacity, and the places left in batches that are gathering. */
+export class Room {
+  busy = 0;
+  /** Slots on offer in calls that are in flight. */
+  reserved = 0;
+  /** Places left in each batch that is gathering. */
+  readonly openPlaces = new Map<Handler, number>();
+  private readonly promised = new Map<Capacity | Handler, number>();
+
+  constructor(public limit: number) {}
+
+  get free(): number {
+    return Math.max(0, this.limit - this.busy - this.reserved);
+  }
+
+  /** A slot, unless all are busy, as they can be when the limit was lowered while a claim was in flight. */
+  takeSlot(): Slot | undefined {
+    if (this.busy >= this.limit) return undefined;
+    this.busy++;
+    return { holders: 1 };
+  }
+
+  leaveSlot(slot: Slot): void {
+    if (--slot.holders === 0) this.busy--;
+  }
+
+  /** Keeps `count` of a pool's capacity, or of a batch's places, out of further offers. A negative count gives it back. */
+  promise(what: Capacity | Handler, count: number): void {
+    const total = (this.promised.get(what) ?? 0) + count;
+    if (total === 0) this.promised.delete(what);
+    else this.promised.set(what, total);
+  }
+
+  /** The most slots that a feed could fill. */
+  ceiling({ menu }: Feed): number {
+    return menu.hasLocal ? Infinity : menu.capacities.reduce((sum, capacity) => sum + this.startsIn(capacity), 0);
+  }
+
+  /** Whether it could claim even without a slot. */
+  hasOpenBatch({ menu }: Feed): boolean {
+    return menu.batchHandlers.some((handler) => this.placesIn(handler) > 0);
+  }
+
+  reserve(feed: Feed, slots: number): Reservation {
+    const offer: Offer = { slots, window: slots + (feed.sawUnkeyed ? LOOK_AHEAD : 0), keyed: feed.menu.keyed };
+    const promises = [...this.offerPools(feed, offer), ...this.offerBatches(feed, offer)];
+    offer.window = Math.min(offer.window, MAX_WINDOW);
+    const apply = (sign: number) => {
+      this.reserved += sign * slots;
+      for (const [what, count] of promises) this.promise(what, sign * count);
+    };
+    let isHeld = true;
+    apply(1);
+    return {
+      offer,
+      release() {
+        if (isHeld) apply(-1);
+        isHeld = false;
+      },
+    };
+  }
+
+  private offerPools({ menu }: Feed, offer: Offer): [Capacity, number][] {
+    if (menu.capacities.length === 0) return [];
+    const starts = menu.capacities.map((capacity): [Capacity, number] => [
+      capacity,
+      Math.min(offer.slots, this.startsIn(capacity)),
+    ]);
+    // Slots that one pool can all start say the same, and the claim is cheaper.
+    if (!menu.hasLocal && starts.length === 1) return starts;
+    const pooled = [...menu.handlers].flatMap(([name, { capacity }]) =>
+      capacity ? [[name, menu.capacities.indexOf(capacity) + 1] as const] : [],
+    );
+    offer.pools = Object.fromEntries(pooled);
+    offer.starts = starts.map(([, count]) => count);
+    offer.window += LOOK_AHEAD;
+    return starts;
+  }
+
+  private offerBatches({ menu }: Feed, offer: Offer): [Handler, number][] {
+    if (menu.batchHandlers.length === 0) return [];
+    const places = menu.batchHandlers.map((handler): [Handler, number] => [handler, this.placesIn(handler)]);
+    const batches = places.map(
+      ([{ settings }, free]) => [settings.name, { size: settings.batch?.size ?? 1, free }] as const,
+    );
+    offer.batches = Object.fromEntries(batches);
+    offer.window += Math.max(...batches.map(([, { size, free }]) => offer.slots * (size - 1) + free));
+    return places;
+  }
+
+  private startsIn(capacity: Capacity): number {
+    return Math.max(0, capacity.available() - (this.promised.get(capacity) ?? 0));
+  }
+
+  private placesIn(handler: Handler): number {
+    return Math.max(0, (this.openPlaces.get(handler) ?? 0) - (this.promised.get(handler) ?? 0));
+  }
+}

@@ -1,0 +1,51 @@
+import { performance } from 'node:perf_hooks';
+import { DroverError, messageOf, toErrorRecord } from '@drover/core';
+import type { Holdings } from './active-runs.js';
+
+/** A stop that begins within this long of an uncaught error is taken to follow from it. */
+const AFTERMATH = 5000;
+/** From this many lost workers a task runs alone. Its lease then has to expire: the rescue decides whether it fails. */
+const LEAVE_TO_RESCUE_FROM = 2;
+
+/** One listener for the process, however many workers it has. It changes nothing about how Node treats the error. */
+const watches = new Set<CrashWatch>();
+const tellAll = (error: unknown) => watches.forEach((watch) => watch.note(error));
+
+/**
+ * A handler whose callback has thrown may never settle. Were it put back like any other at the shutdown deadline, it
+ * would stop one worker after another for ever. So after an uncaught error, what is left counts as having lost its worker.
+ */
+export class CrashWatch {
+  private latest: { error: unknown; at: number } | undefined;
+
+  start(): void {
+    if (watches.size === 0) process.on('uncaughtExceptionMonitor', tellAll);
+    watches.add(this);
+  }
+
+  stop(): void {
+    watches.delete(this);
+    if (watches.size === 0) process.off('uncaughtExceptionMonitor', tellAll);
+  }
+
+  note(error: unknown): void {
+    this.latest = { error, at: performance.now() };
+  }
+
+  /** Ends the runs that may have been the cause, if the stop that began at `stoppingSince` had such a cause. */
+  endSuspects(holdings: Holdings, stoppingSince: number): void {
+    if (!this.latest || this.latest.at < stoppingSince - AFTERMATH) return;
+    const { error: cause, at } = this.latest;
+    const message = `The worker stopped after an uncaught error, before the task had ended: ${messageOf(cause)}`;
+    const error = toErrorRecord(new DroverError('PROCESS_DIED', message, { cause }));
+    for (const run of holdings.runs) {
+      const ranHere = run.phase === 'running' && !run.handler?.capacity && (run.startedAt ?? Infinity) <= at;
+      // These end for good, or use an attempt, as it is.
+      const cannotLoop = run.inGrace || (run.feed.menu.definition?.onOrphan === 'fail' && !run.isWorkflow);
+      if (!ranHere || cannotLoop) continue;
+      run.abort(new DroverError('STOPPED', message));
+      const isLeft = (run.claim.rare.lost ?? 0) >= LEAVE_TO_RESCUE_FROM;
+      holdings.end(run, isLeft ? undefined : { type: 'crashed', error, attempts: run.attempt });
+    }
+  }
+}

@@ -1,0 +1,110 @@
+import { after, encode, encodeAsJson, inCleanContext, supersedes, type DroverError, type Handler } from '@drover/core';
+import { publicId, RunStore, type Claim, type Engine, type ReadOptions } from '@drover/engine';
+import type { Feed } from '../claiming/shard-state.js';
+import type { Slot } from '../claiming/slots.js';
+
+/** A task from its claim until Redis has recorded its outcome. */
+export class Run {
+  readonly id: string;
+  readonly attempt: number;
+  readonly handler: Handler | undefined;
+  /** `held` until its handler is called; `ended` once its outcome is decided. */
+  phase: 'held' | 'running' | 'ended' = 'held';
+  options: ReadOptions = {};
+  slot: Slot | undefined;
+  /** Times on the clock of `performance.now`. */
+  startedAt: number | undefined;
+  renewedAt = -Infinity;
+  /** Why it was aborted. Its signal keeps the first reason, and for a workflow this may be a later one. */
+  abortReason: DroverError | undefined;
+  /** What its handler returned or threw, for the event. */
+  value: unknown;
+  /** It was aborted, and ends for that reason whatever its handler does. */
+  inGrace = false;
+  /** Its handler was given up on, and may still be running. */
+  abandoned = false;
+  /** Called when the outcome has been recorded. */
+  onReleased: (() => void) | undefined;
+  /** Something else that its outcome must not overtake. It never rejects. */
+  prerequisite: Promise<unknown> | undefined;
+  messageListeners: Set<() => void> | undefined;
+  private controller: AbortController | undefined;
+  private abortListeners: Set<() => void> | undefined;
+  private cancelTimer: (() => void) | undefined;
+  private openedStore: RunStore | undefined;
+
+  constructor(
+    readonly feed: Feed,
+    readonly claim: Claim,
+    private readonly engine: Engine,
+  ) {
+    this.id = publicId(claim);
+    this.attempt = (claim.rare.attempts ?? 0) + 1;
+    this.handler = feed.menu.handlers.get(claim.name);
+  }
+
+  get isWorkflow(): boolean {
+    return this.handler?.settings.version !== undefined;
+  }
+
+  /** A workflow's steps have their own attempts; the run has none. */
+  get maxAttempts(): number {
+    const allowed = this.isWorkflow ? 1 : (this.options.attempts ?? this.handler?.settings.attempts ?? 1);
+    return Math.max(allowed, this.attempt);
+  }
+
+  /** When it was first due, on Redis's clock. */
+  get dueAt(): number {
+    return this.claim.dueAt + (this.options.delay ?? 0);
+  }
+
+  get timeout(): number | undefined {
+    return this.isWorkflow ? undefined : (this.options.timeout ?? this.handler?.settings.timeout);
+  }
+
+  /** Made at first use: an AbortController costs more than all the rest of a short task. */
+  get signal(): AbortSignal {
+    this.controller ??= new AbortController();
+    if (this.abortReason) this.controller.abort(this.abortReason);
+    return this.controller.signal;
+  }
+
+  get store(): RunStore {
+    return (this.openedStore ??= new RunStore(this.engine, this.feed.writer, this.claim));
+  }
+
+  /** Settles when its progress, logs and checkpoints have been written, if it wrote any. */
+  get lastWrite(): Promise<unknown> | undefined {
+    const written = this.openedStore?.lastWrite;
+    return written && this.prerequisite ? Promise.all([written, this.prerequisite]) : (written ?? this.prerequisite);
+  }
+
+  /** For its result and progress, which the client that added it will read. Only a stock job has `discard`. */
+  encode(value: unknown, argument: string, maxSize: number): string {
+    return (this.options.discard ? encodeAsJson : encode)(value, argument, maxSize);
+  }
+
+  abort(reason: DroverError): void {
+    if (this.abortReason && !(this.isWorkflow && supersedes(reason, this.abortReason))) return;
+    const { controller } = this;
+    this.abortReason = reason;
+    if (controller) inCleanContext(() => controller.abort(reason));
+    this.abortListeners?.forEach((listener) => listener());
+  }
+
+  onAbort(listener: () => void): () => void {
+    const listeners = (this.abortListeners ??= new Set()).add(listener);
+    return () => listeners.delete(listener);
+  }
+
+  /** A run has one timer: its timeout, and then its grace. */
+  setTimer(millis: number, callback: () => void): void {
+    this.clearTimer();
+    this.cancelTimer = after(millis, callback);
+  }
+
+  clearTimer(): void {
+    this.cancelTimer?.();
+    this.cancelTimer = undefined;
+  }
+}

@@ -1,0 +1,120 @@
+import { inCleanContext, logsInfo, wrapLogger, type Emitter, type Logger } from '@drover/core';
+import type { Applied, Outcome } from '@drover/engine';
+import type { TaskEvent, WorkerEvents } from './events.js';
+import type { WorkerMetrics } from './metrics.js';
+import type { Run } from '../running/run.js';
+
+/** Sums since the worker started, for its heartbeat. Times are milliseconds. */
+export interface QueueTally {
+  runs: number;
+  runTime: number;
+  waitTime: number;
+}
+
+/** What the `outcome` label and the log call each way that a run can end. */
+const OUTCOMES: Partial<Record<Applied, string>> = {
+  completed: 'completed',
+  failed: 'failed',
+  retry: 'retried',
+  cancelled: 'cancelled',
+  snooze: 'snoozed',
+  suspend: 'suspended',
+  interrupted: 'put_back',
+  crashed: 'put_back',
+  unserved: 'unserved',
+  lost: 'lease_lost',
+};
+const MAX_UNSERVED_NAMES = 100;
+
+/** Tells of each run: in the log, in events, in metrics and in the heartbeat's tallies. */
+export class Reporter {
+  private readonly tallies = new Map<string, QueueTally>();
+  private readonly unservedNames = new Set<string>();
+  private readonly logger: Logger;
+  private readonly verbose: boolean;
+
+  constructor(
+    logger: Logger,
+    private readonly events: Emitter<WorkerEvents>,
+    readonly metrics: WorkerMetrics | undefined,
+  ) {
+    // A logger that adds fields from an AsyncLocalStorage would otherwise add those of another task.
+    this.logger = wrapLogger(logger, (log, fields, message) => inCleanContext(() => log(fields, message)));
+    this.verbose = logsInfo(logger);
+  }
+
+  tally(queue: string): QueueTally {
+    let tally = this.tallies.get(queue);
+    if (!tally) this.tallies.set(queue, (tally = { runs: 0, runTime: 0, waitTime: 0 }));
+    return tally;
+  }
+
+  started(run: Run): void {
+    if (this.verbose) this.logger.info({ ...describe(run) }, 'task started');
+    if (this.events.isHeard('task:started')) this.events.emit('task:started', describe(run));
+  }
+
+  ended(run: Run, outcome: Outcome | undefined, applied: Applied, duration: number): void {
+    const { claim } = run;
+    const series = this.metrics?.seriesOf(claim.shard.queue, run.handler ? claim.name : 'unknown');
+    const label = OUTCOMES[applied];
+    if (label) series?.count(label);
+    if (run.startedAt !== undefined) {
+      const waited = Math.max(0, claim.claimedAt - (claim.rare.readyAt ?? Math.max(run.dueAt, claim.enqueuedAt)));
+      const tally = this.tally(claim.shard.queue);
+      tally.runs++;
+      tally.runTime += duration;
+      tally.waitTime += waited;
+      series?.observe(duration, waited);
+    }
+    if (applied !== 'completed') return this.tellOtherEnd(run, outcome, applied, round(duration));
+    if (this.verbose) this.logger.info({ ...describe(run), duration: round(duration) }, 'task finished');
+    if (!this.events.isHeard('task:completed')) return;
+    // Spreading the description would cost more than the rest of this method.
+    const { id, task, queue, attempt } = describe(run);
+    this.events.emit('task:completed', { id, task, queue, attempt, result: run.value, duration });
+  }
+
+  abandoned(run: Run): void {
+    this.metrics?.abandoned.inc();
+    this.logger.warn({ ...describe(run) }, 'a handler ignored its signal and was abandoned; it may still be running');
+  }
+
+  private tellOtherEnd(run: Run, outcome: Outcome | undefined, applied: Applied, duration: number): void {
+    const fields = { ...describe(run), duration };
+    const error = run.value as Error;
+    if (applied === 'failed') {
+      this.logger.error({ ...fields, err: error }, 'task failed');
+      this.events.emit('task:failed', { ...fields, error });
+    } else if (applied === 'retry' && outcome?.type === 'retry') {
+      const delay = outcome.when instanceof Date ? Math.max(0, outcome.when.getTime() - Date.now()) : outcome.when;
+      this.logger.info({ ...fields, delay, err: error }, 'task failed and will be retried');
+      this.events.emit('task:retrying', { ...fields, error, delay });
+    } else if (applied === 'cancelled') {
+      this.logger.info(fields, 'task cancelled');
+      this.events.emit('task:cancelled', fields);
+    } else if (applied === 'lost') {
+      this.logger.warn(fields, 'task lost its lease, so this run is not recorded');
+    } else if (applied === 'unserved') {
+      this.tellUnserved(fields, run.claim.rare.version);
+    } else if (OUTCOMES[applied]) {
+      this.logger.info(fields, `task ${OUTCOMES[applied].replace('_', ' ')}`);
+    }
+  }
+
+  private tellUnserved({ task, queue }: TaskEvent, version: number | undefined): void {
+    const name = `${version} ${task}`;
+    if (this.unservedNames.has(name) || this.unservedNames.size >= MAX_UNSERVED_NAMES) return;
+    this.unservedNames.add(name);
+    const missing = version === undefined ? 'a task' : `version ${version} of a workflow`;
+    this.logger.warn({ task, queue, version }, `this worker has no handler for ${missing}, and leaves it to another`);
+  }
+}
+
+function describe({ id, claim, attempt }: Run): TaskEvent {
+  return { id, task: claim.name, queue: claim.shard.queue, attempt };
+}
+
+function round(millis: number): number {
+  return Math.round(millis * 10) / 10;
+}
