@@ -3,12 +3,18 @@ import { buildSync } from 'esbuild';
 
 /** thread.ts and all that it imports, as text: a bundled worker has no file to start a thread from. */
 export function guardProgram(): string {
+  // Bundled apart, since esbuild keeps all that a lazily imported module imports, which would be the whole of `core`.
+  return `function requireRenewer() {\n${bundle('renewer.ts')}return exported;\n}\n${bundle('thread.ts')}`;
+}
+
+function bundle(file: string): string {
   const { outputFiles } = buildSync({
-    entryPoints: [fileURLToPath(new URL('thread.ts', import.meta.url))],
+    entryPoints: [fileURLToPath(new URL(file, import.meta.url))],
     bundle: true,
     write: false,
     platform: 'node',
-    format: 'cjs',
+    format: 'iife',
+    globalName: 'exported',
     target: 'node20',
     minify: true,
     keepNames: true,

@@ -6,6 +6,9 @@ import type { RedisCredentials } from '@drover/redis';
 import { ENTRY, type FromThread, type GuardOrders, type ToThread } from './protocol.js';
 import type { Renewal, Renewer } from './renewer.js';
 
+/** Evaluates renewer.ts, and with it ioredis. program.embedded.ts defines it. */
+declare function requireRenewer(): { Renewer: typeof Renewer };
+
 const orders = workerData as GuardOrders;
 const { lease, pulse, needsCredentials } = orders;
 /** For a run with no timeout of its own. */
@@ -20,7 +23,7 @@ const CREDENTIALS_PATIENCE = Math.min(lease / 10, 1000);
 const pages: Buffer[] = [];
 /** By entry, the texts that do not fit in one. */
 const longTexts = new Map<number, string>();
-let renewer: Promise<Renewer> | undefined;
+let renewer: Renewer | undefined;
 let latestCredentials: RedisCredentials | undefined;
 let credentialsCameAt = -Infinity;
 let onCredentials: (() => void) | undefined;
@@ -37,13 +40,13 @@ parentPort?.on('message', (message: ToThread) => {
   }
 });
 if (needsCredentials) setInterval(() => tell({ type: 'needs-credentials' }), CREDENTIALS_EVERY);
-if (lease < SHORT_LEASE || needsCredentials) void loadRenewer().then((early) => early.stayConnected());
+if (lease < SHORT_LEASE || needsCredentials) loadRenewer().stayConnected();
 setInterval(() => void guard().catch(complain), lease / 10);
 
 async function guard(): Promise<void> {
   if (ageOf(pulse[0]) < lease / 5) return;
   const renewals = toRenewals(heldLeases(sharedNow(), ageOf(pulse[1])));
-  await Promise.all(renewals.map(async (renewal) => (await loadRenewer()).renew(renewal)));
+  await Promise.all(renewals.map((renewal) => loadRenewer().renew(renewal)));
 }
 
 function sharedNow(): number {
@@ -55,8 +58,8 @@ function ageOf(beat = 0): number {
 }
 
 /** At first use, so that most threads never pay for ioredis. */
-function loadRenewer(): Promise<Renewer> {
-  return (renewer ??= import('./renewer.js').then(({ Renewer }) => new Renewer(orders, askForCredentials)));
+function loadRenewer(): Renewer {
+  return (renewer ??= new (requireRenewer().Renewer)(orders, askForCredentials));
 }
 
 /** A main thread that is blocked cannot answer. Then the last that it was given for any connection must do. */
