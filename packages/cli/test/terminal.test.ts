@@ -50,6 +50,17 @@ test('columns line up, with numbers to the right and wide characters counted twi
   expect(table.split('\n')).toEqual(['QUEUE        N  NOTE', '邮件     1,234  -', 'reports      5  slow']);
 });
 
+test.each([
+  ['￥', 2],
+  ['👩‍👩‍👧', 2],
+  ['e\u0301', 1],
+  ['a\u200bb', 2],
+  ['\x1b[1m', '\\u001b[1m'.length],
+])('%j takes %i columns', (text, width) => {
+  const table = formatTable([text], { 'ten across': (row) => row, end: () => '|' });
+  expect(table.split('\n')[1]).toBe(`${printable(text)}${' '.repeat(10 - width)}  |`);
+});
+
 test('data is JSON where JSON is exact', () => {
   expect(formatData({ a: [1, 'b'] })).toBe('{"a":[1,"b"]}');
   expect(formatData({ n: 5n })).toBe('{ n: 5n }');

@@ -9,7 +9,7 @@ import { addCommand } from '../invocation.js';
 import { startDevRedis } from '../services/dev-redis.js';
 import { configOf, createModuleWorker, workerOptions, type WorkerFlags } from '../services/module-worker.js';
 import { logOptions, openLog, serve } from '../services/serve.js';
-import { watchSources } from '../services/source-watcher.js';
+import { createSourceWatcher } from '../services/source-watcher.js';
 import { stopSignal } from '../signals.js';
 import type { LogFlags } from '../terminal/logger.js';
 
@@ -67,7 +67,8 @@ async function startAll(path: string | undefined, flags: Flags, logger: Logger, 
   if (path !== undefined && module) {
     const worker = await createModuleWorker(path, module, { ...flags, redis }, logger);
     await startWithin(startup, worker);
-    if (flags.watch) startup.defer(watchSources(dirname(modulePath(path)), () => void worker.reload()));
+    const watcher = createSourceWatcher(dirname(modulePath(path)), logger, () => void worker.reload());
+    if (flags.watch) await startWithin(startup, watcher);
   } else {
     const { createScheduler } = await import('@drover/scheduler');
     await startWithin(startup, createScheduler({ ...connection, logger }));

@@ -1,51 +1,38 @@
-import { existsSync, readdirSync, watch, type FSWatcher, type WatchListener } from 'node:fs';
-import { join } from 'node:path';
+import { realpathSync, type Stats } from 'node:fs';
+import { relative } from 'node:path';
+import { lifecycle, type Logger, type Service } from '@drover/core';
 
 const SOURCE = /\.[cm]?[jt]sx?$/;
-const MAX_FOLDERS = 500;
+const IN_SKIPPED_FOLDER = /(?:^|[\\/])(?:node_modules|\.[^\\/]+)[\\/]/;
 /** An editor's save, or a checkout, is a burst of events. */
 const QUIET = 150;
 
-/**
- * Calls `onChange` after source files in or under `root` change. Returns the function that stops watching.
- * Node's own recursive mode would watch all of node_modules.
- */
-export function watchSources(root: string, onChange: () => void): () => void {
-  let timer: NodeJS.Timeout | undefined;
-  let watchers = watchFolders(root, changed);
+/** Calls `onChange` after source files in or under `folder` change, except in node_modules and hidden folders. */
+export function createSourceWatcher(folder: string, logger: Logger, onChange: () => void): Service {
+  return lifecycle(async ({ defer, stopping }) => {
+    const { watch } = await import('chokidar');
+    const root = realpathSync(folder);
+    const ignored = (path: string, stats?: Stats) =>
+      IN_SKIPPED_FOLDER.test(relative(root, path) + (stats?.isDirectory() ? '/' : '')) ||
+      (!!stats?.isFile() && !SOURCE.test(path));
+    // A folder that we may not read holds nothing that the module could import.
+    const watcher = watch(root, { ignored, ignoreInitial: true, ignorePermissionErrors: true, followSymlinks: false });
+    let timer: NodeJS.Timeout | undefined;
+    defer(() => watcher.close().finally(() => clearTimeout(timer)));
 
-  function changed(_event: string, file: string | null): void {
-    if (!SOURCE.test(file ?? '')) return;
-    clearTimeout(timer);
-    timer = setTimeout(() => {
-      // The change may import from a folder that is new.
-      const earlier = watchers;
-      watchers = watchFolders(root, changed);
-      for (const watcher of earlier) watcher.close();
-      onChange();
-    }, QUIET);
-  }
-
-  return () => {
-    clearTimeout(timer);
-    for (const watcher of watchers) watcher.close();
-  };
-}
-
-function watchFolders(root: string, changed: WatchListener<string>): FSWatcher[] {
-  const watchers: FSWatcher[] = [];
-  const folders = [root];
-  for (const folder of folders) {
-    if (watchers.length === MAX_FOLDERS) break;
-    try {
-      for (const entry of readdirSync(folder, { withFileTypes: true })) {
-        if (entry.isDirectory() && !/^(\.|node_modules$)/.test(entry.name)) folders.push(join(folder, entry.name));
-      }
-      watchers.push(watch(folder, changed).on('error', () => {}));
-    } catch (error) {
-      // A subfolder that we may not read holds nothing that the module could import.
-      if (folder === root && existsSync(root)) throw error;
-    }
-  }
-  return watchers;
+    watcher.on('all', (_event, path) => {
+      if (!SOURCE.test(path)) return;
+      clearTimeout(timer);
+      timer = setTimeout(onChange, QUIET);
+    });
+    // At the system's limit on watches, every further folder fails in the same way.
+    watcher
+      .on('error', () => {})
+      .once('error', (err) => logger.warn({ err }, 'some changes will not reload the module'));
+    await new Promise<void>((resolve) => {
+      watcher.once('ready', resolve);
+      if (stopping.aborted) resolve();
+      stopping.addEventListener('abort', () => resolve());
+    });
+  });
 }

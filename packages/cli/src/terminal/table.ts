@@ -1,5 +1,6 @@
 import { clip } from '@drover/core';
-import { formatNumber, formatRelative, paint, printable, printableLines, widthOf, type Style } from './text.js';
+import stringWidth from 'string-width';
+import { formatNumber, formatRelative, paint, printable, printableLines, type Style } from './text.js';
 
 type Plain = string | number | boolean | Date | null | undefined;
 
@@ -20,10 +21,11 @@ export function formatTable<Row>(rows: readonly Row[], columns: Columns<Row>): s
   const rendered = Object.entries(columns).map(([heading, cellOf], index, all) => {
     const cells = [styled('bold', heading.toUpperCase()), ...rows.map(cellOf)].map(unwrap);
     const texts = cells.map(({ value }) => printable(clip(textOf(value), MAX_CELL)));
-    const width = texts.reduce((widest, text) => Math.max(widest, widthOf(text)), 0);
+    const widths = texts.map((text) => stringWidth(text));
+    const widest = widths.reduce((a, b) => Math.max(a, b));
     const numeric = cells.some(({ value }) => typeof value === 'number');
     return texts.map((text, row) => {
-      const padding = ' '.repeat(width - widthOf(text));
+      const padding = ' '.repeat(widest - (widths[row] ?? 0));
       const painted = paint(cells[row]?.style, text);
       return numeric ? padding + painted : painted + (index < all.length - 1 ? padding : '');
     });

@@ -4,8 +4,6 @@ export type Style = Extract<Parameters<typeof styleText>[0], string>;
 
 /** What a terminal would obey rather than show: control characters, and those that reorder or break a line. */
 const UNPRINTABLE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
-const WIDE = /[\p{sc=Han}\p{sc=Hangul}\p{Emoji_Presentation}\u3000-\u30ff\uff01-\uff60]|\ufe0f/u;
-const graphemes = new Intl.Segmenter();
 
 /** Users' text as one line that a terminal shows as it is. The escapes are JSON's, so JSON stays valid. */
 export function printable(text: string): string {
@@ -25,14 +23,6 @@ export function paint(style: Style | undefined, text: string, stream: { isTTY?: 
   const { NO_COLOR, FORCE_COLOR, TERM } = process.env;
   const wanted = FORCE_COLOR ? FORCE_COLOR !== '0' : stream.isTTY && !NO_COLOR && TERM !== 'dumb';
   return style && wanted ? styleText(style, text, { validateStream: false }) : text;
-}
-
-/** How many columns of a terminal printable text takes. */
-export function widthOf(text: string): number {
-  if (/^[ -~]*$/.test(text)) return text.length;
-  let width = 0;
-  for (const { segment } of graphemes.segment(text)) width += WIDE.test(segment) ? 2 : 1;
-  return width;
 }
 
 const numbers = new Intl.NumberFormat('en-US');
