@@ -1,8 +1,8 @@
 import { DroverError, formatDuration } from '@drover/core';
 import type { ServerFacts } from '@drover/engine/admin';
 import type { OutdatedSchedule } from '@drover/engine/schedules';
-import type { QueueReport, QueueWarning } from './api-queues.js';
-import type { Finding } from './api.js';
+import type { QueueReport, QueueWarning } from './api/queues.js';
+import type { Finding } from './api/admin.js';
 
 const MAX_SKEW = 2000;
 const MAX_OVERDUE = 10_000;

@@ -1,6 +1,6 @@
 import { checkInteger, checkName, checkOptions, DroverError } from '@drover/core';
 import { limitNodes, listNodes, type Engine, type NodeRecord } from '@drover/engine';
-import type { NodeAdmin, NodeReport } from './api-fleet.js';
+import type { NodeAdmin, NodeReport } from './api/fleet.js';
 
 export function createNodeAdmin(engine: Engine): NodeAdmin {
   async function list(): Promise<NodeReport[]> {

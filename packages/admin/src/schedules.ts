@@ -2,8 +2,8 @@ import { checkName, checkOptions, DroverError, parseId } from '@drover/core';
 import { listNodes, type Engine } from '@drover/engine';
 import { countUnstartedTasks } from '@drover/engine/admin';
 import { ScheduleStore, type ScheduleInfo } from '@drover/engine/schedules';
-import type { ScheduleAdmin, ScheduleRef, ScheduleReport } from './api-fleet.js';
-import { findQueue, requireQueue } from './registry.js';
+import type { ScheduleAdmin, ScheduleRef, ScheduleReport } from './api/fleet.js';
+import { findQueue, requireQueue } from './queues/registry.js';
 
 export function createScheduleAdmin(engine: Engine): ScheduleAdmin {
   const store = new ScheduleStore(engine);

@@ -1,5 +1,5 @@
 import type { SingletonDirectory } from '@drover/singleton';
-import type { SingletonAdmin, SingletonReport } from './api-fleet.js';
+import type { SingletonAdmin, SingletonReport } from './api/fleet.js';
 
 export function createSingletonAdmin(directory: SingletonDirectory): SingletonAdmin {
   return {

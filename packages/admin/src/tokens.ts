@@ -2,7 +2,7 @@ import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
 import { checkChoice, checkIdentifier, checkOptions, DroverError } from '@drover/core';
 import type { Engine } from '@drover/engine';
 import { readTime, TokenStore } from '@drover/engine/admin';
-import type { Role, TokenAdmin, TokenInfo } from './api-fleet.js';
+import type { Role, TokenAdmin, TokenInfo } from './api/fleet.js';
 
 interface TokenRecord {
   name: string;

@@ -1,6 +1,6 @@
 import { checkIdentifier, checkInteger, checkName, checkOptions } from '@drover/core';
 import { readCatalog, type Engine } from '@drover/engine';
-import type { WorkflowAdmin } from './api-tasks.js';
+import type { WorkflowAdmin } from './api/tasks.js';
 
 export function createWorkflowAdmin(engine: Engine): WorkflowAdmin {
   return {

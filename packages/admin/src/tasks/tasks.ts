@@ -2,11 +2,11 @@ import { checkBoolean, checkChoice, checkFunction, checkKey, checkOptions, Drove
 import type { Producer } from '@drover/core';
 import { findTask, type Engine } from '@drover/engine';
 import { CHANGES, type ChangeOutcome } from '@drover/engine/admin';
-import type { TaskAction, TaskAdmin } from './api-tasks.js';
+import type { TaskAction, TaskAdmin } from '../api/tasks.js';
 import type { Bulk } from './bulk.js';
 import { createQueueFinder } from './queue-finder.js';
-import { toSearch } from './task-filter.js';
-import { createTaskSearch } from './task-search.js';
+import { toSearch } from './filter.js';
+import { createTaskSearch } from './search.js';
 
 type OneChange = Exclude<TaskAction, 'cancel'>;
 

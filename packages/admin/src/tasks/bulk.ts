@@ -2,9 +2,9 @@ import { performance } from 'node:perf_hooks';
 import { invalid, type TaskState } from '@drover/core';
 import type { Engine, OutboxRelay, StoredQueue } from '@drover/engine';
 import { CHANGES, Selection, TaskChanges, TaskWalk, type Change, type TaskRow } from '@drover/engine/admin';
-import type { BulkOptions, BulkOutcome } from './api-tasks.js';
+import type { BulkOptions, BulkOutcome } from '../api/tasks.js';
 import { hasArrived, hasComeBack, isExempt } from './spared.js';
-import { matches, toScope, type Search } from './task-filter.js';
+import { matches, toScope, type Search } from './filter.js';
 
 /** Changes to many tasks, one bounded step after another. */
 export class Bulk {

@@ -1,8 +1,8 @@
 import { checkInteger, checkKey, checkName, checkOptions, DroverError } from '@drover/core';
 import type { Engine } from '@drover/engine';
 import { overrideKey, readKey, readLargestKeys, type KeyState } from '@drover/engine/admin';
-import type { KeyAdmin, KeyRef, KeyReport } from './api-queues.js';
-import { LIMITS, toLimitChange } from './overrides.js';
+import type { KeyAdmin, KeyRef, KeyReport } from '../api/queues.js';
+import { LIMITS, toLimitChange } from './limits.js';
 import { requireQueue } from './registry.js';
 
 export function createKeyAdmin(engine: Engine): KeyAdmin {

@@ -1,5 +1,5 @@
 import { checkInteger, toRateLimit, type RateLimit } from '@drover/core';
-import type { KeyChanges } from './api-queues.js';
+import type { KeyChanges } from '../api/queues.js';
 
 export const LIMITS = ['concurrency', 'rateLimit'] as const;
 

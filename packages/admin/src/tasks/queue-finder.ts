@@ -1,7 +1,7 @@
 import { performance } from 'node:perf_hooks';
 import { checkName, DroverError } from '@drover/core';
 import { listNodes, readCatalog, type Engine } from '@drover/engine';
-import type { TaskAdmin } from './api-tasks.js';
+import type { TaskAdmin } from '../api/tasks.js';
 
 const REMEMBER_FOR = 1000;
 

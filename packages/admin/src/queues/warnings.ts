@@ -1,6 +1,6 @@
 import type { NodeRecord } from '@drover/engine';
 import type { QueueSample } from '@drover/engine/admin';
-import type { QueueWarning } from './api-queues.js';
+import type { QueueWarning } from '../api/queues.js';
 
 /** What keeps a queue's tasks from running. `nodes` are the live ones that serve it. Without `waiting`, nothing waits. */
 export function warningsOf(queue: string, nodes: NodeRecord[], waiting: QueueSample | undefined): QueueWarning[] {

@@ -1,9 +1,9 @@
 import { DEFAULT_SETTINGS, readSettings, type Engine, type NodeRecord, type StoredQueue } from '@drover/engine';
 import { countQueue, sampleQueue } from '@drover/engine/admin';
 import { ScheduleStore } from '@drover/engine/schedules';
-import type { QueueReport } from './api-queues.js';
-import { LIMITS } from './overrides.js';
-import { warningsOf } from './queue-warnings.js';
+import type { QueueReport } from '../api/queues.js';
+import { LIMITS } from './limits.js';
+import { warningsOf } from './warnings.js';
 
 export async function reportQueue(engine: Engine, queue: StoredQueue, fleet: NodeRecord[]): Promise<QueueReport> {
   const [figures, sample, { code, operator }, [schedules]] = await Promise.all([

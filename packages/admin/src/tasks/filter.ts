@@ -2,9 +2,9 @@ import { checkBoolean, checkChoice, checkKey, checkName, checkOptions, invalid, 
 import { TASK_STATES, toEpochMillis, type ErrorRecord, type TaskState } from '@drover/core';
 import { listNodes, type Engine, type StoredQueue } from '@drover/engine';
 import type { TaskRow, WalkScope } from '@drover/engine/admin';
-import type { TaskFilter } from './api-tasks.js';
-import { errorsWithin, isInGroup } from './failures.js';
-import { selectQueues } from './registry.js';
+import type { TaskFilter } from '../api/tasks.js';
+import { errorsWithin, isInGroup } from '../failures/groups.js';
+import { selectQueues } from '../queues/registry.js';
 
 export const FILTER_OPTIONS = [
   'queue',

@@ -1,7 +1,7 @@
 import type { Meta, SeriesInfo } from '@drover/core';
 import type { SingletonInfo } from '@drover/singleton';
-import type { QueueActivity } from './api-queues.js';
-import type { Page } from './api-tasks.js';
+import type { QueueActivity } from './queues.js';
+import type { Page } from './tasks.js';
 
 export interface NodeAdmin {
   /** Live nodes, and dead ones until they are forgotten, by name. */

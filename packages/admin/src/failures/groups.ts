@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { clip, type ErrorRecord } from '@drover/core';
 import type { TaskRow } from '@drover/engine/admin';
-import type { FailureGroup } from './api-tasks.js';
+import type { FailureGroup } from '../api/tasks.js';
 import { errorPattern, shapeOf } from './error-pattern.js';
 import { findFamilies, withGap, type Family } from './varying-part.js';
 

@@ -1,8 +1,8 @@
 import type { Blobs, Duration, Producer } from '@drover/core';
 import type { ClientOptions, RedisSource } from '@drover/redis';
-import type { NodeAdmin, ScheduleAdmin, SingletonAdmin, TokenAdmin } from './api-fleet.js';
-import type { KeyAdmin, QueueAdmin } from './api-queues.js';
-import type { TaskAdmin, WorkflowAdmin } from './api-tasks.js';
+import type { NodeAdmin, ScheduleAdmin, SingletonAdmin, TokenAdmin } from './fleet.js';
+import type { KeyAdmin, QueueAdmin } from './queues.js';
+import type { TaskAdmin, WorkflowAdmin } from './tasks.js';
 
 export interface AdminOptions extends ClientOptions {
   /** How long one call to Redis keeps trying. 5 seconds by default. */

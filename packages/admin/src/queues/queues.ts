@@ -4,12 +4,12 @@ import { DEFAULT_SETTINGS, listNodes, overrideSettings, readSettings } from '@dr
 import type { Engine, QueueSettings, StoredQueue } from '@drover/engine';
 import { CHANGES, countQueue, forgetCatalog, forgetQueue, setPaused } from '@drover/engine/admin';
 import { ScheduleStore } from '@drover/engine/schedules';
-import type { QueueAdmin, QueueChanges } from './api-queues.js';
-import type { Bulk } from './bulk.js';
-import { LIMITS, toLimitChange } from './overrides.js';
-import { reportQueue } from './queue-report.js';
+import type { QueueAdmin, QueueChanges } from '../api/queues.js';
+import type { Bulk } from '../tasks/bulk.js';
+import { LIMITS, toLimitChange } from './limits.js';
+import { reportQueue } from './report.js';
 import { findQueue, requireQueue } from './registry.js';
-import { createTaskSearch } from './task-search.js';
+import { createTaskSearch } from '../tasks/search.js';
 
 const UNFINISHED = CHANGES.cancel;
 const FINISHED = TASK_STATES.filter((state) => !UNFINISHED.some((other) => other === state));
