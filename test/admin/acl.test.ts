@@ -7,7 +7,7 @@ import { useRedis } from '../support/redis.js';
 import { obedientTask, openFleet } from './fleet.js';
 
 const redis = useRedis();
-const page = readFileSync(`${ROOT}docs/admin.md`, 'utf8');
+const page = readFileSync(`${ROOT}docs/redis.md`, 'utf8');
 const documented = (pattern: RegExp) => pattern.exec(page)![1]!.trim().split(/\s+/);
 const RULES = documented(/```text\n(~drover[^`]+)```/);
 const ADMIN_RULES = documented(/the command line \| `([^`]+)`/);

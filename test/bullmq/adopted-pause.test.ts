@@ -82,7 +82,7 @@ test('a worker finds the jobs that a resume has left in the paused list', async 
 });
 
 test("the narrowest ACL rules are enough to pause and resume Drover's own queue beside BullMQ 5", async () => {
-  const [, rules] = /```text\n(~drover[^`]+)```/.exec(read('docs/admin.md'))!;
+  const [, rules] = /```text\n(~drover[^`]+)```/.exec(read('docs/redis.md'))!;
   await redis.client.call('ACL', 'SETUSER', 'narrow', 'on', '>secret', ...rules!.trim().split(/\s+/));
   const options = { redis: `redis://narrow:secret@127.0.0.1:${redis.server.port}`, namespace: 'drover' };
   const admin = closeAfterTest(createAdmin({ ...options, logger: false }));
