@@ -309,9 +309,6 @@ importers:
       '@drover/dashboard':
         specifier: workspace:*
         version: link:../dashboard
-      '@drover/redis':
-        specifier: workspace:*
-        version: link:../redis
       '@hono/node-server':
         specifier: 2.1.13
         version: 2.1.13(hono@4.13.28)

@@ -31,7 +31,7 @@ const MAY_IMPORT: Record<string, string[]> = {
   worker: ['redis', 'engine', 'producer', 'scheduler', 'pool'],
   admin: ['redis', 'engine', 'producer', 'singleton'],
   dashboard: ['admin'],
-  server: ['redis', 'admin', 'dashboard'],
+  server: ['admin', 'dashboard'],
   testing: LIBRARIES,
   cli: [...LIBRARIES, 'testing'],
   entries: [...LIBRARIES, 'testing'],

@@ -1,8 +1,7 @@
 import { checkOptions, toMillis } from '@drover/core';
 import { CLIENT_OPTIONS, Connection, toClientSettings } from '@drover/redis';
 import { Engine, OutboxRelay } from '@drover/engine';
-import { pingPrimary, readServerFacts, readTime } from '@drover/engine/admin';
-import { findOutdatedSchedules } from '@drover/engine/schedules';
+import { pingPrimary, readTime } from '@drover/engine/admin';
 import { createBlobs } from '@drover/engine/blobs';
 import { createProducerOn } from '@drover/producer';
 import { SingletonDirectory, toLockTargets } from '@drover/singleton';
@@ -18,8 +17,10 @@ import { createTaskAdmin } from './tasks/tasks.js';
 import { createTokenAdmin } from './tokens.js';
 import { createWorkflowAdmin } from './workflows.js';
 
+export const ADMIN_OPTIONS = [...CLIENT_OPTIONS, 'timeout', 'lockServers'];
+
 export function createAdmin(options: AdminOptions = {}): Admin {
-  checkOptions(options, [...CLIENT_OPTIONS, 'timeout', 'lockServers'], 'the options of createAdmin');
+  checkOptions(options, ADMIN_OPTIONS, 'the options of createAdmin');
   const settings = toClientSettings(options);
   const { namespace, logger, allowEviction } = settings;
   const timeout = toMillis(options.timeout ?? '5s', 'timeout', 1);
@@ -29,11 +30,10 @@ export function createAdmin(options: AdminOptions = {}): Admin {
   const lockServers = lockTargets.map((target) => new Connection({ target, logger, timeout, allowEviction }));
   const producer = createProducerOn(engine);
   const bulk = new Bulk(engine, new OutboxRelay(engine));
-  const queues = createQueueAdmin(engine, bulk);
 
   return {
     namespace,
-    queues,
+    queues: createQueueAdmin(engine, bulk),
     keys: createKeyAdmin(engine),
     tasks: createTaskAdmin(engine, producer, bulk),
     workflows: createWorkflowAdmin(engine),
@@ -48,11 +48,7 @@ export function createAdmin(options: AdminOptions = {}): Admin {
     async doctor() {
       // It reports an evicting Redis among its findings, instead of being refused by it.
       const lenient = new Engine({ ...settings, allowEviction: true }, timeout);
-      return examine(
-        () => readServerFacts(lenient),
-        () => createQueueAdmin(lenient, bulk).list(),
-        () => findOutdatedSchedules(lenient),
-      ).finally(() => lenient.close());
+      return examine(lenient).finally(() => lenient.close());
     },
     async close() {
       await producer.close();

@@ -1,8 +1,9 @@
 import { DroverError, formatDuration } from '@drover/core';
-import type { ServerFacts } from '@drover/engine/admin';
-import type { OutdatedSchedule } from '@drover/engine/schedules';
-import type { QueueReport, QueueWarning } from './api/queues.js';
-import type { Finding } from './api/admin.js';
+import type { Engine } from '@drover/engine';
+import { readServerFacts, type ServerFacts } from '@drover/engine/admin';
+import { findOutdatedSchedules, type OutdatedSchedule } from '@drover/engine/schedules';
+import type { Finding, QueueReport, QueueWarning } from './api/index.js';
+import { reportQueues } from './queues/report.js';
 
 const MAX_SKEW = 2000;
 const MAX_OVERDUE = 10_000;
@@ -25,16 +26,15 @@ const ok = (message: string): Verdict => ({ status: 'ok', message });
 const warning = (message: string, advice: string): Verdict => ({ status: 'warning', message, advice });
 const problem = (message: string, advice: string): Verdict => ({ status: 'problem', message, advice });
 
-export async function examine(
-  readServers: () => Promise<ServerFacts[]>,
-  readQueues: () => Promise<QueueReport[]>,
-  readOutdated: () => Promise<Outdated>,
-): Promise<Finding[]> {
+export async function examine(engine: Engine): Promise<Finding[]> {
   const findings: Finding[] = [];
   try {
-    const servers = await readServers();
+    const servers = await readServerFacts(engine);
     findings.push(...servers.flatMap((server) => examineServer(server, servers.length > 1)));
-    findings.push(...examineQueues(await readQueues()), ...examineOutdated(await readOutdated()));
+    findings.push(
+      ...examineQueues(await reportQueues(engine)),
+      ...examineOutdated(await findOutdatedSchedules(engine)),
+    );
   } catch (error) {
     // Anything else is a fault of ours, and no finding about Redis.
     if (!(error instanceof DroverError)) throw error;

@@ -1,5 +1,2 @@
-export type * from './api/admin.js';
-export type * from './api/fleet.js';
-export type * from './api/queues.js';
-export type * from './api/tasks.js';
-export { createAdmin } from './admin.js';
+export { ADMIN_OPTIONS, createAdmin } from './admin.js';
+export type * from './api/index.js';

@@ -2,7 +2,7 @@ import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
 import { checkChoice, checkIdentifier, checkOptions, DroverError } from '@drover/core';
 import type { Engine } from '@drover/engine';
 import { readTime, TokenStore } from '@drover/engine/admin';
-import type { Role, TokenAdmin, TokenInfo } from './api/fleet.js';
+import { ROLES, type Role, type TokenAdmin, type TokenInfo } from './api/fleet.js';
 
 interface TokenRecord {
   name: string;
@@ -24,7 +24,7 @@ export function createTokenAdmin(engine: Engine): TokenAdmin {
     async create(options) {
       checkOptions(options, ['name', 'role'], 'the options of tokens.create');
       const name = checkIdentifier(options.name, "The token's name");
-      const role = checkChoice(options.role, ['viewer', 'producer', 'admin'], 'role');
+      const role = checkChoice(options.role, ROLES, 'role');
       const token = `drover_${randomBytes(32).toString('hex')}${Buffer.from(name).toString('base64url')}`;
       const record = { name, role, createdAt: await readTime(engine), sha256: digest(token).toString('hex') };
       if (await store.add(name, JSON.stringify(record))) return { ...toInfo(record), token };

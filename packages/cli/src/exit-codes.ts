@@ -56,9 +56,3 @@ export function withoutPasswords(text: string): string {
 export function usageError(message: string): DroverError {
   return new DroverError('INVALID_ARGUMENT', message);
 }
-
-/** `value`, which a `get` of the admin API returned for `what`. */
-export function found<Value>(value: Value | undefined, what: string): Value {
-  if (value === undefined) throw new DroverError('NOT_FOUND', `There is no ${what}.`);
-  return value;
-}

@@ -1,3 +1,4 @@
+import { ROLES } from '@drover/admin/api';
 import { TASK_STATES, type ErrorRecord, type WorkflowOutline } from '@drover/core';
 import { z } from 'zod';
 
@@ -34,7 +35,7 @@ const errorRecord: z.ZodType<Omit<ErrorRecord, 'kind' | 'cause' | 'errors'>> = n
 );
 const activity = z.object({ running: z.number(), runs: z.number(), runTime: z.number(), waitTime: z.number() });
 
-export const role = z.enum(['viewer', 'producer', 'admin']);
+export const role = z.enum(ROLES);
 export const created = z.object({ id: z.string() });
 
 export const problem = named(

@@ -1,5 +1,4 @@
-import type { Admin, Role } from '@drover/admin';
-import { DroverError } from '@drover/core';
+import { ROLES, type Admin, type Role } from '@drover/admin/api';
 import type { z } from 'zod';
 import type { Caller } from './access.js';
 
@@ -8,7 +7,7 @@ export const API_ROOT = '/api/v1';
 export const ADMINS: Role[] = ['admin'];
 export const VIEWERS: Role[] = ['viewer', 'admin'];
 export const PRODUCERS: Role[] = ['producer', 'admin'];
-export const EVERYONE: Role[] = ['viewer', 'producer', 'admin'];
+export const EVERYONE: Role[] = [...ROLES];
 
 type ParamsOf<Path> = Path extends `${string}:${infer Name}/${infer Rest}`
   ? Name | ParamsOf<Rest>
@@ -48,9 +47,4 @@ export function route<Path extends string, Query, Body, Reply = void>(
   definition: Route<Path, Query, Body, Reply>,
 ): Route {
   return definition as Route;
-}
-
-export function found<Value>(value: Value | undefined, what: string): Value {
-  if (value === undefined) throw new DroverError('NOT_FOUND', `There is no ${what}.`);
-  return value;
 }

@@ -1,19 +1,10 @@
 import { once } from 'node:events';
 import { createServer as createHttpServer, type IncomingMessage, type Server as HttpServer } from 'node:http';
 import { isIPv6, type AddressInfo } from 'node:net';
-import { createAdmin, type Admin, type AdminOptions } from '@drover/admin';
+import { ADMIN_OPTIONS, createAdmin, type Admin, type AdminOptions } from '@drover/admin';
 import { checkArray, checkBoolean, checkFunction, checkInteger, checkName, checkOptions } from '@drover/core';
-import { CLIENT_OPTIONS } from '@drover/redis';
-import {
-  DroverError,
-  hasCode,
-  invalid,
-  lifecycle,
-  messageOf,
-  settlesWithin,
-  toLogger,
-  type Service,
-} from '@drover/core';
+import { DroverError, hasCode, invalid, lifecycle, messageOf, settlesWithin, toLogger } from '@drover/core';
+import type { Service } from '@drover/core';
 import { getRequestListener } from '@hono/node-server';
 import { Access, isLoopback, type AccessRules } from './access.js';
 import { createApp } from './app.js';
@@ -62,7 +53,7 @@ const CLOSING_TIME = 2000;
 const CHECKING_TIME = 2000;
 
 export function createServer(options: ServerOptions = {}): Server {
-  checkOptions(options, [...CLIENT_OPTIONS, 'timeout', 'lockServers', ...OPTIONS], 'the options of createServer');
+  checkOptions(options, [...ADMIN_OPTIONS, ...OPTIONS], 'the options of createServer');
   const { redis, namespace, logger, registry, timeout, lockServers, allowEviction } = options;
   const { publicMetrics = false, maxBodySize = 1024 * 1024 } = options;
   const rules = toAccessRules(options);

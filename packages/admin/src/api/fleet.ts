@@ -87,8 +87,10 @@ export interface SingletonAdmin {
 
 export type SingletonReport = SingletonInfo;
 
+export const ROLES = ['viewer', 'producer', 'admin'] as const;
+
 /** A viewer reads. A producer enqueues, and follows or cancels a task whose id it has. An admin does everything. */
-export type Role = 'viewer' | 'producer' | 'admin';
+export type Role = (typeof ROLES)[number];
 
 export interface TokenAdmin {
   /** The only time that `token` is seen: Redis keeps its hash. `CONFLICT` if the name is taken. */

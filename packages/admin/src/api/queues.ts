@@ -1,5 +1,7 @@
 import type { QueueOptions, RateLimit, RateLimitOptions, Retention, RetentionOptions, TaskState } from '@drover/core';
 
+export const DRAINED_STATES: TaskState[] = ['scheduled', 'waiting', 'retrying'];
+
 export interface QueueAdmin {
   /** Every queue, by name. Counting reads sizes and counters, so it takes no longer with more tasks. */
   list(): Promise<QueueReport[]>;

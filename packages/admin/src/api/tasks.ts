@@ -27,7 +27,8 @@ export interface TaskAdmin {
   queueOf(task: string): Promise<string>;
 }
 
-export type TaskAction = 'retry' | 'cancel' | 'runNow' | 'delete';
+export const TASK_ACTIONS = ['retry', 'cancel', 'runNow', 'delete'] as const;
+export type TaskAction = (typeof TASK_ACTIONS)[number];
 
 /** A task must match all that is given. */
 export interface TaskFilter {

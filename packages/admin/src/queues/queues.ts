@@ -1,19 +1,17 @@
 import { checkBoolean, checkOptions, defineQueue, DroverError, TASK_STATES, toRetention } from '@drover/core';
-import type { TaskState } from '@drover/core';
 import { DEFAULT_SETTINGS, listNodes, overrideSettings, readSettings } from '@drover/engine';
 import type { Engine, QueueSettings, StoredQueue } from '@drover/engine';
 import { CHANGES, countQueue, forgetCatalog, forgetQueue, setPaused } from '@drover/engine/admin';
 import { ScheduleStore } from '@drover/engine/schedules';
-import type { QueueAdmin, QueueChanges } from '../api/queues.js';
+import { DRAINED_STATES, type QueueAdmin, type QueueChanges } from '../api/queues.js';
 import type { Bulk } from '../tasks/bulk.js';
 import { LIMITS, toLimitChange } from './limits.js';
-import { reportQueue } from './report.js';
+import { reportQueue, reportQueues } from './report.js';
 import { findQueue, requireQueue } from './registry.js';
 import { createTaskSearch } from '../tasks/search.js';
 
 const UNFINISHED = CHANGES.cancel;
 const FINISHED = TASK_STATES.filter((state) => !UNFINISHED.some((other) => other === state));
-const DRAINED: TaskState[] = ['scheduled', 'waiting', 'retrying'];
 const CHANGE_OPTIONS = [...LIMITS, 'keep'];
 const KEPT = [
   ['completed', 'keepCompleted'],
@@ -61,10 +59,7 @@ export function createQueueAdmin(engine: Engine, bulk: Bulk): QueueAdmin {
   }
 
   return {
-    async list() {
-      const [queues, nodes] = await Promise.all([engine.queues.list(), listNodes(engine)]);
-      return Promise.all(queues.map((queue) => reportQueue(engine, queue, nodes)));
-    },
+    list: () => reportQueues(engine),
     async get(name) {
       const queue = await findQueue(engine, name);
       return queue && report(queue);
@@ -88,7 +83,7 @@ export function createQueueAdmin(engine: Engine, bulk: Bulk): QueueAdmin {
     resume: async (name) => setPaused(engine, await requireQueue(engine, name), false),
     async drain(name, options = {}) {
       checkOptions(options, ['selection'], 'the options of queues.drain');
-      return bulk.clear(await requireQueue(engine, name), 'delete', DRAINED, options.selection);
+      return bulk.clear(await requireQueue(engine, name), 'delete', DRAINED_STATES, options.selection);
     },
     async delete(name, options = {}) {
       checkOptions(options, ['force'], 'the options of queues.delete');

@@ -1,9 +1,15 @@
-import { DEFAULT_SETTINGS, readSettings, type Engine, type NodeRecord, type StoredQueue } from '@drover/engine';
+import { DEFAULT_SETTINGS, listNodes, readSettings } from '@drover/engine';
+import type { Engine, NodeRecord, StoredQueue } from '@drover/engine';
 import { countQueue, sampleQueue } from '@drover/engine/admin';
 import { ScheduleStore } from '@drover/engine/schedules';
 import type { QueueReport } from '../api/queues.js';
 import { LIMITS } from './limits.js';
 import { warningsOf } from './warnings.js';
+
+export async function reportQueues(engine: Engine): Promise<QueueReport[]> {
+  const [queues, fleet] = await Promise.all([engine.queues.list(), listNodes(engine)]);
+  return Promise.all(queues.map((queue) => reportQueue(engine, queue, fleet)));
+}
 
 export async function reportQueue(engine: Engine, queue: StoredQueue, fleet: NodeRecord[]): Promise<QueueReport> {
   const [figures, sample, { code, operator }, [schedules]] = await Promise.all([

@@ -2,7 +2,7 @@ import { checkBoolean, checkChoice, checkFunction, checkKey, checkOptions, Drove
 import type { Producer } from '@drover/core';
 import { findTask, type Engine } from '@drover/engine';
 import { CHANGES, type ChangeOutcome } from '@drover/engine/admin';
-import type { TaskAction, TaskAdmin } from '../api/tasks.js';
+import { TASK_ACTIONS, type TaskAction, type TaskAdmin } from '../api/tasks.js';
 import type { Bulk } from './bulk.js';
 import { createQueueFinder } from './queue-finder.js';
 import { toSearch } from './filter.js';
@@ -31,7 +31,7 @@ export function createTaskAdmin(engine: Engine, producer: Producer, bulk: Bulk):
       return outcome;
     },
     async bulk(action, filter, options = {}) {
-      checkChoice(action, ['retry', 'cancel', 'runNow', 'delete'], 'action');
+      checkChoice(action, TASK_ACTIONS, 'action');
       checkOptions(
         options,
         ['dryRun', 'selection', 'within', 'cursor', 'signal', 'onProgress'],

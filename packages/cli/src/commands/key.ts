@@ -26,7 +26,7 @@ export function addKeyCommands(program: Command): void {
       examples: ['key list mail'],
     },
     async ({ admin, flags: { limit }, print }: Invocation<{ limit?: number }>, queue: string) => {
-      const keys = await admin.keys.list(queue, given({ limit }));
+      const keys = await admin.keys.list(queue, { limit });
       await print(keys, formatKeys(keys));
     },
   );

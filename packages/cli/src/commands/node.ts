@@ -1,5 +1,5 @@
+import { found } from '@drover/admin/api';
 import type { Command } from 'commander';
-import { found } from '../exit-codes.js';
 import { clearable, flag, integer, orCleared, type Clearable } from '../flags.js';
 import { addAdminCommand, addNoun, type Invocation } from '../invocation.js';
 import { printable } from '../terminal/text.js';

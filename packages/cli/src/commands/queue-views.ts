@@ -30,23 +30,19 @@ export function formatQueues(queues: QueueReport[], throughput?: (queue: QueueRe
 }
 
 export function formatQueue(queue: QueueReport): string {
-  const { name, counts, totals, keep, nodes, oldestWaitingAge: age } = queue;
-  const limit = (which: QueueReport['overridden'][number], text: string | number = 'unlimited') =>
-    queue.overridden.includes(which) ? styled('yellow', `${text} (set by an operator)`) : text;
-  const kept = (state: 'completed' | 'failed') => {
-    const isOverridden = queue.overriddenKeep?.includes(state) ?? true;
-    return isOverridden ? limit('keep', formatRetention(keep[state])) : formatRetention(keep[state]);
-  };
+  const { name, counts, totals, keep, nodes, overridden, overriddenKeep, oldestWaitingAge: age } = queue;
+  const marked = (isOverridden: boolean | undefined, text: string | number = 'unlimited') =>
+    isOverridden ? styled('yellow', `${text} (set by an operator)`) : text;
   const stored = TASK_STATES.filter((state) => counts[state] > 0).map(
     (state) => `${formatNumber(counts[state])} ${state}`,
   );
   const details = formatDetails({
     Queue: name,
     Paused: queue.paused,
-    Concurrency: limit('concurrency', queue.concurrency),
-    'Rate limit': limit('rateLimit', formatRate(queue.rateLimit)),
-    'Keeps completed': kept('completed'),
-    'Keeps failed': kept('failed'),
+    Concurrency: marked(overridden.includes('concurrency'), queue.concurrency),
+    'Rate limit': marked(overridden.includes('rateLimit'), formatRate(queue.rateLimit)),
+    'Keeps completed': marked(overriddenKeep?.includes('completed'), formatRetention(keep.completed)),
+    'Keeps failed': marked(overriddenKeep?.includes('failed'), formatRetention(keep.failed)),
     'On orphan': queue.onOrphan,
     Shards: queue.shards > 1 ? queue.shards : undefined,
     Stored: stored.join(', ') || 'nothing',

@@ -1,7 +1,7 @@
-import type { Admin, QueueChanges, QueueReport, TaskFilter } from '@drover/admin';
+import { DRAINED_STATES, found, type Admin, type QueueChanges, type QueueReport } from '@drover/admin/api';
 import { invalid, type RateLimitOptions, type RetentionOptions } from '@drover/core';
 import type { Command } from 'commander';
-import { found, usageError } from '../exit-codes.js';
+import { usageError } from '../exit-codes.js';
 import { clearable, duration, flag, given, integer, list, orCleared, rate } from '../flags.js';
 import type { Clearable, Parser } from '../flags.js';
 import { addAdminCommand, addNoun, type Invocation } from '../invocation.js';
@@ -134,8 +134,7 @@ export function addQueueCommands(program: Command): void {
     async ({ admin, flags, print }: Invocation<{ yes?: boolean }>, name: string) => {
       let selection: string | undefined;
       await confirm(flags, async () => {
-        const filter: TaskFilter = { queue: name, state: ['scheduled', 'waiting', 'retrying'] };
-        const counted = await admin.tasks.bulk('delete', filter, { dryRun: true });
+        const counted = await admin.tasks.bulk('delete', { queue: name, state: DRAINED_STATES }, { dryRun: true });
         selection = counted.selection;
         return `Delete ${plural(counted.matched, 'task')} from ${name}?`;
       });
@@ -158,7 +157,7 @@ export function addQueueCommands(program: Command): void {
         flags,
         async () => `Delete the queue ${name} and all that it stores? ${await describeContents(admin, name)}`,
       );
-      await admin.queues.delete(name, given({ force: flags.force }));
+      await admin.queues.delete(name, { force: flags.force });
       await print({ name, deleted: true }, printable(`Deleted the queue ${name}.`));
     },
   );

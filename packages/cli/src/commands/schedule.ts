@@ -1,7 +1,6 @@
-import type { ScheduleRef, ScheduleReport } from '@drover/admin';
+import { found, type ScheduleRef, type ScheduleReport } from '@drover/admin/api';
 import type { Command } from 'commander';
-import { found } from '../exit-codes.js';
-import { flag, given } from '../flags.js';
+import { flag } from '../flags.js';
 import { addAdminCommand, addNoun, type Invocation } from '../invocation.js';
 import { confirm } from '../terminal/output.js';
 import { formatDetails, formatTable, styled } from '../terminal/table.js';
@@ -39,9 +38,7 @@ export function addScheduleCommands(program: Command): void {
       examples: ['schedule list --queue reports'],
     },
     async ({ admin, flags, print }: Invocation<Flags & PageFlags>) => {
-      const page = await collectPages(flags, (position) =>
-        admin.schedules.list({ ...given({ queue: flags.queue }), ...position }),
-      );
+      const page = await collectPages(flags, (position) => admin.schedules.list({ queue: flags.queue, ...position }));
       await print(page, formatSchedules(page.items));
       remarkOnMore(page, flags);
     },

@@ -1,7 +1,6 @@
-import type { TaskFilter } from '@drover/admin';
+import { found, type TaskFilter } from '@drover/admin/api';
 import { parseExactJson } from '@drover/admin/json';
 import type { Command } from 'commander';
-import { found } from '../exit-codes.js';
 import { duration, flag, given, integer } from '../flags.js';
 import { addAdminCommand, addNoun, type Invocation } from '../invocation.js';
 import { formatData } from '../terminal/formats.js';
@@ -80,7 +79,7 @@ export function addTaskCommands(program: Command): void {
       examples: ['task failures --queue mail', 'task retry --failure "$GROUP"'],
     },
     async ({ admin, flags: { queue, sample }, print }: Invocation<{ queue?: string; sample?: number }>) => {
-      const report = await admin.tasks.failures(given({ queue, sample }));
+      const report = await admin.tasks.failures({ queue, sample });
       await print(report, formatFailures(report));
     },
   );

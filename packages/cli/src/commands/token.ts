@@ -1,4 +1,4 @@
-import type { Role } from '@drover/admin';
+import { ROLES, type Role } from '@drover/admin/api';
 import type { Command } from 'commander';
 import { flag } from '../flags.js';
 import { addAdminCommand, addNoun, type Invocation } from '../invocation.js';
@@ -16,7 +16,7 @@ export function addTokenCommands(program: Command): void {
       summary: 'create a token, and print it this once',
       details:
         'A viewer reads. A producer enqueues, and follows or cancels a task whose id it has. An admin does everything.',
-      options: [flag('--role <role>', 'what it may do').choices(['viewer', 'producer', 'admin']).makeOptionMandatory()],
+      options: [flag('--role <role>', 'what it may do').choices(ROLES).makeOptionMandatory()],
       examples: ['token create prometheus --role viewer'],
     },
     async ({ admin, flags, print }: Invocation<{ role: Role }>, name: string) => {

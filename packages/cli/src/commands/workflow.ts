@@ -1,7 +1,7 @@
+import { found } from '@drover/admin/api';
 import type { WorkflowOutline } from '@drover/core';
 import type { Command } from 'commander';
-import { found } from '../exit-codes.js';
-import { flag, given, integer } from '../flags.js';
+import { flag, integer } from '../flags.js';
 import { addAdminCommand, addNoun, type Invocation } from '../invocation.js';
 import { paint, printable } from '../terminal/text.js';
 
@@ -18,10 +18,7 @@ export function addWorkflowCommands(program: Command): void {
     async ({ admin, flags, print }: Invocation<{ queue?: string }>, name: string, wanted: string | undefined) => {
       const version = wanted === undefined ? undefined : integer(0)(wanted, 'The version');
       const queue = flags.queue ?? (await admin.tasks.queueOf(name));
-      const outline = found(
-        await admin.workflows.outline({ queue, name, ...given({ version }) }),
-        `such workflow on ${queue}`,
-      );
+      const outline = found(await admin.workflows.outline({ queue, name, version }), `such workflow on ${queue}`);
       await print(outline, linesOf(outline).join('\n'));
     },
   );

@@ -11,7 +11,7 @@ export interface HeldRow<Row> {
 const MOST_GONE = 100;
 
 /** The rows in the order of `before`, with new ones at the end. */
-export function inOrderOf<Row>(before: HeldRow<Row>[], latest: HeldRow<Row>[]): HeldRow<Row>[] {
+function inOrderOf<Row>(before: HeldRow<Row>[], latest: HeldRow<Row>[]): HeldRow<Row>[] {
   const rows = new Map(before.map((held) => [held.key, { ...held, gone: true }]));
   for (const held of latest) rows.set(held.key, held);
   return [...rows.values()].slice(0, Math.max(before.length, latest.length + MOST_GONE));

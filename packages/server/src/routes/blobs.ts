@@ -1,7 +1,8 @@
+import { found } from '@drover/admin/api';
 import { z } from 'zod';
 import * as replies from '../reply-schemas.js';
 import { paging, queryDuration, queryMetadata } from '../request-schemas.js';
-import { ADMINS, found, PRODUCERS, route, VIEWERS } from '../route.js';
+import { ADMINS, PRODUCERS, route, VIEWERS } from '../route.js';
 
 const byMetadata = z.strictObject({ metadata: queryMetadata.optional() });
 

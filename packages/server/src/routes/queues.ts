@@ -1,7 +1,8 @@
+import { found } from '@drover/admin/api';
 import { z } from 'zod';
 import * as replies from '../reply-schemas.js';
 import { keep, keepChanges, queryInteger, rateLimit, selection } from '../request-schemas.js';
-import { ADMINS, found, route, VIEWERS } from '../route.js';
+import { ADMINS, route, VIEWERS } from '../route.js';
 
 const limits = z.strictObject({ concurrency: z.int().nullable(), rateLimit: rateLimit.nullable() }).partial();
 const keyRef = z.strictObject({ group: z.string(), key: z.string() });

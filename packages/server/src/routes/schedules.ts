@@ -1,8 +1,8 @@
-import type { ScheduleRef } from '@drover/admin';
+import { found, type ScheduleRef } from '@drover/admin/api';
 import { z } from 'zod';
 import * as replies from '../reply-schemas.js';
 import { paging } from '../request-schemas.js';
-import { ADMINS, found, route, VIEWERS, type Call } from '../route.js';
+import { ADMINS, route, VIEWERS, type Call } from '../route.js';
 
 const inQueue = z.strictObject({ queue: z.string().optional() });
 

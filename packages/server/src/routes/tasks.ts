@@ -1,7 +1,8 @@
+import { found, TASK_ACTIONS } from '@drover/admin/api';
 import { z } from 'zod';
 import * as replies from '../reply-schemas.js';
 import { paging, queryInteger, selection, taskFilter, taskFilterQuery } from '../request-schemas.js';
-import { ADMINS, EVERYONE, found, PRODUCERS, route, VIEWERS } from '../route.js';
+import { ADMINS, EVERYONE, PRODUCERS, route, VIEWERS } from '../route.js';
 import { allowed, bareFailures, bareSummary, bareTask } from '../without-data.js';
 
 /** Well inside the time for which a proxy waits. */
@@ -49,7 +50,7 @@ export const taskRoutes = [
     summary: 'Retry, cancel, run or delete all that match; repeat with the cursor until there is none',
     roles: ADMINS,
     body: z.strictObject({
-      action: z.enum(['retry', 'cancel', 'runNow', 'delete']),
+      action: z.enum(TASK_ACTIONS),
       filter: taskFilter,
       dryRun: z.boolean().optional(),
       selection: selection.optional(),
