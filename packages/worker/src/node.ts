@@ -5,19 +5,19 @@ import { LeaseGuard } from '@drover/engine/leases/guard';
 import { createBlobs, sweepBlobs } from '@drover/engine/blobs';
 import { createProducerOn } from '@drover/producer';
 import { createSchedulerRole } from '@drover/scheduler';
-import { Assignment } from './claiming/served-queues.js';
+import { ServedQueues } from './claiming/served-queues.js';
 import { ClaimLoop } from './claiming/claim-loop.js';
 import { CrashWatch } from './running/crash-watch.js';
 import type { WorkerEvents } from './telemetry/events.js';
-import type { Feed } from './claiming/shard-state.js';
+import type { ShardState } from './claiming/shard-state.js';
 import { Heartbeat } from './background/heartbeat.js';
-import { Holdings, type NodeParts } from './running/active-runs.js';
+import { ActiveRuns, type NodeParts } from './running/active-runs.js';
 import { LeaseRenewer } from './background/lease-renewer.js';
 import { WorkerMetrics } from './telemetry/metrics.js';
 import type { CheckedCode, WorkerSettings } from './options.js';
 import { Reporter } from './telemetry/reporter.js';
-import { Room } from './claiming/slots.js';
-import { Starter } from './running/task-starter.js';
+import { Slots } from './claiming/slots.js';
+import { TaskStarter } from './running/task-starter.js';
 import { Sweeper } from './background/sweeper.js';
 import { Trimmer } from './background/trimmer.js';
 
@@ -29,14 +29,14 @@ const LAST_CALLS = 500;
 export class Node {
   readonly engine: Engine;
   readonly parts: NodeParts;
-  readonly holdings: Holdings;
+  readonly activeRuns: ActiveRuns;
   readonly renewer: LeaseRenewer;
-  readonly assignment: Assignment;
+  readonly served: ServedQueues;
   state: 'starting' | 'serving' | 'stopping' = 'starting';
   private readonly services;
   private readonly producer: Producer;
   private readonly outbox: OutboxRelay;
-  private readonly starter: Starter;
+  private readonly starter: TaskStarter;
   private readonly heartbeat: Heartbeat;
   private readonly sweeper: Sweeper;
   private readonly blobSweeper: Routine;
@@ -53,14 +53,14 @@ export class Node {
     const { client, lease, maxDataSize } = settings;
     const engine = (this.engine = new Engine(client));
     const metrics = client.registry && new WorkerMetrics(client.registry);
-    const room = new Room(settings.concurrency);
+    const slots = new Slots(settings.concurrency);
     const guard = new LeaseGuard(engine, lease);
-    const loop = new ClaimLoop(engine, room, {
-      onClaims: (feed, claims, leasedAt) => {
+    const loop = new ClaimLoop(engine, slots, {
+      onClaims: (shardState, claims, leasedAt) => {
         this.isIdle = false;
-        this.starter.accept(feed, claims, leasedAt);
+        this.starter.accept(shardState, claims, leasedAt);
       },
-      onReply: (feed, reply) => this.onReply(feed, reply),
+      onReply: (shardState, reply) => this.onReply(shardState, reply),
       onPass: () => this.onPass(),
     });
     // Nothing is claimed until an operator's limit for this node is known.
@@ -71,7 +71,7 @@ export class Node {
       engine,
       settings,
       guard,
-      room,
+      slots,
       loop,
       reporter,
       trimmer,
@@ -80,19 +80,19 @@ export class Node {
 
     this.producer = createProducerOn(engine, { maxDataSize });
     this.outbox = new OutboxRelay(engine);
-    this.holdings = new Holdings(this.parts);
+    this.activeRuns = new ActiveRuns(this.parts);
     this.services = {
       // It is the worker's, so a handler cannot close it.
       producer: { ...this.producer, close: async () => {} },
       deps: {} as Deps,
       maxDataSize,
       blobsFor: (taskId: string) => createBlobs(engine, { taskId }),
-      suspend: this.holdings.suspend.bind(this.holdings),
+      suspend: this.activeRuns.suspend.bind(this.activeRuns),
     };
-    this.starter = new Starter(this.parts, this.holdings, this.services);
-    this.assignment = new Assignment(this.parts, this.outbox);
-    this.renewer = new LeaseRenewer(engine, guard, this.holdings, lease);
-    this.heartbeat = new Heartbeat(this.parts, this.holdings, this.assignment);
+    this.starter = new TaskStarter(this.parts, this.activeRuns, this.services);
+    this.served = new ServedQueues(this.parts, this.outbox);
+    this.renewer = new LeaseRenewer(engine, guard, this.activeRuns, lease);
+    this.heartbeat = new Heartbeat(this.parts, this.activeRuns, this.served);
     this.sweeper = new Sweeper({ engine, loop, outbox: this.outbox, metrics, lease });
     this.blobSweeper = new Routine({
       purpose: 'sweep blobs',
@@ -108,7 +108,7 @@ export class Node {
     this.services.deps = deps;
     this.renewer.start();
     this.crashWatch.start();
-    const menus = await this.assignment.prepare(code);
+    const queues = await this.served.prepare(code);
     this.scheduler = createSchedulerRole(engine, {
       schedules: code.schedules,
       lead: settings.scheduler,
@@ -117,11 +117,11 @@ export class Node {
     });
     await this.persist(stopping, async () => {
       await engine.queues.checkCompatibility();
-      await this.assignment.serve(menus, code.schedules);
+      await this.served.serve(queues, code.schedules);
       await this.heartbeat.runOnce();
       await this.scheduler?.start();
     });
-    this.assignment.retirePools(code.pools);
+    this.served.retirePools(code.pools);
 
     engine.mailbox.listen(engine.id, {
       onNotice: (notice) => this.onNotice(notice),
@@ -139,16 +139,16 @@ export class Node {
   /** If it rejects, the old code is still serving. */
   async reload(code: CheckedCode, previous: CheckedCode): Promise<void> {
     try {
-      const menus = await this.assignment.prepare(code);
+      const queues = await this.served.prepare(code);
       await this.scheduler?.declare(code.schedules);
-      await this.assignment.serve(menus, code.schedules);
+      await this.served.serve(queues, code.schedules);
     } catch (error) {
-      this.assignment.retirePools(previous.pools);
+      this.served.retirePools(previous.pools);
       await this.scheduler?.declare(previous.schedules).catch(() => {});
       throw error;
     }
     this.starter.flushBatches();
-    this.assignment.retirePools(code.pools);
+    this.served.retirePools(code.pools);
     this.heartbeat.wake();
   }
 
@@ -170,8 +170,8 @@ export class Node {
     const drained = new Promise<void>((resolve) => (this.onDrained = resolve));
     loop.schedule();
     if (await settlesWithin(drained, left() - Math.min(1000, this.settings.shutdownTimeout / 10))) return;
-    this.crashWatch.endSuspects(this.holdings, since);
-    this.holdings.putBackAll();
+    this.crashWatch.endSuspects(this.activeRuns, since);
+    this.activeRuns.putBackAll();
     await settlesWithin(drained, this.engine.connection.isReady ? Math.max(left(), LAST_CALLS) : left());
   }
 
@@ -186,7 +186,7 @@ export class Node {
       this.heartbeat.stop(),
       this.schedulerStopped,
     ]);
-    const poolsStopped = this.assignment.stopPools(left());
+    const poolsStopped = this.served.stopPools(left());
     if (engine.connection.isReady) await settlesWithin(goodbyes, Math.max(Math.min(left(), 5000), LAST_CALLS));
     this.renewer.stop();
     this.crashWatch.stop();
@@ -218,29 +218,30 @@ export class Node {
   private catchUp(): void {
     this.renewer.checkAll();
     this.heartbeat.wake();
-    for (const feed of this.parts.loop.feeds) this.parts.loop.wake(feed);
+    for (const shardState of this.parts.loop.shardStates) this.parts.loop.wake(shardState);
   }
 
   private onNotice(notice: Notice): void {
     if (notice.type === 'limit') this.heartbeat.wake();
     if (notice.type !== 'cancel' && notice.type !== 'message') return;
-    for (const run of this.holdings.runs) {
+    for (const run of this.activeRuns.runs) {
       if (run.claim.jobId === notice.jobId && run.claim.shard.own === notice.shard) {
-        this.holdings.onStatus(run, notice.type);
+        this.activeRuns.onStatus(run, notice.type);
       }
     }
   }
 
-  private onReply(feed: Feed, { status, posted, droppedFailed }: ExchangeReply): void {
-    if (status === 'unconfigured') this.assignment.redeclare(feed);
-    if (posted) void this.outbox.relay(feed.shard);
-    if (droppedFailed > 0) this.parts.reporter.metrics?.droppedFailed.inc({ queue: feed.shard.queue }, droppedFailed);
+  private onReply(shardState: ShardState, { status, posted, droppedFailed }: ExchangeReply): void {
+    if (status === 'unconfigured') this.served.redeclare(shardState);
+    if (posted) void this.outbox.relay(shardState.shard);
+    if (droppedFailed > 0)
+      this.parts.reporter.metrics?.droppedFailed.inc({ queue: shardState.shard.queue }, droppedFailed);
   }
 
   private onPass(): void {
     const { loop } = this.parts;
     this.starter.onPass();
-    if (this.holdings.runs.size > 0) return;
+    if (this.activeRuns.runs.size > 0) return;
     // With Redis away and no task held, there is nothing to wait for.
     if (loop.isQuiet || !this.engine.connection.isReady) this.onDrained?.();
     if (this.isIdle || this.state !== 'serving' || !loop.isQuiet || loop.hasWork) return;

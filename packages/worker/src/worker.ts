@@ -4,7 +4,7 @@ import { checkOptions, DroverError, Emitter, lifecycle, settlesWithin, startMoni
 import type { Deps, Listenable, Service, Startup } from '@drover/core';
 import type { WorkerEvents } from './telemetry/events.js';
 import { healthProblem, readinessProblem } from './telemetry/health.js';
-import { buildMenus } from './claiming/queue-handlers.js';
+import { groupByQueue } from './claiming/queue-handlers.js';
 import { Node } from './node.js';
 import { checkCode, CODE_OPTIONS, toWorkerSettings } from './options.js';
 import type { CheckedCode, WorkerCode, WorkerOptions, WorkerSettings } from './options.js';
@@ -30,7 +30,7 @@ export function createWorker<Setup extends Deps = Deps>(options: WorkerOptions<S
   const settings = toWorkerSettings(options as unknown as WorkerOptions);
   const code = checkCode(options);
   // What can be refused without starting a pool is refused now.
-  buildMenus(code.handlers, [], settings);
+  groupByQueue(code.handlers, [], settings);
   return new RestartableWorker(settings, code);
 }
 
@@ -108,8 +108,8 @@ class RestartableWorker extends Emitter<WorkerEvents> implements Worker {
     hasStarted = true;
     const started = {
       ...identity,
-      queues: node.assignment.menus.map(({ queue }) => queue),
-      concurrency: node.parts.room.limit,
+      queues: node.served.queues.map(({ queue }) => queue),
+      concurrency: node.parts.slots.limit,
     };
     logger.info({ ...started, metricsPort: this.metricsPort }, 'worker started');
     this.emit('worker:started', started);
@@ -117,13 +117,13 @@ class RestartableWorker extends Emitter<WorkerEvents> implements Worker {
 
   async #monitor(node: Node, closers: (() => unknown)[]): Promise<void> {
     const { metricsPort: port, metricsHost: host, client } = this.#settings;
-    const { room, reporter } = node.parts;
+    const { slots, reporter } = node.parts;
     if (!reporter.metrics || !client.registry) return;
     closers.push(
       reporter.metrics.reportLoad({
-        slots: () => room.limit,
-        busy: () => room.busy,
-        abandoned: () => node.holdings.abandoned,
+        slots: () => slots.limit,
+        busy: () => slots.busy,
+        abandoned: () => node.activeRuns.abandoned,
       }),
     );
     if (port === undefined) return;

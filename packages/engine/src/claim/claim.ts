@@ -3,7 +3,7 @@ import type { LeaseGuard } from '../leases/guard/guard.js';
 import type { Links } from '../tasks/task-reader.js';
 
 /** What only some claimed tasks have. */
-export interface RareFields {
+export interface ClaimExtras {
   links?: Links;
   /** It was claimed only to be given its key. */
   needsKey?: boolean;
@@ -33,13 +33,13 @@ export interface Claim {
   /** When it was first due. */
   readonly dueAt: number;
   readonly claimedAt: number;
-  readonly rare: RareFields;
+  readonly extras: ClaimExtras;
   /** Its entry with the lease guard, which whoever takes the claim must release. */
   readonly guarded: number;
 }
 
 const FIELDS_PER_CLAIM = 8;
-const NOTHING_RARE: RareFields = Object.freeze({});
+const NO_EXTRAS: ClaimExtras = Object.freeze({});
 
 /** Reads what describe() in claim/lua/claim.lua wrote, and puts each lease with the guard. */
 export function toClaims(shard: Shard, token: string, claimedAt: number, flat: unknown[], guard: LeaseGuard): Claim[] {
@@ -59,7 +59,7 @@ export function toClaims(shard: Shard, token: string, claimedAt: number, flat: u
       enqueuedAt,
       dueAt: Number(flat[at + 5]) || enqueuedAt,
       started,
-      rare: (flat[at + 7] as RareFields | false) || NOTHING_RARE,
+      extras: (flat[at + 7] as ClaimExtras | false) || NO_EXTRAS,
       guarded: guard.hold(shard, jobId, token, started),
     });
   }

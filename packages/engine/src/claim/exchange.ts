@@ -9,7 +9,7 @@ import { script } from '../scripts/script.js';
 import { Turnstile } from '../scripts/reply-stagger.js';
 
 /** How a claim ends. `attempts` is the number used, this one included. */
-export type Outcome =
+export type ClaimOutcome =
   | { type: 'completed'; result: string; attempts: number; discard?: boolean; isWorkflow?: boolean }
   | { type: 'failed'; error: ErrorRecord; attempts: number; exhausted: boolean; discard?: boolean }
   | { type: 'retry'; error: ErrorRecord; attempts: number; when: number | Date }
@@ -23,11 +23,11 @@ export type Outcome =
   | { type: 'interrupted' | 'unstarted' | 'unserved' };
 
 /** What Redis made of an outcome. A pending cancellation can change its type. */
-export type Applied = Outcome['type'] | 'lost' | 'refused';
+export type Applied = ClaimOutcome['type'] | 'lost' | 'refused';
 
 export interface Settlement {
   readonly claim: Claim;
-  readonly outcome: Outcome;
+  readonly outcome: ClaimOutcome;
 }
 
 /** How much a worker can start. See claim/lua/claim.lua. */
@@ -145,7 +145,7 @@ function toChanges(flat: (number | Applied)[]): Map<number, Applied> | undefined
 }
 
 /** An outcome as claim/lua/settle.lua reads it. */
-function toWire({ claim: { jobId, token, started, rare }, outcome }: Settlement): unknown[] {
+function toWire({ claim: { jobId, token, started, extras }, outcome }: Settlement): unknown[] {
   const wire = (value: unknown = false, attempts?: number, options: object | false = false) => [
     jobId,
     token,
@@ -156,12 +156,12 @@ function toWire({ claim: { jobId, token, started, rare }, outcome }: Settlement)
     options,
   ];
   // A run that ends by itself clears the suspicion that it kills workers.
-  const survived = rare.lost ? true : undefined;
+  const survived = extras.lost ? true : undefined;
   switch (outcome.type) {
     case 'completed': {
       const { result, attempts, discard, isWorkflow } = outcome;
       // Only another client's job has a say in `discard`.
-      const isPlain = discard === undefined && !isWorkflow && !survived && !rare.links;
+      const isPlain = discard === undefined && !isWorkflow && !survived && !extras.links;
       return wire(result, attempts, !isPlain && { discard, isWorkflow, survived });
     }
     case 'failed':

@@ -52,7 +52,7 @@ export class RunStore {
     return this.write((write) => {
       (write.changes ??= []).push(this.toWire(change, carrier));
       // A commit that only says where the run is has not got it past the step that kills.
-      const { lost, setbacks } = this.claim.rare;
+      const { lost, setbacks } = this.claim.extras;
       if ((lost || setbacks) && change.set?.length) write.survived = true;
     });
   }

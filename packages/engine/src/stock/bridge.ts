@@ -35,8 +35,8 @@ export function finishWithStock(engine: Engine, { shard, jobId }: TaskAddress, e
 }
 
 /** Adds the next job of the stock job scheduler that made `claim`, as a stock worker does when it takes one. */
-export async function repeatWithStock(engine: Engine, { shard, jobId, options, rare }: Claim): Promise<void> {
-  const { repeats } = rare;
+export async function repeatWithStock(engine: Engine, { shard, jobId, options, extras }: Claim): Promise<void> {
+  const { repeats } = extras;
   if (repeats === undefined) return;
   await withBackend(engine, shard, (backend, client) =>
     addNextJob({ engine, shard, backend, client }, repeats, { id: jobId, opts: readOptions(options) }),

@@ -2,8 +2,8 @@ import { performance } from 'node:perf_hooks';
 import { hostname } from 'node:os';
 import { productVersion, Routine } from '@drover/core';
 import { removeNode, sendHeartbeat, type NodeHeartbeat } from '@drover/engine';
-import type { Assignment } from '../claiming/served-queues.js';
-import type { Holdings, NodeParts } from '../running/active-runs.js';
+import type { ServedQueues } from '../claiming/served-queues.js';
+import type { ActiveRuns, NodeParts } from '../running/active-runs.js';
 
 const LONGEST_PERIOD = 2000;
 const MAX_TASKS_LISTED = 100;
@@ -20,8 +20,8 @@ export class Heartbeat {
 
   constructor(
     private readonly parts: NodeParts,
-    private readonly holdings: Holdings,
-    private readonly assignment: Assignment,
+    private readonly activeRuns: ActiveRuns,
+    private readonly served: ServedQueues,
   ) {
     this.period = Math.min(parts.settings.lease / 3, LONGEST_PERIOD);
     this.routine = new Routine({
@@ -47,24 +47,24 @@ export class Heartbeat {
   }
 
   async runOnce(): Promise<void> {
-    const { engine, settings, room, loop } = this.parts;
-    const { menus } = this.assignment;
+    const { engine, settings, slots, loop } = this.parts;
+    const { queues } = this.served;
     const serves =
-      this.catalogued === menus
+      this.catalogued === queues
         ? undefined
-        : menus.flatMap((menu) => [...menu.handlers.values()].map((handler) => handler.settings));
+        : queues.flatMap((handlers) => [...handlers.byName.values()].map((handler) => handler.settings));
     const { known, concurrency = settings.concurrency } = await sendHeartbeat(
       engine,
       this.report(),
       Math.max(settings.lease, 3 * this.period),
       serves,
     );
-    this.catalogued = menus;
+    this.catalogued = queues;
 
-    if (concurrency !== room.limit) {
+    if (concurrency !== slots.limit) {
       engine.logger.info({ concurrency }, 'worker concurrency changed');
-      room.limit = concurrency;
-      loop.onRoom();
+      slots.limit = concurrency;
+      loop.onCapacity();
       this.wake();
     }
     if (!known && this.hasBeaten) {
@@ -72,12 +72,12 @@ export class Heartbeat {
       this.wake();
     }
     this.hasBeaten = true;
-    await this.assignment.confirmQueues(!known);
+    await this.served.confirmQueues(!known);
   }
 
   private report(): NodeHeartbeat {
-    const { settings, room, reporter } = this.parts;
-    const running = [...this.holdings.runs].filter((run) => run.phase !== 'ended');
+    const { settings, slots, reporter } = this.parts;
+    const running = [...this.activeRuns.runs].filter((run) => run.phase !== 'ended');
     const byQueue = new Map<string, number>();
     for (const { claim } of running) byQueue.set(claim.shard.queue, (byQueue.get(claim.shard.queue) ?? 0) + 1);
     return {
@@ -85,20 +85,20 @@ export class Heartbeat {
       host: hostname(),
       pid: process.pid,
       version: this.version,
-      concurrency: room.limit,
+      concurrency: slots.limit,
       configuredConcurrency: settings.concurrency,
       running: running.length,
       runningTasks: running.slice(0, MAX_TASKS_LISTED).map((run) => run.id),
-      queues: this.assignment.menus.map(({ queue, handlers }) => ({
+      queues: this.served.queues.map(({ queue, byName }) => ({
         name: queue,
-        tasks: [...handlers.keys()],
+        tasks: [...byName.keys()],
         running: byQueue.get(queue) ?? 0,
         ...reporter.tally(queue),
       })),
-      pools: this.assignment.describePools(),
-      poolsDown: this.assignment.poolsDown(),
-      workflows: this.assignment.menus.flatMap(({ queue, handlers }) =>
-        [...handlers].flatMap(
+      pools: this.served.describePools(),
+      poolsDown: this.served.poolsDown(),
+      workflows: this.served.queues.flatMap(({ queue, byName }) =>
+        [...byName].flatMap(
           ([
             task,
             {
@@ -107,7 +107,7 @@ export class Heartbeat {
           ]) => (versions ? { queue, task, versions: versions.map(({ version }) => version) } : []),
         ),
       ),
-      schedules: this.assignment.schedules.map(({ queue, name }) => ({ queue, name })),
+      schedules: this.served.schedules.map(({ queue, name }) => ({ queue, name })),
       rss: process.memoryUsage.rss(),
       uptime: Math.round(performance.now() - this.startedAt),
       stopping: this.isStopping,

@@ -2,21 +2,21 @@ import { performance } from 'node:perf_hooks';
 import { Routine } from '@drover/core';
 import { renewLeases, type Engine } from '@drover/engine';
 import type { LeaseGuard } from '@drover/engine/leases/guard';
-import type { Feed } from '../claiming/shard-state.js';
-import type { Holdings } from '../running/active-runs.js';
-import type { Run } from '../running/run.js';
+import type { ShardState } from '../claiming/shard-state.js';
+import type { ActiveRuns } from '../running/active-runs.js';
+import type { ActiveRun } from '../running/run.js';
 
 const MAX_PER_CALL = 500;
 
 /** Keeps this worker's leases, and learns in the same call which are lost or cancelled. */
 export class LeaseRenewer {
   private readonly routine: Routine;
-  private readonly renewing = new Set<Feed>();
+  private readonly renewing = new Set<ShardState>();
 
   constructor(
     private readonly engine: Engine,
     private readonly guard: LeaseGuard,
-    private readonly holdings: Holdings,
+    private readonly activeRuns: ActiveRuns,
     private readonly lease: number,
   ) {
     const every = Math.min(lease / 10, 400);
@@ -38,7 +38,7 @@ export class LeaseRenewer {
 
   /** After a reconnect: a cancellation's notice may have been missed. */
   checkAll(): void {
-    for (const run of this.holdings.runs) run.renewedAt = -Infinity;
+    for (const run of this.activeRuns.runs) run.renewedAt = -Infinity;
     this.routine.wake();
   }
 
@@ -46,30 +46,30 @@ export class LeaseRenewer {
   runOnce(): void {
     this.guard.beat(!this.engine.connection.isBackedUp(this.lease / 10));
     const now = performance.now();
-    const due = new Map<Feed, Run[]>();
-    for (const run of this.holdings.runs) {
-      if (now - run.renewedAt < this.lease / 4 || this.renewing.has(run.feed)) continue;
-      if (!due.get(run.feed)?.push(run)) due.set(run.feed, [run]);
+    const due = new Map<ShardState, ActiveRun[]>();
+    for (const run of this.activeRuns.runs) {
+      if (now - run.renewedAt < this.lease / 4 || this.renewing.has(run.shardState)) continue;
+      if (!due.get(run.shardState)?.push(run)) due.set(run.shardState, [run]);
     }
     // Each shard by itself, so that one that is down cannot hold up the others. A failure is tried again next pass.
-    for (const [feed, runs] of due) {
-      this.renewing.add(feed);
+    for (const [shardState, runs] of due) {
+      this.renewing.add(shardState);
       void this.check(runs)
         .catch(() => {})
-        .finally(() => this.renewing.delete(feed));
+        .finally(() => this.renewing.delete(shardState));
     }
   }
 
   /** Renews runs of one shard now. */
-  async check(runs: Run[]): Promise<void> {
+  async check(runs: ActiveRun[]): Promise<void> {
     for (let at = 0; at < runs.length; at += MAX_PER_CALL) {
       const some = runs.slice(at, at + MAX_PER_CALL);
       const sentAt = performance.now();
       const claims = some.map(({ claim }) => claim);
-      const statuses = await renewLeases(this.engine, (some[0] as Run).feed.shard, claims, this.lease);
+      const statuses = await renewLeases(this.engine, (some[0] as ActiveRun).shardState.shard, claims, this.lease);
       some.forEach((run, index) => {
         run.renewedAt = sentAt;
-        this.holdings.onStatus(run, statuses[index] ?? 'lost');
+        this.activeRuns.onStatus(run, statuses[index] ?? 'lost');
       });
     }
   }

@@ -1,7 +1,7 @@
 import { Routine, settlesWithin } from '@drover/core';
 import { sweepShard, type Engine, type OutboxRelay } from '@drover/engine';
 import type { ClaimLoop } from '../claiming/claim-loop.js';
-import type { Feed } from '../claiming/shard-state.js';
+import type { ShardState } from '../claiming/shard-state.js';
 import type { WorkerMetrics } from '../telemetry/metrics.js';
 
 const LONGEST_PERIOD = 2500;
@@ -19,7 +19,7 @@ export interface SweeperParts {
 export class Sweeper {
   private readonly routine: Routine;
   private readonly period: number;
-  private readonly sweeping = new Set<Feed>();
+  private readonly sweeping = new Set<ShardState>();
 
   constructor(private readonly parts: SweeperParts) {
     const { engine, lease } = parts;
@@ -41,16 +41,18 @@ export class Sweeper {
   }
 
   async runOnce(): Promise<void> {
-    const feeds = this.parts.loop.feeds.filter((feed) => !feed.retired && !this.sweeping.has(feed));
-    const swept = Promise.all(feeds.map((feed) => this.sweep(feed)));
+    const shardStates = this.parts.loop.shardStates.filter(
+      (shardState) => !shardState.retired && !this.sweeping.has(shardState),
+    );
+    const swept = Promise.all(shardStates.map((shardState) => this.sweep(shardState)));
     // A shard that is down must not put gaps in the others' sweeps: after a gap, nothing is rescued.
     if (await settlesWithin(swept, this.period / 2)) await swept;
   }
 
-  private async sweep(feed: Feed): Promise<void> {
+  private async sweep(shardState: ShardState): Promise<void> {
     const { engine, loop, outbox, metrics } = this.parts;
-    const { shard } = feed;
-    this.sweeping.add(feed);
+    const { shard } = shardState;
+    this.sweeping.add(shardState);
     try {
       let offset: number | undefined;
       for (let step = 0; step === 0 || (offset !== undefined && step < MAX_STEPS); step++) {
@@ -58,7 +60,7 @@ export class Sweeper {
         // A little under the period, so that a lone worker's next turn is not refused.
         const report = await sweepShard(engine, shard, { period: this.period * 0.8, grace: this.period * 0.8, offset });
         offset = report.unfinished;
-        if (report.hasWork && !feed.hot) loop.wake(feed);
+        if (report.hasWork && !shardState.hot) loop.wake(shardState);
         if (report.hasOutbox) void outbox.relay(shard);
         if (report.droppedFailed > 0) metrics?.droppedFailed.inc({ queue: shard.queue }, report.droppedFailed);
         if (report.rescued.length === 0) continue;
@@ -66,7 +68,7 @@ export class Sweeper {
         engine.logger.warn({ queue: shard.queue, count: report.rescued.length }, 'found tasks whose worker has died');
       }
     } finally {
-      this.sweeping.delete(feed);
+      this.sweeping.delete(shardState);
     }
   }
 }

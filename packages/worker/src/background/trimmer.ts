@@ -1,9 +1,9 @@
 import { after, isUnanswered } from '@drover/core';
 import { isOurs, outcomeText, trimShard } from '@drover/engine';
-import type { Ended, Engine, Outcome, Shard } from '@drover/engine';
+import type { Ended, Engine, ClaimOutcome, Shard } from '@drover/engine';
 import type { ClaimLoop } from '../claiming/claim-loop.js';
 import type { WorkerMetrics } from '../telemetry/metrics.js';
-import type { Run } from '../running/run.js';
+import type { ActiveRun } from '../running/run.js';
 
 /** Retention is applied after this many tasks or bytes, or once no task has ended for a moment. */
 const DUE = { tasks: 500, bytes: 256 * 1024, lull: 50 };
@@ -43,7 +43,7 @@ export class Trimmer {
   ) {}
 
   /** Redis has just recorded `outcome`. */
-  count({ claim, feed, options, lastWrite }: Run, outcome: Outcome): void {
+  count({ claim, shardState, options, lastWrite }: ActiveRun, outcome: ClaimOutcome): void {
     if (outcome.type !== 'completed' && outcome.type !== 'failed') return;
     let tally = this.tallies.get(claim.shard);
     if (!tally) this.tallies.set(claim.shard, (tally = new Tally()));
@@ -58,7 +58,7 @@ export class Trimmer {
         report.sizes.push(hasWritten ? 0 : size);
       }
       if (outcome.result.length <= AHEAD.result && isOurs(claim)) {
-        const text = outcomeText(claim, outcome, feed.repliedAt);
+        const text = outcomeText(claim, outcome, shardState.repliedAt);
         report.outcomes.push(claim.jobId, text);
         report.outcomeBytes += text.length;
       }

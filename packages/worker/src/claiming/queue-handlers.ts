@@ -11,8 +11,8 @@ import {
 import type { WorkerSettings } from '../options.js';
 
 /** What this worker can run from one queue. */
-export class Menu {
-  readonly handlers = new Map<string, Handler>();
+export class QueueHandlers {
+  readonly byName = new Map<string, Handler>();
   /** Absent if its tasks only name the queue. */
   definition: QueueDefinition | undefined;
   /** The tasks that have a key, as the claim script wants them. */
@@ -45,7 +45,7 @@ export class Menu {
       this.definition = queue;
     }
     if (keyLimits) {
-      const sibling = [...this.handlers.values()].find(({ settings }) => settings.keyLimits?.group === keyLimits.group);
+      const sibling = [...this.byName.values()].find(({ settings }) => settings.keyLimits?.group === keyLimits.group);
       if (sibling && JSON.stringify(sibling.settings.keyLimits) !== JSON.stringify(keyLimits)) {
         throw refuse(
           `Tasks "${sibling.settings.name}" and "${name}" share the key group "${keyLimits.group}" but give it different limits.`,
@@ -56,12 +56,16 @@ export class Menu {
     if (batch) this.batchHandlers.push(handler);
     if (!handler.capacity) this.hasLocal = true;
     else if (!this.capacities.includes(handler.capacity)) this.capacities.push(handler.capacity);
-    this.handlers.set(name, handler);
+    this.byName.set(name, handler);
   }
 }
 
-/** One menu for each queue that the worker is to serve. A task that a pool exports runs there, even if it is local too. */
-export function buildMenus(local: readonly Handler[], pooled: readonly Handler[], settings: WorkerSettings): Menu[] {
+/** The handlers of each queue that the worker is to serve. A task that a pool exports runs there, even if it is local too. */
+export function groupByQueue(
+  local: readonly Handler[],
+  pooled: readonly Handler[],
+  settings: WorkerSettings,
+): QueueHandlers[] {
   const chosen = new Map<string, Handler>();
   for (const handler of [...local, ...pooled]) {
     const identity = identityOf(handler.settings);
@@ -72,15 +76,15 @@ export function buildMenus(local: readonly Handler[], pooled: readonly Handler[]
   }
 
   const { weights, ignored } = settings;
-  const menus = new Map<string, Menu>();
+  const queues = new Map<string, QueueHandlers>();
   for (const handler of chosen.values()) {
     const queue = queueName(handler.settings.queue);
     if (weights ? !weights.has(queue) : ignored.has(queue)) continue;
-    const menu = menus.get(queue) ?? new Menu(queue, weights?.get(queue) ?? 1);
-    menus.set(queue, menu);
-    menu.add(handler);
+    const handlers = queues.get(queue) ?? new QueueHandlers(queue, weights?.get(queue) ?? 1);
+    queues.set(queue, handlers);
+    handlers.add(handler);
   }
-  return [...menus.values()];
+  return [...queues.values()];
 }
 
 function refuse(message: string): DroverError {

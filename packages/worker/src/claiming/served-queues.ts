@@ -8,9 +8,9 @@ import {
   type StoredQueue,
 } from '@drover/engine';
 import { attachPool, type Pool, type PoolAttachment } from '@drover/pool';
-import { Feed } from './shard-state.js';
+import { ShardState } from './shard-state.js';
 import type { NodeParts } from '../running/active-runs.js';
-import { buildMenus, type Menu } from './queue-handlers.js';
+import { groupByQueue, type QueueHandlers } from './queue-handlers.js';
 import type { CheckedCode } from '../options.js';
 
 interface AttachedPool {
@@ -23,8 +23,8 @@ const RETIREMENT = 86_400_000;
 const MAX_REASON = 300;
 
 /** What this worker serves: its queues, handlers, pools and schedules, and their registration in Redis. */
-export class Assignment {
-  menus: readonly Menu[] = [];
+export class ServedQueues {
+  queues: readonly QueueHandlers[] = [];
   schedules: readonly ScheduleDefinition[] = [];
   private readonly pools = new Map<Pool, AttachedPool>();
   /** Pools that are starting, or finishing their tasks after a reload. */
@@ -35,8 +35,8 @@ export class Assignment {
     private readonly outbox: OutboxRelay,
   ) {}
 
-  /** Starts the pools and works out the menus. It needs no Redis, and changes nothing that is being served. */
-  async prepare(code: CheckedCode): Promise<Menu[]> {
+  /** Starts the pools and sorts the handlers by queue. It needs no Redis, and changes nothing that is being served. */
+  async prepare(code: CheckedCode): Promise<QueueHandlers[]> {
     const { settings, loop, engine } = this.parts;
     for (const pool of code.pools) if (!this.pools.has(pool)) this.otherPools.add(pool);
     await Promise.all(code.pools.map((pool) => pool.start()));
@@ -48,32 +48,35 @@ export class Assignment {
       this.pools.set(pool, attached);
       const handlers = attached.attachment.handlers();
       // Behind the promises that bring the freed process's outcome, so that one call both finishes and claims.
-      attached.stopListening ??= handlers[0]?.capacity?.onAvailable(() => queueMicrotask(() => loop.onRoom()));
+      attached.stopListening ??= handlers[0]?.capacity?.onAvailable(() => queueMicrotask(() => loop.onCapacity()));
       return handlers;
     });
-    const menus = buildMenus(code.handlers, pooled, settings);
+    const queues = groupByQueue(code.handlers, pooled, settings);
     for (const queue of settings.weights?.keys() ?? []) {
-      if (!menus.some((menu) => menu.queue === queue)) {
+      if (!queues.some((handlers) => handlers.queue === queue)) {
         engine.logger.warn({ queue }, 'this worker has no task for one of its queues, and does not serve it');
       }
     }
-    return menus;
+    return queues;
   }
 
-  /** Writes what the code declares, and then serves `menus` in place of whatever it served. */
-  async serve(menus: Menu[], schedules: readonly ScheduleDefinition[]): Promise<void> {
+  /** Writes what the code declares, and then serves `queues` in place of whatever it served. */
+  async serve(queues: QueueHandlers[], schedules: readonly ScheduleDefinition[]): Promise<void> {
     const { loop, reporter } = this.parts;
-    const queues = await Promise.all(menus.map(async (menu) => ({ menu, stored: await this.declare(menu) })));
-    for (const feed of loop.feeds) feed.retired = true;
-    for (const { menu, stored } of queues) {
-      for (const task of menu.handlers.keys()) reporter.metrics?.seriesOf(menu.queue, task);
+    const declared = await Promise.all(
+      queues.map(async (handlers) => ({ handlers, stored: await this.declare(handlers) })),
+    );
+    for (const shardState of loop.shardStates) shardState.retired = true;
+    for (const { handlers, stored } of declared) {
+      for (const task of handlers.byName.keys()) reporter.metrics?.seriesOf(handlers.queue, task);
       for (const shard of stored.shards) {
-        const feed = loop.feeds.find((known) => known.shard.own === shard.own) ?? this.addFeed(menu, shard);
-        Object.assign(feed, { menu, retired: false });
-        loop.wake(feed);
+        const shardState =
+          loop.shardStates.find((known) => known.shard.own === shard.own) ?? this.addShard(handlers, shard);
+        Object.assign(shardState, { handlers, retired: false });
+        loop.wake(shardState);
       }
     }
-    [this.menus, this.schedules] = [menus, schedules];
+    [this.queues, this.schedules] = [queues, schedules];
   }
 
   /** Lets go of every pool but `kept`. Each stops once its tasks have ended. */
@@ -108,8 +111,8 @@ export class Assignment {
       // Later lines are what the process printed, which is for the log alone.
       const reason = clip(outage.message.split(/\n| The end of its stderr/)[0] ?? '', MAX_REASON);
       const own = new Set(attachment.handlers());
-      return this.menus.flatMap(({ queue, handlers }) => {
-        const tasks = [...handlers].flatMap(([task, handler]) => (own.has(handler) ? task : []));
+      return this.queues.flatMap(({ queue, byName }) => {
+        const tasks = [...byName].flatMap(([task, handler]) => (own.has(handler) ? task : []));
         return tasks.length > 0 ? { name, queue, tasks, reason } : [];
       });
     });
@@ -118,9 +121,9 @@ export class Assignment {
   /** Writes the queues' entries back if the registry has lost them. Rejects if one has been given another place. */
   async confirmQueues(force: boolean): Promise<void> {
     const { engine, loop } = this.parts;
-    for (const { ref, queue } of this.menus) {
+    for (const { ref, queue } of this.queues) {
       const { shards } = await (force ? engine.queues.register(ref) : engine.queues.resolve(ref));
-      if (shards.every((shard) => loop.feeds.some((feed) => feed.shard.own === shard.own))) continue;
+      if (shards.every((shard) => loop.shardStates.some((shardState) => shardState.shard.own === shard.own))) continue;
       throw new DroverError(
         'INCOMPATIBLE',
         `Queue "${queue}" has been given other shards or adopted since this worker started. Restart it.`,
@@ -129,30 +132,30 @@ export class Assignment {
   }
 
   /** A shard has lost its settings, and nothing is claimed from it until they are back. */
-  redeclare(feed: Feed): void {
-    if (feed.retired) return;
-    feed.declaring ??= this.declare(feed.menu)
-      .then(() => this.parts.loop.wake(feed))
+  redeclare(shardState: ShardState): void {
+    if (shardState.retired) return;
+    shardState.declaring ??= this.declare(shardState.handlers)
+      .then(() => this.parts.loop.wake(shardState))
       // The next sweep finds the shard still unconfigured.
       .catch(() => {})
-      .finally(() => (feed.declaring = undefined));
+      .finally(() => (shardState.declaring = undefined));
   }
 
-  private async declare(menu: Menu): Promise<StoredQueue> {
+  private async declare(handlers: QueueHandlers): Promise<StoredQueue> {
     const { engine } = this.parts;
-    const tasks = [...menu.handlers.values()].map((handler) => handler.settings);
-    const stored = await engine.queues.register(menu.ref);
+    const tasks = [...handlers.byName.values()].map((handler) => handler.settings);
+    const stored = await engine.queues.register(handlers.ref);
     await Promise.all(tasks.flatMap(({ onFailure }) => (onFailure ? [engine.queues.resolve(onFailure.queue)] : [])));
-    await declareQueue(engine, stored, menu.definition, tasks);
+    await declareQueue(engine, stored, handlers.definition, tasks);
     return stored;
   }
 
-  private addFeed(menu: Menu, shard: StoredQueue['shards'][number]): Feed {
+  private addShard(handlers: QueueHandlers, shard: StoredQueue['shards'][number]): ShardState {
     const { engine, guard, settings, loop } = this.parts;
     const writer = new RunWriter(engine, shard, () => void this.outbox.relay(shard));
-    const feed = new Feed(menu, new ShardExchange(engine, shard, guard, settings.lease), writer);
-    loop.feeds.push(feed);
-    return feed;
+    const shardState = new ShardState(handlers, new ShardExchange(engine, shard, guard, settings.lease), writer);
+    loop.shardStates.push(shardState);
+    return shardState;
   }
 
   private detach(pool: Pool): void {

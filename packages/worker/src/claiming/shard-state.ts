@@ -1,7 +1,7 @@
 import { performance } from 'node:perf_hooks';
 import { after, type DroverError } from '@drover/core';
 import type { Applied, RunWriter, Settlement, Shard, ShardExchange } from '@drover/engine';
-import type { Menu } from './queue-handlers.js';
+import type { QueueHandlers } from './queue-handlers.js';
 
 export interface PendingSettlement extends Settlement {
   onApplied(applied: Applied): void;
@@ -10,10 +10,10 @@ export interface PendingSettlement extends Settlement {
 }
 
 /** What this worker knows of one shard: whether it has work, and which outcomes are still to be told to it. */
-export class Feed {
+export class ShardState {
   readonly shard: Shard;
   settlements: PendingSettlement[] = [];
-  /** It may have ready tasks. A feed that is not hot is listened to. */
+  /** It may have ready tasks. A shard that is not hot is listened to. */
   hot = true;
   /** It has ready tasks, but none that fits the room that is free now. */
   blocked = false;
@@ -39,7 +39,7 @@ export class Feed {
   private alarm: { at: number; cancel: () => void } | undefined;
 
   constructor(
-    public menu: Menu,
+    public handlers: QueueHandlers,
     readonly exchange: ShardExchange,
     readonly writer: RunWriter,
   ) {

@@ -1,6 +1,6 @@
 import type { Capacity, Handler } from '@drover/core';
 import type { Offer } from '@drover/engine';
-import type { Feed } from './shard-state.js';
+import type { ShardState } from './shard-state.js';
 
 /** How far a claim looks past tasks that do not fit, or that only need their key. */
 const LOOK_AHEAD = 200;
@@ -18,7 +18,7 @@ export interface Reservation {
 }
 
 /** What this worker can start now: its slots, its pools' capacity, and the places left in batches that are gathering. */
-export class Room {
+export class Slots {
   busy = 0;
   /** Slots on offer in calls that are in flight. */
   reserved = 0;
@@ -50,19 +50,21 @@ export class Room {
     else this.promised.set(what, total);
   }
 
-  /** The most slots that a feed could fill. */
-  ceiling({ menu }: Feed): number {
-    return menu.hasLocal ? Infinity : menu.capacities.reduce((sum, capacity) => sum + this.startsIn(capacity), 0);
+  /** The most slots that a shard could fill. */
+  ceiling({ handlers }: ShardState): number {
+    return handlers.hasLocal
+      ? Infinity
+      : handlers.capacities.reduce((sum, capacity) => sum + this.startsIn(capacity), 0);
   }
 
   /** Whether it could claim even without a slot. */
-  hasOpenBatch({ menu }: Feed): boolean {
-    return menu.batchHandlers.some((handler) => this.placesIn(handler) > 0);
+  hasOpenBatch({ handlers }: ShardState): boolean {
+    return handlers.batchHandlers.some((handler) => this.placesIn(handler) > 0);
   }
 
-  reserve(feed: Feed, slots: number): Reservation {
-    const offer: Offer = { slots, window: slots + (feed.sawUnkeyed ? LOOK_AHEAD : 0), keyed: feed.menu.keyed };
-    const promises = [...this.offerPools(feed, offer), ...this.offerBatches(feed, offer)];
+  reserve(state: ShardState, slots: number): Reservation {
+    const offer: Offer = { slots, window: slots + (state.sawUnkeyed ? LOOK_AHEAD : 0), keyed: state.handlers.keyed };
+    const promises = [...this.offerPools(state, offer), ...this.offerBatches(state, offer)];
     offer.window = Math.min(offer.window, MAX_WINDOW);
     const apply = (sign: number) => {
       this.reserved += sign * slots;
@@ -79,16 +81,16 @@ export class Room {
     };
   }
 
-  private offerPools({ menu }: Feed, offer: Offer): [Capacity, number][] {
-    if (menu.capacities.length === 0) return [];
-    const starts = menu.capacities.map((capacity): [Capacity, number] => [
+  private offerPools({ handlers }: ShardState, offer: Offer): [Capacity, number][] {
+    if (handlers.capacities.length === 0) return [];
+    const starts = handlers.capacities.map((capacity): [Capacity, number] => [
       capacity,
       Math.min(offer.slots, this.startsIn(capacity)),
     ]);
     // Slots that one pool can all start say the same, and the claim is cheaper.
-    if (!menu.hasLocal && starts.length === 1) return starts;
-    const pooled = [...menu.handlers].flatMap(([name, { capacity }]) =>
-      capacity ? [[name, menu.capacities.indexOf(capacity) + 1] as const] : [],
+    if (!handlers.hasLocal && starts.length === 1) return starts;
+    const pooled = [...handlers.byName].flatMap(([name, { capacity }]) =>
+      capacity ? [[name, handlers.capacities.indexOf(capacity) + 1] as const] : [],
     );
     offer.pools = Object.fromEntries(pooled);
     offer.starts = starts.map(([, count]) => count);
@@ -96,9 +98,9 @@ export class Room {
     return starts;
   }
 
-  private offerBatches({ menu }: Feed, offer: Offer): [Handler, number][] {
-    if (menu.batchHandlers.length === 0) return [];
-    const places = menu.batchHandlers.map((handler): [Handler, number] => [handler, this.placesIn(handler)]);
+  private offerBatches({ handlers }: ShardState, offer: Offer): [Handler, number][] {
+    if (handlers.batchHandlers.length === 0) return [];
+    const places = handlers.batchHandlers.map((handler): [Handler, number] => [handler, this.placesIn(handler)]);
     const batches = places.map(
       ([{ settings }, free]) => [settings.name, { size: settings.batch?.size ?? 1, free }] as const,
     );

@@ -1,44 +1,44 @@
 import { performance } from 'node:perf_hooks';
 import { defuse, DroverError, formatDuration, hasCode, Suspended } from '@drover/core';
-import { leaseLost, type Applied, type Claim, type Engine, type LeaseStatus, type Outcome } from '@drover/engine';
+import { leaseLost, type Applied, type Claim, type Engine, type LeaseStatus, type ClaimOutcome } from '@drover/engine';
 import type { LeaseGuard } from '@drover/engine/leases/guard';
 import type { ClaimLoop } from '../claiming/claim-loop.js';
-import type { Feed } from '../claiming/shard-state.js';
+import type { ShardState } from '../claiming/shard-state.js';
 import type { WorkerSettings } from '../options.js';
 import { failure, outcomeOfError, outcomeOfResult, outcomeOfStop } from './outcome.js';
 import type { Reporter } from '../telemetry/reporter.js';
-import type { Room } from '../claiming/slots.js';
-import { Run } from './run.js';
+import type { Slots } from '../claiming/slots.js';
+import { ActiveRun } from './run.js';
 import type { Trimmer } from '../background/trimmer.js';
 
 export interface NodeParts {
   engine: Engine;
   settings: WorkerSettings;
   guard: LeaseGuard;
-  room: Room;
+  slots: Slots;
   loop: ClaimLoop;
   reporter: Reporter;
   trimmer: Trimmer;
   /** Asks Redis about these runs now. */
-  checkLeases(runs: Run[]): Promise<void>;
+  checkLeases(runs: ActiveRun[]): Promise<void>;
 }
 
 /** The tasks under this worker's lease, and every way that a run can end: by itself, aborted, or given up on. */
-export class Holdings {
-  readonly runs = new Set<Run>();
+export class ActiveRuns {
+  readonly runs = new Set<ActiveRun>();
   /** Handlers that were given up on and have not settled yet. */
   abandoned = 0;
 
   constructor(private readonly parts: NodeParts) {}
 
-  hold(feed: Feed, claim: Claim): Run {
-    const run = new Run(feed, claim, this.parts.engine);
+  hold(shardState: ShardState, claim: Claim): ActiveRun {
+    const run = new ActiveRun(shardState, claim, this.parts.engine);
     this.runs.add(run);
     return run;
   }
 
   /** Its handler is about to be called. */
-  begin(run: Run): void {
+  begin(run: ActiveRun): void {
     const { timeout } = run;
     run.phase = 'running';
     run.startedAt = performance.now();
@@ -49,11 +49,11 @@ export class Holdings {
     this.parts.reporter.started(run);
   }
 
-  onReturned(run: Run, result: unknown): void {
+  onReturned(run: ActiveRun, result: unknown): void {
     if (!this.endedOtherwise(run)) this.end(run, outcomeOfResult(run, result, this.parts.settings.maxDataSize));
   }
 
-  onThrown(run: Run, thrown: unknown): void {
+  onThrown(run: ActiveRun, thrown: unknown): void {
     const error = defuse(thrown);
     if (!this.endedOtherwise(run)) {
       this.end(run, error instanceof Suspended ? undefined : outcomeOfError(run, error, this.parts.engine.logger));
@@ -61,7 +61,7 @@ export class Holdings {
   }
 
   /** What a renewal or a notice says of a run. */
-  onStatus(run: Run, status: LeaseStatus): void {
+  onStatus(run: ActiveRun, status: LeaseStatus): void {
     if (run.phase === 'ended') return;
     if (status === 'lost') this.interrupt(run, leaseLost());
     if (status === 'cancel') {
@@ -84,11 +84,11 @@ export class Holdings {
   }
 
   /** Gives up a workflow's lease while its handler is still running. */
-  async suspend(run: Run, until: number | undefined, cancelling: boolean): Promise<boolean> {
+  async suspend(run: ActiveRun, until: number | undefined, cancelling: boolean): Promise<boolean> {
     await run.lastWrite;
-    const outcome: Outcome = { type: 'suspend', until, cancelling };
+    const outcome: ClaimOutcome = { type: 'suspend', until, cancelling };
     const applied = await new Promise<Applied>((onApplied) =>
-      this.parts.loop.settle(run.feed, { claim: run.claim, outcome, onApplied }),
+      this.parts.loop.settle(run.shardState, { claim: run.claim, outcome, onApplied }),
     );
     if (applied === 'lost') throw leaseLost();
     if (applied === 'refused') {
@@ -101,7 +101,7 @@ export class Holdings {
   }
 
   /** Frees the run's slot and records its outcome. Without one there is nothing to record: `recorded` was, or it is lost. */
-  end(run: Run, outcome: Outcome | Promise<Outcome> | undefined, recorded?: Outcome): void {
+  end(run: ActiveRun, outcome: ClaimOutcome | Promise<ClaimOutcome> | undefined, recorded?: ClaimOutcome): void {
     if (run.phase === 'ended') return;
     run.phase = 'ended';
     run.clearTimer();
@@ -119,13 +119,13 @@ export class Holdings {
     }
   }
 
-  private settle(run: Run, outcome: Outcome, duration: number): void {
+  private settle(run: ActiveRun, outcome: ClaimOutcome, duration: number): void {
     this.leaveSlot(run);
     this.record(run, outcome, duration);
   }
 
-  private record(run: Run, outcome: Outcome, duration: number): void {
-    this.parts.loop.settle(run.feed, {
+  private record(run: ActiveRun, outcome: ClaimOutcome, duration: number): void {
+    this.parts.loop.settle(run.shardState, {
       claim: run.claim,
       outcome,
       onApplied: (applied) => this.release(run, outcome, applied, duration),
@@ -133,13 +133,13 @@ export class Holdings {
     });
   }
 
-  private leaveSlot(run: Run): void {
+  private leaveSlot(run: ActiveRun): void {
     if (!run.slot) return;
-    this.parts.room.leaveSlot(run.slot);
-    this.parts.loop.onRoom();
+    this.parts.slots.leaveSlot(run.slot);
+    this.parts.loop.onCapacity();
   }
 
-  private release(run: Run, outcome: Outcome | undefined, applied: Applied, duration: number): void {
+  private release(run: ActiveRun, outcome: ClaimOutcome | undefined, applied: Applied, duration: number): void {
     this.runs.delete(run);
     this.parts.guard.release(run.claim.guarded);
     if (applied === outcome?.type) this.parts.trimmer.count(run, outcome);
@@ -148,7 +148,7 @@ export class Holdings {
     this.parts.loop.schedule();
   }
 
-  private interrupt(run: Run, reason: DroverError): void {
+  private interrupt(run: ActiveRun, reason: DroverError): void {
     const isLost = reason.code === 'LEASE_LOST';
     // A cancelled workflow goes on, to undo its steps.
     const goesOn = run.isWorkflow && !isLost;
@@ -161,7 +161,7 @@ export class Holdings {
     if (!goesOn && run.phase === 'held') this.end(run, isLost ? undefined : { type: 'cancelled' });
   }
 
-  private abandon(run: Run): void {
+  private abandon(run: ActiveRun): void {
     // A batch is one handler, which is given up on only with the last of its tasks.
     if (run.slot?.holders === 1) {
       run.abandoned = true;
@@ -172,13 +172,13 @@ export class Holdings {
   }
 
   /** Whether what the handler did no longer decides the outcome. */
-  private endedOtherwise(run: Run): boolean {
+  private endedOtherwise(run: ActiveRun): boolean {
     if (run.abandoned) this.abandoned--;
     if (run.inGrace) this.end(run, this.outcomeOfAbort(run));
     return run.phase === 'ended';
   }
 
-  private outcomeOfAbort(run: Run): Outcome | Promise<Outcome> | undefined {
+  private outcomeOfAbort(run: ActiveRun): ClaimOutcome | Promise<ClaimOutcome> | undefined {
     const reason = run.abortReason;
     if (hasCode(reason, 'TIMEOUT')) return outcomeOfError(run, reason, this.parts.engine.logger);
     return run.abortReason?.code === 'TASK_CANCELLED' && !run.isWorkflow

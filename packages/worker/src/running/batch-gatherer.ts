@@ -1,12 +1,12 @@
 import { after, type Handler } from '@drover/core';
-import type { Room, Slot } from '../claiming/slots.js';
-import type { Run } from './run.js';
+import type { Slots, Slot } from '../claiming/slots.js';
+import type { ActiveRun } from './run.js';
 
 /** A batch starts early once its inputs are this large. */
 const MAX_BATCH_BYTES = 32 * 1024 * 1024;
 
 interface Gathering {
-  runs: Run[];
+  runs: ActiveRun[];
   bytes: number;
   slot: Slot;
   cancelTimer: () => void;
@@ -17,12 +17,12 @@ export class BatchGatherer {
   private readonly gatherings = new Map<Handler, Gathering>();
 
   constructor(
-    private readonly room: Room,
-    private readonly launch: (handler: Handler, runs: Run[]) => void,
+    private readonly slots: Slots,
+    private readonly launch: (handler: Handler, runs: ActiveRun[]) => void,
   ) {}
 
   /** Returns false if it needs a slot and there is none. */
-  add(handler: Handler, run: Run): boolean {
+  add(handler: Handler, run: ActiveRun): boolean {
     this.countPlaces(handler);
     const joined = this.gatherings.get(handler);
     if (joined) joined.slot.holders++;
@@ -47,12 +47,12 @@ export class BatchGatherer {
     const places = (handler.settings.batch?.size ?? 1) - (taken ?? 0);
     // With all its tasks cancelled, its slot is gone too.
     if (taken === 0) this.close(handler);
-    if (taken) this.room.openPlaces.set(handler, places);
+    if (taken) this.slots.openPlaces.set(handler, places);
     return places;
   }
 
   private open(handler: Handler): Gathering | undefined {
-    const slot = this.room.takeSlot();
+    const slot = this.slots.takeSlot();
     if (!slot) return undefined;
     const gathering = {
       runs: [],
@@ -61,7 +61,7 @@ export class BatchGatherer {
       cancelTimer: after(handler.settings.batch?.wait ?? 0, () => this.close(handler)),
     };
     this.gatherings.set(handler, gathering);
-    if (handler.capacity) this.room.promise(handler.capacity, 1);
+    if (handler.capacity) this.slots.promise(handler.capacity, 1);
     return gathering;
   }
 
@@ -69,8 +69,8 @@ export class BatchGatherer {
     const gathering = this.gatherings.get(handler);
     gathering?.cancelTimer();
     this.gatherings.delete(handler);
-    this.room.openPlaces.delete(handler);
-    if (handler.capacity) this.room.promise(handler.capacity, -1);
+    this.slots.openPlaces.delete(handler);
+    if (handler.capacity) this.slots.promise(handler.capacity, -1);
     const runs = gathering?.runs.filter((run) => run.phase === 'held') ?? [];
     if (runs.length > 0) this.launch(handler, runs);
   }

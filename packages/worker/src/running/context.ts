@@ -1,7 +1,7 @@
 import { performance } from 'node:perf_hooks';
 import { clip, decode, encode, pause, Snooze, tracing } from '@drover/core';
 import type { Abortable, Blobs, Checkpoint, Deps, Duration, Journal, Meta, Producer, RunContext } from '@drover/core';
-import type { Run } from './run.js';
+import type { ActiveRun } from './run.js';
 
 /** What the contexts of one worker share. */
 export interface ContextServices {
@@ -9,7 +9,7 @@ export interface ContextServices {
   readonly deps: Deps;
   readonly maxDataSize: number;
   blobsFor(taskId: string): Blobs;
-  suspend(run: Run, until: number | undefined, cancelling: boolean): Promise<boolean>;
+  suspend(run: ActiveRun, until: number | undefined, cancelling: boolean): Promise<boolean>;
 }
 
 const MAX_LOG_LINE = 4096;
@@ -26,12 +26,12 @@ export class WorkerContext implements RunContext {
   readonly maxAttempts: number;
   readonly meta: Meta;
   input: unknown;
-  readonly #run: Run;
+  readonly #run: ActiveRun;
   readonly #services: ContextServices;
   #journal: Journal | undefined;
 
   /** Throws if the stored task cannot be decoded. */
-  constructor(run: Run, services: ContextServices) {
+  constructor(run: ActiveRun, services: ContextServices) {
     this.#run = run;
     this.#services = services;
     this.id = run.id;
@@ -105,15 +105,15 @@ function snooze(duration: Duration): never {
   throw new Snooze(duration);
 }
 
-function openJournal(run: Run, services: ContextServices): Journal {
-  const now = () => Math.floor(run.feed.clockOffset + performance.now());
+function openJournal(run: ActiveRun, services: ContextServices): Journal {
+  const now = () => Math.floor(run.shardState.clockOffset + performance.now());
   const carrier = tracing()?.carrier();
   const journal = {
-    version: run.claim.rare.version,
-    crashes: run.claim.rare.lost ?? 0,
+    version: run.claim.extras.version,
+    crashes: run.claim.extras.lost ?? 0,
     maxDataSize: services.maxDataSize,
     now,
-    load: async () => (run.claim.rare.version === undefined ? new Map() : run.store.readJournal()),
+    load: async () => (run.claim.extras.version === undefined ? new Map() : run.store.readJournal()),
     async commit(change) {
       await run.store.commit(change, carrier);
       journal.version ??= change.version;

@@ -1,6 +1,6 @@
 import { performance } from 'node:perf_hooks';
 import { DroverError, messageOf, toErrorRecord } from '@drover/core';
-import type { Holdings } from './active-runs.js';
+import type { ActiveRuns } from './active-runs.js';
 
 /** A stop that begins within this long of an uncaught error is taken to follow from it. */
 const AFTERMATH = 5000;
@@ -33,19 +33,19 @@ export class CrashWatch {
   }
 
   /** Ends the runs that may have been the cause, if the stop that began at `stoppingSince` had such a cause. */
-  endSuspects(holdings: Holdings, stoppingSince: number): void {
+  endSuspects(activeRuns: ActiveRuns, stoppingSince: number): void {
     if (!this.latest || this.latest.at < stoppingSince - AFTERMATH) return;
     const { error: cause, at } = this.latest;
     const message = `The worker stopped after an uncaught error, before the task had ended: ${messageOf(cause)}`;
     const error = toErrorRecord(new DroverError('PROCESS_DIED', message, { cause }));
-    for (const run of holdings.runs) {
+    for (const run of activeRuns.runs) {
       const ranHere = run.phase === 'running' && !run.handler?.capacity && (run.startedAt ?? Infinity) <= at;
       // These end for good, or use an attempt, as it is.
-      const cannotLoop = run.inGrace || (run.feed.menu.definition?.onOrphan === 'fail' && !run.isWorkflow);
+      const cannotLoop = run.inGrace || (run.shardState.handlers.definition?.onOrphan === 'fail' && !run.isWorkflow);
       if (!ranHere || cannotLoop) continue;
       run.abort(new DroverError('STOPPED', message));
-      const isLeft = (run.claim.rare.lost ?? 0) >= LEAVE_TO_RESCUE_FROM;
-      holdings.end(run, isLeft ? undefined : { type: 'crashed', error, attempts: run.attempt });
+      const isLeft = (run.claim.extras.lost ?? 0) >= LEAVE_TO_RESCUE_FROM;
+      activeRuns.end(run, isLeft ? undefined : { type: 'crashed', error, attempts: run.attempt });
     }
   }
 }

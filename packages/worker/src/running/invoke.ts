@@ -6,11 +6,11 @@ import {
   type Middleware,
   type RunContext,
 } from '@drover/core';
-import type { Run } from './run.js';
+import type { ActiveRun } from './run.js';
 
 /** Calls `handle` inside a context of its own, the run's span and the middleware. Returns its result, or a promise of it. */
 export function invoke(
-  run: Run,
+  run: ActiveRun,
   ctx: RunContext,
   middleware: readonly Middleware[],
   handle: (ctx: RunContext) => unknown,

@@ -18,15 +18,15 @@ import {
   toErrorRecord,
   type Logger,
 } from '@drover/core';
-import type { Outcome } from '@drover/engine';
-import type { Run } from './run.js';
+import type { ClaimOutcome } from '@drover/engine';
+import type { ActiveRun } from './run.js';
 
 /** How long a workflow rests when it could not reach its journal. */
 const JOURNAL_REST = 1000;
 /** A workflow fails its own step after three. This is for one that never gets that far. */
 const MAX_WORKFLOW_CRASHES = 5;
 
-export function outcomeOfResult(run: Run, result: unknown, maxDataSize: number): Outcome {
+export function outcomeOfResult(run: ActiveRun, result: unknown, maxDataSize: number): ClaimOutcome {
   try {
     const encoded = run.encode(result, 'The result', maxDataSize);
     run.value = result;
@@ -43,7 +43,7 @@ export function outcomeOfResult(run: Run, result: unknown, maxDataSize: number):
 }
 
 /** It is a promise when the definition works out the backoff, which a pool does in another process. */
-export function outcomeOfError(run: Run, thrown: unknown, logger: Logger): Outcome | Promise<Outcome> {
+export function outcomeOfError(run: ActiveRun, thrown: unknown, logger: Logger): ClaimOutcome | Promise<ClaimOutcome> {
   if (thrown instanceof Snooze) return { type: 'snooze', delay: thrown.after };
   if (thrown instanceof PutBack) return { type: 'interrupted' };
   if (thrown instanceof Cancelled) {
@@ -56,14 +56,14 @@ export function outcomeOfError(run: Run, thrown: unknown, logger: Logger): Outco
   // Failing it would skip its compensation.
   if (run.isWorkflow && isOutOfReach(thrown)) return { type: 'snooze', delay: JOURNAL_REST };
   if (thrown instanceof Setback) {
-    const { version, setbacks = 0 } = run.claim.rare;
+    const { version, setbacks = 0 } = run.claim.extras;
     const count = version === undefined ? run.attempt : setbacks + 1;
     const cause = defuse(thrown.cause);
     return count < MAX_SETBACKS ? retryLater(run, cause, count, logger) : failure(run, cause);
   }
   if (run.handler?.capacity && isDeath(thrown)) {
-    if (run.feed.menu.definition?.onOrphan === 'fail') return failure(run, thrown);
-    if (run.isWorkflow && (run.claim.rare.lost ?? 0) < MAX_WORKFLOW_CRASHES) {
+    if (run.shardState.handlers.definition?.onOrphan === 'fail') return failure(run, thrown);
+    if (run.isWorkflow && (run.claim.extras.lost ?? 0) < MAX_WORKFLOW_CRASHES) {
       return { type: 'crashed', error: toErrorRecord(thrown), attempts: run.attempt };
     }
   }
@@ -72,9 +72,14 @@ export function outcomeOfError(run: Run, thrown: unknown, logger: Logger): Outco
 }
 
 /** `failures` counts this one, and decides the backoff. */
-function retryLater(run: Run, thrown: unknown, failures: number, logger: Logger): Outcome | Promise<Outcome> {
+function retryLater(
+  run: ActiveRun,
+  thrown: unknown,
+  failures: number,
+  logger: Logger,
+): ClaimOutcome | Promise<ClaimOutcome> {
   const error = (run.value = toError(thrown));
-  const retry = (when: number | Date): Outcome => ({
+  const retry = (when: number | Date): ClaimOutcome => ({
     type: 'retry',
     error: toErrorRecord(thrown),
     attempts: run.attempt,
@@ -92,14 +97,14 @@ function retryLater(run: Run, thrown: unknown, failures: number, logger: Logger)
 }
 
 /** For a run that the shutdown deadline cuts short. Work that must never repeat is not put back. */
-export function outcomeOfStop(run: Run, reason: Error): Outcome {
+export function outcomeOfStop(run: ActiveRun, reason: Error): ClaimOutcome {
   if (run.phase === 'held') return { type: 'unstarted' };
-  return run.feed.menu.definition?.onOrphan === 'fail' && !run.isWorkflow
+  return run.shardState.handlers.definition?.onOrphan === 'fail' && !run.isWorkflow
     ? failure(run, reason)
     : { type: 'interrupted' };
 }
 
-export function failure(run: Run, thrown: unknown): Outcome {
+export function failure(run: ActiveRun, thrown: unknown): ClaimOutcome {
   run.value = toError(thrown);
   const exhausted = run.attempt >= run.maxAttempts;
   return {

@@ -1,10 +1,10 @@
 import { after, encode, encodeAsJson, inCleanContext, supersedes, type DroverError, type Handler } from '@drover/core';
 import { publicId, RunStore, type Claim, type Engine, type ReadOptions } from '@drover/engine';
-import type { Feed } from '../claiming/shard-state.js';
+import type { ShardState } from '../claiming/shard-state.js';
 import type { Slot } from '../claiming/slots.js';
 
 /** A task from its claim until Redis has recorded its outcome. */
-export class Run {
+export class ActiveRun {
   readonly id: string;
   readonly attempt: number;
   readonly handler: Handler | undefined;
@@ -34,13 +34,13 @@ export class Run {
   private openedStore: RunStore | undefined;
 
   constructor(
-    readonly feed: Feed,
+    readonly shardState: ShardState,
     readonly claim: Claim,
     private readonly engine: Engine,
   ) {
     this.id = publicId(claim);
-    this.attempt = (claim.rare.attempts ?? 0) + 1;
-    this.handler = feed.menu.handlers.get(claim.name);
+    this.attempt = (claim.extras.attempts ?? 0) + 1;
+    this.handler = shardState.handlers.byName.get(claim.name);
   }
 
   get isWorkflow(): boolean {
@@ -70,7 +70,7 @@ export class Run {
   }
 
   get store(): RunStore {
-    return (this.openedStore ??= new RunStore(this.engine, this.feed.writer, this.claim));
+    return (this.openedStore ??= new RunStore(this.engine, this.shardState.writer, this.claim));
   }
 
   /** Settles when its progress, logs and checkpoints have been written, if it wrote any. */

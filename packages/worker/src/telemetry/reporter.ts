@@ -1,8 +1,8 @@
 import { inCleanContext, logsInfo, wrapLogger, type Emitter, type Logger } from '@drover/core';
-import type { Applied, Outcome } from '@drover/engine';
+import type { Applied, ClaimOutcome } from '@drover/engine';
 import type { TaskEvent, WorkerEvents } from './events.js';
 import type { WorkerMetrics } from './metrics.js';
-import type { Run } from '../running/run.js';
+import type { ActiveRun } from '../running/run.js';
 
 /** Sums since the worker started, for its heartbeat. Times are milliseconds. */
 export interface QueueTally {
@@ -49,18 +49,18 @@ export class Reporter {
     return tally;
   }
 
-  started(run: Run): void {
+  started(run: ActiveRun): void {
     if (this.verbose) this.logger.info({ ...describe(run) }, 'task started');
     if (this.events.isHeard('task:started')) this.events.emit('task:started', describe(run));
   }
 
-  ended(run: Run, outcome: Outcome | undefined, applied: Applied, duration: number): void {
+  ended(run: ActiveRun, outcome: ClaimOutcome | undefined, applied: Applied, duration: number): void {
     const { claim } = run;
     const series = this.metrics?.seriesOf(claim.shard.queue, run.handler ? claim.name : 'unknown');
     const label = OUTCOMES[applied];
     if (label) series?.count(label);
     if (run.startedAt !== undefined) {
-      const waited = Math.max(0, claim.claimedAt - (claim.rare.readyAt ?? Math.max(run.dueAt, claim.enqueuedAt)));
+      const waited = Math.max(0, claim.claimedAt - (claim.extras.readyAt ?? Math.max(run.dueAt, claim.enqueuedAt)));
       const tally = this.tally(claim.shard.queue);
       tally.runs++;
       tally.runTime += duration;
@@ -75,12 +75,12 @@ export class Reporter {
     this.events.emit('task:completed', { id, task, queue, attempt, result: run.value, duration });
   }
 
-  abandoned(run: Run): void {
+  abandoned(run: ActiveRun): void {
     this.metrics?.abandoned.inc();
     this.logger.warn({ ...describe(run) }, 'a handler ignored its signal and was abandoned; it may still be running');
   }
 
-  private tellOtherEnd(run: Run, outcome: Outcome | undefined, applied: Applied, duration: number): void {
+  private tellOtherEnd(run: ActiveRun, outcome: ClaimOutcome | undefined, applied: Applied, duration: number): void {
     const fields = { ...describe(run), duration };
     const error = run.value as Error;
     if (applied === 'failed') {
@@ -96,7 +96,7 @@ export class Reporter {
     } else if (applied === 'lost') {
       this.logger.warn(fields, 'task lost its lease, so this run is not recorded');
     } else if (applied === 'unserved') {
-      this.tellUnserved(fields, run.claim.rare.version);
+      this.tellUnserved(fields, run.claim.extras.version);
     } else if (OUTCOMES[applied]) {
       this.logger.info(fields, `task ${OUTCOMES[applied].replace('_', ' ')}`);
     }
@@ -111,7 +111,7 @@ export class Reporter {
   }
 }
 
-function describe({ id, claim, attempt }: Run): TaskEvent {
+function describe({ id, claim, attempt }: ActiveRun): TaskEvent {
   return { id, task: claim.name, queue: claim.shard.queue, attempt };
 }
 
