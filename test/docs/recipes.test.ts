@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:http';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
@@ -30,12 +30,13 @@ const NO_ANSWER = new Promise<never>(() => {});
 
 /** Serves the API that a recipe calls. Returns the variables of a worker that is to use it. */
 async function serveApi(routes: Record<string, (call: Call) => Answer | Promise<Answer>>) {
-  const server = createServer(async (request, response) => {
+  async function answer(request: IncomingMessage, response: ServerResponse) {
     const { pathname, searchParams: query } = new URL(request.url!, 'http://api');
     const call = { query, key: String(request.headers['idempotency-key']), body: await text(request) };
     const { status = 200, headers, json = {} } = await routes[`${request.method} ${pathname}`]!(call);
     response.writeHead(status, headers).end(JSON.stringify(json));
-  });
+  }
+  const server = createServer((request, response) => void answer(request, response));
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => server.close().closeAllConnections());
   return {

@@ -45,6 +45,16 @@ export function copyClean(from: string, to: string): string {
   return to;
 }
 
+/** A git repository whose one commit is the working tree. */
+export async function newClone(scratch: string): Promise<string> {
+  const clone = copyClean('.', join(scratch, 'clone'));
+  const settings = ['-c', 'user.name=test', '-c', 'user.email=test@example.com', '-c', 'commit.gpgsign=false'];
+  for (const words of [['init'], ['add', '.'], ['commit', '-m', 'The working tree']]) {
+    await run(clone, 'git', [...settings, ...words]);
+  }
+  return clone;
+}
+
 /** An application that holds the fixtures, and has nothing installed. */
 export function newApplication(folder: string, manifest: object = { type: 'module' }): string {
   mkdirSync(folder, { recursive: true });
