@@ -1,7 +1,7 @@
 #!lua flags=allow-oom
 -- Changes an operator's values for the key args.key: those in args.set are set, and the names in args.clear given back.
 --@use limits/keys
---@use limits/pace
+--@use limits/limiter
 local MAX_RECALLED = 1000
 local overridesKey, admittedKey = own .. 'key-overrides', own .. 'admitted:' .. args.key
 

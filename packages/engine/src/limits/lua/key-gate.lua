@@ -1,6 +1,6 @@
 -- What a key checks at the moment one of its tasks would start, and how a task that came without its key gets it.
 --@use limits/keys
---@use limits/pace
+--@use limits/limiter
 
 -- How long an ordered key waits for an earlier task that a worker is still keying: it may turn out to be its own.
 local KEYING_PATIENCE = 25

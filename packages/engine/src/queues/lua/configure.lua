@@ -7,7 +7,7 @@
 -- args.onFailure   { task = JSON, or false for none }; args.keyGroups { group = JSON }; args.keyed, args.workflow { task = boolean }
 -- args.shard, shards  this shard takes its part of each queue-wide number
 -- Returns { code, operator }.
---@use limits/pace
+--@use limits/limiter
 local settingsKey, metaKey = own .. 'settings', base .. 'meta'
 local stored = call('HMGET', settingsKey, 'code', 'operator')
 local code, operator = decodeJson(stored[1]) or {}, decodeJson(stored[2]) or args.inherited or {}
