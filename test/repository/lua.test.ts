@@ -1,31 +1,92 @@
 import { parse } from 'luaparse';
-import { expect, test } from 'vitest';
-import { Script } from '../../packages/engine/src/scripts/script.js';
+import { describe, expect, test } from 'vitest';
+import { composeScript, LUA_TABLES } from '../../packages/engine/src/scripts/compose.js';
 import { find, read } from './checkout.js';
 
 const GIVEN_BY_REDIS = `KEYS ARGV redis cjson cmsgpack math string table
   error ipairs next pairs pcall select tonumber tostring type unpack`.split(/\s+/);
 
-const files = find('packages', /\/src\/.*\.lua$/);
-const included = new Set(
-  files.flatMap((file) =>
-    Array.from(
-      read(file).matchAll(/--@use (\S+)/g),
-      ([, name]) => `packages/engine/src/${name!.replace(/[^/]+$/, 'lua/$&.lua')}`,
-    ),
-  ),
-);
+const syntaxOf = (source: string) => parse(source, { luaVersion: '5.1', scope: true });
+const globalsOf = (source: string) =>
+  syntaxOf(source)
+    .globals!.map(({ name }) => name)
+    .filter((name) => !GIVEN_BY_REDIS.includes(name));
+const listedIn = (source: string, directive: RegExp) =>
+  [...source.matchAll(directive)].flatMap(([, names]) => names!.split(' '));
 
-// Redis finds a name that is not defined only when it reaches that line, and by then half the script has been run.
-test.each(files.filter((file) => !included.has(file)))('%s uses only names that it defines or includes', (file) => {
-  const inEngine = /^packages\/engine\/src\/(.*)\.lua$/.exec(file)?.[1]?.replace('/lua/', '/');
-  const source = inEngine ? new Script(inEngine).source : read(file);
-  const { globals } = parse(source, { luaVersion: '5.1', scope: true });
-  expect(globals.map(({ name }) => name).filter((name) => !GIVEN_BY_REDIS.includes(name))).toEqual([]);
+function describeFile(name: string, source: string) {
+  const globals = globalsOf(source);
+  return {
+    name,
+    source,
+    provides: listedIn(source, /^--@provides (.+)$/gm),
+    uses: listedIn(source, /^ *--@use (.+)$/gm),
+    // A whole key begins with one of the script's two prefixes.
+    needs: globals.flatMap((each) => (each === 'Key' ? ['base'] : each in LUA_TABLES ? [] : [each])),
+    defines: syntaxOf(source).body.flatMap((statement) => {
+      if (statement.type === 'LocalStatement') return statement.variables.map((variable) => variable.name);
+      const isLocalFunction = statement.type === 'FunctionDeclaration' && statement.isLocal;
+      return isLocalFunction && statement.identifier?.type === 'Identifier' ? [statement.identifier.name] : [];
+    }),
+  };
+}
+type LuaFile = ReturnType<typeof describeFile>;
+
+const files = find('packages/engine/src', /\.lua$/).map((path) =>
+  describeFile(path.replace(/^packages\/engine\/src\/(.*)lua\/(.*)\.lua$/, '$1$2'), read(path)),
+);
+const fileNamed = (name: string) => files.find((file) => file.name === name)!;
+const libraries = files.filter(({ name }) => files.some(({ uses }) => uses.includes(name)));
+const scripts = files.filter((file) => !libraries.includes(file));
+
+const unprovided = ({ needs, uses }: LuaFile) =>
+  needs.filter((name) => !uses.some((library) => fileNamed(library).provides.includes(name)));
+
+function partsOf(file: LuaFile, parts = new Set<LuaFile>()): Set<LuaFile> {
+  if (parts.has(file)) return parts;
+  parts.add(file);
+  for (const library of file.uses) partsOf(fileNamed(library), parts);
+  return parts;
+}
+
+describe('a Lua file of the engine', () => {
+  test.each(files)('$name takes names only from the libraries that it includes itself', (file) => {
+    expect(unprovided(file)).toEqual([]);
+    // One that includes others inside a function must first include what they share with its callers.
+    if (/^ +--@use/m.test(file.source)) return;
+    const isNeeded = (library: string) => fileNamed(library).provides.some((name) => file.needs.includes(name));
+    expect(file.uses.filter((library) => !isNeeded(library))).toEqual([]);
+  });
+
+  test("is refused a name that only another library includes, or that is a library's own", () => {
+    const source = '--@use queues/ready\npushReady(1, 0) call("PING") bufferScored(1, 0)';
+    expect(unprovided(describeFile('wrong', source))).toEqual(['call', 'bufferScored']);
+  });
+
+  test.each(libraries)('$name begins with what it provides, all of which others use', (library) => {
+    const users = files.filter(({ uses }) => uses.includes(library.name));
+    const used = library.defines.filter((name) => users.some(({ needs }) => needs.includes(name)));
+    expect(library.source).toMatch(/^--@provides /);
+    expect(library.provides).toEqual(used);
+  });
+
+  test('spells no key, which layout/keys.ts does', () => {
+    expect(files.filter(({ source }) => /\b(own|base) \.\. '/.test(source)).map(({ name }) => name)).toEqual([]);
+  });
 });
 
-test('every Lua library is used', () => {
-  expect(
-    files.filter((file) => !/singleton|stock\//.test(file) && !read(file).startsWith('#!lua') && !included.has(file)),
-  ).toEqual([]);
+// Redis finds a name that is not defined only when it reaches that line, and by then half the script has been run.
+describe('a whole script', () => {
+  const callers = find('packages/engine/src', /\.ts$/).map(read).join('');
+
+  test.each(scripts)('$name has a caller, and defines each name that it uses once', (script) => {
+    expect(callers.includes(`'${script.name}'`)).toBe(true);
+    expect(globalsOf(composeScript(script.name))).toEqual([]);
+    const names = [...partsOf(script)].flatMap(({ defines }) => defines);
+    expect(names.filter((name, index) => names.indexOf(name) !== index)).toEqual([]);
+  });
+
+  test.each(find('packages/singleton/src', /\.lua$/))('%s defines each name that it uses', (path) => {
+    expect(globalsOf(read(path))).toEqual([]);
+  });
 });

@@ -1,14 +1,12 @@
-import { readFileSync } from 'node:fs';
 import { Packr } from '@drover/core';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
+import { composeScript } from '../../packages/engine/src/scripts/compose.js';
 import { useRedis } from '../support/redis.js';
 
 const redis = useRedis();
 const packr = new Packr({ useRecords: false, int64AsType: 'number' });
-const library = (name: string) =>
-  readFileSync(new URL(`../../packages/engine/src/${name}.lua`, import.meta.url), 'utf8');
-const source = `${library('scripts/lua/base')}\n${library('limits/lua/start-log')}
+const source = `${composeScript('limits/start-log')}
   local room, wait = logRoom(own, args.limit)
   local granted = math.min(room, args.wanted)
   if granted > 0 then logStarts(own, args.limit, granted) end

@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { hasCode, type Logger } from '@drover/core';
 import { checkServer, Connection, type ClientSettings } from '@drover/redis';
-import { fleetPrefixes } from './layout.js';
+import { fleetPrefixes, type Prefixes } from './layout/keys.js';
 import { Mailbox } from './fleet/notices.js';
 import { QueueRegistry } from './queues/registry.js';
-import type { Prefixes, Script } from './scripts/script.js';
+import type { Script } from './scripts/script.js';
 
 /** One client's access to a namespace: its connections and the queues that it knows. Constructing it does no I/O. */
 export class Engine {

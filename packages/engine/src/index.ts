@@ -11,6 +11,7 @@ export * from './fleet/notices.js';
 export * from './hand-offs/pending.js';
 export * from './hand-offs/relay.js';
 export * from './layout.js';
+export * from './layout/keys.js';
 export * from './leases/leases.js';
 export * from './queues/registry.js';
 export * from './queues/settings.js';

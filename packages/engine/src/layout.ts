@@ -1,7 +1,6 @@
 import { DroverError, idSuffix, queueTag, type QueueDefinition } from '@drover/core';
-import { fleetPrefix } from '@drover/redis';
 import slotOf from 'cluster-key-slot';
-import type { Prefixes } from './scripts/script.js';
+import type { Prefixes } from './layout/keys.js';
 
 /** Where a queue lives. It never changes while the queue exists. */
 export type Placement = Pick<QueueDefinition, 'name' | 'shards' | 'bullmq'>;
@@ -36,12 +35,6 @@ export interface TaskAddress {
 
 export const SLOTS = 16_384;
 const SLOT_TOLERANCE = 16;
-
-/** For the keys that belong to no queue: the registry of queues, and the nodes. */
-export function fleetPrefixes(namespace: string): Prefixes {
-  const base = fleetPrefix(namespace);
-  return { base, own: `${base}-` };
-}
 
 export function layOut(namespace: string, placement: Placement, isCluster: boolean): StoredQueue {
   const { name, shards: count } = placement;

@@ -3,7 +3,10 @@ import { DroverError } from '@drover/core';
 /** The version of what Drover stores. A release reads its own and every earlier one. */
 export const FORMAT_VERSION = 1;
 
-/** Where the keys that belong to no queue are, the format number among them. */
+/** The name of the key that holds it, after `fleetPrefix`. */
+export const FORMAT_KEY = 'format';
+
+/** Where the keys that belong to no queue are. */
 export function fleetPrefix(namespace: string): string {
   return `${namespace}:fleet:{${namespace}}:`;
 }

@@ -1,4 +1,4 @@
-import { checkFormatVersion, checkServer, fleetPrefix, type Connection } from '@drover/redis';
+import { checkFormatVersion, checkServer, fleetPrefix, FORMAT_KEY, type Connection } from '@drover/redis';
 import { poll } from './quorum.js';
 
 /**
@@ -9,7 +9,7 @@ export async function checkFormat(servers: readonly Connection[], namespace: str
   const answers = servers.map((server) =>
     server.send(async (client) => {
       await checkServer(server, namespace);
-      return client.get(`${fleetPrefix(namespace)}format`);
+      return client.get(fleetPrefix(namespace) + FORMAT_KEY);
     }, timeout),
   );
   checkFormatVersion(namespace, Math.max(...(await poll(answers, () => true)).map(Number)));

@@ -1,6 +1,7 @@
 import { defineQueue } from '@drover/core';
 import type { Engine } from '../engine.js';
 import type { StoredQueue } from '../layout.js';
+import { keysOfShard, redisKey } from '../layout/keys.js';
 import { script } from '../scripts/script.js';
 
 const pause = script<boolean>('admin/pause');
@@ -18,7 +19,9 @@ export async function setPaused(engine: Engine, { shards }: StoredQueue, paused:
 /** Deletes an empty queue's keys and unregisters it. If it holds anything it stays registered, and the answer is false. */
 export async function forgetQueue(engine: Engine, queue: StoredQueue): Promise<boolean> {
   const forgetShards = async () =>
-    (await Promise.all(queue.shards.map((shard) => engine.run(forget, shard, {})))).every(Boolean);
+    (await Promise.all(queue.shards.map((shard) => engine.run(forget, shard, { keys: keysOfShard(shard) })))).every(
+      Boolean,
+    );
   if (!(await forgetShards())) return false;
   await engine.queues.remove(queue.name);
   // A task that came between those two steps would be in a queue that nobody can find.
@@ -29,7 +32,7 @@ export async function forgetQueue(engine: Engine, queue: StoredQueue): Promise<b
 
 /** Forgets which tasks workers have served on a queue. */
 export async function forgetCatalog(engine: Engine, queue: string): Promise<void> {
-  const key = `${engine.fleet.base}catalog`;
+  const key = redisKey(engine.fleet, 'catalog');
   await engine.connection.send(async (client) => {
     const fields = (await client.hkeys(key)).filter((field) => (JSON.parse(field) as string[])[0] === queue);
     if (fields.length > 0) await client.hdel(key, ...fields);

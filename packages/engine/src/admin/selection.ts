@@ -1,6 +1,7 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { DroverError, invalid } from '@drover/core';
 import type { Engine } from '../engine.js';
+import { redisKey } from '../layout/keys.js';
 import { script } from '../scripts/script.js';
 import type { TaskRow } from './task-rows.js';
 
@@ -26,7 +27,7 @@ export class Selection {
   ) {
     if (typeof id !== 'string' || !ID.test(id)) throw invalid('selection', 'one that a dry run returned', id);
     this.countedAt = Number.parseInt(id, 10);
-    this.key = `${engine.fleet.base}selection:${id}`;
+    this.key = redisKey(engine.fleet, 'selection', id);
   }
 
   /** None, for a Redis user that may not write, and so could not carry out a change either. */
@@ -64,7 +65,7 @@ export class Selection {
 
   private write(args: { create?: boolean; part?: string }): Promise<boolean> {
     const { fleet } = this.engine;
-    const keys = { key: this.key, index: `${fleet.base}selections`, sizes: `${fleet.base}selection-sizes` };
+    const keys = { key: this.key, index: redisKey(fleet, 'selections'), sizes: redisKey(fleet, 'selectionSizes') };
     return this.engine.run(select, fleet, { ...args, ...keys, keepFor: KEEP_FOR });
   }
 }

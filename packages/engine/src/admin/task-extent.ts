@@ -1,5 +1,6 @@
 import type { Engine } from '../engine.js';
 import type { Shard } from '../layout.js';
+import { redisKey } from '../layout/keys.js';
 import { script } from '../scripts/script.js';
 import type { Entry, Source } from './task-sources.js';
 
@@ -18,7 +19,7 @@ export class Extent {
     const isList = source.kind === 'wait';
     if (!isList && source.kind !== 'upwards') return undefined;
     const limits = shards.map(async (shard) => {
-      const limit = await engine.run(extent, shard, { key: isList ? undefined : source.key(shard) });
+      const limit = await engine.run(extent, shard, { key: isList ? undefined : redisKey(shard, source.key) });
       return [shard, limit === 'inf' ? Infinity : Number(limit)] as const;
     });
     return new Extent(isList, new Map(await Promise.all(limits)));

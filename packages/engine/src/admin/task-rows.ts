@@ -2,7 +2,7 @@ import { decode, type ErrorRecord, type TaskState } from '@drover/core';
 import type { Engine } from '../engine.js';
 import { publicId, type Shard, type TaskAddress } from '../layout.js';
 import { splitGroupedKey } from '../enqueue/new-task.js';
-import { NORMAL_PRIORITY } from '../tasks/stored-options.js';
+import { SHARED } from '../layout/constants.js';
 import { attempt, parseJson, storedError, toDate, type Links } from '../tasks/task-reader.js';
 import { script } from '../scripts/script.js';
 
@@ -90,7 +90,7 @@ function toRow(address: TaskAddress, [state, due, input, values]: RawRow): TaskR
     task,
     queue: address.shard.queue,
     state,
-    priority: (Number(priority) || NORMAL_PRIORITY) - NORMAL_PRIORITY,
+    priority: (Number(priority) || SHARED.NORMAL_PRIORITY) - SHARED.NORMAL_PRIORITY,
     key: typeof key === 'string' ? splitGroupedKey(key).key : rawKey,
     attempts: Number(attempts) || 0,
     node,

@@ -1,6 +1,8 @@
 import type { TaskState } from '@drover/core';
 import type { Engine } from '../engine.js';
 import type { Shard } from '../layout.js';
+import { SHARED } from '../layout/constants.js';
+import { redisKey, type KeyName } from '../layout/keys.js';
 import { pairs, script } from '../scripts/script.js';
 
 /** An id in one of a shard's structures. In `wait`, its score is how far it is from being served. */
@@ -26,47 +28,44 @@ export interface Times {
 /** A structure that holds tasks of one state, perhaps among others. */
 export interface Source {
   state: TaskState;
-  key: (shard: Shard) => string;
+  key: KeyName;
   kind: 'upwards' | 'downwards' | 'wait' | 'active';
   range?: (times: Times) => [min: number, max: number];
   /** Only a walk that changes tasks reads it. */
   early?: boolean;
 }
 
-/** As in retention/lua/remove.lua. */
-const PINNED = 1e15;
+const { DELAY_SPAN, PINNED } = SHARED;
 
-const bullmq = (name: string) => (shard: Shard) => shard.base + name;
-const own = (name: string) => (shard: Shard) => shard.own + name;
 const future: Source['range'] = ({ now }) => [now + 1, Infinity];
 const pinned: Source['range'] = () => [PINNED, Infinity];
 const finished: Source['range'] = ({ since = 0, until = PINNED }) => [since, until - 1];
 
-const RETRYING: Source = { state: 'retrying', key: own('retrying'), kind: 'upwards', range: future };
+const RETRYING: Source = { state: 'retrying', key: 'retrying', kind: 'upwards', range: future };
 const NEARLY_READY: Source[] = [
-  { state: 'waiting', key: bullmq('delayed'), kind: 'upwards', range: ({ now }) => [0, now * 4096 + 4095] },
-  { state: 'waiting', key: own('unserved'), kind: 'upwards', range: future },
-  { state: 'waiting', key: bullmq('waiting-children'), kind: 'upwards' },
+  { state: 'waiting', key: 'delayed', kind: 'upwards', range: ({ now }) => [0, (now + 1) * DELAY_SPAN - 1] },
+  { state: 'waiting', key: 'unserved', kind: 'upwards', range: future },
+  { state: 'waiting', key: 'parked', kind: 'upwards' },
 ];
 
 /** A cursor holds an index into this list. */
 export const SOURCES: Source[] = [
-  { state: 'scheduled', key: bullmq('delayed'), kind: 'upwards', range: ({ now }) => [(now + 1) * 4096, Infinity] },
+  { state: 'scheduled', key: 'delayed', kind: 'upwards', range: ({ now }) => [(now + 1) * DELAY_SPAN, Infinity] },
   // Taking a ready task out lets in the next of its key, or its parent, perhaps at a place that the walk has passed.
   // So a change deals with those that may become ready both before the ready ones and after them.
   ...[RETRYING, ...NEARLY_READY].map((source) => ({ ...source, early: true })),
-  { state: 'waiting', key: bullmq('prioritized'), kind: 'upwards' },
-  { state: 'waiting', key: bullmq('wait'), kind: 'wait' },
+  { state: 'waiting', key: 'prioritized', kind: 'upwards' },
+  { state: 'waiting', key: 'wait', kind: 'wait' },
   ...NEARLY_READY,
-  { state: 'running', key: bullmq('active'), kind: 'active' },
+  { state: 'running', key: 'active', kind: 'active' },
   RETRYING,
-  { state: 'suspended', key: own('suspended'), kind: 'upwards', range: future },
-  { state: 'completed', key: bullmq('completed'), kind: 'downwards', range: pinned },
-  { state: 'completed', key: bullmq('completed'), kind: 'downwards', range: finished },
-  { state: 'failed', key: bullmq('failed'), kind: 'downwards', range: pinned },
-  { state: 'failed', key: bullmq('failed'), kind: 'downwards', range: finished },
-  { state: 'cancelled', key: own('cancelled'), kind: 'downwards', range: finished },
-  { state: 'expired', key: own('expired'), kind: 'downwards', range: finished },
+  { state: 'suspended', key: 'suspended', kind: 'upwards', range: future },
+  { state: 'completed', key: 'completed', kind: 'downwards', range: pinned },
+  { state: 'completed', key: 'completed', kind: 'downwards', range: finished },
+  { state: 'failed', key: 'failed', kind: 'downwards', range: pinned },
+  { state: 'failed', key: 'failed', kind: 'downwards', range: finished },
+  { state: 'cancelled', key: 'cancelled', kind: 'downwards', range: finished },
+  { state: 'expired', key: 'expired', kind: 'downwards', range: finished },
 ];
 
 const sliceSet = script<string[]>('admin/slice-set');
@@ -96,7 +95,7 @@ export async function readSlice(
   shard: Shard,
   { after, count, times }: { after: Position | undefined; count: number; times: Times },
 ): Promise<Entry[]> {
-  const key = source.key(shard);
+  const key = redisKey(shard, source.key);
   const side = after ? compareText(shard.base, after.shard) : 1;
 
   if (source.kind === 'wait') {

@@ -1,11 +1,12 @@
 import type { Engine } from '../engine.js';
+import { tokensKey } from '../layout/keys.js';
 
 /** Each token's record, as text, by its name. */
 export class TokenStore {
   private readonly key: string;
 
   constructor(private readonly engine: Engine) {
-    this.key = `${engine.namespace}:tokens:{${engine.namespace}}`;
+    this.key = tokensKey(engine.namespace);
   }
 
   /** False if the name has another record. */

@@ -1,6 +1,7 @@
 import type { BlobInfo } from '@drover/core';
 import type { Engine } from '../engine.js';
-import { script, type Prefixes } from '../scripts/script.js';
+import { blobPrefixes, type Prefixes } from '../layout/keys.js';
+import { script } from '../scripts/script.js';
 import { findTask, knowsTask } from '../tasks/shard-moves.js';
 import { termsOf } from './labels.js';
 
@@ -15,8 +16,7 @@ export class BlobCatalog {
   private readonly prefixes: Prefixes;
 
   constructor(private readonly engine: Engine) {
-    const base = `${engine.namespace}:blobs:{${engine.namespace}}:`;
-    this.prefixes = { base, own: `${base}-` };
+    this.prefixes = blobPrefixes(engine.namespace);
   }
 
   reserve(id: string, within: number): Promise<{ now: number; sweep: boolean }> {

@@ -1,12 +1,12 @@
 import { createHash } from 'node:crypto';
 import { DroverError, invalid, isBytes, type BlobContent, type BlobInfo } from '@drover/core';
 import type { Engine } from '../engine.js';
+import { blobChunkKey } from '../layout/keys.js';
 
 const MAX_BLOB_SIZE = 64 * 1024 * 1024;
 const CHUNK_SIZE = 256 * 1024;
 
 /** Each blob has a hash tag of its own, so that content spreads over a cluster. */
-const chunkKey = (engine: Engine, id: string, index: number) => `${engine.namespace}:blob:{${id}}:${index}`;
 
 /** Refuses at once what can be judged without reading it. */
 export function toPieces(content: BlobContent): Iterable<unknown> | AsyncIterable<unknown> {
@@ -25,7 +25,7 @@ export async function writeContent(
   const hash = createHash('sha256');
   let size = 0;
   for await (const chunk of toChunks(pieces)) {
-    const key = chunkKey(engine, id, size / CHUNK_SIZE);
+    const key = blobChunkKey(engine.namespace, id, size / CHUNK_SIZE);
     checkSize((size += chunk.length));
     hash.update(chunk);
     await engine.connection.send((client) => client.set(key, chunk, 'PXAT', expiresAt));
@@ -38,7 +38,7 @@ export async function* readContent(engine: Engine, { id, size, sha256 }: BlobInf
   const hash = createHash('sha256');
   const count = Math.ceil(size / CHUNK_SIZE);
   for (let index = 0; index < count; index++) {
-    const chunk = await engine.connection.send((client) => client.getBuffer(chunkKey(engine, id, index)));
+    const chunk = await engine.connection.send((client) => client.getBuffer(blobChunkKey(engine.namespace, id, index)));
     if (!chunk) {
       throw new DroverError('NOT_FOUND', `Part of blob ${id} is gone: it expired, or was deleted or evicted.`);
     }
@@ -51,7 +51,9 @@ export async function* readContent(engine: Engine, { id, size, sha256 }: BlobInf
 }
 
 export async function deleteContent(engine: Engine, id: string, size = MAX_BLOB_SIZE): Promise<void> {
-  const keys = Array.from({ length: Math.ceil(size / CHUNK_SIZE) }, (_, index) => chunkKey(engine, id, index));
+  const keys = Array.from({ length: Math.ceil(size / CHUNK_SIZE) }, (_, index) =>
+    blobChunkKey(engine.namespace, id, index),
+  );
   // One key a command: a cluster refuses several while their slot migrates, if some do not exist.
   await engine.connection.send((client) => Promise.all(keys.map((key) => client.unlink(key))));
 }

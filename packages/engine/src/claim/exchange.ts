@@ -1,4 +1,5 @@
 import { hasCode, isUnanswered, pause, type ErrorRecord, type KeyLimits } from '@drover/core';
+import { redisKey } from '../layout/keys.js';
 import { bytesIn } from '../scripts/call-size.js';
 import { toClaims, type Claim } from './claim.js';
 import type { Engine } from '../engine.js';
@@ -97,7 +98,12 @@ export class ShardExchange {
       // Many times faster than flatMap.
       outcomes: ([] as unknown[]).concat(...settlements.map(toWire)),
     };
-    const guarded = this.guard.holdUnread(shard, `${shard.own}exchange:${engine.id}:${lane}`, token, sequence);
+    const guarded = this.guard.holdUnread(
+      shard,
+      redisKey(shard, 'exchangeReceipt', `${engine.id}:${lane}`),
+      token,
+      sequence,
+    );
     try {
       const [now, changed, claimed, status, dueIn, posted, droppedFailed] = await this.persist(args, onStalled);
       await this.turnstile.pass();

@@ -3,6 +3,7 @@ import { isCrossSlot, type Connection } from '@drover/redis';
 import slotOf from 'cluster-key-slot';
 import type { Engine } from '../engine.js';
 import type { Shard } from '../layout.js';
+import { redisKey } from '../layout/keys.js';
 import { script } from '../scripts/script.js';
 
 const wake = script('claim/wake');
@@ -111,7 +112,7 @@ class Line {
   private async block(): Promise<void> {
     while (this.wanted.length > 0 && !this.closing.signal.aborted) {
       const shards = (this.blockedOn = this.wanted);
-      const keys = [...shards.map(({ base }) => `${base}marker`), `${this.home.own}wake:${this.engine.id}`];
+      const keys = [...shards.map((shard) => redisKey(shard, 'marker')), redisKey(this.home, 'wake', this.engine.id)];
       const popped = await this.connection
         .send((client) => client.bzpopmin(keys, BLOCK_SECONDS))
         .catch((error: unknown) => {

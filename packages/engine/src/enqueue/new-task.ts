@@ -1,5 +1,6 @@
 import type { KeyLimits } from '@drover/core';
-import { NORMAL_PRIORITY, writeOptions, type StoredOptions } from '../tasks/stored-options.js';
+import { SHARED } from '../layout/constants.js';
+import { writeOptions, type StoredOptions } from '../tasks/stored-options.js';
 
 /** A checked task that is ready to be stored. Times are milliseconds. */
 export interface NewTask extends StoredOptions {
@@ -33,10 +34,10 @@ export interface NewTask extends StoredOptions {
 /** The arguments of storeTask() in enqueue/lua/store.lua, after the id. */
 export type StoreArguments = [name: string, data: string, options: string, priority: string, extra: object | false];
 
-const NORMAL_PRIORITY_TEXT = String(NORMAL_PRIORITY);
+const NORMAL_PRIORITY_TEXT = String(SHARED.NORMAL_PRIORITY);
 
 export function toStoreArguments(task: NewTask): StoreArguments {
-  const priority = task.priority ? String(NORMAL_PRIORITY + task.priority) : NORMAL_PRIORITY_TEXT;
+  const priority = task.priority ? String(SHARED.NORMAL_PRIORITY + task.priority) : NORMAL_PRIORITY_TEXT;
   return [task.name, task.data, writeOptions(task), priority, extrasOf(task)];
 }
 

@@ -1,12 +1,13 @@
 import { DroverError } from '@drover/core';
+import { SHARED } from '../layout/constants.js';
 import type { NewTask } from './new-task.js';
 
 // What a task's definition rules out. For a task that is given by name, only Redis knows, from the workers that serve it.
 
 /** Throws if add.lua has answered with a refusal in place of an id. */
 export function unlessRefused(answer: string, queue: string, task: NewTask): string {
-  if (answer === 'is-workflow') throw notForWorkflows(task);
-  if (answer !== 'needs-key') return answer;
+  if (answer === SHARED.IS_WORKFLOW) throw notForWorkflows(task);
+  if (answer !== SHARED.NEEDS_KEY) return answer;
   throw uniqueAcrossShards(queue, task, 'Pass the key option too, and begin unique.key with that key and ":".');
 }
 

@@ -12,8 +12,9 @@ import {
   type QueueRef,
 } from '@drover/core';
 import { ConnectionLost, isRefused, type RedisClient } from '@drover/redis';
+import { SHARED } from '../layout/constants.js';
 import { Backlog } from './backlog.js';
-import { bytesIn, MAX_CALL_BYTES } from '../scripts/call-size.js';
+import { bytesIn } from '../scripts/call-size.js';
 import type { Engine } from '../engine.js';
 import type { Shard, StoredQueue } from '../layout.js';
 import { toStoreArguments, type NewTask } from './new-task.js';
@@ -291,7 +292,7 @@ function* split(buffered: Pending[], size: number): Generator<Pending[]> {
   for (let end = 1; end <= buffered.length; end++) {
     const next = buffered[end];
     bytes += (buffered[end - 1] as Pending).bytes;
-    const fits = next && end - start < size && bytes + next.bytes <= MAX_CALL_BYTES;
+    const fits = next && end - start < size && bytes + next.bytes <= SHARED.MAX_CALL_BYTES;
     if (fits && next.chain === buffered[start]?.chain) continue;
     yield buffered.slice(start, end);
     [start, bytes] = [end, 0];

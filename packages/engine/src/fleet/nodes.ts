@@ -1,6 +1,7 @@
 import type { HandlerSettings, WorkflowOutline } from '@drover/core';
 import { queueName } from '@drover/core';
 import type { Engine } from '../engine.js';
+import { redisKey } from '../layout/keys.js';
 import { pairs, script } from '../scripts/script.js';
 
 /** A node's figures for one queue. Times are milliseconds, summed since it started. */
@@ -132,6 +133,6 @@ export async function limitNodes(engine: Engine, idOrName: string, concurrency: 
 }
 
 export async function readCatalog(engine: Engine): Promise<CatalogEntry[]> {
-  const entries = await engine.connection.send((client) => client.hvals(`${engine.fleet.base}catalog`));
+  const entries = await engine.connection.send((client) => client.hvals(redisKey(engine.fleet, 'catalog')));
   return entries.map((json) => JSON.parse(json) as CatalogEntry);
 }

@@ -2,6 +2,7 @@ import { randomInt } from 'node:crypto';
 import { pause, type ErrorRecord, type FinalState, type Logger } from '@drover/core';
 import { isRefused, type Connection } from '@drover/redis';
 import { SLOTS } from '../layout.js';
+import { SHARED } from '../layout/constants.js';
 
 /** `shard` is the shard's own prefix. */
 export type Notice =
@@ -32,7 +33,7 @@ export class Mailbox {
 
   /** Returns the function that stops listening. */
   listen(address: string, listener: MailListener): () => void {
-    const channel = `${this.namespace}:to:${address}`;
+    const channel = this.namespace + SHARED.NOTICE_CHANNEL + address;
     const listeners = this.listeners.get(channel) ?? new Set();
     this.listeners.set(channel, listeners.add(listener));
     if (this.closing.signal.aborted) return () => {};

@@ -1,8 +1,9 @@
 import { performance } from 'node:perf_hooks';
 import { DroverError, parseId, queueName, queueTag, type QueueRef } from '@drover/core';
 import { checkFormatVersion, checkServer, FORMAT_VERSION, type Connection } from '@drover/redis';
-import { fleetPrefixes, layOut, type Placement, type StoredQueue, type TaskAddress } from '../layout.js';
-import { script, type Prefixes } from '../scripts/script.js';
+import { layOut, type Placement, type StoredQueue, type TaskAddress } from '../layout.js';
+import { fleetPrefixes, redisKey, type Prefixes } from '../layout/keys.js';
+import { script } from '../scripts/script.js';
 
 /** `declared` is false for a queue that has only ever been named, and so has the default placement. */
 type Entry = Placement & { declared: boolean };
@@ -68,13 +69,13 @@ export class QueueRegistry {
 
   async list(): Promise<StoredQueue[]> {
     await this.checkCompatibility();
-    const entries = await this.connection.send((client) => client.hvals(`${this.fleet.base}queues`));
+    const entries = await this.connection.send((client) => client.hvals(redisKey(this.fleet, 'queues')));
     return entries.map((json) => this.remember(JSON.parse(json) as Entry)).sort((a, b) => a.name.localeCompare(b.name));
   }
 
   /** Removes the entry of a queue whose keys have been deleted. */
   async remove(name: string): Promise<void> {
-    await this.connection.send((client) => client.hdel(`${this.fleet.base}queues`, queueTag(name)));
+    await this.connection.send((client) => client.hdel(redisKey(this.fleet, 'queues'), queueTag(name)));
     this.byName.delete(name);
     this.byTag.delete(queueTag(name));
   }

@@ -9,6 +9,7 @@ import {
 import type { Engine } from '../engine.js';
 import type { StoredQueue } from '../layout.js';
 import { keyLimitsJson } from '../enqueue/new-task.js';
+import { redisKey } from '../layout/keys.js';
 import { script } from '../scripts/script.js';
 
 /** In an operator's settings, `false` lifts a limit that the code sets. */
@@ -84,7 +85,7 @@ function warnUnlessDivisible({ logger }: Engine, { name, shards }: StoredQueue, 
 
 export async function readSettings(engine: Engine, { shards }: StoredQueue): Promise<SettingsLayers> {
   const [code, operator] = await engine.connection.send((client) =>
-    client.hmget(`${shards[0].own}settings`, 'code', 'operator'),
+    client.hmget(redisKey(shards[0], 'settings'), 'code', 'operator'),
   );
   return toLayers(code, operator);
 }
@@ -92,7 +93,8 @@ export async function readSettings(engine: Engine, { shards }: StoredQueue): Pro
 /** Whether the last worker to declare this name had a workflow for it. */
 export async function isServedAsWorkflow(engine: Engine, { shards }: StoredQueue, task: string): Promise<boolean> {
   return (
-    (await engine.connection.send((client) => client.hexists(`${shards[0].own}settings`, `workflow:${task}`))) === 1
+    (await engine.connection.send((client) => client.hexists(redisKey(shards[0], 'settings'), `workflow:${task}`))) ===
+    1
   );
 }
 

@@ -1,6 +1,7 @@
 import { isUnanswered, nextTurn, type ErrorRecord, type FinalState } from '@drover/core';
 import type { Engine } from '../engine.js';
 import type { Shard } from '../layout.js';
+import { redisKey } from '../layout/keys.js';
 import { script } from '../scripts/script.js';
 import { storedError } from '../tasks/task-reader.js';
 
@@ -95,7 +96,7 @@ export class ShardWatch {
     this.done.clear();
     const { connection, id } = this.engine;
     if (!this.hasBox || !connection.isReady) return;
-    await connection.send((client) => client.unlink(`${this.shard.own}results:${id}`), 500).catch(() => {});
+    await connection.send((client) => client.unlink(redisKey(this.shard, 'resultBox', id)), 500).catch(() => {});
   }
 
   private forget(jobId: string): void {

@@ -2,6 +2,7 @@ import type { InboxContent, InboxMessage, JournalChange, TraceCarrier } from '@d
 import type { Claim } from '../claim/claim.js';
 import type { Engine } from '../engine.js';
 import { publicId } from '../layout.js';
+import { SHARED } from '../layout/constants.js';
 import { leaseLost } from '../leases/leases.js';
 import type { OutboxEntry } from '../hand-offs/relay.js';
 import type { RunWrite, RunWriter } from './run-writer.js';
@@ -9,8 +10,6 @@ import { pairs, script } from '../scripts/script.js';
 
 const readRun = script<unknown>('runs/read');
 const JOURNAL_FIELD = 'j:';
-const MAX_LOG_LINES = 1000;
-const MAX_OUTPUT = 32_768;
 
 /** What is stored with one running task. Values are text from `encode`. A write rejects with `LEASE_LOST` without the lease. */
 export class RunStore {
@@ -28,11 +27,11 @@ export class RunStore {
   }
 
   addLog(line: string): Promise<void> {
-    return this.write((write) => (write.logs ??= []).push(line) > MAX_LOG_LINES && write.logs.shift());
+    return this.write((write) => (write.logs ??= []).push(line) > SHARED.MAX_LOG_LINES && write.logs.shift());
   }
 
   addOutput(stream: 'stdout' | 'stderr', text: string): Promise<void> {
-    return this.write((write) => (write[stream] = ((write[stream] ?? '') + text).slice(-MAX_OUTPUT)));
+    return this.write((write) => (write[stream] = ((write[stream] ?? '') + text).slice(-SHARED.MAX_OUTPUT_BYTES)));
   }
 
   setCheckpoint(checkpoint: string): Promise<void> {

@@ -8,8 +8,10 @@ import {
 } from '@drover/core';
 import type { Engine } from '../engine.js';
 import type { Shard } from '../layout.js';
+import { SHARED } from '../layout/constants.js';
+import { redisKey } from '../layout/keys.js';
 import { script, type Script } from '../scripts/script.js';
-import { NORMAL_PRIORITY, readOptions } from '../tasks/stored-options.js';
+import { readOptions } from '../tasks/stored-options.js';
 
 export interface ScheduleInfo extends SeriesInfo {
   id: string;
@@ -40,7 +42,7 @@ export const INFO_FIELDS = [
 
 export type StoredSchedule<Field extends string> = { id: string; error?: string } & Partial<Record<Field, string>>;
 
-export const dueKey = (shard: Shard) => `${shard.own}schedules`;
+export const dueKey = (shard: Shard) => redisKey(shard, 'schedulesDue');
 
 const read = script<unknown>('schedules/read');
 
@@ -87,7 +89,7 @@ export function toScheduleInfo(shard: Shard, stored: StoredSchedule<(typeof INFO
     task: stored.task ?? '',
     input,
     meta: meta ?? {},
-    priority: (Number(stored.priority) || NORMAL_PRIORITY) - NORMAL_PRIORITY,
+    priority: (Number(stored.priority) || SHARED.NORMAL_PRIORITY) - SHARED.NORMAL_PRIORITY,
     startAt: toDate(rules.startAt),
     endAt: toDate(rules.endAt),
     createdAt: toDate(stored.createdAt) ?? new Date(0),

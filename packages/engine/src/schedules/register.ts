@@ -6,6 +6,7 @@ import type { Engine } from '../engine.js';
 import type { Shard, StoredQueue } from '../layout.js';
 import { splitGroupedKey, toStoreArguments, type NewTask } from '../enqueue/new-task.js';
 import { prepareTask } from '../enqueue/prepare-task.js';
+import { redisKey } from '../layout/keys.js';
 import { isServedAsWorkflow } from '../queues/settings.js';
 import { notForWorkflows } from '../enqueue/refusals.js';
 import { readOptions } from '../tasks/stored-options.js';
@@ -124,7 +125,7 @@ async function readSeries(engine: Engine, shard: Shard, id: string): Promise<{ n
 
 /** A value that changes when the shard loses its data, and only then. */
 export async function shardEpoch({ connection }: Engine, shard: Shard): Promise<string> {
-  const key = `${shard.own}schedule-epoch`;
+  const key = redisKey(shard, 'scheduleEpoch');
   const fresh = randomUUID();
   // The read comes first because it also works at maxmemory.
   return connection.send(

@@ -1,9 +1,8 @@
 import { DroverError } from '@drover/core';
 import { ConnectionLost, isReply } from '@drover/redis';
 import type { Redis } from 'ioredis';
+import { SHARED } from '../layout/constants.js';
 
-/** A call holds this much, or one item. Any Redis takes it, so one that is refused for its size has one culprit. */
-export const MAX_CALL_BYTES = 1_000_000;
 const LOWEST_LIMIT = 1024 * 1024;
 const USUAL_LIMIT = 512 * 1024 * 1024;
 /**
@@ -43,7 +42,7 @@ export function countThatFit<Item>(items: readonly Item[], most: number, sizeOf:
   let bytes = 0;
   for (let index = 0; index < end; index++) {
     bytes += sizeOf(items[index] as Item);
-    if (bytes > MAX_CALL_BYTES) return Math.max(1, index);
+    if (bytes > SHARED.MAX_CALL_BYTES) return Math.max(1, index);
   }
   return end;
 }

@@ -1,23 +1,14 @@
 import { createHash } from 'node:crypto';
-import { BrokenInstallation, Packr } from '@drover/core';
+import { Packr } from '@drover/core';
 import { primaryOf, type RedisClient } from '@drover/redis';
 import slotOf from 'cluster-key-slot';
+import type { Prefixes } from '../layout/keys.js';
 import { isLarge, sendLarge } from './call-size.js';
-import { luaFiles } from './lua.embedded.js';
+import { composeScript } from './compose.js';
 import { checkWaitIsAllowed, countReplicas, lastWait, type Wait } from './replication.js';
-
-/** The two key prefixes that a script receives as KEYS. Both carry the same hash tag. */
-export interface Prefixes {
-  readonly base: string;
-  readonly own: string;
-  /** Of a queue's shard: what scripts/lua/base.lua needs to tell Drover's tasks from other clients' jobs. */
-  readonly queueTag?: string;
-  readonly isAdopted?: boolean;
-}
 
 type Redis = ReturnType<typeof primaryOf>;
 
-let files: Record<string, string> | undefined;
 const packr = new Packr({
   useRecords: false,
   encodeUndefinedAsNil: true,
@@ -25,19 +16,13 @@ const packr = new Packr({
   int64AsType: 'number',
 });
 
-/**
- * A Lua file. A line `--@use tasks/state` stands for tasks/lua/state.lua, which is included once.
- * Arguments go in, and the reply comes out, as one MessagePack value. An empty table arrives as `[]`.
- *
- * Redis defines every function of a script anew at each call, which costs more than a short transition does. So the hot
- * scripts include what is seldom needed inside a function.
- */
+/** A Lua script. Arguments go in, and the reply comes out, as one MessagePack value. An empty table arrives as `[]`. */
 export class Script<Reply> {
   private compiled: { source: string; sha: string } | undefined;
 
   /** `flags` are for a script whose first line has none. */
   constructor(
-    private readonly file: string,
+    private readonly name: string,
     private readonly flags = '',
   ) {}
 
@@ -92,7 +77,7 @@ export class Script<Reply> {
 
   private compile(): { source: string; sha: string } {
     if (this.compiled) return this.compiled;
-    const source = expand(this.file, new Set()).replace('#!lua', `#!lua${this.flags && ` flags=${this.flags}`}`);
+    const source = composeScript(this.name).replace('#!lua', `#!lua${this.flags && ` flags=${this.flags}`}`);
     return (this.compiled = { source, sha: createHash('sha1').update(source).digest('hex') });
   }
 }
@@ -105,14 +90,6 @@ export function script<Reply>(name: string, flags?: string): Script<Reply> {
 /** Not through a cluster client, whose redirections would reorder batches and part a WAIT from its write. */
 function serverOf(client: RedisClient, { base }: Prefixes): Redis {
   return 'slots' in client ? primaryOf(client, slotOf(base)) : client;
-}
-
-function expand(file: string, included: Set<string>): string {
-  if (included.has(file)) return '';
-  included.add(file);
-  const source = (files ??= luaFiles())[file];
-  if (source === undefined) throw new BrokenInstallation(`${file}.lua`);
-  return source.replace(/^ *--@use (\S+)\r?$/gm, (_, name: string) => expand(name, included));
 }
 
 /** `[a, b, c, d]` as `[[a, b], [c, d]]`: the shape in which Redis gives hashes and scored sets. */

@@ -1,9 +1,12 @@
+import type { FinalState } from '@drover/core';
 import { messageOf } from '@drover/core';
 import type { RedisClient } from '@drover/redis';
 import { ErrorCode, Job, type MinimalJob, type RedisQueueBackend } from 'bullmq';
 import type { Claim } from '../claim/claim.js';
 import type { Engine } from '../engine.js';
 import type { TaskAddress } from '../layout.js';
+import { SHARED } from '../layout/constants.js';
+import { KEY_NAMES, redisKey } from '../layout/keys.js';
 import { script } from '../scripts/script.js';
 import { hasStockCode, withBackend } from './backend.js';
 import { addNextJob, type StockJob, type StockQueue } from './repeats.js';
@@ -11,17 +14,15 @@ import { addNextJob, type StockJob, type StockQueue } from './repeats.js';
 // What BullMQ's own code does for other clients' jobs. This file is loaded only when there is such a job.
 
 interface Ending {
-  state: string;
+  state: FinalState;
   /** It is being deleted, whatever its own options keep. */
   discard?: boolean;
 }
 
-/** As in retention/lua/remove.lua. */
-const PINNED = 1e15;
 const untieCancelled = script('stock/untie-cancelled');
 
 /**
- * Finishes a job that handOverToStock() in tasks/lua/conclude.lua left active, so that its parent, its deduplication and
+ * Finishes a job that handOverToStock() in lua/hand-over.lua left active, so that its parent, its deduplication and
  * its scheduler hear of it. Only the holder of the hand-over's lock can, which makes a repeat harmless.
  */
 export function finishWithStock(engine: Engine, { shard, jobId }: TaskAddress, ending: Ending): Promise<void> {
@@ -29,8 +30,8 @@ export function finishWithStock(engine: Engine, { shard, jobId }: TaskAddress, e
     await finish({ engine, shard, backend, client }, jobId, ending);
     await pinIfInNeed(client, { shard, jobId });
     // BullMQ knows nothing of our index, which would go on counting a job that it did not keep.
-    const isIndexed = ending.state === 'cancelled' || ending.state === 'expired';
-    if (isIndexed && !(await client.exists(shard.base + jobId))) await client.zrem(shard.own + ending.state, jobId);
+    if (ending.state !== 'cancelled' && ending.state !== 'expired') return;
+    if (!(await client.exists(shard.base + jobId))) await client.zrem(redisKey(shard, ending.state), jobId);
   });
 }
 
@@ -45,8 +46,8 @@ export async function repeatWithStock(engine: Engine, { shard, jobId, options, e
 
 async function finish(queue: StockQueue, jobId: string, { state, discard }: Ending): Promise<void> {
   const { shard, backend, client } = queue;
-  const [key, token] = [shard.base + jobId, `handover-${state}`];
-  if ((await client.get(`${key}:lock`)) !== token) return;
+  const [key, token] = [shard.base + jobId, SHARED.HANDOVER_LOCK + state];
+  if ((await client.get(key + KEY_NAMES.lock)) !== token) return;
   const fields = ['opts', 'rjk', 'returnvalue', 'failedReason', 'd.attention'];
   const [opts, scheduler, result, reason, attention] = await client.hmget(key, ...fields);
   const job = { id: jobId, opts: readOptions(opts) };
@@ -62,10 +63,12 @@ async function finish(queue: StockQueue, jobId: string, { state, discard }: Endi
 }
 
 /** Puts a finished workflow run that needs attention beyond retention, as record() in retention/lua/finished.lua does. */
-async function pinIfInNeed(client: RedisClient, { shard: { base }, jobId }: TaskAddress): Promise<void> {
-  const [attention, finishedOn] = await client.hmget(base + jobId, 'd.attention', 'finishedOn');
+async function pinIfInNeed(client: RedisClient, { shard, jobId }: TaskAddress): Promise<void> {
+  const [attention, finishedOn] = await client.hmget(shard.base + jobId, 'd.attention', 'finishedOn');
   if (!attention || !finishedOn) return;
-  for (const set of ['completed', 'failed']) await client.zadd(base + set, 'XX', PINNED + Number(finishedOn), jobId);
+  for (const set of ['completed', 'failed'] as const) {
+    await client.zadd(redisKey(shard, set), 'XX', SHARED.PINNED + Number(finishedOn), jobId);
+  }
 }
 
 async function complete(backend: RedisQueueBackend, job: StockJob, result: string, token: string): Promise<void> {

@@ -3,6 +3,7 @@ import { defaultRepeatStrategy, Job, JobScheduler } from 'bullmq';
 import type { JobsOptions, RedisQueueBackend, RepeatOptions } from 'bullmq';
 import type { Engine } from '../engine.js';
 import type { Shard } from '../layout.js';
+import { redisKey } from '../layout/keys.js';
 import { script } from '../scripts/script.js';
 
 // The next job of one of BullMQ's job schedulers, or of the repeatable jobs that came before them.
@@ -66,7 +67,7 @@ async function addUnderChecksum(
   nextByPattern: (after: number, repeat: RepeatOptions) => number | undefined,
 ): Promise<void> {
   const [, stem, due] = /^(repeat:.*:)(\d+)$/.exec(id) ?? [];
-  if (due === undefined || (await client.zscore(`${shard.base}repeat`, repeats)) !== due) return;
+  if (due === undefined || (await client.zscore(redisKey(shard, 'repeats'), repeats)) !== due) return;
   const { every, endDate, limit = Infinity, count = 1, offset } = repeat;
   const now = Date.now();
   if (count >= limit || (endDate && now > new Date(endDate).getTime())) return;
@@ -83,5 +84,5 @@ async function addUnderChecksum(
     repeatJobKey: repeats,
     repeat: { ...repeat, count: count + 1 },
   } as JobsOptions);
-  await client.zadd(`${shard.base}repeat`, 'XX', next, repeats);
+  await client.zadd(redisKey(shard, 'repeats'), 'XX', next, repeats);
 }

@@ -3,6 +3,7 @@ import type { Claim } from '../claim/claim.js';
 import type { Engine } from '../engine.js';
 import type { Shard, TaskAddress } from '../layout.js';
 import { groupedKey, keyLimitsJson } from '../enqueue/new-task.js';
+import { redisKey } from '../layout/keys.js';
 import { noteMove } from '../schedules/moved.js';
 import { script } from '../scripts/script.js';
 
@@ -78,7 +79,7 @@ async function findStandIn(engine: Engine, id: string): Promise<string | undefin
   if (!home) return undefined;
   const shards = home.shard.count === 1 ? [home.shard] : (await engine.queues.resolve(home.shard.queue)).shards;
   const found = await Promise.all(
-    shards.map(({ own }) => engine.connection.send((client) => client.get(`${own}stand-in:${id}`))),
+    shards.map((shard) => engine.connection.send((client) => client.get(redisKey(shard, 'standIn', id)))),
   );
   return found.find((standIn) => standIn !== null);
 }

@@ -1,8 +1,5 @@
 import { DEFAULT_BACKOFF, type BackoffCurve, type TraceCarrier } from '@drover/core';
 
-/** BullMQ's number for Drover's priority 0: the middle of its range. */
-export const NORMAL_PRIORITY = 1_048_576;
-
 /** What a task keeps of its enqueue options for the worker. Only what was passed is stored. */
 export interface StoredOptions {
   attempts?: number;

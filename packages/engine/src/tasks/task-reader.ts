@@ -10,8 +10,9 @@ import {
 import type { Engine } from '../engine.js';
 import { publicId, type Shard, type TaskAddress } from '../layout.js';
 import { splitGroupedKey } from '../enqueue/new-task.js';
+import { SHARED } from '../layout/constants.js';
 import { script } from '../scripts/script.js';
-import { NORMAL_PRIORITY, readOptions } from './stored-options.js';
+import { readOptions } from './stored-options.js';
 
 /** The JSON in a task's `d.links`. */
 export interface Links {
@@ -85,7 +86,7 @@ function toTaskInfo(address: TaskAddress, { state, due, values, logs = [], trace
     values.flatMap((value, index) => (value === false ? [] : [[ALL_FIELDS[index], value]])),
   );
   const links = parseJson<Links>(fields['d.links']) ?? {};
-  const priority = Number(fields.priority) || NORMAL_PRIORITY;
+  const priority = Number(fields.priority) || SHARED.NORMAL_PRIORITY;
   const notUndone = parseJson<string[]>(fields['d.attention']);
   const isWorkflow = fields['d.version'] !== undefined;
 
@@ -96,7 +97,7 @@ function toTaskInfo(address: TaskAddress, { state, due, values, logs = [], trace
     state,
     input: attempt(() => decode(fields.data ?? '')),
     meta: attempt(() => decode(readOptions(fields.opts ?? '{}', false).meta ?? '') as Meta | undefined) ?? {},
-    priority: priority - NORMAL_PRIORITY,
+    priority: priority - SHARED.NORMAL_PRIORITY,
     key: links.key === undefined ? links.rawKey : attempt(() => splitGroupedKey(links.key ?? '').key),
     attempts: Number(fields.atm) || 0,
     progress: attempt(() => decode(fields.progress ?? '')),

@@ -5,7 +5,7 @@ import { script } from '../scripts/script.js';
 export interface SweepReport {
   /** There may be something to claim, now or later. */
   hasWork: boolean;
-  hasOutbox: boolean;
+  hasHandOffs: boolean;
   /** The job ids whose lease had expired. */
   rescued: string[];
   droppedFailed: number;

@@ -61,7 +61,7 @@ export class Sweeper {
         const report = await sweepShard(engine, shard, { period: this.period * 0.8, grace: this.period * 0.8, offset });
         offset = report.unfinished;
         if (report.hasWork && !shardState.hot) loop.wake(shardState);
-        if (report.hasOutbox) void outbox.relay(shard);
+        if (report.hasHandOffs) void outbox.relay(shard);
         if (report.droppedFailed > 0) metrics?.droppedFailed.inc({ queue: shard.queue }, report.droppedFailed);
         if (report.rescued.length === 0) continue;
         metrics?.orphaned.inc({ queue: shard.queue }, report.rescued.length);

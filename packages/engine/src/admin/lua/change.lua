@@ -1,20 +1,18 @@
 #!lua flags=allow-oom
 -- Applies args.action to each of the tasks args.ids that is in one of the states args.from.
 -- A repeat of args.request within args.remember milliseconds gets the first answer.
--- Returns { outcomes, whether the outbox has new entries }. An outcome is 'done', 'not-found', the state that ruled the
+-- Returns { outcomes, whether it left any hand-offs }. An outcome is 'done', 'not-found', the state that ruled the
 -- action out, 'duplicate' (another task has its unique key) or 'begun' (a workflow with steps to undo).
---@use results/outcomes
---@use tasks/withdraw
---@use tasks/state
---@use leases/lease
-local receiptKey = own .. 'change:' .. args.request
+--@use scripts/base hand-offs/post leases/lease queues/queue results/outcomes retention/remove stock/on-demand
+--@use tasks/conclude tasks/enter tasks/state tasks/withdraw
+local receiptKey = Key.changeReceipt .. args.request
 local receipt = call('GET', receiptKey)
 if receipt then return reply({ cmsgpack.unpack(receipt), true }) end
 
 local actions = {}
 
 local function leaveFinished(id, state)
-  if call('ZREM', base .. (state == 'completed' and 'completed' or 'failed'), id) == 0 then return false end
+  if call('ZREM', state == 'completed' and Key.completed or Key.failed, id) == 0 then return false end
   if state == 'cancelled' or state == 'expired' then call('ZREM', own .. state, id) end
   forgetOutcome(id)
   return true
@@ -23,10 +21,10 @@ end
 -- `ats` stays: it tells this run's lease from an earlier one.
 function actions.retry(id, state, task)
   local job, links = base .. id, task.links
-  local rival = links and links.unique and call('HGET', own .. 'unique', links.unique)
+  local rival = links and links.unique and call('HGET', Key.unique, links.unique)
   if rival and rival ~= id and call('EXISTS', base .. rival) == 1 then return 'duplicate' end
   if not leaveFinished(id, state) then return 'running' end
-  if links and links.unique then call('HSET', own .. 'unique', links.unique, id) end
+  if links and links.unique then call('HSET', Key.unique, links.unique, id) end
   call('HDEL', job, 'finishedOn', 'processedOn', 'failedReason', 'stacktrace', 'd.error', 'stc', 'd.bounces')
   -- A workflow's steps count their own attempts. The run knows a retry by its higher attempt, which only failing uses up.
   if call('HEXISTS', job, 'd.version') == 0 then
@@ -36,14 +34,14 @@ function actions.retry(id, state, task)
   end
   call('HSET', job, 'd.readyAt', nowText)
   if task.needsStock then stock().rejoinParent(id, state == 'cancelled') end
-  if isOurs(id) or not stock().awaitChildren(id) then reenter(id, 'failed') end
+  if isOurs(id) or not stock().awaitChildren(id) then makeReadyAgain(id, 'failed') end
 end
 
 function actions.runNow(id, state)
   if not withdraw(id) then return state end
   call('HSET', base .. id, 'd.readyAt', nowText)
   if (tonumber(call('HGET', base .. id, 'd.due')) or 0) > now then call('HSET', base .. id, 'd.due', nowText) end
-  reenter(id, 'delayed')
+  makeReadyAgain(id, 'delayed')
 end
 
 function actions.cancel(id)
@@ -87,7 +85,7 @@ function actions.evict(id, state, task)
   if state ~= 'running' then return actions.delete(id, state, task) end
   cancelTask(id)
   leaveActive(id)
-  call('DEL', base .. id .. ':lock')
+  call('DEL', base .. id .. Name.lock)
   untie(id, task)
   discard(id, task, 'active')
 end
@@ -107,4 +105,4 @@ for index, id in ipairs(args.ids) do
   end
 end
 call('SET', receiptKey, cmsgpack.pack(outcomes), 'PX', integer(args.remember))
-return reply({ outcomes, outbox.posted })
+return reply({ outcomes, handOffs.posted })

@@ -1,31 +1,31 @@
 #!lua flags=no-writes
 -- A shard's figures, from sizes and score ranges alone.
 -- Returns { counts = by state, totals = { completed, failed }, paused, concurrency, rateLimit }.
---@use queues/queue
+--@use scripts/base queues/delay-score queues/queue
 
 local function countAfterNow(index)
-  return call('ZCOUNT', own .. index, '(' .. nowText, '+inf')
+  return call('ZCOUNT', index, '(' .. nowText, '+inf')
 end
 
-local later = call('ZCOUNT', base .. 'delayed', '(' .. integer(now * 4096 + 4095), '+inf')
-local due = call('ZCARD', base .. 'delayed') - later
-local retrying, unserved, suspended = countAfterNow('retrying'), countAfterNow('unserved'), countAfterNow('suspended')
+local later = call('ZCOUNT', Key.delayed, '(' .. integer(lastScoreAt(now)), '+inf')
+local due = call('ZCARD', Key.delayed) - later
+local retrying, unserved, suspended = countAfterNow(Key.retrying), countAfterNow(Key.unserved), countAfterNow(Key.suspended)
 -- A run that is suspended with no time to wake is parked, like the tasks that keys hold; the others are delayed.
-local parkedRuns = call('ZCOUNT', own .. 'suspended', '+inf', '+inf')
-local held = math.max(0, call('ZCARD', base .. 'waiting-children') - parkedRuns)
-local cancelled, expired = call('ZCARD', own .. 'cancelled'), call('ZCARD', own .. 'expired')
-local listed = call('LLEN', waitKey) + call('LLEN', base .. 'paused')
-local totals = call('HMGET', own .. 'totals', 'completed', 'failed')
+local parkedRuns = call('ZCOUNT', Key.suspended, '+inf', '+inf')
+local held = math.max(0, call('ZCARD', Key.parked) - parkedRuns)
+local cancelled, expired = call('ZCARD', Key.cancelled), call('ZCARD', Key.expired)
+local listed = call('LLEN', Key.wait) + call('LLEN', Key.paused)
+local totals = call('HMGET', Key.totals, 'completed', 'failed')
 
 return reply({
   counts = {
     scheduled = math.max(0, later - retrying - unserved - (suspended - parkedRuns)),
-    waiting = call('ZCARD', base .. 'prioritized') + listed + due + unserved + held,
-    running = call('LLEN', activeKey),
+    waiting = call('ZCARD', Key.prioritized) + listed + due + unserved + held,
+    running = call('LLEN', Key.active),
     retrying = retrying,
     suspended = suspended,
-    completed = call('ZCARD', base .. 'completed'),
-    failed = math.max(0, call('ZCARD', base .. 'failed') - cancelled - expired),
+    completed = call('ZCARD', Key.completed),
+    failed = math.max(0, call('ZCARD', Key.failed) - cancelled - expired),
     cancelled = cancelled,
     expired = expired,
   },

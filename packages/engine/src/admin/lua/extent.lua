@@ -3,4 +3,4 @@
 -- other clients' jobs are listed.
 --@use scripts/base
 if args.key then return reply(call('ZRANGE', args.key, '-1', '-1', 'WITHSCORES')[2] or '-1') end
-return reply(integer(call('LLEN', base .. 'wait') + call('LLEN', base .. 'paused')))
+return reply(integer(call('LLEN', Key.wait) + call('LLEN', Key.paused)))

@@ -1,12 +1,11 @@
 #!lua flags=no-writes
 -- Reads args.fields of the tasks args.ids, and each one's input if it is at most args.maxInput bytes.
 -- Returns, for as many of the first as fit in one step, false or { state, due or false, input or its size, values }.
---@use tasks/state
-local MAX_BYTES = 1024 * 1024
+--@use scripts/base tasks/state
 local rows, bytes = {}, 0
 
 for index, id in ipairs(args.ids) do
-  if bytes > MAX_BYTES then break end
+  if bytes > Shared.MAX_CALL_BYTES then break end
   local values = redis.pcall('HMGET', base .. id, unpack(args.fields))
   rows[index] = false
   if values[1] then

@@ -2,7 +2,7 @@
 -- Adds args.part, if given, to the list args.key, and keeps the list for args.keepFor more milliseconds.
 -- Only with args.create does it begin one, and only for a user who may write. Returns whether the list exists.
 -- args.index orders the lists by their last use and args.sizes has their bytes. The oldest go when the others are too large.
---@use scripts/base
+--@use scripts/base scripts/memory
 local MOST, LEAST, OVERHEAD = 32 * 1024 * 1024, 256 * 1024, 512
 
 if args.create then
@@ -16,8 +16,7 @@ local added = integer(#(args.part or '') + (args.create and OVERHEAD or 0))
 local others = call('HINCRBY', args.sizes, 'total', added) - call('HINCRBY', args.sizes, args.key, added)
 
 if others > LEAST then
-  local info = redis.pcall('INFO', 'memory')
-  local maxmemory = type(info) == 'string' and tonumber(string.match(info, '\nmaxmemory:(%d+)')) or 0
+  local maxmemory = readMemory()
   local limit = maxmemory == 0 and MOST or math.max(LEAST, math.min(MOST, maxmemory / 32))
   call('ZREM', args.index, args.key)
   while others > limit do

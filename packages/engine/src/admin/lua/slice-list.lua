@@ -3,8 +3,7 @@
 -- that are served first.
 -- args.id, if given, was the last of those. Workers have since moved it closer to the end, or taken it and all before it.
 -- Returns { offset = as corrected, ids = newest first }.
---@use scripts/base
---@use stock/lists
+--@use scripts/base stock/lists
 local MAX_SEARCH = 100000
 local first, second = listsInOrder(base)
 local inFirst, offset = call('LLEN', first), args.offset

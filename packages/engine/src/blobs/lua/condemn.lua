@@ -1,10 +1,10 @@
 #!lua flags=allow-oom
 -- Removes the records of the blobs args.ids, and leaves them due, so that their content goes even if the caller dies.
---@use blobs/catalog
+--@use scripts/base blobs/catalog
 for _, id in ipairs(args.ids) do
-  local record = decodeJson(call('HGET', recordsKey, id))
-  if record then callMany('ZREM', indexKey, indexEntries(id, record)) end
-  call('HDEL', recordsKey, id)
-  call('ZADD', dueKey, 'XX', nowText, id)
+  local record = decodeJson(call('HGET', Key.blobRecords, id))
+  if record then callMany('ZREM', Key.blobIndex, indexEntries(id, record)) end
+  call('HDEL', Key.blobRecords, id)
+  call('ZADD', Key.blobsDue, 'XX', nowText, id)
 end
 return reply(true)

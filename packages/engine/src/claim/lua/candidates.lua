@@ -1,5 +1,6 @@
+--@provides areOurs removeReady
 -- Takes claimed tasks out of `prioritized` and `wait`.
---@use queues/queue
+--@use scripts/base queues/queue
 
 local function areOurs(ids)
   for index = 1, #ids do
@@ -15,13 +16,13 @@ local function removeReady(ids, inList, contiguous)
   if inList then
     scored = {}
     for _, id in ipairs(ids) do
-      if not inList[id] then scored[#scored + 1] = id elseif not contiguous then call('LREM', waitKey, '-1', id) end
+      if not inList[id] then scored[#scored + 1] = id elseif not contiguous then call('LREM', Key.wait, '-1', id) end
     end
-    if contiguous and #ids > #scored then call('LTRIM', waitKey, '0', integer(#scored - #ids - 1)) end
+    if contiguous and #ids > #scored then call('LTRIM', Key.wait, '0', integer(#scored - #ids - 1)) end
   end
   if inList or not contiguous then
-    callMany('ZREM', prioritizedKey, scored)
+    callMany('ZREM', Key.prioritized, scored)
   elseif scored[1] then
-    call('ZREMRANGEBYRANK', prioritizedKey, '0', integer(#scored - 1))
+    call('ZREMRANGEBYRANK', Key.prioritized, '0', integer(#scored - 1))
   end
 end

@@ -1,70 +1,74 @@
 #!lua flags=allow-oom
 -- A worker's one call: records how runs ended, then claims more. Sending the same call again is harmless.
 --
--- args.outcomes           flat, to spare a table for each: see settle.lua
+-- args.outcomes           a flat list of Settlements
 -- args.offer              see claim.lua; absent to claim nothing
 -- args.node, token, lease who claims, under which token, for how many milliseconds
 -- args.lane, sequence     name the receipt: each lane has one call in flight
 -- Returns { now, changed, claimed, status, dueIn, posted, droppedFailed }. The status is 'more' (ready tasks remain),
 -- 'blocked' (none of them fits this offer), 'idle' or 'unconfigured'. `dueIn` says when to look again, or is -1.
---@use claim/claim
-local RECEIPT_LIFE = '660000'
-local outcomes, receiptKey = args.outcomes, own .. 'exchange:' .. args.node .. ':' .. args.lane
-local delayedSetKey, timersKey, notedKey = base .. 'delayed', own .. 'key-timers', own .. 'noted'
+--@use scripts/base claim/claim claim/slow-path queues/queue retention/finished
+local outcomes, receiptKey = args.outcomes, Key.exchangeReceipt .. args.node .. ':' .. args.lane
 
 local lockKeys = {}
-for index = 1, #outcomes / 7 do lockKeys[index] = base .. outcomes[index * 7 - 6] .. ':lock' end
+for index = 1, #outcomes / Settlement.SIZE do
+  lockKeys[index] = base .. outcomes[(index - 1) * Settlement.SIZE + Settlement.id] .. Name.lock
+end
+-- The receipt, and then each lock.
 local values = call('MGET', receiptKey, unpack(lockKeys))
 
--- It is { sequence, changed, the ids that were leased, the count of starts of each }.
+-- 1. A call that has been made before gets the answer that it had.
 if values[1] then
   -- The sequence comes after the one byte that opens the list. The rest is seldom needed.
   local _, sequence = cmsgpack.unpack_one(values[1], 1)
   if sequence == args.sequence then
     local receipt, claimed = cmsgpack.unpack(values[1]), {}
-    for index, id in ipairs(receipt[3]) do
-      if seldom().renewLease(id, args.token, receipt[4][index]) then
-        local fields, needsKey = readForClaim(id, base .. id, 'data'), call('ZSCORE', own .. 'keying', id) and true
-        describe(claimed, id, fields, tonumber(fields[6]), seldom().readRare(id, fields, needsKey))
+    for index, id in ipairs(receipt[ExchangeReceipt.leased]) do
+      if slowPath().renewLease(id, args.token, receipt[ExchangeReceipt.starts][index]) then
+        local candidate, needsKey = readCandidate(id, base .. id, 'data'), call('ZSCORE', Key.keying, id) and true
+        local extras = slowPath().readExtras(id, candidate, needsKey)
+        appendClaim(claimed, id, candidate, tonumber(candidate[Candidate.started]), extras)
       end
     end
-    return reply({ now, receipt[2], claimed, 'more', -1, true, 0 })
+    return reply({ now, receipt[ExchangeReceipt.changed], claimed, 'more', -1, true, 0 })
   end
   -- A call that was stuck in the network, and whose sender has long moved on.
   if sequence > args.sequence then return reply(false) end
 end
 
--- One look spares most calls four.
-local isBare = call('EXISTS', notedKey, delayedSetKey, timersKey, waitKey) == 0
+-- Most queues have none of these four, and one command tells so.
+local isBare = call('EXISTS', Key.noted, Key.delayed, Key.keyTimers, Key.wait) == 0
+local anyNoted = not isBare and outcomes[1] and call('EXISTS', Key.noted) == 1
 
-local anyNoted = not isBare and outcomes[1] and call('EXISTS', notedKey) == 1
-
+-- 2. Record how runs ended.
 -- Quick tasks end in the order of their claims, and can then leave the tail of `active` together.
 local inOrder = 0
 if #lockKeys > 3 and not anyNoted then
-  local tail = call('LRANGE', activeKey, integer(-#lockKeys), '-1')
+  local tail = call('LRANGE', Key.active, integer(-#lockKeys), '-1')
   for index = 1, #tail do
-    local at = index * 7
-    if tail[#tail + 1 - index] ~= outcomes[at - 6] or values[index + 1] ~= outcomes[at - 5] then break end
-    if outcomes[at - 3] ~= 'completed' or outcomes[at] then break end
+    local at = (index - 1) * Settlement.SIZE
+    if tail[#tail + 1 - index] ~= outcomes[at + Settlement.id] then break end
+    if values[index + 1] ~= outcomes[at + Settlement.token] then break end
+    if outcomes[at + Settlement.type] ~= 'completed' or outcomes[at + Settlement.options] then break end
     inOrder = index
   end
-  if inOrder > 0 then call('LTRIM', activeKey, '0', integer(-inOrder - 1)) end
+  if inOrder > 0 then call('LTRIM', Key.active, '0', integer(-inOrder - 1)) end
 end
 
 -- `changed` is { position, type, position, type, … } for the outcomes that did not apply as they were.
 local changed, released = {}, {}
 for index = 1, #lockKeys do
-  local id, token, started, asked, value, attempts, options = unpack(outcomes, index * 7 - 6, index * 7)
+  local id, token, started, asked, value, attempts, options =
+    unpack(outcomes, (index - 1) * Settlement.SIZE + 1, index * Settlement.SIZE)
   local type, keepsLock = asked, false
   -- A completion without options is that of a plain task, which needs no read unless someone has left a note on it.
   if index <= inOrder or type == 'completed' and not options and values[index + 1] == token
-    and not (anyNoted and call('SISMEMBER', notedKey, id) == 1) and call('LREM', activeKey, '-1', id) == 1 then
+    and not (anyNoted and call('SISMEMBER', Key.noted, id) == 1) and call('LREM', Key.active, '-1', id) == 1 then
     countEnd(type)
     record(id, type, value, attempts)
     announceResult(id, value)
   else
-    type, keepsLock = seldom().settleOne(values[index + 1], id, token, started, asked, value, attempts, options)
+    type, keepsLock = slowPath().settleOne(values[index + 1], id, token, started, asked, value, attempts, options)
   end
   if type ~= asked then
     changed[#changed + 1] = index - 1
@@ -74,41 +78,43 @@ for index = 1, #lockKeys do
 end
 callMany('DEL', nil, released)
 
+-- 3. Make ready what is due, and claim. A queue that nobody has configured gives nothing.
 local offer = queue.keep.completed and args.offer
-
 local due, keyDue
 if not isBare then
-  due, keyDue = lowestScore(delayedSetKey), lowestScore(timersKey)
-  due = due and due / 4096
+  due, keyDue = lowestScore(Key.delayed), lowestScore(Key.keyTimers)
+  due = due and due / Shared.DELAY_SPAN
 end
 local isTime = offer and math.min(due or math.huge, keyDue or math.huge) < now + 1
-if isTime or rarely then due, keyDue = seldom().advance(isTime) end
+if isTime or tookSlowPath then due, keyDue = slowPath().advance(isTime) end
 
-local rate = queue.rateMax and seldom().rate
+local rate = queue.rateMax and slowPath().rate
 local claimed, leased, blocked, remain, starts = {}, {}, false, false, 0
 local room = offer and math.min(concurrencyRoom(), rate and rate.room() or math.huge) or 0
-if room > 0 then claimed, leased, blocked, remain, starts = claimAll(offer, room, rarely or not isBare) end
+if room > 0 then claimed, leased, blocked, remain, starts = claimAll(offer, room, tookSlowPath or not isBare) end
 if rate then rate.charge(starts) end
-if rarely then due, keyDue = rarely.advance(false) end
+if tookSlowPath then due, keyDue = slowPath().advance(false) end
 
+-- 4. Tell this worker when to call again, and leave the rest to others.
 local status, dueIn = 'idle', math.min(due and math.floor(due) or math.huge, keyDue or math.huge) - now
-if remain or (room == 0 or rarely) and call('EXISTS', prioritizedKey, waitKey) > 0 then
+if remain or (room == 0 or tookSlowPath) and call('EXISTS', Key.prioritized, Key.wait) > 0 then
   local rateLeft, windowEndsIn = math.huge, nil
   if rate then rateLeft, windowEndsIn = rate.room() end
   dueIn = math.min(dueIn, windowEndsIn or math.huge)
   if rateLeft > 0 and concurrencyRoom() > 0 then status = blocked and 'blocked' or 'more' end
-elseif outcomes[1] and not leased[1] and call('EXISTS', activeKey) == 0 then
+elseif outcomes[1] and not leased[1] and call('EXISTS', Key.active) == 0 then
   emit('drained')
 end
 
 -- This worker may now be full. The markers pass what it leaves on to another.
-if rarely then rarely.ready.needsMarker = false end
+if tookSlowPath then slowPath().ready.needsMarker = false end
 if status ~= 'idle' then wakeWorker() end
-if due and not offer then call('ZADD', markerKey, due, '1') end
+if due and not offer then call('ZADD', Key.marker, due, '1') end
 
 if outcomes[1] or leased[1] then
-  call('SET', receiptKey, cmsgpack.pack({ args.sequence, changed, leased, startCounts(claimed) }), 'PX', RECEIPT_LIFE)
+  local receipt = { args.sequence, changed, leased, startCounts(claimed) }
+  call('SET', receiptKey, cmsgpack.pack(receipt), 'PX', Text.RECEIPT_LIFE)
 end
 local droppedFailed = flushEnded()
 return reply({ now, changed, claimed, queue.keep.completed and status or 'unconfigured',
-  dueIn == math.huge and -1 or math.max(dueIn, 0), rarely and rarely.outbox.posted or false, droppedFailed })
+  dueIn == math.huge and -1 or math.max(dueIn, 0), tookSlowPath and slowPath().handOffs.posted or false, droppedFailed })

@@ -1,16 +1,18 @@
+--@provides readExtras screen
 -- Decides on a candidate that is not a plain task on its first run, or that needs more than a slot.
---@use tasks/withdraw
---@use limits/key-gate
---@use runs/stopped-run
+--@use scripts/base limits/key-gate runs/stopped-run tasks/conclude tasks/withdraw
 
--- What only some tasks have. `fields` are from readForClaim().
-local function readRare(id, fields, needsKey)
-  if not (fields[6] or fields[7] or fields[9] or needsKey) then return false end
-  local more = fields[6] and call('HMGET', base .. id, 'atm', 'd.cancel', 'd.lost', 'd.version', 'd.readyAt',
-    'd.setbacks') or {}
-  return { links = decodeJson(fields[7]), needsKey = needsKey or nil, repeats = fields[9] or nil, attempts = tonumber(more[1]),
-    cancel = more[2] and true or nil, lost = tonumber(more[3]), version = tonumber(more[4]), readyAt = tonumber(more[5]),
-    setbacks = tonumber(more[6]) }
+-- What a Claim says of the few tasks that have any of it, or false.
+local function readExtras(id, candidate, needsKey)
+  local hasStarted, links, repeats = candidate[Candidate.started], candidate[Candidate.links], candidate[Candidate.repeats]
+  if not (hasStarted or links or repeats or needsKey) then return false end
+  local extras = { links = decodeJson(links), needsKey = needsKey or nil, repeats = repeats or nil }
+  if not hasStarted then return extras end
+  local attempts, cancel, lost, version, readyAt, setbacks =
+    unpack(call('HMGET', base .. id, 'atm', 'd.cancel', 'd.lost', 'd.version', 'd.readyAt', 'd.setbacks'))
+  extras.attempts, extras.cancel, extras.lost = tonumber(attempts), cancel and true or nil, tonumber(lost)
+  extras.version, extras.readyAt, extras.setbacks = tonumber(version), tonumber(readyAt), tonumber(setbacks)
+  return extras
 end
 
 local function fits(offer, name)
@@ -30,14 +32,15 @@ local function spend(offer, name)
 end
 
 -- Ends a candidate that must not start. Returns whether it did.
-local function endsUnstarted(id, fields, rare, started)
-  if fields[8] then
+local function endsUnstarted(id, candidate, extras, started)
+  local failure = candidate[Candidate.deferredFailure]
+  if failure then
     local task = readEnding(id)
-    flagIfStopped(id, task, fields[8])
-    conclude(id, 'failed', task, { error = { name = 'Error', message = fields[8] } })
-  elseif rare and rare.cancel and not rare.version then
+    flagIfStopped(id, task, failure)
+    conclude(id, 'failed', task, { error = { name = 'Error', message = failure } })
+  elseif extras and extras.cancel and not extras.version then
     conclude(id, 'cancelled', readEnding(id), { error = cancellation() })
-  elseif rare and rare.links and rare.links.expires and rare.links.expires <= now and started == 0 then
+  elseif extras and extras.links and extras.links.expires and extras.links.expires <= now and started == 0 then
     conclude(id, 'expired', readEnding(id), { error = expiry(), previous = 'waiting' })
   else
     return false
@@ -45,17 +48,17 @@ local function endsUnstarted(id, fields, rare, started)
   return true
 end
 
--- Returns 'start', 'key' (lease it only to be keyed), 'gone' (it has ended or is held) or 'pass'; and its rare fields.
-local function screen(offer, id, fields, started)
-  local name, rare = fields[1], readRare(id, fields)
-  if endsUnstarted(id, fields, rare, started) then return 'gone' end
-  local links = rare and rare.links or {}
+-- Returns 'start', 'key' (lease it only to be keyed), 'gone' (it has ended or is held) or 'pass'; and its extras.
+local function screen(offer, id, candidate, started)
+  local name, extras = candidate[Candidate.name], readExtras(id, candidate)
+  if endsUnstarted(id, candidate, extras, started) then return 'gone' end
+  local links = extras and extras.links or {}
   if not links.key and (links.rawKey or offer.keyed and offer.keyed[name]) then
     beginKeying(id)
-    return 'key', readRare(id, fields, true)
+    return 'key', readExtras(id, candidate, true)
   end
   if not fits(offer, name) then return 'pass' end
   if links.key and not passesKey(id, links.key, started > 0) then return 'gone' end
   spend(offer, name)
-  return 'start', rare
+  return 'start', extras
 end

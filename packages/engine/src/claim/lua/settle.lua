@@ -1,27 +1,21 @@
--- Applies how a run ended. An outcome is seven values: id, token, started, type, and value, attempts and options or false.
---@use leases/lease
+--@provides settleOne
+-- Applies how a run ended.
+--@use scripts/base fleet/notify hand-offs/post leases/lease limits/key-gate limits/keys limits/limiter queues/delayed
+--@use queues/queue queues/ready retention/remove runs/history runs/stopped-run tasks/conclude tasks/enter
 --@use tasks/withdraw
---@use limits/key-gate
---@use stock/batched-backend/rate-limit
---@use runs/history
---@use runs/stopped-run
-
-local function priorityOf(id)
-  return tonumber(call('HGET', base .. id, 'priority')) or 0
-end
 
 -- `index` is the sorted set that tells why it waits, if not because it was scheduled.
 local function runLater(id, task, due, index)
   local key = task.links and task.links.key
   if key and not limitsOf(key).ordered then leaveKey(id, key) end
   if not due then
-    call('ZADD', own .. 'suspended', '+inf', id)
-    call('ZADD', parkedKey, nowText, id)
+    call('ZADD', Key.suspended, '+inf', id)
+    call('ZADD', Key.parked, nowText, id)
     return emit('waiting-children', 'jobId', id, 'prev', 'active')
   end
   call('HSET', base .. id, 'delay', integer(math.max(0, due - now)), 'd.readyAt', integer(math.max(due, now)))
-  if due <= now then return enter(id, priorityOf(id), task.links, 'active') end
-  if index then call('ZADD', own .. index, integer(due), id) end
+  if due <= now then return makeReady(id, priorityOf(id), task.links, 'active') end
+  if index then call('ZADD', index, integer(due), id) end
   pushDelayed(id, due)
 end
 
@@ -38,7 +32,8 @@ end
 
 function transitions.failed(id, task, error, attempts, options)
   addHistory(id, 'failed', tonumber(attempts), args.node, error)
-  conclude(id, 'failed', task, { error = error, attempts = attempts, exhausted = options.exhausted, discard = options.discard })
+  conclude(id, 'failed', task, { error = error, attempts = attempts, exhausted = options.exhausted,
+    discard = options.discard })
 end
 
 function transitions.cancelled(id, task, error, attempts)
@@ -54,7 +49,7 @@ function transitions.retry(id, task, error, attempts, options)
   else
     call('HSET', base .. id, 'atm', attempts)
   end
-  runLater(id, task, options.at or now + options.delay, 'retrying')
+  runLater(id, task, options.at or now + options.delay, Key.retrying)
 end
 
 function transitions.snooze(id, task, delay)
@@ -63,7 +58,7 @@ end
 
 function transitions.suspend(id, task, untilTime)
   call('HDEL', base .. id, 'd.setbacks')
-  runLater(id, task, untilTime, 'suspended')
+  runLater(id, task, untilTime, Key.suspended)
 end
 
 function transitions.interrupted(id)
@@ -80,35 +75,35 @@ end
 function transitions.unstarted(id)
   undoStart(id)
   -- A claim that was only for keying was not charged.
-  if not call('ZSCORE', keyingKey, id) then refundRate(id) end
+  if not call('ZSCORE', Key.keying, id) then refundRate(id) end
   pushFront(id, priorityOf(id))
 end
 
 -- This worker has no handler for it. The more such tasks there are, the longer each rests, which bounds the churn.
 function transitions.unserved(id, task)
   undoStart(id)
-  if call('ZREM', keyingKey, id) == 0 then refundRate(id) end
+  if call('ZREM', Key.keying, id) == 0 then refundRate(id) end
   local bounces = call('HINCRBY', base .. id, 'd.bounces', '1')
-  local rest = math.min(100 * 2 ^ math.min(bounces, 5), 2000) + math.min(call('ZCARD', own .. 'unserved') * 2, 600000)
-  runLater(id, task, now + rest, 'unserved')
+  local rest = math.min(100 * 2 ^ math.min(bounces, 5), 2000) + math.min(call('ZCARD', Key.unserved) * 2, 600000)
+  runLater(id, task, now + rest, Key.unserved)
 end
 
 function transitions.keyed(id, task, key, _, options)
   local links = task.links or {}
   links.key, links.rawKey = key, nil
   call('HSET', base .. id, 'd.links', cjson.encode(links))
-  call('HSETNX', own .. 'key-groups', string.match(key, '^[^\n]*'), options.keyLimits)
+  call('HSETNX', Key.keyGroups, groupOf(key), options.keyLimits)
   undoStart(id)
   finishKeying(id, key, priorityOf(id))
 end
 
 -- It has been copied to its key's shard, number `shard`, where everything that concerns it must follow.
 function transitions.moved(id, task, shard)
-  for _, index in ipairs({ keyingKey, own .. 'expiring' }) do call('ZREM', index, id) end
-  call('HDEL', own .. 'awaited', id)
-  call('SREM', own .. 'noted', id)
+  for _, index in ipairs({ Key.keying, Key.expiring }) do call('ZREM', index, id) end
+  call('HDEL', Key.awaited, id)
+  call('SREM', Key.noted, id)
   for client in string.gmatch(task.watchers or '', '%S+') do notify(client, { type = 'moved', shard = own, jobId = id }) end
-  if task.cancel then post(cjson.encode({ type = 'cancel-moved', jobId = id, shard = shard })) end
+  if task.cancel then postHandOff(cjson.encode({ type = 'cancel-moved', jobId = id, shard = shard })) end
   deleteJobs({ id })
 end
 
@@ -123,6 +118,7 @@ local function underCancellation(id, type, options)
   return type
 end
 
+-- Takes the lock's value and a Settlement, whose last three may be false.
 -- Returns the type that was applied, 'lost' without the lease, or 'refused' for a suspension that would miss something.
 local function settleOne(lock, id, token, started, type, value, attempts, options)
   value, attempts, options = value or nil, attempts or nil, options or nil
@@ -141,7 +137,7 @@ local function settleOne(lock, id, token, started, type, value, attempts, option
   if options and options.survived then call('HDEL', base .. id, 'd.lost', 'd.alone') end
   if failure then flagIfStopped(id, task, failure.message) end
   -- A hand-over replaces the lock with its own, so this one goes first.
-  if task.needsStock then call('DEL', base .. id .. ':lock') end
+  if task.needsStock then call('DEL', base .. id .. Name.lock) end
   transitions[type](id, task, value, attempts, options)
   return type, task.needsStock
 end

@@ -1,22 +1,18 @@
+--@provides isRefusal addOnce
 -- Adds a task unless another stands for it: one with its id, its unique key, or its burst.
---@use enqueue/store
---@use enqueue/sent
---@use enqueue/unique
---@use enqueue/burst
+--@use scripts/base enqueue/burst enqueue/sent enqueue/store enqueue/unique
 
--- In place of an id: the task is refused. See refusals.ts.
-local NEEDS_KEY, IS_WORKFLOW = 'needs-key', 'is-workflow'
-
+-- See refusals.ts.
 local function isRefusal(answer)
-  return answer == NEEDS_KEY or answer == IS_WORKFLOW
+  return answer == Shared.NEEDS_KEY or answer == Shared.IS_WORKFLOW
 end
 
 -- If this id has been sent before, the task that stands for it: itself, or the one that absorbed it.
 local function earlierSend(id, extra)
-  local standIn = wasSent(id) and id or extra and call('GET', own .. 'stand-in:' .. id)
+  local standIn = wasSent(id) and id or extra and call('GET', Key.standIn .. id)
   if standIn or not (extra and extra.chosen) then return standIn end
-  if call('EXISTS', base .. id, own .. 'outcome:' .. id) > 0 then return id end
-  local receipts = call('HGETALL', own .. 'receipt:' .. string.sub(id, 10, 13))
+  if call('EXISTS', base .. id, Key.keptOutcome .. id) > 0 then return id end
+  local receipts = call('HGETALL', Key.addReceipt .. string.sub(id, 10, 13))
   for at = 1, #receipts, 2 do
     if receipts[at] ~= args.batch then
       local written, _, absorbed = unpack(cmsgpack.unpack(receipts[at + 1]))
@@ -27,31 +23,32 @@ local function earlierSend(id, extra)
 end
 
 local function rememberStandIn(id, standIn, extra)
-  call('SET', own .. 'stand-in:' .. id, standIn, 'PX', integer(RESEND_WINDOW + (extra.debounce and extra.delay or 0)))
+  call('SET', Key.standIn .. id, standIn, 'PX', integer(Shared.RECEIPT_LIFE + (extra.debounce and extra.delay or 0)))
   -- Its first send may still be on its way, and looks for earlier ones only while `sent` exists.
   rememberSent('stand-in')
 end
 
 -- Returns whether a task exists, whether it has started, and whether it has ended or is bound to end without running on.
 local function readHolder(id)
-  local fields = call('HMGET', base .. id, 'timestamp', 'ats', 'finishedOn', 'd.cancel')
-  local hasStarted = (tonumber(fields[2]) or 0) > 0
-  local isOverdue = not hasStarted and (tonumber(call('ZSCORE', own .. 'expiring', id)) or math.huge) <= now
-  return fields[1], hasStarted, fields[3] or fields[4] or isOverdue
+  local exists, started, finishedOn, cancel =
+    unpack(call('HMGET', base .. id, 'timestamp', 'ats', 'finishedOn', 'd.cancel'))
+  local hasStarted = (tonumber(started) or 0) > 0
+  local isOverdue = not hasStarted and (tonumber(call('ZSCORE', Key.expiring, id)) or math.huge) <= now
+  return exists, hasStarted, finishedOn or cancel or isOverdue
 end
 
 local function timedHolder(key)
-  local holder = call('GET', own .. 'unique:' .. key)
+  local holder = call('GET', Key.timedUnique .. key)
   if not holder then return nil end
   local exists, hasStarted, isOver = readHolder(holder)
   local wasRemoved = not exists
-    and call('HEXISTS', uniqueKey, timedField(holder, key)) + call('EXISTS', own .. 'unstarted:' .. holder) > 0
+    and call('HEXISTS', Key.unique, timedField(holder, key)) + call('EXISTS', Key.unstarted .. holder) > 0
   if not wasRemoved and (hasStarted or not isOver) then return holder end
-  call('DEL', own .. 'unique:' .. key)
+  call('DEL', Key.timedUnique .. key)
 end
 
 local function untimedHolder(key)
-  local holder = call('HGET', uniqueKey, key)
+  local holder = call('HGET', Key.unique, key)
   if not holder then return nil end
   local exists, _, isOver = readHolder(holder)
   return exists and not isOver and holder
@@ -59,16 +56,16 @@ end
 
 -- Returns the task that holds the unique key, or takes the key.
 local function claimUnique(id, name, extra)
-  if extra.mayMove and call('HEXISTS', own .. 'settings', 'keyed:' .. name) == 1 then return NEEDS_KEY end
+  if extra.mayMove and call('HEXISTS', Key.settings, 'keyed:' .. name) == 1 then return Shared.NEEDS_KEY end
   local key = extra.links.unique
   local holder = timedHolder(key) or untimedHolder(key)
   if holder then return holder end
   if extra.uniqueFor then
-    call('SET', own .. 'unique:' .. key, id, 'PX', integer(extra.uniqueFor))
+    call('SET', Key.timedUnique .. key, id, 'PX', integer(extra.uniqueFor))
     extra.links.unique = timedField(id, key)
   end
   -- A task that moves to another shard would look as if it had been removed.
-  if not (extra.uniqueFor and extra.mayMove) then call('HSET', uniqueKey, extra.links.unique, id) end
+  if not (extra.uniqueFor and extra.mayMove) then call('HSET', Key.unique, extra.links.unique, id) end
 end
 
 -- Returns the id of the task that stands for it, a refusal, or nil if it was written.
@@ -76,7 +73,9 @@ local function addOnce(mayBeLate, id, name, data, options, priority, extra)
   local isChosen = extra and extra.chosen
   local standIn = (isChosen or mayBeLate) and earlierSend(id, extra)
   if standIn then return standIn end
-  if extra and extra.unlessWorkflow and call('HEXISTS', own .. 'settings', 'workflow:' .. name) == 1 then return IS_WORKFLOW end
+  if extra and extra.unlessWorkflow and call('HEXISTS', Key.settings, 'workflow:' .. name) == 1 then
+    return Shared.IS_WORKFLOW
+  end
   standIn = extra and (extra.links and extra.links.unique and claimUnique(id, name, extra)
     or extra.debounce and joinBurst(id, data, options, priority, extra))
   if standIn then

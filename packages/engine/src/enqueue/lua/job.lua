@@ -1,5 +1,6 @@
+--@provides writeJob
 -- A new task's hash.
---@use queues/queue
+--@use scripts/base queues/queue
 
 -- Empty data and options are left out, which every BullMQ client reads as `{}`, and saves their memory.
 local function writeJob(id, name, data, options, priority, delay, ...)
@@ -8,7 +9,11 @@ local function writeJob(id, name, data, options, priority, delay, ...)
     call('HSET', job, 'name', name, 'data', data, 'timestamp', nowText, 'delay', delay, 'priority', priority, ...)
   else
     call('HSET', job, 'name', name, 'timestamp', nowText, 'delay', delay, 'priority', priority, ...)
-    if data ~= '' then call('HSET', job, 'data', data, 'opts', options) elseif options ~= '{}' then call('HSET', job, 'opts', options) end
+    if data ~= '' then
+      call('HSET', job, 'data', data, 'opts', options)
+    elseif options ~= '{}' then
+      call('HSET', job, 'opts', options)
+    end
   end
   emit('added', 'jobId', id, 'name', name)
 end

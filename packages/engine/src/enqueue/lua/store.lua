@@ -1,6 +1,6 @@
+--@provides storeTask
 -- Writes a new task.
---@use enqueue/job
---@use tasks/enter
+--@use scripts/base enqueue/job limits/keys queues/delayed queues/ready tasks/enter
 local promotedDue = false
 
 -- `options` is the JSON for BullMQ's `opts`, and `priority` BullMQ's number, as text. `extra`, if any, may have:
@@ -20,14 +20,14 @@ local function storeTask(id, name, data, options, priority, extra)
   if extra.expiresIn then
     links = links or {}
     links.expires = math.max(due, now) + extra.expiresIn
-    call('ZADD', own .. 'expiring', integer(links.expires), id)
+    call('ZADD', Key.expiring, integer(links.expires), id)
   end
   if links then
     fields[#fields + 1] = 'd.links'
     fields[#fields + 1] = cjson.encode(links)
-    if links.parent then call('HSET', own .. 'awaited', id, cjson.encode(links.parent)) end
-    local group = extra.keyLimits and string.match(links.key, '^[^\n]*')
-    if group and not keys.groups[group] then call('HSETNX', own .. 'key-groups', group, extra.keyLimits) end
+    if links.parent then call('HSET', Key.awaited, id, cjson.encode(links.parent)) end
+    local group = extra.keyLimits and groupOf(links.key)
+    if group and not keys.groups[group] then call('HSETNX', Key.keyGroups, group, extra.keyLimits) end
   end
   writeJob(id, name, data, options, priority, integer(math.max(0, due - now)), unpack(fields))
   if due > now then return pushDelayed(id, due) end
@@ -36,5 +36,5 @@ local function storeTask(id, name, data, options, priority, extra)
     promotedDue = true
     promoteDue()
   end
-  enter(id, tonumber(priority), links)
+  makeReady(id, tonumber(priority), links)
 end

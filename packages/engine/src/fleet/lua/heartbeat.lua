@@ -4,15 +4,14 @@
 -- Returns { known = whether the node was on record, concurrency = an operator's limit for it, if any }.
 --@use scripts/base
 local FORGET_AFTER = 15 * 60000
-local beatsKey, limitsKey = base .. 'heartbeats', base .. 'node-limits'
 
-local known = call('ZADD', beatsKey, integer(now + args.aliveFor), args.id) == 0
-call('HSET', base .. 'nodes', args.id, nowText .. ' ' .. args.report)
-if args.catalog then callMany('HSET', base .. 'catalog', args.catalog) end
+local known = call('ZADD', Key.heartbeats, integer(now + args.aliveFor), args.id) == 0
+call('HSET', Key.nodes, args.id, nowText .. ' ' .. args.report)
+if args.catalog then callMany('HSET', Key.catalog, args.catalog) end
 
-local forgotten = call('ZRANGE', beatsKey, '-inf', integer(now - FORGET_AFTER), 'BYSCORE', 'LIMIT', '0', '100')
-callMany('ZREM', beatsKey, forgotten)
-callMany('HDEL', base .. 'nodes', forgotten)
+local forgotten = call('ZRANGE', Key.heartbeats, '-inf', integer(now - FORGET_AFTER), 'BYSCORE', 'LIMIT', '0', '100')
+callMany('ZREM', Key.heartbeats, forgotten)
+callMany('HDEL', Key.nodes, forgotten)
 
-local limits = call('HMGET', limitsKey, 'id:' .. args.id, 'name:' .. args.name)
+local limits = call('HMGET', Key.nodeLimits, 'id:' .. args.id, 'name:' .. args.name)
 return reply({ known = known, concurrency = tonumber(limits[1] or limits[2]) })

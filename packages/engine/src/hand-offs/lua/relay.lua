@@ -1,17 +1,16 @@
 #!lua flags=allow-oom
--- Deletes the outbox entries args.done, and lends out up to args.count more for args.lease milliseconds.
+-- Deletes the hand-offs args.done, and lends out up to args.count more for args.lease milliseconds.
 -- Returns { number, json, … }.
 --@use scripts/base
-local MAX_BYTES = 1000000
-callMany('ZREM', own .. 'outbox', args.done)
-callMany('HDEL', own .. 'outbox-items', args.done)
+callMany('ZREM', Key.handOffs, args.done)
+callMany('HDEL', Key.handOffItems, args.done)
 
 local entries, bytes = {}, 0
-for _, number in ipairs(call('ZRANGE', own .. 'outbox', '-inf', nowText, 'BYSCORE', 'LIMIT', '0', integer(args.count))) do
-  if bytes > MAX_BYTES then break end
-  call('ZADD', own .. 'outbox', integer(now + args.lease), number)
+for _, number in ipairs(call('ZRANGE', Key.handOffs, '-inf', nowText, 'BYSCORE', 'LIMIT', '0', integer(args.count))) do
+  if bytes > Shared.MAX_CALL_BYTES then break end
+  call('ZADD', Key.handOffs, integer(now + args.lease), number)
   entries[#entries + 1] = number
-  entries[#entries + 1] = call('HGET', own .. 'outbox-items', number) or '{}'
+  entries[#entries + 1] = call('HGET', Key.handOffItems, number) or '{}'
   bytes = bytes + #entries[#entries]
 end
 return reply(entries)

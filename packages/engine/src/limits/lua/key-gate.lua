@@ -1,36 +1,36 @@
+--@provides wakeRestedKeys passesKey beginKeying finishKeying
 -- What a key checks at the moment one of its tasks would start, and how a task that came without its key gets it.
---@use limits/keys
---@use limits/limiter
+--@use scripts/base limits/keys limits/limiter limits/start-log queues/ready
 
 -- How long an ordered key waits for an earlier task that a worker is still keying: it may turn out to be its own.
 local KEYING_PATIENCE = 25
 
 local function wakeRestedKeys()
-  local due = call('ZRANGE', keyTimersKey, '-inf', nowText, 'BYSCORE', 'LIMIT', '0', '500')
-  callMany('ZREM', keyTimersKey, due)
+  local due = call('ZRANGE', Key.keyTimers, '-inf', nowText, 'BYSCORE', 'LIMIT', '0', '500')
+  callMany('ZREM', Key.keyTimers, due)
   for _, key in ipairs(due) do markKey(key) end
 end
 
 local function keyRestsUntil(id, key, limits, hasStarted)
   if limits.ordered and not hasStarted then
-    if keys.firstKeying == nil then keys.firstKeying = lowestScore(keyingKey) or false end
+    if keys.firstKeying == nil then keys.firstKeying = lowestScore(Key.keying) or false end
     if keys.firstKeying and keys.firstKeying < admittedPlace(id, key) then return now + KEYING_PATIENCE end
   end
   if not limits.rateLimit then return nil end
-  local budget = keyBudget(key)
-  local _, wait = budgetRoom(budget)
-  if not wait then return chargeBudget(budget, 1) end
+  local limiter = keyLimiter(key)
+  local _, wait = limiterRoom(limiter)
+  if not wait then return chargeLimiter(limiter, 1) end
   -- A worker with a longer `per` may have started since the log was written.
-  renewLog(budget.log, budget.per)
+  renewLog(limiter.log, limiter.per)
   return now + wait
 end
 
 -- Whether a ready task may start. If not, its key holds it from here on.
 local function passesKey(id, key, hasStarted)
-  local rank, limits = call('ZRANK', own .. 'admitted:' .. key, id), limitsOf(key)
+  local rank, limits = call('ZRANK', Key.admitted .. key, id), limitsOf(key)
   if not rank then
     -- A stock client made it ready, knowing nothing of keys.
-    holdForKey(id, key, placeInLine(key, tonumber(call('HGET', base .. id, 'priority')) or 0, nextOrder(), id))
+    holdForKey(id, key, placeInLine(key, priorityOf(id), nextOrder(), id))
     return false
   end
   -- It may have been admitted under a higher limit.
@@ -45,22 +45,22 @@ end
 
 -- Remembers when a task became ready, while a worker works out its key. It must still be in `prioritized` or `wait`.
 local function beginKeying(id)
-  local score = tonumber(call('ZSCORE', prioritizedKey, id))
-  local order = score and currentOrder() - (currentOrder() - score % PRIORITY_SPAN) % PRIORITY_SPAN or nextOrder()
-  call('ZADD', keyingKey, 'NX', integer(order), id)
+  local score = tonumber(call('ZSCORE', Key.prioritized, id))
+  local order = score and currentOrder() - (currentOrder() - score % Shared.PRIORITY_SPAN) % Shared.PRIORITY_SPAN or nextOrder()
+  call('ZADD', Key.keying, 'NX', integer(order), id)
   keys.firstKeying = nil
 end
 
 local function finishKeying(id, key, priority)
-  local place = placeInLine(key, priority, tonumber(call('ZSCORE', keyingKey, id)) or nextOrder(), id)
-  call('ZREM', keyingKey, id)
+  local place = placeInLine(key, priority, tonumber(call('ZSCORE', Key.keying, id)) or nextOrder(), id)
+  call('ZREM', Key.keying, id)
   holdForKey(id, key, place)
   if not limitsOf(key).ordered then return end
   -- A later task of the key may have been admitted meanwhile. The gate has kept it from starting.
-  local later = call('ZRANGE', own .. 'admitted:' .. key, '(' .. integer(place), '+inf', 'BYSCORE', 'WITHSCORES')
+  local later = call('ZRANGE', Key.admitted .. key, '(' .. integer(place), '+inf', 'BYSCORE', 'WITHSCORES')
   if not later[1] or (tonumber(call('HGET', base .. later[1], 'ats')) or 0) > 0 then return end
   flushReady()
-  if call('ZREM', prioritizedKey, later[1]) == 1 or call('LREM', waitKey, '1', later[1]) == 1 then
+  if call('ZREM', Key.prioritized, later[1]) == 1 or call('LREM', Key.wait, '1', later[1]) == 1 then
     demote(later[1], key, tonumber(later[2]))
   end
 end

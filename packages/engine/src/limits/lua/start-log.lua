@@ -1,3 +1,4 @@
+--@provides renewLog logRoom logStarts unlogStart
 -- When tasks started, for a rate limit { max, per } that holds in any span of `per`.
 --
 -- A log is a MessagePack list, oldest first, with three numbers for each entry: the time of its first start, that of its

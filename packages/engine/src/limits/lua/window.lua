@@ -1,3 +1,4 @@
+--@provides windowRoom chargeWindow refundWindow
 -- BullMQ's kind of rate limit { max, per }: a counter that expires with its fixed window.
 --@use scripts/base
 

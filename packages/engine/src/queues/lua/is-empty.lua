@@ -1,5 +1,5 @@
 #!lua flags=no-writes
 -- Whether a shard holds no task in any state, and no schedule.
 --@use scripts/base
-return reply(call('EXISTS', base .. 'prioritized', base .. 'wait', base .. 'paused', base .. 'delayed',
-  base .. 'active', base .. 'waiting-children', base .. 'completed', base .. 'failed', own .. 'schedules') == 0)
+return reply(call('EXISTS', Key.prioritized, Key.wait, Key.paused, Key.delayed,
+  Key.active, Key.parked, Key.completed, Key.failed, Key.schedulesDue) == 0)

@@ -1,15 +1,13 @@
+--@provides readyScore queue isOurs emit concurrencyRoom wakeWorker
 -- The queue's settings, read once for the whole batch, and its event stream.
 --@use scripts/base
-local eventsKey, activeKey, markerKey = base .. 'events', base .. 'active', base .. 'marker'
-local prioritizedKey, waitKey = base .. 'prioritized', base .. 'wait'
-local PRIORITY_SPAN = 4294967296
 
 -- A score in `prioritized`. `order` is the task's number in line.
 local function readyScore(priority, order)
-  return priority * PRIORITY_SPAN + order % PRIORITY_SPAN
+  return priority * Shared.PRIORITY_SPAN + order % Shared.PRIORITY_SPAN
 end
 
-local meta = call('HMGET', base .. 'meta', 'paused', 'concurrency', 'max', 'duration', 'opts.maxLenEvents',
+local meta = call('HMGET', Key.meta, 'paused', 'concurrency', 'max', 'duration', 'opts.maxLenEvents',
   'drover.keepCompleted', 'drover.keepFailed', 'drover.lentIds')
 local queue = {
   paused = meta[1],
@@ -31,24 +29,24 @@ local function isOurs(id, options)
   return not (options and string.find(options, '"jobId":', 1, true))
 end
 
-local isTrimmed = false
+local isTrimmed, eventsKey = false, Key.events
 
 -- The first event of a call trims the stream for all of them.
 local function emit(event, ...)
   if isTrimmed then return call('XADD', eventsKey, '*', 'event', event, ...) end
   isTrimmed = true
-  if not queue.maxEvents then call('HSET', base .. 'meta', 'opts.maxLenEvents', '10000') end
+  if not queue.maxEvents then call('HSET', Key.meta, 'opts.maxLenEvents', Text.MAX_EVENTS) end
   -- Trimming to nothing would take this event too, before anyone has heard it.
   if queue.maxEvents == '0' then return call('XADD', eventsKey, 'MAXLEN', '1', '*', 'event', event, ...) end
-  return call('XADD', eventsKey, 'MAXLEN', '~', queue.maxEvents or '10000', '*', 'event', event, ...)
+  return call('XADD', eventsKey, 'MAXLEN', '~', queue.maxEvents or Text.MAX_EVENTS, '*', 'event', event, ...)
 end
 
 -- How many more tasks may be running, going by the pause and the queue-wide concurrency.
 local function concurrencyRoom()
   if queue.paused then return 0 end
-  return queue.concurrency and math.max(0, queue.concurrency - call('LLEN', activeKey)) or math.huge
+  return queue.concurrency and math.max(0, queue.concurrency - call('LLEN', Key.active)) or math.huge
 end
 
 local function wakeWorker()
-  call('ZADD', markerKey, '0', '0')
+  call('ZADD', Key.marker, '0', '0')
 end

@@ -1,20 +1,19 @@
+--@provides ready currentOrder nextOrder priorityOf announceReady pushReady pushFront flushReady
 -- Tasks that can start: BullMQ's `prioritized` set, or its list for a job with priority 0.
---@use stock/on-demand
-local NORMAL_PRIORITY = 1048576
-local pausedKey = base .. 'paused'
+--@use scripts/base queues/queue stock/on-demand
 
 local ready = { scored = {}, listed = {}, counter = nil, storedCounter = nil, needsMarker = false, pausedList = nil }
 
 -- batchedBackend, which has no keys of its own, writes what BullMQ 6 does.
 local function listKey()
-  if not (queue.paused and own) then return waitKey end
+  if not (queue.paused and own) then return Key.wait end
   ready.pausedList = ready.pausedList or stock().gatherList(base)
   return ready.pausedList
 end
 
 local function currentOrder()
   if not ready.counter then
-    ready.counter = tonumber(call('GET', base .. 'pc')) or 0
+    ready.counter = tonumber(call('GET', Key.readyCounter)) or 0
     ready.storedCounter = ready.counter
   end
   return ready.counter
@@ -24,6 +23,10 @@ end
 local function nextOrder()
   ready.counter = (ready.counter or currentOrder()) + 1
   return ready.counter
+end
+
+local function priorityOf(id)
+  return tonumber(call('HGET', base .. id, 'priority')) or 0
 end
 
 local function bufferScored(id, score)
@@ -41,7 +44,8 @@ end
 local function pushReady(id, priority, previous)
   if priority ~= 0 then
     bufferScored(id, readyScore(priority, nextOrder()))
-  elseif (previous == 'active' or previous == 'failed') and (decodeJson(call('HGET', base .. id, 'opts')) or {}).lifo == true then
+  elseif (previous == 'active' or previous == 'failed')
+    and (decodeJson(call('HGET', base .. id, 'opts')) or {}).lifo == true then
     call('RPUSH', listKey(), id)
   else
     ready.listed[#ready.listed + 1] = id
@@ -57,10 +61,10 @@ end
 
 -- Call it before reading either structure.
 local function flushReady()
-  if ready.scored[1] then callMany('ZADD', prioritizedKey, ready.scored); ready.scored = {} end
+  if ready.scored[1] then callMany('ZADD', Key.prioritized, ready.scored); ready.scored = {} end
   if ready.listed[1] then callMany('LPUSH', listKey(), ready.listed); ready.listed = {} end
   if ready.counter and ready.counter > ready.storedCounter then
-    call('SET', base .. 'pc', integer(ready.counter))
+    call('SET', Key.readyCounter, integer(ready.counter))
     ready.storedCounter = ready.counter
   end
 end

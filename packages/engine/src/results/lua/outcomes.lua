@@ -1,3 +1,4 @@
+--@provides OUTCOME_LIFE findOutcome forgetOutcome outcomeBytes writeOutcomes keepOutcomes closePages
 -- The outcomes of completed tasks that retention removed soon after their end.
 -- They are in pages, `outcomes:<number>`, so that they expire and are dropped in bulk. Each is the text
 -- `<finishedOn> <timestamp> <attempts> <name>\n<result>`.
@@ -8,13 +9,13 @@ local pages, removedUpTo
 -- Oldest first, each as { number, bytes, opened, lastEnd }.
 local function outcomePages()
   if pages then return pages end
-  local stored = call('HMGET', own .. 'kept', 'pages', 'removedUpTo')
+  local stored = call('HMGET', Key.kept, 'pages', 'removedUpTo')
   pages, removedUpTo = stored[1] and cmsgpack.unpack(stored[1]) or {}, tonumber(stored[2]) or 0
   return pages
 end
 
 local function pageKey(page)
-  return own .. 'outcomes:' .. integer(page.number)
+  return Key.outcomePage .. integer(page.number)
 end
 
 -- By the names of the task's fields, or nil.
@@ -24,14 +25,15 @@ local function findOutcome(id)
     local finishedOn, timestamp, attempts, name, rest = string.match(text or '', '^(%d+) (%d+) (%d+) ([^\n]*)\n()')
     -- One that was written ahead counts only once retention has come that far: someone else has removed its task.
     if finishedOn and tonumber(finishedOn) <= removedUpTo then
-      return { name = name, timestamp = timestamp, finishedOn = finishedOn, atm = attempts, returnvalue = string.sub(text, rest) }
+      return { name = name, timestamp = timestamp, finishedOn = finishedOn, atm = attempts,
+        returnvalue = string.sub(text, rest) }
     end
   end
 end
 
 -- Returns whether there was one.
 local function forgetOutcome(id)
-  local removed = call('DEL', own .. 'outcome:' .. id)
+  local removed = call('DEL', Key.keptOutcome .. id)
   for _, page in ipairs(outcomePages()) do removed = removed + call('HDEL', pageKey(page), id) end
   return removed > 0
 end
@@ -75,13 +77,14 @@ end
 -- Keeps the outcomes of completed tasks that are about to be removed, oldest first.
 local function keepOutcomes(ids, budget)
   if not ids[1] then return end
-  local function endOf(id) return tonumber(call('ZSCORE', base .. 'completed', id)) end
+  local function endOf(id) return tonumber(call('ZSCORE', Key.completed, id)) end
   local entries, bytes, lastEnd = {}, 0, endOf(ids[#ids]) or now
   for _, id in ipairs(withoutOutcome(ids, endOf(ids[1]) or 0)) do
-    local fields = redis.pcall('HMGET', base .. id, 'finishedOn', 'timestamp', 'atm', 'name', 'returnvalue')
-    if fields[1] and fields[2] and fields[4] then
-      local name = string.gsub(fields[4], '\n', ' ')
-      local text = fields[1] .. ' ' .. fields[2] .. ' ' .. (fields[3] or '1') .. ' ' .. name .. '\n' .. (fields[5] or '')
+    local finishedOn, enqueuedAt, attempts, storedName, result =
+      unpack(redis.pcall('HMGET', base .. id, 'finishedOn', 'timestamp', 'atm', 'name', 'returnvalue'))
+    if finishedOn and enqueuedAt and storedName then
+      local name = string.gsub(storedName, '\n', ' ')
+      local text = finishedOn .. ' ' .. enqueuedAt .. ' ' .. (attempts or '1') .. ' ' .. name .. '\n' .. (result or '')
       entries[#entries + 1] = id
       entries[#entries + 1] = text
       bytes = bytes + #text
@@ -97,5 +100,5 @@ local function closePages(budget)
   while pages[1] and (pages[1].lastEnd + OUTCOME_LIFE <= now or outcomeBytes() > budget) do
     call('UNLINK', pageKey(table.remove(pages, 1)))
   end
-  call('HSET', own .. 'kept', 'pages', cmsgpack.pack(pages), 'removedUpTo', integer(removedUpTo))
+  call('HSET', Key.kept, 'pages', cmsgpack.pack(pages), 'removedUpTo', integer(removedUpTo))
 end

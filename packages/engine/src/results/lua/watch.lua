@@ -2,12 +2,10 @@
 -- Asks that args.client be told when the tasks args.ids end, and no longer of the tasks args.done.
 -- Returns for each id false if there is no such task, { name } if it has not ended, or
 -- { name, state, result, error, failedReason }. The reply ends with the answer that takes it past a megabyte.
---@use tasks/state
---@use tasks/withdraw
---@use results/outcomes
+--@use scripts/base results/outcomes tasks/state tasks/withdraw
 local FINAL = { completed = true, failed = true, cancelled = true, expired = true }
-local MAX_WATCHERS_BYTES, MAX_REPLY_BYTES, BOX_LIFE = 2000, 1000000, '600000'
-local box, isWaiting = own .. 'results:' .. args.client, false
+local MAX_WATCHERS_BYTES, BOX_LIFE = 2000, '600000'
+local box, isWaiting = Key.resultBox .. args.client, false
 
 local function stopWatching(id)
   if call('HDEL', box, id) == 1 then return end
@@ -24,36 +22,37 @@ end
 local function readRemoved(id)
   local boxed = call('HGET', box, id)
   if boxed then return cmsgpack.unpack(boxed) end
-  local kept = call('HMGET', own .. 'outcome:' .. id, 'name', 'state')
-  if kept[2] then return readEnd(own .. 'outcome:' .. id, kept[1], kept[2]) end
+  local kept = call('HMGET', Key.keptOutcome .. id, 'name', 'state')
+  if kept[2] then return readEnd(Key.keptOutcome .. id, kept[1], kept[2]) end
   local outcome = findOutcome(id)
   return outcome and { outcome.name, 'completed', outcome.returnvalue } or false
 end
 
 local function watch(id)
   local job = base .. id
-  local fields = redis.pcall('HMGET', job, 'timestamp', 'finishedOn', 'd.watchers', 'name')
-  if not fields[1] then return readRemoved(id) end
-  local name, state = fields[4] or '', fields[2] and stateOf(id)
+  local exists, finishedOn, storedWatchers, storedName =
+    unpack(redis.pcall('HMGET', job, 'timestamp', 'finishedOn', 'd.watchers', 'name'))
+  if not exists then return readRemoved(id) end
+  local name, state = storedName or '', finishedOn and stateOf(id)
   if FINAL[state] then return readEnd(job, name, state) end
 
   -- An empty field keeps the box in being.
   if not isWaiting then call('HSETNX', box, '', '') end
   isWaiting = true
-  local watchers = fields[3] or ''
+  local watchers = storedWatchers or ''
   -- Past the limit, a watcher makes do with reading again.
   if #watchers < MAX_WATCHERS_BYTES and not string.find(watchers, args.client, 1, true) then
     call('HSET', job, 'd.watchers', watchers .. ' ' .. args.client)
-    call('SADD', own .. 'noted', id)
+    call('SADD', Key.noted, id)
   end
-  if (tonumber(call('ZSCORE', own .. 'expiring', id)) or math.huge) <= now then expireTask(id) end
+  if (tonumber(call('ZSCORE', Key.expiring, id)) or math.huge) <= now then expireTask(id) end
   return { name }
 end
 
 for _, id in ipairs(args.done) do stopWatching(id) end
 local answers, bytes = {}, 0
 for index, id in ipairs(args.ids) do
-  if bytes >= MAX_REPLY_BYTES then break end
+  if bytes >= Shared.MAX_CALL_BYTES then break end
   answers[index] = watch(id)
   for _, text in ipairs(answers[index] or {}) do bytes = bytes + #(text or '') end
 end

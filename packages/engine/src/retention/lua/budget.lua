@@ -1,5 +1,6 @@
+--@provides defaultBudget
 -- The bytes that a shard's completed tasks and their outcomes may take when nobody has said.
---@use scripts/base
+--@use scripts/memory
 
 -- A quarter of the room that everything else leaves below three quarters of maxmemory, so that many queues stay below that
 -- together. The floor is for a Redis that waiting tasks have filled.
@@ -7,9 +8,8 @@
 local function defaultBudget(held, shards)
   local most = 256 * 1024 * 1024 / shards
   if held * shards <= 256 * 1024 then return most, false, true end
-  local info = redis.pcall('INFO', 'memory')
-  local limit = type(info) == 'string' and tonumber(string.match(info, '\nmaxmemory:(%d+)')) or 0
+  local limit, used = readMemory()
   if limit == 0 then return most, false end
-  local room = limit * 3 / 4 - (tonumber(string.match(info, '\nused_memory:(%d+)')) or 0) + held
+  local room = limit * 3 / 4 - used + held
   return math.min(most, math.max(room / 4, limit / 128) / shards), room < 0
 end

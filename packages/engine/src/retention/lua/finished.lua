@@ -1,7 +1,6 @@
+--@provides ended countEnd record announceResult hasPolicy dropSurplus flushEnded
 -- Finished tasks: BullMQ's `completed` and `failed` sets, their trimming by count, and the totals.
---@use retention/remove
-
-local MAX_TEXT_IN_EVENT = 1024
+--@use scripts/base queues/queue retention/remove
 local ended = { completed = {}, failed = {}, discarded = {}, totals = {}, droppedFailed = 0 }
 
 local function countEnd(state)
@@ -25,22 +24,22 @@ local function record(id, state, result, attempts, discard, pinned)
   end
   local scored = ended[set]
   local count = #scored
-  scored[count + 1], scored[count + 2] = pinned and integer(PINNED + now) or nowText, id
+  scored[count + 1], scored[count + 2] = pinned and integer(Shared.PINNED + now) or nowText, id
   return true
 end
 
 -- A job's result goes whole, since BullMQ's waitUntilFinished() takes it from the event.
 local function announceResult(id, result)
-  local isLeftOut = result == '' or #result > MAX_TEXT_IN_EVENT and isOurs(id)
+  local isLeftOut = result == '' or #result > Shared.MAX_TEXT_IN_EVENT and isOurs(id)
   emit('completed', 'jobId', id, 'returnvalue', isLeftOut and 'null' or result, 'prev', 'active')
 end
 
 -- Whether keep.lua has a policy for the set. It was written for one count, and is void if an older client has written another.
 local function hasPolicy(set)
-  return tonumber(call('HGET', own .. 'kept', 'count:' .. set)) == (queue.keep[set] or false)
+  return tonumber(call('HGET', Key.kept, 'count:' .. set)) == (queue.keep[set] or false)
 end
 
--- By set: removes that many. failed.lua adds its own, so that a completion does not pay for defining it.
+-- By set: removes that many. tasks/conclude adds the one for `failed`, so that a plain completion does not pay for it.
 local dropSurplus = { completed = dropOldestCompleted }
 
 -- Writes the buffered ends and trims by count, unless that is left to keep.lua.
@@ -58,7 +57,7 @@ local function flushEnded()
   end
   local dropped = ended.droppedFailed
   if dropped > 0 then ended.totals.droppedFailed = dropped end
-  for name, count in pairs(ended.totals) do call('HINCRBY', own .. 'totals', name, integer(count)) end
+  for name, count in pairs(ended.totals) do call('HINCRBY', Key.totals, name, integer(count)) end
   ended = { completed = {}, failed = {}, discarded = {}, totals = {}, droppedFailed = 0 }
   return dropped
 end

@@ -1,3 +1,4 @@
+--@provides KEEP_STEP applyKeep
 -- Applies a queue's `keep` to `completed` or `failed`, in bounded steps.
 --
 -- A count and an age need nothing but the set. A policy, which configure.lua writes, adds one of:
@@ -5,10 +6,8 @@
 --   isDefault   nobody wrote a `keep`. Completed tasks then have a budget, and leave their outcomes behind.
 --               On an adopted queue only Drover's own tasks are removed, which `ours:<set>` lists
 -- A set with a policy has a book in `kept`: how far its arrivals have been seen, and the sum of its sizes.
---@use retention/failed
+--@use scripts/base queues/queue results/outcomes retention/budget retention/failed retention/finished retention/remove
 --@use retention/sizes
---@use retention/budget
---@use results/outcomes
 local KEEP_STEP, KEEP_STEP_BYTES = 1000, 32 * 1024 * 1024
 local REPORTS_TRUSTED_FOR, REWEIGH_EVERY = 5000, 60000
 local AGE_FIELDS = { completed = 'drover.keepCompletedFor', failed = 'drover.keepFailedFor' }
@@ -21,7 +20,7 @@ end
 -- Sees the tasks that have ended since the last step. Returns whether there are more.
 local function takeArrivals(kept)
   local set, book, small = kept.set, kept.book, smallPayload(kept)
-  local found = call('ZRANGE', base .. set, integer(book.upTo), kept.onlyOurs and nowText or '(1e15', 'BYSCORE',
+  local found = call('ZRANGE', base .. set, integer(book.upTo), kept.onlyOurs and nowText or '(' .. Text.PINNED, 'BYSCORE',
     'LIMIT', integer(book.skip), integer(KEEP_STEP), 'WITHSCORES')
   local ours, weighed, sizes, bytes, seen = {}, {}, {}, 0, 0
   while found[seen + 1] and bytes < KEEP_STEP_BYTES do
@@ -99,13 +98,17 @@ local function drop(kept, ids)
     -- One that has been retried since is no longer retention's to remove.
     local finished = {}
     for _, id in ipairs(ids) do
-      if (tonumber(call('ZSCORE', base .. set, id)) or PINNED) < PINNED then finished[#finished + 1] = id end
+      if (tonumber(call('ZSCORE', base .. set, id)) or Shared.PINNED) < Shared.PINNED then finished[#finished + 1] = id end
     end
     call('ZREM', kept.line, unpack(ids))
     ids = finished
   end
   if set == 'failed' then return dropFailed(ids) end
-  if kept.onlyOurs then callMany('ZREM', base .. set, ids) else call('ZREMRANGEBYRANK', kept.line, '0', integer(#ids - 1)) end
+  if kept.onlyOurs then
+    callMany('ZREM', base .. set, ids)
+  else
+    call('ZREMRANGEBYRANK', kept.line, '0', integer(#ids - 1))
+  end
   deleteJobs(ids)
 end
 
@@ -116,9 +119,10 @@ end
 -- Returns whether there is more to do.
 local function trim(kept, report)
   local book = kept.book
-  kept.count = call('ZCOUNT', kept.line, '-inf', '(1e15')
-  local age = tonumber(call('HGET', base .. 'meta', AGE_FIELDS[kept.set])) or math.huge
-  local aged = age < now and call('ZRANGE', kept.line, '-inf', integer(now - age), 'BYSCORE', 'LIMIT', '0', integer(KEEP_STEP)) or {}
+  kept.count = call('ZCOUNT', kept.line, '-inf', '(' .. Text.PINNED)
+  local age = tonumber(call('HGET', Key.meta, AGE_FIELDS[kept.set])) or math.huge
+  local aged = age < now and call('ZRANGE', kept.line, '-inf', integer(now - age), 'BYSCORE',
+    'LIMIT', '0', integer(KEEP_STEP)) or {}
   drop(kept, aged)
 
   local budget, isShort, isGuess
@@ -155,17 +159,18 @@ local function applyKeep(set, report)
   local kept = { set = set, line = base .. set, book = { bytes = 0 } }
   if not hasPolicy(set) then return call('EXISTS', kept.line) == 1 and trim(kept) end
 
-  local stored = call('HMGET', own .. 'kept', 'policy:' .. set, 'book:' .. set)
+  local stored = call('HMGET', Key.kept, 'policy:' .. set, 'book:' .. set)
   local policy = decodeJson(stored[1]) or {}
   kept.bytes, kept.shards = policy.bytes, policy.shards
   kept.hasBudget, kept.onlyOurs = policy.isDefault and set == 'completed', policy.isDefault and isAdopted
-  if kept.onlyOurs then kept.line = own .. 'ours:' .. set end
-  local book = stored[2] and cmsgpack.unpack(stored[2]) or { bytes = 0, upTo = 0, skip = 0, isBehind = true, weighedAt = now }
+  if kept.onlyOurs then kept.line = Key.ours .. set end
+  local book = stored[2] and cmsgpack.unpack(stored[2]) or { bytes = 0, upTo = 0, skip = 0, isBehind = true,
+    weighedAt = now }
   kept.book = book
 
   local isBehind = catchUp(kept, report)
   local hasMore = trim(kept, report)
   book.at, book.count = now, call('ZCOUNT', base .. set, '-inf', '(' .. nowText)
-  call('HSET', own .. 'kept', 'book:' .. set, cmsgpack.pack(book))
+  call('HSET', Key.kept, 'book:' .. set, cmsgpack.pack(book))
   return (hasMore or isBehind) and true or false, kept.hasBudget and smallPayload(kept)
 end

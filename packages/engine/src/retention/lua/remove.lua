@@ -1,15 +1,13 @@
+--@provides deleteJobs dropOldestCompleted surplusByCount
 -- Removes finished tasks, in bounded steps.
---@use queues/queue
-
--- Added to the score of a finished run that needs attention. Retention never reaches that far.
-local PINNED = 1e15
-local FLOW_SUFFIXES = { ':dependencies', ':processed', ':failed', ':unsuccessful' }
+--@use scripts/base queues/queue
+local FLOW_SUFFIXES = { Name.dependencies, Name.processedChildren, Name.failedChildren, Name.unsuccessful }
 
 local function deleteJobs(ids)
   local doomed, count = {}, 0
   for _, id in ipairs(ids) do
     local key = base .. id
-    doomed[count + 1], doomed[count + 2], count = key, key .. ':logs', count + 2
+    doomed[count + 1], doomed[count + 2], count = key, key .. Name.logs, count + 2
     if not isOurs(id) then
       for index, suffix in ipairs(FLOW_SUFFIXES) do doomed[count + index] = key .. suffix end
       count = count + #FLOW_SUFFIXES
@@ -20,12 +18,12 @@ end
 
 local function dropOldestCompleted(count)
   if count <= 0 then return end
-  local ids = call('ZRANGE', base .. 'completed', '0', integer(count - 1))
-  call('ZREMRANGEBYRANK', base .. 'completed', '0', integer(count - 1))
+  local ids = call('ZRANGE', Key.completed, '0', integer(count - 1))
+  call('ZREMRANGEBYRANK', Key.completed, '0', integer(count - 1))
   deleteJobs(ids)
 end
 
 -- How many are beyond the newest `keep`.
 local function surplusByCount(set, keep)
-  return call('ZCOUNT', base .. set, '-inf', '(1e15') - keep
+  return call('ZCOUNT', base .. set, '-inf', '(' .. Text.PINNED) - keep
 end

@@ -1,3 +1,4 @@
+--@provides addHistory
 -- A task's failed attempts and lost workers: the first five and the latest twenty, or fewer if they are very large.
 --@use scripts/base
 

@@ -5,7 +5,7 @@
 --   'inbox'       { next cursor, { sequence, message, … } }, oldest first, from args.cursor
 -- The cursor is '0' at the start and at the end.
 --@use scripts/base
-local MAX_BYTES, MAX_SCANS = 1000000, 100
+local MAX_SCANS = 100
 local job, cursor, page, bytes = base .. args.id, args.cursor, {}, 0
 
 local function add(name, value)
@@ -21,14 +21,14 @@ if args.part == 'journal' then
     local scanned = call('HSCAN', job, cursor, 'MATCH', 'j:*', 'COUNT', '10')
     for at = 1, #scanned[2], 2 do add(scanned[2][at], scanned[2][at + 1]) end
     cursor = scanned[1]
-    if cursor == '0' or bytes >= MAX_BYTES then break end
+    if cursor == '0' or bytes >= Shared.MAX_CALL_BYTES then break end
   end
   return reply({ cursor, page })
 end
 
 local counts = call('HMGET', job, 'd.consumed', 'd.received')
 for sequence = math.max(tonumber(counts[1]) or 0, tonumber(cursor)) + 1, tonumber(counts[2]) or 0 do
-  if bytes >= MAX_BYTES then return reply({ integer(sequence - 1), page }) end
+  if bytes >= Shared.MAX_CALL_BYTES then return reply({ integer(sequence - 1), page }) end
   local message = call('HGET', job, 'm:' .. integer(sequence))
   if message then add(sequence, message) end
 end

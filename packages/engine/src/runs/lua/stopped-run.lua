@@ -1,5 +1,6 @@
+--@provides flagIfStopped
 -- Flags a workflow run that ends without its interpreter having ended it, so that nothing has undone its steps.
--- It reads the journal's entries that docs/workflows.md lists. For one in memory, core's stopped-run.ts does the same.
+-- It reads the journal's entries that docs/workflows.md lists. For one in memory, core's not-undone.ts does the same.
 --@use scripts/base
 local MAX_LISTED, MAX_REASON = 100, 200
 
@@ -57,10 +58,11 @@ end
 -- Call it before a task is concluded as failed or cancelled. `task` is from readEnding().
 local function flagIfStopped(id, task, reason)
   local job = base .. id
-  local fields = call('HMGET', job, 'd.version', 'j:run', 'j:changed', 'd.attention')
-  if not fields[1] then return end
+  local hasBegun, storedHeader, changed, attention =
+    unpack(call('HMGET', job, 'd.version', 'j:run', 'j:changed', 'd.attention'))
+  if not hasBegun then return end
   call('HDEL', job, 'd.setbacks')
-  local header = decodeJson(fields[2])
+  local header = decodeJson(storedHeader)
   if header and header.endedIn then return end
   -- The task's end forgets the cancellation, and a retry must undo the run instead of carrying it forward.
   if header and task.cancel and not header.cancelled then
@@ -68,11 +70,13 @@ local function flagIfStopped(id, task, reason)
     call('HSET', job, 'j:run', cjson.encode(header))
   end
   -- It has not moved since it was last flagged.
-  if fields[3] == '"stopped"' then return end
+  if changed == '"stopped"' then return end
 
   -- The cut may have split a character.
-  if #reason > MAX_REASON then reason = string.gsub(string.sub(reason, 1, MAX_REASON), '[\192-\255][\128-\191]*$', '') .. '…' end
-  local lines = decodeJson(fields[4]) or {}
+  if #reason > MAX_REASON then
+    reason = string.gsub(string.sub(reason, 1, MAX_REASON), '[\192-\255][\128-\191]*$', '') .. '…'
+  end
+  local lines = decodeJson(attention) or {}
   local paths, more = listOwed(job)
   for _, path in ipairs(paths) do lines[#lines + 1] = path .. ': the run was stopped: ' .. reason end
   if more > 0 then lines[#lines + 1] = 'and ' .. integer(more) .. ' more' end

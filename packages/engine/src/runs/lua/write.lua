@@ -3,13 +3,11 @@
 --
 -- args.writes is a list of { id, token, started } with any of: progress, logs, stdout, stderr, checkpoint, alone, and
 -- changes (to a journal: version, set, remove, consume, posts, position, trace, attention).
--- Returns { held = for each, whether it had its lease, posted = whether the outbox has new entries }.
---@use leases/lease
---@use hand-offs/post
-local MAX_LOG_LINES, MAX_OUTPUT_BYTES, MAX_TRACE_ENTRIES = 1000, 32768, 500
+-- Returns { held = for each, whether it had its lease, posted = whether it left any hand-offs }.
+--@use scripts/base hand-offs/post leases/lease queues/queue
 
 local function appendOutput(job, field, text)
-  local kept = string.sub((call('HGET', job, field) or '') .. text, -MAX_OUTPUT_BYTES)
+  local kept = string.sub((call('HGET', job, field) or '') .. text, -Shared.MAX_OUTPUT_BYTES)
   -- The cut may have split a character.
   call('HSET', job, field, (string.gsub(kept, '^[\128-\191]+', '')))
 end
@@ -30,25 +28,33 @@ local function commit(job, change)
   end
   if change.version then set('d.version', integer(change.version)) end
   if change.position then set('d.position', change.position) end
-  if change.attention then set('d.attention', change.attention) elseif change.attention == false then call('HDEL', job, 'd.attention') end
+  if change.attention then
+    set('d.attention', change.attention)
+  elseif change.attention == false then
+    call('HDEL', job, 'd.attention')
+  end
   if change.trace then
     local first = call('HINCRBY', job, 'd.traced', integer(#change.trace)) - #change.trace
-    for index, entry in ipairs(change.trace) do set('t:' .. integer((first + index - 1) % MAX_TRACE_ENTRIES), entry) end
+    for index, entry in ipairs(change.trace) do
+      set('t:' .. integer((first + index - 1) % Shared.MAX_TRACE_ENTRIES), entry)
+    end
   end
   if change.remove then callMany('HDEL', job, change.remove) end
   callMany('HSET', job, fields)
   if change.consume then consume(job, change.consume) end
-  for _, json in ipairs(change.posts or {}) do post(json) end
+  for _, json in ipairs(change.posts or {}) do postHandOff(json) end
 end
 
 local function apply(id, job, write)
   if write.progress then
     call('HSET', job, 'progress', write.progress)
-    if #write.progress <= 1024 or not isOurs(id) then emit('progress', 'jobId', id, 'data', write.progress) end
+    if #write.progress <= Shared.MAX_TEXT_IN_EVENT or not isOurs(id) then
+      emit('progress', 'jobId', id, 'data', write.progress)
+    end
   end
   if write.logs then
-    callMany('RPUSH', job .. ':logs', write.logs)
-    call('LTRIM', job .. ':logs', integer(-MAX_LOG_LINES), '-1')
+    callMany('RPUSH', job .. Name.logs, write.logs)
+    call('LTRIM', job .. Name.logs, integer(-Shared.MAX_LOG_LINES), '-1')
   end
   if write.stdout then appendOutput(job, 'd.stdout', write.stdout) end
   if write.stderr then appendOutput(job, 'd.stderr', write.stderr) end
@@ -61,7 +67,7 @@ end
 local held = {}
 for index, write in ipairs(args.writes) do
   local job = base .. write.id
-  held[index] = holdsLease(write.id, write.token, write.started, call('GET', job .. ':lock'))
+  held[index] = holdsLease(write.id, write.token, write.started, call('GET', job .. Name.lock))
   local last = held[index] and call('HMGET', job, 'name', 'd.write')
   local token, batch = string.match(last and last[2] or '', '^(.*) (%d+)$')
   if last and not last[1] then
@@ -71,4 +77,4 @@ for index, write in ipairs(args.writes) do
     apply(write.id, job, write)
   end
 end
-return reply({ held = held, posted = outbox.posted })
+return reply({ held = held, posted = handOffs.posted })

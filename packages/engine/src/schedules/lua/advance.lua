@@ -5,32 +5,32 @@
 -- args.plans   each { id, revision, slots, taskIds, skipped, next, ended = moved tasks to forget }, or
 --              { id, revision, error } for an unreadable one
 -- Returns { now, nextDueAt, applied = the positions of the plans carried out, damaged = { id, why, … } of new damage }.
---@use schedules/run
+--@use scripts/base schedules/position schedules/run schedules/schedule
 local RETRY_DAMAGED_AFTER = 60000
 
 local applied, damaged = {}, {}
-local anyDamaged = call('EXISTS', errorsKey) == 1
+local anyDamaged = call('EXISTS', Key.scheduleErrors) == 1
 
 local function setAside(id, why)
-  if not call('ZSCORE', dueKey, id) then return end
-  call('ZADD', dueKey, integer(now + RETRY_DAMAGED_AFTER), id)
-  if call('HSET', errorsKey, id, why) == 0 then return end
+  if not call('ZSCORE', Key.schedulesDue, id) then return end
+  call('ZADD', Key.schedulesDue, integer(now + RETRY_DAMAGED_AFTER), id)
+  if call('HSET', Key.scheduleErrors, id, why) == 0 then return end
   damaged[#damaged + 1] = id
   damaged[#damaged + 1] = why
 end
 
 local function hasForeignList(id)
-  return type(redis.pcall('LLEN', openTasksKey(id))) ~= 'number'
+  return type(redis.pcall('LLEN', Key.scheduleTasks .. id)) ~= 'number'
 end
 
 local function carryOut(plan, schedule)
   for index, slot in ipairs(plan.slots) do makeTask(plan.id, schedule, plan.taskIds[index], slot) end
-  call('HSET', scheduleKey(plan.id), 'revision', nextRevision(schedule),
+  call('HSET', Key.schedule .. plan.id, 'revision', nextRevision(schedule),
     'runs', integer((tonumber(schedule.runs) or 0) + #plan.slots),
     'skipped', integer((tonumber(schedule.skipped) or 0) + plan.skipped))
-  callMany('ZREM', movedKey(plan.id), plan.ended)
+  callMany('ZREM', Key.scheduleMoved .. plan.id, plan.ended)
   moveTo(plan.id, schedule, plan.next)
-  if anyDamaged then call('HDEL', errorsKey, plan.id) end
+  if anyDamaged then call('HDEL', Key.scheduleErrors, plan.id) end
 end
 
 for position, plan in ipairs(args.plans) do

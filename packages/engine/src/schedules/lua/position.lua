@@ -1,6 +1,6 @@
+--@provides nextRevision moveTo wakeLeaderIfFirst
 -- Moves a schedule on, or ends it.
---@use schedules/schedule
---@use hand-offs/post
+--@use scripts/base fleet/notify schedules/schedule
 
 -- Long enough for replicas that start late to find a short series over, and not begin it again.
 local ENDED_KEPT = '86400000'
@@ -13,15 +13,15 @@ end
 
 -- `schedule` has at least `label`, `declared` and `paused`. `next` is { slot, dueAt, owedUntil }, or nil at the end.
 local function moveTo(id, schedule, next)
-  local key = scheduleKey(id)
+  local key = Key.schedule .. id
   if next then
     call('HSET', key, 'slot', integer(next.slot), 'owedUntil', integer(next.owedUntil))
-    return call('ZADD', dueKey, schedule.paused and '+inf' or integer(next.dueAt), id)
+    return call('ZADD', Key.schedulesDue, schedule.paused and '+inf' or integer(next.dueAt), id)
   end
   call('HSET', key, 'endedAt', nowText)
   -- Workers would register a declared one anew at every start.
-  if schedule.declared then return call('ZADD', dueKey, '+inf', id) end
-  call('ZREM', dueKey, id)
+  if schedule.declared then return call('ZADD', Key.schedulesDue, '+inf', id) end
+  call('ZREM', Key.schedulesDue, id)
   removeFromList(schedule.label)
   call('PEXPIRE', key, ENDED_KEPT)
   for _, companion in ipairs(companionsOf(id)) do call('PEXPIRE', companion, ENDED_KEPT) end
@@ -29,5 +29,5 @@ end
 
 -- The leader sleeps until the first due time that it knows of.
 local function wakeLeaderIfFirst(id)
-  if call('ZRANGE', dueKey, '0', '0')[1] == id then notify('scheduler', { type = 'schedule', shard = own }) end
+  if call('ZRANGE', Key.schedulesDue, '0', '0')[1] == id then notify('scheduler', { type = 'schedule', shard = own }) end
 end

@@ -8,13 +8,13 @@
 -- args.startsNow   startAt is the caller's "now", which differs between replicas and is no change of timing
 -- args.reworded    { from, to }: its cron has the same words and fewer slots, so the slot `from` gives way to `to`
 -- Returns false, and changes nothing, if a twin has been stored or the slot has moved since the caller looked.
---@use schedules/position
+--@use scripts/base schedules/position schedules/schedule
 local id, fields = args.id, args.fields
-local key = scheduleKey(id)
+local key = Key.schedule .. id
 local old = readSchedule(id, { 'revision', 'digest', 'period', 'startAt', 'slot', 'endedAt', 'paused', 'lastTaskId' })
 if not old.revision and fields.twinDigest ~= '' and (findTwin(fields.twinDigest) or id) ~= id then return reply(false) end
 if args.reworded and args.reworded.from ~= old.slot then return reply(false) end
-local isDamaged = call('HEXISTS', errorsKey, id) == 1
+local isDamaged = call('HEXISTS', Key.scheduleErrors, id) == 1
 
 local hasStarted = (tonumber(old.startAt) or math.huge) <= now
 local sameTiming = old.period == fields.period and (old.startAt == fields.startAt or args.startsNow and hasStarted)
@@ -37,7 +37,7 @@ for name, value in pairs(fields) do
 end
 call('HSET', key, unpack(values))
 if args.declared then call('HSET', key, 'declared', '1') else call('HDEL', key, 'declared') end
-call('HDEL', errorsKey, id)
+call('HDEL', Key.scheduleErrors, id)
 addToList(fields.label)
 indexTwin(id, fields.twinDigest)
 for _, companion in ipairs(companionsOf(id)) do call('PERSIST', companion) end
@@ -46,7 +46,7 @@ if staysEnded then
   call('PERSIST', key)
   moveTo(id, schedule, nil)
   call('HSET', key, 'endedAt', old.endedAt)
-elseif isNew or isDamaged or args.reworded or not sameTiming or not call('ZSCORE', dueKey, id) then
+elseif isNew or isDamaged or args.reworded or not sameTiming or not call('ZSCORE', Key.schedulesDue, id) then
   local slot = not isNew and sameTiming and tonumber(old.slot) or args.first
   if args.reworded and sameTiming and not isNew then slot = args.reworded.to end
   moveTo(id, schedule, slot and { slot = slot, dueAt = slot, owedUntil = 0 })

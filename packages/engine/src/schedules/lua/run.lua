@@ -1,6 +1,6 @@
+--@provides RUN_FIELDS canMakeTasks makeTask
 -- Makes a schedule's tasks.
---@use schedules/position
---@use enqueue/store
+--@use scripts/base enqueue/store tasks/unfinished
 
 local RUN_FIELDS = { 'revision', 'label', 'declared', 'paused', 'task', 'data', 'options', 'priority', 'extra',
   'lastTaskId', 'runs', 'skipped' }
@@ -16,7 +16,7 @@ end
 -- Keeps the tasks that `overlap` and `dequeue` still have to know of. The list turns like a wheel, faster than it
 -- grows, so those that have ended drop out even from behind one that is stuck.
 local function rememberIfOpen(id, taskId)
-  local key = openTasksKey(id)
+  local key = Key.scheduleTasks .. id
   for _ = 1, math.min(CHECKED_PER_TASK, call('LLEN', key)) do
     if not isUnfinished(call('LMOVE', key, key, 'LEFT', 'RIGHT')) then call('RPOP', key) end
   end
@@ -32,5 +32,5 @@ local function makeTask(id, schedule, taskId, slot)
   rememberIfOpen(id, schedule.lastTaskId)
   storeTask(taskId, schedule.task, schedule.data, schedule.options, schedule.priority, extra)
   schedule.lastTaskId = taskId
-  call('HSET', scheduleKey(id), 'lastTaskId', taskId, 'lastRunAt', nowText)
+  call('HSET', Key.schedule .. id, 'lastTaskId', taskId, 'lastRunAt', nowText)
 end

@@ -1,10 +1,10 @@
 #!lua flags=no-writes
 -- Reads the schedules that have no `twinDigest`, among args.count after the label args.after, up to about args.bytes.
 -- Returns { schedules, drift (see listDrift), last = the label to go on after }. Only one that can have a twin has `data`.
---@use schedules/schedule
+--@use scripts/base schedules/schedule
 local drift, schedules, bytes = listDrift(), {}, 0
 -- As many may have been removed as added, so a list that fits one call is always looked through.
-if drift == 0 and call('ZCARD', labelsKey) > tonumber(args.count) then return reply({ schedules = {}, drift = 0 }) end
+if drift == 0 and call('ZCARD', Key.scheduleList) > tonumber(args.count) then return reply({ schedules = {}, drift = 0 }) end
 
 local labels = labelsAfter(args.after, args.count)
 for index, label in ipairs(labels) do

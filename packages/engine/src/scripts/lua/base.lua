@@ -1,3 +1,4 @@
+--@provides call base own args queueTag isAdopted integer now nowText callMany decodeJson lowestScore flushers reply
 -- What every script starts from: its two key prefixes, its arguments, the clock, and the way to reply.
 --
 -- KEYS[1] is BullMQ's prefix for the shard and KEYS[2] is Drover's own. Neither exists as a key, so a cluster refuses

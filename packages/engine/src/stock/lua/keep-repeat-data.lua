@@ -3,7 +3,7 @@
 -- If job args.id is the latest of the repeatable args.repeats, its data becomes the template.
 -- args.looksRepeatable says that the key is of the kind that BullMQ 5 makes. A scheduler has `ic` from its start.
 --@use scripts/base
-local template, due = base .. 'repeat:' .. args.repeats, call('ZSCORE', base .. 'repeat', args.repeats)
+local template, due = Key.repeatTemplate .. args.repeats, call('ZSCORE', Key.repeats, args.repeats)
 local isLatest = due and args.id == 'repeat:' .. args.repeats .. ':' .. due
 if isLatest and (args.looksRepeatable or call('HEXISTS', template, 'ic') == 0) then
   local job = call('HMGET', base .. args.id, 'name', 'data')

@@ -1,3 +1,4 @@
+--@provides listsInOrder gatherList
 -- The list in which a BullMQ queue's jobs of no priority wait. `prefix` is that of the queue, which may be a parent's.
 --
 -- BullMQ 6 always uses `wait`. BullMQ 5 uses `paused` during a pause, and renames one over the other to pause and to
@@ -5,13 +6,13 @@
 local MAX_MOVED = 4000
 
 local function ageOfNext(prefix, list)
-  local id = call('LRANGE', list, '-1', '-1')[1]
+  local id = redis.call('LRANGE', list, '-1', '-1')[1]
   return id and tonumber(redis.pcall('HMGET', prefix .. id, 'timestamp')[1]) or 0, tonumber(id) or 0
 end
 
 -- Both lists, in the order of service: the one whose next job is older comes first.
 local function listsInOrder(prefix)
-  local wait, paused = prefix .. 'wait', prefix .. 'paused'
+  local wait, paused = prefix .. Name.wait, prefix .. Name.paused
   local waitTime, waitNumber = ageOfNext(prefix, wait)
   local pausedTime, pausedNumber = ageOfNext(prefix, paused)
   if waitTime < pausedTime or waitTime == pausedTime and waitNumber < pausedNumber then return wait, paused end
@@ -22,27 +23,27 @@ end
 local function joinLists(prefix, from)
   local first, second = listsInOrder(prefix)
   if from == second then
-    call('LPUSH', first, unpack(call('RPOP', second, MAX_MOVED)))
+    redis.call('LPUSH', first, unpack(redis.call('RPOP', second, MAX_MOVED)))
   else
-    call('RPUSH', second, unpack(call('LPOP', first, MAX_MOVED)))
+    redis.call('RPUSH', second, unpack(redis.call('LPOP', first, MAX_MOVED)))
   end
 end
 
 -- BullMQ 6 does not count what is in `paused`, so its queues are left in `wait` until BullMQ 5 shows itself.
 local function usesPausedList(prefix)
-  local meta = call('HMGET', prefix .. 'meta', 'paused', 'version')
+  local meta = redis.call('HMGET', prefix .. Name.meta, 'paused', 'version')
   local major = tonumber(string.match(meta[2] or '', '^bullmq:(%d+)')) or 5
-  return meta[1] and (major < 6 or call('EXISTS', prefix .. 'paused') == 1)
+  return meta[1] and (major < 6 or redis.call('EXISTS', prefix .. Name.paused) == 1)
 end
 
 -- Brings the jobs together where they belong. Returns that list, and whether this one step was enough.
 local function gatherList(prefix)
-  local home, other = prefix .. 'wait', prefix .. 'paused'
+  local home, other = prefix .. Name.wait, prefix .. Name.paused
   if usesPausedList(prefix) then home, other = other, home end
-  local astray = call('LLEN', other)
+  local astray = redis.call('LLEN', other)
   if astray == 0 then return home, true end
   -- The narrowest ACL rules in the docs allow no renaming.
-  local atHome, canRename = call('LLEN', home), redis.acl_check_cmd('RENAMENX', other, home)
+  local atHome, canRename = redis.call('LLEN', home), redis.acl_check_cmd('RENAMENX', other, home)
   if atHome > 0 or not canRename then joinLists(prefix, canRename and atHome < astray and home or other) end
-  return home, call('EXISTS', other) == 0 or canRename and call('RENAMENX', other, home) == 1
+  return home, redis.call('EXISTS', other) == 0 or canRename and redis.call('RENAMENX', other, home) == 1
 end

@@ -1,13 +1,12 @@
 -- Runs one of BullMQ 6's scripts, whose text takes the place of the comment in run(). What it would put in the `wait` of
 -- any queue goes to the list that BullMQ 5 too expects it in.
-local call = redis.call
 --@use stock/lists
 
 local function redirect(command, key, ...)
-  if (command == 'LPUSH' or command == 'RPUSH') and string.sub(key, -5) == ':wait' then
+  if (command == 'LPUSH' or command == 'RPUSH') and string.sub(key, -5) == ':' .. Name.wait then
     key = gatherList(string.sub(key, 1, -5))
   end
-  return call(command, key, ...)
+  return redis.call(command, key, ...)
 end
 
 local function run(redis)

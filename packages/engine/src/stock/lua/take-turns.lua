@@ -1,17 +1,18 @@
+--@provides mergeCandidates
 -- Other clients' jobs take turns with Drover's tasks, so that neither kind starves.
---@use queues/ready
-local MOST_URGENT_PRIORITY = NORMAL_PRIORITY - 1000000
+--@use scripts/base queues/queue
+local MOST_URGENT_PRIORITY = Shared.NORMAL_PRIORITY - Shared.MAX_PRIORITY
 local MAX_PRIORITIES_PASSED = 20
 
 -- The turn carries over between calls, or a worker that claims one at a time would starve a side.
 local function isJobsTurn(offer)
-  return offer.slots > 0 and call('HINCRBY', own .. 'totals', 'turn', '1') % 2 == 0
+  return offer.slots > 0 and call('HINCRBY', Key.totals, 'turn', '1') % 2 == 0
 end
 
 -- On Drover's own queue, the jobs in `wait` count as tasks of normal priority.
 local function mergeAtNormalPriority(scored, listed, offer)
-  local urgent = call('ZCOUNT', prioritizedKey, '-inf', '(' .. integer(NORMAL_PRIORITY * PRIORITY_SPAN))
-  local normal = call('ZCOUNT', prioritizedKey, '-inf', '(' .. integer((NORMAL_PRIORITY + 1) * PRIORITY_SPAN))
+  local urgent = call('ZCOUNT', Key.prioritized, '-inf', '(' .. integer(Shared.NORMAL_PRIORITY * Shared.PRIORITY_SPAN))
+  local normal = call('ZCOUNT', Key.prioritized, '-inf', '(' .. integer((Shared.NORMAL_PRIORITY + 1) * Shared.PRIORITY_SPAN))
   local ids, nextScored, nextListed = {}, 1, #listed
   local listsTurn = normal > urgent and isJobsTurn(offer)
   while scored[nextScored] or nextListed > 0 do
@@ -31,13 +32,14 @@ end
 local function nextTasks(count)
   local tasks, priority = {}, MOST_URGENT_PRIORITY
   for passed = 0, MAX_PRIORITIES_PASSED do
-    if passed == MAX_PRIORITIES_PASSED then priority = math.max(priority, NORMAL_PRIORITY) end
-    local ids = call('ZRANGE', prioritizedKey, integer(priority * PRIORITY_SPAN), '+inf', 'BYSCORE', 'LIMIT', '0', integer(count))
+    if passed == MAX_PRIORITIES_PASSED then priority = math.max(priority, Shared.NORMAL_PRIORITY) end
+    local ids = call('ZRANGE', Key.prioritized, integer(priority * Shared.PRIORITY_SPAN), '+inf', 'BYSCORE',
+      'LIMIT', '0', integer(count))
     for _, id in ipairs(ids) do
       if isOurs(id) then tasks[#tasks + 1] = id end
     end
     if tasks[1] or #ids < count then break end
-    priority = math.floor(call('ZSCORE', prioritizedKey, ids[count]) / PRIORITY_SPAN) + 1
+    priority = math.floor(call('ZSCORE', Key.prioritized, ids[count]) / Shared.PRIORITY_SPAN) + 1
   end
   return tasks
 end

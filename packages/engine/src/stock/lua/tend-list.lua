@@ -1,9 +1,10 @@
+--@provides tendList
 -- Keeps other clients' jobs from being lost around a pause.
---@use queues/ready
+--@use scripts/base queues/queue queues/ready stock/on-demand
 
 -- One bounded step. Returns whether another is due.
 local function tendList()
-  if not queue.paused and call('EXISTS', pausedKey, own .. 'at-risk', own .. 'heard') == 0 then return false end
+  if not queue.paused and call('EXISTS', Key.paused, Key.atRisk, Key.heard) == 0 then return false end
   flushReady()
   local list, isWhole = stock().gatherList(base)
   if not isWhole then return true end

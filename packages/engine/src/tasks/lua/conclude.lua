@@ -1,16 +1,17 @@
+--@provides readEnding droverError tellParent writeError conclude
 -- Ends a task, in any of the four final states, with everything that hangs on its end.
---@use retention/failed
---@use limits/keys
---@use hand-offs/post
---@use enqueue/unique
+--@use scripts/base enqueue/unique fleet/notify hand-offs/post limits/keys queues/queue retention/failed
+--@use retention/finished stock/hand-over
+
+dropSurplus.failed = dropSurplusFailed
 
 -- What conclude() needs to know of a task, or nil if there is no such task.
 local function readEnding(id)
-  local fields = redis.pcall('HMGET', base .. id, 'ats', 'd.links', 'd.cancel', 'd.watchers', 'parentKey', 'deid', 'name',
-    'rjk')
-  if not fields[7] then return nil end
-  return { started = tonumber(fields[1]) or 0, links = decodeJson(fields[2]), cancel = fields[3], watchers = fields[4],
-    needsStock = fields[5] or fields[6] or fields[8], name = fields[7] }
+  local started, links, cancel, watchers, parent, deduplicationId, name, repeats =
+    unpack(redis.pcall('HMGET', base .. id, 'ats', 'd.links', 'd.cancel', 'd.watchers', 'parentKey', 'deid', 'name', 'rjk'))
+  if not name then return nil end
+  return { started = tonumber(started) or 0, links = decodeJson(links), cancel = cancel, watchers = watchers,
+    needsStock = parent or deduplicationId or repeats, name = name }
 end
 
 local function droverError(code, message)
@@ -18,16 +19,16 @@ local function droverError(code, message)
 end
 
 local function tellParent(id, parent, state, result, error)
-  if call('HDEL', own .. 'awaited', id) == 0 then return end
-  post(cjson.encode({ type = 'child-end', to = parent.id,
+  if call('HDEL', Key.awaited, id) == 0 then return end
+  postHandOff(cjson.encode({ type = 'child-end', to = parent.id,
     message = { type = 'child', call = parent.call, id = id, state = state, result = result, error = error,
       needsAttention = state ~= 'completed' and call('HEXISTS', base .. id, 'd.attention') == 1 or nil } }))
 end
 
 local function releaseUnique(id, field, started)
-  if call('HGET', uniqueKey, field) == id then call('HDEL', uniqueKey, field) end
+  if call('HGET', Key.unique, field) == id then call('HDEL', Key.unique, field) end
   -- A claim that was only for keying is no start.
-  if started <= (call('ZSCORE', keyingKey, id) and 1 or 0) then freeTimedKey(id, field) end
+  if started <= (call('ZSCORE', Key.keying, id) and 1 or 0) then freeTimedKey(id, field) end
 end
 
 local function releaseLinks(id, task, state, result, error)
@@ -35,7 +36,7 @@ local function releaseLinks(id, task, state, result, error)
   if not next(links) and task.started == 0 then noteUnstarted(id) end
   if links.key then leaveKey(id, links.key) end
   if links.expires then
-    call('ZREM', own .. 'expiring', id)
+    call('ZREM', Key.expiring, id)
     -- Or it would expire again as soon as someone retried it.
     links.expires = nil
     if state ~= 'completed' then call('HSET', base .. id, 'd.links', cjson.encode(links)) end
@@ -45,10 +46,10 @@ local function releaseLinks(id, task, state, result, error)
 end
 
 local function keepOutcome(id, task, state, ending)
-  local key = own .. 'outcome:' .. id
-  local fields = call('HMGET', base .. id, 'timestamp', 'atm')
-  call('HSET', key, 'name', task.name, 'state', state, 'timestamp', fields[1], 'finishedOn', nowText,
-    'atm', ending.attempts or fields[2] or '0', 'returnvalue', ending.result or '',
+  local key = Key.keptOutcome .. id
+  local enqueuedAt, attempts = unpack(call('HMGET', base .. id, 'timestamp', 'atm'))
+  call('HSET', key, 'name', task.name, 'state', state, 'timestamp', enqueuedAt, 'finishedOn', nowText,
+    'atm', ending.attempts or attempts or '0', 'returnvalue', ending.result or '',
     'd.error', ending.error and cjson.encode(ending.error) or '')
   call('PEXPIRE', key, integer(task.links.keepResult))
 end
@@ -59,7 +60,7 @@ local function tellWatchers(id, task, state, ending)
   local error = ending.error and cjson.encode(ending.error)
   local isSmall = #(ending.result or error or '') <= 4096
   for client in string.gmatch(task.watchers, '%S+') do
-    local box = own .. 'results:' .. client
+    local box = Key.resultBox .. client
     local hasBox = call('EXISTS', box) == 1
     if hasBox then call('HSET', box, id, cmsgpack.pack({ task.name, state, ending.result or false, error or false })) end
     notify(client, hasBox and not isSmall and { type = 'boxed', shard = own, jobId = id }
@@ -69,11 +70,11 @@ local function tellWatchers(id, task, state, ending)
 end
 
 local function postFailure(id, task, ending)
-  local handler = decodeJson(call('HGET', own .. 'settings', 'onFailure:' .. task.name))
+  local handler = decodeJson(call('HGET', Key.settings, 'onFailure:' .. task.name))
   if not handler then return end
-  local fields = call('HMGET', base .. id, 'data', 'atm')
-  post(cjson.encode({ type = 'failure', handler = handler, jobId = id, task = task.name, input = fields[1] or '',
-    attempts = tonumber(ending.attempts or fields[2]) or 0, error = ending.error, at = now }))
+  local input, attempts = unpack(call('HMGET', base .. id, 'data', 'atm'))
+  postHandOff(cjson.encode({ type = 'failure', handler = handler, jobId = id, task = task.name, input = input or '',
+    attempts = tonumber(ending.attempts or attempts) or 0, error = ending.error, at = now }))
 end
 
 local function writeError(id, error)
@@ -81,19 +82,8 @@ local function writeError(id, error)
   call('HSET', base .. id, 'failedReason', error.message, 'stacktrace', stack, 'd.error', cjson.encode(error))
 end
 
--- BullMQ's own script finishes a job that has a parent, a deduplication id or a job scheduler.
--- Until then the job stays active.
-local function handOverToStock(id, state, ending)
-  local job = base .. id
-  call('LPUSH', activeKey, id)
-  call('SET', job .. ':lock', 'handover-' .. state)
-  call('HSET', job, 'finishedOn', nowText)
-  if ending.result then call('HSET', job, 'returnvalue', ending.result) end
-  post(cjson.encode({ type = 'stock-finish', jobId = id, state = state, discard = ending.discard }))
-end
-
 local function announceFailure(id, ending)
-  local reason = isOurs(id) and string.sub(ending.error.message, 1, MAX_TEXT_IN_EVENT) or ending.error.message
+  local reason = isOurs(id) and string.sub(ending.error.message, 1, Shared.MAX_TEXT_IN_EVENT) or ending.error.message
   emit('failed', 'jobId', id, 'failedReason', reason, 'prev', ending.previous or 'active')
   if ending.exhausted then emit('retries-exhausted', 'jobId', id, 'attemptsMade', ending.attempts) end
 end
@@ -103,7 +93,7 @@ end
 local function conclude(id, state, task, ending)
   local set = state == 'completed' and 'completed' or 'failed'
   countEnd(state)
-  if task.cancel or task.watchers then call('SREM', own .. 'noted', id) end
+  if task.cancel or task.watchers then call('SREM', Key.noted, id) end
   if task.links then
     releaseLinks(id, task, state, ending.result, ending.error)
     if task.links.keepResult then keepOutcome(id, task, state, ending) end
@@ -112,7 +102,7 @@ local function conclude(id, state, task, ending)
   if set == 'failed' then
     writeError(id, ending.error)
     call('HDEL', base .. id, 'defa', 'd.cancel', 'd.lost', 'd.alone')
-    for _, index in ipairs({ keyingKey, own .. 'cancelled', own .. 'expired' }) do call('ZREM', index, id) end
+    for _, index in ipairs({ Key.keying, Key.cancelled, Key.expired }) do call('ZREM', index, id) end
     if state == 'failed' then postFailure(id, task, ending) end
   end
 

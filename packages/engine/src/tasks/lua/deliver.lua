@@ -2,21 +2,20 @@
 -- Puts args.message in the inbox of task args.id, and wakes it. A repeat of args.messageId, if given, is ignored.
 -- Returns 'delivered', 'finished', 'not-found', 'full' if args.limit messages are unread or kept for later, or
 -- { otherTask } if its name is not args.task.
---@use tasks/enter
---@use hand-offs/post
---@use enqueue/sent
+--@use scripts/base enqueue/sent fleet/notify tasks/enter
 if args.messageId and wasSent(args.messageId) then return reply('delivered') end
 
 local job = base .. args.id
-local fields = redis.pcall('HMGET', job, 'name', 'finishedOn', 'd.unread', 'pb', 'j:changed', 'j:signals')
-if not fields[1] then return reply('not-found') end
-if args.task and args.task ~= fields[1] then return reply({ otherTask = fields[1] }) end
+local name, finishedOn, unread, node, wasStopped, keptSignals =
+  unpack(redis.pcall('HMGET', job, 'name', 'finishedOn', 'd.unread', 'pb', 'j:changed', 'j:signals'))
+if not name then return reply('not-found') end
+if args.task and args.task ~= name then return reply({ otherTask = name }) end
 -- A run that was stopped can go on, and will then need the ends of its children, which come with no limit.
-if fields[2] and (args.limit or not fields[5]) then return reply('finished') end
-if args.limit and (tonumber(fields[3]) or 0) + (tonumber(fields[6]) or 0) >= args.limit then return reply('full') end
+if finishedOn and (args.limit or not wasStopped) then return reply('finished') end
+if args.limit and (tonumber(unread) or 0) + (tonumber(keptSignals) or 0) >= args.limit then return reply('full') end
 
 if args.messageId then rememberSent(args.messageId) end
 call('HSET', job, 'm:' .. integer(call('HINCRBY', job, 'd.received', '1')), args.message)
 call('HINCRBY', job, 'd.unread', '1')
-if not resume(args.id) and fields[4] then notify(fields[4], { type = 'message', shard = own, jobId = args.id }) end
+if not resume(args.id) and node then notify(node, { type = 'message', shard = own, jobId = args.id }) end
 return reply('delivered')

@@ -1,5 +1,5 @@
 #!lua flags=allow-oom
 -- Expires task args.id if its time has passed, for a reader that got there before any worker.
---@use tasks/withdraw
+--@use scripts/base hand-offs/post tasks/withdraw
 expireTask(args.id)
-return reply(outbox.posted)
+return reply(handOffs.posted)

@@ -1,19 +1,19 @@
+--@provides withdraw cancellation expiry cancelTask expireTask
 -- Takes a task that is not running out of whichever state holds it, and cancels or expires tasks.
---@use tasks/conclude
---@use tasks/enter
+--@use scripts/base fleet/notify limits/keys queues/delayed queues/ready tasks/conclude tasks/enter
 
 -- Returns the BullMQ state that it left, or nil if it is running or has ended.
 local function withdraw(id)
   flushReady()
   flushDelayed()
-  local previous = call('ZREM', prioritizedKey, id) == 1 and 'prioritized'
-    or call('ZREM', delayedKey, id) == 1 and 'delayed'
-    or (keys.unparked[id] or call('ZREM', parkedKey, id) == 1) and 'waiting-children'
+  local previous = call('ZREM', Key.prioritized, id) == 1 and 'prioritized'
+    or call('ZREM', Key.delayed, id) == 1 and 'delayed'
+    or (keys.unparked[id] or call('ZREM', Key.parked, id) == 1) and 'waiting-children'
     -- Only other clients' jobs are in the lists, where removal takes a scan.
-    or call('HEXISTS', base .. id, 'finishedOn') == 0 and not call('LPOS', activeKey, id)
-      and (call('LREM', waitKey, '-1', id) == 1 or call('LREM', pausedKey, '-1', id) == 1) and 'waiting'
+    or call('HEXISTS', base .. id, 'finishedOn') == 0 and not call('LPOS', Key.active, id)
+      and (call('LREM', Key.wait, '-1', id) == 1 or call('LREM', Key.paused, '-1', id) == 1) and 'waiting'
   if not previous then return nil end
-  for _, index in ipairs({ 'retrying', 'suspended', 'unserved' }) do call('ZREM', own .. index, id) end
+  for _, index in ipairs({ Key.retrying, Key.suspended, Key.unserved }) do call('ZREM', index, id) end
   return previous
 end
 
@@ -28,19 +28,19 @@ end
 -- Returns 'cancelled', 'cancelling', 'finished' or 'not-found'.
 local function cancelTask(id)
   local task = readEnding(id)
-  if not task then return call('EXISTS', own .. 'outcome:' .. id) == 1 and 'finished' or 'not-found' end
-  local fields = call('HMGET', base .. id, 'finishedOn', 'd.version', 'pb')
-  if fields[1] then return 'finished' end
+  if not task then return call('EXISTS', Key.keptOutcome .. id) == 1 and 'finished' or 'not-found' end
+  local finishedOn, hasBegun, node = unpack(call('HMGET', base .. id, 'finishedOn', 'd.version', 'pb'))
+  if finishedOn then return 'finished' end
 
   -- A workflow that has begun must run once more, to undo its steps.
-  local previous = not fields[2] and withdraw(id)
+  local previous = not hasBegun and withdraw(id)
   if previous then
     conclude(id, 'cancelled', task, { error = cancellation(), previous = previous })
     return 'cancelled'
   end
   call('HSET', base .. id, 'd.cancel', nowText)
-  call('SADD', own .. 'noted', id)
-  if not resume(id) and fields[3] then notify(fields[3], { type = 'cancel', shard = own, jobId = id }) end
+  call('SADD', Key.noted, id)
+  if not resume(id) and node then notify(node, { type = 'cancel', shard = own, jobId = id }) end
   return 'cancelling'
 end
 

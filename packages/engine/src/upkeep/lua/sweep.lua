@@ -1,32 +1,32 @@
 #!lua flags=allow-oom
 -- A shard's upkeep, in one bounded step: rescues orphans, expires tasks, applies retention, and mends the indexes.
 -- One node does it in each args.period, unless args.offset continues a step that reported `unfinished`.
--- Returns { hasWork, hasOutbox, rescued, droppedFailed, unfinished = the offset to go on from }.
---@use upkeep/rescue
---@use upkeep/repair
---@use retention/keep
---@use stock/tend-list
+-- Returns { hasWork, hasHandOffs, rescued, droppedFailed, unfinished = the offset to go on from }.
+--@use scripts/base limits/keys queues/queue queues/ready retention/finished retention/keep stock/tend-list
+--@use tasks/withdraw upkeep/repair upkeep/rescue
 local STEP = 1000
+local INDEXES = { Key.retrying, Key.suspended, Key.unserved, Key.expiring, Key.busyKeys, Key.keying, Key.awaited,
+  Key.unique, Key.noted, Key.cancelled, Key.expired }
 local report = { rescued = {}, droppedFailed = 0 }
 
 local function keepOnlyFuture(index)
-  local stale = math.min(call('ZCOUNT', own .. index, '-inf', nowText), 5 * STEP)
-  if stale > 0 then call('ZREMRANGEBYRANK', own .. index, '0', integer(stale - 1)) end
+  local stale = math.min(call('ZCOUNT', index, '-inf', nowText), 5 * STEP)
+  if stale > 0 then call('ZREMRANGEBYRANK', index, '0', integer(stale - 1)) end
   return stale == 5 * STEP
 end
 
 local function expireOverdue()
-  local ids = call('ZRANGE', own .. 'expiring', '-inf', nowText, 'BYSCORE', 'LIMIT', '0', integer(STEP / 4))
+  local ids = call('ZRANGE', Key.expiring, '-inf', nowText, 'BYSCORE', 'LIMIT', '0', integer(STEP / 4))
   for _, id in ipairs(ids) do expireTask(id) end
-  callMany('ZREM', own .. 'expiring', ids)
+  callMany('ZREM', Key.expiring, ids)
   return #ids == STEP / 4
 end
 
 -- In an outage every lease lapses. So after a gap in the sweeps, workers get args.grace milliseconds to renew theirs.
 local function isWatched()
-  if call('EXISTS', activeKey) == 0 then return false end
-  local since = call('GET', own .. 'watched') or nowText
-  call('SET', own .. 'watched', since, 'PX', integer(math.max(3 * args.period, 1000)))
+  if call('EXISTS', Key.active) == 0 then return false end
+  local since = call('GET', Key.watched) or nowText
+  call('SET', Key.watched, since, 'PX', integer(math.max(3 * args.period, 1000)))
   return now - since >= args.grace
 end
 
@@ -37,12 +37,9 @@ local function sweep()
   more = applyKeep('failed') or more
 
   -- One look spares an idle queue the rest.
-  local indexes = { 'retrying', 'suspended', 'unserved', 'expiring', 'keys', 'keying', 'awaited', 'unique', 'noted',
-    'cancelled', 'expired' }
-  for position, name in ipairs(indexes) do indexes[position] = own .. name end
-  if call('EXISTS', unpack(indexes)) > 0 then
+  if call('EXISTS', unpack(INDEXES)) > 0 then
     more = expireOverdue() or more
-    for _, index in ipairs({ 'retrying', 'suspended', 'unserved' }) do more = keepOnlyFuture(index) or more end
+    for _, index in ipairs({ Key.retrying, Key.suspended, Key.unserved }) do more = keepOnlyFuture(index) or more end
     -- Repair compares our indexes with BullMQ's sets, so those must be written first.
     report.droppedFailed = flushEnded()
     repairAll()
@@ -52,19 +49,19 @@ local function sweep()
   report.unfinished = nextOffset or more and 0 or nil
 end
 
-local hasUpkeep = call('EXISTS', activeKey, base .. 'completed', base .. 'failed', base .. 'pc', delayedKey, parkedKey,
-  own .. 'keys', own .. 'awaited', own .. 'unique', own .. 'suspended', own .. 'retrying', own .. 'unserved', own .. 'expiring',
-  own .. 'noted', own .. 'cancelled', own .. 'expired') > 0
-if hasUpkeep and (args.offset or call('SET', own .. 'swept', '1', 'NX', 'PX', integer(args.period))) then
+local hasUpkeep =
+  call('EXISTS', Key.active, Key.completed, Key.failed, Key.readyCounter, Key.delayed, Key.parked, unpack(INDEXES)) > 0
+if hasUpkeep and (args.offset or call('SET', Key.swept, '1', 'NX', 'PX', integer(args.period))) then
   sweep()
   flushReady()
   -- With nothing in line the counter can start again, long before it would wrap.
-  if call('EXISTS', prioritizedKey, keyIndexKey, keyingKey) == 0 then call('DEL', base .. 'pc') end
+  if call('EXISTS', Key.prioritized, Key.busyKeys, Key.keying) == 0 then call('DEL', Key.readyCounter) end
 end
 
 if tendList() then report.unfinished = report.unfinished or 0 end
 
 -- A wake-up is lost when the worker that took it dies. This is how the others find out.
-report.hasWork = not queue.keep.completed or not queue.paused and call('EXISTS', prioritizedKey, waitKey, delayedKey, keyTimersKey) > 0
-report.hasOutbox = call('EXISTS', own .. 'outbox') == 1
+report.hasWork = not queue.keep.completed or not queue.paused
+  and call('EXISTS', Key.prioritized, Key.wait, Key.delayed, Key.keyTimers) > 0
+report.hasHandOffs = call('EXISTS', Key.handOffs) == 1
 return reply(report)

@@ -2,8 +2,7 @@
 --
 -- args.jobs   { id ('' to number it), name, data, options (JSON), timestamp, delay, priority, lifo } each
 -- Returns their ids, as JSON.
---@use queues/ready
---@use queues/delayed
+--@use scripts/base queues/delayed queues/queue queues/ready
 local jobs, ids = args.jobs, {}
 
 local function store(id, name, data, options, timestamp, delay, priority, lifo)
@@ -13,7 +12,7 @@ local function store(id, name, data, options, timestamp, delay, priority, lifo)
   if delay > 0 then
     pushDelayed(id, timestamp + delay)
   elseif lifo and priority == 0 then
-    call('RPUSH', waitKey, id)
+    call('RPUSH', Key.wait, id)
     announceReady(id)
   else
     pushReady(id, priority)
@@ -21,7 +20,7 @@ local function store(id, name, data, options, timestamp, delay, priority, lifo)
 end
 
 -- Every job takes a number, also one that brings its own id.
-local numberedBefore = call('INCRBY', base .. 'id', integer(#jobs)) - #jobs
+local numberedBefore = call('INCRBY', Key.jobCounter, integer(#jobs)) - #jobs
 
 for position, job in ipairs(jobs) do
   local ownId = job[1] ~= '' and job[1]

@@ -6,11 +6,7 @@
 -- Returns a list. First comes JSON that has for each job: BullMQ's error code; 'stock' if it has gained a parent; true
 -- if it has a successor; or else { the rest of a rate limit, when a delayed job is due }. Then comes each successor:
 -- its hash before the claim and its id, joined by the boundary, which is cheaper for both sides than JSON or a list.
---@use claim/candidates
---@use queues/delayed
---@use leases/lease
---@use stock/batched-backend/rate-limit
---@use queues/ready
+--@use scripts/base claim/candidates leases/lease limits/window queues/delayed queues/queue queues/ready
 --@use retention/remove
 local NO_JOB, NO_LOCK, NOT_ACTIVE, PENDING_CHILDREN, LOCK_TAKEN, FAILED_CHILDREN = -1, -2, -3, -4, -6, -9
 local CATCH_UP = 1000
@@ -21,6 +17,15 @@ local processedBy = worker.name and { 'pb', worker.name } or {}
 if worker.limiter then
   queue.rateMax = queue.rateMax or worker.limiter.max
   queue.rateWindow = queue.rateWindow or math.floor(math.abs(worker.limiter.duration))
+end
+
+local function rateRoom()
+  if not queue.rateMax then return math.huge end
+  return windowRoom(Key.limiter, { max = queue.rateMax })
+end
+
+local function chargeRate(count)
+  if queue.rateMax then chargeWindow(Key.limiter, { per = queue.rateWindow }, count) end
 end
 
 local function keysOf(jobs, suffix)
@@ -34,8 +39,8 @@ local function objectionTo(job, lock, mayHaveChildren)
   local fields = call('HMGET', key, 'priority', 'parentKey')
   if not fields[1] and call('EXISTS', key) == 0 then return NO_JOB end
   if fields[2] then return 'stock' end
-  if mayHaveChildren and call('EXISTS', key .. ':dependencies') == 1 then return PENDING_CHILDREN end
-  if mayHaveChildren and call('EXISTS', key .. ':unsuccessful') == 1 then return FAILED_CHILDREN end
+  if mayHaveChildren and call('EXISTS', key .. Name.dependencies) == 1 then return PENDING_CHILDREN end
+  if mayHaveChildren and call('EXISTS', key .. Name.unsuccessful) == 1 then return FAILED_CHILDREN end
   if lock ~= job.token then return lock and LOCK_TAKEN or NO_LOCK end
 end
 
@@ -50,17 +55,17 @@ local function retain(jobs, keepCount, keepAge)
     call('HSET', job.key, 'returnvalue', job.result, 'finishedOn', nowText)
     entries[2 * index - 1], entries[2 * index] = nowText, job.id
   end
-  callMany('ZADD', base .. 'completed', entries)
-  if keepAge then dropOldestCompleted(math.min(call('ZCOUNT', base .. 'completed', '-inf', integer(now - keepAge)), CATCH_UP)) end
+  callMany('ZADD', Key.completed, entries)
+  if keepAge then dropOldestCompleted(math.min(call('ZCOUNT', Key.completed, '-inf', integer(now - keepAge)), CATCH_UP)) end
   if keepCount > 0 then dropOldestCompleted(surplusByCount('completed', keepCount)) end
 end
 
 -- Returns the jobs that were completed.
 local function complete(jobs, keepCount, keepAge)
-  local lockKeys = keysOf(jobs, ':lock')
+  local lockKeys = keysOf(jobs, Name.lock)
   local locks = call('MGET', unpack(lockKeys))
-  local mayHaveChildren = call('EXISTS', unpack(keysOf(jobs, ':dependencies'))) > 0
-    or call('EXISTS', unpack(keysOf(jobs, ':unsuccessful'))) > 0
+  local mayHaveChildren = call('EXISTS', unpack(keysOf(jobs, Name.dependencies))) > 0
+    or call('EXISTS', unpack(keysOf(jobs, Name.unsuccessful))) > 0
   local completed, unlocked, unlockedIds = {}, {}, {}
   for index, job in ipairs(jobs) do
     local objection = objectionTo(job, locks[index], mayHaveChildren)
@@ -75,16 +80,16 @@ local function complete(jobs, keepCount, keepAge)
     replies[job.position] = objection or NOTHING
   end
   callMany('DEL', nil, unlocked)
-  callMany('SREM', base .. 'stalled', unlockedIds)
+  callMany('SREM', Key.stalled, unlockedIds)
   if completed[1] then retain(completed, keepCount, keepAge) end
-  if completed[1] and worker.metrics then call('HINCRBY', base .. 'metrics:completed', 'count', integer(#completed)) end
+  if completed[1] and worker.metrics then call('HINCRBY', Key.metrics .. 'completed', 'count', integer(#completed)) end
   return completed
 end
 
 local function promote(room)
   local ids = takeDue(CATCH_UP)
   for _, id in ipairs(ids) do
-    pushReady(id, tonumber(call('HGET', base .. id, 'priority')) or 0, 'delayed')
+    pushReady(id, priorityOf(id), 'delayed')
     call('HSET', base .. id, 'delay', '0')
   end
   flushReady()
@@ -95,15 +100,15 @@ end
 -- All of `wait` comes before any job with a priority.
 local function takeReady(count)
   local ids = {}
-  for _, id in ipairs(call('RPOP', waitKey, integer(count)) or {}) do
+  for _, id in ipairs(call('RPOP', Key.wait, integer(count)) or {}) do
     -- BullMQ 4 kept its markers in the list.
     if string.sub(id, 1, 2) ~= '0:' then ids[#ids + 1] = id end
   end
   if #ids == count then return ids end
-  local prioritized = call('ZRANGE', prioritizedKey, '0', integer(count - #ids - 1))
+  local prioritized = call('ZRANGE', Key.prioritized, '0', integer(count - #ids - 1))
   removeReady(prioritized, nil, true)
   for _, id in ipairs(prioritized) do ids[#ids + 1] = id end
-  if #ids < count then call('DEL', base .. 'pc'); ready.counter = nil end
+  if #ids < count then call('DEL', Key.readyCounter); ready.counter = nil end
   return ids
 end
 
@@ -116,7 +121,7 @@ local function lease(id, token)
     if field == 'ats' then started = integer(hash[at + 1] + 1) elseif field == 'defa' then doomed = true end
   end
   call('HSET', key, 'processedOn', nowText, 'ats', started, unpack(processedBy))
-  call('SET', key .. ':lock', token, 'PX', worker.lockDuration)
+  call('SET', key .. Name.lock, token, 'PX', worker.lockDuration)
   emit('active', 'jobId', id, 'prev', 'waiting')
   if not doomed then chargeRate(1) end
   hash[#hash + 1] = id
@@ -135,7 +140,7 @@ local function claimFor(jobs)
     if id then lease(id, job.token) end
     replies[job.position] = id and true or { windowEndsIn or 0, math.floor(due or 0) }
   end
-  if ids and ids[1] then callMany('LPUSH', activeKey, ids); wakeWorker() end
+  if ids and ids[1] then callMany('LPUSH', Key.active, ids); wakeWorker() end
   return ids and not due
 end
 
@@ -146,7 +151,7 @@ local function completeAndClaim(jobs, keepCount, keepAge)
   end
   local nothingAhead = fetching[1] and claimFor(fetching)
   local last = completed[#completed]
-  if last and (nothingAhead or not last.fetchNext) and call('EXISTS', activeKey, waitKey, prioritizedKey) == 0 then
+  if last and (nothingAhead or not last.fetchNext) and call('EXISTS', Key.active, Key.wait, Key.prioritized) == 0 then
     emit('drained')
   end
 end

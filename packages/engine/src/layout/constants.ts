@@ -1,0 +1,57 @@
+// The values on which TypeScript and Lua, or several scripts, must agree.
+//
+// Lua reads them as `Shared.PINNED`. `Text.PINNED` is the same as a string, which spares Redis a conversion.
+
+export const SHARED = {
+  /** BullMQ's number for Drover's priority 0: the middle of its range. */
+  NORMAL_PRIORITY: 1_048_576,
+  /** How far a task's priority may be from 0, either way. */
+  MAX_PRIORITY: 1_000_000,
+  /** A ready task's score is its priority times this, plus its number in line. */
+  PRIORITY_SPAN: 2 ** 32,
+  /** A delayed task's score is its due time times this, plus a counter that keeps the order within a millisecond. */
+  DELAY_SPAN: 4096,
+  /** Added to the score of a finished run that needs attention. Retention never reaches that far. */
+  PINNED: 1e15,
+
+  /** For how many milliseconds Redis remembers a call or a chosen id, so that sending it again is harmless. */
+  RECEIPT_LIFE: 11 * 60_000,
+  /** A call or a reply holds this many bytes, or one item. Any Redis takes it, so a call that is too large has one culprit. */
+  MAX_CALL_BYTES: 1_000_000,
+
+  /** What a task keeps of its latest logs, output and trace. */
+  MAX_LOG_LINES: 1000,
+  MAX_OUTPUT_BYTES: 32_768,
+  MAX_TRACE_ENTRIES: 500,
+  /** The length of BullMQ's event stream, unless a BullMQ client has set another. */
+  MAX_EVENTS: 10_000,
+  /** A longer result, progress or error message of a task's is not copied whole into that stream. */
+  MAX_TEXT_IN_EVENT: 1024,
+
+  /** How many turns in a row a workflow run may lose its worker. */
+  MAX_LOST_BY_WORKFLOW: 6,
+
+  /** What add.lua answers in place of an id when it refuses a task. */
+  NEEDS_KEY: 'needs-key',
+  IS_WORKFLOW: 'is-workflow',
+  /** With a state after it, the lock of a job that has ended and that BullMQ's own code has yet to finish. */
+  HANDOVER_LOCK: 'handover-',
+  /** Between the namespace and a client's id, in the name of the channel for its notices. */
+  NOTICE_CHANNEL: ':to:',
+};
+
+/**
+ * The records that are lists, since a table with named fields for each task would cost too much. Many of them are joined
+ * in one flat list. In Lua `Claim.id` is 1, `Claim.name` is 2, and `Claim.SIZE` is how many fields there are.
+ */
+export const TUPLES = {
+  /** What add.lua is sent. */
+  NewTask: ['id', 'name', 'data', 'options', 'priority', 'extra'],
+  /** What exchange.lua is sent, and what it answers. */
+  Settlement: ['id', 'token', 'started', 'type', 'value', 'attempts', 'options'],
+  Claim: ['id', 'name', 'data', 'options', 'enqueuedAt', 'dueAt', 'started', 'extras'],
+  /** What readCandidate() reads of a task that might be claimed. Only another client's job has the last two. */
+  Candidate: ['name', 'data', 'options', 'enqueuedAt', 'dueAt', 'started', 'links', 'deferredFailure', 'repeats'],
+  /** What exchange.lua stores of a call: which tasks it leased, and for each its count of starts. */
+  ExchangeReceipt: ['sequence', 'changed', 'leased', 'starts'],
+} as const;

@@ -1,0 +1,180 @@
+import { fleetPrefix, FORMAT_KEY } from '@drover/redis';
+
+// The name of every key that the engine uses. docs/storage.md says what each holds. A name that ends in a colon is
+// followed by an id or the like. A task's hash is `base` and its id.
+//
+// Lua reads the same tables: `Key.held` is the whole key, `own .. 'held:'`, and `Name.held` only the name.
+
+/** The two key prefixes that a script receives as KEYS. */
+export interface Prefixes {
+  readonly base: string;
+  readonly own: string;
+  /** Of a queue's shard: what a script needs to tell Drover's tasks from other clients' jobs. */
+  readonly queueTag?: string;
+  readonly isAdopted?: boolean;
+}
+
+/** BullMQ's keys, after a shard's `base`. The two sets of finished tasks are named after their states. */
+const BULLMQ = {
+  prioritized: 'prioritized',
+  wait: 'wait',
+  paused: 'paused',
+  delayed: 'delayed',
+  parked: 'waiting-children',
+  active: 'active',
+  completed: 'completed',
+  failed: 'failed',
+  meta: 'meta',
+  events: 'events',
+  marker: 'marker',
+  readyCounter: 'pc',
+  jobCounter: 'id',
+  limiter: 'limiter',
+  stalled: 'stalled',
+  stalledCheck: 'stalled-check',
+  repeats: 'repeat',
+  repeatTemplate: 'repeat:',
+  deduplication: 'de:',
+  nextDuplicate: 'dn:',
+  metrics: 'metrics:',
+};
+
+/** BullMQ's keys for one task, after the key of its hash. */
+const OF_A_TASK = {
+  lock: ':lock',
+  logs: ':logs',
+  dependencies: ':dependencies',
+  processedChildren: ':processed',
+  failedChildren: ':failed',
+  unsuccessful: ':unsuccessful',
+};
+
+/** Drover's keys, after a shard's `own`. */
+const OWN = {
+  settings: 'settings',
+  totals: 'totals',
+
+  // Why a task is where it is. `cancelled` and `expired` are named after their states.
+  retrying: 'retrying',
+  suspended: 'suspended',
+  unserved: 'unserved',
+  cancelled: 'cancelled',
+  expired: 'expired',
+
+  // What hangs on a task's start or end.
+  expiring: 'expiring',
+  noted: 'noted',
+  awaited: 'awaited',
+  unique: 'unique',
+  timedUnique: 'unique:',
+  unstarted: 'unstarted:',
+  debounce: 'debounce:',
+  handOffs: 'outbox',
+  handOffItems: 'outbox-items',
+
+  // What makes a call safe to repeat.
+  addReceipt: 'receipt:',
+  exchangeReceipt: 'exchange:',
+  cancelReceipt: 'cancel:',
+  changeReceipt: 'change:',
+  scheduleReceipt: 'schedule-request:',
+  sent: 'sent',
+  standIn: 'stand-in:',
+
+  // Limits by key, and rate limits.
+  busyKeys: 'keys',
+  held: 'held:',
+  admitted: 'admitted:',
+  keying: 'keying',
+  keyGroups: 'key-groups',
+  keyOverrides: 'key-overrides',
+  keyTimers: 'key-timers',
+  keyStarts: 'starts:',
+  keyCounter: 'rate:',
+  queueStarts: 'starts',
+
+  // Results and retention.
+  keptOutcome: 'outcome:',
+  outcomePage: 'outcomes:',
+  resultBox: 'results:',
+  kept: 'kept',
+  sizes: 'sizes:',
+  ours: 'ours:',
+
+  schedule: 'schedule:',
+  schedulesDue: 'schedules',
+  scheduleList: 'schedule-list',
+  scheduleListSize: 'schedule-list-size',
+  scheduleErrors: 'schedule-errors',
+  scheduleTasks: 'schedule-tasks:',
+  scheduleMoved: 'schedule-moved:',
+  scheduleTwin: 'schedule-twin:',
+  scheduleEpoch: 'schedule-epoch',
+
+  // Blocking, upkeep, and other clients' jobs around a pause.
+  wake: 'wake:',
+  swept: 'swept',
+  watched: 'watched',
+  cursors: 'cursors',
+  atRisk: 'at-risk',
+  heard: 'heard',
+};
+
+/** After the `base` of `fleetPrefixes`. */
+const FLEET = {
+  format: FORMAT_KEY,
+  queues: 'queues',
+  nodes: 'nodes',
+  heartbeats: 'heartbeats',
+  nodeLimits: 'node-limits',
+  nodeLimitsOf: 'node-limits-of:',
+  catalog: 'catalog',
+  selection: 'selection:',
+  selections: 'selections',
+  selectionSizes: 'selection-sizes',
+};
+
+/** After the `base` of `blobPrefixes`. */
+const BLOBS = {
+  blobRecords: 'records',
+  blobIndex: 'index',
+  blobsDue: 'due',
+};
+
+export const KEYS_AFTER_BASE = { ...BULLMQ, ...FLEET, ...BLOBS };
+export const KEYS_AFTER_OWN = OWN;
+export const KEY_NAMES = { ...KEYS_AFTER_BASE, ...OWN, ...OF_A_TASK };
+
+export type KeyName = keyof typeof KEYS_AFTER_BASE | keyof typeof OWN;
+
+export function redisKey({ base, own }: Prefixes, name: KeyName, id = ''): string {
+  return (name in OWN ? own : base) + KEY_NAMES[name] + id;
+}
+
+/** What goes with a deleted shard. Its other keys have gone with its tasks and schedules, or expire. */
+export function keysOfShard(shard: Prefixes): string[] {
+  // A late resend must stay harmless, and a new epoch would have workers declare the queue's schedules again.
+  const staying: KeyName[] = ['sent', 'scheduleEpoch'];
+  const names = (Object.keys({ ...BULLMQ, ...OWN }) as KeyName[]).filter((name) => !staying.includes(name));
+  return [
+    ...names.map((name) => redisKey(shard, name)).filter((key) => !key.endsWith(':')),
+    ...['completed', 'failed'].flatMap((set) => [redisKey(shard, 'sizes', set), redisKey(shard, 'ours', set)]),
+  ];
+}
+
+/** For the keys that belong to no queue. */
+export function fleetPrefixes(namespace: string): Prefixes {
+  return withoutOwnKeys(fleetPrefix(namespace));
+}
+
+export function blobPrefixes(namespace: string): Prefixes {
+  return withoutOwnKeys(`${namespace}:blobs:{${namespace}}:`);
+}
+
+function withoutOwnKeys(base: string): Prefixes {
+  return { base, own: `${base}-` };
+}
+
+export const blobChunkKey = (namespace: string, id: string, index: number) => `${namespace}:blob:{${id}}:${index}`;
+
+export const tokensKey = (namespace: string) => `${namespace}:tokens:{${namespace}}`;
