@@ -53,7 +53,7 @@ await store('bereft', 'suspended', producer.enqueue(flow, 'call'));
 const firstChild = async () => (await admin.tasks.list({ queue: sharded.name, state: 'waiting' })).items[0];
 await until(() => engine.queues.find(sharded.name));
 await until(firstChild);
-// Its end stays in the outbox, as when the client that cancelled it dies.
+// Its end stays a hand-off, as when the client that cancelled it dies.
 await cancelTask(engine, (await engine.queues.locate((await firstChild())!.id))!);
 
 await store('signal', 'suspended', producer.enqueue(flow, 'signal'));

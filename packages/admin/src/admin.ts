@@ -1,6 +1,6 @@
 import { checkOptions, toMillis } from '@drover/core';
 import { CLIENT_OPTIONS, Connection, toClientSettings } from '@drover/redis';
-import { Engine, OutboxRelay } from '@drover/engine';
+import { Engine, HandOffRelay } from '@drover/engine';
 import { pingPrimary, readTime } from '@drover/engine/admin';
 import { createBlobs } from '@drover/engine/blobs';
 import { createProducerOn } from '@drover/producer';
@@ -29,7 +29,7 @@ export function createAdmin(options: AdminOptions = {}): Admin {
   const engine = new Engine(settings, timeout);
   const lockServers = lockTargets.map((target) => new Connection({ target, logger, timeout, allowEviction }));
   const producer = createProducerOn(engine);
-  const bulk = new Bulk(engine, new OutboxRelay(engine));
+  const bulk = new Bulk(engine, new HandOffRelay(engine));
 
   return {
     namespace,

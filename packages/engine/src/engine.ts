@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { hasCode, type Logger } from '@drover/core';
 import { checkServer, Connection, type ClientSettings } from '@drover/redis';
 import { fleetPrefixes, type Prefixes } from './layout/keys.js';
-import { Mailbox } from './fleet/notices.js';
+import { Notices } from './fleet/notices.js';
 import { QueueRegistry } from './queues/registry.js';
 import type { Script } from './scripts/script.js';
 
@@ -15,7 +15,7 @@ export class Engine {
   readonly fleet: Prefixes;
   readonly connection: Connection;
   readonly queues: QueueRegistry;
-  readonly mailbox: Mailbox;
+  readonly notices: Notices;
 
   /** `timeout` is how long a call keeps trying by default. */
   constructor(
@@ -28,7 +28,7 @@ export class Engine {
     this.fleet = fleetPrefixes(namespace);
     this.connection = new Connection({ target, logger, timeout, allowEviction });
     this.queues = new QueueRegistry(this.connection, namespace);
-    this.mailbox = new Mailbox(namespace, this.connection, logger);
+    this.notices = new Notices(namespace, this.connection, logger);
   }
 
   /** Runs a script that is safe to repeat. It rejects as `Connection.send` does. */
@@ -52,7 +52,7 @@ export class Engine {
   };
 
   close(): void {
-    this.mailbox.close();
+    this.notices.close();
     this.connection.close();
   }
 }

@@ -8,7 +8,6 @@ export * from './enqueue/refusals.js';
 export * from './enqueue/task-writer.js';
 export * from './fleet/nodes.js';
 export * from './fleet/notices.js';
-export * from './hand-offs/pending.js';
 export * from './hand-offs/relay.js';
 export * from './layout.js';
 export * from './layout/keys.js';

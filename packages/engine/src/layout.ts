@@ -3,7 +3,7 @@ import slotOf from 'cluster-key-slot';
 import type { Prefixes } from './layout/keys.js';
 
 /** Where a queue lives. It never changes while the queue exists. */
-export type Placement = Pick<QueueDefinition, 'name' | 'shards' | 'bullmq'>;
+export type QueueLocation = Pick<QueueDefinition, 'name' | 'shards' | 'bullmq'>;
 
 /** One BullMQ queue, and Drover's own keys beside it. An unsharded queue has one. */
 export interface Shard extends Prefixes {
@@ -23,7 +23,7 @@ export interface Shard extends Prefixes {
 
 export interface StoredQueue {
   readonly name: string;
-  readonly placement: Placement;
+  readonly location: QueueLocation;
   readonly shards: readonly [Shard, ...Shard[]];
 }
 
@@ -36,17 +36,17 @@ export interface TaskAddress {
 export const SLOTS = 16_384;
 const SLOT_TOLERANCE = 16;
 
-export function layOut(namespace: string, placement: Placement, isCluster: boolean): StoredQueue {
-  const { name, shards: count } = placement;
-  const common = { queue: name, count, queueTag: queueTag(name), isAdopted: placement.bullmq !== undefined };
+export function layOut(namespace: string, location: QueueLocation, isCluster: boolean): StoredQueue {
+  const { name, shards: count } = location;
+  const common = { queue: name, count, queueTag: queueTag(name), isAdopted: location.bullmq !== undefined };
   const shards = Array.from({ length: count }, (_, index): Shard => {
     const tag = shardTag(name, index, count);
-    const bullmq = placement.bullmq ?? { prefix: namespace, name: `{${tag}}` };
+    const bullmq = location.bullmq ?? { prefix: namespace, name: `{${tag}}` };
     const base = `${bullmq.prefix}:${bullmq.name}:`;
-    const own = placement.bullmq ? adoptedPrefix(namespace, name, base, isCluster) : `${namespace}:own:{${tag}}:`;
+    const own = location.bullmq ? adoptedPrefix(namespace, name, base, isCluster) : `${namespace}:own:{${tag}}:`;
     return { ...common, index, bullmq, base, own, idSuffix: idSuffix(name, index) };
   });
-  return { name, placement, shards: shards as [Shard, ...Shard[]] };
+  return { name, location, shards: shards as [Shard, ...Shard[]] };
 }
 
 /** Whether Drover made its id, for whichever shard. As in queues/lua/queue.lua. */

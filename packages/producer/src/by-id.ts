@@ -7,7 +7,7 @@ import {
   MAX_UNREAD_SIGNALS,
   readTask,
   type Engine,
-  type OutboxRelay,
+  type HandOffRelay,
 } from '@drover/engine';
 import { dequeueSeries, getSeries } from './series.js';
 
@@ -26,20 +26,20 @@ export function notFound(id: string): DroverError {
 
 export async function dequeue(
   engine: Engine,
-  outbox: OutboxRelay,
+  handOffs: HandOffRelay,
   target: string | { schedule: string; queue?: QueueRef },
 ): Promise<DequeueOutcome> {
   const isByName = typeof target === 'object' && target !== null;
-  const outcome = await (isByName ? dequeueSeries(engine, target) : dequeueById(engine, outbox, checkId(target)));
+  const outcome = await (isByName ? dequeueSeries(engine, target) : dequeueById(engine, handOffs, checkId(target)));
   engine.logger.info(isByName ? { schedule: target.schedule, outcome } : { id: target, outcome }, 'task dequeued');
   return outcome;
 }
 
-async function dequeueById(engine: Engine, outbox: OutboxRelay, id: string): Promise<DequeueOutcome> {
+async function dequeueById(engine: Engine, handOffs: HandOffRelay, id: string): Promise<DequeueOutcome> {
   const outcome = await atTask(engine, id, async (address) => {
     if (parseId(id)?.kind === 'series') return dequeueSeries(engine, address);
     const cancelled = await cancelTask(engine, address);
-    if (cancelled.posted) await outbox.relay(address.shard);
+    if (cancelled.posted) await handOffs.relay(address.shard);
     return cancelled.outcome === 'not-found' ? undefined : cancelled.outcome;
   });
   return outcome ?? 'not-found';

@@ -12,7 +12,7 @@ import {
   type Producer,
 } from '@drover/core';
 import { CLIENT_OPTIONS, toClientSettings, type ClientOptions } from '@drover/redis';
-import { Engine, OutboxRelay, TaskWriter } from '@drover/engine';
+import { Engine, HandOffRelay, TaskWriter } from '@drover/engine';
 import { dequeue, getTask, sendSignal } from './by-id.js';
 import { enqueueMany } from './enqueue-many.js';
 import { Results } from './results.js';
@@ -49,7 +49,7 @@ export function createProducer(options: ProducerOptions = {}): Producer {
 /** A producer on someone else's engine. Its `close` sends what is pending and leaves the connections open. */
 export function createProducerOn(engine: Engine, { replicas = 0, maxDataSize = DEFAULT_MAX_DATA_SIZE } = {}): Producer {
   const writer = new TaskWriter(engine, { replicas });
-  const outbox = new OutboxRelay(engine, replicas);
+  const handOffs = new HandOffRelay(engine, replicas);
   const sender = new Sender(engine, writer, maxDataSize);
   const results = new Results(engine);
   let isClosed = false;
@@ -79,7 +79,7 @@ export function createProducerOn(engine: Engine, { replicas = 0, maxDataSize = D
     enqueueEvery: method((...[recurrence, task, input, options]: Parameters<Producer['enqueueEvery']>) =>
       enqueueSeries(engine, recurrence, task, input, options, maxDataSize, replicas),
     ),
-    dequeue: method(dequeue.bind(undefined, engine, outbox)),
+    dequeue: method(dequeue.bind(undefined, engine, handOffs)),
     get: method(getTask.bind(undefined, engine)),
     result: method(results.wait.bind(results)),
     signal: method(sendSignal.bind(undefined, engine, maxDataSize)),
@@ -90,7 +90,7 @@ export function createProducerOn(engine: Engine, { replicas = 0, maxDataSize = D
       const watchEnded = results.close();
       await sender.idle();
       await writer.drain();
-      await outbox.idle();
+      await handOffs.idle();
       await watchEnded;
     },
   };

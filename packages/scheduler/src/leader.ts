@@ -39,7 +39,7 @@ export class Leader {
       (ticker?.routine ?? finder).wake();
     };
     const listeners = [
-      engine.mailbox.listen('scheduler', { onNotice, onSubscribed: wakeAll }),
+      engine.notices.listen('scheduler', { onNotice, onSubscribed: wakeAll }),
       engine.connection.onReady(wakeAll),
     ];
 

@@ -5,7 +5,7 @@ import { checkOptions, DroverError, formatDuration, lifecycle, pause, toMillis }
 import { toClientSettings } from '@drover/redis';
 import type { Deps, Duration, Middleware, Producer, Startup } from '@drover/core';
 import type { ClientOptions } from '@drover/redis';
-import { Engine, hasUnrelayedEntries } from '@drover/engine';
+import { Engine, hasPendingHandOffs } from '@drover/engine';
 import { createProducer } from '@drover/producer';
 import { createWorker, type Worker, type WorkerOptions } from '@drover/worker';
 import { startRedisServer } from './redis-server.js';
@@ -88,7 +88,7 @@ async function assemble<Setup extends Deps>(given: WorkerOptions<Setup>, { defer
       const turnsBefore = turns;
       const { served, busy } = await survey();
       // The queues are not read at one instant, and a call or a child's end may be on its way between two of them.
-      const isQuiet = busy.length === 0 && !(await hasUnrelayedEntries(engine)) && (await isIdle());
+      const isQuiet = busy.length === 0 && !(await hasPendingHandOffs(engine)) && (await isIdle());
       if (!isQuiet || turns !== turnsBefore) await pause(POLL_PERIOD);
       else if (!(await skipper.skip(served, limit)) && turns === turnsBefore && (await isIdle())) return;
       if (performance.now() < deadline) continue;

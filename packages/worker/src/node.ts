@@ -1,6 +1,6 @@
 import { performance } from 'node:perf_hooks';
 import { isUnanswered, pause, Routine, settlesWithin, type Deps, type Emitter, type Producer } from '@drover/core';
-import { Engine, OutboxRelay, type ExchangeReply, type Notice } from '@drover/engine';
+import { Engine, HandOffRelay, type ExchangeReply, type Notice } from '@drover/engine';
 import { LeaseGuard } from '@drover/engine/leases/guard';
 import { createBlobs, sweepBlobs } from '@drover/engine/blobs';
 import { createProducerOn } from '@drover/producer';
@@ -35,7 +35,7 @@ export class Node {
   state: 'starting' | 'serving' | 'stopping' = 'starting';
   private readonly services;
   private readonly producer: Producer;
-  private readonly outbox: OutboxRelay;
+  private readonly handOffs: HandOffRelay;
   private readonly starter: TaskStarter;
   private readonly heartbeat: Heartbeat;
   private readonly sweeper: Sweeper;
@@ -79,7 +79,7 @@ export class Node {
     };
 
     this.producer = createProducerOn(engine, { maxDataSize });
-    this.outbox = new OutboxRelay(engine);
+    this.handOffs = new HandOffRelay(engine);
     this.activeRuns = new ActiveRuns(this.parts);
     this.services = {
       // It is the worker's, so a handler cannot close it.
@@ -90,10 +90,10 @@ export class Node {
       suspend: this.activeRuns.suspend.bind(this.activeRuns),
     };
     this.starter = new TaskStarter(this.parts, this.activeRuns, this.services);
-    this.served = new ServedQueues(this.parts, this.outbox);
+    this.served = new ServedQueues(this.parts, this.handOffs);
     this.renewer = new LeaseRenewer(engine, guard, this.activeRuns, lease);
     this.heartbeat = new Heartbeat(this.parts, this.activeRuns, this.served);
-    this.sweeper = new Sweeper({ engine, loop, outbox: this.outbox, metrics, lease });
+    this.sweeper = new Sweeper({ engine, loop, handOffs: this.handOffs, metrics, lease });
     this.blobSweeper = new Routine({
       purpose: 'sweep blobs',
       logger: client.logger,
@@ -123,7 +123,7 @@ export class Node {
     });
     this.served.retirePools(code.pools);
 
-    engine.mailbox.listen(engine.id, {
+    engine.notices.listen(engine.id, {
       onNotice: (notice) => this.onNotice(notice),
       onSubscribed: () => this.catchUp(),
     });
@@ -181,7 +181,7 @@ export class Node {
     const left = () => Math.max(0, deadline - performance.now());
     const goodbyes = Promise.allSettled([
       this.producer.close(),
-      this.outbox.idle(),
+      this.handOffs.idle(),
       parts.trimmer.flush(),
       this.heartbeat.stop(),
       this.schedulerStopped,
@@ -233,7 +233,7 @@ export class Node {
 
   private onReply(shardState: ShardState, { status, posted, droppedFailed }: ExchangeReply): void {
     if (status === 'unconfigured') this.served.redeclare(shardState);
-    if (posted) void this.outbox.relay(shardState.shard);
+    if (posted) void this.handOffs.relay(shardState.shard);
     if (droppedFailed > 0)
       this.parts.reporter.metrics?.droppedFailed.inc({ queue: shardState.shard.queue }, droppedFailed);
   }

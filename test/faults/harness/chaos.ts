@@ -213,7 +213,7 @@ export async function runChaos(plan: Plan) {
   }
 }
 
-/** Waits for the schedule to catch up and the queues and outboxes to empty, with no help. Returns what did not. */
+/** Waits for the schedule to catch up and the queues to empty and the hand-offs to pass, with no help. Returns what did not. */
 async function recover(admin: Admin, series: string, primaries: Redis[], patience: number): Promise<string[]> {
   const healedAt = await admin.time();
   const areQueuesEmpty = async () =>
@@ -232,7 +232,7 @@ async function recover(admin: Admin, series: string, primaries: Redis[], patienc
     await until('the schedule has caught up', async () => (await admin.schedules.get(series))!.nextRunAt! > healedAt);
     await admin.schedules.pause(series);
     // Twice, since a child's end is for a moment in no queue.
-    await until('the queues and outboxes are empty', async () => (await isDrained()) && isDrained(), patience);
+    await until('no task or hand-off is left', async () => (await isDrained()) && isDrained(), patience);
     for (const index of SWEPT_INDEXES) await until(`a sweep has emptied ${index}`, () => isGone(index));
     await admin.schedules.remove(series);
     return [];

@@ -1,6 +1,6 @@
 import { performance } from 'node:perf_hooks';
 import { invalid, type TaskState } from '@drover/core';
-import type { Engine, OutboxRelay, StoredQueue } from '@drover/engine';
+import type { Engine, HandOffRelay, StoredQueue } from '@drover/engine';
 import { CHANGES, Selection, TaskChanges, TaskWalk, type Change, type TaskRow } from '@drover/engine/admin';
 import type { BulkOptions, BulkOutcome } from '../api/tasks.js';
 import { hasArrived, hasComeBack, isExempt } from './spared.js';
@@ -12,9 +12,9 @@ export class Bulk {
 
   constructor(
     private readonly engine: Engine,
-    private readonly outbox: OutboxRelay,
+    private readonly handOffs: HandOffRelay,
   ) {
-    this.changes = new TaskChanges(engine, outbox);
+    this.changes = new TaskChanges(engine, handOffs);
   }
 
   async run(action: Change, search: Search, options: BulkOptions & { within?: number } = {}): Promise<BulkOutcome> {
@@ -58,7 +58,7 @@ export class Bulk {
   async clear(queue: StoredQueue, action: 'delete' | 'evict', states: TaskState[], selection?: string) {
     const search = { queues: [queue], states, needsInput: false, tests: [] };
     const { changed } = await this.run(action, search, { selection });
-    await Promise.all(queue.shards.map((shard) => this.outbox.relay(shard)));
+    await Promise.all(queue.shards.map((shard) => this.handOffs.relay(shard)));
     return changed;
   }
 

@@ -26,7 +26,7 @@ export async function forgetQueue(engine: Engine, queue: StoredQueue): Promise<b
   await engine.queues.remove(queue.name);
   // A task that came between those two steps would be in a queue that nobody can find.
   if (await forgetShards()) return true;
-  await engine.queues.register(defineQueue(queue.placement));
+  await engine.queues.register(defineQueue(queue.location));
   return false;
 }
 

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { TASK_STATES, type TaskState } from '@drover/core';
 import type { Engine } from '../engine.js';
 import type { Shard, TaskAddress } from '../layout.js';
-import type { OutboxRelay } from '../hand-offs/relay.js';
+import type { HandOffRelay } from '../hand-offs/relay.js';
 import { script } from '../scripts/script.js';
 import type { TaskWalk } from './task-walk.js';
 
@@ -29,7 +29,7 @@ const MAX_LIST_WORK = 100_000;
 export class TaskChanges {
   constructor(
     private readonly engine: Engine,
-    private readonly outbox: OutboxRelay,
+    private readonly handOffs: HandOffRelay,
   ) {}
 
   async applyToOne(action: Change, { shard, jobId }: TaskAddress): Promise<ChangeOutcome> {
@@ -57,7 +57,7 @@ export class TaskChanges {
   private async apply(action: Change, from: readonly TaskState[], shard: Shard, ids: string[]) {
     const args = { action, from, ids, request: randomUUID(), remember: this.engine.connection.timeout + 1000 };
     const [outcomes, posted] = await this.engine.run(change, shard, args);
-    if (posted) await this.outbox.relay(shard);
+    if (posted) await this.handOffs.relay(shard);
     return outcomes;
   }
 }

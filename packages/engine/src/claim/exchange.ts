@@ -7,7 +7,7 @@ import type { Shard } from '../layout.js';
 import type { LeaseGuard } from '../leases/guard/guard.js';
 import { groupedKey, keyLimitsJson } from '../enqueue/new-task.js';
 import { script } from '../scripts/script.js';
-import { Turnstile } from '../scripts/reply-stagger.js';
+import { ReplyStagger } from '../scripts/reply-stagger.js';
 
 /** How a claim ends. `attempts` is the number used, this one included. */
 export type ClaimOutcome =
@@ -61,7 +61,7 @@ const MAX_REFUSALS = 3;
 /** A node's finish-and-claim calls on one shard. */
 export class ShardExchange {
   private readonly freeLanes: number[] = [];
-  private readonly turnstile = new Turnstile();
+  private readonly stagger = new ReplyStagger();
   private lanes = 0;
   private sequence = 0;
   private readonly lease: string;
@@ -106,7 +106,7 @@ export class ShardExchange {
     );
     try {
       const [now, changed, claimed, status, dueIn, posted, droppedFailed] = await this.persist(args, onStalled);
-      await this.turnstile.pass();
+      await this.stagger.pass();
       const claims = toClaims(shard, token, now, claimed, this.guard);
       return {
         now,

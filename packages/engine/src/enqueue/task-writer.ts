@@ -21,7 +21,7 @@ import { toStoreArguments, type NewTask } from './new-task.js';
 import { Router } from './routing.js';
 import { script, type Script } from '../scripts/script.js';
 import { SendWindow } from './send-window.js';
-import { Turnstile } from '../scripts/reply-stagger.js';
+import { ReplyStagger } from '../scripts/reply-stagger.js';
 
 interface Pending {
   task: NewTask;
@@ -75,7 +75,7 @@ export class TaskWriter {
   private readonly inFlight = new Set<Promise<void>>();
   /** By queue: settles when the last task that waits for the queue's registration has been buffered or refused. */
   private readonly registrations = new Map<string, Promise<unknown>>();
-  private readonly turnstile = new Turnstile();
+  private readonly stagger = new ReplyStagger();
   private readonly script: Script<AddReply>;
   private readonly replicas: number;
   private readonly backlog: Backlog;
@@ -196,7 +196,7 @@ export class TaskWriter {
         turn,
       );
       this.router.noteLimits(shard.queue, isLimited);
-      await this.turnstile.pass();
+      await this.stagger.pass();
       for (let at = 0; at < duplicates.length; at += 2) ids[duplicates[at] as number] = duplicates[at + 1] as string;
       // The queue had no keys: Redis may have lost its registry too, or an operator deleted the queue.
       if (fresh) await this.engine.queues.register(shard.queue, 1000).catch(() => {});

@@ -10,7 +10,7 @@ export type Notice =
   | { type: 'boxed' | 'cancel' | 'message' | 'moved'; shard: string; jobId: string }
   | { type: 'limit' | 'schedule' };
 
-export interface MailListener {
+export interface NoticeListener {
   onNotice(notice: Notice): void;
   /** After every subscribe and resubscribe: notices may have been missed, so read what they would have said. */
   onSubscribed(): void;
@@ -19,9 +19,9 @@ export interface MailListener {
 const PING_EVERY = 10_000;
 
 /** One subscriber connection for all of a process's notices, which scripts send with `notify`. It opens at first use. */
-export class Mailbox {
+export class Notices {
   private connection: Connection | undefined;
-  private readonly listeners = new Map<string, Set<MailListener>>();
+  private readonly listeners = new Map<string, Set<NoticeListener>>();
   private hasComplained = false;
   private readonly closing = new AbortController();
 
@@ -32,7 +32,7 @@ export class Mailbox {
   ) {}
 
   /** Returns the function that stops listening. */
-  listen(address: string, listener: MailListener): () => void {
+  listen(address: string, listener: NoticeListener): () => void {
     const channel = this.namespace + SHARED.NOTICE_CHANNEL + address;
     const listeners = this.listeners.get(channel) ?? new Set();
     this.listeners.set(channel, listeners.add(listener));

@@ -2,6 +2,7 @@ import { decode, derivedId, encode, hasCode, isUnanswered, shardOf, toErrorRecor
 import type { ChildCall, ChildEnd, ErrorRecord, InboxContent, QueueRef, TaskFailure, TraceCarrier } from '@drover/core';
 import type { Engine } from '../engine.js';
 import { publicId, type Shard } from '../layout.js';
+import { redisKey } from '../layout/keys.js';
 import { pairs, script } from '../scripts/script.js';
 import { findTask } from '../tasks/shard-moves.js';
 import { cancelTask, deliverMessage } from '../tasks/task-control.js';
@@ -10,7 +11,7 @@ import { TaskWriter } from '../enqueue/task-writer.js';
 type Caller = { parent: { id: string; enqueuedAt: number } };
 type Call = Caller & Pick<ChildCall, 'call' | 'queue' | 'key'>;
 
-export type OutboxEntry =
+export type HandOff =
   | ({ type: 'call'; trace?: TraceCarrier } & Caller & ChildCall)
   | ({ type: 'cancel-call' } & Call)
   | { type: 'cancel-moved'; jobId: string; shard: number }
@@ -33,7 +34,7 @@ const ENTRIES_PER_CALL = 200;
 const LOAN = 5000;
 
 /** Carries out what a shard's scripts left for other hash slots. Every entry is harmless to carry out twice. */
-export class OutboxRelay {
+export class HandOffRelay {
   private readonly relaying = new Map<Shard, { again: boolean; done: Promise<void> }>();
   private readonly writer: TaskWriter;
 
@@ -45,7 +46,7 @@ export class OutboxRelay {
     this.writer = new TaskWriter(engine, { replicas, evenIfFull: true });
   }
 
-  /** Empties the shard's outbox as far as it can. It never rejects: what fails is lent out again later. */
+  /** Carries out as many of the shard's hand-offs as it can. It never rejects: what fails is lent out again later. */
   relay(shard: Shard): Promise<void> {
     const current = this.relaying.get(shard);
     if (current) {
@@ -70,7 +71,7 @@ export class OutboxRelay {
           await this.engine.run(relay, shard, { done, count: ENTRIES_PER_CALL, lease: LOAN }),
         );
         const results = await Promise.allSettled(
-          entries.map(async ([, json]) => this.carryOut(shard, JSON.parse(json) as OutboxEntry)),
+          entries.map(async ([, json]) => this.carryOut(shard, JSON.parse(json) as HandOff)),
         );
         done = entries.filter((_, index) => results[index]?.status === 'fulfilled').map(([number]) => number);
         this.report(shard, results.find((result) => result.status === 'rejected')?.reason);
@@ -87,7 +88,7 @@ export class OutboxRelay {
     this.engine.logger.warn({ err, queue: shard.queue }, 'could not pass on a task or its end; trying again');
   }
 
-  private async carryOut(shard: Shard, entry: OutboxEntry): Promise<unknown> {
+  private async carryOut(shard: Shard, entry: HandOff): Promise<unknown> {
     switch (entry.type) {
       case 'call':
         return this.startChild(entry).catch((error) => this.failCall(entry, error));
@@ -108,7 +109,7 @@ export class OutboxRelay {
     }
   }
 
-  private async startChild(entry: OutboxEntry & { type: 'call' }): Promise<void> {
+  private async startChild(entry: HandOff & { type: 'call' }): Promise<void> {
     const { task: name, input: data, key, call, parent, trace } = entry;
     const { jobId: id } = await this.childAddress(entry);
     await this.writer.add(entry.queue, { id, name, data, key, trace, parent: { id: parent.id, call } });
@@ -157,7 +158,7 @@ export class OutboxRelay {
 
   private async reportFailure(
     shard: Shard,
-    { handler, jobId, task, input, attempts, error, at }: OutboxEntry & { type: 'failure' },
+    { handler, jobId, task, input, attempts, error, at }: HandOff & { type: 'failure' },
   ): Promise<void> {
     const failure: TaskFailure = {
       id: publicId({ shard, jobId }),
@@ -185,6 +186,15 @@ export class OutboxRelay {
     const shard = shards[shardOf(key, shards.length)] ?? shards[0];
     return { shard, jobId: derivedId(shard.idSuffix, seed) };
   }
+}
+
+/** Whether any queue holds something for another, such as a call or a child's end, that has yet to be relayed. */
+export async function hasPendingHandOffs(engine: Engine): Promise<boolean> {
+  const shards = (await engine.queues.list()).flatMap((queue) => queue.shards);
+  const found = await Promise.all(
+    shards.map((shard) => engine.connection.send((client) => client.exists(redisKey(shard, 'handOffs')))),
+  );
+  return found.includes(1);
 }
 
 /** The task may have failed because its input is damaged. */

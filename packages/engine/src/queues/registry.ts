@@ -1,12 +1,12 @@
 import { performance } from 'node:perf_hooks';
 import { DroverError, parseId, queueName, queueTag, type QueueRef } from '@drover/core';
 import { checkFormatVersion, checkServer, FORMAT_VERSION, type Connection } from '@drover/redis';
-import { layOut, type Placement, type StoredQueue, type TaskAddress } from '../layout.js';
+import { layOut, type QueueLocation, type StoredQueue, type TaskAddress } from '../layout.js';
 import { fleetPrefixes, redisKey, type Prefixes } from '../layout/keys.js';
 import { script } from '../scripts/script.js';
 
-/** `declared` is false for a queue that has only ever been named, and so has the default placement. */
-type Entry = Placement & { declared: boolean };
+/** `declared` is false for a queue that has only ever been named, and so has the default location. */
+type Entry = QueueLocation & { declared: boolean };
 
 interface Known {
   queue: StoredQueue;
@@ -123,8 +123,8 @@ export class QueueRegistry {
     return this.remember(stored);
   }
 
-  private async holdsNothing(placement: Placement): Promise<boolean> {
-    return this.connection.send((client) => isEmpty.run(client, this.layOut(placement).shards[0], {}));
+  private async holdsNothing(location: QueueLocation): Promise<boolean> {
+    return this.connection.send((client) => isEmpty.run(client, this.layOut(location).shards[0], {}));
   }
 
   private call(args: object, timeout?: number): Promise<string | undefined> {
@@ -146,17 +146,17 @@ export class QueueRegistry {
     return queue;
   }
 
-  private layOut({ name, shards, bullmq }: Placement): StoredQueue {
+  private layOut({ name, shards, bullmq }: QueueLocation): StoredQueue {
     return layOut(this.namespace, { name, shards, bullmq }, this.connection.client.isCluster);
   }
 }
 
-function samePlace(a: Placement, b: Placement): boolean {
+function samePlace(a: QueueLocation, b: QueueLocation): boolean {
   return a.shards === b.shards && a.bullmq?.prefix === b.bullmq?.prefix && a.bullmq?.name === b.bullmq?.name;
 }
 
-function misplaced(wanted: Placement, stored: Placement): DroverError {
-  const describe = ({ shards, bullmq }: Placement) =>
+function misplaced(wanted: QueueLocation, stored: QueueLocation): DroverError {
+  const describe = ({ shards, bullmq }: QueueLocation) =>
     bullmq ? `BullMQ's queue ${bullmq.prefix}:${bullmq.name}` : `${shards} shard${shards === 1 ? '' : 's'}`;
   return new DroverError(
     'INCOMPATIBLE',

@@ -41,7 +41,7 @@ export class EndWatcher {
 
   private listen(): () => void {
     this.rereading.start(REREAD_EVERY);
-    return this.engine.mailbox.listen(this.engine.id, {
+    return this.engine.notices.listen(this.engine.id, {
       onNotice: (notice) => this.onNotice(notice),
       onSubscribed: () => this.rereading.wake(),
     });

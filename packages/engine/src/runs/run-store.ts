@@ -4,7 +4,7 @@ import type { Engine } from '../engine.js';
 import { publicId } from '../layout.js';
 import { SHARED } from '../layout/constants.js';
 import { leaseLost } from '../leases/leases.js';
-import type { OutboxEntry } from '../hand-offs/relay.js';
+import type { HandOff } from '../hand-offs/relay.js';
 import type { RunWrite, RunWriter } from './run-writer.js';
 import { pairs, script } from '../scripts/script.js';
 
@@ -94,7 +94,7 @@ export class RunStore {
   ): object {
     // The time tells this run from an earlier job with the same id.
     const parent = { id: publicId(this.claim), enqueuedAt: this.claim.enqueuedAt };
-    const posts: OutboxEntry[] = [
+    const posts: HandOff[] = [
       ...calls.map((call) => ({ type: 'call' as const, parent, trace: carrier, ...call })),
       ...cancels.map(({ call, queue, key }) => ({ type: 'cancel-call' as const, parent, call, queue, key })),
     ];

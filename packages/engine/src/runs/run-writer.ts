@@ -4,7 +4,7 @@ import type { Claim } from '../claim/claim.js';
 import type { Engine } from '../engine.js';
 import type { Shard } from '../layout.js';
 import { script } from '../scripts/script.js';
-import { Turnstile } from '../scripts/reply-stagger.js';
+import { ReplyStagger } from '../scripts/reply-stagger.js';
 
 /** What a running task has to write, as runs/lua/write.lua reads it. Later values replace or extend earlier ones. */
 export interface RunWrite {
@@ -35,7 +35,7 @@ const SPLIT_FROM = 16;
 export class RunWriter {
   private readonly pending = new Map<Claim, Entry>();
   private readonly inFlight = new Set<Claim>();
-  private readonly turnstile = new Turnstile();
+  private readonly stagger = new ReplyStagger();
   private calls = 0;
   private isScheduled = false;
   private batch = 0;
@@ -85,7 +85,7 @@ export class RunWriter {
     });
     try {
       const { held, posted } = await this.send({ writes, batch: ++this.batch });
-      await this.turnstile.pass();
+      await this.stagger.pass();
       entries.forEach(([, { done }], index) => done.resolve(held[index] === true));
       if (posted) this.onPosted();
     } catch (error) {

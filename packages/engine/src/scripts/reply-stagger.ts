@@ -4,7 +4,7 @@ import { nextTick, nextTurn } from '@drover/core';
  * Parts replies that arrive together. If their callers resumed together they would call again together, and Node and
  * Redis would take turns to work instead of working at once.
  */
-export class Turnstile {
+export class ReplyStagger {
   private isTaken = false;
 
   /** The first to come passes. The others get a promise, and resume after the calls that the first one leads to. */

@@ -11,7 +11,7 @@ const deliver = script<Delivery>('tasks/deliver');
 
 export const MAX_UNREAD_SIGNALS = 10_000;
 
-/** With `forestall`, a task that has not been added yet never will be. `posted` says that the outbox needs relaying. */
+/** With `forestall`, a task that has not been added yet never will be. `posted` says that there are hand-offs to relay. */
 export async function cancelTask(
   engine: Engine,
   { shard, jobId }: TaskAddress,

@@ -1,5 +1,5 @@
 import { Routine, settlesWithin } from '@drover/core';
-import { sweepShard, type Engine, type OutboxRelay } from '@drover/engine';
+import { sweepShard, type Engine, type HandOffRelay } from '@drover/engine';
 import type { ClaimLoop } from '../claiming/claim-loop.js';
 import type { ShardState } from '../claiming/shard-state.js';
 import type { WorkerMetrics } from '../telemetry/metrics.js';
@@ -10,7 +10,7 @@ const MAX_STEPS = 50;
 export interface SweeperParts {
   engine: Engine;
   loop: ClaimLoop;
-  outbox: OutboxRelay;
+  handOffs: HandOffRelay;
   metrics: WorkerMetrics | undefined;
   lease: number;
 }
@@ -50,7 +50,7 @@ export class Sweeper {
   }
 
   private async sweep(shardState: ShardState): Promise<void> {
-    const { engine, loop, outbox, metrics } = this.parts;
+    const { engine, loop, handOffs, metrics } = this.parts;
     const { shard } = shardState;
     this.sweeping.add(shardState);
     try {
@@ -61,7 +61,7 @@ export class Sweeper {
         const report = await sweepShard(engine, shard, { period: this.period * 0.8, grace: this.period * 0.8, offset });
         offset = report.unfinished;
         if (report.hasWork && !shardState.hot) loop.wake(shardState);
-        if (report.hasHandOffs) void outbox.relay(shard);
+        if (report.hasHandOffs) void handOffs.relay(shard);
         if (report.droppedFailed > 0) metrics?.droppedFailed.inc({ queue: shard.queue }, report.droppedFailed);
         if (report.rescued.length === 0) continue;
         metrics?.orphaned.inc({ queue: shard.queue }, report.rescued.length);

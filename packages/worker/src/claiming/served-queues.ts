@@ -3,7 +3,7 @@ import {
   declareQueue,
   RunWriter,
   ShardExchange,
-  type OutboxRelay,
+  type HandOffRelay,
   type PoolDown,
   type StoredQueue,
 } from '@drover/engine';
@@ -32,7 +32,7 @@ export class ServedQueues {
 
   constructor(
     private readonly parts: NodeParts,
-    private readonly outbox: OutboxRelay,
+    private readonly handOffs: HandOffRelay,
   ) {}
 
   /** Starts the pools and sorts the handlers by queue. It needs no Redis, and changes nothing that is being served. */
@@ -152,7 +152,7 @@ export class ServedQueues {
 
   private addShard(handlers: QueueHandlers, shard: StoredQueue['shards'][number]): ShardState {
     const { engine, guard, settings, loop } = this.parts;
-    const writer = new RunWriter(engine, shard, () => void this.outbox.relay(shard));
+    const writer = new RunWriter(engine, shard, () => void this.handOffs.relay(shard));
     const shardState = new ShardState(handlers, new ShardExchange(engine, shard, guard, settings.lease), writer);
     loop.shardStates.push(shardState);
     return shardState;

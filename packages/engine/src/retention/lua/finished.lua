@@ -34,7 +34,8 @@ local function announceResult(id, result)
   emit('completed', 'jobId', id, 'returnvalue', isLeftOut and 'null' or result, 'prev', 'active')
 end
 
--- Whether keep.lua has a policy for the set. It was written for one count, and is void if an older client has written another.
+-- Whether keep.lua has a policy for the set.
+-- It was written for one count, and is void if an older client has written another.
 local function hasPolicy(set)
   return tonumber(call('HGET', Key.kept, 'count:' .. set)) == (queue.keep[set] or false)
 end
