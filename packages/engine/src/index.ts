@@ -20,6 +20,7 @@ export * from './runs/run-store.js';
 export * from './runs/run-writer.js';
 export * from './scripts/call-size.js';
 export * from './scripts/script.js';
+export * from './tasks/find-task.js';
 export * from './tasks/shard-moves.js';
 export * from './tasks/stored-options.js';
 export * from './tasks/task-control.js';

@@ -2,7 +2,7 @@ import type { BlobInfo } from '@drover/core';
 import type { Engine } from '../engine.js';
 import { blobPrefixes, type Prefixes } from '../layout/keys.js';
 import { script } from '../scripts/script.js';
-import { findTask, knowsTask } from '../tasks/shard-moves.js';
+import { findTask, knowsTask } from '../tasks/find-task.js';
 import { termsOf } from './labels.js';
 
 const reserve = script<{ now: number; sweep: boolean }>('blobs/reserve');

@@ -4,7 +4,7 @@ import type { Engine } from '../engine.js';
 import { publicId, type Shard } from '../layout.js';
 import { redisKey } from '../layout/keys.js';
 import { pairs, script } from '../scripts/script.js';
-import { findTask } from '../tasks/shard-moves.js';
+import { findTask } from '../tasks/find-task.js';
 import { cancelTask, deliverMessage } from '../tasks/task-control.js';
 import { TaskWriter } from '../enqueue/task-writer.js';
 

@@ -8,7 +8,7 @@ import {
   type TraceEntry,
 } from '@drover/core';
 import type { Engine } from '../engine.js';
-import { publicId, type Shard, type TaskAddress } from '../layout.js';
+import { publicId, type TaskAddress } from '../layout.js';
 import { splitGroupedKey } from '../enqueue/new-task.js';
 import { SHARED } from '../layout/constants.js';
 import { script } from '../scripts/script.js';
@@ -26,13 +26,13 @@ export interface Links {
 }
 
 // prettier-ignore
-const SUMMARY_FIELDS = [
+const FIELDS = [
   'name', 'data', 'opts', 'timestamp', 'priority', 'atm', 'progress', 'returnvalue', 'failedReason', 'stacktrace',
   'processedOn', 'finishedOn', 'pb', 'd.error', 'd.links', 'd.cancel', 'd.version', 'd.position', 'd.attention',
+  'd.history', 'd.stdout', 'd.stderr',
 ] as const;
-const ALL_FIELDS = [...SUMMARY_FIELDS, 'd.history', 'd.stdout', 'd.stderr'] as const;
 
-type Fields = Partial<Record<(typeof ALL_FIELDS)[number], string>>;
+type Fields = Partial<Record<(typeof FIELDS)[number], string>>;
 
 interface RawTask {
   state: TaskState;
@@ -43,30 +43,19 @@ interface RawTask {
   trace?: string[];
 }
 
-const read = script<(RawTask | false)[]>('tasks/read');
+const read = script<RawTask | false>('tasks/read');
 const expire = script('tasks/expire');
 
-export async function readTask(engine: Engine, { shard, jobId }: TaskAddress): Promise<TaskInfo | undefined> {
-  return (await readTasks(engine, shard, [jobId], { details: true }))[0];
-}
-
-/** Without `details`, history, logs, output and trace are left empty. A damaged field is left out, not thrown. */
-async function readTasks(
-  engine: Engine,
-  shard: Shard,
-  jobIds: string[],
-  { details = false } = {},
-): Promise<(TaskInfo | undefined)[]> {
-  const args = { ids: jobIds, details, fields: details ? ALL_FIELDS : SUMMARY_FIELDS };
-  let raw = await engine.run(read, shard, args);
-  const overdue = jobIds.filter(
-    (_, index) => (raw[index] || undefined)?.overdue && (raw[index] as RawTask).state === 'waiting',
-  );
-  if (overdue.length > 0) {
-    await Promise.all(overdue.map((id) => engine.run(expire, shard, { id })));
-    raw = await engine.run(read, shard, args);
+/** A damaged field is left out, not thrown. */
+export async function readTask(engine: Engine, address: TaskAddress): Promise<TaskInfo | undefined> {
+  const { shard, jobId: id } = address;
+  const readRaw = () => engine.run(read, shard, { id, fields: FIELDS });
+  let raw = await readRaw();
+  if (raw && raw.overdue && raw.state === 'waiting') {
+    await engine.run(expire, shard, { id });
+    raw = await readRaw();
   }
-  return jobIds.map((jobId, index) => (raw[index] ? toTaskInfo({ shard, jobId }, raw[index]) : undefined));
+  return raw ? toTaskInfo(address, raw) : undefined;
 }
 
 /** Ours if it still stands; a stock worker writes only a reason and a stack. */
@@ -83,7 +72,7 @@ export function storedError(
 
 function toTaskInfo(address: TaskAddress, { state, due, values, logs = [], trace = [] }: RawTask): TaskInfo {
   const fields: Fields = Object.fromEntries(
-    values.flatMap((value, index) => (value === false ? [] : [[ALL_FIELDS[index], value]])),
+    values.flatMap((value, index) => (value === false ? [] : [[FIELDS[index], value]])),
   );
   const links = parseJson<Links>(fields['d.links']) ?? {};
   const priority = Number(fields.priority) || SHARED.NORMAL_PRIORITY;

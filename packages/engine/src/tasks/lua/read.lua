@@ -1,6 +1,6 @@
 #!lua flags=no-writes
--- Reads the tasks args.ids. Each is false, or { state, due, overdue, values of args.fields } and, with args.details,
--- logs and trace. A task that retention has removed is read from its kept outcome, if it has one.
+-- Reads task args.id. Returns false, or { state, due, overdue, values of args.fields, logs, trace }.
+-- A task that retention has removed is read from its kept outcome, if it has one.
 --@use scripts/base results/outcomes tasks/state
 
 local function readTrace(job)
@@ -20,19 +20,10 @@ local function readOutcome(id)
   return { state = 'completed', values = values }
 end
 
-local function readTask(id)
-  local job = base .. id
-  if not redis.pcall('HMGET', job, 'timestamp')[1] then return readOutcome(id) end
-  local state, due = stateOf(id)
-  local expires = tonumber(call('ZSCORE', Key.expiring, id))
-  local task = { state = state, due = due, overdue = expires and expires <= now,
-    values = call('HMGET', job, unpack(args.fields)) }
-  if args.details then
-    task.logs, task.trace = call('LRANGE', job .. Name.logs, -Shared.MAX_LOG_LINES, '-1'), readTrace(job)
-  end
-  return task
-end
-
-local tasks = {}
-for index, id in ipairs(args.ids) do tasks[index] = readTask(id) end
-return reply(tasks)
+local job = base .. args.id
+if not redis.pcall('HMGET', job, 'timestamp')[1] then return reply(readOutcome(args.id)) end
+local state, due = stateOf(args.id)
+local expires = tonumber(call('ZSCORE', Key.expiring, args.id))
+return reply({ state = state, due = due, overdue = expires and expires <= now,
+  values = call('HMGET', job, unpack(args.fields)),
+  logs = call('LRANGE', job .. Name.logs, -Shared.MAX_LOG_LINES, '-1'), trace = readTrace(job) })
