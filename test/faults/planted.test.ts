@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { runChaos } from './harness/chaos.js';
-import { checkPlants } from './harness/plants.js';
+import { checkPlants } from '../support/plants.js';
 import { LIMIT, PLAN, sortsOf } from './plan.js';
 
 test('the harness finds faults planted in the path of every task', { timeout: LIMIT }, async () => {

@@ -14,7 +14,7 @@ import { kindOf, LANES, type Lane } from './kinds.js';
 import { now, readLedger } from './ledger.js';
 import { findLeftovers } from './leftovers.js';
 import type { Role } from './member.js';
-import { checkPlants, type Plant } from './plants.js';
+import { checkPlants, type Plant } from '../../support/plants.js';
 import { buildFirstRelease, loadRelease, type Release } from './releases.js';
 import { rolloutSteps } from './rollout.js';
 import { seeded } from './seeded.js';

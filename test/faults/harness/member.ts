@@ -4,7 +4,7 @@ import type { ProducerOptions } from 'drovermq';
 import { fateOf, firstNumber, kindOf, type Lane } from './kinds.js';
 import { now, openLedger } from './ledger.js';
 import { throwingMiddleware } from './middleware.js';
-import { plant, type Plant } from './plants.js';
+import { plant, type Plant } from '../../support/plants.js';
 import { loadRelease, type Release } from './releases.js';
 import { createSender } from './sender.js';
 import { defineWorkload, type WorkloadSettings } from './workload.js';

@@ -4,7 +4,7 @@ import { syncBuiltinESMExports } from 'node:module';
 /** A fault put into Drover on purpose: text to replace in a Lua file, given by its path in the engine. */
 export type Plant = [script: string, sound: string, broken: string];
 
-const fileOf = (script: string) => new URL(`../../../packages/engine/src/${script}.lua`, import.meta.url);
+const fileOf = (script: string) => new URL(`../../packages/engine/src/${script}.lua`, import.meta.url);
 
 /** Throws for a plant that the Lua has moved away from, which would otherwise break nothing. */
 export function checkPlants(plants: Plant[]): void {
