@@ -3,6 +3,7 @@ import { batchedBackend } from 'drovermq/bullmq';
 import fc from 'fast-check';
 import { Redis } from 'ioredis';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
+import { checkPlants, withPlants, type Plant } from '../support/plants.js';
 import { useRedis } from '../support/redis.js';
 import { readKeyspace } from './keyspace.js';
 import { createPlayer } from './player.js';
@@ -53,30 +54,47 @@ test('any program leaves the same keys as on the stock backend', { timeout: RUNS
   await fc.assert(sameAsStock(connect(1), connect(2)), { seed: SEED, numRuns: RUNS });
 });
 
-// Each of these plants one fault in the Lua. That the comparison finds it shows that the programs reach that line.
-test.for([
-  ['priorities', 'priority * PRIORITY_SPAN + order', 'order'],
-  ['the order of delayed jobs', 'math.min(previous + 1, last)', 'previous'],
-  ['promotion', "pushReady(id, tonumber(call('HGET', base .. id, 'priority')) or 0,", 'pushReady(id, 0,'],
-  ['pause', 'if queue.paused then return 0 end', ''],
-  ['the concurrency limit', "queue.concurrency - call('LLEN', activeKey)", '1'],
-  ['the rate limit', 'if room > 0 then return room end', 'if room >= 0 then return room end'],
-  ['retention by count', "surplusByCount('completed', keepCount)", "surplusByCount('completed', keepCount + 1)"],
-  ['retention by age', 'integer(now - keepAge)', "'0'"],
-  ['duplicate ids', "ownId and call('EXISTS', base .. ownId) == 1", 'false'],
-  ['parents', "if fields[2] then return 'stock' end", ''],
-  ['pending children', "mayHaveChildren and call('EXISTS', key .. ':dependencies') == 1", 'false'],
-  ['lost locks', 'if lock ~= job.token then', 'if not lock then'],
-] as const)('the comparison notices a fault in %s', { timeout: 300_000 }, async ([, sound, faulty]) => {
+/** `job` is an entry in the arguments of complete-jobs. */
+const editEachJob = (lua: string) => `editArguments(function(args) for _, job in ipairs(args.jobs) do ${lua} end end)`;
+
+const PLANTS: Plant[] = [
+  { fault: 'priorities are ignored', lua: `changeScores(':prioritized$', function(score) return score % 2^32 end)` },
+  {
+    fault: 'jobs that are due together lose their order',
+    lua: `changeScores(':delayed$', function(score) return score - score % 4096 end)`,
+  },
+  { fault: 'a promoted job loses its priority', lua: `hideField('priority')` },
+  { fault: 'a pause is ignored', lua: `hideField('paused')` },
+  { fault: 'running jobs do not count against the concurrency', lua: `alwaysAnswer('LLEN', ':active$', 0)` },
+  { fault: 'the rate limit allows one more', lua: `misread(':limiter$', function(count) return count - 1 end)` },
+  {
+    fault: 'retention by count keeps one more',
+    script: 'complete-jobs',
+    lua: editEachJob('if job[5] > 0 then job[5] = job[5] + 1 end'),
+  },
+  { fault: 'retention by age keeps all', script: 'complete-jobs', lua: editEachJob('job[6] = job[6] and args.now') },
+  { fault: 'an id that is taken is used again', script: 'add-jobs', lua: `alwaysAnswer('EXISTS', '', 0)` },
+  { fault: 'a parent is not told', lua: `hideField('parentKey')` },
+  { fault: 'pending children are ignored', lua: `alwaysAnswer('EXISTS', ':dependencies$', 0)` },
+  {
+    fault: "another worker's lock passes for one's own",
+    lua: `misread(':lock$', function(_, key) return callersToken(key) end)`,
+  },
+];
+
+const named = PLANTS.map((plant) => [plant.fault, plant] as const);
+
+// That the comparison finds a fault shows that the programs reach that part of the Lua.
+test.for(named)('the comparison notices when %s', { timeout: 300_000 }, async ([, plant]) => {
   const client = connect(2);
   const define = client.defineCommand.bind(client);
-  const planted = vi.fn(() => faulty);
-  client.defineCommand = (name, script) =>
-    define(name, name.startsWith('drover:') ? { ...script, lua: script.lua.replace(sound, planted) } : script);
+  client.defineCommand = (command, script) => {
+    const [, name] = command.split('drover:');
+    define(command, name ? { ...script, lua: withPlants([plant], name, script.lua) } : script);
+  };
 
   const outcome = await fc.check(sameAsStock(connect(1), client), { seed: 1, numRuns: 150, endOnFailure: true });
 
-  expect(planted, `The Lua no longer has: ${sound}`).toHaveBeenCalled();
+  await checkPlants([plant], client);
   expect(outcome.errorInstance).toMatchObject({ name: 'AssertionError' });
-  expect(JSON.stringify(outcome.errorInstance)).not.toContain('user_script');
 });

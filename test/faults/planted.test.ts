@@ -1,6 +1,7 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
+import { checkPlants, withPlants } from '../support/plants.js';
+import { useRedis } from '../support/redis.js';
 import { runChaos } from './harness/chaos.js';
-import { checkPlants } from '../support/plants.js';
 import { LIMIT, PLAN, sortsOf } from './plan.js';
 
 test('the harness finds faults planted in the path of every task', { timeout: LIMIT }, async () => {
@@ -13,22 +14,36 @@ test('the harness finds faults planted in the path of every task', { timeout: LI
     backlog: 4000,
     uses: () => false,
     plants: [
-      // Acknowledges the last task of each batch without storing it.
-      [
-        'enqueue/lua/add',
-        'local ids,',
-        "if base:find('main') then for _ = 1, 6 do table.remove(tasks) end end local ids,",
-      ],
-      ['tasks/lua/cancel', 'outcome = cancelTask(args.id)', "outcome = 'cancelled'"],
-      ['queues/lua/queue', 'concurrency = tonumber(meta[2])', 'concurrency = nil'],
-      ['limits/lua/keys', 'ZPOPMIN', 'ZPOPMAX'],
-      [
-        'upkeep/lua/rescue',
-        'if not lock then',
-        "if not lock or redis.call('HGET', base .. ids[index], 'ats') == '1' then",
-      ],
-      // Accepts the results of the runs whose tasks the line above takes away.
-      ['leases/lua/lease', 'return lock == token', 'return true'],
+      {
+        fault: 'the last task of a batch is acknowledged but not stored',
+        script: 'enqueue/add',
+        lua: `editArguments(function(args)
+          if KEYS[1]:find('{main}') then for _ = 1, 6 do table.remove(args.tasks) end end
+        end)`,
+      },
+      {
+        fault: 'a task is said to be cancelled, and left as it is',
+        script: 'tasks/cancel',
+        lua: `editArguments(function(args) args.id = 'another' end)
+          editReply(function(reply) reply[1] = 'cancelled' end)`,
+      },
+      { fault: "a queue's concurrency is ignored", lua: `hideField('concurrency')` },
+      {
+        fault: 'a key lets its newest task in first',
+        lua: `replaceCommand('ZPOPMIN', ':held:', function(key) return redis.call('ZPOPMAX', key) end)`,
+      },
+      {
+        fault: 'the sweep takes a first run away although its lease holds',
+        script: 'upkeep/sweep',
+        lua: `misread(':lock$', function(token, key)
+          return redis.call('HGET', key:match('(.*):lock$'), 'ats') ~= '1' and token
+        end)`,
+      },
+      {
+        // So the runs that the sweep takes away go on, and their results are accepted.
+        fault: "another run's lease passes for one's own",
+        lua: `misread(':lock$', function(token, key) return callersToken(key) or token end)`,
+      },
     ],
   });
   const broken = [...new Set(violations.map(([rule]) => rule))];
@@ -43,19 +58,33 @@ test('the harness finds faults planted in payloads, results, rates, undos and pa
     rounds: 3,
     uses: () => false,
     plants: [
-      ['claim/lua/claim', "id, fields[1], fields[2] or ''", "id, fields[1], (string.gsub(fields[2] or '', '€', '?'))"],
-      [
-        'claim/lua/exchange',
-        'local type, keepsLock =',
-        "if asked == 'completed' then value = value:gsub('€', '?') end local type, keepsLock =",
-      ],
-      ['results/lua/outcomes', "callMany('HSET', pageKey(page), entries)", ''],
-      // Leaves only the fixed windows.
-      ['limits/lua/start-log', 'if stored[at + 1] + per >= now then', 'if false then'],
-      ['runs/lua/write', "set('d.attention', change.attention)", ''],
-      // Drops the jobs of a pause, and does not find them again.
-      ['stock/lua/lists', "call('RENAMENX', other, home)", "call('DEL', other)"],
-      ['stock/lua/tend-list', 'pushReady(id, 0)', ''],
+      {
+        fault: 'an input is damaged on its way to the worker',
+        script: 'claim/exchange',
+        lua: `editReply(function(reply) replaceText(reply, '€', '?') end)`,
+      },
+      {
+        fault: 'a result is damaged on its way from the worker',
+        script: 'claim/exchange',
+        lua: `editArguments(function(args) replaceText(args.outcomes, '€', '?') end)`,
+      },
+      {
+        fault: 'the outcomes of the tasks that retention removes are not kept',
+        lua: `replaceCommand('HSET', ':outcomes:', function() return 0 end)`,
+      },
+      {
+        fault: 'a rate limit forgets its starts, and has only its fixed windows',
+        lua: `misread('}:starts', function() return false end)`,
+      },
+      { fault: 'a run does not say what it could not undo', script: 'runs/write', lua: `loseField('d.attention')` },
+      {
+        fault: 'a pause or a resume drops the jobs that it should move',
+        lua: `replaceCommand('RENAMENX', '', function(list) return redis.call('DEL', list) end)`,
+      },
+      {
+        fault: 'the jobs that were dropped around a pause are not looked for',
+        lua: `replaceCommand('LRANGE', ':at%-risk$', function(list) redis.call('DEL', list) return {} end)`,
+      },
     ],
   });
   expect(sortsOf(violations)).toEqual(
@@ -66,8 +95,23 @@ test('the harness finds faults planted in payloads, results, rates, undos and pa
   }
 });
 
-test('a planted fault that the Lua has moved away from is refused', () => {
-  expect(() => checkPlants([['enqueue/lua/add', 'no such line', '']])).toThrow(
-    'enqueue/lua/add.lua has 0 of: no such line',
-  );
+describe('a planted fault', () => {
+  const redis = useRedis();
+
+  async function runWith(lua: string) {
+    const plants = [{ fault: 'the fault', lua }];
+    const script = withPlants(plants, 'read', "#!lua\nreturn redis.call('HGET', KEYS[1], 'name'):upper()");
+    await redis.client.hset('task', 'name', 'mail');
+    await redis.client.eval(script, 1, 'task', 0).catch(() => {});
+    return checkPlants(plants, redis.client);
+  }
+
+  test('is refused if it changes nothing', async () => {
+    await expect(runWith(`alwaysAnswer('HGET', 'task', 'other')`)).resolves.toBeUndefined();
+    await expect(runWith(`hideField('data')`)).rejects.toThrow(/never bit.*: the fault$/);
+  });
+
+  test('is refused if it makes a script fail', async () => {
+    await expect(runWith(`hideField('name')`)).rejects.toThrow(/must not make a script fail.*attempt to index/);
+  });
 });

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Admin } from 'drovermq';
 import type { Redis } from 'ioredis';
+import { checkPlants, type Plant } from '../../support/plants.js';
 import { infoOf, until } from '../../topologies/deployment.js';
 import { check, type Violation } from './checker.js';
 import { findBuried, readEnds } from './ends.js';
@@ -14,7 +15,6 @@ import { kindOf, LANES, type Lane } from './kinds.js';
 import { now, readLedger } from './ledger.js';
 import { findLeftovers } from './leftovers.js';
 import type { Role } from './member.js';
-import { checkPlants, type Plant } from '../../support/plants.js';
 import { buildFirstRelease, loadRelease, type Release } from './releases.js';
 import { rolloutSteps } from './rollout.js';
 import { seeded } from './seeded.js';
@@ -51,6 +51,7 @@ export interface Plan {
   patience?: number;
   /** Which release the processes run. A `rolling` fleet goes from the first to the current, one by one, and back. */
   release?: Release | 'rolling';
+  /** Only for a single server. */
   plants?: Plant[];
   /** Called each second. */
   onSample?: (sample: Sample) => void;
@@ -78,7 +79,6 @@ export async function runChaos(plan: Plan) {
   const isRolling = plan.release === 'rolling';
   const release = plan.release === 'rolling' ? 'first' : (plan.release ?? 'current');
   const heldTo: Release = isRolling ? 'first' : 'current';
-  checkPlants(plants);
   if (release === 'first') await buildFirstRelease();
   const drover = await loadRelease(release);
 
@@ -185,6 +185,7 @@ export async function runChaos(plan: Plan) {
     const stuck = fleet.crashes.length > 0 ? [] : await recover(admin, series, primaries, patience);
     await fleet.stop('worker', 'scheduler');
     const elapsed = now() - startedAt;
+    if (plants.length > 0) await checkPlants(plants, primaries[0]!);
 
     const totals = await readTotals(primaries);
     const [buried, ends] = [await findBuried(admin), await readEnds(admin)];

@@ -1,10 +1,10 @@
 // One process of the fleet under test: a producer, a worker, a scheduler or the client.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ProducerOptions } from 'drovermq';
+import { plantInThisProcess, type Plant } from '../../support/plants.js';
 import { fateOf, firstNumber, kindOf, type Lane } from './kinds.js';
 import { now, openLedger } from './ledger.js';
 import { throwingMiddleware } from './middleware.js';
-import { plant, type Plant } from '../../support/plants.js';
 import { loadRelease, type Release } from './releases.js';
 import { createSender } from './sender.js';
 import { defineWorkload, type WorkloadSettings } from './workload.js';
@@ -46,7 +46,7 @@ export interface Report {
 
 const MAX_PENDING = 3000;
 const orders = JSON.parse(process.argv[2] ?? '') as Orders;
-if (orders.plants.length > 0) plant(orders.plants);
+if (orders.plants.length > 0) plantInThisProcess(orders.plants);
 const drover = await loadRelease(orders.release);
 const ledger = openLedger(orders.ledger, orders.name);
 const tasks = defineWorkload(drover, orders, ledger.note);
