@@ -99,7 +99,7 @@ describe.for(['its own queue', 'an adopted queue'])('stock clients serve a Drove
       .toBe('added waiting active delayed waiting active failed retries-exhausted');
   });
 
-  test('stock clients read, and carry on from, every state that Drover leaves', async () => {
+  test('stock clients read plain tasks that wait, rest or have ended, and run them after a retry or a promotion', async () => {
     const { producer, send, startDrover, queue, work } = setUp();
     const drover = await startDrover(async (input, ctx) => {
       if (input === 'failed') throw new PermanentError('broken');
