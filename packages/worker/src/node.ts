@@ -1,6 +1,6 @@
 import { performance } from 'node:perf_hooks';
 import { isUnanswered, pause, Routine, settlesWithin, type Deps, type Emitter, type Producer } from '@drover/core';
-import { Engine, HandOffRelay, type ExchangeReply, type Notice } from '@drover/engine';
+import { Engine, HandOffRelay } from '@drover/engine';
 import { LeaseGuard } from '@drover/engine/leases/guard';
 import { createBlobs, sweepBlobs } from '@drover/engine/blobs';
 import { createProducerOn } from '@drover/producer';
@@ -9,9 +9,8 @@ import { ServedQueues } from './claiming/served-queues.js';
 import { ClaimLoop } from './claiming/claim-loop.js';
 import { CrashWatch } from './running/crash-watch.js';
 import type { WorkerEvents } from './telemetry/events.js';
-import type { ShardState } from './claiming/shard-state.js';
 import { Heartbeat } from './background/heartbeat.js';
-import { ActiveRuns, type NodeParts } from './running/active-runs.js';
+import { ActiveRuns } from './running/active-runs.js';
 import { LeaseRenewer } from './background/lease-renewer.js';
 import { WorkerMetrics } from './telemetry/metrics.js';
 import type { CheckedCode, WorkerSettings } from './options.js';
@@ -27,60 +26,47 @@ const LAST_CALLS = 500;
 
 /** One life of a worker, from `start` to `stop`: its parts, and the order in which they begin and end. */
 export class Node {
-  readonly engine: Engine;
-  readonly parts: NodeParts;
-  readonly activeRuns: ActiveRuns;
-  readonly renewer: LeaseRenewer;
-  readonly served: ServedQueues;
   state: 'starting' | 'serving' | 'stopping' = 'starting';
-  private readonly services;
-  private readonly producer: Producer;
+  readonly engine: Engine;
+  readonly metrics: WorkerMetrics | undefined;
+  readonly slots: Slots;
+  readonly loop: ClaimLoop;
+  readonly served: ServedQueues;
+  readonly activeRuns: ActiveRuns;
+  private readonly guard: LeaseGuard;
   private readonly handOffs: HandOffRelay;
+  private readonly producer: Producer;
+  private readonly services;
   private readonly starter: TaskStarter;
+  private readonly trimmer: Trimmer;
+  private readonly renewer: LeaseRenewer;
   private readonly heartbeat: Heartbeat;
   private readonly sweeper: Sweeper;
   private readonly blobSweeper: Routine;
   private readonly crashWatch = new CrashWatch();
   private scheduler: ReturnType<typeof createSchedulerRole> | undefined;
   private schedulerStopped: Promise<unknown> | undefined;
-  private onDrained: (() => void) | undefined;
   private isIdle = false;
 
+  /** Each part is given only parts that stand above it. */
   constructor(
-    private readonly settings: WorkerSettings,
+    readonly settings: WorkerSettings,
     private readonly events: Emitter<WorkerEvents>,
   ) {
     const { client, lease, maxDataSize } = settings;
     const engine = (this.engine = new Engine(client));
-    const metrics = client.registry && new WorkerMetrics(client.registry);
-    const slots = new Slots(settings.concurrency);
-    const guard = new LeaseGuard(engine, lease);
-    const loop = new ClaimLoop(engine, slots, {
-      onClaims: (shardState, claims, leasedAt) => {
-        this.isIdle = false;
-        this.starter.accept(shardState, claims, leasedAt);
-      },
-      onReply: (shardState, reply) => this.onReply(shardState, reply),
-      onPass: () => this.onPass(),
-    });
-    // Nothing is claimed until an operator's limit for this node is known.
-    loop.holds++;
+    const metrics = (this.metrics = client.registry && new WorkerMetrics(client.registry));
     const reporter = new Reporter(client.logger, events, metrics);
-    const trimmer = new Trimmer(engine, metrics, loop);
-    this.parts = {
-      engine,
-      settings,
-      guard,
-      slots,
-      loop,
-      reporter,
-      trimmer,
-      checkLeases: (runs) => this.renewer.check(runs),
-    };
-
+    const guard = (this.guard = new LeaseGuard(engine, lease));
+    const handOffs = (this.handOffs = new HandOffRelay(engine));
     this.producer = createProducerOn(engine, { maxDataSize });
-    this.handOffs = new HandOffRelay(engine);
-    this.activeRuns = new ActiveRuns(this.parts);
+
+    const slots = (this.slots = new Slots(settings.concurrency));
+    const loop = (this.loop = new ClaimLoop(engine, slots, handOffs, metrics));
+    this.served = new ServedQueues(engine, settings, loop, guard, handOffs, metrics);
+
+    this.trimmer = new Trimmer(engine, metrics, loop);
+    this.activeRuns = new ActiveRuns(engine, settings, slots, loop, guard, reporter, this.trimmer);
     this.services = {
       // It is the worker's, so a handler cannot close it.
       producer: { ...this.producer, close: async () => {} },
@@ -89,11 +75,11 @@ export class Node {
       blobsFor: (taskId: string) => createBlobs(engine, { taskId }),
       suspend: this.activeRuns.suspend.bind(this.activeRuns),
     };
-    this.starter = new TaskStarter(this.parts, this.activeRuns, this.services);
-    this.served = new ServedQueues(this.parts, this.handOffs);
+    this.starter = new TaskStarter(engine, settings, slots, loop, this.activeRuns, this.services);
+
     this.renewer = new LeaseRenewer(engine, guard, this.activeRuns, lease);
-    this.heartbeat = new Heartbeat(this.parts, this.activeRuns, this.served);
-    this.sweeper = new Sweeper({ engine, loop, handOffs: this.handOffs, metrics, lease });
+    this.heartbeat = new Heartbeat(engine, settings, slots, loop, this.activeRuns, this.served, reporter);
+    this.sweeper = new Sweeper(engine, loop, handOffs, metrics, lease);
     this.blobSweeper = new Routine({
       purpose: 'sweep blobs',
       logger: client.logger,
@@ -124,7 +110,7 @@ export class Node {
     this.served.retirePools(code.pools);
 
     engine.notices.listen(engine.id, {
-      onNotice: (notice) => this.onNotice(notice),
+      onNotice: (notice) => (notice.type === 'limit' ? this.heartbeat.wake() : this.activeRuns.onNotice(notice)),
       onSubscribed: () => this.catchUp(),
     });
     engine.connection.onReady(() => this.catchUp());
@@ -132,8 +118,14 @@ export class Node {
     this.sweeper.start();
     this.blobSweeper.start(BLOB_SWEEP_PERIOD * Math.random());
     this.state = 'serving';
-    this.parts.loop.holds--;
-    this.parts.loop.schedule();
+    // Last: the first heartbeat has brought an operator's limit for this node, if there is one.
+    this.loop.start({
+      onClaims: (shardState, claims, leasedAt) => {
+        this.isIdle = false;
+        this.starter.accept(shardState, claims, leasedAt);
+      },
+      onNothingToClaim: () => this.tellIfIdle(),
+    });
   }
 
   /** If it rejects, the old code is still serving. */
@@ -154,35 +146,34 @@ export class Node {
 
   /** Stops claiming, lets running tasks end, and just before `deadline` puts back those that have not. */
   async drain(deadline: number): Promise<void> {
-    const { loop } = this.parts;
+    const { loop, activeRuns } = this;
+    const { connection } = this.engine;
     const left = () => deadline - performance.now();
     const since = performance.now();
     this.state = 'stopping';
-    loop.holds++;
+    loop.stopClaiming();
     this.starter.stop();
     this.sweeper.stop();
     void this.blobSweeper.stop();
     this.schedulerStopped = this.scheduler?.stop().catch(() => {});
-    this.heartbeat.isStopping = true;
-    this.heartbeat.wake();
-    void loop.stopListening();
+    this.heartbeat.announceStop();
 
-    const drained = new Promise<void>((resolve) => (this.onDrained = resolve));
-    loop.schedule();
+    // With Redis away and no task held, there is nothing to wait for.
+    const drained = loop.until(() => activeRuns.runs.size === 0 && (loop.isQuiet || !connection.isReady));
     if (await settlesWithin(drained, left() - Math.min(1000, this.settings.shutdownTimeout / 10))) return;
-    this.crashWatch.endSuspects(this.activeRuns, since);
-    this.activeRuns.putBackAll();
-    await settlesWithin(drained, this.engine.connection.isReady ? Math.max(left(), LAST_CALLS) : left());
+    this.crashWatch.endSuspects(activeRuns, since);
+    activeRuns.putBackAll();
+    await settlesWithin(drained, connection.isReady ? Math.max(left(), LAST_CALLS) : left());
   }
 
   /** Says goodbye if Redis is there to hear it, and lets go of everything. */
   async close(deadline: number): Promise<void> {
-    const { engine, parts } = this;
+    const { engine } = this;
     const left = () => Math.max(0, deadline - performance.now());
     const goodbyes = Promise.allSettled([
       this.producer.close(),
       this.handOffs.idle(),
-      parts.trimmer.flush(),
+      this.trimmer.flush(),
       this.heartbeat.stop(),
       this.schedulerStopped,
     ]);
@@ -190,11 +181,12 @@ export class Node {
     if (engine.connection.isReady) await settlesWithin(goodbyes, Math.max(Math.min(left(), 5000), LAST_CALLS));
     this.renewer.stop();
     this.crashWatch.stop();
-    parts.loop.close();
+    this.loop.close();
     engine.close();
-    await Promise.all([parts.guard.close(), poolsStopped]);
+    await Promise.all([this.guard.close(), poolsStopped]);
   }
 
+  /** Tries `work` again for as long as Redis does not answer. */
   private async persist(stopping: AbortSignal, work: () => Promise<void>): Promise<void> {
     const { connection } = this.engine;
     const giveUp = () => connection.close();
@@ -218,33 +210,11 @@ export class Node {
   private catchUp(): void {
     this.renewer.checkAll();
     this.heartbeat.wake();
-    for (const shardState of this.parts.loop.shardStates) this.parts.loop.wake(shardState);
+    for (const shardState of this.loop.shardStates) this.loop.wake(shardState);
   }
 
-  private onNotice(notice: Notice): void {
-    if (notice.type === 'limit') this.heartbeat.wake();
-    if (notice.type !== 'cancel' && notice.type !== 'message') return;
-    for (const run of this.activeRuns.runs) {
-      if (run.claim.jobId === notice.jobId && run.claim.shard.own === notice.shard) {
-        this.activeRuns.onStatus(run, notice.type);
-      }
-    }
-  }
-
-  private onReply(shardState: ShardState, { status, posted, droppedFailed }: ExchangeReply): void {
-    if (status === 'unconfigured') this.served.redeclare(shardState);
-    if (posted) void this.handOffs.relay(shardState.shard);
-    if (droppedFailed > 0)
-      this.parts.reporter.metrics?.droppedFailed.inc({ queue: shardState.shard.queue }, droppedFailed);
-  }
-
-  private onPass(): void {
-    const { loop } = this.parts;
-    this.starter.onPass();
-    if (this.activeRuns.runs.size > 0) return;
-    // With Redis away and no task held, there is nothing to wait for.
-    if (loop.isQuiet || !this.engine.connection.isReady) this.onDrained?.();
-    if (this.isIdle || this.state !== 'serving' || !loop.isQuiet || loop.hasWork) return;
+  private tellIfIdle(): void {
+    if (this.isIdle || this.state !== 'serving' || this.activeRuns.runs.size > 0) return;
     this.isIdle = true;
     this.engine.logger.info({ name: this.settings.name }, 'worker idle');
     this.events.emit('worker:idle', { id: this.engine.id, name: this.settings.name });

@@ -109,7 +109,7 @@ class RestartableWorker extends Emitter<WorkerEvents> implements Worker {
     const started = {
       ...identity,
       queues: node.served.queues.map(({ queue }) => queue),
-      concurrency: node.parts.slots.limit,
+      concurrency: node.slots.limit,
     };
     logger.info({ ...started, metricsPort: this.metricsPort }, 'worker started');
     this.emit('worker:started', started);
@@ -117,10 +117,10 @@ class RestartableWorker extends Emitter<WorkerEvents> implements Worker {
 
   async #monitor(node: Node, closers: (() => unknown)[]): Promise<void> {
     const { metricsPort: port, metricsHost: host, client } = this.#settings;
-    const { slots, reporter } = node.parts;
-    if (!reporter.metrics || !client.registry) return;
+    const { slots, metrics } = node;
+    if (!metrics || !client.registry) return;
     closers.push(
-      reporter.metrics.reportLoad({
+      metrics.reportLoad({
         slots: () => slots.limit,
         busy: () => slots.busy,
         abandoned: () => node.activeRuns.abandoned,

@@ -1,32 +1,41 @@
 import { performance } from 'node:perf_hooks';
 import { hostname } from 'node:os';
 import { productVersion, Routine } from '@drover/core';
-import { removeNode, sendHeartbeat, type NodeHeartbeat } from '@drover/engine';
+import { removeNode, sendHeartbeat, type Engine, type NodeHeartbeat } from '@drover/engine';
+import type { ClaimLoop } from '../claiming/claim-loop.js';
 import type { ServedQueues } from '../claiming/served-queues.js';
-import type { ActiveRuns, NodeParts } from '../running/active-runs.js';
+import type { Slots } from '../claiming/slots.js';
+import type { WorkerSettings } from '../options.js';
+import type { ActiveRuns } from '../running/active-runs.js';
+import type { Reporter } from '../telemetry/reporter.js';
 
 const LONGEST_PERIOD = 2000;
 const MAX_TASKS_LISTED = 100;
 
 /** Reports this node, learns an operator's concurrency for it, and notices when Redis has lost its data. */
 export class Heartbeat {
-  isStopping = false;
   private readonly routine: Routine;
   private readonly period: number;
   private readonly startedAt = performance.now();
   private readonly version = productVersion();
+  /** The queues whose tasks Redis has been told of. A beat lists them again only when they change. */
   private catalogued: unknown;
+  private isStopping = false;
   private hasBeaten = false;
 
   constructor(
-    private readonly parts: NodeParts,
+    private readonly engine: Engine,
+    private readonly settings: Pick<WorkerSettings, 'name' | 'concurrency' | 'lease'>,
+    private readonly slots: Slots,
+    private readonly loop: ClaimLoop,
     private readonly activeRuns: ActiveRuns,
     private readonly served: ServedQueues,
+    private readonly reporter: Reporter,
   ) {
-    this.period = Math.min(parts.settings.lease / 3, LONGEST_PERIOD);
+    this.period = Math.min(settings.lease / 3, LONGEST_PERIOD);
     this.routine = new Routine({
       purpose: 'send a heartbeat',
-      logger: parts.engine.logger,
+      logger: engine.logger,
       every: this.period,
       runOnce: () => this.runOnce(),
     });
@@ -40,19 +49,21 @@ export class Heartbeat {
     this.routine.wake();
   }
 
+  announceStop(): void {
+    this.isStopping = true;
+    this.wake();
+  }
+
   /** Ends the beats and removes the node's record. */
   async stop(): Promise<void> {
     await this.routine.stop();
-    await removeNode(this.parts.engine, this.parts.engine.id);
+    await removeNode(this.engine, this.engine.id);
   }
 
   async runOnce(): Promise<void> {
-    const { engine, settings, slots, loop } = this.parts;
+    const { engine, settings, slots, loop } = this;
     const { queues } = this.served;
-    const serves =
-      this.catalogued === queues
-        ? undefined
-        : queues.flatMap((handlers) => [...handlers.byName.values()].map((handler) => handler.settings));
+    const serves = this.catalogued === queues ? undefined : queues.flatMap(({ tasks }) => tasks);
     const { known, concurrency = settings.concurrency } = await sendHeartbeat(
       engine,
       this.report(),
@@ -76,8 +87,8 @@ export class Heartbeat {
   }
 
   private report(): NodeHeartbeat {
-    const { settings, slots, reporter } = this.parts;
-    const running = [...this.activeRuns.runs].filter((run) => run.phase !== 'ended');
+    const { settings, slots, reporter } = this;
+    const running = [...this.activeRuns.runs].filter((run) => !run.hasEnded);
     const byQueue = new Map<string, number>();
     for (const { claim } of running) byQueue.set(claim.shard.queue, (byQueue.get(claim.shard.queue) ?? 0) + 1);
     return {
@@ -97,14 +108,9 @@ export class Heartbeat {
       })),
       pools: this.served.describePools(),
       poolsDown: this.served.poolsDown(),
-      workflows: this.served.queues.flatMap(({ queue, byName }) =>
-        [...byName].flatMap(
-          ([
-            task,
-            {
-              settings: { versions },
-            },
-          ]) => (versions ? { queue, task, versions: versions.map(({ version }) => version) } : []),
+      workflows: this.served.queues.flatMap(({ queue, tasks }) =>
+        tasks.flatMap(({ name, versions }) =>
+          versions ? { queue, task: name, versions: versions.map(({ version }) => version) } : [],
         ),
       ),
       schedules: this.served.schedules.map(({ queue, name }) => ({ queue, name })),

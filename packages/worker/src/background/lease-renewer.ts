@@ -1,12 +1,10 @@
 import { performance } from 'node:perf_hooks';
 import { Routine } from '@drover/core';
-import { renewLeases, type Engine } from '@drover/engine';
+import type { Engine } from '@drover/engine';
 import type { LeaseGuard } from '@drover/engine/leases/guard';
 import type { ShardState } from '../claiming/shard-state.js';
 import type { ActiveRuns } from '../running/active-runs.js';
 import type { ActiveRun } from '../running/run.js';
-
-const MAX_PER_CALL = 500;
 
 /** Keeps this worker's leases, and learns in the same call which are lost or cancelled. */
 export class LeaseRenewer {
@@ -54,23 +52,10 @@ export class LeaseRenewer {
     // Each shard by itself, so that one that is down cannot hold up the others. A failure is tried again next pass.
     for (const [shardState, runs] of due) {
       this.renewing.add(shardState);
-      void this.check(runs)
+      void this.activeRuns
+        .renew(runs)
         .catch(() => {})
         .finally(() => this.renewing.delete(shardState));
-    }
-  }
-
-  /** Renews runs of one shard now. */
-  async check(runs: ActiveRun[]): Promise<void> {
-    for (let at = 0; at < runs.length; at += MAX_PER_CALL) {
-      const some = runs.slice(at, at + MAX_PER_CALL);
-      const sentAt = performance.now();
-      const claims = some.map(({ claim }) => claim);
-      const statuses = await renewLeases(this.engine, (some[0] as ActiveRun).shardState.shard, claims, this.lease);
-      some.forEach((run, index) => {
-        run.renewedAt = sentAt;
-        this.activeRuns.onStatus(run, statuses[index] ?? 'lost');
-      });
     }
   }
 }

@@ -7,22 +7,19 @@ import type { WorkerMetrics } from '../telemetry/metrics.js';
 const LONGEST_PERIOD = 2500;
 const MAX_STEPS = 50;
 
-export interface SweeperParts {
-  engine: Engine;
-  loop: ClaimLoop;
-  handOffs: HandOffRelay;
-  metrics: WorkerMetrics | undefined;
-  lease: number;
-}
-
 /** The upkeep of the queues that this worker serves: orphans, retention, expiry, and wake-ups that were lost. */
 export class Sweeper {
   private readonly routine: Routine;
   private readonly period: number;
   private readonly sweeping = new Set<ShardState>();
 
-  constructor(private readonly parts: SweeperParts) {
-    const { engine, lease } = parts;
+  constructor(
+    private readonly engine: Engine,
+    private readonly loop: ClaimLoop,
+    private readonly handOffs: HandOffRelay,
+    private readonly metrics: WorkerMetrics | undefined,
+    lease: number,
+  ) {
     this.period = Math.min(lease / 4, LONGEST_PERIOD);
     this.routine = new Routine({
       purpose: 'sweep a queue',
@@ -41,18 +38,16 @@ export class Sweeper {
   }
 
   async runOnce(): Promise<void> {
-    const shardStates = this.parts.loop.shardStates.filter(
-      (shardState) => !shardState.retired && !this.sweeping.has(shardState),
-    );
-    const swept = Promise.all(shardStates.map((shardState) => this.sweep(shardState)));
+    const due = this.loop.shardStates.filter((state) => state.work !== 'retired' && !this.sweeping.has(state));
+    const swept = Promise.all(due.map((state) => this.sweep(state)));
     // A shard that is down must not put gaps in the others' sweeps: after a gap, nothing is rescued.
     if (await settlesWithin(swept, this.period / 2)) await swept;
   }
 
-  private async sweep(shardState: ShardState): Promise<void> {
-    const { engine, loop, handOffs, metrics } = this.parts;
-    const { shard } = shardState;
-    this.sweeping.add(shardState);
+  private async sweep(state: ShardState): Promise<void> {
+    const { engine, loop, handOffs, metrics } = this;
+    const { shard } = state;
+    this.sweeping.add(state);
     try {
       let offset: number | undefined;
       for (let step = 0; step === 0 || (offset !== undefined && step < MAX_STEPS); step++) {
@@ -60,7 +55,7 @@ export class Sweeper {
         // A little under the period, so that a lone worker's next turn is not refused.
         const report = await sweepShard(engine, shard, { period: this.period * 0.8, grace: this.period * 0.8, offset });
         offset = report.unfinished;
-        if (report.hasWork && !shardState.hot) loop.wake(shardState);
+        if (report.hasWork && state.work !== 'ready') loop.wake(state);
         if (report.hasHandOffs) void handOffs.relay(shard);
         if (report.droppedFailed > 0) metrics?.droppedFailed.inc({ queue: shard.queue }, report.droppedFailed);
         if (report.rescued.length === 0) continue;
@@ -68,7 +63,7 @@ export class Sweeper {
         engine.logger.warn({ queue: shard.queue, count: report.rescued.length }, 'found tasks whose worker has died');
       }
     } finally {
-      this.sweeping.delete(shardState);
+      this.sweeping.delete(state);
     }
   }
 }

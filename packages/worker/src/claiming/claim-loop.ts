@@ -1,51 +1,47 @@
 import { performance } from 'node:perf_hooks';
 import { nextTick, nextTurn, hasCode, messageOf } from '@drover/core';
-import {
-  countThatFit,
-  settlementBytes,
-  WorkListener,
-  type Claim,
-  type Engine,
-  type ExchangeReply,
-} from '@drover/engine';
+import { countThatFit, settlementBytes, WorkListener } from '@drover/engine';
+import type { Claim, Engine, HandOffRelay } from '@drover/engine';
+import type { WorkerMetrics } from '../telemetry/metrics.js';
 import { FairShare } from './fair-share.js';
 import type { ShardState, PendingSettlement } from './shard-state.js';
 import type { Reservation, Slots } from './slots.js';
 
-export interface ClaimLoopHooks {
+export interface ClaimTaker {
   /** `leasedAt` is when the call was sent, on the clock of `performance.now`: the leases may be that old. */
   onClaims(state: ShardState, claims: Claim[], leasedAt: number): void;
-  onReply(state: ShardState, reply: ExchangeReply): void;
-  /** After every pass, when all that could be sent has been. */
-  onPass(): void;
+  /** A pass has ended with no call in flight and no task ready. */
+  onNothingToClaim(): void;
 }
 
 const MAX_CALLS_PER_SHARD = 2;
 const MAX_PER_CALL = 250;
 /** From this many slots, they are filled by two calls of half the size, so that Node and Redis work at once. */
 const HALVE_FROM = 8;
-/** A blocked shard is not listened to, so this is how soon it sees a task that does fit. */
-const BLOCKED_RECHECK = 250;
 const REST_AFTER_REFUSAL = 1000;
-/** A worker that has put back a task it does not know wakes a little late, so that one which knows it gets there first. */
-const DEFERENCE = { delay: 50, lasts: 5000 };
 
-/** Tells Redis how runs ended and claims as much as there is room for, in the same calls. With nothing to do, it blocks. */
+/**
+ * Tells Redis how runs ended and claims as much as can start, in the same calls. Whatever may give it something to send
+ * schedules a pass. A pass makes the calls that it can, and then listens to the shards that are empty.
+ */
 export class ClaimLoop {
-  shardStates: ShardState[] = [];
-  /** Claiming stops while this is above zero. Outcomes are still sent. */
-  holds = 0;
+  readonly shardStates: ShardState[] = [];
   /** Why Redis refuses this worker's calls, if it does. */
   refusal: string | undefined;
   private readonly listener: WorkListener;
   private readonly share = new FairShare();
+  private readonly waiters = new Map<() => boolean, () => void>();
+  private readonly redeclaring = new Set<ShardState>();
+  private taker: ClaimTaker | undefined;
+  private pauses = 0;
   private scheduled = false;
   private closed = false;
 
   constructor(
     private readonly engine: Engine,
     private readonly slots: Slots,
-    private readonly hooks: ClaimLoopHooks,
+    private readonly handOffs: HandOffRelay,
+    private readonly metrics: WorkerMetrics | undefined,
   ) {
     this.listener = new WorkListener(engine, (shard) =>
       this.onMarker(this.shardStates.find((state) => state.shard === shard)),
@@ -54,46 +50,64 @@ export class ClaimLoop {
 
   /** Whether nothing is on its way to Redis or back. */
   get isQuiet(): boolean {
-    return this.shardStates.every((state) => state.callsInFlight === 0 && state.settlements.length === 0);
+    return this.shardStates.every((state) => state.callsInFlight === 0 && state.unsent.length === 0);
   }
 
   /** Whether a queue that it serves may have ready tasks. */
   get hasWork(): boolean {
-    return this.shardStates.some((state) => (state.hot || state.blocked) && !state.retired);
+    return this.shardStates.some(({ work }) => work === 'ready' || work === 'blocked');
   }
 
+  /** Begins to claim. */
+  start(taker: ClaimTaker): void {
+    this.taker = taker;
+    this.schedule();
+  }
+
+  /** Sends an outcome with the shard's next call. */
   settle(state: ShardState, settlement: PendingSettlement): void {
-    state.settlements.push(settlement);
+    state.unsent.push(settlement);
     this.schedule();
   }
 
   /** There is reason to think that a shard has work. */
   wake(state: ShardState): void {
-    state.hot = true;
-    state.blocked = false;
-    state.wakes++;
+    state.heardOfWork();
     this.schedule();
   }
 
   /** A slot or a pool's process has come free, or the limit has risen. */
   onCapacity(): void {
-    for (const state of this.shardStates) if (state.blocked) this.wake(state);
+    for (const state of this.shardStates) if (state.work === 'blocked') state.heardOfWork();
     this.schedule();
   }
 
-  /** Leaves it to other workers to hear of new tasks. */
-  async stopListening(): Promise<void> {
-    this.listener.close();
-    for (const state of this.shardStates) state.clearAlarm();
+  /** Claims nothing until the function that it returns is called. Outcomes are still sent. */
+  pause(): () => void {
+    this.pauses++;
+    return () => {
+      this.pauses--;
+      this.schedule();
+    };
+  }
+
+  /** Resolves once `condition` holds at the end of a pass, when all that could be sent has been. */
+  until(condition: () => boolean): Promise<void> {
+    this.schedule();
+    return new Promise((resolve) => this.waiters.set(condition, resolve));
+  }
+
+  /** Claims no more, and leaves it to other workers to hear of new tasks. */
+  stopClaiming(): void {
+    this.pause();
+    this.stopListening();
     // This worker may have been the only one to know when a delayed task is due.
-    if (this.engine.connection.isReady)
-      await Promise.all(this.shardStates.map(({ shard }) => this.listener.passOn(shard)));
+    if (this.engine.connection.isReady) for (const { shard } of this.shardStates) void this.listener.passOn(shard);
   }
 
   close(): void {
     this.closed = true;
-    this.listener.close();
-    for (const state of this.shardStates) state.clearAlarm();
+    this.stopListening();
   }
 
   /** One pass for everything that happens in this turn of the event loop. */
@@ -101,137 +115,136 @@ export class ClaimLoop {
     if (this.scheduled) return;
     this.scheduled = true;
     // With a call in flight there is time to gather more. Without one, Redis is waiting for us.
-    if (this.shardStates.some((state) => state.callsInFlight > 0)) nextTurn(this.scheduledPass);
-    else nextTick(this.scheduledPass);
+    if (this.shardStates.some((state) => state.callsInFlight > 0)) nextTurn(this.pass);
+    else nextTick(this.pass);
   }
 
-  private readonly scheduledPass = (): void => {
+  private readonly pass = (): void => {
     this.scheduled = false;
-    this.pass();
-  };
-
-  private onMarker(state: ShardState | undefined): void {
-    if (!state) return this.schedule();
-    const callsBefore = state.callsInFlight;
-    state.hot = true;
-    state.blocked = false;
-    state.wakes++;
-    // One call: there is often just one task, and a second call would delay its start.
-    this.sendRound();
-    // Otherwise the reply listens again, and nothing has to interrupt a wait on the other shards.
-    if (state.callsInFlight > callsBefore) return;
-    void this.listener.passOn(state.shard);
-    this.schedule();
-  }
-
-  private pass(): void {
     if (this.closed) return;
     for (let round = 0; round < MAX_CALLS_PER_SHARD && this.sendRound(); round++);
-    this.listener.listen(
-      this.shardStates.filter((state) => !state.hot && !state.blocked && !state.retired).map(({ shard }) => shard),
-    );
-    this.hooks.onPass();
-  }
+    this.listener.listen(this.shardStates.filter(({ work }) => work === 'empty').map(({ shard }) => shard));
+    for (const [condition, resolve] of this.waiters) if (condition() && this.waiters.delete(condition)) resolve();
+    if (this.isQuiet && !this.hasWork) this.taker?.onNothingToClaim();
+  };
 
   /** At most one call to each shard. Returns whether it made any. */
   private sendRound(): boolean {
-    const { limit } = this.slots;
-    const perCall = Math.min(limit < HALVE_FROM ? limit : Math.ceil(limit / 2), MAX_PER_CALL);
-    const open = this.shardStates.filter((state) => state.callsInFlight < MAX_CALLS_PER_SHARD);
-    const claimable =
-      this.holds > 0 || limit === 0
-        ? []
-        : this.shardStates.filter((state) => !state.retired && state.stalledCalls === 0);
-    // A shard whose calls are all in flight keeps its share until one returns.
-    const ceilings = new Map(claimable.filter((state) => state.hot).map((state) => [state, this.slots.ceiling(state)]));
-    const grants = this.share.divide(this.slots.free, ceilings);
-    let spare = this.slots.free;
+    const { slots } = this;
+    const perCall = Math.min(slots.limit < HALVE_FROM ? slots.limit : Math.ceil(slots.limit / 2), MAX_PER_CALL);
+    // These include shards whose calls are all in flight: such a shard keeps its share until one returns.
+    const ready = this.shardStates.filter((state) => state.work === 'ready' && this.mayClaim(state));
+    const grants = this.share.divide(slots.free, ready, (state) => slots.ceiling(state));
+    let spare = slots.free;
     for (const granted of grants.values()) spare -= granted;
 
     let sent = false;
+    const callable = this.shardStates.filter((state) => state.callsInFlight < MAX_CALLS_PER_SHARD);
     // Outcomes first, so that Redis never shows more running here than the limit.
-    for (const state of open.sort((a, b) => b.settlements.length - a.settlements.length)) {
-      const mayClaim = claimable.includes(state);
-      // A finish can release a task, by its key or its queue's concurrency, so it asks too.
-      const wanted = grants.get(state) ?? (mayClaim && !state.hot && state.settlements.length > 0 ? spare : 0);
-      let count = Math.min(wanted, perCall, this.slots.ceiling(state));
-      const most = count === perCall && this.slots.free > count ? perCall : MAX_PER_CALL;
-      const fitting = countThatFit(state.settlements, most, settlementBytes);
+    for (const state of callable.sort((a, b) => b.unsent.length - a.unsent.length)) {
+      const { unsent } = state;
+      const mayClaim = this.mayClaim(state);
+      const isReady = state.work === 'ready';
+      // An outcome can let another task start, by freeing its key or the queue's concurrency. So its call claims too.
+      const wanted = grants.get(state) ?? (mayClaim && !isReady && unsent.length > 0 ? spare : 0);
+      let offered = Math.min(wanted, perCall, slots.ceiling(state));
+      // If a second call will follow to fill the other slots, it carries the other outcomes.
+      const mostOutcomes = offered === perCall && slots.free > offered ? perCall : MAX_PER_CALL;
+      const fitting = countThatFit(unsent, mostOutcomes, settlementBytes);
       // Large results would pile up here if tasks were claimed faster than their outcomes can be sent.
-      const isBacklogged = fitting < Math.min(most, state.settlements.length);
-      if (isBacklogged) count = 0;
-      if (!grants.has(state)) spare -= count;
-      const claims = count > 0 || (mayClaim && state.hot && !isBacklogged && this.slots.hasOpenBatch(state));
+      const isBacklogged = fitting < Math.min(mostOutcomes, unsent.length);
+      if (isBacklogged) offered = 0;
+      if (!grants.has(state)) spare -= offered;
+      const claims = offered > 0 || (mayClaim && isReady && !isBacklogged && slots.hasOpenBatch(state));
       if (!claims && fitting === 0) continue;
-      const settlements = state.settlements.splice(0, fitting);
-      void this.exchange(state, settlements, claims ? this.slots.reserve(state, count) : undefined);
+      void this.exchange(state, unsent.splice(0, fitting), claims ? slots.reserve(state, offered) : undefined);
       sent = true;
     }
     return sent;
   }
 
-  private async exchange(
-    state: ShardState,
-    settlements: PendingSettlement[],
-    reservation: Reservation | undefined,
-  ): Promise<void> {
-    const [wakes, sentAt] = [state.wakes, performance.now()];
+  private mayClaim({ work, isStalled }: ShardState): boolean {
+    return this.taker !== undefined && this.pauses === 0 && this.slots.limit > 0 && work !== 'retired' && !isStalled;
+  }
+
+  private async exchange(state: ShardState, settlements: PendingSettlement[], reservation?: Reservation) {
+    const [news, sentAt] = [state.callSent(), performance.now()];
     const offered = reservation?.offer.slots ?? 0;
     let hasStalled = false;
     this.share.charge(state, offered);
-    state.callsInFlight++;
     const reply = await state.exchange
       .send(settlements, reservation?.offer, () => {
         // One shard's outage must not keep the slots from the others.
         reservation?.release();
         hasStalled = true;
-        state.stalledCalls++;
+        state.callStalled();
         this.schedule();
       })
-      .catch((error: unknown) => {
-        // A call that is too large has one outcome, which is replaced.
-        const culprit = settlements[0];
-        if (!hasCode(error, 'TOO_LARGE') || !culprit?.onTooLarge) return this.onRefused(state, error);
-        settlements.length = 0;
-        culprit.onTooLarge(error);
-        return undefined;
-      });
-    state.callsInFlight--;
-    if (hasStalled) state.stalledCalls--;
+      .catch((error: unknown) => this.onRefused(state, settlements, error));
+    state.callEnded(hasStalled);
     reservation?.release();
     if (this.closed) return;
-
     this.schedule();
-    state.repliedAt = reply?.now ?? state.repliedAt;
-    settlements.forEach((settlement, index) =>
-      settlement.onApplied(reply ? (reply.changed?.get(index) ?? settlement.outcome.type) : 'lost'),
-    );
-    if (!reply) return;
+    if (!reply) return settlements.forEach((settlement) => settlement.onApplied('lost'));
+
+    const { claims, changed, droppedFailed } = reply;
     this.refusal = undefined;
-    this.share.charge(state, Math.min(0, reply.claims.length - offered));
-    if (settlements.some(({ outcome }) => outcome.type === 'unserved')) state.defersUntil = sentAt + DEFERENCE.lasts;
-    this.learn(state, reply, wakes);
-    this.hooks.onReply(state, reply);
-    if (reply.claims.length > 0) this.hooks.onClaims(state, reply.claims, sentAt);
+    this.share.charge(state, Math.min(0, claims.length - offered));
+    if (settlements.some(({ outcome }) => outcome.type === 'unserved')) state.putBackUnknownTask(sentAt);
+    const lookAgainIn = state.replied(reply, news);
+    if (lookAgainIn) state.setAlarm(lookAgainIn, () => this.onMarker(state));
+    settlements.forEach((settlement, index) => settlement.onApplied(changed?.get(index) ?? settlement.outcome.type));
+    if (reply.status === 'unconfigured') this.redeclare(state);
+    if (reply.posted) void this.handOffs.relay(state.shard);
+    if (droppedFailed > 0) this.metrics?.droppedFailed.inc({ queue: state.shard.queue }, droppedFailed);
+    if (claims.length > 0) this.taker?.onClaims(state, claims, sentAt);
   }
 
-  private learn(state: ShardState, { now, status, dueIn, claims }: ExchangeReply, wakesAtSend: number): void {
-    state.clockOffset = now - performance.now();
-    state.sawUnkeyed = claims.some(({ extras }) => extras.needsKey);
-    state.hot = status === 'more' || dueIn === 0 || state.wakes !== wakesAtSend;
-    state.blocked = status === 'blocked' && !state.hot;
-    const lookAgainIn = state.blocked ? Math.min(dueIn ?? Infinity, BLOCKED_RECHECK) : dueIn;
-    const deference = performance.now() < state.defersUntil ? DEFERENCE.delay : 0;
-    if (lookAgainIn) state.setAlarm(lookAgainIn + deference, () => this.onMarker(state));
+  /** The shard's marker has woken this worker and no other, so it either claims or passes the marker on. */
+  private onMarker(state: ShardState | undefined): void {
+    if (!state) return this.schedule();
+    const callsBefore = state.callsInFlight;
+    state.heardOfWork();
+    // One round, not a pass: there is often just one task, and a second call would delay its start.
+    this.sendRound();
+    // The reply will schedule the pass. One before it would interrupt the wait on the other shards for nothing.
+    if (state.callsInFlight > callsBefore) return;
+    void this.listener.passOn(state.shard);
+    this.schedule();
   }
 
-  private onRefused(state: ShardState, err: unknown): undefined {
+  /** The outcomes that it leaves in `settlements` are lost. */
+  private onRefused(state: ShardState, settlements: PendingSettlement[], err: unknown): undefined {
+    // A call that is too large has one outcome, which is replaced.
+    const [culprit] = settlements;
+    if (hasCode(err, 'TOO_LARGE') && culprit?.onTooLarge) {
+      settlements.length = 0;
+      culprit.onTooLarge(err);
+      return;
+    }
     if (this.closed) return;
     if (this.refusal !== messageOf(err)) {
       this.engine.logger.error({ err, queue: state.shard.queue }, 'could not claim or finish tasks');
     }
     this.refusal = messageOf(err);
-    [state.hot, state.blocked] = [false, true];
+    state.refused();
     state.setAlarm(REST_AFTER_REFUSAL, () => this.wake(state));
+  }
+
+  /** A shard has lost its settings, and nothing is claimed from it until they are back. */
+  private redeclare(state: ShardState): void {
+    if (state.work === 'retired' || this.redeclaring.has(state)) return;
+    this.redeclaring.add(state);
+    void state.handlers
+      .declare(this.engine)
+      .then(() => this.wake(state))
+      // The next sweep finds the shard still unconfigured.
+      .catch(() => {})
+      .finally(() => this.redeclaring.delete(state));
+  }
+
+  private stopListening(): void {
+    this.listener.close();
+    for (const state of this.shardStates) state.clearAlarm();
   }
 }

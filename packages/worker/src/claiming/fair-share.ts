@@ -5,32 +5,39 @@ import type { ShardState } from './shard-state.js';
  * that is furthest behind, and moves it on by the inverse of its weight. None starves, and an idle one saves no credit.
  */
 export class FairShare {
-  private clock = 0;
+  private readonly positions = new Map<ShardState, number>();
+  /** The position of the busy shard that was last furthest behind. One that was idle joins from there. */
+  private rear = 0;
 
-  /** How `slots` would be shared now. `ceilings` is the most that each shard can use. Nothing is charged yet. */
-  divide(slots: number, ceilings: ReadonlyMap<ShardState, number>): Map<ShardState, number> {
+  /** How `slots` would be shared now. `ceilingOf` is the most that a shard can use. Nothing is charged yet. */
+  divide(slots: number, busy: ShardState[], ceilingOf: (state: ShardState) => number): Map<ShardState, number> {
     const grants = new Map<ShardState, number>();
-    const contenders = [...ceilings].filter(([, ceiling]) => ceiling > 0);
+    const contenders = busy
+      .map((state) => ({ state, ceiling: ceilingOf(state), granted: 0, at: Math.max(this.at(state), this.rear) }))
+      .filter(({ ceiling }) => ceiling > 0);
     if (contenders.length === 0) return grants;
-    for (const [state] of contenders) state.pass = Math.max(state.pass, this.clock);
-    this.clock = Math.min(...contenders.map(([state]) => state.pass));
+    for (const { state, at } of contenders) this.positions.set(state, at);
+    this.rear = Math.min(...contenders.map(({ at }) => at));
 
     const step = contenders.length === 1 ? slots : 1;
-    const passOf = (state: ShardState) => state.pass + (grants.get(state) ?? 0) * stride(state);
     for (let left = slots; left > 0; left -= step) {
-      let next: [ShardState, number] | undefined;
-      for (const contender of contenders) {
-        const [state, ceiling] = contender;
-        if ((grants.get(state) ?? 0) < ceiling && (!next || passOf(state) < passOf(next[0]))) next = contender;
-      }
-      if (next) grants.set(next[0], Math.min(next[1], (grants.get(next[0]) ?? 0) + step));
+      let next;
+      for (const other of contenders) if (other.granted < other.ceiling && (!next || other.at < next.at)) next = other;
+      if (!next) break;
+      next.granted = Math.min(next.ceiling, next.granted + step);
+      next.at = this.at(next.state) + next.granted * stride(next.state);
+      grants.set(next.state, next.granted);
     }
     return grants;
   }
 
   /** A negative count gives back what a shard was offered and did not fill. */
   charge(state: ShardState, slots: number): void {
-    state.pass += slots * stride(state);
+    this.positions.set(state, this.at(state) + slots * stride(state));
+  }
+
+  private at(state: ShardState): number {
+    return this.positions.get(state) ?? 0;
   }
 }
 

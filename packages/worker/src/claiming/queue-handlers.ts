@@ -1,13 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
-import {
-  DroverError,
-  identityOf,
-  queueName,
-  type Capacity,
-  type Handler,
-  type QueueDefinition,
-  type QueueRef,
-} from '@drover/core';
+import { DroverError, identityOf, queueName } from '@drover/core';
+import type { Capacity, Handler, HandlerSettings, QueueDefinition, QueueRef } from '@drover/core';
+import { declareQueue, type Engine, type StoredQueue } from '@drover/engine';
 import type { WorkerSettings } from '../options.js';
 
 /** What this worker can run from one queue. */
@@ -32,6 +26,19 @@ export class QueueHandlers {
     return this.definition ?? this.queue;
   }
 
+  get tasks(): HandlerSettings[] {
+    return [...this.byName.values()].map(({ settings }) => settings);
+  }
+
+  /** Writes what the code says of the queue and its tasks. */
+  async declare(engine: Engine): Promise<StoredQueue> {
+    const { tasks } = this;
+    const stored = await engine.queues.register(this.ref);
+    await Promise.all(tasks.flatMap(({ onFailure }) => (onFailure ? [engine.queues.resolve(onFailure.queue)] : [])));
+    await declareQueue(engine, stored, this.definition, tasks);
+    return stored;
+  }
+
   add(handler: Handler): void {
     const { name, queue, keyLimits, batch } = handler.settings;
     if (typeof queue !== 'string') {
@@ -45,10 +52,10 @@ export class QueueHandlers {
       this.definition = queue;
     }
     if (keyLimits) {
-      const sibling = [...this.byName.values()].find(({ settings }) => settings.keyLimits?.group === keyLimits.group);
-      if (sibling && JSON.stringify(sibling.settings.keyLimits) !== JSON.stringify(keyLimits)) {
+      const sibling = this.tasks.find((task) => task.keyLimits?.group === keyLimits.group);
+      if (sibling && JSON.stringify(sibling.keyLimits) !== JSON.stringify(keyLimits)) {
         throw refuse(
-          `Tasks "${sibling.settings.name}" and "${name}" share the key group "${keyLimits.group}" but give it different limits.`,
+          `Tasks "${sibling.name}" and "${name}" share the key group "${keyLimits.group}" but give it different limits.`,
         );
       }
       this.keyed = { ...this.keyed, [name]: true };

@@ -1,17 +1,12 @@
 import { clip, DroverError, type ScheduleDefinition } from '@drover/core';
-import {
-  declareQueue,
-  RunWriter,
-  ShardExchange,
-  type HandOffRelay,
-  type PoolDown,
-  type StoredQueue,
-} from '@drover/engine';
+import { RunWriter, ShardExchange, type Engine, type HandOffRelay, type PoolDown, type Shard } from '@drover/engine';
+import type { LeaseGuard } from '@drover/engine/leases/guard';
 import { attachPool, type Pool, type PoolAttachment } from '@drover/pool';
-import { ShardState } from './shard-state.js';
-import type { NodeParts } from '../running/active-runs.js';
+import type { CheckedCode, WorkerSettings } from '../options.js';
+import type { WorkerMetrics } from '../telemetry/metrics.js';
+import type { ClaimLoop } from './claim-loop.js';
 import { groupByQueue, type QueueHandlers } from './queue-handlers.js';
-import type { CheckedCode } from '../options.js';
+import { ShardState } from './shard-state.js';
 
 interface AttachedPool {
   attachment: PoolAttachment;
@@ -31,13 +26,17 @@ export class ServedQueues {
   private readonly otherPools = new Set<Pool>();
 
   constructor(
-    private readonly parts: NodeParts,
+    private readonly engine: Engine,
+    private readonly settings: WorkerSettings,
+    private readonly loop: ClaimLoop,
+    private readonly guard: LeaseGuard,
     private readonly handOffs: HandOffRelay,
+    private readonly metrics: WorkerMetrics | undefined,
   ) {}
 
   /** Starts the pools and sorts the handlers by queue. It needs no Redis, and changes nothing that is being served. */
   async prepare(code: CheckedCode): Promise<QueueHandlers[]> {
-    const { settings, loop, engine } = this.parts;
+    const { settings, loop, engine } = this;
     for (const pool of code.pools) if (!this.pools.has(pool)) this.otherPools.add(pool);
     await Promise.all(code.pools.map((pool) => pool.start()));
     const pooled = code.pools.flatMap((pool) => {
@@ -47,7 +46,7 @@ export class ServedQueues {
       };
       this.pools.set(pool, attached);
       const handlers = attached.attachment.handlers();
-      // Behind the promises that bring the freed process's outcome, so that one call both finishes and claims.
+      // The microtask lets the freed process's outcome arrive first, so that one call both sends it and claims.
       attached.stopListening ??= handlers[0]?.capacity?.onAvailable(() => queueMicrotask(() => loop.onCapacity()));
       return handlers;
     });
@@ -62,18 +61,17 @@ export class ServedQueues {
 
   /** Writes what the code declares, and then serves `queues` in place of whatever it served. */
   async serve(queues: QueueHandlers[], schedules: readonly ScheduleDefinition[]): Promise<void> {
-    const { loop, reporter } = this.parts;
+    const { engine, loop } = this;
     const declared = await Promise.all(
-      queues.map(async (handlers) => ({ handlers, stored: await this.declare(handlers) })),
+      queues.map(async (handlers) => [handlers, await handlers.declare(engine)] as const),
     );
-    for (const shardState of loop.shardStates) shardState.retired = true;
-    for (const { handlers, stored } of declared) {
-      for (const task of handlers.byName.keys()) reporter.metrics?.seriesOf(handlers.queue, task);
-      for (const shard of stored.shards) {
-        const shardState =
-          loop.shardStates.find((known) => known.shard.own === shard.own) ?? this.addShard(handlers, shard);
-        Object.assign(shardState, { handlers, retired: false });
-        loop.wake(shardState);
+    for (const state of loop.shardStates) state.retire();
+    for (const [handlers, { shards }] of declared) {
+      for (const task of handlers.byName.keys()) this.metrics?.seriesOf(handlers.queue, task);
+      for (const shard of shards) {
+        const state = this.stateOf(shard) ?? this.addShard(handlers, shard);
+        state.serve(handlers);
+        loop.wake(state);
       }
     }
     [this.queues, this.schedules] = [queues, schedules];
@@ -120,10 +118,10 @@ export class ServedQueues {
 
   /** Writes the queues' entries back if the registry has lost them. Rejects if one has been given another place. */
   async confirmQueues(force: boolean): Promise<void> {
-    const { engine, loop } = this.parts;
+    const { engine } = this;
     for (const { ref, queue } of this.queues) {
       const { shards } = await (force ? engine.queues.register(ref) : engine.queues.resolve(ref));
-      if (shards.every((shard) => loop.shardStates.some((shardState) => shardState.shard.own === shard.own))) continue;
+      if (shards.every((shard) => this.stateOf(shard))) continue;
       throw new DroverError(
         'INCOMPATIBLE',
         `Queue "${queue}" has been given other shards or adopted since this worker started. Restart it.`,
@@ -131,31 +129,16 @@ export class ServedQueues {
     }
   }
 
-  /** A shard has lost its settings, and nothing is claimed from it until they are back. */
-  redeclare(shardState: ShardState): void {
-    if (shardState.retired) return;
-    shardState.declaring ??= this.declare(shardState.handlers)
-      .then(() => this.parts.loop.wake(shardState))
-      // The next sweep finds the shard still unconfigured.
-      .catch(() => {})
-      .finally(() => (shardState.declaring = undefined));
+  private stateOf({ own }: Shard): ShardState | undefined {
+    return this.loop.shardStates.find(({ shard }) => shard.own === own);
   }
 
-  private async declare(handlers: QueueHandlers): Promise<StoredQueue> {
-    const { engine } = this.parts;
-    const tasks = [...handlers.byName.values()].map((handler) => handler.settings);
-    const stored = await engine.queues.register(handlers.ref);
-    await Promise.all(tasks.flatMap(({ onFailure }) => (onFailure ? [engine.queues.resolve(onFailure.queue)] : [])));
-    await declareQueue(engine, stored, handlers.definition, tasks);
-    return stored;
-  }
-
-  private addShard(handlers: QueueHandlers, shard: StoredQueue['shards'][number]): ShardState {
-    const { engine, guard, settings, loop } = this.parts;
-    const writer = new RunWriter(engine, shard, () => void this.handOffs.relay(shard));
-    const shardState = new ShardState(handlers, new ShardExchange(engine, shard, guard, settings.lease), writer);
-    loop.shardStates.push(shardState);
-    return shardState;
+  private addShard(handlers: QueueHandlers, shard: Shard): ShardState {
+    const exchange = new ShardExchange(this.engine, shard, this.guard, this.settings.lease);
+    const writer = new RunWriter(this.engine, shard, () => void this.handOffs.relay(shard));
+    const state = new ShardState(handlers, exchange, writer);
+    this.loop.shardStates.push(state);
+    return state;
   }
 
   private detach(pool: Pool): void {

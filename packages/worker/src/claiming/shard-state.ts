@@ -1,7 +1,18 @@
 import { performance } from 'node:perf_hooks';
 import { after, type DroverError } from '@drover/core';
-import type { Applied, RunWriter, Settlement, Shard, ShardExchange } from '@drover/engine';
+import type { Applied, ExchangeReply, RunWriter, Settlement, Shard, ShardExchange } from '@drover/engine';
 import type { QueueHandlers } from './queue-handlers.js';
+
+/** What a worker takes to be waiting in a shard. */
+export type ShardWork =
+  /** There may be ready tasks, so it claims. */
+  | 'ready'
+  /** There are ready tasks, but each needs a slot or a pool's process that is not free. */
+  | 'blocked'
+  /** Nothing can be claimed, so it listens for the shard's marker. */
+  | 'empty'
+  /** A reload took the queue away. It claims nothing more, but still sends outcomes. */
+  | 'retired';
 
 export interface PendingSettlement extends Settlement {
   onApplied(applied: Applied): void;
@@ -9,57 +20,136 @@ export interface PendingSettlement extends Settlement {
   onTooLarge?(error: DroverError): void;
 }
 
-/** What this worker knows of one shard: whether it has work, and which outcomes are still to be told to it. */
+/** A blocked shard is not listened to, so this is how soon the worker sees a new task that does fit. */
+const BLOCKED_RECHECK = 250;
+/** A worker that has put back a task it does not know wakes a little late, so that one which knows it gets there first. */
+const DEFERENCE = { delay: 50, lasts: 5000 };
+
+/** What this worker knows of one shard: whether it has work, and which outcomes and calls are on their way to it. */
 export class ShardState {
   readonly shard: Shard;
-  settlements: PendingSettlement[] = [];
-  /** It may have ready tasks. A shard that is not hot is listened to. */
-  hot = true;
-  /** It has ready tasks, but none that fits the room that is free now. */
-  blocked = false;
-  /** A reload took its queue away. It claims nothing more, but still settles. */
-  retired = false;
-  /** Counts news of work, so that a reply to an earlier question cannot erase it. */
-  wakes = 0;
-  callsInFlight = 0;
-  /** Calls that have had no answer for a while. */
-  stalledCalls = 0;
-  /** Its last claims came without their keys, so it pays to look further ahead. */
-  sawUnkeyed = false;
-  /** Until then, on the clock of `performance.now`, it lets other workers go first. */
-  defersUntil = 0;
-  /** Its position in the fair share of slots. */
-  pass = 0;
-  /** `Date.now()` of Redis, less `performance.now()` here. */
-  clockOffset = 0;
-  /** Redis's time at the last reply. */
-  repliedAt = 0;
-  /** Set while its settings are being written again. */
-  declaring: Promise<unknown> | undefined;
-  private alarm: { at: number; cancel: () => void } | undefined;
+  /** Outcomes that wait for a call, oldest first. */
+  readonly unsent: PendingSettlement[] = [];
+  #handlers: QueueHandlers;
+  #work: ShardWork = 'ready';
+  /** Counts news of work, so that the reply to a call that was sent before the news cannot erase it. */
+  #news = 0;
+  #calls = 0;
+  #stalledCalls = 0;
+  #sawUnkeyed = false;
+  #repliedAt = 0;
+  /** Redis's time less `performance.now()`, which is also the clock of the next two. */
+  #clockOffset = 0;
+  #defersUntil = 0;
+  #alarm: { at: number; cancel: () => void } | undefined;
 
   constructor(
-    public handlers: QueueHandlers,
+    handlers: QueueHandlers,
     readonly exchange: ShardExchange,
     readonly writer: RunWriter,
   ) {
+    this.#handlers = handlers;
     this.shard = exchange.shard;
+  }
+
+  get handlers(): QueueHandlers {
+    return this.#handlers;
+  }
+
+  get work(): ShardWork {
+    return this.#work;
+  }
+
+  get callsInFlight(): number {
+    return this.#calls;
+  }
+
+  /** Whether a call has had no answer for a while. */
+  get isStalled(): boolean {
+    return this.#stalledCalls > 0;
+  }
+
+  /** Whether some of its last claims came without their keys. */
+  get sawUnkeyed(): boolean {
+    return this.#sawUnkeyed;
+  }
+
+  /** Redis's time at the last reply. */
+  get repliedAt(): number {
+    return this.#repliedAt;
+  }
+
+  /** Redis's time, as near as this worker can tell. */
+  now(): number {
+    return Math.floor(this.#clockOffset + performance.now());
+  }
+
+  serve(handlers: QueueHandlers): void {
+    this.#handlers = handlers;
+    this.#work = 'ready';
+  }
+
+  retire(): void {
+    this.#work = 'retired';
+  }
+
+  heardOfWork(): void {
+    this.#news++;
+    this.#expect('ready');
+  }
+
+  /** Returns what to pass to `replied`. */
+  callSent(): number {
+    this.#calls++;
+    return this.#news;
+  }
+
+  callStalled(): void {
+    this.#stalledCalls++;
+  }
+
+  callEnded(hadStalled: boolean): void {
+    this.#calls--;
+    if (hadStalled) this.#stalledCalls--;
+  }
+
+  putBackUnknownTask(at: number): void {
+    this.#defersUntil = at + DEFERENCE.lasts;
+  }
+
+  /** Returns in how many milliseconds to look at the shard again, if the reply gives a reason to. */
+  replied({ now, status, dueIn, claims }: ExchangeReply, newsAtSend: number): number | undefined {
+    this.#repliedAt = now;
+    this.#clockOffset = now - performance.now();
+    this.#sawUnkeyed = claims.some(({ extras }) => extras.needsKey);
+    if (status === 'more' || dueIn === 0 || this.#news !== newsAtSend) this.#expect('ready');
+    else this.#expect(status === 'blocked' ? 'blocked' : 'empty');
+    const wait = this.#work === 'blocked' ? Math.min(dueIn ?? Infinity, BLOCKED_RECHECK) : dueIn;
+    return wait && wait + (performance.now() < this.#defersUntil ? DEFERENCE.delay : 0);
+  }
+
+  refused(): void {
+    this.#expect('blocked');
   }
 
   /** Calls `ring` in `millis`, unless an earlier alarm is set. */
   setAlarm(millis: number, ring: () => void): void {
     const at = performance.now() + millis;
-    if (this.alarm && this.alarm.at <= at + 1) return;
+    if (this.#alarm && this.#alarm.at <= at + 1) return;
     this.clearAlarm();
     const cancel = after(millis, () => {
-      this.alarm = undefined;
+      this.#alarm = undefined;
       ring();
     });
-    this.alarm = { at, cancel };
+    this.#alarm = { at, cancel };
   }
 
   clearAlarm(): void {
-    this.alarm?.cancel();
-    this.alarm = undefined;
+    this.#alarm?.cancel();
+    this.#alarm = undefined;
+  }
+
+  #expect(work: ShardWork): void {
+    if (this.#work !== 'retired') this.#work = work;
   }
 }

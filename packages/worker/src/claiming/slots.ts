@@ -9,6 +9,8 @@ const MAX_WINDOW = 1000;
 /** A slot that one run holds, or all the runs of a batch. */
 export interface Slot {
   holders: number;
+  /** The handler whose batch is gathering in it. */
+  gathering?: Handler;
 }
 
 export interface Reservation {
@@ -21,9 +23,9 @@ export interface Reservation {
 export class Slots {
   busy = 0;
   /** Slots on offer in calls that are in flight. */
-  reserved = 0;
-  /** Places left in each batch that is gathering. */
-  readonly openPlaces = new Map<Handler, number>();
+  private reserved = 0;
+  private readonly openBatches = new Map<Handler, Slot>();
+  /** How much of each pool's capacity, and how many of each batch's places, are spoken for. */
   private readonly promised = new Map<Capacity | Handler, number>();
 
   constructor(public limit: number) {}
@@ -40,14 +42,28 @@ export class Slots {
   }
 
   leaveSlot(slot: Slot): void {
-    if (--slot.holders === 0) this.busy--;
+    if (--slot.holders > 0) return;
+    this.busy--;
+    // All the tasks of a batch can be cancelled while it gathers.
+    this.closeBatch(slot);
   }
 
-  /** Keeps `count` of a pool's capacity, or of a batch's places, out of further offers. A negative count gives it back. */
-  promise(what: Capacity | Handler, count: number): void {
-    const total = (this.promised.get(what) ?? 0) + count;
-    if (total === 0) this.promised.delete(what);
-    else this.promised.set(what, total);
+  /** A slot whose other places are offered to the handler's tasks, until `closeBatch`. */
+  openBatch(handler: Handler): Slot | undefined {
+    const slot = this.takeSlot();
+    if (!slot) return undefined;
+    slot.gathering = handler;
+    this.openBatches.set(handler, slot);
+    if (handler.capacity) this.promise(handler.capacity, 1);
+    return slot;
+  }
+
+  closeBatch(slot: Slot): void {
+    const handler = slot.gathering;
+    if (!handler) return;
+    slot.gathering = undefined;
+    this.openBatches.delete(handler);
+    if (handler.capacity) this.promise(handler.capacity, -1);
   }
 
   /** The most slots that a shard could fill. */
@@ -62,6 +78,7 @@ export class Slots {
     return handlers.batchHandlers.some((handler) => this.placesIn(handler) > 0);
   }
 
+  /** Offers `slots` to a shard. They and the capacity behind them are in no other offer until it is released. */
   reserve(state: ShardState, slots: number): Reservation {
     const offer: Offer = { slots, window: slots + (state.sawUnkeyed ? LOOK_AHEAD : 0), keyed: state.handlers.keyed };
     const promises = [...this.offerPools(state, offer), ...this.offerBatches(state, offer)];
@@ -87,7 +104,7 @@ export class Slots {
       capacity,
       Math.min(offer.slots, this.startsIn(capacity)),
     ]);
-    // Slots that one pool can all start say the same, and the claim is cheaper.
+    // If one pool runs all the queue's tasks, `slots` is within its capacity already, and a plain offer is cheaper.
     if (!handlers.hasLocal && starts.length === 1) return starts;
     const pooled = [...handlers.byName].flatMap(([name, { capacity }]) =>
       capacity ? [[name, handlers.capacities.indexOf(capacity) + 1] as const] : [],
@@ -109,11 +126,20 @@ export class Slots {
     return places;
   }
 
+  /** A negative count gives it back. */
+  private promise(what: Capacity | Handler, count: number): void {
+    const total = (this.promised.get(what) ?? 0) + count;
+    if (total === 0) this.promised.delete(what);
+    else this.promised.set(what, total);
+  }
+
   private startsIn(capacity: Capacity): number {
     return Math.max(0, capacity.available() - (this.promised.get(capacity) ?? 0));
   }
 
   private placesIn(handler: Handler): number {
-    return Math.max(0, (this.openPlaces.get(handler) ?? 0) - (this.promised.get(handler) ?? 0));
+    const slot = this.openBatches.get(handler);
+    if (!slot) return 0;
+    return Math.max(0, (handler.settings.batch?.size ?? 1) - slot.holders - (this.promised.get(handler) ?? 0));
   }
 }

@@ -1,6 +1,7 @@
 import { performance } from 'node:perf_hooks';
 import { defuse, DroverError, formatDuration, hasCode, Suspended } from '@drover/core';
-import { leaseLost, type Applied, type Claim, type Engine, type LeaseStatus, type ClaimOutcome } from '@drover/engine';
+import { leaseLost, renewLeases } from '@drover/engine';
+import type { Applied, Claim, ClaimOutcome, Engine, LeaseStatus, Notice } from '@drover/engine';
 import type { LeaseGuard } from '@drover/engine/leases/guard';
 import type { ClaimLoop } from '../claiming/claim-loop.js';
 import type { ShardState } from '../claiming/shard-state.js';
@@ -11,28 +12,29 @@ import type { Slots } from '../claiming/slots.js';
 import { ActiveRun } from './run.js';
 import type { Trimmer } from '../background/trimmer.js';
 
-export interface NodeParts {
-  engine: Engine;
-  settings: WorkerSettings;
-  guard: LeaseGuard;
-  slots: Slots;
-  loop: ClaimLoop;
-  reporter: Reporter;
-  trimmer: Trimmer;
-  /** Asks Redis about these runs now. */
-  checkLeases(runs: ActiveRun[]): Promise<void>;
-}
+const MAX_RENEWALS_PER_CALL = 500;
 
-/** The tasks under this worker's lease, and every way that a run can end: by itself, aborted, or given up on. */
+/**
+ * The tasks under this worker's lease, and every way that a run can end. The common path reads from the top: `hold`,
+ * `begin`, `onReturned`, `end`, `record`, and once Redis has answered, `release`.
+ */
 export class ActiveRuns {
   readonly runs = new Set<ActiveRun>();
   /** Handlers that were given up on and have not settled yet. */
   abandoned = 0;
 
-  constructor(private readonly parts: NodeParts) {}
+  constructor(
+    private readonly engine: Engine,
+    private readonly settings: Pick<WorkerSettings, 'lease' | 'timeoutGrace' | 'maxDataSize'>,
+    private readonly slots: Slots,
+    private readonly loop: ClaimLoop,
+    private readonly guard: LeaseGuard,
+    private readonly reporter: Reporter,
+    private readonly trimmer: Trimmer,
+  ) {}
 
   hold(shardState: ShardState, claim: Claim): ActiveRun {
-    const run = new ActiveRun(shardState, claim, this.parts.engine);
+    const run = new ActiveRun(shardState, claim, this.engine);
     this.runs.add(run);
     return run;
   }
@@ -40,29 +42,117 @@ export class ActiveRuns {
   /** Its handler is about to be called. */
   begin(run: ActiveRun): void {
     const { timeout } = run;
-    run.phase = 'running';
+    run.move('begin');
     run.startedAt = performance.now();
     if (timeout !== undefined) {
-      this.parts.guard.limit(run.claim.guarded, run.startedAt + timeout);
+      this.guard.limit(run.claim.guarded, run.startedAt + timeout);
       run.setTimer(timeout, () => this.interrupt(run, timedOut(timeout)));
     }
-    this.parts.reporter.started(run);
+    this.reporter.started(run);
   }
 
   onReturned(run: ActiveRun, result: unknown): void {
-    if (!this.endedOtherwise(run)) this.end(run, outcomeOfResult(run, result, this.parts.settings.maxDataSize));
+    if (run.state !== 'running') return this.onSettledLate(run);
+    this.end(run, outcomeOfResult(run, result, this.settings.maxDataSize));
   }
 
   onThrown(run: ActiveRun, thrown: unknown): void {
     const error = defuse(thrown);
-    if (!this.endedOtherwise(run)) {
-      this.end(run, error instanceof Suspended ? undefined : outcomeOfError(run, error, this.parts.engine.logger));
+    if (run.state !== 'running') return this.onSettledLate(run);
+    this.end(run, error instanceof Suspended ? undefined : outcomeOfError(run, error, this.engine.logger));
+  }
+
+  /** Ends a run, unless it has ended. Without an outcome nothing is sent, and its lease is left to expire. */
+  end(run: ActiveRun, outcome: ClaimOutcome | Promise<ClaimOutcome> | undefined): void {
+    if (run.move('end')) this.finish(run, outcome);
+  }
+
+  private finish(
+    run: ActiveRun,
+    outcome: ClaimOutcome | Promise<ClaimOutcome> | undefined,
+    recorded?: ClaimOutcome,
+  ): void {
+    run.clearTimer();
+    if (run.startedAt !== undefined) run.duration = performance.now() - run.startedAt;
+    // From here on, a blocked event loop is not this task's fault.
+    this.guard.limit(run.claim.guarded, Infinity);
+    const { lastWrite } = run;
+    if (!outcome) {
+      this.leaveSlot(run);
+      this.release(run, recorded, recorded?.type ?? 'lost');
+    } else if (lastWrite || outcome instanceof Promise) {
+      void Promise.all([outcome, lastWrite]).then(([decided]) => this.record(run, decided));
+    } else {
+      this.record(run, outcome);
     }
   }
 
-  /** What a renewal or a notice says of a run. */
+  private record(run: ActiveRun, outcome: ClaimOutcome): void {
+    this.leaveSlot(run);
+    this.loop.settle(run.shardState, {
+      claim: run.claim,
+      outcome,
+      onApplied: (applied) => this.release(run, outcome, applied),
+      onTooLarge: (error) => this.record(run, failure(run, error)),
+    });
+  }
+
+  private leaveSlot(run: ActiveRun): void {
+    if (!run.slot) return;
+    this.slots.leaveSlot(run.slot);
+    run.slot = undefined;
+    this.loop.onCapacity();
+  }
+
+  private release(run: ActiveRun, outcome: ClaimOutcome | undefined, applied: Applied): void {
+    this.runs.delete(run);
+    this.guard.release(run.claim.guarded);
+    if (applied === outcome?.type) this.trimmer.count(run, outcome);
+    this.reporter.ended(run, outcome, applied);
+    this.loop.schedule();
+  }
+
+  /** Gives up a workflow's lease while its handler is still running. Returns false if it has news to read first. */
+  async suspend(run: ActiveRun, until: number | undefined, cancelling: boolean): Promise<boolean> {
+    await run.lastWrite;
+    const outcome: ClaimOutcome = { type: 'suspend', until, cancelling };
+    const applied = await new Promise<Applied>((onApplied) =>
+      this.loop.settle(run.shardState, { claim: run.claim, outcome, onApplied }),
+    );
+    if (applied === 'lost') throw leaseLost();
+    if (applied === 'refused') {
+      // The notice of the message or cancellation may have been missed.
+      await this.renew([run]);
+      return false;
+    }
+    if (run.move('end')) this.finish(run, undefined, outcome);
+    return true;
+  }
+
+  /** Renews the leases of runs of one shard, and acts on what Redis says of each. */
+  async renew(runs: ActiveRun[]): Promise<void> {
+    for (let at = 0; at < runs.length; at += MAX_RENEWALS_PER_CALL) {
+      const some = runs.slice(at, at + MAX_RENEWALS_PER_CALL);
+      const sentAt = performance.now();
+      const claims = some.map(({ claim }) => claim);
+      const statuses = await renewLeases(this.engine, (claims[0] as Claim).shard, claims, this.settings.lease);
+      some.forEach((run, index) => {
+        run.renewedAt = sentAt;
+        this.onStatus(run, statuses[index] ?? 'lost');
+      });
+    }
+  }
+
+  onNotice(notice: Notice): void {
+    if (notice.type !== 'cancel' && notice.type !== 'message') return;
+    for (const run of this.runs) {
+      if (run.claim.jobId === notice.jobId && run.claim.shard.own === notice.shard) this.onStatus(run, notice.type);
+    }
+  }
+
+  /** What a claim, a renewal or a notice says of a run. */
   onStatus(run: ActiveRun, status: LeaseStatus): void {
-    if (run.phase === 'ended') return;
+    if (run.hasEnded) return;
     if (status === 'lost') this.interrupt(run, leaseLost());
     if (status === 'cancel') {
       this.interrupt(run, new DroverError('TASK_CANCELLED', 'The task was cancelled.', { id: run.id }));
@@ -73,7 +163,7 @@ export class ActiveRuns {
   /** Aborts what is left at the shutdown deadline, and puts it back without using an attempt. */
   putBackAll(): void {
     for (const run of this.runs) {
-      if (run.phase === 'ended') continue;
+      if (run.hasEnded) continue;
       const stopped = new DroverError('STOPPED', 'The worker reached its shutdownTimeout before the task had ended.');
       // One that is past its timeout has used its attempt.
       const outcome = this.outcomeOfAbort(run) ?? outcomeOfStop(run, stopped);
@@ -83,104 +173,34 @@ export class ActiveRuns {
     }
   }
 
-  /** Gives up a workflow's lease while its handler is still running. */
-  async suspend(run: ActiveRun, until: number | undefined, cancelling: boolean): Promise<boolean> {
-    await run.lastWrite;
-    const outcome: ClaimOutcome = { type: 'suspend', until, cancelling };
-    const applied = await new Promise<Applied>((onApplied) =>
-      this.parts.loop.settle(run.shardState, { claim: run.claim, outcome, onApplied }),
-    );
-    if (applied === 'lost') throw leaseLost();
-    if (applied === 'refused') {
-      // The notice of the message or cancellation may have been missed.
-      await this.parts.checkLeases([run]);
-      return false;
-    }
-    this.end(run, undefined, outcome);
-    return true;
-  }
-
-  /** Frees the run's slot and records its outcome. Without one there is nothing to record: `recorded` was, or it is lost. */
-  end(run: ActiveRun, outcome: ClaimOutcome | Promise<ClaimOutcome> | undefined, recorded?: ClaimOutcome): void {
-    if (run.phase === 'ended') return;
-    run.phase = 'ended';
-    run.clearTimer();
-    const duration = run.startedAt === undefined ? 0 : performance.now() - run.startedAt;
-    // The handler has settled, so blocking is no longer its fault.
-    this.parts.guard.limit(run.claim.guarded, Infinity);
-    const { lastWrite } = run;
-    if (!outcome) {
-      this.leaveSlot(run);
-      this.release(run, recorded, recorded?.type ?? 'lost', duration);
-    } else if (lastWrite || outcome instanceof Promise) {
-      void Promise.all([outcome, lastWrite]).then(([decided]) => this.settle(run, decided, duration));
-    } else {
-      this.settle(run, outcome, duration);
-    }
-  }
-
-  private settle(run: ActiveRun, outcome: ClaimOutcome, duration: number): void {
-    this.leaveSlot(run);
-    this.record(run, outcome, duration);
-  }
-
-  private record(run: ActiveRun, outcome: ClaimOutcome, duration: number): void {
-    this.parts.loop.settle(run.shardState, {
-      claim: run.claim,
-      outcome,
-      onApplied: (applied) => this.release(run, outcome, applied, duration),
-      onTooLarge: (error) => this.record(run, failure(run, error), duration),
-    });
-  }
-
-  private leaveSlot(run: ActiveRun): void {
-    if (!run.slot) return;
-    this.parts.slots.leaveSlot(run.slot);
-    this.parts.loop.onCapacity();
-  }
-
-  private release(run: ActiveRun, outcome: ClaimOutcome | undefined, applied: Applied, duration: number): void {
-    this.runs.delete(run);
-    this.parts.guard.release(run.claim.guarded);
-    if (applied === outcome?.type) this.parts.trimmer.count(run, outcome);
-    this.parts.reporter.ended(run, outcome, applied, duration);
-    run.onReleased?.();
-    this.parts.loop.schedule();
-  }
-
   private interrupt(run: ActiveRun, reason: DroverError): void {
+    if (run.state === 'aborted') return;
     const isLost = reason.code === 'LEASE_LOST';
-    // A cancelled workflow goes on, to undo its steps.
-    const goesOn = run.isWorkflow && !isLost;
-    if (run.inGrace) return;
-    if (!goesOn && run.phase === 'running') {
-      run.inGrace = true;
-      run.setTimer(this.parts.settings.timeoutGrace, () => this.abandon(run));
-    }
+    // A cancelled workflow keeps its state and goes on, to undo its steps.
+    if (run.isWorkflow && !isLost) return run.abort(reason);
+    if (run.move('abort')) run.setTimer(this.settings.timeoutGrace, () => this.abandon(run));
     run.abort(reason);
-    if (!goesOn && run.phase === 'held') this.end(run, isLost ? undefined : { type: 'cancelled' });
+    if (run.state === 'held') this.end(run, isLost ? undefined : { type: 'cancelled' });
   }
 
   private abandon(run: ActiveRun): void {
     // A batch is one handler, which is given up on only with the last of its tasks.
-    if (run.slot?.holders === 1) {
-      run.abandoned = true;
-      this.abandoned++;
-      this.parts.reporter.abandoned(run);
-    }
-    this.end(run, this.outcomeOfAbort(run));
+    if (run.slot?.holders !== 1) return this.end(run, this.outcomeOfAbort(run));
+    run.move('abandon');
+    this.abandoned++;
+    this.reporter.abandoned(run);
+    this.finish(run, this.outcomeOfAbort(run));
   }
 
-  /** Whether what the handler did no longer decides the outcome. */
-  private endedOtherwise(run: ActiveRun): boolean {
-    if (run.abandoned) this.abandoned--;
-    if (run.inGrace) this.end(run, this.outcomeOfAbort(run));
-    return run.phase === 'ended';
+  /** A handler has settled after something else decided its run's outcome. */
+  private onSettledLate(run: ActiveRun): void {
+    if (run.state === 'aborted') this.end(run, this.outcomeOfAbort(run));
+    else if (run.move('settle')) this.abandoned--;
   }
 
   private outcomeOfAbort(run: ActiveRun): ClaimOutcome | Promise<ClaimOutcome> | undefined {
     const reason = run.abortReason;
-    if (hasCode(reason, 'TIMEOUT')) return outcomeOfError(run, reason, this.parts.engine.logger);
+    if (hasCode(reason, 'TIMEOUT')) return outcomeOfError(run, reason, this.engine.logger);
     return run.abortReason?.code === 'TASK_CANCELLED' && !run.isWorkflow
       ? { type: 'cancelled', attempts: run.attempt }
       : undefined;

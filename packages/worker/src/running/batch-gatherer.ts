@@ -23,7 +23,8 @@ export class BatchGatherer {
 
   /** Returns false if it needs a slot and there is none. */
   add(handler: Handler, run: ActiveRun): boolean {
-    this.countPlaces(handler);
+    // With all its tasks cancelled, a batch has lost its slot.
+    if (this.gatherings.get(handler)?.slot.holders === 0) this.close(handler);
     const joined = this.gatherings.get(handler);
     if (joined) joined.slot.holders++;
     const gathering = joined ?? this.open(handler);
@@ -31,9 +32,8 @@ export class BatchGatherer {
     run.slot = gathering.slot;
     gathering.runs.push(run);
     gathering.bytes += run.claim.data.length;
-    // A task that is cancelled meanwhile gives up its place.
-    run.onReleased = () => this.countPlaces(handler);
-    if (this.countPlaces(handler) === 0 || gathering.bytes >= MAX_BATCH_BYTES) this.close(handler);
+    const isFull = gathering.slot.holders === handler.settings.batch?.size;
+    if (isFull || gathering.bytes >= MAX_BATCH_BYTES) this.close(handler);
     return true;
   }
 
@@ -42,36 +42,22 @@ export class BatchGatherer {
     for (const handler of this.gatherings.keys()) this.close(handler);
   }
 
-  private countPlaces(handler: Handler): number {
-    const taken = this.gatherings.get(handler)?.slot.holders;
-    const places = (handler.settings.batch?.size ?? 1) - (taken ?? 0);
-    // With all its tasks cancelled, its slot is gone too.
-    if (taken === 0) this.close(handler);
-    if (taken) this.slots.openPlaces.set(handler, places);
-    return places;
-  }
-
   private open(handler: Handler): Gathering | undefined {
-    const slot = this.slots.takeSlot();
+    const slot = this.slots.openBatch(handler);
     if (!slot) return undefined;
-    const gathering = {
-      runs: [],
-      bytes: 0,
-      slot,
-      cancelTimer: after(handler.settings.batch?.wait ?? 0, () => this.close(handler)),
-    };
+    const cancelTimer = after(handler.settings.batch?.wait ?? 0, () => this.close(handler));
+    const gathering = { runs: [], bytes: 0, slot, cancelTimer };
     this.gatherings.set(handler, gathering);
-    if (handler.capacity) this.slots.promise(handler.capacity, 1);
     return gathering;
   }
 
   private close(handler: Handler): void {
     const gathering = this.gatherings.get(handler);
-    gathering?.cancelTimer();
+    if (!gathering) return;
+    gathering.cancelTimer();
     this.gatherings.delete(handler);
-    this.slots.openPlaces.delete(handler);
-    if (handler.capacity) this.slots.promise(handler.capacity, -1);
-    const runs = gathering?.runs.filter((run) => run.phase === 'held') ?? [];
+    this.slots.closeBatch(gathering.slot);
+    const runs = gathering.runs.filter((run) => run.state === 'held');
     if (runs.length > 0) this.launch(handler, runs);
   }
 }

@@ -1,4 +1,3 @@
-import { performance } from 'node:perf_hooks';
 import { clip, decode, encode, pause, Snooze, tracing } from '@drover/core';
 import type { Abortable, Blobs, Checkpoint, Deps, Duration, Journal, Meta, Producer, RunContext } from '@drover/core';
 import type { ActiveRun } from './run.js';
@@ -106,7 +105,7 @@ function snooze(duration: Duration): never {
 }
 
 function openJournal(run: ActiveRun, services: ContextServices): Journal {
-  const now = () => Math.floor(run.shardState.clockOffset + performance.now());
+  const now = () => run.shardState.now();
   const carrier = tracing()?.carrier();
   const journal = {
     version: run.claim.extras.version,

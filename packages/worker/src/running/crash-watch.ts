@@ -39,10 +39,9 @@ export class CrashWatch {
     const message = `The worker stopped after an uncaught error, before the task had ended: ${messageOf(cause)}`;
     const error = toErrorRecord(new DroverError('PROCESS_DIED', message, { cause }));
     for (const run of activeRuns.runs) {
-      const ranHere = run.phase === 'running' && !run.handler?.capacity && (run.startedAt ?? Infinity) <= at;
-      // These end for good, or use an attempt, as it is.
-      const cannotLoop = run.inGrace || (run.shardState.handlers.definition?.onOrphan === 'fail' && !run.isWorkflow);
-      if (!ranHere || cannotLoop) continue;
+      const ranHere = run.state === 'running' && !run.handler?.capacity && (run.startedAt ?? Infinity) <= at;
+      // A run that must not repeat fails at the deadline, as an aborted one ends there, so neither can loop.
+      if (!ranHere || (run.shardState.handlers.definition?.onOrphan === 'fail' && !run.isWorkflow)) continue;
       run.abort(new DroverError('STOPPED', message));
       const isLeft = (run.claim.extras.lost ?? 0) >= LEAVE_TO_RESCUE_FROM;
       activeRuns.end(run, isLeft ? undefined : { type: 'crashed', error, attempts: run.attempt });

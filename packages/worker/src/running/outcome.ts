@@ -98,7 +98,7 @@ function retryLater(
 
 /** For a run that the shutdown deadline cuts short. Work that must never repeat is not put back. */
 export function outcomeOfStop(run: ActiveRun, reason: Error): ClaimOutcome {
-  if (run.phase === 'held') return { type: 'unstarted' };
+  if (run.state === 'held') return { type: 'unstarted' };
   return run.shardState.handlers.definition?.onOrphan === 'fail' && !run.isWorkflow
     ? failure(run, reason)
     : { type: 'interrupted' };

@@ -3,31 +3,49 @@ import { publicId, RunStore, type Claim, type Engine, type ReadOptions } from '@
 import type { ShardState } from '../claiming/shard-state.js';
 import type { Slot } from '../claiming/slots.js';
 
+export type RunState =
+  /** Claimed. Its handler has not been called. */
+  | 'held'
+  /** Its handler has been called, and what that returns or throws will be the outcome. */
+  | 'running'
+  /** It timed out, was cancelled or lost its lease, and ends for that reason. Its handler has `timeoutGrace` to settle. */
+  | 'aborted'
+  /** Its handler outlasted the grace. The run has ended without it, and the handler counts against the worker's health. */
+  | 'abandoned'
+  /** Its outcome is decided, though Redis may not have recorded it yet. */
+  | 'ended';
+
+type RunEvent = 'begin' | 'abort' | 'abandon' | 'settle' | 'end';
+
+/** An event that a state does not list changes nothing. `ActiveRuns` raises the events, and does what goes with them. */
+const TRANSITIONS: Record<RunState, Partial<Record<RunEvent, RunState>>> = {
+  held: { begin: 'running', end: 'ended' },
+  running: { abort: 'aborted', end: 'ended' },
+  aborted: { abandon: 'abandoned', end: 'ended' },
+  abandoned: { settle: 'ended' },
+  ended: {},
+};
+
 /** A task from its claim until Redis has recorded its outcome. */
 export class ActiveRun {
   readonly id: string;
   readonly attempt: number;
   readonly handler: Handler | undefined;
-  /** `held` until its handler is called; `ended` once its outcome is decided. */
-  phase: 'held' | 'running' | 'ended' = 'held';
   options: ReadOptions = {};
   slot: Slot | undefined;
   /** Times on the clock of `performance.now`. */
   startedAt: number | undefined;
   renewedAt = -Infinity;
+  /** How long it ran, once it has ended. */
+  duration = 0;
   /** Why it was aborted. Its signal keeps the first reason, and for a workflow this may be a later one. */
   abortReason: DroverError | undefined;
   /** What its handler returned or threw, for the event. */
   value: unknown;
-  /** It was aborted, and ends for that reason whatever its handler does. */
-  inGrace = false;
-  /** Its handler was given up on, and may still be running. */
-  abandoned = false;
-  /** Called when the outcome has been recorded. */
-  onReleased: (() => void) | undefined;
   /** Something else that its outcome must not overtake. It never rejects. */
   prerequisite: Promise<unknown> | undefined;
   messageListeners: Set<() => void> | undefined;
+  private current: RunState = 'held';
   private controller: AbortController | undefined;
   private abortListeners: Set<() => void> | undefined;
   private cancelTimer: (() => void) | undefined;
@@ -41,6 +59,14 @@ export class ActiveRun {
     this.id = publicId(claim);
     this.attempt = (claim.extras.attempts ?? 0) + 1;
     this.handler = shardState.handlers.byName.get(claim.name);
+  }
+
+  get state(): RunState {
+    return this.current;
+  }
+
+  get hasEnded(): boolean {
+    return this.current === 'ended' || this.current === 'abandoned';
   }
 
   get isWorkflow(): boolean {
@@ -82,6 +108,13 @@ export class ActiveRun {
   /** For its result and progress, which the client that added it will read. Only a stock job has `discard`. */
   encode(value: unknown, argument: string, maxSize: number): string {
     return (this.options.discard ? encodeAsJson : encode)(value, argument, maxSize);
+  }
+
+  /** Returns whether the event changed its state. */
+  move(event: RunEvent): boolean {
+    const next = TRANSITIONS[this.current][event];
+    if (next) this.current = next;
+    return next !== undefined;
   }
 
   abort(reason: DroverError): void {

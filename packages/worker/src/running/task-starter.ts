@@ -1,129 +1,83 @@
 import { performance } from 'node:perf_hooks';
-import {
-  asPermanent,
-  decode,
-  DroverError,
-  inCleanContext,
-  messageOf,
-  PutBack,
-  settlesWithin,
-  shardOf,
-  takeWorkflowTurn,
-  type Handler,
-  type RunContext,
-} from '@drover/core';
-import { copyToShard, loadStockBridge, readOptions, type Claim, type ClaimOutcome } from '@drover/engine';
+import { DroverError, inCleanContext, messageOf, messagingSpan, takeWorkflowTurn } from '@drover/core';
+import { throughMiddleware, tracing, type Handler, type Middleware, type RunContext } from '@drover/core';
+import { loadStockBridge, readOptions, type Claim, type Engine } from '@drover/engine';
+import type { ClaimLoop } from '../claiming/claim-loop.js';
+import type { ShardState } from '../claiming/shard-state.js';
+import type { Slots } from '../claiming/slots.js';
+import type { WorkerSettings } from '../options.js';
+import type { ActiveRuns } from './active-runs.js';
 import { BatchBarrier } from './batch-barrier.js';
 import { BatchGatherer } from './batch-gatherer.js';
-import type { ShardState } from '../claiming/shard-state.js';
-import type { ActiveRuns, NodeParts } from './active-runs.js';
-import { invoke } from './invoke.js';
-import { failure } from './outcome.js';
 import { WorkerContext, type ContextServices } from './context.js';
+import { findKey } from './find-key.js';
+import { failure } from './outcome.js';
 import type { ActiveRun } from './run.js';
 
 /** After this many lost leases in a row, a task runs with nothing beside it, which shows whether it is the cause. */
 const RUN_ALONE_FROM = 2;
 
-/** Takes each claim to its handler, or to what it needs first: a key, a batch, an empty worker, or another worker. */
+/**
+ * Takes each claim to its handler. The common path reads from the top: `accept`, `route`, `start` and `call`. Some tasks
+ * need something first: a key, a batch, an empty worker, or another worker.
+ */
 export class TaskStarter {
-  isStopping = false;
   private readonly gatherer: BatchGatherer;
-  /** The task that waits for the worker to empty, or runs alone in it. */
-  private solitary: { run: ActiveRun; isWaiting: boolean } | undefined;
+  private isStopping = false;
+  /** Whether a task waits for the worker to empty, or runs alone in it. */
+  private hasLoneRun = false;
 
   constructor(
-    private readonly parts: NodeParts,
+    private readonly engine: Engine,
+    private readonly settings: Pick<WorkerSettings, 'lease' | 'middleware'>,
+    private readonly slots: Slots,
+    private readonly loop: ClaimLoop,
     private readonly activeRuns: ActiveRuns,
     private readonly services: ContextServices,
   ) {
-    this.gatherer = new BatchGatherer(parts.slots, (handler, runs) => this.startBatch(handler, runs));
+    this.gatherer = new BatchGatherer(slots, (handler, runs) => this.startBatch(handler, runs));
   }
 
   /** `leasedAt` is on the clock of `performance.now`. */
   accept(shardState: ShardState, claims: Claim[], leasedAt: number): void {
-    this.routeAll(
-      claims.map((claim) => this.activeRuns.hold(shardState, claim)),
-      leasedAt,
-    );
-  }
-
-  /** Starts the solitary task if the worker has emptied. */
-  onPass(): void {
-    const { solitary } = this;
-    if (!solitary?.isWaiting || this.activeRuns.runs.size > 1 || !this.parts.loop.isQuiet) return;
-    solitary.isWaiting = false;
-    const { run } = solitary;
-    run.store.markAlone().then(
-      () => this.start(run, true),
-      () => this.activeRuns.end(run, { type: 'unstarted' }),
-    );
-  }
-
-  stop(): void {
-    this.isStopping = true;
-    if (this.solitary?.isWaiting) this.activeRuns.end(this.solitary.run, { type: 'unstarted' });
-    this.flushBatches();
-  }
-
-  flushBatches(): void {
-    this.gatherer.flush();
+    const runs = claims.map((claim) => this.activeRuns.hold(shardState, claim));
+    this.routeAll(runs, leasedAt);
   }
 
   private routeAll(runs: ActiveRun[], leasedAt: number): void {
-    const sureUntil = leasedAt + this.parts.settings.lease / 2;
+    const sureUntil = leasedAt + this.settings.lease / 2;
     for (const [index, run] of runs.entries()) {
       // After a slow reply, or a handler that blocked, the rest may have passed to another worker.
-      if (performance.now() > sureUntil) return this.routeOnceConfirmed(runs.slice(index));
+      if (performance.now() > sureUntil) return this.routeOnceRenewed(runs.slice(index));
       this.route(run);
     }
   }
 
-  private routeOnceConfirmed(runs: ActiveRun[]): void {
-    this.parts.loop.holds++;
-    void this.parts
-      .checkLeases(runs)
-      .then(
-        () => this.routeAll(runs, performance.now()),
-        () => runs.forEach((run) => this.activeRuns.end(run, { type: 'unstarted' })),
-      )
-      .finally(() => this.resumeClaiming());
-  }
-
   private route(run: ActiveRun): void {
     const { handler, claim } = run;
-    if (run.phase === 'ended') return;
-    if (this.isStopping) return this.activeRuns.end(run, { type: 'unstarted' });
+    if (run.hasEnded) return;
+    if (this.isStopping) return this.putBack(run);
     const { version, needsKey, lost = 0, repeats, cancel } = claim.extras;
     if (!handler || (version !== undefined && !handler.settings.versions?.some((held) => held.version === version))) {
       return this.activeRuns.end(run, { type: 'unserved' });
     }
-    if (needsKey) return this.activeRuns.end(run, this.findKey(run, handler));
+    if (needsKey) {
+      return this.activeRuns.end(run, findKey(this.engine, run, handler, this.loop.shardStates, this.settings.lease));
+    }
     if (repeats) this.continueStockSchedule(run);
     if (cancel) this.activeRuns.onStatus(run, 'cancel');
-    if (lost >= RUN_ALONE_FROM) this.isolate(run);
-    else this.start(run, false);
+    if (lost >= RUN_ALONE_FROM) void this.startAlone(run, handler);
+    else this.start(run, handler, false);
   }
 
-  private start(run: ActiveRun, alone: boolean): void {
-    const { handler } = run;
-    if (!handler || run.phase === 'ended') return;
+  /** A held run gets a slot here, or a place in a batch. If there is none, it goes back to its queue. */
+  private start(run: ActiveRun, handler: Handler, isAlone: boolean): void {
+    if (run.hasEnded) return;
     const isBatch = handler.settings.batch !== undefined;
-    const hasRoom = isBatch && !alone ? this.gatherer.add(handler, run) : (run.slot = this.parts.slots.takeSlot());
-    if (!hasRoom) this.activeRuns.end(run, { type: 'unstarted' });
+    const hasPlace = isBatch && !isAlone ? this.gatherer.add(handler, run) : (run.slot = this.slots.takeSlot());
+    if (!hasPlace) this.putBack(run);
     else if (!isBatch) this.call(run, (ctx) => handler.run(ctx));
-    else if (alone) this.startBatch(handler, [run]);
-  }
-
-  private startBatch(handler: Handler, runs: ActiveRun[]): void {
-    const barrier = new BatchBarrier(handler, runs.length);
-    for (const run of runs) {
-      this.call(
-        run,
-        (ctx) => barrier.arrive(ctx),
-        (ctx) => barrier.leave(ctx),
-      );
-    }
+    else if (isAlone) this.startBatch(handler, [run]);
   }
 
   private call(
@@ -143,7 +97,7 @@ export class TaskStarter {
     };
     this.activeRuns.begin(run);
     try {
-      const { middleware } = this.parts.settings;
+      const { middleware } = this.settings;
       const outcome = run.isWorkflow
         ? takeWorkflowTurn(ctx, handle, (once) => invoke(run, ctx, middleware, once))
         : invoke(run, ctx, middleware, handle);
@@ -167,58 +121,92 @@ export class TaskStarter {
     }
   }
 
-  private async findKey(run: ActiveRun, handler: Handler): Promise<ClaimOutcome> {
-    const { name, shard, data, extras } = run.claim;
-    const limits = handler.settings.keyLimits ?? { group: name, concurrency: 1, ordered: false };
-    // Its definition gained a key in mid-run. A failure would skip its undos, and a move would leave its journal behind.
-    const hasBegun = extras.version !== undefined;
-    let key: string;
-    try {
-      const found = Promise.resolve(extras.links?.rawKey ?? inCleanContext(() => handler.keyOf(decode(data))));
-      // Ordered keys wait for this answer, so a schema that hangs must not be waited for.
-      if (!(await settlesWithin(found, this.parts.settings.lease))) return { type: 'unserved' };
-      key = await found;
-    } catch (error) {
-      if (error instanceof PutBack) return { type: 'unserved' };
-      return hasBegun ? { type: 'keyed', key: run.id, limits } : failure(run, asPermanent(error));
+  private startBatch(handler: Handler, runs: ActiveRun[]): void {
+    const barrier = new BatchBarrier(handler, runs.length);
+    for (const run of runs) {
+      this.call(
+        run,
+        (ctx) => barrier.arrive(ctx),
+        (ctx) => barrier.leave(ctx),
+      );
     }
-    const index = shardOf(key, shard.count);
-    const home = this.parts.loop.shardStates.find(
-      (shardState) => shardState.shard.queue === shard.queue && shardState.shard.index === index,
-    );
-    if (!home || index === shard.index || hasBegun) return { type: 'keyed', key, limits };
-    return copyToShard(this.parts.engine, run.claim, home.shard, key, limits).then(
-      () => ({ type: 'moved', shard: index }),
-      () => ({ type: 'unstarted' }),
-    );
   }
 
-  private isolate(run: ActiveRun): void {
-    if (this.solitary) return this.activeRuns.end(run, { type: 'unstarted' });
-    this.solitary = { run, isWaiting: true };
-    this.parts.loop.holds++;
-    this.parts.engine.logger.warn(
+  /** Waits until the worker holds nothing else, and claims nothing more until Redis has recorded the run's end. */
+  private async startAlone(run: ActiveRun, handler: Handler): Promise<void> {
+    if (this.hasLoneRun) return this.putBack(run);
+    const { loop } = this;
+    const { runs } = this.activeRuns;
+    const resume = loop.pause();
+    this.hasLoneRun = true;
+    this.engine.logger.warn(
       { id: run.id, task: run.claim.name },
       'this task has lost its worker twice, so it runs alone',
     );
-    run.onReleased = () => {
-      this.solitary = undefined;
-      this.resumeClaiming();
-    };
+    await loop.until(() => this.isStopping || run.hasEnded || (runs.size === 1 && loop.isQuiet));
+    if (this.isStopping || run.hasEnded) {
+      this.putBack(run);
+    } else {
+      await run.store.markAlone().then(
+        () => this.start(run, handler, true),
+        () => this.putBack(run),
+      );
+    }
+    await loop.until(() => !runs.has(run));
+    this.hasLoneRun = false;
+    resume();
   }
 
-  private resumeClaiming(): void {
-    this.parts.loop.holds--;
-    this.parts.loop.schedule();
+  private routeOnceRenewed(runs: ActiveRun[]): void {
+    const resume = this.loop.pause();
+    void this.activeRuns
+      .renew(runs)
+      .then(
+        () => this.routeAll(runs, performance.now()),
+        () => runs.forEach((run) => this.putBack(run)),
+      )
+      .finally(resume);
+  }
+
+  private putBack(run: ActiveRun): void {
+    this.activeRuns.end(run, { type: 'unstarted' });
+  }
+
+  /** Starts the batches that are gathering, and puts back whatever else has not started or is claimed from now on. */
+  stop(): void {
+    this.isStopping = true;
+    this.flushBatches();
+  }
+
+  flushBatches(): void {
+    this.gatherer.flush();
   }
 
   /** Its next job must exist before this one ends and, perhaps, is removed. */
   private continueStockSchedule(run: ActiveRun): void {
-    const { engine } = this.parts;
+    const { engine } = this;
     run.prerequisite = loadStockBridge()
       .then(({ repeatWithStock }) => repeatWithStock(engine, run.claim))
       .catch((err: unknown) =>
         engine.logger.error({ err, id: run.id }, 'could not add the next job of a BullMQ job scheduler'),
       );
   }
+}
+
+/** Calls `handle` inside a context of its own, the run's span and the middleware. Returns its result, or a promise of it. */
+function invoke(
+  run: ActiveRun,
+  ctx: RunContext,
+  middleware: readonly Middleware[],
+  handle: (ctx: RunContext) => unknown,
+): unknown {
+  const tracer = tracing();
+  const call = () => (middleware.length === 0 ? handle(ctx) : throughMiddleware(middleware, ctx, handle));
+  if (!tracer) return inCleanContext(call);
+  const span = messagingSpan('process', ctx.queue, ctx.task, {
+    'messaging.message.id': ctx.id,
+    'drover.attempt': ctx.attempt,
+  });
+  // An empty carrier starts a new trace.
+  return inCleanContext(() => tracer.span({ ...span, parent: run.options.trace ?? {} }, call));
 }

@@ -36,7 +36,7 @@ export class Reporter {
   constructor(
     logger: Logger,
     private readonly events: Emitter<WorkerEvents>,
-    readonly metrics: WorkerMetrics | undefined,
+    private readonly metrics: WorkerMetrics | undefined,
   ) {
     // A logger that adds fields from an AsyncLocalStorage would otherwise add those of another task.
     this.logger = wrapLogger(logger, (log, fields, message) => inCleanContext(() => log(fields, message)));
@@ -54,8 +54,8 @@ export class Reporter {
     if (this.events.isHeard('task:started')) this.events.emit('task:started', describe(run));
   }
 
-  ended(run: ActiveRun, outcome: ClaimOutcome | undefined, applied: Applied, duration: number): void {
-    const { claim } = run;
+  ended(run: ActiveRun, outcome: ClaimOutcome | undefined, applied: Applied): void {
+    const { claim, duration } = run;
     const series = this.metrics?.seriesOf(claim.shard.queue, run.handler ? claim.name : 'unknown');
     const label = OUTCOMES[applied];
     if (label) series?.count(label);
