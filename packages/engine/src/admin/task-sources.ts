@@ -48,6 +48,7 @@ const NEARLY_READY: Source[] = [
   { state: 'waiting', key: 'parked', kind: 'upwards' },
 ];
 
+// These must agree with tasks/lua/state.lua and lua/count.lua, which test/admin/states.test.ts checks.
 /** A cursor holds an index into this list. */
 export const SOURCES: Source[] = [
   { state: 'scheduled', key: 'delayed', kind: 'upwards', range: ({ now }) => [(now + 1) * DELAY_SPAN, Infinity] },

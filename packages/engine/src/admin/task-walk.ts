@@ -131,7 +131,8 @@ export class TaskWalk {
     const entries = end < 0 ? merged : merged.slice(0, end + 1);
 
     extent?.notePassed(entries);
-    const taken = new Set<Entry | undefined>(extent && entries);
+    // A slice of `wait` or `paused` stops at that list's end, so a short one does not mean that the other has been read.
+    const taken = new Set<Entry | undefined>(extent && source.kind !== 'wait' ? entries : []);
     const hasMore = (slice: Entry[] = []) => slice.length === share || (slice.length > 0 && !taken.has(slice.at(-1)));
     this.current = { shards: shards.filter((_, index) => hasMore(slices[index])), now, extent };
     return entries;
