@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { deferred, pause, silentLogger } from '@drover/core';
 import { Connection, toRedisTarget } from '@drover/redis';
-import { createSingleton, SingletonDirectory, solo } from '@drover/singleton';
+import { createSingleton, createSingletonAdmin, solo } from '@drover/singleton';
 import { Redis } from 'ioredis';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { startProxy } from '../support/proxy.js';
@@ -235,19 +235,17 @@ test.each([
 test('an operator lists, pauses, runs and removes singletons', async () => {
   const connection = new Connection({ target: toRedisTarget(redis.url), logger: silentLogger });
   onTestFinished(() => connection.close());
-  const directory = new SingletonDirectory([connection], redis.namespace);
+  const directory = createSingletonAdmin([connection], redis.namespace);
   const name = 'a} b:{c';
   let runs = 0;
   const resting = await start({ name, interval: '1h' }, () => runs++);
   await hold();
   await expect
-    .poll(async () => (await directory.list()).items)
+    .poll(() => directory.list())
     .toMatchObject([
       { name, state: 'resting', nextRunAt: expect.any(Date), lastEndedAt: expect.any(Date) },
       { name: 'job', state: 'running', holder: expect.stringContaining(`:${process.pid}`) },
     ]);
-  expect(await directory.list({ limit: 1 })).toMatchObject({ items: [{ name }], cursor: name });
-  expect(await directory.list({ cursor: name })).toMatchObject({ items: [{ name: 'job' }], cursor: undefined });
 
   await directory.pause(name);
   await redis.client.del(`${redis.namespace}:singleton:{${encodeURIComponent(name)}}:lease`);
@@ -256,14 +254,26 @@ test('an operator lists, pauses, runs and removes singletons', async () => {
   await directory.runNow(name);
   await expect.poll(() => runs).toBe(2);
   await directory.resume(name);
-  await expect.poll(() => directory.get(name)).toMatchObject({ state: 'resting', paused: false });
+  await expect.poll(async () => (await directory.list())[0]).toMatchObject({ state: 'resting', paused: false });
 
   await expect(directory.pause('drover.scheduler')).rejects.toMatchObject({ code: 'CONFLICT' });
   await expect(directory.remove('job')).rejects.toMatchObject({ code: 'CONFLICT' });
   await resting.stop();
   await directory.remove(name);
-  expect((await directory.list()).items).toHaveLength(1);
+  expect(await directory.list()).toHaveLength(1);
   await expect(directory.pause(name)).rejects.toMatchObject({ code: 'NOT_FOUND' });
+});
+
+test('the list has every singleton, however many reads that takes', async () => {
+  const connection = new Connection({ target: toRedisTarget(redis.url), logger: silentLogger });
+  onTestFinished(() => connection.close());
+  const names = Array.from({ length: 250 }, (_, index) => `job-${1000 + index}`);
+  for (const name of names) {
+    await redis.client.zadd(`${redis.namespace}:singleton:{:all}:names`, 0, name);
+    await redis.client.hset(`${redis.namespace}:singleton:{${name}}:state`, 'fence', 1);
+  }
+  const listed = await createSingletonAdmin([connection], redis.namespace).list();
+  expect(listed.map(({ name }) => name)).toEqual(names);
 });
 
 describe('solo', () => {

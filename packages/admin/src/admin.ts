@@ -4,7 +4,7 @@ import { Engine, HandOffRelay } from '@drover/engine';
 import { pingPrimary, readTime } from '@drover/engine/admin';
 import { createBlobs } from '@drover/engine/blobs';
 import { createProducerOn } from '@drover/producer';
-import { SingletonDirectory, toLockTargets } from '@drover/singleton';
+import { createSingletonAdmin, toLockTargets } from '@drover/singleton';
 import type { Admin, AdminOptions } from './api/admin.js';
 import { Bulk } from './tasks/bulk.js';
 import { examine } from './doctor.js';
@@ -12,12 +12,11 @@ import { createKeyAdmin } from './queues/keys.js';
 import { createNodeAdmin } from './nodes.js';
 import { createQueueAdmin } from './queues/queues.js';
 import { createScheduleAdmin } from './schedules.js';
-import { createSingletonAdmin } from './singletons.js';
 import { createTaskAdmin } from './tasks/tasks.js';
 import { createTokenAdmin } from './tokens.js';
 import { createWorkflowAdmin } from './workflows.js';
 
-export const ADMIN_OPTIONS = [...CLIENT_OPTIONS, 'timeout', 'lockServers'];
+export const ADMIN_OPTIONS = [...CLIENT_OPTIONS, 'timeout', 'lockServers'] as const;
 
 export function createAdmin(options: AdminOptions = {}): Admin {
   checkOptions(options, ADMIN_OPTIONS, 'the options of createAdmin');
@@ -39,7 +38,7 @@ export function createAdmin(options: AdminOptions = {}): Admin {
     workflows: createWorkflowAdmin(engine),
     schedules: createScheduleAdmin(engine),
     nodes: createNodeAdmin(engine),
-    singletons: createSingletonAdmin(new SingletonDirectory([engine.connection, ...lockServers], namespace)),
+    singletons: createSingletonAdmin([engine.connection, ...lockServers], namespace),
     blobs: createBlobs(engine),
     tokens: createTokenAdmin(engine),
     producer,

@@ -1,12 +1,11 @@
 import { DroverError, formatDuration } from '@drover/core';
 import type { Engine } from '@drover/engine';
 import { readServerFacts, type ServerFacts } from '@drover/engine/admin';
-import { findOutdatedSchedules, type OutdatedSchedule } from '@drover/engine/schedules';
-import type { Finding, QueueReport, QueueWarning } from './api/index.js';
+import { findOutdatedSchedules } from '@drover/engine/schedules';
+import { OVERDUE_AFTER, type Finding, type QueueReport, type QueueWarning } from './api/index.js';
 import { reportQueues } from './queues/report.js';
 
 const MAX_SKEW = 2000;
-const MAX_OVERDUE = 10_000;
 const MEMORY_WARNING = 0.8;
 const MEMORY_PROBLEM = 0.95;
 const AT_THE_HOST = "in your host's console or parameter group, or in redis.conf if you run Redis yourself.";
@@ -18,8 +17,6 @@ const REMEDIES: Record<QueueWarning['type'], string> = {
   'pool-down': "The worker's log has the whole error. Mend the module or its host: the pool keeps trying by itself.",
 };
 
-/** The first of the stored schedules that would be refused today, and how many there are. */
-type Outdated = { items: OutdatedSchedule[]; total: number };
 type Verdict = Omit<Finding, 'check'>;
 
 const ok = (message: string): Verdict => ({ status: 'ok', message });
@@ -31,10 +28,7 @@ export async function examine(engine: Engine): Promise<Finding[]> {
   try {
     const servers = await readServerFacts(engine);
     findings.push(...servers.flatMap((server) => examineServer(server, servers.length > 1)));
-    findings.push(
-      ...examineQueues(await reportQueues(engine)),
-      ...examineOutdated(await findOutdatedSchedules(engine)),
-    );
+    findings.push(...examineQueues(await reportQueues(engine)), ...(await examineOutdated(engine)));
   } catch (error) {
     // Anything else is a fault of ours, and no finding about Redis.
     if (!(error instanceof DroverError)) throw error;
@@ -109,7 +103,7 @@ function examineQueues(queues: QueueReport[]): Finding[] {
     warnings.map(({ type, message }) => problem(`${name}: ${message}`, REMEDIES[type])),
   );
   const overdue = queues
-    .filter(({ scheduleOverdue = 0 }) => scheduleOverdue > MAX_OVERDUE)
+    .filter(({ scheduleOverdue = 0 }) => scheduleOverdue > OVERDUE_AFTER)
     .map(({ name, scheduleOverdue = 0 }) =>
       problem(
         `${name}: A schedule was due ${formatDuration(scheduleOverdue - (scheduleOverdue % 1000))} ago.`,
@@ -124,7 +118,9 @@ function examineQueues(queues: QueueReport[]): Finding[] {
   ];
 }
 
-function examineOutdated({ items, total }: Outdated): Finding[] {
+/** The stored schedules that could not be registered as they are. */
+async function examineOutdated(engine: Engine): Promise<Finding[]> {
+  const { items, total } = await findOutdatedSchedules(engine);
   const advice =
     'It goes on as it ran. Register it again with what you mean; if it has no name and its cron or zone changes, dequeue this one.';
   const messages = items.map(({ id, queue, name, task, reason }) => {

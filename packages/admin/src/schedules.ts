@@ -1,4 +1,4 @@
-import { checkName, checkOptions, DroverError, parseId } from '@drover/core';
+import { checkName, checkOptions, DroverError, found, parseId } from '@drover/core';
 import { listNodes, type Engine } from '@drover/engine';
 import { countUnstartedTasks } from '@drover/engine/admin';
 import { ScheduleStore, type ScheduleInfo } from '@drover/engine/schedules';
@@ -15,16 +15,14 @@ export function createScheduleAdmin(engine: Engine): ScheduleAdmin {
     const queues = typeof ref === 'string' ? await engine.queues.list() : [await findQueue(engine, ref.queue)];
     const ids = await Promise.all(queues.map(async (queue) => queue && store.idOf(queue.name, name)));
     const all = await Promise.all(ids.map(async (id) => (id === undefined ? undefined : store.get(id))));
-    const found = all.filter((schedule) => schedule !== undefined);
-    if (found.length <= 1) return found[0];
-    const names = found.map(({ queue }) => queue).join(', ');
+    const matching = all.filter((schedule) => schedule !== undefined);
+    if (matching.length <= 1) return matching[0];
+    const names = matching.map(({ queue }) => queue).join(', ');
     throw new DroverError('INVALID_ARGUMENT', `Several queues have a schedule "${name}" (${names}). Say which.`);
   }
 
   async function idOf(ref: ScheduleRef): Promise<string> {
-    const schedule = await find(ref);
-    if (schedule) return schedule.id;
-    throw new DroverError('NOT_FOUND', `There is no schedule "${typeof ref === 'string' ? ref : ref.name}".`);
+    return found(await find(ref), `schedule "${typeof ref === 'string' ? ref : ref.name}"`).id;
   }
 
   async function toReports(schedules: ScheduleInfo[]): Promise<ScheduleReport[]> {

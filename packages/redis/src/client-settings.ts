@@ -1,6 +1,6 @@
 import { checkBoolean, checkIdentifier, invalid, type Logger, toLogger } from '@drover/core';
 import type { Registry } from 'prom-client';
-import { toRedisTarget, type RedisSource, type RedisTarget } from './target.js';
+import { toRedisTarget, type RedisSource } from './target.js';
 
 /** The options of everything that talks to Redis. */
 export interface ClientOptions {
@@ -16,17 +16,11 @@ export interface ClientOptions {
   allowEviction?: boolean;
 }
 
-export interface ClientSettings {
-  target: RedisTarget;
-  namespace: string;
-  logger: Logger;
-  registry: Registry | undefined;
-  allowEviction: boolean;
-}
+export type ClientSettings = ReturnType<typeof toClientSettings>;
 
-export const CLIENT_OPTIONS = ['redis', 'namespace', 'logger', 'registry', 'allowEviction'];
+export const CLIENT_OPTIONS = ['redis', 'namespace', 'logger', 'registry', 'allowEviction'] as const;
 
-export function toClientSettings(options: ClientOptions): ClientSettings {
+export function toClientSettings(options: ClientOptions) {
   const { redis, namespace = 'drover', logger, registry, allowEviction = false } = options;
   if (registry !== undefined && typeof registry?.getSingleMetric !== 'function') {
     throw invalid('registry', 'a prom-client Registry', registry);

@@ -39,7 +39,7 @@ export class Connection {
   /** The sends in progress, each by the function that makes it give up. */
   private readonly pending = new Map<() => void, Deadline>();
   private readonly orders = new WeakMap<object, SendOrder>();
-  /** Of the cluster that it is connected to, or to one of whose nodes. */
+  /** Set on a connection to a cluster, and on a dedicated connection to one of its nodes. */
   private map: ClusterMap | undefined;
   private readonly dedicatedOnes = new Set<Connection>();
   /** Of a dedicated connection: makes the one that it came from forget it. */
@@ -157,7 +157,7 @@ export class Connection {
    * Runs `command`, and runs it again after a lost connection until `timeout` has passed, so it must be safe to repeat.
    * Rejects with `NOT_SENT` if Redis cannot have run it, and then never sends it later; otherwise with
    * `OUTCOME_UNKNOWN`, or with `REDIS_FULL` or `REDIS_ERROR` if Redis refused it.
-   * Sends that name the same `line` do not overtake one that has to be repeated.
+   * Sends that pass the same object as `line` stay in order: none overtakes one that has to be repeated.
    */
   send<Reply>(command: (client: RedisClient) => Promise<Reply>, timeout = this.timeout, line?: object): Promise<Reply> {
     if (this.target.refusal) return Promise.reject(new DroverError('INVALID_ARGUMENT', this.target.refusal));
@@ -233,7 +233,7 @@ export class Connection {
     if (this.closed) return;
     this.closed = true;
     this.detach?.();
-    this.outage.disturb();
+    this.outage.cancelRecovery();
     for (const giveUp of Array.from(this.pending.keys())) giveUp();
     if (this.client.status !== 'wait') this.client.disconnect();
   }

@@ -11,7 +11,7 @@ export class Outage {
   reason: string | undefined;
   private failingSince: number | undefined;
   private wasPutOff = false;
-  private cancelCalm: (() => void) | undefined;
+  private cancelRecoveryTimer: (() => void) | undefined;
 
   constructor(
     private readonly where: string,
@@ -26,7 +26,7 @@ export class Outage {
   onFailure(reason: string | undefined): void {
     this.reason = reason ?? this.reason;
     this.failingSince ??= performance.now();
-    this.disturb();
+    this.cancelRecovery();
     if (performance.now() - this.failingSince >= PATIENCE) this.announce();
   }
 
@@ -48,20 +48,20 @@ export class Outage {
   /** One success proves little: a replica answers reads, and a cluster's other primaries go on. */
   onSuccess(): void {
     if (this.failingSince === undefined && this.reason === undefined) return;
-    this.cancelCalm ??= startTimer(PATIENCE, () => this.end(), { unref: true });
+    this.cancelRecoveryTimer ??= startTimer(PATIENCE, () => this.end(), { unref: true });
   }
 
   private end(): void {
     if (this.isOn) this.logger.warn({}, `reached ${this.where} again`);
-    this.disturb();
+    this.cancelRecovery();
     this.isOn = this.wasPutOff = false;
     this.reason = this.failingSince = undefined;
   }
 
-  /** Keeps it from ending by itself. */
-  disturb(): void {
-    this.cancelCalm?.();
-    this.cancelCalm = undefined;
+  /** Forgets the successes so far, so that they do not end the outage. */
+  cancelRecovery(): void {
+    this.cancelRecoveryTimer?.();
+    this.cancelRecoveryTimer = undefined;
   }
 
   private announce(): void {

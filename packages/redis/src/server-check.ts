@@ -36,7 +36,7 @@ export async function checkServer({ client, allowEviction }: Connection, namespa
   );
 }
 
-/** That of a primary which evicts. One that does not say is given the benefit of the doubt. */
+/** The policy of any primary that evicts keys. A primary that does not say is taken not to. */
 async function evictionPolicy(client: RedisClient): Promise<string | undefined> {
   let evicting: string | undefined;
   const answers = primariesOf(client).map(async (server) => {

@@ -1,6 +1,6 @@
 import { isIP } from 'node:net';
 import { createSecureContext } from 'node:tls';
-import { checkInteger, checkOptions, DroverError, messageOf } from '@drover/core';
+import { checkInteger, checkOptions, definedIn, DroverError, messageOf } from '@drover/core';
 import type { ClusterNode, ClusterOptions, RedisOptions } from 'ioredis';
 import { CredentialSource, type CredentialsProvider } from './credentials.js';
 import type { Handshake } from './handshake.js';
@@ -153,10 +153,6 @@ function checkTls(tls: RedisOptions['tls'], argument: string): void {
     // Node's message about a value of the wrong type quotes the value, which may be a key.
     throw refuse(`The tls settings of ${argument} cannot be used: ${messageOf(error).split(' Received ')[0]}`);
   }
-}
-
-function definedIn<Options extends object>(options: Options): Partial<Options> {
-  return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)) as Partial<Options>;
 }
 
 function parseUrl(text: string, argument: string): RedisOptions {

@@ -2,19 +2,9 @@ import { counter, histogram, reportGauge, type GaugeReading } from '@drover/core
 import type { SchedulePass } from '@drover/engine/schedules';
 import type { Registry } from 'prom-client';
 
-export interface SchedulerMetrics {
-  record(queue: string, pass: SchedulePass): void;
-  close(): void;
-}
-
-export interface SchedulerGauges {
-  isLeader(): boolean;
-  overdue(): GaugeReading[];
-}
-
 const labelNames = ['queue'];
 
-export function schedulerMetrics(registry: Registry, gauges: SchedulerGauges): SchedulerMetrics {
+export function schedulerMetrics(registry: Registry, isLeader: () => boolean, readOverdue: () => GaugeReading[]) {
   const lateness = histogram(registry, {
     name: 'drover_schedule_lateness_seconds',
     help: 'From a slot to the making of its task',
@@ -33,11 +23,11 @@ export function schedulerMetrics(registry: Registry, gauges: SchedulerGauges): S
     labelNames,
   };
   const reports = [
-    reportGauge(registry, leader, () => Number(gauges.isLeader())),
-    reportGauge(registry, overdue, () => gauges.overdue()),
+    reportGauge(registry, leader, () => Number(isLeader())),
+    reportGauge(registry, overdue, readOverdue),
   ];
   return {
-    record(queue, { now, steps }) {
+    record(queue: string, { now, steps }: SchedulePass) {
       for (const { slots, missed, overlapped } of steps) {
         for (const slot of slots) lateness.observe({ queue }, (now - slot) / 1000);
         if (missed > 0) skipped.inc({ queue, reason: 'downtime' }, missed);

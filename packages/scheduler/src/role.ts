@@ -6,7 +6,7 @@ import { Contender, SCHEDULER_LEADER } from '@drover/singleton';
 import type { Registry } from 'prom-client';
 import { checkSchedules, Declarer } from './declarer.js';
 import { Leader } from './leader.js';
-import { schedulerMetrics, type SchedulerMetrics } from './metrics.js';
+import { schedulerMetrics } from './metrics.js';
 
 export interface SchedulerRoleOptions {
   schedules?: readonly ScheduleDefinition[];
@@ -34,7 +34,7 @@ export function createSchedulerRole(engine: Engine, options: SchedulerRoleOption
   const { namespace, logger } = engine;
   let schedules = checkSchedules(options.schedules ?? []);
   let declarer: Declarer | undefined;
-  let metrics: SchedulerMetrics | undefined;
+  let metrics: ReturnType<typeof schedulerMetrics> | undefined;
 
   const leader = new Leader(engine, (queue, pass) => metrics?.record(queue, pass));
   const ping = Math.ceil(lease / PINGS_PER_LEASE);
@@ -55,7 +55,7 @@ export function createSchedulerRole(engine: Engine, options: SchedulerRoleOption
 
   const service = lifecycle(async ({ stopping, defer }) => {
     const stopped = once(stopping, 'abort');
-    metrics = registry && schedulerMetrics(registry, { isLeader, overdue: () => leader.overdue() });
+    metrics = registry && schedulerMetrics(registry, isLeader, () => leader.overdue());
     defer(() => metrics?.close());
     defer(() => (declarer = undefined));
     declarer = await Declarer.prepare(engine, schedules, maxDataSize);

@@ -1,24 +1,17 @@
 import { once } from 'node:events';
-import { checkInteger, checkName, checkOptions, isUnanswered, lifecycle } from '@drover/core';
-import { CLIENT_OPTIONS } from '@drover/redis';
-import { startMonitorServer, toMillis } from '@drover/core';
-import { toClientSettings } from '@drover/redis';
-import type { Duration, ScheduleDefinition, Service } from '@drover/core';
-import type { ClientOptions } from '@drover/redis';
+import { checkMetricsOptions, checkOptions, isUnanswered, lifecycle, startMonitorServer, toMillis } from '@drover/core';
+import type { Duration, MetricsOptions, ScheduleDefinition, Service } from '@drover/core';
 import { Engine } from '@drover/engine';
+import { CLIENT_OPTIONS, toClientSettings, type ClientOptions } from '@drover/redis';
 import { Registry } from 'prom-client';
 import { checkSchedules } from './declarer.js';
 import { createSchedulerRole, type SchedulerRole } from './role.js';
 
-export interface SchedulerOptions extends ClientOptions {
+export interface SchedulerOptions extends ClientOptions, MetricsOptions {
   /** Registered at the start, and again if Redis comes back empty. */
   schedules?: readonly ScheduleDefinition[];
   /** A leader that dies is replaced within this. Five seconds by default. */
   lease?: Duration;
-  /** Serves `/metrics`, `/healthz` and `/readyz`. 0 picks a free port. */
-  metricsPort?: number;
-  /** All interfaces by default. */
-  metricsHost?: string;
 }
 
 export interface Scheduler extends Service {
@@ -36,9 +29,7 @@ export function createScheduler(options: SchedulerOptions = {}): Scheduler {
   const settings = toClientSettings(options);
   const schedules = checkSchedules(options.schedules ?? []);
   const lease = options.lease === undefined ? undefined : toMillis(options.lease, 'lease', MIN_LEASE);
-  const port =
-    options.metricsPort === undefined ? undefined : checkInteger(options.metricsPort, 'metricsPort', 0, 65_535);
-  const host = options.metricsHost === undefined ? undefined : checkName(options.metricsHost, 'metricsHost');
+  const { metricsPort: port, metricsHost: host } = checkMetricsOptions(options);
   const registry = settings.registry ?? (port === undefined ? undefined : new Registry());
   let role: SchedulerRole | undefined;
   let metricsPort: number | undefined;

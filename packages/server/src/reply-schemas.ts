@@ -1,5 +1,5 @@
 import { ROLES } from '@drover/admin/api';
-import { TASK_STATES, type ErrorRecord, type WorkflowOutline } from '@drover/core';
+import { OVERLAP_POLICIES, TASK_STATES, type ErrorRecord, type WorkflowOutline } from '@drover/core';
 import { z } from 'zod';
 
 // Each route's handler must return its schema's type, so the compiler holds these to the admin API.
@@ -103,7 +103,7 @@ const series = z.object({
   every: z.number().optional(),
   cron: z.string().optional(),
   timezone: z.string().optional(),
-  overlap: z.enum(['skip', 'allow', 'queue']),
+  overlap: z.enum(OVERLAP_POLICIES),
   catchUp: z.union([z.enum(['once', 'none']), z.number()]),
   startAt: z.date().optional(),
   endAt: z.date().optional(),

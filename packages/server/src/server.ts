@@ -3,7 +3,7 @@ import { createServer as createHttpServer, type IncomingMessage, type Server as 
 import { isIPv6, type AddressInfo } from 'node:net';
 import { ADMIN_OPTIONS, createAdmin, type Admin, type AdminOptions } from '@drover/admin';
 import { checkArray, checkBoolean, checkFunction, checkInteger, checkName, checkOptions } from '@drover/core';
-import { DroverError, hasCode, invalid, lifecycle, messageOf, settlesWithin, toLogger } from '@drover/core';
+import { DroverError, hasCode, invalid, lifecycle, messageOf, pick, settlesWithin, toLogger } from '@drover/core';
 import type { Service } from '@drover/core';
 import { getRequestListener } from '@hono/node-server';
 import { Access, isLoopback, type AccessRules } from './access.js';
@@ -54,13 +54,12 @@ const CHECKING_TIME = 2000;
 
 export function createServer(options: ServerOptions = {}): Server {
   checkOptions(options, [...ADMIN_OPTIONS, ...OPTIONS], 'the options of createServer');
-  const { redis, namespace, logger, registry, timeout, lockServers, allowEviction } = options;
-  const { publicMetrics = false, maxBodySize = 1024 * 1024 } = options;
+  const { logger, registry, publicMetrics = false, maxBodySize = 1024 * 1024 } = options;
   const rules = toAccessRules(options);
   let port = checkInteger(options.port ?? 7420, 'port', 0, 65_535);
 
-  const newAdmin = () => createAdmin({ redis, namespace, logger, registry, timeout, lockServers, allowEviction });
-  let admin = newAdmin();
+  const adminOptions = pick(options, ADMIN_OPTIONS);
+  let admin = createAdmin(adminOptions);
   const log = toLogger(logger);
   const access = new Access(rules, log);
   const app = createApp({
@@ -76,7 +75,7 @@ export function createServer(options: ServerOptions = {}): Server {
   /** An admin opens nothing until it is used, so the next one costs nothing. */
   async function disconnect(): Promise<void> {
     const used = admin;
-    admin = newAdmin();
+    admin = createAdmin(adminOptions);
     await used.close();
   }
 

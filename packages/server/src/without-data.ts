@@ -1,4 +1,5 @@
-import type { TaskFilter } from '@drover/admin';
+import { headline, type BriefError, type TaskFilter } from '@drover/admin/api';
+import { pick } from '@drover/core';
 import type { z } from 'zod';
 import type { Caller } from './access.js';
 import type * as replies from './reply-schemas.js';
@@ -24,15 +25,12 @@ const TASK_FIELDS = [
   'position',
   'notUndone',
 ] as const;
+const HISTORY_FIELDS = ['type', 'attempt', 'at', 'node'] as const;
 const TRACE_FIELDS = ['node', 'path', 'type', 'status', 'startedAt', 'finishedAt', 'attempts', 'decision'] as const;
 const GROUP_FIELDS = ['id', 'queue', 'task', 'count', 'firstAt', 'lastAt', 'taskIds', 'needsAttention'] as const;
 
-function pick<Value, Key extends keyof Value>(value: Value, keys: readonly Key[]): Pick<Value, Key> {
-  return Object.fromEntries(keys.map((key) => [key, value[key]])) as Pick<Value, Key>;
-}
-
 /** A message often quotes the input. */
-const bareError = ({ name, code }: { name: string; code?: string }) => ({ name, code, message: '' });
+const bareError = ({ name, code }: BriefError) => ({ name, code, message: '' });
 
 export function bareSummary(task: TaskSummary): TaskSummary {
   return { ...pick(task, SUMMARY_FIELDS), inputPreview: '', error: task.error && bareError(task.error) };
@@ -44,21 +42,15 @@ export function bareTask(task: Task): Task {
     meta: {},
     logs: [],
     error: task.error && bareError(task.error),
-    history: task.history.map(({ type, attempt, at, node, error }) => ({
-      type,
-      attempt,
-      at,
-      node,
-      error: bareError(error),
-    })),
+    history: task.history.map((entry) => ({ ...pick(entry, HISTORY_FIELDS), error: bareError(entry.error) })),
     trace: task.trace?.map((entry) => ({ ...pick(entry, TRACE_FIELDS), error: entry.error && bareError(entry.error) })),
   };
 }
 
 export function bareFailures({ groups, sampled, total }: Failures): Failures {
-  const bare = groups.map(({ error, ...group }) => {
-    const pattern = error.code === undefined ? error.name : `${error.name} [${error.code}]`;
-    return { ...pick(group, GROUP_FIELDS), pattern, error: bareError(error) };
+  const bare = groups.map((group) => {
+    const error = bareError(group.error);
+    return { ...pick(group, GROUP_FIELDS), pattern: headline(error), error };
   });
   return { groups: bare, sampled, total };
 }

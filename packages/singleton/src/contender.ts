@@ -4,7 +4,7 @@ import type { DroverError, Listenable, Service, Startup } from '@drover/core';
 import type { Connection } from '@drover/redis';
 import { LeaseStore, type Grant } from './lease-store.js';
 import { HeldLease } from './lease.js';
-import { singletonMetrics, type SingletonMetrics } from './metrics.js';
+import { singletonMetrics } from './metrics.js';
 import type { SingletonSettings } from './settings.js';
 
 /** `waiting` is contention or the rest between runs; `unreachable` is an outage. */
@@ -41,7 +41,7 @@ export class Contender extends Emitter<SingletonEvents> implements Singleton {
   /** From asking for the lease until it is given back. */
   private turn: Promise<unknown> = Promise.resolve();
   private current: { held: HeldLease; ended: Promise<unknown> } | undefined;
-  private metrics: SingletonMetrics | undefined;
+  private metrics: ReturnType<typeof singletonMetrics> | undefined;
   private failures = 0;
   private collisions = 0;
 

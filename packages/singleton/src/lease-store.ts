@@ -2,10 +2,9 @@ import { performance } from 'node:perf_hooks';
 import { hostname } from 'node:os';
 import { settlesWithin } from '@drover/core';
 import type { Connection, RedisClient } from '@drover/redis';
-import { checkFormat } from './format.js';
 import { majorityOf, poll } from './quorum.js';
 import { Redlock } from './redlock.js';
-import { namesKey, script, singletonKeys, type SingletonKeys } from './storage.js';
+import { checkFormat, namesKey, script, singletonKeys, type SingletonKeys } from './storage.js';
 
 /** A lease that was won. */
 export interface Grant {

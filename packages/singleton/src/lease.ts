@@ -1,6 +1,7 @@
 import { performance } from 'node:perf_hooks';
 import { after, deferred, DroverError, pause, toMillis, type Duration } from '@drover/core';
 import type { Grant, LeaseStore } from './lease-store.js';
+import type { SingletonSettings } from './settings.js';
 
 /** What a run holds while it is the only one. */
 export interface Lease {
@@ -12,12 +13,6 @@ export interface Lease {
   readonly touch: () => Promise<void>;
   /** Moves the expiry this much later. Rejects with `LEASE_LOST` once it is gone. */
   readonly extend: (duration: Duration) => Promise<void>;
-}
-
-export interface LeaseTerms {
-  name: string;
-  ttl: number;
-  autoTouch: boolean;
 }
 
 /** How much faster a server's clock may run than ours. */
@@ -47,7 +42,7 @@ export class HeldLease {
   constructor(
     private readonly store: LeaseStore,
     private readonly grant: Grant,
-    private readonly terms: LeaseTerms,
+    private readonly terms: SingletonSettings,
     private readonly onLoss: (error: DroverError) => void,
   ) {
     this.expiry = grant.askedAt + terms.ttl;
@@ -65,7 +60,7 @@ export class HeldLease {
     return !this.closing.signal.aborted && performance.now() < this.safeUntil;
   }
 
-  /** The signal comes a little before the expiry. This is what remains of that, which no other run may have. */
+  /** The signal aborts a little before the expiry. This is how much of that time is left, in which no other run may start. */
   get warningLeft(): number {
     const now = performance.now();
     // A timer can fire up to a millisecond early.

@@ -1,15 +1,9 @@
 import { counter, reportGauge } from '@drover/core';
 import type { Registry } from 'prom-client';
 
-export interface SingletonMetrics {
-  ran(outcome: 'completed' | 'failed'): void;
-  lost(): void;
-  close(): void;
-}
-
 const labelNames = ['singleton'];
 
-export function singletonMetrics(registry: Registry, singleton: string, isHeld: () => boolean): SingletonMetrics {
+export function singletonMetrics(registry: Registry, singleton: string, isHeld: () => boolean) {
   const runs = counter(registry, {
     name: 'drover_singleton_runs_total',
     help: 'Runs of a singleton that ended in this process',
@@ -22,7 +16,7 @@ export function singletonMetrics(registry: Registry, singleton: string, isHeld: 
   });
   losses.inc({ singleton }, 0);
   return {
-    ran: (outcome) => runs.inc({ singleton, outcome }),
+    ran: (outcome: 'completed' | 'failed') => runs.inc({ singleton, outcome }),
     lost: () => losses.inc({ singleton }),
     close: reportGauge(
       registry,

@@ -8,10 +8,9 @@ import {
   toBackoffCurve,
   toMillis,
 } from '@drover/core';
+import type { BackoffOptions, Duration } from '@drover/core';
 import { CLIENT_OPTIONS, describeTarget, toClientSettings, toRedisTarget } from '@drover/redis';
-import type { BackoffCurve, BackoffOptions, Duration } from '@drover/core';
-import type { ClientOptions, ClientSettings } from '@drover/redis';
-import type { RedisSource, RedisTarget } from '@drover/redis';
+import type { ClientOptions, RedisSource, RedisTarget } from '@drover/redis';
 import { SCHEDULER_LEADER } from './storage.js';
 
 export interface SingletonOptions extends ClientOptions {
@@ -32,21 +31,13 @@ export interface SingletonOptions extends ClientOptions {
   shutdownTimeout?: Duration;
 }
 
-export interface SingletonSettings extends Omit<ClientSettings, 'target'> {
-  name: string;
-  ttl: number;
-  ping: number;
-  interval: number;
-  autoTouch: boolean;
-  backoff: BackoffCurve;
-  shutdownTimeout: number;
-}
+export type SingletonSettings = Omit<ReturnType<typeof toSingletonSettings>, 'targets'>;
 
 const OPTIONS = ['name', 'lockServers', 'ttl', 'ping', 'interval', 'autoTouch', 'backoff', 'shutdownTimeout'];
 const MIN_TTL = 50;
 const MAX_BACKOFF = 30_000;
 
-export function toSingletonSettings(options: SingletonOptions): SingletonSettings & { targets: RedisTarget[] } {
+export function toSingletonSettings(options: SingletonOptions) {
   checkOptions(options, [...OPTIONS, ...CLIENT_OPTIONS], 'the options of createSingleton');
   const { lockServers, ttl = '10s', interval = 0, autoTouch = true, shutdownTimeout = '25s' } = options;
   if (options.name === SCHEDULER_LEADER) {

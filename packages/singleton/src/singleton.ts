@@ -2,9 +2,9 @@ import { once } from 'node:events';
 import { checkFunction, hasCode } from '@drover/core';
 import { Connection } from '@drover/redis';
 import { Contender, type ContenderRun, type Singleton } from './contender.js';
-import { checkFormat } from './format.js';
 import type { Lease } from './lease.js';
 import { toSingletonSettings, type SingletonOptions } from './settings.js';
+import { checkFormat } from './storage.js';
 
 const FIRST_ANSWER_WITHIN = 2000;
 

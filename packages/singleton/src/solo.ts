@@ -4,10 +4,10 @@ import type { Lease } from './lease.js';
 import type { SingletonOptions } from './settings.js';
 import { createContender } from './singleton.js';
 
-export interface SoloOptions extends Pick<
-  SingletonOptions,
-  'redis' | 'lockServers' | 'logger' | 'registry' | 'allowEviction'
-> {
+/** The options that mean the same as those of `createSingleton`. */
+const SHARED_OPTIONS = ['redis', 'lockServers', 'logger', 'registry', 'allowEviction'] as const;
+
+export interface SoloOptions extends Pick<SingletonOptions, (typeof SHARED_OPTIONS)[number]> {
   /** With `port`, a short way to give `redis`. */
   host?: string;
   port?: number;
@@ -34,19 +34,7 @@ export interface SoloHandle {
   stop(): Promise<void>;
 }
 
-const OPTIONS = [
-  'host',
-  'port',
-  'ttl',
-  'ping',
-  'interval',
-  'prefix',
-  'redis',
-  'lockServers',
-  'logger',
-  'registry',
-  'allowEviction',
-];
+const OPTIONS = ['host', 'port', 'ttl', 'ping', 'interval', 'prefix', ...SHARED_OPTIONS];
 
 /**
  * A singleton in callback form, already started. A run lasts until `done` is called or the ttl passes.

@@ -1,5 +1,7 @@
-import type { RedisClient } from '@drover/redis';
+import { checkFormatVersion, checkServer, fleetPrefix, FORMAT_KEY } from '@drover/redis';
+import type { Connection, RedisClient } from '@drover/redis';
 import { luaScripts } from './lua.embedded.js';
+import { poll } from './quorum.js';
 
 export interface SingletonKeys {
   /** The token of the run that holds it, or `rest`. Either way it expires. */
@@ -33,4 +35,18 @@ export function scriptSource(name: ScriptName): string {
 /** A command for `Connection.send`. These scripts are short and run once a run, so they are sent whole. */
 export function script<Reply>(name: ScriptName, keys: SingletonKeys, ...args: (string | number)[]) {
   return (client: RedisClient) => client.eval(scriptSource(name), 2, keys.lease, keys.state, ...args) as Promise<Reply>;
+}
+
+/**
+ * Rejects with `INCOMPATIBLE` if the servers cannot run our scripts or would evict a lease, or if a later release has
+ * taken the namespace over: its leases might not exclude ours.
+ */
+export async function checkFormat(servers: readonly Connection[], namespace: string, timeout?: number): Promise<void> {
+  const answers = servers.map((server) =>
+    server.send(async (client) => {
+      await checkServer(server, namespace);
+      return client.get(fleetPrefix(namespace) + FORMAT_KEY);
+    }, timeout),
+  );
+  checkFormatVersion(namespace, Math.max(...(await poll(answers, () => true)).map(Number)));
 }

@@ -1,6 +1,7 @@
-import { DroverError, type Blobs, type Duration, type Producer } from '@drover/core';
+import type { Blobs, Duration, Producer } from '@drover/core';
 import type { ClientOptions, RedisSource } from '@drover/redis';
-import type { NodeAdmin, ScheduleAdmin, SingletonAdmin, TokenAdmin } from './fleet.js';
+import type { SingletonAdmin } from '@drover/singleton';
+import type { NodeAdmin, ScheduleAdmin, TokenAdmin } from './fleet.js';
 import type { KeyAdmin, QueueAdmin } from './queues.js';
 import type { TaskAdmin, WorkflowAdmin } from './tasks.js';
 
@@ -36,12 +37,6 @@ export interface Admin {
   /** Examines the deployment. A Redis that cannot be reached is a finding, not a rejection. */
   doctor(): Promise<Finding[]>;
   close(): Promise<void>;
-}
-
-/** What a `get` returned for `what`, for a caller to whom its absence is an error. */
-export function found<Value>(value: Value | undefined, what: string): Value {
-  if (value === undefined) throw new DroverError('NOT_FOUND', `There is no ${what}.`);
-  return value;
 }
 
 export interface Finding {

@@ -1,5 +1,4 @@
 import type { Meta, SeriesInfo } from '@drover/core';
-import type { SingletonInfo } from '@drover/singleton';
 import type { QueueActivity } from './queues.js';
 import type { Page } from './tasks.js';
 
@@ -74,18 +73,8 @@ export interface ScheduleReport extends SeriesInfo {
   error?: string;
 }
 
-export interface SingletonAdmin {
-  list(): Promise<SingletonReport[]>;
-  /** A run in progress goes on, and no other starts. */
-  pause(name: string): Promise<void>;
-  resume(name: string): Promise<void>;
-  /** One run starts soon, despite a rest or a pause. */
-  runNow(name: string): Promise<void>;
-  /** Forgets a singleton that nobody holds. */
-  remove(name: string): Promise<void>;
-}
-
-export type SingletonReport = SingletonInfo;
+/** A schedule that has been due for longer than this many milliseconds is overdue. */
+export const OVERDUE_AFTER = 10_000;
 
 export const ROLES = ['viewer', 'producer', 'admin'] as const;
 

@@ -1,4 +1,5 @@
-// The admin API's types and words. It loads no Redis client, so the command can read it before it needs one.
+// The admin API's types and rules. It imports only types, so the command loads it cheaply and the page can bundle it.
+export type { SingletonAdmin, SingletonReport } from '@drover/singleton';
 export * from './admin.js';
 export * from './fleet.js';
 export * from './queues.js';

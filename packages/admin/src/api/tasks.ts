@@ -1,4 +1,4 @@
-import type { DequeueOutcome, Duration, Moment, TaskInfo, TaskState, WorkflowOutline } from '@drover/core';
+import type { DequeueOutcome, Duration, ErrorRecord, Moment, TaskInfo, TaskState, WorkflowOutline } from '@drover/core';
 
 export interface TaskAdmin {
   get(id: string): Promise<TaskInfo | undefined>;
@@ -30,6 +30,25 @@ export interface TaskAdmin {
 export const TASK_ACTIONS = ['retry', 'cancel', 'runNow', 'delete'] as const;
 export type TaskAction = (typeof TASK_ACTIONS)[number];
 
+/** What can be done to a task in each state. The page shows states and actions in this order. */
+export const ACTIONS_BY_STATE: Record<TaskState, TaskAction[]> = {
+  waiting: ['cancel', 'delete'],
+  running: ['cancel'],
+  scheduled: ['runNow', 'cancel', 'delete'],
+  retrying: ['runNow', 'cancel', 'delete'],
+  suspended: ['cancel'],
+  completed: ['delete'],
+  failed: ['retry', 'delete'],
+  cancelled: ['retry', 'delete'],
+  expired: ['retry', 'delete'],
+};
+
+export const STATES = Object.keys(ACTIONS_BY_STATE) as TaskState[];
+
+export const statesFor = (action: TaskAction) => STATES.filter((state) => ACTIONS_BY_STATE[state].includes(action));
+
+export const UNFINISHED_STATES = statesFor('cancel');
+
 /** A task must match all that is given. */
 export interface TaskFilter {
   queue?: string;
@@ -51,6 +70,20 @@ export interface TaskFilter {
   needsAttention?: boolean;
 }
 
+export const FILTER_OPTIONS = [
+  'queue',
+  'state',
+  'task',
+  'node',
+  'key',
+  'since',
+  'until',
+  'input',
+  'error',
+  'failure',
+  'needsAttention',
+] as const;
+
 export interface TaskQuery extends TaskFilter {
   cursor?: string;
   /** 50 by default, 1,000 at most. */
@@ -60,6 +93,13 @@ export interface TaskQuery extends TaskFilter {
 export interface Page<Item> {
   items: Item[];
   cursor?: string;
+}
+
+export type BriefError = Pick<ErrorRecord, 'name' | 'message' | 'code'>;
+
+/** An error in one line. Its message is empty for a caller who may not see tasks' data. */
+export function headline({ name, message, code }: BriefError): string {
+  return `${name}${code && !message.includes(code) ? ` [${code}]` : ''}${message && `: ${message}`}`;
 }
 
 /** A row of a list. `get` has the rest. */
@@ -81,7 +121,7 @@ export interface TaskSummary extends Pick<
 > {
   /** The start of the input, as JSON. */
   inputPreview: string;
-  error?: { name: string; message: string; code?: string };
+  error?: BriefError;
   needsAttention?: true;
 }
 
@@ -128,7 +168,7 @@ export interface FailureGroup {
   /** The error with its code and causes, and with placeholders for what differs: `Error: Order <n> not found`. */
   pattern: string;
   /** That of the latest. */
-  error: { name: string; message: string; code?: string };
+  error: BriefError;
   /** Runs that need attention are in groups of their own. */
   needsAttention?: true;
   count: number;

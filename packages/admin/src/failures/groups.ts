@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { clip, type ErrorRecord } from '@drover/core';
 import type { TaskRow } from '@drover/engine/admin';
-import type { FailureGroup } from '../api/tasks.js';
+import type { BriefError, FailureGroup } from '../api/tasks.js';
 import { errorPattern, shapeOf } from './error-pattern.js';
 import { findFamilies, withGap, type Family } from './varying-part.js';
 
@@ -31,7 +31,7 @@ export function errorsWithin(error: ErrorRecord): ErrorRecord[] {
   return [error, ...[...(error.errors ?? []), ...(error.cause ? [error.cause] : [])].flatMap(errorsWithin)];
 }
 
-export function briefError(error: ErrorRecord): FailureGroup['error'] {
+export function briefError(error: ErrorRecord): BriefError {
   const { name, code } = error;
   const message = errorsWithin(error).find((one) => one.message)?.message ?? '';
   return { name, message: clip(message, MAX_MESSAGE), ...(code !== undefined && { code }) };

@@ -2,6 +2,11 @@ import { checkInteger, toRateLimit, type RateLimit } from '@drover/core';
 import type { KeyChanges } from '../api/queues.js';
 
 export const LIMITS = ['concurrency', 'rateLimit'] as const;
+/** Each half of `keep`, with the setting that stores it. */
+export const KEPT = [
+  ['completed', 'keepCompleted'],
+  ['failed', 'keepFailed'],
+] as const;
 
 export interface LimitChange {
   set: { concurrency?: number; rateLimit?: RateLimit };

@@ -1,22 +1,18 @@
 import { checkBoolean, checkOptions, defineQueue, DroverError, TASK_STATES, toRetention } from '@drover/core';
 import { DEFAULT_SETTINGS, listNodes, overrideSettings, readSettings } from '@drover/engine';
 import type { Engine, QueueSettings, StoredQueue } from '@drover/engine';
-import { CHANGES, countQueue, forgetCatalog, forgetQueue, setPaused } from '@drover/engine/admin';
+import { countQueue, forgetCatalog, forgetQueue, setPaused } from '@drover/engine/admin';
 import { ScheduleStore } from '@drover/engine/schedules';
 import { DRAINED_STATES, type QueueAdmin, type QueueChanges } from '../api/queues.js';
+import { UNFINISHED_STATES } from '../api/tasks.js';
 import type { Bulk } from '../tasks/bulk.js';
-import { LIMITS, toLimitChange } from './limits.js';
+import { KEPT, LIMITS, toLimitChange } from './limits.js';
 import { reportQueue, reportQueues } from './report.js';
 import { findQueue, requireQueue } from './registry.js';
 import { createTaskSearch } from '../tasks/search.js';
 
-const UNFINISHED = CHANGES.cancel;
-const FINISHED = TASK_STATES.filter((state) => !UNFINISHED.some((other) => other === state));
+const FINISHED = TASK_STATES.filter((state) => !UNFINISHED_STATES.includes(state));
 const CHANGE_OPTIONS = [...LIMITS, 'keep'];
-const KEPT = [
-  ['completed', 'keepCompleted'],
-  ['failed', 'keepFailed'],
-] as const;
 const DELETE_PASSES = 5;
 
 export function createQueueAdmin(engine: Engine, bulk: Bulk): QueueAdmin {
@@ -33,14 +29,12 @@ export function createQueueAdmin(engine: Engine, bulk: Bulk): QueueAdmin {
   }
 
   async function refuseUnlessIdle(queue: StoredQueue): Promise<void> {
-    const { counts, schedules } = await report(queue);
-    const tasks = UNFINISHED.reduce((total, state) => total + counts[state], 0);
-    if (tasks + schedules === 0) return refuseIfAttentionIsNeeded(queue);
-    const message = `Queue "${queue.name}" still has work (unfinished tasks: ${tasks}, schedules: ${schedules}). Let it finish, or force the delete to cancel it.`;
-    throw new DroverError('CONFLICT', message);
-  }
-
-  async function refuseIfAttentionIsNeeded({ name }: StoredQueue): Promise<void> {
+    const { name, counts, schedules } = await report(queue);
+    const tasks = UNFINISHED_STATES.reduce((total, state) => total + counts[state], 0);
+    if (tasks + schedules > 0) {
+      const message = `Queue "${name}" still has work (unfinished tasks: ${tasks}, schedules: ${schedules}). Let it finish, or force the delete to cancel it.`;
+      throw new DroverError('CONFLICT', message);
+    }
     const runs = await createTaskSearch(engine).count({ queue: name, needsAttention: true });
     if (runs === 0) return;
     const message = `Queue "${name}" has workflow runs that need attention (${runs}). Retry or delete them, or force the delete.`;

@@ -1,4 +1,4 @@
-import { checkIdentifier, DroverError } from '@drover/core';
+import { checkIdentifier, found } from '@drover/core';
 import type { Engine, StoredQueue } from '@drover/engine';
 
 /** From Redis, not from the engine's memory, which outlasts a delete by another process. */
@@ -8,9 +8,7 @@ export async function findQueue(engine: Engine, name: string): Promise<StoredQue
 }
 
 export async function requireQueue(engine: Engine, name: string): Promise<StoredQueue> {
-  const queue = await findQueue(engine, name);
-  if (queue) return queue;
-  throw new DroverError('NOT_FOUND', `There is no queue "${name}" in the namespace "${engine.namespace}".`);
+  return found(await findQueue(engine, name), `queue "${name}" in the namespace "${engine.namespace}"`);
 }
 
 /** The one with that name or, without a name, all. */

@@ -3,7 +3,7 @@ import type { Engine, NodeRecord, StoredQueue } from '@drover/engine';
 import { countQueue, sampleQueue } from '@drover/engine/admin';
 import { ScheduleStore } from '@drover/engine/schedules';
 import type { QueueReport } from '../api/queues.js';
-import { LIMITS } from './limits.js';
+import { KEPT, LIMITS } from './limits.js';
 import { warningsOf } from './warnings.js';
 
 export async function reportQueues(engine: Engine): Promise<QueueReport[]> {
@@ -24,10 +24,7 @@ export async function reportQueue(engine: Engine, queue: StoredQueue, fleet: Nod
   const tasks = [...new Set(serving.flatMap(({ part }) => part.tasks))].sort();
   // A shard's own figures are only its share. They count where a stock client set them.
   const settings = { ...DEFAULT_SETTINGS, ...figures, ...code, ...operator };
-  const overriddenKeep = [
-    ...(operator.keepCompleted ? (['completed'] as const) : []),
-    ...(operator.keepFailed ? (['failed'] as const) : []),
-  ];
+  const overriddenKeep = KEPT.filter(([, setting]) => operator[setting]).map(([state]) => state);
 
   return {
     name: queue.name,

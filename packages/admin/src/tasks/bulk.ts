@@ -1,8 +1,8 @@
 import { performance } from 'node:perf_hooks';
 import { invalid, type TaskState } from '@drover/core';
 import type { Engine, HandOffRelay, StoredQueue } from '@drover/engine';
-import { CHANGES, Selection, TaskChanges, TaskWalk, type Change, type TaskRow } from '@drover/engine/admin';
-import type { BulkOptions, BulkOutcome } from '../api/tasks.js';
+import { Selection, TaskChanges, TaskWalk, type Change, type TaskRow } from '@drover/engine/admin';
+import { ACTIONS_BY_STATE, type BulkOptions, type BulkOutcome } from '../api/tasks.js';
 import { hasArrived, hasComeBack, isExempt } from './spared.js';
 import { matches, toScope, type Search } from './filter.js';
 
@@ -20,7 +20,7 @@ export class Bulk {
   async run(action: Change, search: Search, options: BulkOptions & { within?: number } = {}): Promise<BulkOutcome> {
     const { dryRun, within = Infinity, signal, onProgress } = options;
     const deadline = performance.now() + within;
-    const states = search.states.filter((state) => CHANGES[action].some((other) => other === state));
+    const states = search.states.filter((state) => action === 'evict' || ACTIONS_BY_STATE[state].includes(action));
     const { position, given } = this.readBookmarks(options);
     const scope = { ...toScope({ ...search, states }), changing: !dryRun, bounded: true };
     const walk = await TaskWalk.open(this.engine, scope, position);
@@ -36,19 +36,26 @@ export class Bulk {
       matches(search, row);
     const isLeft = (row: TaskRow) => row.needsAttention && !search.needsAttention && action !== 'evict';
 
-    const tally = new Tally(action);
+    const tally = { matched: 0, changed: 0, leftForAttention: 0, restarts: 0 };
     do {
       const found = (await walk.step((row) => (isWanted(row) ? withoutInput(row) : undefined))).map(({ item }) => item);
       const rows = found.filter((row) => !isLeft(row));
       const addresses = rows.map(({ address }) => address);
       if (dryRun) await selection?.add(rows);
       const changed = dryRun ? 0 : await this.changes.applyToStep(action, states, walk, addresses);
-      if (walk.willReturn) tally.addEarly(changed);
-      else tally.add(rows, changed, found.length - rows.length);
-      onProgress?.(tally.outcome());
+      tally.changed += changed;
+      if (walk.willReturn) {
+        // The tasks that it left are counted when the walk meets them again.
+        tally.matched += changed;
+      } else {
+        tally.matched += rows.length;
+        tally.leftForAttention += found.length - rows.length;
+        if (action === 'retry') tally.restarts += rows.filter(startsOver).length;
+      }
+      onProgress?.(toOutcome(tally));
     } while (!walk.done && !signal?.aborted && performance.now() < deadline);
 
-    const outcome = tally.outcome();
+    const outcome = toOutcome(tally);
     if (dryRun) outcome.selection = selection?.id;
     if (!walk.done) outcome.cursor = [walk.cursor(), selection?.id].filter(Boolean).join('.');
     return outcome;
@@ -74,37 +81,15 @@ export class Bulk {
   }
 }
 
-/** Or a step would hold all of its large inputs at once. */
+/** Lets go of a row's input, or a step would hold all of its large inputs at once. */
 function withoutInput(row: TaskRow): TaskRow {
   return { ...row, input: noInput };
 }
 
 const noInput = () => undefined;
 
-class Tally {
-  private matched = 0;
-  private changed = 0;
-  private leftForAttention = 0;
-  private restarts = 0;
+const startsOver = (row: TaskRow) => row.version !== undefined && !row.needsAttention;
 
-  constructor(private readonly action: Change) {}
-
-  add(rows: TaskRow[], changed: number, leftForAttention: number): void {
-    this.matched += rows.length;
-    this.changed += changed;
-    this.leftForAttention += leftForAttention;
-    if (this.action !== 'retry') return;
-    this.restarts += rows.filter((row) => row.version !== undefined && !row.needsAttention).length;
-  }
-
-  /** Of a step whose other tasks the walk will meet again. */
-  addEarly(changed: number): void {
-    this.matched += changed;
-    this.changed += changed;
-  }
-
-  outcome(): BulkOutcome {
-    const { matched, changed, leftForAttention, restarts } = this;
-    return { matched, changed, ...(leftForAttention > 0 && { leftForAttention }), ...(restarts > 0 && { restarts }) };
-  }
+function toOutcome({ matched, changed, leftForAttention, restarts }: BulkOutcome): BulkOutcome {
+  return { matched, changed, ...(leftForAttention && { leftForAttention }), ...(restarts && { restarts }) };
 }

@@ -1,24 +1,11 @@
 import { checkBoolean, checkChoice, checkKey, checkName, checkOptions, invalid, isDate } from '@drover/core';
-import { TASK_STATES, toEpochMillis, type ErrorRecord, type TaskState } from '@drover/core';
+import { ownProperty, TASK_STATES, toEpochMillis, type ErrorRecord, type TaskState } from '@drover/core';
 import { listNodes, type Engine, type StoredQueue } from '@drover/engine';
 import type { TaskRow, WalkScope } from '@drover/engine/admin';
-import type { TaskFilter } from '../api/tasks.js';
+import { FILTER_OPTIONS, type TaskFilter } from '../api/tasks.js';
 import { errorsWithin, isInGroup } from '../failures/groups.js';
 import { selectQueues } from '../queues/registry.js';
 
-export const FILTER_OPTIONS = [
-  'queue',
-  'state',
-  'task',
-  'node',
-  'key',
-  'since',
-  'until',
-  'input',
-  'error',
-  'failure',
-  'needsAttention',
-];
 const MAX_INPUT_FIELDS = 20;
 const MAX_PREVIEWED_INPUT = 32 * 1024;
 
@@ -114,12 +101,7 @@ function toFields(input: unknown): Field[] {
 }
 
 function hasFields(input: unknown, fields: Field[]): boolean {
-  return fields.every(([path, text]) => textOf(path.reduce(child, input)) === text);
-}
-
-function child(parent: unknown, name: string): unknown {
-  const has = typeof parent === 'object' && parent !== null && Object.hasOwn(parent, name);
-  return has ? (parent as Record<string, unknown>)[name] : undefined;
+  return fields.every(([path, text]) => textOf(path.reduce(ownProperty, input)) === text);
 }
 
 function textOf(value: unknown): string | undefined {

@@ -1,10 +1,10 @@
 import { checkInteger, checkOptions, clip } from '@drover/core';
 import type { Engine } from '@drover/engine';
 import { countQueue, STEP, TaskWalk, type Found, type TaskRow } from '@drover/engine/admin';
-import type { TaskAdmin, TaskSummary } from '../api/tasks.js';
+import { FILTER_OPTIONS, type TaskAdmin, type TaskSummary } from '../api/tasks.js';
 import { briefError, FailureGroups } from '../failures/groups.js';
 import { toJson } from '../json/index.js';
-import { FILTER_OPTIONS, matches, toScope, toSearch, type Search } from './filter.js';
+import { matches, toScope, toSearch, type Search } from './filter.js';
 
 const MAX_EXAMINED_PER_PAGE = 2000;
 const MAX_FAILURES_SAMPLED = 100_000;

@@ -1,8 +1,8 @@
 import { checkBoolean, checkChoice, checkFunction, checkKey, checkOptions, DroverError, toMillis } from '@drover/core';
 import type { Producer } from '@drover/core';
 import { findTask, type Engine } from '@drover/engine';
-import { CHANGES, type ChangeOutcome } from '@drover/engine/admin';
-import { TASK_ACTIONS, type TaskAction, type TaskAdmin } from '../api/tasks.js';
+import type { ChangeOutcome } from '@drover/engine/admin';
+import { statesFor, TASK_ACTIONS, type TaskAction, type TaskAdmin } from '../api/tasks.js';
 import type { Bulk } from './bulk.js';
 import { createQueueFinder } from './queue-finder.js';
 import { toSearch } from './filter.js';
@@ -13,7 +13,7 @@ type OneChange = Exclude<TaskAction, 'cancel'>;
 export function createTaskAdmin(engine: Engine, producer: Producer, bulk: Bulk): TaskAdmin {
   async function change(action: OneChange, id: string): Promise<void> {
     const address = await findTask(engine, checkKey(id, 'id'));
-    const outcome = address ? await bulk.changes.applyToOne(action, address) : 'not-found';
+    const outcome = address ? await bulk.changes.applyToOne(action, statesFor(action), address) : 'not-found';
     if (outcome === 'not-found') throw notFound(id);
     if (outcome !== 'done') throw new DroverError('CONFLICT', `Task ${id} ${obstacle(action, outcome)}`);
   }
@@ -53,6 +53,6 @@ function obstacle(action: OneChange, outcome: ChangeOutcome): string {
   if (outcome === 'duplicate') return 'cannot run again while another task holds its unique key.';
   if (outcome === 'begun') return 'is a workflow run that has begun. Cancel it first, so that it can undo its steps.';
   if (action === 'delete') return `is ${outcome}. Cancel it, and delete it once it has ended.`;
-  const states = new Intl.ListFormat('en', { type: 'disjunction' }).format(CHANGES[action]);
+  const states = new Intl.ListFormat('en', { type: 'disjunction' }).format(statesFor(action));
   return `is ${outcome}. Only one that is ${states} can be ${action === 'retry' ? 'retried' : 'run now'}.`;
 }

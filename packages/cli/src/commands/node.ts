@@ -1,4 +1,4 @@
-import { found } from '@drover/admin/api';
+import { found } from '@drover/core';
 import type { Command } from 'commander';
 import { clearable, flag, integer, orCleared, type Clearable } from '../flags.js';
 import { addAdminCommand, addNoun, type Invocation } from '../invocation.js';

@@ -1,5 +1,5 @@
-import { DRAINED_STATES, found, type Admin, type QueueChanges, type QueueReport } from '@drover/admin/api';
-import { invalid, type RateLimitOptions, type RetentionOptions } from '@drover/core';
+import { DRAINED_STATES, type Admin, type QueueChanges, type QueueReport } from '@drover/admin/api';
+import { found, invalid, type RateLimitOptions, type RetentionOptions } from '@drover/core';
 import type { Command } from 'commander';
 import { usageError } from '../exit-codes.js';
 import { clearable, duration, flag, given, integer, list, orCleared, rate } from '../flags.js';

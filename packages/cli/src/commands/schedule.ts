@@ -1,4 +1,5 @@
-import { found, type ScheduleRef, type ScheduleReport } from '@drover/admin/api';
+import type { ScheduleRef, ScheduleReport } from '@drover/admin/api';
+import { found } from '@drover/core';
 import type { Command } from 'commander';
 import { flag } from '../flags.js';
 import { addAdminCommand, addNoun, type Invocation } from '../invocation.js';

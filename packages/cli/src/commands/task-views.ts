@@ -1,4 +1,4 @@
-import type { FailureReport, TaskSummary } from '@drover/admin';
+import { headline, type FailureReport, type TaskSummary } from '@drover/admin/api';
 import {
   clip,
   formatDuration,
@@ -14,8 +14,6 @@ import { formatNumber, formatSpan, paint, printableLines } from '../terminal/tex
 
 const PREVIEW = 60;
 
-const headline = ({ name, code, message }: ErrorRecord) =>
-  `${code === undefined || message.includes(code) ? name : `${name} [${code}]`}: ${message}`;
 const withCauses = (error: ErrorRecord) => headline({ ...error, message: summarizeError(error) });
 const ATTENTION = 'needs attention';
 

@@ -1,5 +1,6 @@
-import { found, type TaskFilter } from '@drover/admin/api';
+import type { TaskFilter } from '@drover/admin/api';
 import { parseExactJson } from '@drover/admin/json';
+import { found } from '@drover/core';
 import type { Command } from 'commander';
 import { duration, flag, given, integer } from '../flags.js';
 import { addAdminCommand, addNoun, type Invocation } from '../invocation.js';

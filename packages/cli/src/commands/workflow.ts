@@ -1,5 +1,4 @@
-import { found } from '@drover/admin/api';
-import type { WorkflowOutline } from '@drover/core';
+import { found, type WorkflowOutline } from '@drover/core';
 import type { Command } from 'commander';
 import { flag, integer } from '../flags.js';
 import { addAdminCommand, addNoun, type Invocation } from '../invocation.js';

@@ -7,7 +7,7 @@ export type Duration = number | string;
 /** A Date, epoch milliseconds, or ISO 8601 text with an offset. */
 export type Moment = Date | number | string;
 
-const DAY = 86_400_000;
+export const DAY = 86_400_000;
 const MAX_DURATION = 36_525 * DAY;
 const MAX_MOMENT = Date.UTC(2200, 0, 1);
 

@@ -1,4 +1,5 @@
 import type { ErrorRecord } from '../errors/error-record.js';
+import type { SeriesRules } from '../recurrence/series-rules.js';
 import type { Meta } from '../run/context.js';
 import type { TraceEntry } from '../run/journal.js';
 
@@ -72,17 +73,14 @@ export interface TaskInfo<Input = unknown, Result = unknown> {
   notUndone?: string[];
 }
 
-export interface SeriesInfo {
+export interface SeriesInfo extends Pick<SeriesRules, 'overlap' | 'catchUp' | 'limit'> {
   name?: string;
   /** The period in milliseconds, if it is an interval. */
   every?: number;
   cron?: string;
   timezone?: string;
-  overlap: 'skip' | 'allow' | 'queue';
-  catchUp: 'once' | 'none' | number;
   startAt?: Date;
   endAt?: Date;
-  limit?: number;
   paused: boolean;
   runs: number;
   skipped: number;

@@ -1,3 +1,6 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import type { Deps } from '../run/context.js';
 import { isSchedule, type ScheduleDefinition } from './schedule.js';
 import { isTask, type AnyTask } from './task.js';
@@ -28,4 +31,11 @@ export function toTaskModule(exported: Record<string, unknown>): TaskModule {
     teardown: hook('teardown'),
     config: members.config,
   };
+}
+
+/** As with an import in TypeScript, a `.js` path that does not exist finds the `.ts` beside it. */
+export function modulePath(module: string | URL): string {
+  const path = module instanceof URL || module.startsWith('file:') ? fileURLToPath(module) : resolve(module);
+  const source = path.replace(/\.([cm]?)js$/, '.$1ts');
+  return !existsSync(path) && existsSync(source) ? source : path;
 }

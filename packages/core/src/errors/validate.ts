@@ -73,3 +73,9 @@ export function checkKey(value: unknown, argument: string): string {
   }
   throw invalid(argument, `a number or text of 1 to ${MAX_KEY_LENGTH} characters`, value);
 }
+
+/** What a lookup of `what` returned, for a caller to whom its absence is an error. */
+export function found<Value>(value: Value | undefined, what: string): Value {
+  if (value === undefined) throw new DroverError('NOT_FOUND', `There is no ${what}.`);
+  return value;
+}

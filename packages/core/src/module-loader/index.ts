@@ -5,8 +5,7 @@ import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { messageOf } from '../errors/error-record.js';
 import { DroverError } from '../errors/drover-error.js';
-import { modulePath } from '../definitions/module-path.js';
-import { toTaskModule, type TaskModule } from '../definitions/task-module.js';
+import { modulePath, toTaskModule, type TaskModule } from '../definitions/task-module.js';
 
 /** With `fresh`, the module and the local files that it imports are evaluated again. */
 export async function loadTaskModule(module: string | URL, { fresh = false } = {}): Promise<TaskModule> {

@@ -1,11 +1,12 @@
 import type { CronFieldCollection } from 'cron-parser';
+import { DAY } from '../data/duration.js';
 import { BrokenInstallation } from '../dependencies/broken-installation.js';
 import { requireCronParser } from '../dependencies/cron-parser.cjs';
-import { DAY } from './zone.js';
 
 /** The rarest pattern, a fifth Monday in February, can skip 40 years. */
 const SEARCH_DAYS = 41 * 366;
 
+/** Whether a minute field names a pace, such as every fifth minute, rather than particular minutes. */
 export const setsPace = (minutes: string) => /[*/]/.test(minutes);
 
 export function isParsable(expression: string): boolean {

@@ -3,9 +3,11 @@ import type { Recurrence, SeriesOptions } from '../enqueue/producer.js';
 import { toPeriod, toStoredPeriod, type Period } from './timetable.js';
 import { checkChoice, checkInteger, invalid } from '../errors/validate.js';
 
+export const OVERLAP_POLICIES = ['skip', 'allow', 'queue'] as const;
+
 /** When a series runs. It is plain data, and is stored as JSON. */
 export type SeriesRules = Period & {
-  overlap: 'skip' | 'allow' | 'queue';
+  overlap: (typeof OVERLAP_POLICIES)[number];
   catchUp: 'once' | 'none' | number;
   startAt?: number;
   endAt?: number;
@@ -39,7 +41,7 @@ function withOptions(period: Period, options: SeriesOptions): SeriesRules {
   }
   return {
     ...period,
-    overlap: checkChoice(overlap, ['skip', 'allow', 'queue'], 'overlap'),
+    overlap: checkChoice(overlap, OVERLAP_POLICIES, 'overlap'),
     catchUp,
     startAt,
     endAt,

@@ -1,11 +1,11 @@
 import { BrokenInstallation } from '../dependencies/broken-installation.js';
-import { toMillis } from '../data/duration.js';
+import { DAY, toMillis } from '../data/duration.js';
 import { messageOf } from '../errors/error-record.js';
 import { DroverError } from '../errors/drover-error.js';
 import type { Recurrence } from '../enqueue/producer.js';
 import { toStoredCron, type StoredCron } from './stored-cron.js';
 import { CronPattern } from './cron-pattern.js';
-import { DAY, isIanaZone, Zone, type Stretch } from './zone.js';
+import { isIanaZone, Zone, type Stretch } from './zone.js';
 import { checkOptions, invalid } from '../errors/validate.js';
 
 /** A recurrence that has been checked, in the form that is stored. */
@@ -41,7 +41,7 @@ export function toPeriod(recurrence: Recurrence): Period {
   return { every: toMillis(every, 'every', MIN_PERIOD) };
 }
 
-/** Throws if it cannot be run. What `toPeriod` would refuse may have been stored, and goes on as it ran. */
+/** Throws only if it cannot be run: an earlier release may have stored a period that `toPeriod` refuses. */
 export function toStoredPeriod({ every, cron, written, bothDays, timezone }: Period): Period {
   if (cron === undefined) return { every: toMillis(every, 'every', MIN_PERIOD) };
   const period = { cron, written, bothDays, timezone };
@@ -49,7 +49,7 @@ export function toStoredPeriod({ every, cron, written, bothDays, timezone }: Per
   return period;
 }
 
-/** Why a stored period does not do what its words would if they were registered, if it does not. */
+/** What is wrong with a stored period, if registering its expression again would refuse it or read it differently. */
 export function faultOf({ cron, written = cron, bothDays, timezone }: Period): string | undefined {
   if (written === undefined) return undefined;
   try {

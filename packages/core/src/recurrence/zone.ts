@@ -1,4 +1,4 @@
-export const DAY = 86_400_000;
+import { DAY } from '../data/duration.js';
 
 /** A span of time over which a zone's clocks do one thing. Offsets are milliseconds ahead of UTC. */
 export interface Stretch {

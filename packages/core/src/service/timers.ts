@@ -1,7 +1,5 @@
 import { startTimer } from './real-timers.js';
 
-export { nextTick, nextTurn, runFakeTicksWhile } from './real-timers.js';
-
 const MAX_TIMEOUT = 2 ** 31 - 1;
 
 /** `setTimeout` for any length: Node fires at once past 24.8 days. Returns the function that cancels it. */

@@ -4,10 +4,24 @@ import type { AddressInfo } from 'node:net';
 import type { Registry } from 'prom-client';
 import { messageOf } from '../errors/error-record.js';
 import { DroverError } from '../errors/drover-error.js';
+import { checkInteger, checkName } from '../errors/validate.js';
 
-export interface MonitorOptions {
-  port: number;
+/** The options of a worker or scheduler that say where it is monitored. */
+export interface MetricsOptions {
+  /** Serves `/metrics`, `/healthz` and `/readyz`. 0 picks a free port. */
+  metricsPort?: number;
   /** All interfaces by default. */
+  metricsHost?: string;
+}
+
+export function checkMetricsOptions({ metricsPort, metricsHost }: MetricsOptions): MetricsOptions {
+  if (metricsPort !== undefined) checkInteger(metricsPort, 'metricsPort', 0, 65_535);
+  if (metricsHost !== undefined) checkName(metricsHost, 'metricsHost');
+  return { metricsPort, metricsHost };
+}
+
+interface MonitorOptions {
+  port: number;
   host?: string;
   registry: Registry;
   /** Each returns what is wrong, or nothing. */
@@ -15,19 +29,8 @@ export interface MonitorOptions {
   readiness: () => string | undefined;
 }
 
-export interface MonitorServer {
-  port: number;
-  close: () => Promise<void>;
-}
-
 /** Serves `/metrics`, `/healthz` and `/readyz` for a worker or scheduler. */
-export async function startMonitorServer({
-  port,
-  host,
-  registry,
-  health,
-  readiness,
-}: MonitorOptions): Promise<MonitorServer> {
+export async function startMonitorServer({ port, host, registry, health, readiness }: MonitorOptions) {
   const verdict = (problem: string | undefined): [number, string] => [problem ? 503 : 200, `${problem ?? 'ok'}\n`];
 
   async function answer(path: string | undefined): Promise<[status: number, body: string]> {

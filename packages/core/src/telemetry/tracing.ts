@@ -35,13 +35,7 @@ let loaded: Tracing | undefined;
 /** Undefined unless the application has registered a tracer provider, so that tracing costs nothing without one. */
 export function tracing(): Tracing | undefined {
   if (!(globalThis as { [REGISTRATION]?: { trace?: unknown } })[REGISTRATION]?.trace) return undefined;
-  return (loaded ??= createTracing(loadApi()));
-}
-
-function loadApi(): typeof OpenTelemetry {
-  const api = requireOpenTelemetry() as typeof OpenTelemetry | Error;
-  if ('trace' in api) return api;
-  throw new BrokenInstallation('@opentelemetry/api', api);
+  return (loaded ??= createTracing());
 }
 
 /** The name, kind and attributes that OpenTelemetry's messaging conventions give an operation on a queue. */
@@ -65,14 +59,10 @@ export function messagingSpan(
   };
 }
 
-function createTracing({
-  context,
-  propagation,
-  trace,
-  ROOT_CONTEXT,
-  SpanKind,
-  SpanStatusCode,
-}: typeof OpenTelemetry): Tracing {
+function createTracing(): Tracing {
+  const api = requireOpenTelemetry() as typeof OpenTelemetry | Error;
+  if (!('trace' in api)) throw new BrokenInstallation('@opentelemetry/api', api);
+  const { context, propagation, trace, ROOT_CONTEXT, SpanKind, SpanStatusCode } = api;
   const extract = (carrier: TraceCarrier) => propagation.extract(ROOT_CONTEXT, carrier);
 
   function recordFailure(span: OpenTelemetry.Span, error: unknown): void {

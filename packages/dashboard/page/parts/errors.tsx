@@ -1,11 +1,7 @@
+import { headline } from '@drover/admin/api';
 import type { ErrorRecord } from '@drover/core';
 import { count } from '../format.js';
 import { TextBlock } from './text-block.js';
-
-/** A caller who may not see tasks' data gets no message. */
-export function headline({ name, message, code }: Pick<ErrorRecord, 'name' | 'message' | 'code'>): string {
-  return `${name}${code && !message.includes(code) ? ` [${code}]` : ''}${message && `: ${message}`}`;
-}
 
 /** An error with its causes and inner errors, each of which opens to its stack. */
 export function Failure({ error, role = '' }: { error: ErrorRecord; role?: string }) {

@@ -1,4 +1,4 @@
-import type { TaskAction } from '@drover/admin';
+import { ACTIONS_BY_STATE, DRAINED_STATES, STATES, type TaskAction } from '@drover/admin/api';
 import { api, type Filter } from '../data/api.js';
 import { withHoldUps } from '../data/hold-ups.js';
 import { messageOf } from '../data/request.js';
@@ -8,7 +8,7 @@ import { ask, showWork, type Question, type Work } from '../parts/dialog.js';
 import { Facts } from '../parts/layout.js';
 import type { Outcome } from '../parts/toasts.js';
 import { link } from '../route.js';
-import { ACTIONS_BY_STATE, FOR_RUNS, STATES, WORDS } from './task-changes.js';
+import { FOR_RUNS, WORDS } from './task-changes.js';
 
 /** A dry run's figures, and the server's handle on the very tasks that it counted. */
 interface Counted {
@@ -41,7 +41,7 @@ export function BulkActions({ unavailable, ...subject }: Subject & { unavailable
 }
 
 export function drain(queue: string): Promise<Outcome | void> {
-  const filter: Filter = { queue, state: ['scheduled', 'waiting', 'retrying'] };
+  const filter: Filter = { queue, state: DRAINED_STATES };
   return countAndAsk('delete', filter, (counted) => ({
     title: `Drain ${queue}?`,
     body: [

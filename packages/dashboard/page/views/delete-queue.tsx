@@ -1,18 +1,17 @@
+import { STATES, UNFINISHED_STATES } from '@drover/admin/api';
 import { api } from '../data/api.js';
 import { sum } from '../data/history.js';
 import { count, plural } from '../format.js';
 import { ask } from '../parts/dialog.js';
 import { go, link } from '../route.js';
-import { ACTIONS_BY_STATE, FOR_RUNS, STATES } from './task-changes.js';
-
-const UNFINISHED = STATES.filter((state) => ACTIONS_BY_STATE[state].includes('cancel'));
+import { FOR_RUNS } from './task-changes.js';
 
 export async function deleteQueue(name: string): Promise<void> {
   const [{ counts, schedules, nodes }, needingAttention] = await Promise.all([
     api.queue(name),
     api.countTasks({ queue: name, needsAttention: true }),
   ]);
-  const unfinished = sum(UNFINISHED, (state) => counts[state]);
+  const unfinished = sum(UNFINISHED_STATES, (state) => counts[state]);
   const finished = sum(STATES, (state) => counts[state]) - unfinished;
   const comesBack = nodes.length > 0 ? ' A worker still serves it, and brings it back empty.' : '';
 

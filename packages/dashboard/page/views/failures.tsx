@@ -1,10 +1,9 @@
-import type { FailureGroup } from '@drover/admin';
+import { headline, type FailureGroup } from '@drover/admin/api';
 import { api } from '../data/api.js';
 import { useFleet } from '../data/fleet.js';
 import { useLoad } from '../data/use-load.js';
 import { count } from '../format.js';
 import { answersOf } from '../parts/dialog.js';
-import { headline } from '../parts/errors.js';
 import { View } from '../parts/layout.js';
 import { Loaded } from '../parts/loaded.js';
 import { Table } from '../parts/table.js';

@@ -1,3 +1,4 @@
+import { OVERDUE_AFTER } from '@drover/admin/api';
 import type { TaskState } from '@drover/core';
 import { useFleet } from '../data/fleet.js';
 import { sum } from '../data/history.js';
@@ -7,7 +8,6 @@ import { QueueName } from '../parts/values.js';
 import { link } from '../route.js';
 import { Activity } from './activity.js';
 import { QueueTable } from './queues.js';
-import { OVERDUE_AFTER } from './schedules.js';
 
 export function Overview() {
   const { queues, nodes } = useFleet();

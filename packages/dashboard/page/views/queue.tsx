@@ -1,4 +1,4 @@
-import type { KeyReport, QueueReport } from '@drover/admin';
+import { STATES, type KeyReport, type QueueReport } from '@drover/admin/api';
 import { api } from '../data/api.js';
 import { LIVE, useFleet } from '../data/fleet.js';
 import { holdsOn, withHoldUps } from '../data/hold-ups.js';
@@ -15,7 +15,6 @@ import { drain } from './bulk-actions.js';
 import { deleteQueue } from './delete-queue.js';
 import { editKeyLimits } from './limits.js';
 import { Held, LimitsInForce, QueueActions, QueueStatus } from './queues.js';
-import { STATES } from './task-changes.js';
 
 export function Queue({ name }: { name: string }) {
   const { queues, data = true } = useFleet();

@@ -1,4 +1,4 @@
-import type { ScheduleReport } from '@drover/admin';
+import { OVERDUE_AFTER, type ScheduleReport } from '@drover/admin/api';
 import { api } from '../data/api.js';
 import { LIVE, useFleet } from '../data/fleet.js';
 import { withHoldUps } from '../data/hold-ups.js';
@@ -16,7 +16,6 @@ import { link, taskLink } from '../route.js';
 
 type Schedule = Wire<ScheduleReport>;
 
-export const OVERDUE_AFTER = 10_000;
 const nameOf = ({ name, id }: Schedule) => name ?? shortId(id);
 
 export function Schedules({ cursor }: { cursor: string | undefined }) {

@@ -1,4 +1,4 @@
-import type { TaskAction } from '@drover/admin';
+import { ACTIONS_BY_STATE, type TaskAction } from '@drover/admin/api';
 import type { TaskInfo } from '@drover/core';
 import { api } from '../data/api.js';
 import { withHoldUps } from '../data/hold-ups.js';
@@ -7,7 +7,7 @@ import { Action } from '../parts/action.js';
 import { ask, type Question } from '../parts/dialog.js';
 import type { Outcome } from '../parts/toasts.js';
 import { go, link } from '../route.js';
-import { ACTIONS_BY_STATE, FOR_RUNS, WORDS } from './task-changes.js';
+import { FOR_RUNS, WORDS } from './task-changes.js';
 
 type Task = Wire<TaskInfo>;
 

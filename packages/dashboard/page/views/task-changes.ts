@@ -1,19 +1,4 @@
 import type { TaskAction } from '@drover/admin';
-import type { TaskState } from '@drover/core';
-
-export const ACTIONS_BY_STATE: Record<TaskState, TaskAction[]> = {
-  waiting: ['cancel', 'delete'],
-  running: ['cancel'],
-  scheduled: ['runNow', 'cancel', 'delete'],
-  retrying: ['runNow', 'cancel', 'delete'],
-  suspended: ['cancel'],
-  completed: ['delete'],
-  failed: ['retry', 'delete'],
-  cancelled: ['retry', 'delete'],
-  expired: ['retry', 'delete'],
-};
-
-export const STATES = Object.keys(ACTIONS_BY_STATE) as TaskState[];
 
 export const WORDS: Record<TaskAction, { verb: string; done: string; warning?: string }> = {
   retry: { verb: 'Retry', done: 'Retried' },

@@ -1,10 +1,10 @@
+import { STATES } from '@drover/admin/api';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Filter } from '../data/api.js';
 import { useFleet } from '../data/fleet.js';
 import { refresh } from '../data/use-load.js';
 import { answersOf, Field, type Answers } from '../parts/dialog.js';
 import { go, link } from '../route.js';
-import { STATES } from './task-changes.js';
 
 /** What the server does not know, it refuses: a link with a misspelt filter must not match more than was meant. */
 export function toFilter(search: Answers): Filter {

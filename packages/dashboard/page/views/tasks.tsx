@@ -1,10 +1,9 @@
-import type { Page, TaskSummary } from '@drover/admin';
+import { headline, type Page, type TaskSummary } from '@drover/admin/api';
 import { useState } from 'preact/hooks';
 import { api, type Filter } from '../data/api.js';
 import type { Wire } from '../data/request.js';
 import { refresh, useLoad } from '../data/use-load.js';
 import { plural } from '../format.js';
-import { headline } from '../parts/errors.js';
 import { Card, View } from '../parts/layout.js';
 import { Loaded } from '../parts/loaded.js';
 import { Table } from '../parts/table.js';

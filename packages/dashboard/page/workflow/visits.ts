@@ -1,10 +1,11 @@
-import type { TraceEntry, WorkflowOutline } from '@drover/core';
+import { UNFINISHED_STATES } from '@drover/admin/api';
+import type { TaskState, TraceEntry, WorkflowOutline } from '@drover/core';
 
 export interface RunRecord {
   trace?: TraceEntry[];
   /** The nodes that the run is at. */
   position?: string[];
-  state: string;
+  state: TaskState;
 }
 
 /** What a run did at one node of the diagram, over all its rounds. */
@@ -20,7 +21,7 @@ export function visitsOf(
   { trace = [], position = [], state }: RunRecord,
 ): Map<string, Visit> {
   const visits = new Map<string, Visit>();
-  const isOver = ['completed', 'failed', 'cancelled', 'expired'].includes(state);
+  const isOver = !UNFINISHED_STATES.includes(state);
   const current = new Set(isOver ? [] : position.map((path) => path.replace(/\[\d+\]/g, '')));
 
   function visit(node: WorkflowOutline): boolean {

@@ -1,6 +1,6 @@
 import { defineQueue } from '@drover/core';
 import type { Engine } from '../engine.js';
-import type { StoredQueue } from '../layout.js';
+import type { Shard, StoredQueue } from '../layout.js';
 import { keysOfShard, redisKey } from '../layout/keys.js';
 import { script } from '../scripts/script.js';
 
@@ -18,10 +18,8 @@ export async function setPaused(engine: Engine, { shards }: StoredQueue, paused:
 
 /** Deletes an empty queue's keys and unregisters it. If it holds anything it stays registered, and the answer is false. */
 export async function forgetQueue(engine: Engine, queue: StoredQueue): Promise<boolean> {
-  const forgetShards = async () =>
-    (await Promise.all(queue.shards.map((shard) => engine.run(forget, shard, { keys: keysOfShard(shard) })))).every(
-      Boolean,
-    );
+  const forgetShard = (shard: Shard) => engine.run(forget, shard, { keys: keysOfShard(shard) });
+  const forgetShards = async () => (await Promise.all(queue.shards.map(forgetShard))).every(Boolean);
   if (!(await forgetShards())) return false;
   await engine.queues.remove(queue.name);
   // A task that came between those two steps would be in a queue that nobody can find.

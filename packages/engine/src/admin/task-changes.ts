@@ -1,21 +1,13 @@
 import { randomUUID } from 'node:crypto';
-import { TASK_STATES, type TaskState } from '@drover/core';
+import type { TaskState } from '@drover/core';
 import type { Engine } from '../engine.js';
 import type { Shard, TaskAddress } from '../layout.js';
 import type { HandOffRelay } from '../hand-offs/relay.js';
 import { script } from '../scripts/script.js';
 import type { TaskWalk } from './task-walk.js';
 
-/** The states to which each change applies. `evict` is a delete that spares nothing. */
-export const CHANGES = {
-  retry: ['failed', 'cancelled', 'expired'],
-  cancel: ['scheduled', 'waiting', 'running', 'retrying', 'suspended'],
-  runNow: ['scheduled', 'retrying'],
-  delete: ['scheduled', 'waiting', 'retrying', 'completed', 'failed', 'cancelled', 'expired'],
-  evict: TASK_STATES,
-} as const satisfies Record<string, readonly TaskState[]>;
-
-export type Change = keyof typeof CHANGES;
+/** `evict` is a delete that spares nothing. */
+export type Change = 'retry' | 'cancel' | 'runNow' | 'delete' | 'evict';
 
 /** See lua/change.lua. */
 export type ChangeOutcome = 'done' | 'not-found' | 'duplicate' | 'begun' | TaskState;
@@ -32,8 +24,9 @@ export class TaskChanges {
     private readonly handOffs: HandOffRelay,
   ) {}
 
-  async applyToOne(action: Change, { shard, jobId }: TaskAddress): Promise<ChangeOutcome> {
-    return (await this.apply(action, CHANGES[action], shard, [jobId]))[0] ?? 'not-found';
+  /** Changes the task if it is in one of the states `from`. */
+  async applyToOne(action: Change, from: TaskState[], { shard, jobId }: TaskAddress): Promise<ChangeOutcome> {
+    return (await this.apply(action, from, shard, [jobId]))[0] ?? 'not-found';
   }
 
   /** Changes those tasks of the walk's last step that are still in one of the states `from`. Returns how many. */
@@ -54,7 +47,7 @@ export class TaskChanges {
     return changed.length;
   }
 
-  private async apply(action: Change, from: readonly TaskState[], shard: Shard, ids: string[]) {
+  private async apply(action: Change, from: TaskState[], shard: Shard, ids: string[]) {
     const args = { action, from, ids, request: randomUUID(), remember: this.engine.connection.timeout + 1000 };
     const [outcomes, posted] = await this.engine.run(change, shard, args);
     if (posted) await this.handOffs.relay(shard);

@@ -41,7 +41,7 @@ export interface TaskRow {
 const FIELDS = [
   'timestamp', 'name', 'priority', 'atm', 'pb', 'processedOn', 'finishedOn', 'd.links', 'd.cancel', 'd.error', 'failedReason',
   'rjk', 'd.version', 'd.attention', 'd.due', 'd.readyAt', 'delay',
-];
+] as const;
 
 type RawRow = [state: TaskState, due: number | false, input: string | number, values: (string | false)[]];
 
@@ -64,47 +64,33 @@ export async function visitRows(
 }
 
 function toRow(address: TaskAddress, [state, due, input, values]: RawRow): TaskRow {
-  const [
-    timestamp,
-    task = '',
-    priority,
-    attempts,
-    node,
-    started,
-    finished,
-    linksJson,
-    cancel,
-    error,
-    reason,
-    scheduler,
-    version,
-    attention,
-    firstDue,
-    readyAt,
-    delay,
-  ] = values.map((value) => (value === false ? undefined : value));
-  const { key, rawKey } = parseJson<Links>(linksJson) ?? {};
+  const field = (name: (typeof FIELDS)[number]) => {
+    const value = values[FIELDS.indexOf(name)];
+    return value === false ? undefined : value;
+  };
+  const [version, readyAt] = [field('d.version'), field('d.readyAt')];
+  const { key, rawKey } = parseJson<Links>(field('d.links')) ?? {};
   return {
     address,
     id: publicId(address),
-    task,
+    task: field('name') ?? '',
     queue: address.shard.queue,
     state,
-    priority: (Number(priority) || SHARED.NORMAL_PRIORITY) - SHARED.NORMAL_PRIORITY,
+    priority: (Number(field('priority')) || SHARED.NORMAL_PRIORITY) - SHARED.NORMAL_PRIORITY,
     key: typeof key === 'string' ? splitGroupedKey(key).key : rawKey,
-    attempts: Number(attempts) || 0,
-    node,
-    cancelling: cancel !== undefined,
+    attempts: Number(field('atm')) || 0,
+    node: field('pb'),
+    cancelling: field('d.cancel') !== undefined,
     version: version === undefined ? undefined : Number(version),
-    needsAttention: attention !== undefined,
-    repeats: scheduler !== undefined,
-    enqueuedAt: new Date(Number(timestamp)),
-    startedAt: toDate(started),
-    finishedAt: toDate(finished),
+    needsAttention: field('d.attention') !== undefined,
+    repeats: field('rjk') !== undefined,
+    enqueuedAt: new Date(Number(field('timestamp'))),
+    startedAt: toDate(field('processedOn')),
+    finishedAt: toDate(field('finishedOn')),
     nextRunAt: toDate(due || undefined),
-    readyAt: toDate(readyAt ?? firstDue),
-    restingSince: toDate(readyAt && Number(readyAt) - Number(delay ?? 0)),
-    error: state === 'completed' ? undefined : storedError(error, reason),
+    readyAt: toDate(readyAt ?? field('d.due')),
+    restingSince: toDate(readyAt && Number(readyAt) - Number(field('delay') ?? 0)),
+    error: state === 'completed' ? undefined : storedError(field('d.error'), field('failedReason')),
     unreadBytes: typeof input === 'number' ? input : undefined,
     input: () => (typeof input === 'string' ? attempt(() => decode(input)) : undefined),
   };

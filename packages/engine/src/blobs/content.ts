@@ -6,8 +6,6 @@ import { blobChunkKey } from '../layout/keys.js';
 const MAX_BLOB_SIZE = 64 * 1024 * 1024;
 const CHUNK_SIZE = 256 * 1024;
 
-/** Each blob has a hash tag of its own, so that content spreads over a cluster. */
-
 /** Refuses at once what can be judged without reading it. */
 export function toPieces(content: BlobContent): Iterable<unknown> | AsyncIterable<unknown> {
   if (typeof content === 'object' && content !== null && Symbol.asyncIterator in content) return content;
@@ -15,7 +13,10 @@ export function toPieces(content: BlobContent): Iterable<unknown> | AsyncIterabl
   return [content];
 }
 
-/** Redis itself drops the chunks at `expiresAt`, whatever becomes of this process. */
+/**
+ * Each blob has a hash tag of its own, so that content spreads over a cluster. Redis itself drops the chunks at
+ * `expiresAt`, whatever becomes of this process.
+ */
 export async function writeContent(
   engine: Engine,
   id: string,

@@ -1,4 +1,4 @@
-import { found } from '@drover/admin/api';
+import { found } from '@drover/core';
 import { z } from 'zod';
 import * as replies from '../reply-schemas.js';
 import { paging, queryDuration, queryMetadata } from '../request-schemas.js';

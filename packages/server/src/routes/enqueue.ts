@@ -1,5 +1,5 @@
 import type { Admin } from '@drover/admin';
-import { invalid, toMillis } from '@drover/core';
+import { invalid, OVERLAP_POLICIES, toMillis } from '@drover/core';
 import { z } from 'zod';
 import * as replies from '../reply-schemas.js';
 import { duration, enqueueOptions, moment, queryDuration, runOptions } from '../request-schemas.js';
@@ -81,7 +81,7 @@ export const enqueueRoutes = [
         cron: z.string(),
         timezone: z.string(),
         name: z.string(),
-        overlap: z.enum(['skip', 'allow', 'queue']),
+        overlap: z.enum(OVERLAP_POLICIES),
         catchUp: z.union([z.enum(['once', 'none']), z.int()]),
         startAt: moment,
         endAt: moment,

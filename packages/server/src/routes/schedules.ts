@@ -1,4 +1,5 @@
-import { found, type ScheduleRef } from '@drover/admin/api';
+import type { ScheduleRef } from '@drover/admin/api';
+import { found } from '@drover/core';
 import { z } from 'zod';
 import * as replies from '../reply-schemas.js';
 import { paging } from '../request-schemas.js';

@@ -1,4 +1,5 @@
-import { found, TASK_ACTIONS } from '@drover/admin/api';
+import { TASK_ACTIONS } from '@drover/admin/api';
+import { found } from '@drover/core';
 import { z } from 'zod';
 import * as replies from '../reply-schemas.js';
 import { paging, queryInteger, selection, taskFilter, taskFilterQuery } from '../request-schemas.js';
