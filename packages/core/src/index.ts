@@ -15,9 +15,18 @@ export * from './definitions/task-module.js';
 export * from './definitions/task.js';
 export * from './dependencies/broken-installation.js';
 export { Packr } from './dependencies/msgpackr.cjs';
-export * from './enqueue/check-signal.js';
-export * from './enqueue/new-id.js';
+export { taskNotFound, wrongTask } from './enqueue/by-id.js';
+export { affinityOf } from './enqueue/new-id.js';
+export {
+  checkUniqueFitsKey,
+  MAX_PRIORITY,
+  notForWorkflows,
+  prepareSeries,
+  uniqueAcrossShards,
+} from './enqueue/prepare.js';
+export * from './enqueue/producer-over-sink.js';
 export * from './enqueue/producer.js';
+export * from './enqueue/sink.js';
 export * from './errors/drover-error.js';
 export * from './errors/error-record.js';
 export { peek } from './errors/thrown.js';

@@ -3,8 +3,6 @@ export * from './claim/exchange.js';
 export * from './claim/work-listener.js';
 export * from './engine.js';
 export * from './enqueue/new-task.js';
-export * from './enqueue/prepare-task.js';
-export * from './enqueue/refusals.js';
 export * from './enqueue/task-writer.js';
 export * from './fleet/nodes.js';
 export * from './fleet/notices.js';

@@ -1,6 +1,6 @@
-import { decode, DroverError, tracing } from '@drover/core';
-import type { BlobMetadata, BlobOptions, BlobQuery, EnqueueOptions, JournalChange, RunContext } from '@drover/core';
-import type { Journal, Producer, TaskRef, TraceCarrier } from '@drover/core';
+import { decode, DroverError, sinkOf, tracing } from '@drover/core';
+import type { BlobMetadata, BlobOptions, BlobQuery, JournalChange, RunContext } from '@drover/core';
+import type { Journal, Sink, TraceCarrier } from '@drover/core';
 import type { Peer } from './peer.js';
 import type { JournalState } from './protocol.js';
 
@@ -24,11 +24,10 @@ const CONTEXT_CALLS = {
   'checkpoint.get': ({ ctx }: Call) => ctx.checkpoint.get(),
   'checkpoint.set': ({ ctx }: Call, value: string) => ctx.checkpoint.set(decode(value)),
 
-  'producer.call': ({ ctx }: Call, method: keyof Producer, args: unknown[]) => callProducer(ctx, method, args),
-  'producer.enqueueMany': ({ ctx }: Call, task: TaskRef, inputs: string[], options: (EnqueueOptions | undefined)[]) =>
-    ctx.producer.enqueueMany(task, inputs.map(decode), (_, index) => options[index]),
-  'producer.result': ({ ctx, signal }: Call, target: TaskRef[], options: object) =>
-    callProducer(ctx, 'result', [...target, { ...options, signal: signal() }]),
+  'producer.sink': ({ ctx, signal }: Call, method: keyof Sink, args: unknown[], hasSignal: boolean): unknown => {
+    const sink = sinkOf(ctx.producer);
+    return Reflect.apply(sink[method], sink, hasSignal ? [...args, signal()] : args);
+  },
 
   'blobs.put': ({ ctx, peer }: Call, loan: number, options?: BlobOptions) =>
     ctx.blobs.put(peer.borrow<Uint8Array>(loan), options),
@@ -70,8 +69,4 @@ export function runEnded(method: string): DroverError {
 
 export function journalState(journal: Journal): JournalState {
   return { version: journal.version, crashes: journal.crashes, maxDataSize: journal.maxDataSize, now: journal.now() };
-}
-
-function callProducer({ producer }: RunContext, method: keyof Producer, args: unknown[]): unknown {
-  return Reflect.apply(producer[method], producer, args);
 }

@@ -11,7 +11,8 @@ import {
 } from '@drover/core';
 import { decode, fromErrorRecord, messageOf, toErrorRecord } from '@drover/core';
 import { deferred, PutBack, queueName, Snooze, Suspended, toMillis } from '@drover/core';
-import type { Blobs, HandlerSettings, Logger, Producer, RunContext } from '@drover/core';
+import { producerOver } from '@drover/core';
+import type { Blobs, HandlerSettings, Logger, RunContext, Sink } from '@drover/core';
 import { DirectJournal, needsWorker } from './direct-journal.js';
 import type { Dispatcher } from './dispatcher.js';
 import { pack } from './protocol.js';
@@ -197,7 +198,7 @@ function refusing<Port extends object>(name: string): Port {
   return new Proxy({} as Port, { get: () => () => Promise.reject(needsWorker(name)) });
 }
 
-const NO_PRODUCER = refusing<Producer>('ctx.producer');
+const NO_PRODUCER = producerOver(refusing<Sink>('ctx.producer'));
 const NO_BLOBS = refusing<Blobs>('ctx.blobs');
 
 const abortListeners = new WeakMap<AbortSignal, Set<() => unknown>>();

@@ -1,23 +1,8 @@
-import {
-  checkInteger,
-  checkOptions,
-  DEFAULT_MAX_DATA_SIZE,
-  DroverError,
-  newTaskId,
-  toEpochMillis,
-  toMillis,
-  type AnyTask,
-  type Duration,
-  type EnqueueOptions,
-  type Producer,
-} from '@drover/core';
+import { checkInteger, checkOptions, DEFAULT_MAX_DATA_SIZE, producerOver, toMillis } from '@drover/core';
+import type { Duration, Producer } from '@drover/core';
+import { Engine } from '@drover/engine';
 import { CLIENT_OPTIONS, toClientSettings, type ClientOptions } from '@drover/redis';
-import { Engine, HandOffRelay, TaskWriter } from '@drover/engine';
-import { dequeue, getTask, sendSignal } from './by-id.js';
-import { enqueueMany } from './enqueue-many.js';
-import { Results } from './results.js';
-import { Sender } from './sender.js';
-import { enqueueSeries } from './series.js';
+import { RedisSink } from './redis-sink.js';
 
 export interface ProducerOptions extends ClientOptions {
   /** How long a call keeps trying while Redis is unreachable. Five seconds by default. */
@@ -48,52 +33,11 @@ export function createProducer(options: ProducerOptions = {}): Producer {
 
 /** A producer on someone else's engine. Its `close` sends what is pending and leaves the connections open. */
 export function createProducerOn(engine: Engine, { replicas = 0, maxDataSize = DEFAULT_MAX_DATA_SIZE } = {}): Producer {
-  const writer = new TaskWriter(engine, { replicas });
-  const handOffs = new HandOffRelay(engine, replicas);
-  const sender = new Sender(engine, writer, maxDataSize);
-  const results = new Results(engine);
-  let isClosed = false;
-
-  /** Turns what a method throws into a rejection, and refuses it after `close`. */
-  function method<Args extends unknown[], Value>(body: (...args: Args) => Promise<Value>) {
-    return (...args: Args): Promise<Value> => {
-      try {
-        if (isClosed) throw new DroverError('NOT_SENT', 'This producer is closed. Create a new one.');
-        return body(...args);
-      } catch (error) {
-        return Promise.reject(error);
-      }
-    };
-  }
-
-  type Enqueue = [task: AnyTask | string, input?: unknown, options?: EnqueueOptions];
-  const producer = {
-    enqueue: method((...[task, input, options]: Enqueue) => sender.enqueue(task, input, options)),
-    enqueueIn: method((delay: unknown, ...[task, input, options]: Enqueue) =>
-      sender.enqueue(task, input, options, { delay: toMillis(delay, 'delay') }),
-    ),
-    enqueueAt: method((moment: unknown, ...[task, input, options]: Enqueue) =>
-      sender.enqueue(task, input, options, { at: toEpochMillis(moment, 'date') }),
-    ),
-    enqueueMany: method(enqueueMany.bind(undefined, sender)),
-    enqueueEvery: method((...[recurrence, task, input, options]: Parameters<Producer['enqueueEvery']>) =>
-      enqueueSeries(engine, recurrence, task, input, options, maxDataSize, replicas),
-    ),
-    dequeue: method(dequeue.bind(undefined, engine, handOffs)),
-    get: method(getTask.bind(undefined, engine)),
-    result: method(results.wait.bind(results)),
-    signal: method(sendSignal.bind(undefined, engine, maxDataSize)),
-    newId: (...[task, options]: Parameters<Producer['newId']>) =>
-      newTaskId(task, options, (name) => engine.queues.lastSeen(name)?.shards.length),
-    async close() {
-      isClosed = true;
-      const watchEnded = results.close();
-      await sender.idle();
-      await writer.drain();
-      await handOffs.idle();
-      await watchEnded;
-    },
-  };
-  // The types of inputs and results exist only in the definitions.
-  return producer as Producer;
+  const sink = new RedisSink(engine, replicas);
+  return producerOver(sink, {
+    maxDataSize,
+    overlapsChunks: true,
+    shardsOf: (queue) => engine.queues.lastSeen(queue)?.shards.length,
+    close: () => sink.close(),
+  });
 }

@@ -1,106 +1,128 @@
 import { performance } from 'node:perf_hooks';
+import { counter, DroverError, histogram, logsInfo, messagingSpan, parseId, queueName } from '@drover/core';
+import { taskNotFound, tracing, wrongTask } from '@drover/core';
+import type { Chain, ChunkOutcome, DequeueOutcome, PreparedSeries, PreparedTask } from '@drover/core';
+import type { Sink, TaskEnd, TaskInfo } from '@drover/core';
 import {
-  counter,
-  DroverError,
-  histogram,
-  logsInfo,
-  messagingSpan,
-  queueName,
-  tracing,
-  type AnyTask,
-  type EnqueueOptions,
-} from '@drover/core';
-import {
-  prepareTask,
-  unlessRefused,
-  type Chain,
-  type Engine,
-  type NewTask,
-  type PreparedTask,
-  type TaskWriter,
+  atTask,
+  cancelTask,
+  deliverMessage,
+  MAX_UNREAD_SIGNALS,
+  HandOffRelay,
+  readTask,
+  TaskWriter,
 } from '@drover/engine';
+import type { Engine, NewTask } from '@drover/engine';
+import { registerSeries, ScheduleStore, type ScheduleInfo } from '@drover/engine/schedules';
 import type { Registry } from 'prom-client';
+import { Results } from './results.js';
 
-export type Timing = Pick<NewTask, 'delay' | 'at'>;
-
-/** Takes a task from the caller's arguments to the writer, with its span, log line and metrics if anyone wants them. */
-export class Sender {
+/** Takes a producer's checked calls to the engine, with a span, a log line and metrics if anyone wants them. */
+export class RedisSink implements Sink {
+  private readonly writer: TaskWriter;
+  private readonly handOffs: HandOffRelay;
+  private readonly schedules: ScheduleStore;
+  private readonly results: Results;
   private readonly metrics: ReturnType<typeof createMetrics> | undefined;
-  /** Enqueues that wait for an asynchronous schema, and so are not with the writer yet. */
-  private readonly validating = new Set<Promise<unknown>>();
 
   constructor(
     private readonly engine: Engine,
-    private readonly writer: TaskWriter,
-    private readonly maxDataSize: number,
+    private readonly replicas: number,
   ) {
+    this.writer = new TaskWriter(engine, { replicas });
+    this.handOffs = new HandOffRelay(engine, replicas);
+    this.schedules = new ScheduleStore(engine);
+    this.results = new Results(engine);
     this.metrics = engine.settings.registry && createMetrics(engine.settings.registry);
   }
 
-  enqueue(
-    ref: AnyTask | string,
-    input: unknown,
-    options: EnqueueOptions | undefined,
-    timing?: Timing,
-  ): Promise<string> {
-    const prepared = this.prepare(ref, input, options);
-    if (!(prepared instanceof Promise)) return this.send(ref, prepared, timing);
-    const sent = prepared
-      .then((checked) => this.send(ref, checked, timing))
-      .finally(() => this.validating.delete(sent));
-    this.validating.add(sent);
-    return sent;
-  }
-
-  prepare(
-    ref: AnyTask | string,
-    input: unknown,
-    options: EnqueueOptions | undefined,
-  ): PreparedTask | Promise<PreparedTask> {
-    return prepareTask(ref, input, options, this.maxDataSize);
-  }
-
-  send(ref: AnyTask | string, prepared: PreparedTask, timing?: Timing, chain?: Chain): Promise<string> {
-    const { queue, task } = prepared;
-    if (timing && task.debounce !== undefined) {
-      throw new DroverError(
-        'INVALID_ARGUMENT',
-        'debounce sets the delay itself. Use it with enqueue, not enqueueIn or enqueueAt.',
-      );
-    }
-    if (timing) Object.assign(task, timing);
+  add(prepared: PreparedTask, chain?: Chain): Promise<string> {
     const tracer = tracing();
-    if (!tracer) return this.write(ref, prepared, chain);
-    return tracer.span(messagingSpan('send', queueName(queue), task.name), async (annotate) => {
+    if (!tracer) return this.write(prepared, chain);
+    const task: NewTask = prepared.task;
+    return tracer.span(messagingSpan('send', queueName(prepared.queue), task.name), async (annotate) => {
       task.trace = tracer.carrier();
-      const id = await this.write(ref, prepared, chain);
+      const id = await this.write(prepared, chain);
       annotate('messaging.message.id', id);
       return id;
     });
   }
 
-  async idle(): Promise<void> {
-    await Promise.allSettled(this.validating);
+  async addChunk(chunk: PreparedTask[], chain: Chain): Promise<ChunkOutcome> {
+    const results = await Promise.allSettled(chunk.map((prepared) => this.add(prepared, chain)));
+    const outcome: ChunkOutcome = { ids: [] };
+    results.forEach((result, index) => {
+      if (result.status === 'fulfilled') outcome.ids.push(result.value);
+      else outcome.failure ??= { error: result.reason, index };
+    });
+    return outcome;
   }
 
-  private write(ref: AnyTask | string, prepared: PreparedTask, chain: Chain | undefined): Promise<string> {
-    const { queue, task } = prepared;
-    const added = this.writer.add(queue, task, chain);
-    const mayBeRefused = task.unique || task.unlessWorkflow;
-    const written = mayBeRefused ? added.then((answer) => unlessRefused(answer, queueName(queue), task)) : added;
-    return this.metrics || logsInfo(this.engine.logger) ? this.observe(ref, prepared, written) : written;
+  addSeries(series: PreparedSeries): Promise<string> {
+    return registerSeries(this.engine, series, { replicas: this.replicas });
   }
 
-  private async observe(
-    ref: AnyTask | string,
-    { queue: queueRef, task }: PreparedTask,
-    written: Promise<string>,
-  ): Promise<string> {
+  async dequeue(target: Parameters<Sink['dequeue']>[0]): Promise<DequeueOutcome> {
+    const isId = typeof target === 'string';
+    const id = isId ? target : await this.schedules.idOf(target.queue, target.schedule);
+    const outcome = (id === undefined ? undefined : await this.cancel(id)) ?? 'not-found';
+    this.engine.logger.info(isId ? { id, outcome } : { schedule: target.schedule, outcome }, 'task dequeued');
+    return outcome;
+  }
+
+  get(id: string): Promise<TaskInfo | undefined> {
+    if (!isSeries(id)) return atTask(this.engine, id, (address) => readTask(this.engine, address));
+    return this.schedules.get(id).then((series) => series && asTask(series));
+  }
+
+  waitForEnd(...args: Parameters<Sink['waitForEnd']>): Promise<TaskEnd | undefined> {
+    return this.results.wait(...args);
+  }
+
+  async signal({ id, workflow, name, value }: Parameters<Sink['signal']>[0]): Promise<void> {
+    const delivery = await atTask(this.engine, id, async (address) => {
+      const delivered = await deliverMessage(this.engine, address, { type: 'signal', name, value }, workflow);
+      return delivered === 'not-found' ? undefined : delivered;
+    });
+    if (!delivery) throw taskNotFound(id);
+    if (typeof delivery === 'object') throw wrongTask(id, delivery.otherTask, workflow ?? '');
+    if (delivery === 'finished') {
+      throw new DroverError('CONFLICT', `Task ${id} has ended, so the signal was not delivered.`, { id });
+    }
+    if (delivery === 'full') {
+      const message = `Task ${id} has ${MAX_UNREAD_SIGNALS} signals that no waitFor has taken. Send this one later.`;
+      throw new DroverError('TOO_LARGE', message, { id });
+    }
+  }
+
+  /** Ends the waits for results, and sends what is pending. */
+  async close(): Promise<void> {
+    const waitsEnded = this.results.close();
+    await this.writer.drain();
+    await this.handOffs.idle();
+    await waitsEnded;
+  }
+
+  private cancel(id: string): Promise<DequeueOutcome | undefined> {
+    if (isSeries(id)) return this.schedules.dequeue(id);
+    return atTask(this.engine, id, async (address) => {
+      const { outcome, posted } = await cancelTask(this.engine, address);
+      if (posted) await this.handOffs.relay(address.shard);
+      return outcome === 'not-found' ? undefined : outcome;
+    });
+  }
+
+  private write(prepared: PreparedTask, chain: Chain | undefined): Promise<string> {
+    const written = this.writer.add(prepared.queue, prepared.task, chain);
+    return this.metrics || logsInfo(this.engine.logger) ? this.observe(prepared, written) : written;
+  }
+
+  private async observe({ queue: queueRef, task, isByName }: PreparedTask, written: Promise<string>): Promise<string> {
     const [queue, started] = [queueName(queueRef), performance.now()];
     try {
       const id = await written;
       // A bare name may come from anywhere, and labels must stay few.
-      this.metrics?.enqueued.inc({ queue, task: typeof ref === 'string' ? 'unknown' : task.name });
+      this.metrics?.enqueued.inc({ queue, task: isByName ? 'unknown' : task.name });
       this.metrics?.duration.observe((performance.now() - started) / 1000);
       const when = task.at === undefined ? { delay: task.delay } : { at: new Date(task.at).toISOString() };
       this.engine.logger.info({ id, task: task.name, queue, ...when }, 'task scheduled');
@@ -110,6 +132,30 @@ export class Sender {
       throw error;
     }
   }
+}
+
+const isSeries = (id: string) => parseId(id)?.kind === 'series';
+
+/** A series in the shape of a task: `scheduled` until it ends, then `completed`. */
+function asTask(info: ScheduleInfo): TaskInfo {
+  const { id, task, queue, input, meta, priority, createdAt, nextRunAt, endedAt, error, declared: _, ...series } = info;
+  return {
+    id,
+    task,
+    queue,
+    state: endedAt ? 'completed' : 'scheduled',
+    input,
+    meta,
+    priority,
+    attempts: 0,
+    history: [],
+    logs: [],
+    enqueuedAt: createdAt,
+    ...(nextRunAt && { nextRunAt }),
+    ...(endedAt && { finishedAt: endedAt }),
+    ...(error && { error: { name: 'Error', message: error } }),
+    series,
+  };
 }
 
 function createMetrics(registry: Registry) {

@@ -1,24 +1,16 @@
 import {
   after,
-  checkOptions,
-  decode,
   DroverError,
   formatDuration,
-  fromErrorRecord,
-  invalid,
-  isTask,
   isUnanswered,
-  messageOf,
-  parseId,
   pause,
-  toMillis,
+  wrongTask,
+  type Sink,
+  type TaskEnd,
 } from '@drover/core';
-import type { AnyTask, ResultOptions } from '@drover/core';
-import { atTask, EndWatcher, type Engine, type TaskAddress, type TaskEnd } from '@drover/engine';
-import { checkId, notFound, wrongTask } from './by-id.js';
+import { atTask, EndWatcher, type Engine, type TaskAddress } from '@drover/engine';
 
-const CODES = { failed: 'TASK_FAILED', cancelled: 'TASK_CANCELLED', expired: 'TASK_EXPIRED' } as const;
-
+/** Waits for tasks to end, through outages and moves between shards. */
 export class Results {
   private readonly watcher: EndWatcher;
   private closed = false;
@@ -27,20 +19,11 @@ export class Results {
     this.watcher = new EndWatcher(engine);
   }
 
-  /** `result(id, options)` and `result(task, id, options)`. */
-  wait(...args: unknown[]): Promise<unknown> {
-    const expected = isTask(args[0]) ? (args.shift() as AnyTask).name : undefined;
-    const [id, options = {}] = [checkId(args[0]), args[1] as ResultOptions | undefined];
-    checkOptions(options, ['timeout', 'signal'], 'the options of result');
-    if (parseId(id)?.kind === 'series') throw invalid('id', 'that of a task; a series has no result', id);
-    const { signal } = options;
-    const timeout = options.timeout === undefined ? undefined : toMillis(options.timeout, 'timeout');
-    if (signal !== undefined && !(signal instanceof AbortSignal)) throw invalid('signal', 'an AbortSignal', signal);
-    signal?.throwIfAborted();
-
+  wait(...[{ id, task: expected, timeout }, signal]: Parameters<Sink['waitForEnd']>): Promise<TaskEnd | undefined> {
     const cleanups: (() => void)[] = [];
     let isOver = false;
-    const ended = new Promise<TaskEnd>((resolve, reject) => {
+    const ended = new Promise<TaskEnd | undefined>((resolve, reject) => {
+      signal?.throwIfAborted();
       const abort = () => reject(signal?.reason);
       signal?.addEventListener('abort', abort);
       cleanups.push(() => signal?.removeEventListener('abort', abort));
@@ -66,35 +49,17 @@ export class Results {
           await pause(100);
           return follow();
         });
-      follow().then((end) => (end ? resolve(end) : reject(notFound(id))), reject);
+      follow().then(resolve, reject);
     });
-    return ended
-      .finally(() => {
-        isOver = true;
-        for (const cleanup of cleanups) cleanup();
-      })
-      .then((end) => unwrap(id, end));
+    return ended.finally(() => {
+      isOver = true;
+      for (const cleanup of cleanups) cleanup();
+    });
   }
 
   close(): Promise<void> {
     this.closed = true;
     return this.watcher.close(stopped());
-  }
-}
-
-function unwrap(id: string, { state, result, error }: TaskEnd): unknown {
-  if (state !== 'completed') {
-    const message =
-      state === 'failed' ? `Task ${id} failed: ${error?.message}` : `Task ${id}: ${error?.message ?? state}`;
-    throw new DroverError(CODES[state], message, { id, cause: error && fromErrorRecord(error) });
-  }
-  try {
-    return decode(result ?? '');
-  } catch (cause) {
-    throw new DroverError('INVALID_INPUT', `The stored result of task ${id} cannot be decoded: ${messageOf(cause)}`, {
-      id,
-      cause,
-    });
   }
 }
 

@@ -1,7 +1,15 @@
-import { checkArray, DEFAULT_MAX_DATA_SIZE, DroverError, invalid, isSchedule, queueName } from '@drover/core';
-import type { ScheduleDefinition } from '@drover/core';
+import {
+  checkArray,
+  DEFAULT_MAX_DATA_SIZE,
+  DroverError,
+  invalid,
+  isSchedule,
+  prepareSeries,
+  queueName,
+} from '@drover/core';
+import type { PreparedSeries, ScheduleDefinition } from '@drover/core';
 import type { Engine, Shard } from '@drover/engine';
-import { prepareSeries, registerSeries, shardEpoch, type NewSeries } from '@drover/engine/schedules';
+import { registerSeries, shardEpoch } from '@drover/engine/schedules';
 
 const REGISTERED_AT_ONCE = 100;
 
@@ -22,11 +30,11 @@ export function checkSchedules(schedules: readonly ScheduleDefinition[]): Schedu
  */
 export class Declarer {
   private readonly epochs = new Map<Shard, string>();
-  private readonly registered = new Set<NewSeries>();
+  private readonly registered = new Set<PreparedSeries>();
 
   private constructor(
     private readonly engine: Engine,
-    private readonly byQueue: Map<string, NewSeries[]>,
+    private readonly byQueue: Map<string, PreparedSeries[]>,
   ) {}
 
   /** Checks every schedule's input and options. It does no I/O. */
@@ -35,7 +43,7 @@ export class Declarer {
     schedules: readonly ScheduleDefinition[],
     maxDataSize = DEFAULT_MAX_DATA_SIZE,
   ): Promise<Declarer> {
-    const byQueue = new Map<string, NewSeries[]>();
+    const byQueue = new Map<string, PreparedSeries[]>();
     for (const { name, recurrence, task, input, options } of checkSchedules(schedules)) {
       const series = await prepareSeries(recurrence, task, input, options, maxDataSize).catch((cause) => {
         if (!(cause instanceof DroverError)) throw cause;
@@ -54,9 +62,9 @@ export class Declarer {
     await settleAll([...this.byQueue.values()].map((all) => this.keepRegistered(all)));
   }
 
-  private async keepRegistered(all: NewSeries[]): Promise<void> {
+  private async keepRegistered(all: PreparedSeries[]): Promise<void> {
     const { engine, epochs, registered } = this;
-    const [first] = all as [NewSeries];
+    const [first] = all as [PreparedSeries];
     const known = epochs.size > 0 ? engine.queues.lastSeen(queueName(first.queue)) : undefined;
     for (const shard of (known ?? (await engine.queues.resolve(first.queue))).shards) {
       const epoch = await shardEpoch(engine, shard);
@@ -65,7 +73,7 @@ export class Declarer {
     }
 
     const missing = all.filter((series) => !registered.has(series));
-    const register = async (series: NewSeries) => {
+    const register = async (series: PreparedSeries) => {
       await registerSeries(engine, series, { declared: true });
       registered.add(series);
     };

@@ -1,10 +1,15 @@
-import { checkName, checkSignal, decode, DEFAULT_MAX_DATA_SIZE, DEFAULT_QUEUE } from '@drover/core';
-import { DroverError, encode, idSuffix, newTaskId, queueName, randomId, toEpochMillis } from '@drover/core';
-import { toMillis, withDetails } from '@drover/core';
-import type { EnqueueManyOptions, EnqueueOptions, HasSignals, Producer, Recurrence } from '@drover/core';
-import type { SeriesOptions, Task, TaskInfo, TaskRef } from '@drover/core';
-import { prepareTask, type PreparedTask } from '@drover/engine';
-import { prepareSeries, seriesIdentity, type NewSeries } from '@drover/engine/schedules';
+import { decode, DEFAULT_MAX_DATA_SIZE, DroverError, idSuffix, producerOver, queueName, randomId } from '@drover/core';
+import type {
+  CheckedTask,
+  EnqueueOptions,
+  Meta,
+  PreparedSeries,
+  PreparedTask,
+  Producer,
+  Recurrence,
+} from '@drover/core';
+import type { SeriesOptions, Sink, TaskInfo, TaskRef } from '@drover/core';
+import { seriesIdentity } from '@drover/engine/schedules';
 
 export interface RecordedTask<Input = unknown> {
   id: string;
@@ -31,138 +36,129 @@ export interface RecordingProducer extends Producer {
   clear(): void;
 }
 
-type Timing = Pick<RecordedTask, 'delay' | 'at' | 'recurrence'>;
-type AnyRef = TaskRef<never>;
-
 export function createRecordingProducer(): RecordingProducer {
-  const pending = new Map<string, RecordedTask>();
-  /** The id that stands for each unique key, debounce key and named series. */
-  const holders = new Map<string, string>();
-  /** Ids whose enqueue was taken over by an earlier task. */
-  const standIns = new Map<string, string>();
-  let dequeued: RecordedTask[] = [];
-  let signalled: ReturnType<RecordingProducer['signalled']> = [];
+  return recordingProducer(DEFAULT_MAX_DATA_SIZE);
+}
 
-  async function record(task: AnyRef, input: unknown, options: RecordedTask['options'] = {}, timing: Timing = {}) {
-    const prepared = await prepare(task, input, options, timing);
-    const { name, data } = prepared.task;
-    const queue = queueName(prepared.queue);
-    const { unique, debounce } = options;
-    const series = 'rules' in prepared ? seriesIdentity(prepared) : undefined;
-    const identity = JSON.stringify([queue, series ?? [name, unique?.key, debounce?.key]]);
-    const isKeyed = unique || debounce || series;
-    const sent = options.id && (standIns.get(options.id) ?? pending.get(options.id)?.id);
+export function recordingProducer(maxDataSize: number): RecordingProducer {
+  const recorder = new Recorder();
+  return {
+    ...producerOver(recorder, { maxDataSize }),
+    enqueued<Input>(task?: TaskRef<Input>) {
+      const name = typeof task === 'object' ? task.name : task;
+      const all = Array.from(recorder.pending.values(), ({ recorded }) => recorded as RecordedTask<Input>);
+      return all.filter((one) => name === undefined || one.task === name);
+    },
+    dequeued: () => Array.from(recorder.dequeued.values(), ({ recorded }) => recorded),
+    signalled: () => [...recorder.signals],
+    clear: () => recorder.clear(),
+  };
+}
+
+interface Entry {
+  recorded: RecordedTask;
+  task: CheckedTask;
+}
+
+class Recorder implements Sink {
+  readonly pending = new Map<string, Entry>();
+  readonly dequeued = new Map<string, Entry>();
+  readonly signals: ReturnType<RecordingProducer['signalled']> = [];
+  /** The id that stands for each unique key, debounce key and series. */
+  private readonly holders = new Map<string, string>();
+  /** For each id that a caller chose, the task that took the enqueue: its own, or an earlier one. */
+  private readonly chosen = new Map<string, string>();
+
+  async add(prepared: PreparedTask): Promise<string> {
+    const { name, id: chosen, unique, debounce, delay, at } = prepared.task;
+    const sent = chosen && this.chosen.get(chosen);
     if (sent) return sent;
-    const earlier = isKeyed ? pending.get(holders.get(identity) ?? '') : undefined;
-    if (earlier && options.id) standIns.set(options.id, earlier.id);
-    if (earlier && unique) return earlier.id;
+    const queue = queueName(prepared.queue);
+    const identity = (unique || debounce) && JSON.stringify([queue, name, unique?.key, debounce]);
+    const earlier = identity && this.holder(identity);
+    const id = earlier ?? chosen ?? randomId(idSuffix(queue, 0));
+    if (identity) this.holders.set(identity, id);
+    if (chosen) this.chosen.set(chosen, id);
+    if (earlier && unique) return id;
+    if (at !== undefined) return this.record(id, prepared, { at: new Date(at) });
+    return this.record(id, prepared, delay === undefined || debounce ? {} : { delay });
+  }
 
-    const id = earlier?.id ?? options.id ?? randomId(idSuffix(queue, 0, timing.recurrence ? 'series' : 'task'));
-    pending.set(id, { id, task: name, queue, input: decode(data), options, ...timing });
-    if (isKeyed) holders.set(identity, id);
+  async addChunk(chunk: PreparedTask[]) {
+    return { ids: await Promise.all(chunk.map((prepared) => this.add(prepared))) };
+  }
+
+  async addSeries(series: PreparedSeries): Promise<string> {
+    const queue = queueName(series.queue);
+    const identity = JSON.stringify([queue, seriesIdentity(series)]);
+    const id = this.holder(identity) ?? randomId(idSuffix(queue, 0, 'series'));
+    this.holders.set(identity, id);
+    return this.record(id, series, { recurrence: series.recurrence });
+  }
+
+  async dequeue(target: Parameters<Sink['dequeue']>[0]) {
+    const entry =
+      typeof target === 'string'
+        ? this.find(target)
+        : [...this.pending.values()].find(
+            ({ recorded: { options, queue } }) => options.name === target.schedule && queue === target.queue,
+          );
+    if (!entry) return 'not-found';
+    if (!this.pending.delete(entry.recorded.id)) return 'finished';
+    this.dequeued.set(entry.recorded.id, entry);
+    return 'cancelled';
+  }
+
+  async get(given: string): Promise<TaskInfo | undefined> {
+    const entry = this.find(given);
+    if (!entry) return undefined;
+    const { id, task, queue, recurrence } = entry.recorded;
+    const { data, meta = '{}', priority = 0, key, delay, at = 0 } = entry.task;
+    const isLater = delay || at > Date.now() || recurrence;
+    return {
+      id,
+      task,
+      queue,
+      state: !this.pending.has(id) ? 'cancelled' : isLater ? 'scheduled' : 'waiting',
+      input: decode(data),
+      meta: decode(meta) as Meta,
+      priority,
+      ...(key !== undefined && { key }),
+      attempts: 0,
+      history: [],
+      logs: [],
+      enqueuedAt: new Date(),
+    };
+  }
+
+  async waitForEnd(): Promise<never> {
+    const advice = 'Use runTask for the task itself, or startTestFleet for both sides together.';
+    throw new DroverError('NOT_FOUND', `A recording producer runs no tasks, so it has no results. ${advice}`);
+  }
+
+  /** Any id will do, since the run that the code under test signals was seldom enqueued here. */
+  async signal({ id, name, value }: Parameters<Sink['signal']>[0]): Promise<void> {
+    this.signals.push({ id, name, value: decode(value) });
+  }
+
+  clear(): void {
+    for (const map of [this.pending, this.dequeued, this.holders, this.chosen]) map.clear();
+    this.signals.length = 0;
+  }
+
+  private record(id: string, prepared: PreparedTask | PreparedSeries, timing: Partial<RecordedTask>): string {
+    const { queue, task, options = {} } = prepared;
+    const recorded = { id, task: task.name, queue: queueName(queue), input: decode(task.data), options, ...timing };
+    this.pending.set(id, { recorded, task });
     return id;
   }
 
-  const producer: RecordingProducer = {
-    enqueue: (task, ...[input, options]) => record(task, input, options),
-    enqueueIn: async (delay, task, ...[input, options]) =>
-      record(task, input, options, { delay: toMillis(delay, 'delay') }),
-    enqueueAt: async (moment, task, ...[input, options]) =>
-      record(task, input, options, { at: new Date(toEpochMillis(moment, 'moment')) }),
-    enqueueEvery: (recurrence, task, ...[input, options]) => record(task, input, options, { recurrence }),
+  private holder(identity: string): string | undefined {
+    return this.pending.get(this.holders.get(identity) ?? '')?.recorded.id;
+  }
 
-    async enqueueMany(task, inputs, options = {}) {
-      const { onBatch, ...shared }: EnqueueManyOptions = typeof options === 'function' ? {} : options;
-      const ids: string[] = [];
-      for await (const input of inputs) {
-        const own = typeof options === 'function' ? options(input, ids.length) : shared;
-        const id = await record(task, input, own).catch((error: unknown) => {
-          throw error instanceof DroverError ? withDetails(error, { index: ids.length, ids }) : error;
-        });
-        ids.push(id);
-      }
-      if (!onBatch) return ids;
-      if (ids.length > 0) await onBatch(ids);
-      return [];
-    },
-
-    async dequeue(target) {
-      const isSeries = ({ options, queue }: RecordedTask) =>
-        typeof target === 'object' &&
-        options.name === target.schedule &&
-        queue === queueName(target.queue ?? DEFAULT_QUEUE);
-      const task = typeof target === 'string' ? pending.get(target) : [...pending.values()].find(isSeries);
-      if (!task) return dequeued.some(({ id }) => id === target) ? 'finished' : 'not-found';
-      pending.delete(task.id);
-      dequeued.push(task);
-      return 'cancelled';
-    },
-
-    get: async (first: string | Task<never>, second?: string) => {
-      const id = second ?? (first as string);
-      const task = pending.get(id) ?? dequeued.find((candidate) => candidate.id === id);
-      return task && (describe(task, pending.has(id)) as TaskInfo<never, never>);
-    },
-
-    async result() {
-      const advice = 'Use runTask for the task itself, or startTestFleet for both sides together.';
-      throw new DroverError('NOT_FOUND', `A recording producer runs no tasks, so it has no results. ${advice}`);
-    },
-
-    async signal(...args: unknown[]) {
-      const workflow = typeof args[0] === 'string' ? undefined : (args.shift() as HasSignals<Record<string, unknown>>);
-      const [id, name, value] = args as [string, string, unknown];
-      checkName(name, 'The signal name');
-      if (workflow) await checkSignal(workflow, name, value);
-      signalled.push({ id, name, value: decode(encode(value, 'value')) });
-    },
-
-    newId: (task, options) => newTaskId(task, options),
-    close: async () => {},
-
-    enqueued<Input>(task?: TaskRef<Input>) {
-      const name = typeof task === 'object' ? task.name : task;
-      return [...pending.values()].filter((one) => name === undefined || one.task === name) as RecordedTask<Input>[];
-    },
-    dequeued: () => [...dequeued],
-    signalled: () => [...signalled],
-    clear() {
-      pending.clear();
-      holders.clear();
-      standIns.clear();
-      [dequeued, signalled] = [[], []];
-    },
-  };
-  return producer;
-}
-
-/** The real producer's own checks. */
-async function prepare(
-  task: AnyRef,
-  input: unknown,
-  options: RecordedTask['options'],
-  { recurrence }: Timing,
-): Promise<PreparedTask | NewSeries> {
-  if (recurrence === undefined) return prepareTask(task, input, options, DEFAULT_MAX_DATA_SIZE);
-  return prepareSeries(recurrence, task, input, options, DEFAULT_MAX_DATA_SIZE);
-}
-
-function describe(
-  { id, task, queue, input, options, delay, at, recurrence }: RecordedTask,
-  isPending: boolean,
-): TaskInfo {
-  const isLater = delay || at || recurrence;
-  return {
-    id,
-    task,
-    queue,
-    state: !isPending ? 'cancelled' : isLater ? 'scheduled' : 'waiting',
-    input,
-    meta: options.meta ?? {},
-    priority: options.priority ?? 0,
-    attempts: 0,
-    history: [],
-    logs: [],
-    enqueuedAt: new Date(),
-  };
+  private find(given: string): Entry | undefined {
+    const id = this.chosen.get(given) ?? given;
+    return this.pending.get(id) ?? this.dequeued.get(id);
+  }
 }

@@ -1,82 +1,98 @@
-import { checkName, checkSignal, DroverError, encode, invalid, isTask, parseId } from '@drover/core';
-import type { DequeueOutcome, QueueRef, Schema, TaskInfo } from '@drover/core';
-import {
-  atTask,
-  cancelTask,
-  deliverMessage,
-  MAX_UNREAD_SIGNALS,
-  readTask,
-  type Engine,
-  type HandOffRelay,
-} from '@drover/engine';
-import { dequeueSeries, getSeries } from './series.js';
+import { decode, encode } from '../data/codec.js';
+import { toMillis } from '../data/duration.js';
+import { parseId } from '../data/ids.js';
+import type { TaskInfo } from '../data/task-info.js';
+import { checkQueueRef, DEFAULT_QUEUE, queueName } from '../definitions/queue.js';
+import { applySchema, type Schema } from '../definitions/schema.js';
+import { isTask, type AnyTask } from '../definitions/task.js';
+import { DroverError } from '../errors/drover-error.js';
+import { fromErrorRecord, messageOf } from '../errors/error-record.js';
+import { checkName, checkOptions, invalid } from '../errors/validate.js';
+import type { DequeueOutcome, Producer, ResultOptions } from './producer.js';
+import type { Sink, TaskEnd } from './sink.js';
 
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
+const END_CODES = { failed: 'TASK_FAILED', cancelled: 'TASK_CANCELLED', expired: 'TASK_EXPIRED' } as const;
 
-/** Any text is a possible id, and one that names no task is simply not found. */
-export function checkId(id: unknown): string {
-  if (typeof id !== 'string' || id === '') throw invalid('id', 'the UUID that enqueue returned', id);
-  return UUID.test(id) ? id.toLowerCase() : id;
+export function dequeue(sink: Sink, target: Parameters<Producer['dequeue']>[0]): Promise<DequeueOutcome> {
+  if (typeof target !== 'object' || target === null) return sink.dequeue(checkId(target));
+  checkOptions(target, ['schedule', 'queue'], 'the target of dequeue');
+  const queue = queueName(checkQueueRef(target.queue ?? DEFAULT_QUEUE, 'queue'));
+  return sink.dequeue({ schedule: checkName(target.schedule, 'schedule'), queue });
 }
 
-export function notFound(id: string): DroverError {
+export async function getTask(sink: Sink, ...args: unknown[]): Promise<TaskInfo | undefined> {
+  const [task, id] = readTarget(args);
+  const info = await sink.get(id);
+  if (info && task && info.task !== task.name) throw wrongTask(id, info.task, task.name);
+  return info;
+}
+
+export async function waitForResult(sink: Sink, ...args: unknown[]): Promise<unknown> {
+  const [task, id, options = {}] = readTarget(args);
+  checkOptions(options, ['timeout', 'signal'], 'the options of result');
+  if (parseId(id)?.kind === 'series') throw invalid('id', 'that of a task; a series has no result', id);
+  const { signal, timeout: given } = options as ResultOptions;
+  const timeout = given === undefined ? undefined : toMillis(given, 'timeout');
+  if (signal !== undefined && !(signal instanceof AbortSignal)) throw invalid('signal', 'an AbortSignal', signal);
+  signal?.throwIfAborted();
+  let end;
+  try {
+    end = await sink.waitForEnd({ id, task: task?.name, timeout }, signal);
+  } catch (error) {
+    // A sink in another process knows that the signal aborted, but not why.
+    throw signal?.aborted ? signal.reason : error;
+  }
+  if (!end) throw taskNotFound(id);
+  return resultOf(id, end);
+}
+
+export async function sendSignal(sink: Sink, maxDataSize: number, ...args: unknown[]): Promise<void> {
+  const [workflow, id, givenName, value] = readTarget(args);
+  const name = checkName(givenName, 'The signal name');
+  const encoded = encode(value, 'The signal value', maxDataSize);
+  if (workflow) {
+    const { signals = {} } = workflow as { signals?: Record<string, Schema> };
+    if (!Object.hasOwn(signals, name)) {
+      throw invalid('The signal name', `one that the workflow declares (${Object.keys(signals).join(', ')})`, name);
+    }
+    await applySchema(signals[name], value, `value of signal "${name}"`);
+  }
+  await sink.signal({ id, workflow: workflow?.name, name, value: encoded });
+}
+
+export function taskNotFound(id: string): DroverError {
   const message = `There is no task ${id.slice(0, 200)}. If it has ended, retention may have removed it: see keep and keepResult.`;
   return new DroverError('NOT_FOUND', message, { id });
 }
 
-export async function dequeue(
-  engine: Engine,
-  handOffs: HandOffRelay,
-  target: string | { schedule: string; queue?: QueueRef },
-): Promise<DequeueOutcome> {
-  const isByName = typeof target === 'object' && target !== null;
-  const outcome = await (isByName ? dequeueSeries(engine, target) : dequeueById(engine, handOffs, checkId(target)));
-  engine.logger.info(isByName ? { schedule: target.schedule, outcome } : { id: target, outcome }, 'task dequeued');
-  return outcome;
-}
-
-async function dequeueById(engine: Engine, handOffs: HandOffRelay, id: string): Promise<DequeueOutcome> {
-  const outcome = await atTask(engine, id, async (address) => {
-    if (parseId(id)?.kind === 'series') return dequeueSeries(engine, address);
-    const cancelled = await cancelTask(engine, address);
-    if (cancelled.posted) await handOffs.relay(address.shard);
-    return cancelled.outcome === 'not-found' ? undefined : cancelled.outcome;
-  });
-  return outcome ?? 'not-found';
-}
-
-/** `get(id)` and `get(task, id)`. */
-export async function getTask(engine: Engine, first: unknown, second?: unknown): Promise<TaskInfo | undefined> {
-  const id = checkId(isTask(first) ? second : first);
-  const read = parseId(id)?.kind === 'series' ? getSeries : readTask;
-  const info = await atTask(engine, id, (address) => read(engine, address));
-  if (info && isTask(first) && info.task !== first.name) throw wrongTask(id, info.task, first.name);
-  return info;
-}
-
 export function wrongTask(id: string, actual: string, expected: string): DroverError {
-  return new DroverError('INVALID_ARGUMENT', `id ${id} belongs to a task named "${actual}", not "${expected}".`, {
-    id,
-  });
+  const message = `id ${id} belongs to a task named "${actual}", not "${expected}".`;
+  return new DroverError('INVALID_ARGUMENT', message, { id });
 }
 
-/** `signal(id, name, value)` and `signal(workflow, id, name, value)`. */
-export async function sendSignal(engine: Engine, maxDataSize: number, ...args: unknown[]): Promise<void> {
-  const workflow = isTask(args[0]) ? (args.shift() as { name: string; signals?: Record<string, Schema> }) : undefined;
-  const [id, name, value] = [checkId(args[0]), checkName(args[1], 'The signal name'), args[2]];
-  const encoded = encode(value, 'The signal value', maxDataSize);
-  if (workflow) await checkSignal(workflow, name, value);
-  const delivery = await atTask(engine, id, async (address) => {
-    const delivered = await deliverMessage(engine, address, { type: 'signal', name, value: encoded }, workflow?.name);
-    return delivered === 'not-found' ? undefined : delivered;
-  });
-  if (!delivery) throw notFound(id);
-  if (typeof delivery === 'object') throw wrongTask(id, delivery.otherTask, workflow?.name ?? '');
-  if (delivery === 'finished') {
-    throw new DroverError('CONFLICT', `Task ${id} has ended, so the signal was not delivered.`, { id });
+/** A method's arguments begin with `id`, or with `task, id`. */
+function readTarget(args: unknown[]): [task: AnyTask | undefined, id: string, ...rest: unknown[]] {
+  const task = isTask(args[0]) ? (args.shift() as AnyTask) : undefined;
+  return [task, checkId(args.shift()), ...args];
+}
+
+/** Any text is a possible id, and one that names no task is simply not found. */
+function checkId(id: unknown): string {
+  if (typeof id !== 'string' || id === '') throw invalid('id', 'the UUID that enqueue returned', id);
+  return UUID.test(id) ? id.toLowerCase() : id;
+}
+
+function resultOf(id: string, { state, result, error }: TaskEnd): unknown {
+  if (state !== 'completed') {
+    const message =
+      state === 'failed' ? `Task ${id} failed: ${error?.message}` : `Task ${id}: ${error?.message ?? state}`;
+    throw new DroverError(END_CODES[state], message, { id, cause: error && fromErrorRecord(error) });
   }
-  if (delivery === 'full') {
-    const message = `Task ${id} has ${MAX_UNREAD_SIGNALS} signals that no waitFor has taken. Send this one later.`;
-    throw new DroverError('TOO_LARGE', message, { id });
+  try {
+    return decode(result ?? '');
+  } catch (cause) {
+    const message = `The stored result of task ${id} cannot be decoded: ${messageOf(cause)}`;
+    throw new DroverError('INVALID_INPUT', message, { id, cause });
   }
 }

@@ -1,16 +1,18 @@
-import {
-  after,
-  checkFunction,
-  checkOptions,
-  DroverError,
-  invalid,
-  messageOf,
-  nextTurn,
-  withDetails,
-} from '@drover/core';
-import type { AnyTask, EnqueueManyOptions, EnqueueOptions } from '@drover/core';
-import { applyOptions, ENQUEUE_OPTIONS, queueOf, type Chain, type PreparedTask } from '@drover/engine';
-import type { Sender } from './sender.js';
+import type { AnyTask } from '../definitions/task.js';
+import { DroverError, withDetails } from '../errors/drover-error.js';
+import { messageOf } from '../errors/error-record.js';
+import { checkFunction, checkOptions, invalid } from '../errors/validate.js';
+import { nextTurn } from '../service/real-timers.js';
+import { after } from '../service/timers.js';
+import { applyOptions, ENQUEUE_OPTIONS, prepareTask, queueOf } from './prepare.js';
+import type { EnqueueManyOptions, EnqueueOptions } from './producer.js';
+import type { Chain, ChunkOutcome, PreparedTask, Sink } from './sink.js';
+
+interface Destination {
+  sink: Sink;
+  maxDataSize: number;
+  overlapsChunks: boolean;
+}
 
 type Options = EnqueueManyOptions | ((input: unknown, index: number) => EnqueueOptions | undefined);
 
@@ -21,7 +23,7 @@ const LINGER = 20;
 const SHARED_OPTIONS = [...ENQUEUE_OPTIONS.filter((name) => name !== 'id'), 'onBatch'];
 
 export async function enqueueMany(
-  sender: Sender,
+  destination: Destination,
   ref: AnyTask | string,
   inputs: Iterable<unknown> | AsyncIterable<unknown>,
   options?: Options,
@@ -30,10 +32,10 @@ export async function enqueueMany(
     throw invalid('inputs', 'an array or another iterable', inputs);
   }
   const { onBatch, optionsFor } = readOptions(ref, options);
-  const upload = new Upload(sender, ref, onBatch);
+  const upload = new Upload(destination, onBatch);
   let index = 0;
   const take = (input: unknown) => {
-    const prepared = sender.prepare(ref, input, optionsFor(input, index));
+    const prepared = prepareTask(ref, input, optionsFor(input, index), destination.maxDataSize);
     return prepared instanceof Promise ? prepared.then((checked) => upload.add(checked)) : upload.add(prepared);
   };
 
@@ -76,10 +78,10 @@ function readOptions(ref: AnyTask | string, options: Options | undefined) {
   return { optionsFor: () => passed, onBatch: onBatch === undefined ? undefined : checkFunction(onBatch, 'onBatch') };
 }
 
-/** Two chunks are with Redis while the next is filled. They are chained, so that none is written after a failure. */
+/** One or two chunks are with the sink while the next is filled. None is written after one that has failed. */
 class Upload {
   readonly ids: string[] = [];
-  failure: { error: unknown; index: number } | undefined;
+  failure: ChunkOutcome['failure'];
   private chunk: PreparedTask[] = [];
   private bytes = 0;
   private sent = 0;
@@ -90,14 +92,13 @@ class Upload {
   private stopLingering: (() => void) | undefined;
 
   constructor(
-    private readonly sender: Sender,
-    private readonly ref: AnyTask | string,
+    private readonly destination: Destination,
     private readonly onBatch: ((ids: string[]) => unknown) | undefined,
   ) {}
 
   /** Returns a promise when the caller must wait before adding more. */
   add(prepared: PreparedTask): Promise<void> | undefined {
-    this.bytes += prepared.task.data.length;
+    this.bytes += prepared.task.data.length + (prepared.task.meta?.length ?? 0);
     return this.chunk.push(prepared) >= CHUNK_TASKS || this.bytes >= CHUNK_BYTES ? this.flush() : undefined;
   }
 
@@ -109,13 +110,14 @@ class Upload {
   async flush(): Promise<void> {
     this.stopLingering?.();
     this.stopLingering = undefined;
-    const { chunk, earlier, writing: previous } = this;
+    const { chunk, writing: previous } = this;
+    const earlier = this.destination.overlapsChunks ? this.earlier : previous;
     [this.chunk, this.bytes] = [[], 0];
     if (chunk.length === 0) return;
     this.earlier = previous;
     this.writing = earlier.then(() => (this.failure ? previous : this.write(chunk, previous)));
     await earlier;
-    // The writer sends at the end of this turn, and filling the next chunk must not delay that.
+    // A sink may send at the end of this turn, and filling the next chunk must not delay that.
     await new Promise<void>(nextTurn);
   }
 
@@ -124,15 +126,11 @@ class Upload {
   }
 
   private async write(chunk: PreparedTask[], previous: Promise<void>): Promise<void> {
-    const results = await Promise.allSettled(
-      chunk.map((prepared) => this.sender.send(this.ref, prepared, undefined, this.chain)),
-    );
+    const { ids, failure } = await this.destination.sink
+      .addChunk(chunk, this.chain)
+      .catch((error: unknown) => ({ ids: [], failure: { error, index: 0 } }));
     await previous;
-    const ids: string[] = [];
-    results.forEach((result, offset) => {
-      if (result.status === 'fulfilled') ids.push(result.value);
-      else this.failure ??= { error: result.reason, index: this.sent + offset };
-    });
+    if (failure) this.failure ??= { error: failure.error, index: this.sent + failure.index };
     this.sent += chunk.length;
     if (!this.onBatch) return void this.ids.push(...ids);
     try {

@@ -1,37 +1,22 @@
-import {
-  applySchema,
-  checkInteger,
-  checkKey,
-  checkName,
-  checkOptions,
-  checkQueueRef,
-  DroverError,
-  encode,
-  invalid,
-  isTask,
-  keyOfParsed,
-  parseId,
-  queueName,
-  queueTag,
-  RUN_OPTIONS,
-  toBackoffCurve,
-  toMillis,
-  type AnyTask,
-  type EnqueueOptions,
-  type QueueRef,
-} from '@drover/core';
-import type { NewTask } from './new-task.js';
-import { notForWorkflows } from './refusals.js';
-import { checkUniqueFitsKey } from './routing.js';
+import { encode } from '../data/codec.js';
+import { toMillis } from '../data/duration.js';
+import { parseId, queueTag } from '../data/ids.js';
+import { toBackoffCurve } from '../definitions/backoff.js';
+import { checkQueueRef, queueName, type QueueRef } from '../definitions/queue.js';
+import { applySchema } from '../definitions/schema.js';
+import { isTask, type AnyTask } from '../definitions/task.js';
+import { DroverError } from '../errors/drover-error.js';
+import { checkInteger, checkKey, checkName, checkOptions, invalid } from '../errors/validate.js';
+import { RUN_OPTIONS, SERIES_OPTIONS, toSeriesRules } from '../recurrence/series-rules.js';
+import { keyOfParsed } from '../run/handler.js';
+import type { EnqueueOptions, Recurrence, SeriesOptions } from './producer.js';
+import type { CheckedTask, PreparedSeries, PreparedTask } from './sink.js';
 
-export interface PreparedTask {
-  queue: QueueRef;
-  task: NewTask;
-}
+export type Timing = Pick<CheckedTask, 'delay' | 'at'>;
 
 export const ENQUEUE_OPTIONS = [...RUN_OPTIONS, 'unique', 'debounce', 'id'];
 
-const MAX_PRIORITY = 1_000_000;
+export const MAX_PRIORITY = 1_000_000;
 const MAX_META_SIZE = 64 * 1024;
 
 /** Checks everything about an enqueue that needs no Redis. It returns a promise only for an asynchronous schema. */
@@ -40,27 +25,48 @@ export function prepareTask(
   input: unknown,
   options: EnqueueOptions | undefined,
   maxDataSize: number,
+  timing?: Timing,
 ): PreparedTask | Promise<PreparedTask> {
   if (options !== undefined) checkOptions(options, ENQUEUE_OPTIONS, 'the enqueue options');
   const queue = queueOf(ref, options?.queue);
-  const task: NewTask = { name: typeof ref === 'string' ? ref : ref.name, data: encode(input, 'input', maxDataSize) };
+  const isByName = typeof ref === 'string';
+  const task: CheckedTask = { name: isByName ? ref : ref.name, data: encode(input, 'input', maxDataSize) };
   if (options) applyOptions(task, options);
+  if (timing) applyTiming(task, timing);
   if (task.id !== undefined) checkOwnId(task.id, queueName(queue));
-  if (typeof queue !== 'string' && queue.shards > 1 && (queue.rateLimit || queue.concurrency)) task.spreads = true;
   if (task.attempts !== undefined || task.timeout !== undefined) {
-    if (typeof ref === 'string') task.unlessWorkflow = true;
+    if (isByName) task.unlessWorkflow = true;
     else if (ref.version !== undefined) throw notForWorkflows(task);
   }
-  if (typeof ref === 'string') return { queue, task };
-
-  const withKey = (parsed: unknown): PreparedTask => {
-    if (ref.keyOf) task.key ??= keyOfParsed(ref, parsed);
-    if (task.key !== undefined) task.keyLimits = ref.keyLimits;
-    if (task.unique && typeof queue !== 'string' && queue.shards > 1) checkUniqueFitsKey(queue.name, task);
-    return { queue, task };
-  };
+  const prepared = { queue, task, isByName, options };
+  if (isByName) return prepared;
   const parsed = ref.input ? applySchema(ref.input, input, `input of task "${ref.name}"`) : input;
-  return parsed instanceof Promise ? parsed.then(withKey) : withKey(parsed);
+  return parsed instanceof Promise
+    ? parsed.then(withKey.bind(undefined, prepared, ref))
+    : withKey(prepared, ref, parsed);
+}
+
+export async function prepareSeries(
+  recurrence: Recurrence,
+  ref: AnyTask | string,
+  input: unknown,
+  options: SeriesOptions = {},
+  maxDataSize: number,
+): Promise<PreparedSeries> {
+  checkOptions(options, [...SERIES_OPTIONS, ...RUN_OPTIONS], 'the options of a series');
+  const rules = toSeriesRules(recurrence, options);
+  const name = options.name === undefined ? undefined : checkName(options.name, 'The schedule name');
+  const runOptions = Object.fromEntries(Object.entries(options).filter(([key]) => RUN_OPTIONS.includes(key)));
+  const { queue, task } = await prepareTask(ref, input, runOptions, maxDataSize);
+  return { queue, task, name, rules, recurrence, options };
+}
+
+function withKey(prepared: PreparedTask, definition: AnyTask, parsedInput: unknown): PreparedTask {
+  const { queue, task } = prepared;
+  if (definition.keyOf) task.key ??= keyOfParsed(definition, parsedInput);
+  if (task.key !== undefined) task.keyLimits = definition.keyLimits;
+  if (task.unique && typeof queue !== 'string' && queue.shards > 1) checkUniqueFitsKey(queue.name, task);
+  return prepared;
 }
 
 /** Checks `ref`, and returns the queue that it goes to. */
@@ -86,7 +92,7 @@ function checkOwnId(id: string, queue: string): void {
 }
 
 /** Checks the options, and sets on `task` those that were passed. */
-export function applyOptions(task: NewTask, options: EnqueueOptions): void {
+export function applyOptions(task: CheckedTask, options: EnqueueOptions): void {
   const { attempts, backoff, timeout, expiresIn, meta, key, priority, keepResult, unique, debounce, id } = options;
   if (attempts !== undefined) task.attempts = checkInteger(attempts, 'attempts', 1);
   if (typeof backoff === 'function') {
@@ -124,4 +130,33 @@ export function applyOptions(task: NewTask, options: EnqueueOptions): void {
     task.debounce = checkKey(debounce.key, 'debounce.key');
     task.delay = toMillis(debounce.wait, 'debounce.wait', 1);
   }
+}
+
+function applyTiming(task: CheckedTask, timing: Timing): void {
+  if (task.debounce !== undefined) {
+    const message = 'debounce sets the delay itself. Use it with enqueue, not enqueueIn or enqueueAt.';
+    throw new DroverError('INVALID_ARGUMENT', message);
+  }
+  Object.assign(task, timing);
+}
+
+// The rest is what a definition rules out. For a task or queue that is given by name, only the sink can tell.
+
+/** For a sharded queue, where a task lives in the shard of its key, and no shard sees another's unique keys. */
+export function checkUniqueFitsKey(queue: string, task: CheckedTask): void {
+  const { key, unique } = task;
+  if (key === undefined || !unique) return;
+  if (unique.key.startsWith(key) && !/^[\p{L}\p{N}]/u.test(unique.key.slice(key.length))) return;
+  throw uniqueAcrossShards(queue, task, 'Make unique.key the task\'s key, or begin it with that key and ":".');
+}
+
+export function notForWorkflows({ name, attempts }: CheckedTask): DroverError {
+  const option = attempts === undefined ? 'timeout' : 'attempts';
+  const message = `"${name}" is a workflow, and a run has no ${option} of its own. Set it on the steps.`;
+  return new DroverError('INVALID_ARGUMENT', message);
+}
+
+export function uniqueAcrossShards(queue: string, { name }: CheckedTask, remedy: string): DroverError {
+  const reason = `Task "${name}" has a key and queue "${queue}" is sharded, so tasks with different keys are in different shards, and cannot share a unique key.`;
+  return new DroverError('INVALID_ARGUMENT', `${reason} ${remedy} Or use a queue without shards.`);
 }

@@ -1,34 +1,16 @@
-import type { KeyLimits } from '@drover/core';
+import type { CheckedTask, KeyLimits, TraceCarrier } from '@drover/core';
 import { SHARED } from '../layout/constants.js';
-import { writeOptions, type StoredOptions } from '../tasks/stored-options.js';
+import { writeOptions } from '../tasks/stored-options.js';
 
-/** A checked task that is ready to be stored. Times are milliseconds. */
-export interface NewTask extends StoredOptions {
-  name: string;
-  /** Text from `encode`. */
-  data: string;
-  id?: string;
-  priority?: number;
-  delay?: number;
-  at?: number;
-  expiresIn?: number;
-  keepResult?: number;
-  /** Without `keyLimits`, a worker finds the key's group before the task can run. */
-  key?: string;
-  keyLimits?: KeyLimits;
-  unique?: { key: string; for?: number };
-  /** The key of a burst. `delay` is its wait. */
-  debounce?: string;
+/** A checked task, with what is added on its way to Redis. */
+export interface NewTask extends CheckedTask {
+  trace?: TraceCarrier;
   /** The workflow run that awaits it. */
   parent?: { id: string; call: string };
   /** The series that made it. */
   series?: string;
-  /** Its queue's definition has limits, which Redis may not know yet. */
-  spreads?: boolean;
   /** It goes to a shard that may not be its key's, so a worker must key it. */
   mayMove?: boolean;
-  /** It was given by name, with an option that a workflow does not take. */
-  unlessWorkflow?: boolean;
 }
 
 /** The arguments of storeTask() in enqueue/lua/store.lua, after the id. */

@@ -1,9 +1,8 @@
 import { randomInt } from 'node:crypto';
 import { performance } from 'node:perf_hooks';
-import { affinityOf, DroverError, parseId, shardOf } from '@drover/core';
+import { affinityOf, checkUniqueFitsKey, DroverError, parseId, shardOf, type QueueRef } from '@drover/core';
 import type { Shard, StoredQueue } from '../layout.js';
 import type { NewTask } from './new-task.js';
-import { uniqueAcrossShards } from './refusals.js';
 
 /** Where a sharded queue's next task goes, if any shard will do. */
 interface Turn {
@@ -25,8 +24,8 @@ export class Router {
 
   constructor(private readonly batchSize: number) {}
 
-  shardFor(queue: StoredQueue, task: NewTask): Shard {
-    return requiredShard(queue, task) ?? this.shardInTurn(queue, task);
+  shardFor(queue: StoredQueue, ref: QueueRef, task: NewTask): Shard {
+    return requiredShard(queue, task) ?? this.shardInTurn(queue, ref);
   }
 
   endBatches(): void {
@@ -38,12 +37,14 @@ export class Router {
     if (turn) turn.unlimitedUntil = isLimited ? 0 : performance.now() + UNLIMITED_FOR;
   }
 
-  private shardInTurn({ name, shards }: StoredQueue, task: NewTask): Shard {
+  private shardInTurn({ name, shards }: StoredQueue, ref: QueueRef): Shard {
     let turn = this.turns.get(name);
     if (!turn) this.turns.set(name, (turn = { index: randomInt(shards.length), room: 0, unlimitedUntil: 0 }));
     if (turn.room-- === 0) {
       turn.index++;
-      turn.room = task.spreads || performance.now() > turn.unlimitedUntil ? 0 : this.batchSize - 1;
+      // Redis may not know the limits of a definition yet.
+      const hasLimits = typeof ref !== 'string' && (ref.rateLimit || ref.concurrency);
+      turn.room = hasLimits || performance.now() > turn.unlimitedUntil ? 0 : this.batchSize - 1;
     }
     return shards[turn.index % shards.length] as Shard;
   }
@@ -68,12 +69,4 @@ function requiredShard(queue: StoredQueue, task: NewTask): Shard | undefined {
   const index = shardOf(affinity, shards.length);
   task.mayMove = task.key === undefined || shardOf(task.key, shards.length) !== index;
   return shards[index];
-}
-
-/** For a sharded queue, where a task lives in the shard of its key, and no shard sees another's unique keys. */
-export function checkUniqueFitsKey(queue: string, task: NewTask): void {
-  const { key, unique } = task;
-  if (key === undefined || !unique) return;
-  if (unique.key.startsWith(key) && !/^[\p{L}\p{N}]/u.test(unique.key.slice(key.length))) return;
-  throw uniqueAcrossShards(queue, task, 'Make unique.key the task\'s key, or begin it with that key and ":".');
 }

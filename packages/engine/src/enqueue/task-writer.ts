@@ -6,9 +6,12 @@ import {
   newBatchTag,
   nextTick,
   nextTurn,
+  notForWorkflows,
   queueName,
   randomId,
+  uniqueAcrossShards,
   withDetails,
+  type Chain,
   type QueueRef,
 } from '@drover/core';
 import { ConnectionLost, isRefused, type RedisClient } from '@drover/redis';
@@ -24,17 +27,13 @@ import { SendWindow } from './send-window.js';
 import { ReplyStagger } from '../scripts/reply-stagger.js';
 
 interface Pending {
+  ref: QueueRef;
   task: NewTask;
   bytes: number;
   deadline: number;
   chain: Chain | undefined;
   resolve: (id: string) => void;
   reject: (error: unknown) => void;
-}
-
-/** Ties tasks together so that none is written once an earlier one has failed. */
-export interface Chain {
-  failed: boolean;
 }
 
 /** Of the batches of one turn. Once Redis is too full for one, none behind it is written, so they stop at one place. */
@@ -97,12 +96,13 @@ export class TaskWriter {
     return new Promise((resolve, reject) => {
       const { connection, queues } = this.engine;
       const bytes = bytesIn(task) + BYTES_PER_TASK;
-      const pending = { task, bytes, deadline: performance.now() + connection.timeout, chain, resolve, reject };
+      const deadline = performance.now() + connection.timeout;
+      const pending = { ref, task, bytes, deadline, chain, resolve, reject };
       this.backlog.add(bytes);
       try {
         const queue = !this.registrations.has(queueName(ref)) && queues.known(ref);
         if (queue) this.buffer(queue, pending);
-        else this.bufferOnceRegistered(ref, pending);
+        else this.bufferOnceRegistered(pending);
       } catch (error) {
         this.refuse(pending, error);
       }
@@ -121,9 +121,9 @@ export class TaskWriter {
     );
   }
 
-  private bufferOnceRegistered(ref: QueueRef, pending: Pending): void {
-    const name = queueName(ref);
-    const registered = this.register(ref, pending.deadline);
+  private bufferOnceRegistered(pending: Pending): void {
+    const name = queueName(pending.ref);
+    const registered = this.register(pending.ref, pending.deadline);
     // It must not overtake a task that is still waiting for its answer.
     const registration = Promise.allSettled([registered, this.registrations.get(name)])
       .then(() => registered)
@@ -154,7 +154,7 @@ export class TaskWriter {
   }
 
   private buffer(queue: StoredQueue, pending: Pending): void {
-    const shard = this.router.shardFor(queue, pending.task);
+    const shard = this.router.shardFor(queue, pending.ref, pending.task);
     // With a call in flight there is time to gather more. Without one, Redis is waiting for us.
     if (this.buffers.size === 0 && this.inFlight.size > 0) nextTurn(() => this.flush());
     else if (this.buffers.size === 0) nextTick(() => this.flush());
@@ -200,7 +200,7 @@ export class TaskWriter {
       for (let at = 0; at < duplicates.length; at += 2) ids[duplicates[at] as number] = duplicates[at + 1] as string;
       // The queue had no keys: Redis may have lost its registry too, or an operator deleted the queue.
       if (fresh) await this.engine.queues.register(shard.queue, 1000).catch(() => {});
-      batch.forEach((pending, index) => pending.resolve(ids[index] as string));
+      batch.forEach((pending, index) => settle(pending, ids[index] as string));
     } catch (error) {
       batch.forEach((pending, index) =>
         pending.reject(hasCode(error, 'OUTCOME_UNKNOWN') ? withId(error, ids[index] as string) : error),
@@ -279,6 +279,14 @@ export class TaskWriter {
       `The task reached the primary but only ${copies} of ${this.replicas} replicas, so a failover could lose it.`,
     );
   }
+}
+
+/** In place of an id, add.lua may answer with what it knows of a task's definition from the workers that serve it. */
+function settle({ ref, task, resolve, reject }: Pending, answer: string): void {
+  const remedy = 'Pass the key option too, and begin unique.key with that key and ":".';
+  if (answer === SHARED.IS_WORKFLOW) reject(notForWorkflows(task));
+  else if (answer === SHARED.NEEDS_KEY) reject(uniqueAcrossShards(queueName(ref), task, remedy));
+  else resolve(answer);
 }
 
 function withId(error: DroverError, id: string): DroverError {

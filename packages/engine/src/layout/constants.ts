@@ -2,11 +2,13 @@
 //
 // Lua reads them as `Shared.PINNED`. `Text.PINNED` is the same as a string, which spares Redis a conversion.
 
+import { MAX_PRIORITY } from '@drover/core';
+
 export const SHARED = {
   /** BullMQ's number for Drover's priority 0: the middle of its range. */
   NORMAL_PRIORITY: 1_048_576,
   /** How far a task's priority may be from 0, either way. */
-  MAX_PRIORITY: 1_000_000,
+  MAX_PRIORITY,
   /** A ready task's score is its priority times this, plus its number in line. */
   PRIORITY_SPAN: 2 ** 32,
   /** A delayed task's score is its due time times this, plus a counter that keeps the order within a millisecond. */

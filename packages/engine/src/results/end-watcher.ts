@@ -4,8 +4,6 @@ import type { TaskAddress } from '../layout.js';
 import type { Notice } from '../fleet/notices.js';
 import { ShardWatch, type EndListener } from './shard-watch.js';
 
-export type { EndListener, TaskEnd } from './shard-watch.js';
-
 const REREAD_EVERY = 2000;
 
 /** Waits for tasks to end. A notice brings the news; reading again covers lost notices and stock workers. */

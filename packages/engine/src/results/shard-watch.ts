@@ -1,16 +1,9 @@
-import { isUnanswered, nextTurn, type ErrorRecord, type FinalState } from '@drover/core';
+import { isUnanswered, nextTurn, type FinalState, type TaskEnd } from '@drover/core';
 import type { Engine } from '../engine.js';
 import type { Shard } from '../layout.js';
 import { redisKey } from '../layout/keys.js';
 import { script } from '../scripts/script.js';
 import { storedError } from '../tasks/task-reader.js';
-
-export interface TaskEnd {
-  state: FinalState;
-  /** Text from `encode`. */
-  result?: string;
-  error?: ErrorRecord;
-}
 
 export interface EndListener {
   /** Told the task's name, before its end. */

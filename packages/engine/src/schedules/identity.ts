@@ -1,5 +1,14 @@
 import { createHash } from 'node:crypto';
-import { decode, encode, isEnvelope, isMap, isPlainObject, isSet, type SeriesRules } from '@drover/core';
+import {
+  decode,
+  encode,
+  isEnvelope,
+  isMap,
+  isPlainObject,
+  isSet,
+  type PreparedSeries,
+  type SeriesRules,
+} from '@drover/core';
 
 /** What makes a series the one that it is. `data` is text from `encode`. */
 export interface SeriesKey {
@@ -7,6 +16,16 @@ export interface SeriesKey {
   task: string;
   period: string;
   data: string;
+}
+
+export function keyOf({ name, rules, task }: PreparedSeries): SeriesKey {
+  return { name, task: task.name, period: periodOf(rules), data: task.data };
+}
+
+/** Two series of a queue are one if this is the same. */
+export function seriesIdentity(series: PreparedSeries): string {
+  const key = keyOf(series);
+  return twinDigestOf(key) || identityOf(key);
 }
 
 export const namedIdentity = (name: string) => `name\n${name}`;

@@ -1,27 +1,25 @@
 import { randomUUID } from 'node:crypto';
-import { checkName, checkOptions, derivedId, DroverError, firstSlot, idSuffix, shardOf, startsNow } from '@drover/core';
-import { SERIES_OPTIONS, RUN_OPTIONS, slotFrom, toSeriesRules } from '@drover/core';
-import type { QueueRef, Recurrence, SeriesOptions, SeriesRules, TaskRef } from '@drover/core';
+import {
+  derivedId,
+  DroverError,
+  firstSlot,
+  idSuffix,
+  notForWorkflows,
+  shardOf,
+  slotFrom,
+  startsNow,
+} from '@drover/core';
+import type { PreparedSeries, SeriesRules } from '@drover/core';
 import type { Engine } from '../engine.js';
 import type { Shard, StoredQueue } from '../layout.js';
 import { splitGroupedKey, toStoreArguments, type NewTask } from '../enqueue/new-task.js';
-import { prepareTask } from '../enqueue/prepare-task.js';
 import { redisKey } from '../layout/keys.js';
 import { isServedAsWorkflow } from '../queues/settings.js';
-import { notForWorkflows } from '../enqueue/refusals.js';
 import { readOptions } from '../tasks/stored-options.js';
 import { script } from '../scripts/script.js';
-import { digestOf, identityOf, isSameData, periodOf, sortedJson, twinDigestOf, type SeriesKey } from './identity.js';
+import { digestOf, identityOf, isSameData, keyOf, periodOf, sortedJson, twinDigestOf } from './identity.js';
 import { readSchedules, type StoredSchedule } from './record.js';
 import { findTwin } from './twins.js';
-
-/** A checked series that is ready to be stored. */
-export interface NewSeries {
-  queue: QueueRef;
-  name: string | undefined;
-  rules: SeriesRules;
-  task: NewTask;
-}
 
 const FOUND_FIELDS = ['digest', 'startAt', 'declared', 'endedAt', 'rules', 'period', 'slot', 'extra'] as const;
 type Found = StoredSchedule<(typeof FOUND_FIELDS)[number]> & { shard: Shard };
@@ -29,26 +27,10 @@ type Found = StoredSchedule<(typeof FOUND_FIELDS)[number]> & { shard: Shard };
 const put = script<boolean>('schedules/put');
 const REPLICA_PATIENCE = 2000;
 
-export async function prepareSeries(
-  recurrence: Recurrence,
-  task: TaskRef<never>,
-  input: unknown,
-  options: SeriesOptions = {},
-  maxDataSize: number,
-): Promise<NewSeries> {
-  checkOptions(options, [...SERIES_OPTIONS, ...RUN_OPTIONS], 'the options of a series');
-  const rules = toSeriesRules(recurrence, options);
-  const name = options.name === undefined ? undefined : checkName(options.name, 'The schedule name');
-  const runOptions = Object.fromEntries(Object.entries(options).filter(([key]) => RUN_OPTIONS.includes(key)));
-  const prepared = await prepareTask(task, input, runOptions, maxDataSize);
-  // Runs for years to come are no part of the request that happened to register them.
-  return { queue: prepared.queue, name, rules, task: { ...prepared.task, trace: undefined } };
-}
-
 /** Stores the series unless it is there as it is, and returns its id. */
 export async function registerSeries(
   engine: Engine,
-  series: NewSeries,
+  series: PreparedSeries,
   { declared = false, replicas = 0 } = {},
 ): Promise<string> {
   const queue = await engine.queues.resolve(series.queue);
@@ -60,17 +42,11 @@ export async function registerSeries(
   }
 }
 
-/** Two series of a queue are one if this is the same. */
-export function seriesIdentity(series: NewSeries): string {
-  const key = keyOf(series);
-  return twinDigestOf(key) || identityOf(key);
-}
-
 /** Returns nothing if another process came between the reading and the writing. */
 async function tryToRegister(
   engine: Engine,
   queue: StoredQueue,
-  series: NewSeries,
+  series: PreparedSeries,
   declared: boolean,
   replicas: number,
 ) {
@@ -168,11 +144,7 @@ function orUndefined<Value>(read: () => Value): Value | undefined {
   }
 }
 
-function keyOf({ name, rules, task }: NewSeries): SeriesKey {
-  return { name, task: task.name, period: periodOf(rules), data: task.data };
-}
-
-function toFields(id: string, { name = '', rules, task: newTask }: NewSeries) {
+function toFields(id: string, { name = '', rules, task: newTask }: PreparedSeries) {
   const [task, data, options, priority, links] = toStoreArguments({ ...newTask, series: id });
   const extra = JSON.stringify(links);
   // put.lua judges startAt by itself. The cron counts as it was written, so that all releases see the same definition.

@@ -1,5 +1,5 @@
-import { decode, fromErrorRecord, messageOf, queueName, Snooze, supersedes, tracing } from '@drover/core';
-import type { Abortable } from '@drover/core';
+import { decode, fromErrorRecord, messageOf, producerOver, queueName, Snooze, supersedes, tracing } from '@drover/core';
+import type { Abortable, Sink } from '@drover/core';
 import type { Blobs, Checkpoint, Deps, Duration, HandlerSettings, Meta, Producer, RunContext } from '@drover/core';
 import type { CallContext, Caller } from '../context-calls.js';
 import type { Peer } from '../peer.js';
@@ -7,7 +7,6 @@ import { pack, type RunItem, type RunMessage } from '../protocol.js';
 import { relayBlobs } from './blobs.js';
 import { RelayedJournal } from './journal.js';
 import type { Send } from './output.js';
-import { relayProducer } from './producer.js';
 
 export interface ContextHost {
   readonly deps: Deps;
@@ -76,7 +75,15 @@ export class ChildContext implements RunContext {
   }
 
   get producer(): Producer {
-    return (this.#producer ??= relayProducer(this.#call));
+    const relay =
+      (method: keyof Sink) =>
+      (...args: unknown[]) => {
+        const signal = args.at(-1) instanceof AbortSignal ? (args.pop() as AbortSignal) : undefined;
+        return this.#call('producer.sink', [method, args, signal !== undefined], signal);
+      };
+    return (this.#producer ??= producerOver(new Proxy({} as Sink, { get: (_, name) => relay(name as keyof Sink) }), {
+      maxDataSize: Infinity,
+    }));
   }
 
   get blobs(): Blobs {

@@ -1,0 +1,80 @@
+import { DEFAULT_MAX_DATA_SIZE } from '../data/codec.js';
+import { toEpochMillis, toMillis } from '../data/duration.js';
+import type { AnyTask } from '../definitions/task.js';
+import { DroverError } from '../errors/drover-error.js';
+import { dequeue, getTask, sendSignal, waitForResult } from './by-id.js';
+import { enqueueMany } from './enqueue-many.js';
+import { newTaskId } from './new-id.js';
+import { prepareSeries, prepareTask, type Timing } from './prepare.js';
+import type { EnqueueOptions, Producer } from './producer.js';
+import type { Sink } from './sink.js';
+
+export interface SinkSettings {
+  maxDataSize?: number;
+  /** Whether `enqueueMany` may send a chunk before the last is answered. The sink must then keep to their `Chain`. */
+  overlapsChunks?: boolean;
+  /** How many shards a queue has that is known only by name. */
+  shardsOf?: (queue: string) => number | undefined;
+  /** Without it the producer is someone else's, and its `close` does nothing. */
+  close?: () => Promise<void>;
+}
+
+type Enqueue = [task: AnyTask | string, input?: unknown, options?: EnqueueOptions];
+
+const SINK = Symbol.for('drovermq.sink');
+
+/** Every `Producer`. It does what needs the caller's own process, such as schemas and iterables, and the sink the rest. */
+export function producerOver(sink: Sink, settings: SinkSettings = {}): Producer {
+  const { maxDataSize = DEFAULT_MAX_DATA_SIZE, overlapsChunks = false, shardsOf, close } = settings;
+  const destination = { sink, maxDataSize, overlapsChunks };
+  /** Enqueues that wait for an asynchronous schema, and so are not with the sink yet. */
+  const validating = new Set<Promise<unknown>>();
+  let closed: Promise<void> | undefined;
+
+  function enqueue(ref: AnyTask | string, input?: unknown, options?: EnqueueOptions, timing?: Timing): Promise<string> {
+    const prepared = prepareTask(ref, input, options, maxDataSize, timing);
+    if (!(prepared instanceof Promise)) return sink.add(prepared);
+    const sent = prepared.then((checked) => sink.add(checked)).finally(() => validating.delete(sent));
+    validating.add(sent);
+    return sent;
+  }
+
+  /** Turns what a method throws into a rejection, and refuses it after `close`. */
+  function method<Args extends unknown[], Value>(body: (...args: Args) => Promise<Value>) {
+    return (...args: Args): Promise<Value> => {
+      try {
+        if (closed) throw new DroverError('NOT_SENT', 'This producer is closed. Create a new one.');
+        return body(...args);
+      } catch (error) {
+        return Promise.reject(error);
+      }
+    };
+  }
+
+  const methods = {
+    enqueue: method((...[task, input, options]: Enqueue) => enqueue(task, input, options)),
+    enqueueIn: method((delay: unknown, ...[task, input, options]: Enqueue) =>
+      enqueue(task, input, options, { delay: toMillis(delay, 'delay') }),
+    ),
+    enqueueAt: method((moment: unknown, ...[task, input, options]: Enqueue) =>
+      enqueue(task, input, options, { at: toEpochMillis(moment, 'date') }),
+    ),
+    enqueueMany: method(enqueueMany.bind(undefined, destination)),
+    enqueueEvery: method(async (...[recurrence, task, input, options]: Parameters<Producer['enqueueEvery']>) =>
+      sink.addSeries(await prepareSeries(recurrence, task, input, options, maxDataSize)),
+    ),
+    dequeue: method(dequeue.bind(undefined, sink)),
+    get: method(getTask.bind(undefined, sink)),
+    result: method(waitForResult.bind(undefined, sink)),
+    signal: method(sendSignal.bind(undefined, sink, maxDataSize)),
+    newId: (...[task, options]: Parameters<Producer['newId']>) => newTaskId(task, options, shardsOf),
+    close: async () => close && (closed ??= Promise.allSettled(validating).then(close)),
+  } satisfies Record<keyof Producer, unknown>;
+  // The types of inputs and results exist only in the definitions.
+  return Object.assign(methods as Producer, { [SINK]: () => sink });
+}
+
+/** For a pool, whose processes have checked their own calls. */
+export function sinkOf(producer: Producer): Sink {
+  return (Reflect.get(producer, SINK) as () => Sink)();
+}
