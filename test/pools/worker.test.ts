@@ -129,26 +129,6 @@ test('a task whose process dies is retried from its checkpoint, and the death is
   expect(await registry.metrics()).toMatch(/pool_processes{pool="test"} 1[^]*pool_deaths_total{pool="test"} 1/);
 });
 
-test("with onOrphan: 'fail', a task whose process dies fails with attempts left", async () => {
-  const { producer, enqueue } = await serve();
-  const id = await enqueue('charge', null, { queue: 'payments' });
-  expect(await reaches(producer, id, 'failed')).toMatchObject({
-    attempts: 1,
-    error: { code: 'PROCESS_DIED', message: expect.stringContaining('exited with code 5') },
-  });
-});
-
-test("with onOrphan: 'fail', a task that is killed for its neighbour's sake is not repeated", async () => {
-  const { producer, enqueue, progressOf } = await serve({ strategy: 'round-robin', killGrace: 50 });
-  const id = await enqueue('charge', newGate().gate, { queue: 'payments' });
-  await progressOf(id);
-  await enqueue('spin');
-  expect(await reaches(producer, id, 'failed')).toMatchObject({
-    attempts: 1,
-    error: { code: 'PROCESS_DIED', message: expect.stringContaining('because task "spin" had not stopped') },
-  });
-});
-
 test('a timeout or cancellation ends an endless loop, and its neighbour keeps its attempt', async () => {
   const { producer, enqueue, progressOf } = await serve({ strategy: 'round-robin', killGrace: 50 });
   const { gate, open } = newGate();

@@ -110,7 +110,7 @@ describe.each([
 
   test('a journal that refuses every write after a step stops the run, and does not repeat the step for ever', async () => {
     const refuse: Middleware = (ctx, next) => {
-      (ctx as RunContext).journal.commit = () => Promise.reject(new Error('refused'));
+      (ctx as RunContext).port.journal.commit = () => Promise.reject(new Error('refused'));
       return next();
     };
     const ended = await run(

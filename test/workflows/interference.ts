@@ -3,7 +3,7 @@ import { PutBack, type Journal, type JournalChange, type Middleware, type RunCon
 /** Middleware that gives a test the journal of each turn of a workflow, to watch or to tamper with. */
 export function withJournal(visit: (journal: { -readonly [Key in keyof Journal]: Journal[Key] }) => void): Middleware {
   return (ctx, next) => {
-    if (ctx.task !== 'child') visit((ctx as RunContext).journal);
+    if (ctx.task !== 'child') visit((ctx as RunContext).port.journal);
     return next();
   };
 }

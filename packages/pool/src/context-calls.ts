@@ -1,72 +1,85 @@
-import { decode, DroverError, sinkOf, tracing } from '@drover/core';
-import type { BlobMetadata, BlobOptions, BlobQuery, JournalChange, RunContext } from '@drover/core';
-import type { Journal, Sink, TraceCarrier } from '@drover/core';
+import { DroverError, sinkOf, tracing } from '@drover/core';
+import type { BlobMetadata, BlobOptions, BlobQuery, Journal, JournalChange, RunPort, TraceCarrier } from '@drover/core';
 import type { Peer } from './peer.js';
 import type { JournalState } from './protocol.js';
 
-/** Whose context a call is for. */
+/** The first argument of each call that a process makes: whose port it is for, and which part of that. */
 export interface Caller {
   run: number;
   item: number;
+  part: Part;
   trace?: TraceCarrier;
+  /** Whether the method's last argument was an AbortSignal, which does not travel with the others. */
+  hasSignal: boolean;
 }
 
-interface Call {
-  ctx: RunContext;
-  peer: Peer;
-  signal: () => AbortSignal;
-}
-
-/** What a process may ask of the context that its pool was given. */
-const CONTEXT_CALLS = {
-  progress: ({ ctx }: Call, value: string) => ctx.progress(decode(value)),
-  log: ({ ctx }: Call, line: string) => ctx.log(line),
-  'checkpoint.get': ({ ctx }: Call) => ctx.checkpoint.get(),
-  'checkpoint.set': ({ ctx }: Call, value: string) => ctx.checkpoint.set(decode(value)),
-
-  'producer.sink': ({ ctx, signal }: Call, method: keyof Sink, args: unknown[], hasSignal: boolean): unknown => {
-    const sink = sinkOf(ctx.producer);
-    return Reflect.apply(sink[method], sink, hasSignal ? [...args, signal()] : args);
-  },
-
-  'blobs.put': ({ ctx, peer }: Call, loan: number, options?: BlobOptions) =>
-    ctx.blobs.put(peer.borrow<Uint8Array>(loan), options),
-  'blobs.stream': async ({ ctx, peer }: Call, name: string, metadata?: BlobMetadata) =>
-    peer.lend(await ctx.blobs.stream(name, metadata)),
-  'blobs.info': ({ ctx }: Call, name: string, metadata?: BlobMetadata) => ctx.blobs.info(name, metadata),
-  'blobs.list': ({ ctx }: Call, query?: BlobQuery) => ctx.blobs.list(query),
-  'blobs.delete': ({ ctx }: Call, id: string) => ctx.blobs.delete(id),
-
-  'journal.load': async ({ ctx, peer }: Call) =>
-    peer.share([...(await ctx.journal.load())], ([key, value]) => key.length + value.length),
-  'journal.inbox': async ({ ctx, peer }: Call) =>
-    peer.share(await ctx.journal.inbox(), (message) => JSON.stringify(message).length),
-  'journal.commit': ({ ctx }: Call, change: JournalChange) =>
-    ctx.journal.commit(change).then(() => journalState(ctx.journal)),
-  'journal.suspend': ({ ctx }: Call, until?: number, cancelling?: boolean) => ctx.journal.suspend(until, cancelling),
-  'journal.sleep': ({ ctx, signal }: Call, until: number) =>
-    ctx.journal.sleep(until, signal()).then(() => journalState(ctx.journal)),
+/**
+ * The parts of a port that a process may call. One whose methods take and return plain data crosses as it is. Blobs and
+ * the journal have streams and lists of any length, which `Peer` lends in pieces.
+ */
+const PARTS = {
+  storage: (port: RunPort) => port.storage,
+  sink: (port: RunPort) => sinkOf(port.producer),
+  blobs: ({ blobs }: RunPort, peer: Peer) => ({
+    put: (loan: number, options?: BlobOptions) => blobs.put(peer.borrow<Uint8Array>(loan), options),
+    stream: async (name: string, metadata?: BlobMetadata) => peer.lend(await blobs.stream(name, metadata)),
+    info: (name: string, metadata?: BlobMetadata) => blobs.info(name, metadata),
+    list: (query?: BlobQuery) => blobs.list(query),
+    delete: (id: string) => blobs.delete(id),
+  }),
+  journal: ({ journal }: RunPort, peer: Peer) => ({
+    load: async () => peer.share([...(await journal.load())], ([key, value]) => key.length + value.length),
+    inbox: async () => peer.share(await journal.inbox(), (message) => JSON.stringify(message).length),
+    commit: (change: JournalChange) => journal.commit(change).then(() => journalState(journal)),
+    suspend: (until?: number, cancelling?: boolean) => journal.suspend(until, cancelling),
+    sleep: (until: number, signal: AbortSignal) => journal.sleep(until, signal).then(() => journalState(journal)),
+  }),
 };
 
-export type ContextMethod = keyof typeof CONTEXT_CALLS;
+export type Part = keyof typeof PARTS;
 
-/** The child's side of the table above. */
-export type CallContext = <Method extends ContextMethod>(
-  method: Method,
-  args: Parameters<(typeof CONTEXT_CALLS)[Method]> extends [Call, ...infer Rest] ? Rest : never,
-  signal?: AbortSignal,
-) => Promise<Awaited<ReturnType<(typeof CONTEXT_CALLS)[Method]>>>;
+/** A part as the process sees it. */
+export type Relayed<Name extends Part> = ReturnType<(typeof PARTS)[Name]>;
 
-export function answerContextCall(method: string, args: unknown[], call: Call, trace?: TraceCarrier): unknown {
-  const perform = () => Reflect.apply(CONTEXT_CALLS[method as ContextMethod], undefined, [call, ...args]) as unknown;
-  const tracer = tracing();
-  return tracer ? tracer.resume(trace, perform) : perform();
+/** The process's side: each method of the result is called on that part in the pool. */
+export function relay<Name extends Part>(
+  peer: Peer,
+  part: Name,
+  { run, item, trace }: Omit<Caller, 'part' | 'hasSignal'>,
+) {
+  const call = (method: string, args: unknown[]) => {
+    const signal = args.at(-1) instanceof AbortSignal ? (args.pop() as AbortSignal) : undefined;
+    const caller: Caller = { run, item, part, trace: trace && (tracing()?.carrier() ?? trace), hasSignal: !!signal };
+    return peer.call(method, [caller, ...args], signal);
+  };
+  return new Proxy(
+    {},
+    {
+      get:
+        (_, method: string) =>
+        (...args: unknown[]) =>
+          call(method, args),
+    },
+  ) as Relayed<Name>;
 }
 
-export function runEnded(method: string): DroverError {
-  return new DroverError('LEASE_LOST', `ctx.${method} was called after its run had ended. Await it in the handler.`);
+/** The pool's side. Without a `port`, the run has ended. */
+export function answer(
+  port: RunPort | undefined,
+  peer: Peer,
+  caller: Caller,
+  method: string,
+  args: unknown[],
+): unknown {
+  if (!port) throw new DroverError('LEASE_LOST', 'ctx was used after its run had ended. Await it in the handler.');
+  const perform = (): unknown => {
+    const part = PARTS[caller.part](port, peer);
+    return Reflect.apply(Reflect.get(part, method) as () => unknown, part, args);
+  };
+  const tracer = tracing();
+  return tracer ? tracer.resume(caller.trace, perform) : perform();
 }
 
 export function journalState(journal: Journal): JournalState {
-  return { version: journal.version, crashes: journal.crashes, maxDataSize: journal.maxDataSize, now: journal.now() };
+  return { version: journal.version, crashes: journal.crashes, now: journal.now() };
 }

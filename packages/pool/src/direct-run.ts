@@ -1,23 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import {
-  after,
-  Cancelled,
-  checkFunction,
-  checkOptions,
-  DroverError,
-  formatDuration,
-  invalid,
-  isDeath,
-} from '@drover/core';
-import { decode, fromErrorRecord, messageOf, toErrorRecord } from '@drover/core';
-import { deferred, PutBack, queueName, Snooze, Suspended, toMillis } from '@drover/core';
-import { producerOver } from '@drover/core';
-import type { Blobs, HandlerSettings, Logger, RunContext, Sink } from '@drover/core';
-import { DirectJournal, needsWorker } from './direct-journal.js';
+import { Abortable, after, cancellation, checkFunction, checkOptions, decode, deferred } from '@drover/core';
+import { DroverError, fromErrorRecord, invalid, MemoryTask, messageOf, producerOver } from '@drover/core';
+import { RunContext, timedOut, toErrorRecord, toMillis } from '@drover/core';
+import type { Blobs, HandlerSettings, JournalChange, Logger, Settled, Sink } from '@drover/core';
 import type { Dispatcher } from './dispatcher.js';
-import { pack } from './protocol.js';
+import { MAX_VALUE_SIZE, pack } from './protocol.js';
 import type { PoolRunOptions } from './types.js';
-import { valueOf, Work } from './work.js';
+import { Work } from './work.js';
 
 export interface DirectHost {
   readonly dispatcher: Dispatcher;
@@ -26,16 +15,13 @@ export interface DirectHost {
   readonly stopping: AbortSignal;
 }
 
-/** A workflow fails its own step at three. This is for one that never gets that far. */
-const MAX_CRASHES = 6;
-
 /** One call of `pool.run`: it does for its task what a worker would, short of retrying. */
 export class DirectRun {
-  private readonly controller = new AbortController();
-  private readonly journal = new DirectJournal(this.controller.signal, (error) => this.abort(error));
+  private readonly task: MemoryTask;
+  private readonly abortable = new Abortable();
   /** What the call rejects with, once it has been aborted. */
   private abortedBy: DroverError | undefined;
-  private readonly ctx: RunContext;
+  private readonly input: unknown;
   private readonly timeout: number | undefined;
 
   constructor(
@@ -46,13 +32,27 @@ export class DirectRun {
   ) {
     checkRunOptions(options);
     this.timeout = options.timeout === undefined ? settings.timeout : toMillis(options.timeout, 'timeout', 1);
+    this.task = new MemoryTask({
+      id: randomUUID(),
+      settings,
+      attempts: 1,
+      maxDataSize: MAX_VALUE_SIZE,
+      isPooled: true,
+      clock: Date,
+      producer: NO_PRODUCER,
+      blobs: NO_BLOBS,
+      deps: {},
+      onProgress: (value) => this.tell(options.onProgress, value),
+      onLog: (line) => this.tell(options.onLog, line),
+      onCommit: (change) => this.refuseCalls(change),
+    });
     // Each turn of a workflow sends the input again, and the caller may have changed its own by then.
-    this.ctx = this.createContext(this.isWorkflow ? decode(pack(input, `input of task "${settings.name}"`)) : input);
+    this.input = this.task.isWorkflow ? decode(pack(input, `input of task "${settings.name}"`)) : input;
   }
 
   async finish(): Promise<unknown> {
     const { signal } = this.options;
-    const cancel = () => this.abort(this.error('TASK_CANCELLED', 'was cancelled', signal?.reason));
+    const cancel = () => this.abort(cancellation({ cause: signal?.reason }));
     if (signal?.aborted) throw cancel();
     const stopListening = signal && onAbort(signal, cancel);
     try {
@@ -61,27 +61,93 @@ export class DirectRun {
       this.warnOfUnpaid();
       return value;
     } catch (error) {
-      const ended =
-        error instanceof Cancelled ? new DroverError('TASK_CANCELLED', error.message, { cause: error }) : error;
-      throw this.withNotUndone(this.abortedBy ?? ended);
+      throw this.withNotUndone(this.abortedBy ?? error);
     } finally {
       stopListening?.();
     }
   }
 
-  private get isWorkflow(): boolean {
-    return this.settings.version !== undefined;
+  private async runToEnd(): Promise<unknown> {
+    const { task } = this;
+    for (let place: 'front' | 'back' = 'back'; ;) {
+      const wasAborted = task.isCancelling;
+      const settled = await this.takeTurn(place);
+      if (settled.ok) {
+        // A workflow that was cancelled as it returned gets another turn, to undo.
+        if (task.isWorkflow && task.isCancelling && !wasAborted) continue;
+        return settled.value;
+      }
+      const verdict = task.judge(settled.error);
+      if (verdict.type === 'fail') throw verdict.thrown;
+      if (verdict.type === 'cancel') throw new DroverError('TASK_CANCELLED', verdict.message, { cause: settled.error });
+      if (task.isCancelling && !task.isWorkflow) throw settled.error;
+      place = verdict.type === 'put-back' ? 'front' : 'back';
+      await this.restUntilDue();
+      this.host.stopping.throwIfAborted();
+    }
+  }
+
+  private async takeTurn(place: 'front' | 'back'): Promise<Settled> {
+    const { task, timeout } = this;
+    let cancelTimer: (() => void) | undefined;
+    const onStart = () => {
+      if (timeout) cancelTimer = after(timeout, () => this.abort(timedOut(timeout)));
+    };
+    const ctx = new RunContext(task.beginTurn(this.abortable), this.input, this.options.meta ?? {});
+    const work = new Work(this.settings, [ctx], { claimed: false, onStart });
+    this.host.dispatcher.submit(work, place);
+    const [settled] = await work.results;
+    cancelTimer?.();
+    task.endTurn();
+    return settled as Settled;
+  }
+
+  private async restUntilDue(): Promise<void> {
+    const { task, host } = this;
+    if (task.dueAt === Infinity) {
+      const error = needsWorker("A workflow's wait for a signal");
+      // A compensation is not interrupted, and would wait for ever.
+      if (task.isCancelling) throw error;
+      this.abort(error);
+    }
+    if (task.dueAt <= Date.now() || host.stopping.aborted) return;
+    const { promise, resolve } = deferred();
+    const cancels = [
+      after(task.dueAt - Date.now(), resolve),
+      onAbort(host.stopping, resolve),
+      this.abortable.onAbort(resolve),
+    ];
+    await promise;
+    for (const cancel of cancels) cancel();
+  }
+
+  /** The run is cancelled, so that it undoes its steps, and each of its calls fails. */
+  private refuseCalls({ calls = [] }: JournalChange): void {
+    for (const { call } of calls) {
+      const error = this.abort(needsWorker("A workflow's call of another task"));
+      this.task.deliver({ type: 'child', call, id: '', state: 'failed', error: toErrorRecord(error) });
+    }
+  }
+
+  /** Only a cancellation makes a workflow undo its steps, so it gets one whatever the reason. */
+  private abort(reason: DroverError): DroverError {
+    if (this.abortedBy) return reason;
+    this.abortedBy = reason;
+    const { message, cause } = reason;
+    this.task.cancel();
+    this.abortable.abort(this.task.isWorkflow ? new DroverError('TASK_CANCELLED', message, { cause }) : reason);
+    return reason;
   }
 
   /** Nothing is kept of this run, so its error is the only place to say what it left standing. */
   private withNotUndone(error: unknown): unknown {
-    const notUndone = this.isWorkflow ? this.journal.notUndone(messageOf(error)) : [];
+    const notUndone = this.task.notUndone(messageOf(error));
     // A copy, since all the runs of a process or a pool may end with one error.
     return notUndone.length === 0 ? error : Object.assign(fromErrorRecord(toErrorRecord(error)), error, { notUndone });
   }
 
   private warnOfUnpaid(): void {
-    const { attention: notUndone } = this.journal;
+    const { attention: notUndone } = this.task;
     if (notUndone.length === 0) return;
     this.host.logger.error(
       { task: this.settings.name, notUndone },
@@ -89,99 +155,12 @@ export class DirectRun {
     );
   }
 
-  private async runToEnd(): Promise<unknown> {
-    for (let place: 'front' | 'back' = 'back'; ;) {
-      try {
-        const wasAborted = this.abortedBy !== undefined;
-        const value = await this.runOnce(place);
-        // A workflow that was cancelled as it returned gets another turn, to undo.
-        if (!this.isWorkflow || !this.abortedBy || wasAborted) return value;
-      } catch (error) {
-        place = error instanceof PutBack ? 'front' : 'back';
-        if (error instanceof Snooze) await this.rest(error.after);
-        else if (error instanceof Suspended) await this.rest(this.journal.wakeAt - Date.now());
-        else if (!(error instanceof PutBack) && !this.outlives(error)) throw error;
-        this.host.stopping.throwIfAborted();
-      }
+  private async tell<Value>(listener: ((value: Value) => unknown) | undefined, value: Value): Promise<void> {
+    try {
+      await listener?.(value);
+    } catch (err) {
+      this.host.logger.error({ err }, 'a listener of pool.run failed');
     }
-  }
-
-  /** A workflow goes on from its journal in another process, so that it can retry the step or undo the earlier ones. */
-  private outlives(error: unknown): boolean {
-    return this.isWorkflow && isDeath(error) && ++this.journal.crashes < MAX_CRASHES;
-  }
-
-  private async runOnce(place: 'front' | 'back'): Promise<unknown> {
-    const { timeout } = this;
-    let cancelTimer: (() => void) | undefined;
-    const onStart = () => {
-      if (timeout) {
-        cancelTimer = after(timeout, () =>
-          this.abort(this.error('TIMEOUT', `timed out after ${formatDuration(timeout)}`)),
-        );
-      }
-    };
-    const work = new Work(this.settings, [this.ctx], { claimed: false, onStart });
-    this.host.dispatcher.submit(work, place);
-    const outcomes = await work.outcomes;
-    cancelTimer?.();
-    return valueOf(outcomes);
-  }
-
-  private async rest(millis: number): Promise<void> {
-    const signals = this.journal.cancelling ? [this.host.stopping] : [this.host.stopping, this.controller.signal];
-    if (signals.some(({ aborted }) => aborted)) return;
-    const { promise, resolve } = deferred();
-    const cancels = [after(millis, resolve), ...signals.map((signal) => onAbort(signal, resolve))];
-    await promise;
-    for (const cancel of cancels) cancel();
-  }
-
-  /** Only a cancellation makes a workflow undo its steps, so it gets one whatever the reason. */
-  private abort(reason: DroverError): DroverError {
-    this.abortedBy ??= reason;
-    const { message, cause } = reason;
-    this.controller.abort(this.isWorkflow ? new DroverError('TASK_CANCELLED', message, { cause }) : reason);
-    return reason;
-  }
-
-  private error(code: 'TASK_CANCELLED' | 'TIMEOUT', what: string, cause?: unknown): DroverError {
-    return new DroverError(code, `Task "${this.settings.name}" ${what}.`, { cause });
-  }
-
-  private createContext(input: unknown): RunContext {
-    const { meta = {}, onProgress, onLog } = this.options;
-    const tell = async <Value>(listener: ((value: Value) => unknown) | undefined, value: Value) => {
-      try {
-        await listener?.(value);
-      } catch (err) {
-        this.host.logger.error({ err }, 'a listener of pool.run failed');
-      }
-    };
-    let checkpoint: unknown;
-    return {
-      id: randomUUID(),
-      task: this.settings.name,
-      queue: queueName(this.settings.queue),
-      input,
-      meta,
-      attempt: 1,
-      maxAttempts: 1,
-      scheduledFor: new Date(),
-      signal: this.controller.signal,
-      checkpoint: { get: async <Value>() => checkpoint as Value, set: async (value) => void (checkpoint = value) },
-      producer: NO_PRODUCER,
-      blobs: NO_BLOBS,
-      journal: this.journal,
-      deps: {},
-      progress: (value) => tell(onProgress, value),
-      log: (line) => tell(onLog, line),
-      snooze: (duration) => {
-        throw new Snooze(duration);
-      },
-      ready() {},
-      capture() {},
-    };
   }
 }
 
@@ -192,6 +171,11 @@ function checkRunOptions(options: PoolRunOptions): void {
   if (meta !== undefined) checkOptions(meta, Object.keys(meta ?? {}), 'meta');
   if (onProgress !== undefined) checkFunction(onProgress, 'onProgress');
   if (onLog !== undefined) checkFunction(onLog, 'onLog');
+}
+
+function needsWorker(what: string): DroverError {
+  const advice = 'Give the pool to createWorker, and enqueue the task instead of calling pool.run.';
+  return new DroverError('INVALID_ARGUMENT', `${what} needs Redis, which pool.run does not use. ${advice}`);
 }
 
 function refusing<Port extends object>(name: string): Port {

@@ -58,7 +58,7 @@ export class Placement {
 
   capture(stream: Stream, text: string): void {
     (this.printed ??= { stdout: new Tail(), stderr: new Tail() })[stream].add(text);
-    for (const ctx of this.work.contexts) ctx.capture(stream, text);
+    for (const { port } of this.work.contexts) port.storage.addOutput(stream, text).catch(() => {});
   }
 
   output(stream: Stream): string {

@@ -1,11 +1,20 @@
-import { backoffDelay, DEFAULT_BACKOFF, deferred, hasCode, identityOf, PutBack, settlesWithin } from '@drover/core';
+import {
+  backoffDelay,
+  DEFAULT_BACKOFF,
+  deferred,
+  hasCode,
+  identityOf,
+  PutBack,
+  settlesWithin,
+  valueOf,
+} from '@drover/core';
 import type { Handler, HandlerSettings, RunContext, Settled } from '@drover/core';
 import { knownBackoffs } from './placement.js';
 import type { Dispatcher } from './dispatcher.js';
 import type { PoolProcess } from './pool-process.js';
 import { type TaskDescription } from './protocol.js';
 import type { Roster } from './roster.js';
-import { valueOf, Work } from './work.js';
+import { Work } from './work.js';
 
 const ANSWER_TIMEOUT = 15_000;
 const CLAIMED = { claimed: true };
@@ -30,7 +39,7 @@ export class PoolHandler implements Handler {
     if (!first) return [];
     const work = new Work(this.settings, [first, ...rest], CLAIMED);
     this.capacity.submit(work);
-    return work.outcomes;
+    return work.results;
   }
 
   keyOf(input: unknown): Promise<string> {

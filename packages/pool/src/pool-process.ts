@@ -9,9 +9,9 @@ import {
   nextTurn,
   PutBack,
 } from '@drover/core';
-import type { Emitter, Logger, RunContext, Settled } from '@drover/core';
+import type { Emitter, Logger, RunPort, Settled } from '@drover/core';
 import { Placement, toSettled, type Assignee } from './placement.js';
-import { answerContextCall, runEnded, type Caller } from './context-calls.js';
+import { answer, type Caller } from './context-calls.js';
 import { Crash, type UncaughtMessage } from './crash.js';
 import { couldNotStart, processDied } from './endings.js';
 import type { Channel, Exit, Launch } from './launchers/launcher.js';
@@ -61,7 +61,7 @@ export class PoolProcess implements Assignee {
   private lastFreed = 0;
   private holders = 0;
   /** Its producer serves calls that a handler did not wait for. */
-  private lastClaimed: RunContext | undefined;
+  private lastClaimed: RunPort | undefined;
   private cancelDeadline: () => void;
   private failure: Error | undefined;
   private putBack: PutBack | undefined;
@@ -123,7 +123,7 @@ export class PoolProcess implements Assignee {
     const run = ++this.lastRun;
     this.placements.set(run, new Placement(run, work, this, settings.killGrace));
     this.holders++;
-    if (work.options.claimed) this.lastClaimed = work.contexts[0];
+    if (work.options.claimed) this.lastClaimed = work.contexts[0].port;
     const message = work.toMessage(run);
     if (settings.maxMemory < Infinity) message.measure = true;
     this.send(message);
@@ -160,7 +160,7 @@ export class PoolProcess implements Assignee {
 
   /** Aborts all its work, which is put back unless it still succeeds. */
   interrupt(reason: DroverError): void {
-    this.putBack ??= new PutBack(reason.message);
+    this.putBack ??= PutBack.cutShort(reason);
     for (const placement of this.placements.values()) {
       placement.work.contexts.forEach((_, item) => placement.abort(item, reason));
     }
@@ -171,7 +171,7 @@ export class PoolProcess implements Assignee {
     const grace = formatDuration(this.host.settings.killGrace);
     const reason = `was killed, because task "${work.info.task}" had not stopped ${grace} after it should have`;
     this.failure = processDied(this.subject, { code: null, signal: 'SIGKILL', reason }, this.lastWords);
-    this.putBack = new PutBack(`${this.subject} ${reason}.`);
+    this.putBack = PutBack.cutShort(this.failure);
     this.culprit = work;
     this.kill();
   }
@@ -219,11 +219,10 @@ export class PoolProcess implements Assignee {
     }
   }
 
-  private answer(method: string, { run, item, trace }: Caller, args: unknown[], signal: () => AbortSignal): unknown {
-    const work = this.placements.get(run)?.work;
-    const ctx = work?.contexts[item] ?? (method.startsWith('producer.') ? this.lastClaimed : undefined);
-    if (!ctx) throw runEnded(method);
-    return answerContextCall(method, args, { ctx, peer: this.peer, signal }, trace ?? work?.trace);
+  private answer(method: string, caller: Caller, args: unknown[], signal: () => AbortSignal): unknown {
+    const port = this.placements.get(caller.run)?.work.contexts[caller.item]?.port;
+    const standIn = caller.part === 'sink' ? this.lastClaimed : undefined;
+    return answer(port ?? standIn, this.peer, caller, method, caller.hasSignal ? [...args, signal()] : args);
   }
 
   private welcome(pid: number, tasks: TaskDescription[]): void {
@@ -316,10 +315,9 @@ export class PoolProcess implements Assignee {
     // Last first, because each that is put back goes to the very front.
     for (const placement of [...this.placements.values()].reverse()) {
       const { work } = placement;
-      const isLost = work === this.culprit || (this.culprit && work.mustNotRepeat);
-      const isBystander = this.crash?.clears(placement.run) && !work.mustNotRepeat && this.wasKilled;
-      const putBack = this.putBack ?? (isBystander ? new PutBack(died.message, { cause: died }) : undefined);
-      this.finish(placement, work.failure(isLost ? error : (putBack ?? died)));
+      const isBystander = this.crash?.clears(placement.run) && this.wasKilled;
+      const putBack = this.putBack ?? (isBystander ? PutBack.cutShort(died) : undefined);
+      this.finish(placement, work.failure(work === this.culprit ? error : (putBack ?? died)));
     }
     this.ready.resolve(false);
     this.ended.resolve({ exit, error, evicted: this.culprit !== undefined });

@@ -1,5 +1,5 @@
 import { encode } from '@drover/core';
-import type { BackoffCurve, ErrorRecord, HandlerSettings } from '@drover/core';
+import type { BackoffCurve, ErrorRecord, HandlerSettings, RunFacts } from '@drover/core';
 import type { Stream } from './types.js';
 
 // What a pool and its processes say to each other. It is all JSON; users' values are text from `encode`.
@@ -43,12 +43,9 @@ export interface RunMessage {
 }
 
 export interface RunItem {
-  id: string;
+  facts: RunFacts;
   input: string;
   meta: string;
-  attempt: number;
-  maxAttempts: number;
-  scheduledFor: number;
   aborted?: ErrorRecord;
 }
 
@@ -56,7 +53,6 @@ export interface RunItem {
 export interface JournalState {
   version: number | undefined;
   crashes: number;
-  maxDataSize?: number;
   now: number;
 }
 
@@ -77,7 +73,7 @@ export interface ChildMethods {
 }
 
 /** It only keeps a message within what a string can hold. A worker applies its own `maxDataSize`. */
-const MAX_VALUE_SIZE = 64 * 1024 * 1024;
+export const MAX_VALUE_SIZE = 64 * 1024 * 1024;
 
 /** In characters. A list that has no bound of its own travels in parts that end soon after this much. */
 export const PART_SIZE = 1_000_000;

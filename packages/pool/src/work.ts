@@ -31,25 +31,20 @@ export class Work {
   ) {
     const [{ id, input }] = contexts;
     this.info = { id, task: settings.name, queue: queueName(settings.queue), input };
-    this.journal = settings.version === undefined ? undefined : contexts[0].journal;
+    this.journal = settings.version === undefined ? undefined : contexts[0].port.journal;
     this.items = contexts.map(toItem);
-    this.abortables = contexts.map((ctx) => ctx.abortable ?? watchSignal(ctx.signal));
+    this.abortables = contexts.map(({ port }) => port.abortable);
     this.cleanups = this.abortables.map((abortable, item) => abortable.onAbort(() => this.onAbort?.(item)));
   }
 
   /** One for each context. It never rejects. */
-  get outcomes(): Promise<Settled[]> {
+  get results(): Promise<Settled[]> {
     return this.settled.promise;
   }
 
   /** A cancelled workflow runs on, to undo its steps. */
   get isUndoing(): boolean {
     return this.journal !== undefined && hasCode(this.abortables[0]?.abortReason, 'TASK_CANCELLED');
-  }
-
-  get mustNotRepeat(): boolean {
-    const { queue } = this.settings;
-    return typeof queue === 'object' && queue.onOrphan === 'fail';
   }
 
   /** Whether nobody wants it to go on. One cancelled item does not end its batch. */
@@ -86,30 +81,6 @@ export class Work {
   }
 }
 
-function watchSignal(signal: AbortSignal): Abortable {
-  return {
-    get abortReason(): unknown {
-      return signal.reason;
-    },
-    onAbort(listener) {
-      signal.addEventListener('abort', listener);
-      return () => signal.removeEventListener('abort', listener);
-    },
-  };
-}
-
-function toItem({ id, task, input, meta, attempt, maxAttempts, scheduledFor }: RunContext): RunItem {
-  return {
-    id,
-    input: pack(input, `input of task "${task}"`),
-    meta: pack(meta, 'meta'),
-    attempt,
-    maxAttempts,
-    scheduledFor: scheduledFor.getTime(),
-  };
-}
-
-export function valueOf([outcome]: Settled[]): unknown {
-  if (outcome?.ok) return outcome.value;
-  throw outcome?.error;
+function toItem({ port, task, input, meta }: RunContext): RunItem {
+  return { facts: port.facts, input: pack(input, `input of task "${task}"`), meta: pack(meta, 'meta') };
 }

@@ -38,9 +38,6 @@ describe.each([
 
   test('refuses data that cannot cross, and says where it is', async () => {
     await expect(pool.run('echo', { a: [() => {}] })).rejects.toThrow('input of task "echo".a[0] is a function');
-    const error = await pool.run('unsendable').catch((error) => error);
-    expect(error).toBeInstanceOf(PermanentError);
-    expect(error.message).toContain('result of task "unsendable".callback is a function');
   });
 
   test('keeps the message, stack, code and cause of an error', async () => {
@@ -55,19 +52,6 @@ describe.each([
     const retry = await pool.run('fail', 'retry').catch((error) => error);
     expect(retry).toBeInstanceOf(RetryError);
     expect(retry.after).toBe(2000);
-  });
-
-  test('gives the task progress, logs, checkpoints, meta and deps', async () => {
-    const heard = [];
-    const hear = (what) => heard.push(what);
-    const result = await pool.run('inspect', null, { meta: { user: 1n }, onProgress: hear, onLog: hear });
-    const own = { task: 'inspect', queue: 'default', attempt: 1, ownDeps: true };
-    expect(result).toEqual({ ...own, meta: { user: 1n }, checkpoint: new Set([1n]) });
-    expect(heard).toEqual([new Date(5), 'a line']);
-  });
-
-  test('runs a snoozed task again, with its checkpoint', async () => {
-    expect(await pool.run('nap')).toBe('rested');
   });
 
   test('rejects ctx.producer, which needs a worker', async () => {

@@ -1,9 +1,17 @@
-import { applySchema, checkArray, checkInteger, checkName, checkOptions, decode, encode } from '@drover/core';
+import {
+  applySchema,
+  checkArray,
+  checkInteger,
+  checkName,
+  checkOptions,
+  decode,
+  encode,
+  encodeMeta,
+} from '@drover/core';
 import { fromErrorRecord, idSuffix, localHandlers, queueName, randomId, toEpochMillis, toMillis } from '@drover/core';
 import type { AnyTask, Blobs, Deps, Duration, Handler, Meta, Middleware, Moment, Task, TraceEntry } from '@drover/core';
 import { checkMaxDataSize } from '@drover/producer';
 import { createMemoryBlobs } from './memory-blobs.js';
-import { VirtualClock } from './memory-journal.js';
 import { createRecordingProducer, type RecordedTask, type RecordingProducer } from './recording-producer.js';
 import type { SimulatedTask } from './simulated-task.js';
 import { Simulation } from './simulation.js';
@@ -92,23 +100,30 @@ export async function runTask<Input, Result>(
   const stored = encode(input, 'The input', maxDataSize);
   await applySchema(task.input, input, `input of task "${task.name}"`);
   const start = toEpochMillis(options.now ?? Date.now(), 'now');
-  const clock = new VirtualClock(start);
   const handlers = [...localHandlers(checkArray(tasks, 'tasks')), handler];
-  const simulation = new Simulation({ clock, deps: deps as Deps, producer, blobs, middleware, maxDataSize, handlers });
+  const simulation = new Simulation({
+    now: start,
+    deps: deps as Deps,
+    producer,
+    blobs,
+    middleware,
+    maxDataSize,
+    handlers,
+  });
 
   for (const signal of checkArray(signals, 'signals')) {
     checkOptions(signal, ['name', 'value', 'after'], 'each of signals');
     const name = checkName(signal.name, 'The name of a signal');
     const value = encode(signal.value, 'The signal', maxDataSize);
     simulation.at(start + toMillis(signal.after ?? 0, 'after'), () =>
-      main.journal.deliver({ type: 'signal', name, value }),
+      main.stored.deliver({ type: 'signal', name, value }),
     );
   }
   const main = simulation.add({
     id: randomId(idSuffix(queueName(task.queue), 0)),
     handler,
     input: stored,
-    meta,
+    meta: meta && encodeMeta(meta),
     attempts: attempts === undefined ? undefined : checkInteger(attempts, 'attempts', 1),
   });
   if (cancelAfter !== undefined) simulation.at(start + toMillis(cancelAfter, 'cancelAfter'), () => main.cancel());
@@ -119,11 +134,11 @@ export async function runTask<Input, Result>(
     enqueued: producer.enqueued(),
     calls: [...simulation.tasks.values()].slice(1).map(report),
     blobs,
-    elapsed: clock.now - start,
+    elapsed: simulation.now - start,
   };
 }
 
-function report({ spec, end, errors, attempt, logs, progress, journal }: SimulatedTask): TaskReport {
+function report({ spec, end, errors, logs, progress, trace, position, stored }: SimulatedTask): TaskReport {
   const failure = end?.state === 'failed' ? errors.at(-1) : undefined;
   return {
     id: spec.id,
@@ -133,11 +148,11 @@ function report({ spec, end, errors, attempt, logs, progress, journal }: Simulat
     result: end?.state === 'completed' ? decode(end.result) : undefined,
     error: end && end.state !== 'completed' ? (failure ?? fromErrorRecord(end.error)) : undefined,
     errors,
-    attempts: attempt,
+    attempts: stored.attempt,
     logs,
     progress,
-    trace: journal.trace,
-    position: journal.position,
-    notUndone: journal.attention,
+    trace,
+    position,
+    notUndone: stored.attention,
   };
 }

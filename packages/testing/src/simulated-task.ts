@@ -1,30 +1,12 @@
-import {
-  after,
-  asPermanent,
-  Cancelled,
-  decode,
-  defuse,
-  DroverError,
-  encode,
-  formatDuration,
-  fromErrorRecord,
-  inCleanContext,
-  isError,
-  isPermanent,
-  MAX_SETBACKS,
-  notUndoneAtEnd,
-  Setback,
-  takeWorkflowTurn,
-  throughMiddleware,
-} from '@drover/core';
-import { PutBack, queueName, RetryError, Snooze, Suspended, toErrorRecord } from '@drover/core';
+import { Abortable, cancellation, decode, defuse, DroverError, encodeResult } from '@drover/core';
+import { inCleanContext, MemoryTask, messageOf, RunContext, settlesWithin, takeWorkflowTurn } from '@drover/core';
+import { throughMiddleware, timedOut, toError, toErrorRecord, valueOf, whenToRetry } from '@drover/core';
 import type { Blobs, ChildEnd, Deps, Handler, JournalChange, Meta, Middleware } from '@drover/core';
-import type { Producer, RunContext } from '@drover/core';
-import { MemoryJournal, type VirtualClock } from './memory-journal.js';
+import type { Producer, Retry, TraceEntry } from '@drover/core';
 
 /** What the tasks of one simulation share. */
 export interface Surroundings {
-  clock: VirtualClock;
+  clock: { now(): number; advanceTo(moment: number): void };
   deps: Deps;
   producer: Producer;
   blobs: Blobs;
@@ -36,102 +18,94 @@ export interface Surroundings {
 export interface SimulatedTaskSpec {
   id: string;
   handler: Handler;
-  /** As `encode` wrote it, so that a handler gets what it would get from Redis. */
+  /** These two are as `encode` wrote them, so that a handler gets what it would get from Redis. */
   input: string;
-  meta?: Meta;
+  meta?: string;
   attempts?: number;
   onEnd?: (end: ChildEnd) => void;
 }
 
-/** One task, and the worker's part in its life: attempts, backoff, timeout and cancellation. */
+/** How long a handler that has timed out is given to settle. It is real time, so far less than a worker gives. */
+const TIMEOUT_GRACE = 100;
+
+/** One task, and the worker's part in its life: it calls the handler, and carries out the verdict. */
 export class SimulatedTask {
-  readonly journal: MemoryJournal;
+  readonly stored: MemoryTask;
   readonly logs: string[] = [];
   readonly progress: unknown[] = [];
+  readonly trace: TraceEntry[] = [];
   /** Of each failed attempt. */
   readonly errors: Error[] = [];
-  attempt = 1;
+  position: string[] = [];
   end: ChildEnd | undefined;
-  private readonly scheduledFor: Date;
-  private retryAt: number;
-  private checkpoint = '';
-  private controller: AbortController | undefined;
 
   constructor(
     private readonly world: Surroundings,
     readonly spec: SimulatedTaskSpec,
   ) {
-    this.journal = new MemoryJournal(world.clock, (change) => world.onCommit(this, change));
-    this.retryAt = world.clock.now;
-    this.scheduledFor = new Date(world.clock.now);
+    const { settings } = spec.handler;
+    this.stored = new MemoryTask({
+      ...world,
+      id: spec.id,
+      settings,
+      attempts: spec.attempts ?? settings.attempts,
+      isPooled: false,
+      onProgress: (value) => this.progress.push(value),
+      onLog: (line) => this.logs.push(line),
+      onCommit: (change) => {
+        for (const entry of change.trace ?? []) this.trace.push(JSON.parse(entry));
+        if (change.position) this.position = JSON.parse(change.position);
+        world.onCommit(this, change);
+      },
+    });
   }
 
   get dueAt(): number {
-    return this.end ? Infinity : (this.journal.suspendedUntil ?? this.retryAt);
+    return this.stored.dueAt;
   }
 
+  /** It never comes amid one of this task's turns. A workflow that has begun runs again until it has undone its steps. */
   cancel(): void {
     if (this.end) return;
-    this.journal.cancelling = true;
-    if (this.controller) this.controller.abort(cancellation());
-    else if (this.journal.version === undefined) this.finish('cancelled', cancellation());
-    else this.journal.suspendedUntil = this.world.clock.now;
+    if (this.stored.hasBegun) this.stored.cancel();
+    else this.finish('cancelled', cancellation());
   }
 
   /** Calls the handler once. */
   async takeTurn(): Promise<void> {
-    const controller = (this.controller = new AbortController());
-    const { journal } = this;
-    const wasCancelling = journal.cancelling;
-    if (wasCancelling) controller.abort(cancellation());
     try {
-      const result = await this.callWithinTimeout(controller);
-      if (!journal.cancelling) this.settle({ state: 'completed', result: storable(result, this.world.maxDataSize) });
-      // A workflow that was cancelled as it returned gets another turn, to undo.
-      else if (journal.version === undefined || wasCancelling) this.finish('cancelled', cancellation());
+      const result = encodeResult(await this.callWithinTimeout(), this.world.maxDataSize);
+      if (this.stored.isCancelling) this.finish('cancelled', cancellation());
+      else this.settle({ state: 'completed', result });
     } catch (thrown) {
-      await this.handle(defuse(thrown));
-    } finally {
-      this.controller = undefined;
+      await this.carryOutVerdict(defuse(thrown));
     }
   }
 
-  private async handle(thrown: unknown): Promise<void> {
-    const { journal } = this;
-    const { clock } = this.world;
-    if (thrown instanceof Suspended || thrown instanceof PutBack) return;
-    const isSetback = thrown instanceof Setback;
-    const cause = isSetback ? defuse(thrown.cause) : thrown;
-    const error = isError(cause) ? cause : fromErrorRecord(toErrorRecord(cause));
-    const hasBegun = journal.version !== undefined;
-    if (error instanceof Cancelled) return this.finish('cancelled', new DroverError('TASK_CANCELLED', error.message));
-    // A workflow that has begun runs again until it has undone its steps.
-    if (journal.cancelling && !hasBegun) return this.finish('cancelled', cancellation());
-    if (error instanceof Snooze) return void (this.retryAt = clock.now + error.after);
-
+  private async carryOutVerdict(thrown: unknown): Promise<void> {
+    const verdict = this.stored.judge(thrown);
+    if (verdict.type === 'cancel') return this.finish('cancelled', new DroverError('TASK_CANCELLED', verdict.message));
+    if (verdict.type !== 'retry' && verdict.type !== 'fail') return;
+    const error = toError(verdict.thrown);
     this.errors.push(error);
-    const failures = isSetback && hasBegun ? ++journal.setbacks : this.attempt;
-    if (isPermanent(error) || failures >= (isSetback ? MAX_SETBACKS : this.maxAttempts)) {
-      return journal.cancelling ? this.finish('cancelled', cancellation(), error) : this.finish('failed', error);
-    }
-    const asked = error instanceof RetryError ? error.after : undefined;
-    const wait = asked ?? (await this.spec.handler.backoff(failures, error));
-    this.retryAt = wait instanceof Date ? wait.getTime() : clock.now + wait;
-    if (!hasBegun) this.attempt++;
+    if (verdict.type === 'retry') await this.retry(verdict);
+    else if (this.stored.isCancelling) this.finish('cancelled', cancellation(), error);
+    else this.finish('failed', error);
   }
 
-  private get isWorkflow(): boolean {
-    return this.spec.handler.settings.version !== undefined;
-  }
-
-  private get maxAttempts(): number {
-    return this.isWorkflow ? this.attempt : (this.spec.attempts ?? this.spec.handler.settings.attempts);
+  private async retry(verdict: Retry): Promise<void> {
+    const when = await whenToRetry(
+      verdict,
+      (failures, error) => inCleanContext(() => this.spec.handler.backoff(failures, error)),
+      (message, error) => this.logs.push(`${message}: ${messageOf(error)}`),
+    );
+    this.stored.dueAt = typeof when === 'number' ? this.world.clock.now() + when : when.getTime();
   }
 
   private finish(state: 'failed' | 'cancelled', error: Error, reason = error): void {
-    const { journal } = this;
-    journal.attention = notUndoneAtEnd(journal.entries, journal.attention, reason.message);
-    this.settle({ state, error: toErrorRecord(error), needsAttention: journal.attention.length > 0 });
+    const { stored } = this;
+    stored.attention = stored.notUndone(reason.message);
+    this.settle({ state, error: toErrorRecord(error), needsAttention: stored.attention.length > 0 });
   }
 
   private settle(end: ChildEnd): void {
@@ -139,75 +113,31 @@ export class SimulatedTask {
     this.spec.onEnd?.(end);
   }
 
-  private callWithinTimeout(controller: AbortController): Promise<unknown> {
-    const { name, timeout } = this.spec.handler.settings;
-    const ctx = this.context(controller.signal);
-    if (timeout === undefined) return this.call(ctx);
-    return new Promise((resolve, reject) => {
-      const cancelTimer = after(timeout, () => {
-        const late = new DroverError('TIMEOUT', `Task "${name}" timed out after ${formatDuration(timeout)}.`);
-        controller.abort(late);
-        reject(late);
-      });
-      void this.call(ctx).then(resolve, reject).finally(cancelTimer);
-    });
+  private async callWithinTimeout(): Promise<unknown> {
+    const { stored, spec } = this;
+    const { timeout = Infinity } = spec.handler.settings;
+    const abortable = new Abortable();
+    if (stored.isCancelling) abortable.abort(cancellation());
+    const ctx = new RunContext(stored.beginTurn(abortable), decode(spec.input), decode(spec.meta ?? '{}') as Meta);
+    // A tick later, so that the timeout counts from before the handler starts.
+    const outcome = Promise.resolve(ctx.spreadable()).then((ctx) => this.call(ctx));
+    try {
+      if (await settlesWithin(outcome, timeout)) return await outcome;
+      const late = timedOut(timeout);
+      inCleanContext(() => abortable.abort(late));
+      await settlesWithin(outcome, TIMEOUT_GRACE);
+      throw late;
+    } finally {
+      stored.endTurn();
+    }
   }
 
   private call(ctx: RunContext): Promise<unknown> {
-    const handle = () => this.callHandler(ctx);
+    const { handler } = this.spec;
+    const handle = () =>
+      handler.settings.batch ? inCleanContext(() => handler.runBatch([ctx])).then(valueOf) : handler.run(ctx);
     const around = (inner: (ctx: RunContext) => unknown) =>
       inCleanContext(() => throughMiddleware(this.world.middleware, ctx, inner));
-    return this.isWorkflow ? takeWorkflowTurn(ctx, handle, around) : around(handle);
-  }
-
-  private async callHandler(ctx: RunContext): Promise<unknown> {
-    const { handler } = this.spec;
-    if (!handler.settings.batch) return handler.run(ctx);
-    const [outcome] = await inCleanContext(() => handler.runBatch([ctx]));
-    if (outcome?.ok) return outcome.value;
-    throw outcome?.error;
-  }
-
-  private context(signal: AbortSignal): RunContext {
-    const { id, handler, input, meta = {} } = this.spec;
-    const { producer, blobs, deps, maxDataSize } = this.world;
-    return {
-      id,
-      task: handler.settings.name,
-      queue: queueName(handler.settings.queue),
-      input: decode(input),
-      meta: decode(encode(meta, 'meta')) as Meta,
-      attempt: this.attempt,
-      maxAttempts: this.maxAttempts,
-      scheduledFor: new Date(this.scheduledFor),
-      signal,
-      producer,
-      blobs,
-      deps,
-      journal: this.journal.lease(maxDataSize),
-      checkpoint: {
-        get: async <Value>() => decode(this.checkpoint) as Value | undefined,
-        set: async (value) => void (this.checkpoint = encode(value, 'The checkpoint', maxDataSize)),
-      },
-      progress: async (value) => void this.progress.push(value),
-      log: async (line) => void this.logs.push(line),
-      snooze(duration) {
-        throw new Snooze(duration);
-      },
-      ready() {},
-      capture() {},
-    };
-  }
-}
-
-function cancellation(): DroverError {
-  return new DroverError('TASK_CANCELLED', 'The task was cancelled.');
-}
-
-function storable(result: unknown, maxSize: number): string {
-  try {
-    return encode(result, 'The result', maxSize);
-  } catch (error) {
-    throw asPermanent(error);
+    return this.stored.isWorkflow ? takeWorkflowTurn(ctx, handle, around) : around(handle);
   }
 }

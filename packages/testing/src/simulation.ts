@@ -2,13 +2,17 @@ import { derivedId, DroverError, idSuffix, queueName } from '@drover/core';
 import type { ChildCall, Handler, JournalChange } from '@drover/core';
 import { SimulatedTask, type SimulatedTaskSpec, type Surroundings } from './simulated-task.js';
 
-export interface SimulationOptions extends Omit<Surroundings, 'onCommit'> {
+export interface SimulationOptions extends Omit<Surroundings, 'onCommit' | 'clock'> {
+  /** Where the clock starts. */
+  now: number;
   /** For the tasks that workflows call. */
   handlers: readonly Handler[];
 }
 
 /** Runs a task and those that it calls, one turn at a time, and skips the clock to whatever is due next. */
 export class Simulation {
+  /** The virtual clock, which moves only when it is told to. */
+  now: number;
   /** In the order in which they were enqueued. */
   readonly tasks = new Map<string, SimulatedTask>();
   private readonly open = new Set<{ dueAt: number; takeTurn(): unknown }>();
@@ -16,7 +20,9 @@ export class Simulation {
   private missing: ChildCall | undefined;
 
   constructor(private readonly options: SimulationOptions) {
-    this.world = { ...options, onCommit: (task, change) => this.relay(task, change) };
+    this.now = options.now;
+    const clock = { now: () => this.now, advanceTo: (moment: number) => (this.now = Math.max(this.now, moment)) };
+    this.world = { ...options, clock, onCommit: (task, change) => this.relay(task, change) };
   }
 
   add(spec: SimulatedTaskSpec): SimulatedTask {
@@ -74,7 +80,7 @@ export class Simulation {
       const id = idOf(child);
       if (!handler) this.missing = child;
       else {
-        this.add({ id, handler, input, onEnd: (end) => parent.journal.deliver({ type: 'child', call, id, ...end }) });
+        this.add({ id, handler, input, onEnd: (end) => parent.stored.deliver({ type: 'child', call, id, ...end }) });
       }
     }
     for (const child of change.cancels ?? []) this.tasks.get(idOf(child))?.cancel();

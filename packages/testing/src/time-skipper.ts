@@ -21,7 +21,7 @@ export class TimeSkipper {
 
   /** Puts workflows on the test's clock. */
   readonly middleware: Middleware = (ctx, next) => {
-    const { journal } = ctx as RunContext;
+    const { journal } = (ctx as RunContext).port;
     const real = { ...journal };
     this.sleepers.delete(ctx.id);
     const shifted: Partial<Journal> = {

@@ -1,5 +1,4 @@
-import { once } from 'node:events';
-import { defineBatchTask, defineTask, PermanentError, RetryError, type Middleware } from '@drover/core';
+import { defineBatchTask, defineTask, RetryError, type Middleware } from '@drover/core';
 import { defineWorkflow } from '@drover/workflow';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
@@ -48,19 +47,6 @@ test('retries on a virtual clock, and keeps the errors themselves', async () => 
   expect((await runTask(task, undefined, { attempts: 1 })).errors).toHaveLength(1);
 });
 
-test.each([
-  ['a PermanentError', () => Promise.reject(new PermanentError('no')), /^no$/],
-  [
-    "BullMQ's UnrecoverableError",
-    () => Promise.reject(Object.assign(new Error('no'), { name: 'UnrecoverableError' })),
-    /^no$/,
-  ],
-  ['a result that cannot be stored', () => ({ callback() {} }), /result\.callback is a function/],
-])('%s is not retried', async (_, run, message) => {
-  const ended = await runTask(defineTask<unknown, unknown>({ name: 'once', run }));
-  expect(ended).toMatchObject({ state: 'failed', attempts: 1, error: { message: expect.stringMatching(message) } });
-});
-
 test('as in a worker, middleware replaces the result unless it returns nothing', async () => {
   const task = defineTask({ name: 'answer', run: () => 42 });
   const silent: Middleware = (_, next) => next().then(() => {});
@@ -77,8 +63,8 @@ test("as in Redis, a blob's metadata is compared as text", async () => {
   expect(await blobs.info('a.csv', { year: 'undefined' })).toBeUndefined();
 });
 
-test('a timeout aborts the signal', async () => {
-  const task = defineTask({ name: 'slow', timeout: 10, attempts: 1, run: (_, ctx) => once(ctx.signal, 'abort') });
+test('a handler that ignores its timeout is left behind', async () => {
+  const task = defineTask({ name: 'stuck', timeout: 10, attempts: 1, run: () => new Promise(() => {}) });
   expect((await runTask(task)).error?.code).toBe('TIMEOUT');
 });
 

@@ -4,29 +4,35 @@ import { DroverError } from '../errors/drover-error.js';
 import { ENVELOPE_KEY, openEnvelope, sealEnvelope, VIEW_TAG } from './envelope.js';
 
 export const DEFAULT_MAX_DATA_SIZE = 8 * 1024 * 1024;
+const SIZE_ADVICE = 'Store large content as a blob and pass its id, or raise maxDataSize.';
 const MAX_DEPTH = 100;
 const ENVELOPE_START = `{"${ENVELOPE_KEY}":"`;
 
 /**
  * Data as text: JSON where JSON is exact, so that other BullMQ clients can read it, and an envelope otherwise.
- * `undefined` is the empty string. `argument` names the data in errors.
+ * `undefined` is the empty string. `argument` names the data in errors, and `advice` is for data over `maxSize`.
  */
-export function encode(value: unknown, argument = 'data', maxSize = DEFAULT_MAX_DATA_SIZE): string {
+export function encode(
+  value: unknown,
+  argument = 'data',
+  maxSize = DEFAULT_MAX_DATA_SIZE,
+  advice = SIZE_ADVICE,
+): string {
   if (value === undefined) return '';
-  const survey = new Survey(argument, maxSize);
+  const survey = new Survey(argument, maxSize, advice);
   survey.visit(value);
   const text = survey.fitsJson ? JSON.stringify(value) : JSON.stringify({ [ENVELOPE_KEY]: sealEnvelope(value) });
   // A UTF-16 unit takes at most three bytes, so most texts need no counting.
   if (text.length * 3 > maxSize) {
     const bytes = survey.fitsJson ? Buffer.byteLength(text) : Math.floor((text.length * 3) / 4);
-    if (bytes > maxSize) throw tooLarge(argument, maxSize);
+    if (bytes > maxSize) throw survey.tooLarge();
   }
   return text;
 }
 
 /** Like `encode`, for a BullMQ client to read: JSON as it would write it, unless that could not hold the data at all. */
-export function encodeAsJson(value: unknown, argument: string, maxSize: number): string {
-  const text = encode(value, argument, maxSize);
+export function encodeAsJson(value: unknown, argument: string, maxSize: number, advice?: string): string {
+  const text = encode(value, argument, maxSize, advice);
   if (!isEnvelope(text)) return text;
   let fits = true;
   const json = JSON.stringify(decode(text), (_, child: unknown) => {
@@ -48,11 +54,6 @@ export function isEnvelope(text: string): boolean {
   return text.startsWith(ENVELOPE_START);
 }
 
-function tooLarge(argument: string, maxSize: number): DroverError {
-  const advice = 'Store large content as a blob and pass its id, or raise maxDataSize.';
-  return new DroverError('TOO_LARGE', `${argument} is larger than the limit of ${maxSize} bytes. ${advice}`);
-}
-
 /** One walk that refuses what cannot be stored and finds out whether JSON would change anything. */
 class Survey {
   fitsJson = true;
@@ -64,7 +65,13 @@ class Survey {
   constructor(
     private readonly argument: string,
     private readonly maxSize: number,
+    private readonly advice: string,
   ) {}
+
+  tooLarge(): DroverError {
+    const { argument, maxSize, advice } = this;
+    return new DroverError('TOO_LARGE', `${argument} is larger than the limit of ${maxSize} bytes. ${advice}`);
+  }
 
   visit(value: unknown): void {
     this.grow(typeof value === 'string' ? value.length + 1 : 1);
@@ -146,7 +153,7 @@ class Survey {
   }
 
   private grow(bytes: number): void {
-    if ((this.size += bytes) > this.maxSize) throw tooLarge(this.argument, this.maxSize);
+    if ((this.size += bytes) > this.maxSize) throw this.tooLarge();
   }
 
   private refuse(what: string): DroverError {

@@ -49,3 +49,14 @@ export function backoffDelay({ delay, factor, max, jitter }: BackoffCurve, attem
   if (delay === 0) return 0;
   return Math.round(Math.min(max, delay * factor ** (attempt - 1)) * (1 - jitter * Math.random()));
 }
+
+/** The same for a curve or a function. `owner` names the task or step in errors. */
+export function applyBackoff(
+  backoff: BackoffCurve | BackoffFunction,
+  attempt: number,
+  error: Error,
+  owner: string,
+): number {
+  if (typeof backoff !== 'function') return backoffDelay(backoff, attempt);
+  return toMillis(backoff(attempt, error), `The result of the backoff function of ${owner}`);
+}

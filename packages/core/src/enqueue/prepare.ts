@@ -9,6 +9,7 @@ import { DroverError } from '../errors/drover-error.js';
 import { checkInteger, checkKey, checkName, checkOptions, invalid } from '../errors/validate.js';
 import { RUN_OPTIONS, SERIES_OPTIONS, toSeriesRules } from '../recurrence/series-rules.js';
 import { keyOfParsed } from '../run/handler.js';
+import { encodeMeta } from '../run/context.js';
 import type { EnqueueOptions, Recurrence, SeriesOptions } from './producer.js';
 import type { CheckedTask, PreparedSeries, PreparedTask } from './sink.js';
 
@@ -17,7 +18,6 @@ export type Timing = Pick<CheckedTask, 'delay' | 'at'>;
 export const ENQUEUE_OPTIONS = [...RUN_OPTIONS, 'unique', 'debounce', 'id'];
 
 export const MAX_PRIORITY = 1_000_000;
-const MAX_META_SIZE = 64 * 1024;
 
 /** Checks everything about an enqueue that needs no Redis. It returns a promise only for an asynchronous schema. */
 export function prepareTask(
@@ -106,7 +106,7 @@ export function applyOptions(task: CheckedTask, options: EnqueueOptions): void {
   if (key !== undefined) task.key = checkKey(key, 'key');
   if (meta !== undefined) {
     if (typeof meta !== 'object' || meta === null || Array.isArray(meta)) throw invalid('meta', 'an object', meta);
-    task.meta = encode(meta, 'meta', MAX_META_SIZE);
+    task.meta = encodeMeta(meta);
   }
   if (id !== undefined) {
     if (typeof id !== 'string') throw invalid('id', 'a UUID from producer.newId', id);

@@ -1,8 +1,10 @@
 import type { Blobs } from '../data/blobs.js';
+import { decode, encode, encodeAsJson } from '../data/codec.js';
 import type { Duration } from '../data/duration.js';
-import { hasCode } from '../errors/drover-error.js';
-import type { Journal } from './journal.js';
 import type { Producer } from '../enqueue/producer.js';
+import { clip, messageOf } from '../errors/error-record.js';
+import { Snooze } from './control-errors.js';
+import type { RunPort, RunStorage } from './port.js';
 
 /** What a worker's `setup` returns. Add its members with `declare module 'drovermq' { interface Deps { … } }`. */
 export interface Deps {}
@@ -42,29 +44,128 @@ export interface TaskContext<Input = unknown> {
   readonly ready: () => void;
 }
 
-/** What a context's signal tells, without the cost of making one. */
-export interface Abortable {
-  /** Undefined until the run is aborted. Unlike a signal's it can change, and the listeners hear of that: see `supersedes`. */
-  readonly abortReason: unknown;
-  /** Returns the function that stops listening. */
-  onAbort(listener: () => void): () => void;
-}
-
-/** A cancelled workflow goes on, to undo its steps, so it must still hear that it has to stop. */
-export function supersedes(reason: unknown, earlier: unknown): boolean {
-  return hasCode(earlier, 'TASK_CANCELLED') && hasCode(reason, 'STOPPED', 'LEASE_LOST');
-}
-
-/** A context as Drover's own packages see it. Whoever runs a handler (worker, pool, test kit) provides one. */
-export interface RunContext extends TaskContext {
-  /** The stored input at first; the schema's output once the handler is called. */
-  input: unknown;
-  readonly journal: Journal;
-  readonly abortable?: Abortable;
-  /** Keeps the end of what the task printed. */
-  readonly capture: (stream: 'stdout' | 'stderr', text: string) => void;
-  /** In a pool, has the process killed unless the returned function is called within `timeout` and a grace period. */
-  readonly watch?: (timeout: number) => () => void;
-}
-
 export type Middleware = (ctx: TaskContext, next: () => Promise<unknown>) => unknown;
+
+const MAX_LOG_LINE = 4096;
+/** For `meta` and progress. No setting raises it. */
+const MAX_NOTE_SIZE = 64 * 1024;
+const NOTE_ADVICE = 'Store large content as a blob and pass its id.';
+
+/**
+ * What the `ctx` of every task and every step does, wherever it runs. The members are getters, so that a run pays only
+ * for those that it uses, and the functions are bound, so that they can be destructured.
+ */
+export abstract class BaseContext implements Omit<TaskContext, 'input' | 'meta'> {
+  readonly id: string;
+  readonly task: string;
+  readonly queue: string;
+  readonly #port: RunPort;
+
+  constructor(
+    port: RunPort,
+    readonly attempt: number,
+    readonly maxAttempts: number,
+  ) {
+    this.#port = port;
+    this.id = port.facts.id;
+    this.task = port.facts.task;
+    this.queue = port.facts.queue;
+  }
+
+  /** For Drover's own packages. */
+  get port(): RunPort {
+    return this.#port;
+  }
+
+  get scheduledFor(): Date {
+    return new Date(this.#port.facts.dueAt);
+  }
+
+  get signal(): AbortSignal {
+    return this.#port.abortable.signal;
+  }
+
+  get checkpoint(): Checkpoint {
+    return checkpointIn(this.#port.storage, this.#port.facts.maxDataSize);
+  }
+
+  get producer(): Producer {
+    return this.#port.producer;
+  }
+
+  get blobs(): Blobs {
+    return this.#port.blobs;
+  }
+
+  get deps(): Deps {
+    return this.#port.deps;
+  }
+
+  get progress(): TaskContext['progress'] {
+    const { facts, storage } = this.#port;
+    return async (value) => {
+      try {
+        const text = (facts.wantsJson ? encodeAsJson : encode)(value ?? null, 'progress', MAX_NOTE_SIZE, NOTE_ADVICE);
+        await storage.setProgress(text).catch(() => {});
+      } catch (error) {
+        await this.log(`The progress was not stored: ${messageOf(error)}`);
+      }
+    };
+  }
+
+  get log(): TaskContext['log'] {
+    return async (line: unknown) => {
+      try {
+        await this.#port.storage.addLog(clip(String(line), MAX_LOG_LINE));
+      } catch {
+        // Nobody may be awaiting it, and a line is not worth the task.
+      }
+    };
+  }
+
+  get snooze(): TaskContext['snooze'] {
+    return (duration) => {
+      throw new Snooze(duration);
+    };
+  }
+
+  get ready(): TaskContext['ready'] {
+    return () => this.#port.process?.ready();
+  }
+}
+
+/** The `ctx` of a task. Its `input` is the stored one at first, and the schema's output once the handler is called. */
+export class RunContext extends BaseContext implements TaskContext {
+  constructor(
+    port: RunPort,
+    public input: unknown,
+    readonly meta: Meta,
+  ) {
+    super(port, port.facts.attempt, port.facts.maxAttempts);
+  }
+
+  /** Has `{ ...ctx }` copy the getters too. It costs more than a worker can spend on a short task. */
+  spreadable(): this {
+    return Object.defineProperties(this, OWN_GETTERS);
+  }
+}
+
+const OWN_GETTERS = Object.fromEntries(
+  Object.entries(Object.getOwnPropertyDescriptors(BaseContext.prototype))
+    .filter(([name]) => name !== 'constructor' && name !== 'port')
+    .map(([name, getter]) => [name, { ...getter, enumerable: true }]),
+);
+
+export function checkpointIn(
+  storage: Pick<RunStorage, 'readCheckpoint' | 'setCheckpoint'>,
+  maxDataSize: number,
+): Checkpoint {
+  return {
+    get: async <Value>() => decode(await storage.readCheckpoint()) as Value | undefined,
+    set: async (value) => storage.setCheckpoint(encode(value, 'The checkpoint', maxDataSize)),
+  };
+}
+
+export function encodeMeta(meta: Meta): string {
+  return encode(meta, 'meta', MAX_NOTE_SIZE, NOTE_ADVICE);
+}

@@ -50,6 +50,13 @@ export class PutBack extends Error {
   static {
     brand(this, 'PutBack');
   }
+
+  /** What stopped its handler, if that had started. Work that must never repeat fails with this instead. */
+  declare readonly cutShortBy?: Error;
+
+  static cutShort(cause: Error): PutBack {
+    return Object.defineProperty(new PutBack(cause.message, { cause }), 'cutShortBy', { value: cause });
+  }
 }
 
 /** Ends a run whose `journal.suspend` has taken effect. The task is already stored as suspended. */

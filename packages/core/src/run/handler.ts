@@ -1,7 +1,6 @@
-import { backoffDelay } from '../definitions/backoff.js';
+import { applyBackoff } from '../definitions/backoff.js';
 import { isError } from '../data/built-ins.js';
 import type { RunContext } from './context.js';
-import { toMillis } from '../data/duration.js';
 import { messageOf } from '../errors/error-record.js';
 import { DroverError } from '../errors/drover-error.js';
 import type { WorkflowOutline } from './journal.js';
@@ -123,13 +122,11 @@ class LocalHandler implements Handler {
   }
 
   backoff(attempt: number, error: Error): number {
-    const { backoff, name } = this.newest;
-    if (typeof backoff !== 'function') return backoffDelay(backoff, attempt);
-    return toMillis(backoff(attempt, error), `The result of the backoff function of task "${name}"`);
+    return applyBackoff(this.newest.backoff, attempt, error, `task "${this.newest.name}"`);
   }
 
-  private pinnedVersion({ journal }: RunContext): AnyTask {
-    return this.versions.find(({ version }) => version === journal.version) ?? this.newest;
+  private pinnedVersion({ port }: RunContext): AnyTask {
+    return this.versions.find(({ version }) => version === port.journal.version) ?? this.newest;
   }
 }
 
@@ -176,6 +173,11 @@ async function parse(schema: Schema | undefined, value: unknown, what: string): 
 /** For a failure that another attempt would only repeat. It keeps the error's code. */
 export function asPermanent(error: unknown): PermanentError {
   return Object.assign(new PermanentError(messageOf(error)), error instanceof DroverError && { code: error.code });
+}
+
+export function valueOf([first]: Settled[]): unknown {
+  if (first?.ok) return first.value;
+  throw first?.error;
 }
 
 export async function settle(work: () => Promise<unknown>): Promise<Settled> {

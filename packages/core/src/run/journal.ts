@@ -2,7 +2,7 @@ import type { ErrorRecord } from '../errors/error-record.js';
 import type { QueueRef } from '../definitions/queue.js';
 
 /**
- * The port that a workflow stands on. The engine fills it with Redis; a pool relays it; tests keep it in memory.
+ * The port that a workflow stands on. The engine fills it with Redis; a pool relays it; `MemoryTask` keeps it in memory.
  * Everything that crosses it is plain data, and users' values are text from `encode`.
  * Each write checks the run's lease and rejects with `LEASE_LOST` without it.
  */
@@ -11,8 +11,6 @@ export interface Journal {
   readonly version: number | undefined;
   /** How many times in a row the run lost its worker since its last commit. */
   readonly crashes: number;
-  /** The worker's limit on one stored value, where there is a worker. */
-  readonly maxDataSize?: number;
   /** The store's clock, in epoch milliseconds. */
   now(): number;
   load(): Promise<Map<string, string>>;

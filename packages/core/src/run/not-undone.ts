@@ -1,7 +1,9 @@
 import { decode } from '../data/codec.js';
 import { clip } from '../errors/error-record.js';
 
-const MAX_LISTED = 100;
+/** How many lines `notUndone` has at most for a run that was stopped, and how much of the reason is in each. */
+export const MAX_NOT_UNDONE = 100;
+export const MAX_STOP_REASON = 200;
 
 /**
  * The `notUndone` of a run that has ended, given its journal and what it last reported. If it was stopped from outside,
@@ -16,8 +18,11 @@ export function notUndoneAtEnd(entries: ReadonlyMap<string, string>, reported: s
     if (key.startsWith('undo:')) paths.add((decode(text) as { path: string }).path);
     else if (key.startsWith('call:')) paths.add(key.replace(/^call:\d+:/, ''));
   }
-  const why = clip(reason, 200);
-  const lines = [...reported, ...[...paths].slice(0, MAX_LISTED).map((path) => `${path}: the run was stopped: ${why}`)];
-  if (paths.size > MAX_LISTED) lines.push(`and ${paths.size - MAX_LISTED} more`);
+  const why = clip(reason, MAX_STOP_REASON);
+  const lines = [
+    ...reported,
+    ...[...paths].slice(0, MAX_NOT_UNDONE).map((path) => `${path}: the run was stopped: ${why}`),
+  ];
+  if (paths.size > MAX_NOT_UNDONE) lines.push(`and ${paths.size - MAX_NOT_UNDONE} more`);
   return lines.length > 0 ? lines : [`The run was stopped before its end: ${why}`];
 }

@@ -3,9 +3,6 @@ import { brand, DroverError, hasCode, isDeath } from '../errors/drover-error.js'
 import { settle, type Settled } from './handler.js';
 import { Cancelled, isPermanent, PutBack, Snooze, Suspended } from './control-errors.js';
 
-/** How many turns in a row may meet a setback before the run is stopped. */
-export const MAX_SETBACKS = 6;
-
 /** A turn of a workflow run failed for a reason outside its nodes, which is the `cause`. Another turn may succeed. */
 export class Setback extends Error {
   static {
@@ -41,7 +38,7 @@ export async function takeWorkflowTurn(
   );
   isOver = true;
   const inner = await turn;
-  const hasBegun = ctx.journal.version !== undefined;
+  const hasBegun = ctx.port.journal.version !== undefined;
 
   if (inner && !inner.ok) {
     if (steers(inner.error)) throw inner.error;

@@ -2,7 +2,7 @@
 //
 // Lua reads them as `Shared.PINNED`. `Text.PINNED` is the same as a string, which spares Redis a conversion.
 
-import { MAX_PRIORITY } from '@drover/core';
+import { MAX_NOT_UNDONE, MAX_PRIORITY, MAX_STOP_REASON, MAX_WORKFLOW_CRASHES } from '@drover/core';
 
 export const SHARED = {
   /** BullMQ's number for Drover's priority 0: the middle of its range. */
@@ -30,8 +30,10 @@ export const SHARED = {
   /** A longer result, progress or error message of a task's is not copied whole into that stream. */
   MAX_TEXT_IN_EVENT: 1024,
 
-  /** How many turns in a row a workflow run may lose its worker. */
-  MAX_LOST_BY_WORKFLOW: 6,
+  /** The limits on a workflow run that `core` applies too. */
+  MAX_WORKFLOW_CRASHES,
+  MAX_NOT_UNDONE,
+  MAX_STOP_REASON,
 
   /** What add.lua answers in place of an id when it refuses a task. */
   NEEDS_KEY: 'needs-key',

@@ -1,15 +1,15 @@
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { invalid, isBytes, type BlobContent, type BlobMetadata, type Blobs } from '@drover/core';
-import type { CallContext } from '../context-calls.js';
+import type { Relayed } from '../context-calls.js';
 import type { Peer } from '../peer.js';
 
 const CHUNK_SIZE = 256 * 1024;
 
 /** Content crosses the channel a chunk at a time, as fast as the other side takes it. */
-export function relayBlobs(call: CallContext, peer: Peer): Blobs {
+export function relayBlobs(remote: Relayed<'blobs'>, peer: Peer): Blobs {
   async function stream(name: string, metadata?: BlobMetadata): Promise<Readable> {
-    const loan = await call('blobs.stream', [name, metadata]);
+    const loan = await remote.stream(name, metadata);
     return Readable.from(peer.borrow(loan), { objectMode: false }).once('close', () => peer.giveBack(loan));
   }
   const get = async (name: string, metadata?: BlobMetadata) => buffer(await stream(name, metadata));
@@ -18,7 +18,7 @@ export function relayBlobs(call: CallContext, peer: Peer): Blobs {
     async put(content, options) {
       const loan = peer.lend(chunksOf(content));
       try {
-        return await call('blobs.put', [loan, options]);
+        return await remote.put(loan, options);
       } finally {
         peer.reclaim(loan);
       }
@@ -26,9 +26,9 @@ export function relayBlobs(call: CallContext, peer: Peer): Blobs {
     stream,
     get,
     text: async (name, metadata) => (await get(name, metadata)).toString(),
-    info: (name, metadata) => call('blobs.info', [name, metadata]),
-    list: (query) => call('blobs.list', [query]),
-    delete: (id) => call('blobs.delete', [id]),
+    info: remote.info,
+    list: remote.list,
+    delete: remote.delete,
   };
 }
 

@@ -1,9 +1,8 @@
-import { decode, fromErrorRecord, messageOf, producerOver, queueName, Snooze, supersedes, tracing } from '@drover/core';
-import type { Abortable, Sink } from '@drover/core';
-import type { Blobs, Checkpoint, Deps, Duration, HandlerSettings, Meta, Producer, RunContext } from '@drover/core';
-import type { CallContext, Caller } from '../context-calls.js';
+import { Abortable, decode, fromErrorRecord, producerOver, RunContext } from '@drover/core';
+import type { Blobs, Deps, Meta, Producer, RunFacts, RunPort, RunStorage } from '@drover/core';
+import { relay, type Part, type Relayed } from '../context-calls.js';
 import type { Peer } from '../peer.js';
-import { pack, type RunItem, type RunMessage } from '../protocol.js';
+import type { RunItem, RunMessage } from '../protocol.js';
 import { relayBlobs } from './blobs.js';
 import { RelayedJournal } from './journal.js';
 import type { Send } from './output.js';
@@ -14,117 +13,60 @@ export interface ContextHost {
   readonly send: Send;
 }
 
-/** A task's `ctx` inside a process. What few tasks use is made on first use. */
-export class ChildContext implements RunContext {
-  readonly id: string;
-  readonly task: string;
-  readonly queue: string;
-  input: unknown;
-  readonly meta: Meta;
-  readonly attempt: number;
-  readonly maxAttempts: number;
-  readonly scheduledFor: Date;
-  readonly deps: Deps;
+/** What a task's `ctx` stands on inside a process: the port of the same task in the pool. */
+export class RelayedPort implements RunPort {
+  readonly facts: RunFacts;
+  readonly abortable = new Abortable();
+  readonly ctx: RunContext;
+  private watches = 0;
+  private openedJournal: RelayedJournal | undefined;
+  private openedProducer: Producer | undefined;
 
-  readonly #host: ContextHost;
-  readonly #message: RunMessage;
-  readonly #item: number;
-  readonly #controller = new AbortController();
-  #abortReason: Error | undefined;
-  #abortListeners: Set<() => void> | undefined;
-  #watches = 0;
-  #journal: RelayedJournal | undefined;
-  #producer: Producer | undefined;
-
-  constructor(host: ContextHost, settings: HandlerSettings, message: RunMessage, item: RunItem, index: number) {
-    this.#host = host;
-    this.#message = message;
-    this.#item = index;
-    this.id = item.id;
-    this.task = settings.name;
-    this.queue = queueName(settings.queue);
-    this.input = decode(item.input);
-    this.meta = decode(item.meta) as Meta;
-    this.attempt = item.attempt;
-    this.maxAttempts = item.maxAttempts;
-    this.scheduledFor = new Date(item.scheduledFor);
-    this.deps = host.deps;
-    if (item.aborted) this.abort(fromErrorRecord(item.aborted));
+  constructor(
+    private readonly host: ContextHost,
+    private readonly message: RunMessage,
+    { facts, input, meta, aborted }: RunItem,
+    private readonly item: number,
+  ) {
+    this.facts = facts;
+    this.ctx = new RunContext(this, decode(input), decode(meta) as Meta).spreadable();
+    if (aborted) this.abortable.abort(fromErrorRecord(aborted));
   }
 
-  get signal(): AbortSignal {
-    return this.#controller.signal;
-  }
-
-  get abortable(): Abortable {
-    const reason = () => this.#abortReason;
-    const listeners = (this.#abortListeners ??= new Set());
-    return {
-      get abortReason() {
-        return reason();
-      },
-      onAbort: (listener) => (listeners.add(listener), () => listeners.delete(listener)),
-    };
-  }
-
-  get checkpoint(): Checkpoint {
-    return {
-      get: <Value>() => this.#call('checkpoint.get', []) as Promise<Value | undefined>,
-      set: async (value) => this.#call('checkpoint.set', [pack(value, 'checkpoint')]),
-    };
-  }
-
-  get producer(): Producer {
-    const relay =
-      (method: keyof Sink) =>
-      (...args: unknown[]) => {
-        const signal = args.at(-1) instanceof AbortSignal ? (args.pop() as AbortSignal) : undefined;
-        return this.#call('producer.sink', [method, args, signal !== undefined], signal);
-      };
-    return (this.#producer ??= producerOver(new Proxy({} as Sink, { get: (_, name) => relay(name as keyof Sink) }), {
-      maxDataSize: Infinity,
-    }));
-  }
-
-  get blobs(): Blobs {
-    return relayBlobs(this.#call, this.#host.peer);
+  get storage(): RunStorage {
+    return this.relay('storage');
   }
 
   get journal(): RelayedJournal {
-    return (this.#journal ??= new RelayedJournal(this.#call, this.#host.peer, this.#message.journal));
+    return (this.openedJournal ??= new RelayedJournal(this.relay('journal'), this.host.peer, this.message.journal));
   }
 
-  readonly progress = (value: unknown): Promise<void> =>
-    this.#call('progress', [pack(value, 'progress')]).catch((error: unknown) =>
-      this.log(`The progress was not stored: ${messageOf(error)}`),
-    );
-
-  readonly log = (line: string): Promise<void> => this.#call('log', [String(line)]).catch(() => {});
-
-  readonly snooze = (duration: Duration): never => {
-    throw new Snooze(duration);
-  };
-
-  readonly ready = (): void => this.#host.send({ type: 'free', run: this.#message.run });
-
-  readonly watch = (timeout: number): (() => void) => {
-    const message = { type: 'watch', run: this.#message.run, watch: ++this.#watches } as const;
-    this.#host.send({ ...message, timeout });
-    return () => this.#host.send(message);
-  };
-
-  readonly capture: RunContext['capture'] = (stream, text) => void process[stream].write(text);
-
-  abort(reason: Error): void {
-    if (this.#abortReason && !supersedes(reason, this.#abortReason)) return;
-    this.#abortReason = reason;
-    this.#controller.abort(reason);
-    this.#abortListeners?.forEach((listener) => listener());
+  get producer(): Producer {
+    return (this.openedProducer ??= producerOver(this.relay('sink'), { maxDataSize: this.facts.maxDataSize }));
   }
 
-  readonly #call = ((method: string, args: unknown[], signal?: AbortSignal) => {
-    const { run, trace } = this.#message;
-    const caller: Caller = { run, item: this.#item, trace: trace && (tracing()?.carrier() ?? trace) };
-    return this.#host.peer.call(method, [caller, ...args], signal);
-  }) as CallContext;
+  get blobs(): Blobs {
+    return relayBlobs(this.relay('blobs'), this.host.peer);
+  }
+
+  get deps(): Deps {
+    return this.host.deps;
+  }
+
+  get process(): RunPort['process'] {
+    const { send } = this.host;
+    const { run } = this.message;
+    return {
+      ready: () => send({ type: 'free', run }),
+      watch: (timeout) => {
+        const message = { type: 'watch', run, watch: ++this.watches } as const;
+        send({ ...message, timeout });
+        return () => send(message);
+      },
+    };
+  }
+
+  private relay<Name extends Part>(part: Name): Relayed<Name> {
+    return relay(this.host.peer, part, { run: this.message.run, item: this.item, trace: this.message.trace });
+  }
 }

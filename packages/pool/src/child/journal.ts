@@ -1,19 +1,18 @@
 import { performance } from 'node:perf_hooks';
 import type { InboxMessage, Journal, JournalChange } from '@drover/core';
-import type { CallContext } from '../context-calls.js';
+import type { Relayed } from '../context-calls.js';
 import type { Peer } from '../peer.js';
 import type { JournalState } from '../protocol.js';
 
 export class RelayedJournal implements Journal {
   version: number | undefined;
   crashes = 0;
-  maxDataSize: number | undefined;
   /** From this machine's monotonic clock to the store's. Each reading that arrives sets it afresh. */
   private offset = 0;
   private readonly listeners = new Set<() => void>();
 
   constructor(
-    private readonly call: CallContext,
+    private readonly remote: Relayed<'journal'>,
     private readonly peer: Peer,
     state: JournalState = { version: undefined, crashes: 0, now: Date.now() },
   ) {
@@ -25,15 +24,15 @@ export class RelayedJournal implements Journal {
   }
 
   async load(): Promise<Map<string, string>> {
-    return new Map(await this.peer.collect(await this.call('journal.load', [])));
+    return new Map(await this.peer.collect(await this.remote.load()));
   }
 
   async commit(change: JournalChange): Promise<void> {
-    this.update(await this.call('journal.commit', [change]));
+    this.update(await this.remote.commit(change));
   }
 
   async inbox(): Promise<InboxMessage[]> {
-    return this.peer.collect(await this.call('journal.inbox', []));
+    return this.peer.collect(await this.remote.inbox());
   }
 
   onMessage(listener: () => void): () => void {
@@ -42,21 +41,20 @@ export class RelayedJournal implements Journal {
   }
 
   suspend(until: number | undefined, cancelling?: boolean): Promise<boolean> {
-    return this.call('journal.suspend', [until, cancelling]);
+    return this.remote.suspend(until, cancelling);
   }
 
   async sleep(until: number, signal: AbortSignal): Promise<void> {
-    this.update(await this.call('journal.sleep', [until], signal));
+    this.update(await this.remote.sleep(until, signal));
   }
 
   wake(): void {
     for (const listener of this.listeners) listener();
   }
 
-  private update({ version, crashes, maxDataSize, now }: JournalState): void {
+  private update({ version, crashes, now }: JournalState): void {
     this.version = version;
     this.crashes = crashes;
-    this.maxDataSize = maxDataSize;
     this.offset = now - performance.now();
   }
 }

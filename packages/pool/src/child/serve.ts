@@ -1,8 +1,8 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import {
-  asPermanent,
   defuse,
   DroverError,
+  encodeResult,
   fromErrorRecord,
   identityOf,
   inCleanContext,
@@ -12,11 +12,11 @@ import {
   toErrorRecord,
   tracing,
 } from '@drover/core';
-import type { Deps, Handler, Settled, TaskModule } from '@drover/core';
+import type { Deps, Handler, RunContext, Settled, TaskModule } from '@drover/core';
 import { Peer } from '../peer.js';
-import { pack, PART_SIZE } from '../protocol.js';
+import { MAX_VALUE_SIZE, PART_SIZE } from '../protocol.js';
 import type { ChildMethods, Outcome, RunMessage, TaskDescription, ToChild } from '../protocol.js';
-import { ChildContext, type ContextHost } from './context.js';
+import { RelayedPort, type ContextHost } from './context.js';
 import { dieWithParent } from './lifeline.js';
 import { Output, type Send } from './output.js';
 
@@ -49,7 +49,7 @@ class TaskServer implements ContextHost, ChildMethods {
   private module: TaskModule | undefined;
   private exitCode = 0;
   private readonly tasks = new Map<string, TaskDescription & { handler: Handler }>();
-  private readonly runs = new Map<number, ChildContext[]>();
+  private readonly runs = new Map<number, RelayedPort[]>();
   private readonly currentRun = new AsyncLocalStorage<number>();
   private readonly output: Output;
 
@@ -112,9 +112,9 @@ class TaskServer implements ContextHost, ChildMethods {
       case 'run':
         return this.accept(message);
       case 'abort': {
-        const ctx = this.runs.get(message.run)?.[message.item];
+        const port = this.runs.get(message.run)?.[message.item];
         // What the signal's listeners print belongs to the run as well.
-        return this.within(message.run, () => ctx?.abort(fromErrorRecord(message.reason)));
+        return this.within(message.run, () => port?.abortable.abort(fromErrorRecord(message.reason)));
       }
       case 'wake':
         return this.within(message.run, () => this.runs.get(message.run)?.[0]?.journal.wake());
@@ -131,12 +131,13 @@ class TaskServer implements ContextHost, ChildMethods {
    */
   private accept(message: RunMessage): void {
     const { handler } = this.task(message.task);
-    const contexts = message.items.map((item, index) => new ChildContext(this, handler.settings, message, item, index));
-    this.runs.set(message.run, contexts);
+    const ports = message.items.map((item, index) => new RelayedPort(this, message, item, index));
+    const contexts = ports.map(({ ctx }) => ctx);
+    this.runs.set(message.run, ports);
     setImmediate(() => this.within(message.run, () => this.run(message, handler, contexts)));
   }
 
-  private async run({ run, task, trace, measure }: RunMessage, handler: Handler, contexts: ChildContext[]) {
+  private async run({ run, task, trace, measure }: RunMessage, handler: Handler, contexts: RunContext[]) {
     const tracer = trace && tracing();
     const settled = await (tracer ? tracer.resume(trace, () => call(handler, contexts)) : call(handler, contexts));
     const outcomes: Outcome[] = [];
@@ -156,12 +157,12 @@ class TaskServer implements ContextHost, ChildMethods {
   }
 
   private toOutcome(identity: string, result: Settled, attempt: number): Outcome {
-    const { handler, settings, backoff } = this.task(identity);
+    const { handler, backoff } = this.task(identity);
     if (result.ok) {
       try {
-        return { value: pack(result.value, `result of task "${settings.name}"`) };
+        return { value: encodeResult(result.value, MAX_VALUE_SIZE) };
       } catch (error) {
-        return { error: toErrorRecord(asPermanent(error)) };
+        return { error: toErrorRecord(error) };
       }
     }
     const thrown = defuse(result.error);
@@ -187,10 +188,10 @@ class TaskServer implements ContextHost, ChildMethods {
   }
 }
 
-async function call(handler: Handler, contexts: ChildContext[]): Promise<Settled[]> {
+async function call(handler: Handler, contexts: RunContext[]): Promise<Settled[]> {
   if (handler.settings.batch) return handler.runBatch(contexts);
   try {
-    return [{ ok: true, value: await handler.run(contexts[0] as ChildContext) }];
+    return [{ ok: true, value: await handler.run(contexts[0] as RunContext) }];
   } catch (error) {
     return [{ ok: false, error }];
   }

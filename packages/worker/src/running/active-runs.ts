@@ -1,12 +1,12 @@
 import { performance } from 'node:perf_hooks';
-import { defuse, DroverError, formatDuration, hasCode, Suspended } from '@drover/core';
+import { cancellation, defuse, DroverError, timedOut } from '@drover/core';
 import { leaseLost, renewLeases } from '@drover/engine';
 import type { Applied, Claim, ClaimOutcome, Engine, LeaseStatus, Notice } from '@drover/engine';
 import type { LeaseGuard } from '@drover/engine/leases/guard';
 import type { ClaimLoop } from '../claiming/claim-loop.js';
 import type { ShardState } from '../claiming/shard-state.js';
 import type { WorkerSettings } from '../options.js';
-import { failure, outcomeOfError, outcomeOfResult, outcomeOfStop } from './outcome.js';
+import { failure, outcomeOfAbort, outcomeOfError, outcomeOfResult, type PendingOutcome } from './outcome.js';
 import type { Reporter } from '../telemetry/reporter.js';
 import type { Slots } from '../claiming/slots.js';
 import { ActiveRun } from './run.js';
@@ -59,19 +59,15 @@ export class ActiveRuns {
   onThrown(run: ActiveRun, thrown: unknown): void {
     const error = defuse(thrown);
     if (run.state !== 'running') return this.onSettledLate(run);
-    this.end(run, error instanceof Suspended ? undefined : outcomeOfError(run, error, this.engine.logger));
+    this.end(run, outcomeOfError(run, error, this.engine.logger));
   }
 
   /** Ends a run, unless it has ended. Without an outcome nothing is sent, and its lease is left to expire. */
-  end(run: ActiveRun, outcome: ClaimOutcome | Promise<ClaimOutcome> | undefined): void {
+  end(run: ActiveRun, outcome: PendingOutcome): void {
     if (run.move('end')) this.finish(run, outcome);
   }
 
-  private finish(
-    run: ActiveRun,
-    outcome: ClaimOutcome | Promise<ClaimOutcome> | undefined,
-    recorded?: ClaimOutcome,
-  ): void {
+  private finish(run: ActiveRun, outcome: PendingOutcome, recorded?: ClaimOutcome): void {
     run.clearTimer();
     if (run.startedAt !== undefined) run.duration = performance.now() - run.startedAt;
     // From here on, a blocked event loop is not this task's fault.
@@ -154,9 +150,7 @@ export class ActiveRuns {
   onStatus(run: ActiveRun, status: LeaseStatus): void {
     if (run.hasEnded) return;
     if (status === 'lost') this.interrupt(run, leaseLost());
-    if (status === 'cancel') {
-      this.interrupt(run, new DroverError('TASK_CANCELLED', 'The task was cancelled.', { id: run.id }));
-    }
+    if (status === 'cancel') this.interrupt(run, cancellation({ id: run.id }));
     if (status === 'cancel' || status === 'message') run.messageListeners?.forEach((listener) => listener());
   }
 
@@ -166,7 +160,8 @@ export class ActiveRuns {
       if (run.hasEnded) continue;
       const stopped = new DroverError('STOPPED', 'The worker reached its shutdownTimeout before the task had ended.');
       // One that is past its timeout has used its attempt.
-      const outcome = this.outcomeOfAbort(run) ?? outcomeOfStop(run, stopped);
+      const outcome =
+        this.outcomeOfAbort(run) ?? (run.state === 'held' ? { type: 'unstarted' } : this.outcomeOfAbort(run, stopped));
       // First, so that a checkpoint set by an abort listener is written under the lease.
       run.abort(stopped);
       this.end(run, outcome);
@@ -198,15 +193,7 @@ export class ActiveRuns {
     else if (run.move('settle')) this.abandoned--;
   }
 
-  private outcomeOfAbort(run: ActiveRun): ClaimOutcome | Promise<ClaimOutcome> | undefined {
-    const reason = run.abortReason;
-    if (hasCode(reason, 'TIMEOUT')) return outcomeOfError(run, reason, this.engine.logger);
-    return run.abortReason?.code === 'TASK_CANCELLED' && !run.isWorkflow
-      ? { type: 'cancelled', attempts: run.attempt }
-      : undefined;
+  private outcomeOfAbort(run: ActiveRun, reason = run.abortReason): PendingOutcome {
+    return reason && outcomeOfAbort(run, reason, this.engine.logger);
   }
-}
-
-function timedOut(timeout: number): DroverError {
-  return new DroverError('TIMEOUT', `The task ran past its timeout of ${formatDuration(timeout)}.`);
 }

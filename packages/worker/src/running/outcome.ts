@@ -1,121 +1,88 @@
-import {
-  asPermanent,
-  backoffDelay,
-  Cancelled,
-  DEFAULT_BACKOFF,
-  defuse,
-  inCleanContext,
-  isDeath,
-  isError,
-  isOutOfReach,
-  isPermanent,
-  MAX_SETBACKS,
-  messageOf,
-  PutBack,
-  RetryError,
-  Setback,
-  Snooze,
-  toErrorRecord,
-  type Logger,
-} from '@drover/core';
+import { backoffDelay, encodeResult, inCleanContext, judge, judgeAbort } from '@drover/core';
+import { toError, toErrorRecord, whenToRetry } from '@drover/core';
+import type { Logger, Retry, Standing, Verdict } from '@drover/core';
 import type { ClaimOutcome } from '@drover/engine';
 import type { ActiveRun } from './run.js';
 
-/** How long a workflow rests when it could not reach its journal. */
-const JOURNAL_REST = 1000;
-/** A workflow fails its own step after three. This is for one that never gets that far. */
-const MAX_WORKFLOW_CRASHES = 5;
+// Carries out core's verdicts, as what Redis is to record.
 
-export function outcomeOfResult(run: ActiveRun, result: unknown, maxDataSize: number): ClaimOutcome {
+/** A promise for a retry, whose backoff a pool works out in another process. Undefined if there is nothing to record. */
+export type PendingOutcome = ClaimOutcome | Promise<ClaimOutcome> | undefined;
+
+export function outcomeOfResult(run: ActiveRun, value: unknown, maxDataSize: number): ClaimOutcome {
   try {
-    const encoded = run.encode(result, 'The result', maxDataSize);
-    run.value = result;
+    const result = encodeResult(value, maxDataSize, run.wantsJson);
+    run.value = value;
     return {
       type: 'completed',
-      result: encoded,
+      result,
       attempts: run.attempt,
       discard: run.options.discard?.completed,
       isWorkflow: run.isWorkflow,
     };
   } catch (error) {
-    return failure(run, asPermanent(error));
+    return failure(run, error);
   }
 }
 
-/** It is a promise when the definition works out the backoff, which a pool does in another process. */
-export function outcomeOfError(run: ActiveRun, thrown: unknown, logger: Logger): ClaimOutcome | Promise<ClaimOutcome> {
-  if (thrown instanceof Snooze) return { type: 'snooze', delay: thrown.after };
-  if (thrown instanceof PutBack) return { type: 'interrupted' };
-  if (thrown instanceof Cancelled) {
-    return {
-      type: 'cancelled',
-      attempts: run.attempt,
-      error: { name: 'DroverError', code: 'TASK_CANCELLED', message: messageOf(thrown) },
-    };
-  }
-  // Failing it would skip its compensation.
-  if (run.isWorkflow && isOutOfReach(thrown)) return { type: 'snooze', delay: JOURNAL_REST };
-  if (thrown instanceof Setback) {
-    const { version, setbacks = 0 } = run.claim.extras;
-    const count = version === undefined ? run.attempt : setbacks + 1;
-    const cause = defuse(thrown.cause);
-    return count < MAX_SETBACKS ? retryLater(run, cause, count, logger) : failure(run, cause);
-  }
-  if (run.handler?.capacity && isDeath(thrown)) {
-    if (run.shardState.handlers.definition?.onOrphan === 'fail') return failure(run, thrown);
-    if (run.isWorkflow && (run.claim.extras.lost ?? 0) < MAX_WORKFLOW_CRASHES) {
-      return { type: 'crashed', error: toErrorRecord(thrown), attempts: run.attempt };
-    }
-  }
-  if (isPermanent(thrown) || run.attempt >= run.maxAttempts) return failure(run, thrown);
-  return retryLater(run, thrown, run.attempt, logger);
+export function outcomeOfError(run: ActiveRun, thrown: unknown, logger: Logger): PendingOutcome {
+  return toOutcome(run, judge(thrown, standingOf(run)), logger);
 }
 
-/** `failures` counts this one, and decides the backoff. */
-function retryLater(
-  run: ActiveRun,
-  thrown: unknown,
-  failures: number,
-  logger: Logger,
-): ClaimOutcome | Promise<ClaimOutcome> {
-  const error = (run.value = toError(thrown));
-  const retry = (when: number | Date): ClaimOutcome => ({
-    type: 'retry',
-    error: toErrorRecord(thrown),
-    attempts: run.attempt,
-    when,
-  });
-  if (thrown instanceof RetryError && thrown.after !== undefined) return retry(thrown.after);
-  if (run.options.backoff) return retry(backoffDelay(run.options.backoff, failures));
-  return Promise.resolve()
-    .then(() => inCleanContext(() => run.handler?.backoff(failures, error)) ?? 0)
-    .catch((err: unknown) => {
-      logger.error({ err, id: run.id, task: run.claim.name }, 'the backoff function failed; using the default backoff');
-      return backoffDelay(DEFAULT_BACKOFF, failures);
-    })
-    .then(retry);
-}
-
-/** For a run that the shutdown deadline cuts short. Work that must never repeat is not put back. */
-export function outcomeOfStop(run: ActiveRun, reason: Error): ClaimOutcome {
-  if (run.state === 'held') return { type: 'unstarted' };
-  return run.shardState.handlers.definition?.onOrphan === 'fail' && !run.isWorkflow
-    ? failure(run, reason)
-    : { type: 'interrupted' };
+export function outcomeOfAbort(run: ActiveRun, reason: Error, logger: Logger): PendingOutcome {
+  return toOutcome(run, judgeAbort(reason, standingOf(run)), logger);
 }
 
 export function failure(run: ActiveRun, thrown: unknown): ClaimOutcome {
+  const { attempt, maxAttempts } = run;
   run.value = toError(thrown);
-  const exhausted = run.attempt >= run.maxAttempts;
   return {
     type: 'failed',
     error: toErrorRecord(thrown),
-    attempts: run.attempt,
-    exhausted,
+    attempts: attempt,
+    exhausted: attempt >= maxAttempts,
     discard: run.options.discard?.failed,
   };
 }
 
-function toError(thrown: unknown): Error {
-  return isError(thrown) ? thrown : new Error(messageOf(thrown), { cause: thrown });
+function standingOf({ attempt, maxAttempts, onOrphan, handler, isWorkflow, claim }: ActiveRun): Standing {
+  const { version, lost: crashes = 0, setbacks = 0 } = claim.extras;
+  const workflow = isWorkflow ? { hasBegun: version !== undefined, crashes, setbacks } : undefined;
+  return { attempt, maxAttempts, onOrphan, isPooled: handler?.capacity !== undefined, workflow };
+}
+
+function toOutcome(run: ActiveRun, verdict: Verdict, logger: Logger): PendingOutcome {
+  const attempts = run.attempt;
+  switch (verdict.type) {
+    case 'retry':
+      return retry(run, verdict, logger);
+    case 'fail':
+      return failure(run, verdict.thrown);
+    case 'snooze':
+      return verdict;
+    case 'put-back':
+      return { type: 'interrupted' };
+    case 'crash':
+      return { type: 'crashed', error: toErrorRecord(verdict.thrown), attempts };
+    case 'cancel':
+      return {
+        type: 'cancelled',
+        error: { name: 'DroverError', code: 'TASK_CANCELLED', message: verdict.message },
+        attempts,
+      };
+    case 'let-go':
+      return undefined;
+  }
+}
+
+async function retry(run: ActiveRun, verdict: Retry, logger: Logger): Promise<ClaimOutcome> {
+  const { backoff } = run.options;
+  run.value = toError(verdict.thrown);
+  const when = await whenToRetry(
+    verdict,
+    (failures, error) =>
+      backoff ? backoffDelay(backoff, failures) : (inCleanContext(() => run.handler?.backoff(failures, error)) ?? 0),
+    (message, err) => logger.error({ err, id: run.id, task: run.claim.name }, message),
+  );
+  return { type: 'retry', error: toErrorRecord(verdict.thrown), attempts: run.attempt, when };
 }

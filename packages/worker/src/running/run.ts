@@ -1,4 +1,4 @@
-import { after, encode, encodeAsJson, inCleanContext, supersedes, type DroverError, type Handler } from '@drover/core';
+import { Abortable, after, inCleanContext, type Handler } from '@drover/core';
 import { publicId, RunStore, type Claim, type Engine, type ReadOptions } from '@drover/engine';
 import type { ShardState } from '../claiming/shard-state.js';
 import type { Slot } from '../claiming/slots.js';
@@ -27,7 +27,7 @@ const TRANSITIONS: Record<RunState, Partial<Record<RunEvent, RunState>>> = {
 };
 
 /** A task from its claim until Redis has recorded its outcome. */
-export class ActiveRun {
+export class ActiveRun extends Abortable {
   readonly id: string;
   readonly attempt: number;
   readonly handler: Handler | undefined;
@@ -38,16 +38,12 @@ export class ActiveRun {
   renewedAt = -Infinity;
   /** How long it ran, once it has ended. */
   duration = 0;
-  /** Why it was aborted. Its signal keeps the first reason, and for a workflow this may be a later one. */
-  abortReason: DroverError | undefined;
   /** What its handler returned or threw, for the event. */
   value: unknown;
   /** Something else that its outcome must not overtake. It never rejects. */
   prerequisite: Promise<unknown> | undefined;
   messageListeners: Set<() => void> | undefined;
   private current: RunState = 'held';
-  private controller: AbortController | undefined;
-  private abortListeners: Set<() => void> | undefined;
   private cancelTimer: (() => void) | undefined;
   private openedStore: RunStore | undefined;
 
@@ -56,6 +52,7 @@ export class ActiveRun {
     readonly claim: Claim,
     private readonly engine: Engine,
   ) {
+    super();
     this.id = publicId(claim);
     this.attempt = (claim.extras.attempts ?? 0) + 1;
     this.handler = shardState.handlers.byName.get(claim.name);
@@ -88,13 +85,6 @@ export class ActiveRun {
     return this.isWorkflow ? undefined : (this.options.timeout ?? this.handler?.settings.timeout);
   }
 
-  /** Made at first use: an AbortController costs more than all the rest of a short task. */
-  get signal(): AbortSignal {
-    this.controller ??= new AbortController();
-    if (this.abortReason) this.controller.abort(this.abortReason);
-    return this.controller.signal;
-  }
-
   get store(): RunStore {
     return (this.openedStore ??= new RunStore(this.engine, this.shardState.writer, this.claim));
   }
@@ -105,9 +95,13 @@ export class ActiveRun {
     return written && this.prerequisite ? Promise.all([written, this.prerequisite]) : (written ?? this.prerequisite);
   }
 
-  /** For its result and progress, which the client that added it will read. Only a stock job has `discard`. */
-  encode(value: unknown, argument: string, maxSize: number): string {
-    return (this.options.discard ? encodeAsJson : encode)(value, argument, maxSize);
+  /** Only a stock job has `discard`. */
+  get wantsJson(): boolean {
+    return this.options.discard !== undefined;
+  }
+
+  get onOrphan(): 'retry' | 'fail' {
+    return this.shardState.handlers.definition?.onOrphan ?? 'retry';
   }
 
   /** Returns whether the event changed its state. */
@@ -117,17 +111,8 @@ export class ActiveRun {
     return next !== undefined;
   }
 
-  abort(reason: DroverError): void {
-    if (this.abortReason && !(this.isWorkflow && supersedes(reason, this.abortReason))) return;
-    const { controller } = this;
-    this.abortReason = reason;
-    if (controller) inCleanContext(() => controller.abort(reason));
-    this.abortListeners?.forEach((listener) => listener());
-  }
-
-  onAbort(listener: () => void): () => void {
-    const listeners = (this.abortListeners ??= new Set()).add(listener);
-    return () => listeners.delete(listener);
+  override abort(reason: Error): void {
+    inCleanContext(() => super.abort(reason));
   }
 
   /** A run has one timer: its timeout, and then its grace. */

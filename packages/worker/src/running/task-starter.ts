@@ -9,7 +9,7 @@ import type { WorkerSettings } from '../options.js';
 import type { ActiveRuns } from './active-runs.js';
 import { BatchBarrier } from './batch-barrier.js';
 import { BatchGatherer } from './batch-gatherer.js';
-import { WorkerContext, type ContextServices } from './context.js';
+import { openContext, type ContextServices } from './context.js';
 import { findKey } from './find-key.js';
 import { failure } from './outcome.js';
 import type { ActiveRun } from './run.js';
@@ -111,7 +111,7 @@ export class TaskStarter {
   private openContext(run: ActiveRun): RunContext | undefined {
     try {
       run.options = readOptions(run.claim.options, run.id !== run.claim.jobId);
-      return new WorkerContext(run, this.services);
+      return openContext(run, this.services);
     } catch (cause) {
       const error = new DroverError('INVALID_INPUT', `The stored task cannot be decoded: ${messageOf(cause)}`, {
         cause,

@@ -64,7 +64,7 @@ function send(visit: Visit, task: AnyTask, inputOf: Callback, undoable: boolean)
     role: 'call',
     policy: SINGLE_ATTEMPT,
     async work(ctx) {
-      const input = encode(await inputOf(ctx), `The ${what}`, run.journal.maxDataSize);
+      const input = encode(await inputOf(ctx), `The ${what}`, run.maxDataSize);
       const parsed = await applySchema(task.input, decode(input), what);
       ctx.signal.throwIfAborted();
       return { input, key: task.keyOf && keyOfParsed(task, parsed) };

@@ -31,7 +31,7 @@ export function iterate(
   async function execute(visit: Visit, branches: Branches) {
     const { cursor, run } = visit;
     const work: Callback<string> = async (ctx) =>
-      encode(toElements(await find(ctx), origin), `${origin}: collection`, run.journal.maxDataSize);
+      encode(toElements(await find(ctx), origin), `${origin}: collection`, run.maxDataSize);
     const keep = (text: string) => {
       cursor.attach(text);
       cursor.save<State>({ next: 0, lanes: concurrency });

@@ -1,5 +1,4 @@
-import { backoffDelay, DroverError, fromErrorRecord, isError, isPermanent, RetryError, Snooze } from '@drover/core';
-import { nextTurn, toErrorRecord, toMillis } from '@drover/core';
+import { applyBackoff, DroverError, judgeAttempt, messageOf, nextTurn, toErrorRecord, whenToRetry } from '@drover/core';
 import type { Policy } from '../policy.js';
 import type { UndoContext } from '../step-context.js';
 import { Attempt } from './attempt.js';
@@ -77,33 +76,35 @@ async function tryOnce<Value>(
     return planRetry(visit, activity, state, error, startedAt);
   }
   run.store.makeRoom();
-  // The code has done its work. Running it again would not make its changes fit.
-  failOnError(() => attempt.accept(), state.attempt);
+  try {
+    attempt.accept();
+  } catch (error) {
+    // The code has done its work. Running it again would not make its changes fit.
+    throw new Failure(toErrorRecord(error), state.attempt);
+  }
   activity.keep(value, state.attempt);
   return undefined;
 }
 
-function planRetry<Value>(
+async function planRetry<Value>(
   visit: Visit,
   { policy, role }: Activity<Value>,
   { attempt, checkpoint }: ActivityState,
   thrown: unknown,
   startedAt: number,
-): ActivityState {
-  const now = visit.run.journal.now();
-  if (thrown instanceof Snooze) return { attempt, checkpoint, wakeAt: now + thrown.after };
+): Promise<ActivityState> {
+  const { run, id } = visit;
+  const verdict = judgeAttempt(thrown, attempt, policy.attempts);
+  if (verdict.type === 'snooze') return { attempt, checkpoint, wakeAt: run.journal.now() + verdict.delay };
   const error = toErrorRecord(thrown);
-  if (isPermanent(thrown) || attempt >= policy.attempts) throw new Failure(error, attempt);
-
-  const wakeAt = failOnError(() => {
-    const { backoff } = policy;
-    const asked = thrown instanceof RetryError ? thrown.after : undefined;
-    if (asked !== undefined) return asked instanceof Date ? asked.getTime() : now + asked;
-    if (typeof backoff !== 'function') return now + backoffDelay(backoff, attempt);
-    const delay = backoff(attempt, isError(thrown) ? thrown : fromErrorRecord(error));
-    return now + toMillis(delay, `The result of the backoff function of "${visit.id}"`);
-  }, attempt);
-  visit.run.trace(visit, role, 'retrying', startedAt, { attempts: attempt, error });
+  if (verdict.type === 'fail') throw new Failure(error, attempt);
+  const when = await whenToRetry(
+    verdict,
+    (failures, cause) => applyBackoff(policy.backoff, failures, cause, `"${id}"`),
+    (message, fault) => void run.ctx.log(`${message}: ${messageOf(fault)}`),
+  );
+  run.trace(visit, role, 'retrying', startedAt, { attempts: attempt, error });
+  const wakeAt = typeof when === 'number' ? run.journal.now() + when : when.getTime();
   return { attempt: attempt + 1, checkpoint, wakeAt };
 }
 
@@ -115,12 +116,4 @@ function countCrashes<Value>({ run, cursor, path, halt }: Visit, { role }: Activ
   }
   const message = `The worker died ${crashes} times during the ${role} "${path}". Look for a crash or a lack of memory.`;
   throw new Failure(toErrorRecord(new DroverError('PROCESS_DIED', message)), state.attempt);
-}
-
-function failOnError<Value>(work: () => Value, attempts: number): Value {
-  try {
-    return work();
-  } catch (error) {
-    throw new Failure(toErrorRecord(error), attempts);
-  }
 }

@@ -1,6 +1,15 @@
 import { createHash } from 'node:crypto';
-import { checkFunction, clip, decode, DroverError, encode, fromErrorRecord } from '@drover/core';
-import type { Blobs, Checkpoint, Deps, Meta, Producer } from '@drover/core';
+import {
+  BaseContext,
+  checkFunction,
+  checkpointIn,
+  clip,
+  decode,
+  DroverError,
+  encode,
+  fromErrorRecord,
+} from '@drover/core';
+import type { Abortable, Checkpoint, Meta } from '@drover/core';
 import type { Draft } from '../data/draft.js';
 import type { UndoContext } from '../step-context.js';
 import type { Activity } from './activity.js';
@@ -12,7 +21,7 @@ export interface AttemptParts {
   readonly visit: Visit;
   readonly activity: Pick<Activity<unknown>, 'role' | 'policy' | 'stepCompleted'>;
   readonly state: ActivityState;
-  readonly controller: AbortController;
+  readonly abortable: Abortable;
   readonly updates: ((data: unknown) => void)[];
   readonly over: boolean;
   draft: Draft | undefined;
@@ -20,13 +29,8 @@ export interface AttemptParts {
 
 const copyOf = (value: unknown, name: string) => decode(encode(value, name, Infinity));
 
-/** The `ctx` of a step. As in a task's, its parts are getters, so that a step pays only for those that it uses. */
-export class AttemptContext implements UndoContext {
-  readonly id: string;
-  readonly task: string;
-  readonly queue: string;
-  readonly attempt: number;
-  readonly maxAttempts: number;
+/** The `ctx` of a step: what it adds to a task's, and the members that are its own. */
+export class AttemptContext extends BaseContext implements UndoContext {
   readonly error: Error | undefined;
   readonly stepCompleted: boolean;
   readonly #parts: AttemptParts;
@@ -37,13 +41,9 @@ export class AttemptContext implements UndoContext {
   #key: unknown;
 
   constructor(parts: AttemptParts) {
-    const { visit, activity, state } = (this.#parts = parts);
-    const { ctx } = visit.run;
-    this.id = ctx.id;
-    this.task = ctx.task;
-    this.queue = ctx.queue;
-    this.attempt = state.attempt;
-    this.maxAttempts = activity.policy.attempts;
+    const { visit, activity, state } = parts;
+    super(visit.run.ctx.port, state.attempt, activity.policy.attempts);
+    this.#parts = parts;
     this.error = visit.error && fromErrorRecord(visit.error);
     this.stepCompleted = activity.stepCompleted as boolean;
   }
@@ -90,8 +90,8 @@ export class AttemptContext implements UndoContext {
     return this.#keyFor('step');
   }
 
-  get signal(): AbortSignal {
-    return this.#parts.controller.signal;
+  override get signal(): AbortSignal {
+    return this.#parts.abortable.signal;
   }
 
   get cancel(): UndoContext['cancel'] {
@@ -100,55 +100,16 @@ export class AttemptContext implements UndoContext {
     };
   }
 
-  get checkpoint(): Checkpoint {
+  override get checkpoint(): Checkpoint {
     const { state, visit } = this.#parts;
-    return {
-      get: async <Stored>() => decode(state.checkpoint ?? '') as Stored | undefined,
-      set: async (value) => {
-        if (this.#parts.over) {
-          throw new DroverError('LEASE_LOST', `This attempt at "${visit.path}" is over. Stop its work.`);
-        }
-        const text = encode(value, 'The checkpoint', visit.run.journal.maxDataSize);
-        if (text !== state.checkpoint) visit.cursor.track(Object.assign(state, { checkpoint: text }));
-        await visit.run.store.flush();
-      },
+    const setCheckpoint = async (checkpoint: string) => {
+      if (this.#parts.over) {
+        throw new DroverError('LEASE_LOST', `This attempt at "${visit.path}" is over. Stop its work.`);
+      }
+      if (checkpoint !== state.checkpoint) visit.cursor.track(Object.assign(state, { checkpoint }));
+      await visit.run.store.flush();
     };
-  }
-
-  get scheduledFor(): Date {
-    return new Date(this.#task.scheduledFor);
-  }
-
-  get producer(): Producer {
-    return this.#task.producer;
-  }
-
-  get blobs(): Blobs {
-    return this.#task.blobs;
-  }
-
-  get deps(): Deps {
-    return this.#task.deps;
-  }
-
-  get progress(): UndoContext['progress'] {
-    return this.#task.progress;
-  }
-
-  get log(): UndoContext['log'] {
-    return this.#task.log;
-  }
-
-  get snooze(): UndoContext['snooze'] {
-    return this.#task.snooze;
-  }
-
-  get ready(): UndoContext['ready'] {
-    return this.#task.ready;
-  }
-
-  get #task() {
-    return this.#parts.visit.run.ctx;
+    return checkpointIn({ setCheckpoint, readCheckpoint: async () => state.checkpoint ?? '' }, visit.run.maxDataSize);
   }
 
   get #takesProxies(): boolean {

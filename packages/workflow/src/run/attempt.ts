@@ -1,4 +1,4 @@
-import { after, defuse, DroverError, formatDuration, tracing } from '@drover/core';
+import { Abortable, after, defuse, DroverError, formatDuration, tracing } from '@drover/core';
 import type { Draft } from '../data/draft.js';
 import type { Activity } from './activity.js';
 import { AttemptContext, type AttemptParts } from './attempt-context.js';
@@ -10,7 +10,7 @@ const MAX_GRACE = 5000;
 
 /** One call of user code, with its own context, signal, timeout and draft of the data. */
 export class Attempt<Value> implements AttemptParts {
-  readonly controller = new AbortController();
+  readonly abortable = new Abortable();
   readonly updates: ((data: unknown) => void)[] = [];
   draft: Draft | undefined;
   over = false;
@@ -26,7 +26,7 @@ export class Attempt<Value> implements AttemptParts {
   async run(): Promise<Value> {
     const { run, id, path, halt } = this.visit;
     const mayHaveProxies = path !== id && !run.header.clones;
-    const stopWatching = halt.listen((reason) => this.controller.abort(reason));
+    const stopWatching = halt.listen((reason) => this.abortable.abort(reason));
     try {
       const tracer = tracing();
       if (!tracer) return await this.callWithinTimeout();
@@ -58,7 +58,7 @@ export class Attempt<Value> implements AttemptParts {
   private callWithinTimeout(): Promise<Value> {
     const { timeout } = this.activity.policy;
     // Code that blocks the event loop also blocks the timer. In a pool, the parent process can end it.
-    const stopWatchdog = this.visit.run.ctx.watch?.(timeout);
+    const stopWatchdog = this.visit.run.ctx.port.process?.watch(timeout);
     let cancelTimer: () => void;
     let late: DroverError | undefined;
     return new Promise<Value>((resolve, reject) => {
@@ -66,7 +66,7 @@ export class Attempt<Value> implements AttemptParts {
         stopWatchdog?.();
         const message = `The ${this.activity.role} "${this.visit.path}" timed out after ${formatDuration(timeout)}.`;
         late = new DroverError('TIMEOUT', message);
-        this.controller.abort(late);
+        this.abortable.abort(late);
         // So that a retry or an undo does not overlap code that is still winding down.
         cancelTimer = after(Math.min(timeout, MAX_GRACE), () => reject(late));
       });

@@ -23,7 +23,7 @@ type Counts = Pick<Header, 'retries' | 'restarts'>;
 
 /** Carries a run on from its journal, until it ends, is suspended, or this worker has to let go of it. */
 export async function executeRun(plan: Plan, ctx: RunContext): Promise<unknown> {
-  const { journal } = ctx;
+  const { journal } = ctx.port;
   const stopped = new Halt();
   const entries = journal.version === undefined ? new Map<string, string>() : await journal.load();
   const store = new Store(journal, entries, (error) => stopped.trigger(error as Error));
@@ -83,7 +83,7 @@ async function runRoot(run: Run): Promise<ErrorRecord | undefined> {
 /** A result that cannot be stored fails the run, so it has to be found while the steps can still be undone. */
 function checkResult(run: Run): void {
   try {
-    encode(run.data.value, 'ctx.data', run.journal.maxDataSize);
+    encode(run.data.value, 'ctx.data', run.maxDataSize);
   } catch (error) {
     throw new Failure(toErrorRecord(error));
   }
@@ -91,7 +91,7 @@ function checkResult(run: Run): void {
 
 /** Returns the header of a run that goes on, or the counts for one that starts from its first node. */
 async function openJournal(plan: Plan, ctx: RunContext, store: Store): Promise<Header | Counts> {
-  const { version = plan.version } = ctx.journal;
+  const { version = plan.version } = ctx.port.journal;
   const header = store.read<Header>(HEADER);
   if (version !== plan.version) return handOver(ctx, `version ${version} of workflow "${ctx.task}"`);
   if (!header) return { retries: 0, restarts: 0 };
@@ -114,7 +114,7 @@ async function openJournal(plan: Plan, ctx: RunContext, store: Store): Promise<H
 
 async function begin(plan: Plan, ctx: RunContext, store: Store, input: Original, counts: Counts): Promise<Header> {
   const header = { format: FORMAT, fingerprint: plan.fingerprint, ...counts };
-  RunData.initialize(store, await plan.initialData(input.copy()), ctx.journal.maxDataSize);
+  RunData.initialize(store, await plan.initialData(input.copy()), ctx.port.facts.maxDataSize);
   store.write(HEADER, header);
   store.stage({ version: plan.version, attention: counts.restarts > 0 ? [] : undefined });
   return header;

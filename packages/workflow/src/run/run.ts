@@ -34,6 +34,7 @@ export class Run {
   readonly journal: Journal;
   /** As it was when this worker took the run. */
   readonly crashes: number;
+  readonly maxDataSize: number;
   readonly meta: Original;
   readonly data: RunData;
   readonly ledger: Ledger;
@@ -51,10 +52,11 @@ export class Run {
     /** Triggered when this worker is done with the run, which another may take up. Its reason is what to throw. */
     readonly stopped: Halt,
   ) {
-    this.journal = ctx.journal;
-    this.crashes = ctx.journal.crashes;
+    this.journal = ctx.port.journal;
+    this.crashes = this.journal.crashes;
+    this.maxDataSize = ctx.port.facts.maxDataSize;
     this.meta = new Original(ctx.meta);
-    this.data = new RunData(store, ctx.journal.maxDataSize);
+    this.data = new RunData(store, this.maxDataSize);
     this.ledger = new Ledger(store);
     this.mailbox = new Mailbox(store, plan.awaitedSignals, (line) => void ctx.log(line));
     this.forward = new Halt(stopped);
@@ -68,17 +70,14 @@ export class Run {
 
   /** Acts on the task's signal, now and from now on. Returns the function that stops listening. */
   obeySignal(): () => void {
-    const { signal, abortable } = this.ctx;
+    const { abortable } = this.ctx.port;
     const obey = () => {
-      const reason: unknown = abortable?.abortReason ?? signal.reason;
+      const reason = abortable.abortReason;
       if (hasCode(reason, 'TASK_CANCELLED')) this.cancel(reason.message);
-      else this.stop(reason);
+      else if (reason) this.stop(reason);
     };
-    if (signal.aborted) obey();
-    // A signal aborts only once, and a stop can follow a cancellation.
-    if (abortable) return abortable.onAbort(obey);
-    signal.addEventListener('abort', obey);
-    return () => signal.removeEventListener('abort', obey);
+    obey();
+    return abortable.onAbort(obey);
   }
 
   cancel(reason: string): void {

@@ -2,7 +2,6 @@
 -- Flags a workflow run that ends without its interpreter having ended it, so that nothing has undone its steps.
 -- It reads the journal's entries that docs/workflows.md lists. For one in memory, core's not-undone.ts does the same.
 --@use scripts/base
-local MAX_LISTED, MAX_REASON = 100, 200
 
 local function fromBase64(text)
   local alphabet = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/'
@@ -44,12 +43,12 @@ local function listOwed(job)
     listed[path], paths[#paths + 1] = true, path
   end
   eachField(job, 'j:call:*', function(field)
-    if #paths < MAX_LISTED then add((string.gsub(field, '^j:call:%d+:', ''))) else more = more + 1 end
+    if #paths < Shared.MAX_NOT_UNDONE then add((string.gsub(field, '^j:call:%d+:', ''))) else more = more + 1 end
   end)
   eachField(job, 'j:undo:*', function(field) numbers[#numbers + 1] = tonumber(string.sub(field, 8)) end)
   table.sort(numbers)
   for index = #numbers, 1, -1 do
-    if #paths == MAX_LISTED then return paths, more + index end
+    if #paths == Shared.MAX_NOT_UNDONE then return paths, more + index end
     add(pathOfUndo(call('HGET', job, 'j:undo:' .. integer(numbers[index]))))
   end
   return paths, more
@@ -73,8 +72,8 @@ local function flagIfStopped(id, task, reason)
   if changed == '"stopped"' then return end
 
   -- The cut may have split a character.
-  if #reason > MAX_REASON then
-    reason = string.gsub(string.sub(reason, 1, MAX_REASON), '[\192-\255][\128-\191]*$', '') .. '…'
+  if #reason > Shared.MAX_STOP_REASON then
+    reason = string.gsub(string.sub(reason, 1, Shared.MAX_STOP_REASON), '[\192-\255][\128-\191]*$', '') .. '…'
   end
   local lines = decodeJson(attention) or {}
   local paths, more = listOwed(job)

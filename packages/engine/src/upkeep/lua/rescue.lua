@@ -6,7 +6,7 @@ local function reasonToFail(lost, ranAlone, isWorkflow)
   if call('HGET', Key.meta, 'drover.onOrphan') == 'fail' then
     return 'The worker that ran this task died, and its queue has onOrphan: \'fail\'. Check what it did before retrying it.'
   end
-  if isWorkflow and lost >= Shared.MAX_LOST_BY_WORKFLOW or not isWorkflow and ranAlone then
+  if isWorkflow and lost >= Shared.MAX_WORKFLOW_CRASHES or not isWorkflow and ranAlone then
     return 'This task keeps killing its worker: it lost its lease ' .. lost ..
       ' times in a row, the last while running alone. Look for a crash, a memory leak or an endless loop in its handler.'
   end

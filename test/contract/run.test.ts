@@ -1,0 +1,173 @@
+import type { AnyTask } from 'drovermq';
+import { describe, expect, test } from 'vitest';
+import * as tasks from './fixtures/run.js';
+import { HOSTS, useHosts, type Host, type RunOptions } from './hosts.js';
+
+const on = useHosts(new URL('fixtures/run.ts', import.meta.url));
+
+/** A host that differs by design: why, and what it reports instead. Without that, the rule does not apply to it. */
+type Difference = [reason: string, expected?: object];
+
+interface Rule extends RunOptions {
+  task: AnyTask;
+  input?: unknown;
+  expected: object;
+  except?: Partial<Record<Host, Difference>>;
+}
+
+const attempts = (count: number) => Array.from({ length: count }, (_, index) => `attempt ${index + 1}`);
+const completed = (result: unknown, logs = attempts(1)) => ({ state: 'completed', result, logs });
+const failed = (error: object, logs = attempts(1)) => ({ state: 'failed', error, logs });
+const like = (pattern: RegExp): unknown => expect.stringMatching(pattern);
+const oneAttempt = (expected: object) => ({ 'pool.run': ['it makes one attempt', expected] as Difference });
+
+const FACTS = {
+  id: like(/^[\da-f-]{36}$/),
+  task: 'facts',
+  queue: 'default',
+  input: new Map([[1n, new Date(7)]]),
+  meta: { user: 1n },
+  attempt: 1,
+  maxAttempts: 3,
+  scheduledFor: expect.any(Date),
+  deps: { db: 'open' },
+};
+const PLAIN_FIELDS: Difference = [
+  'a copy of each member would cost every short task',
+  completed({ attempt: 1, log: 'undefined' }),
+];
+const TIMEOUT = { code: 'TIMEOUT', message: 'The task ran past its timeout of 300ms.' };
+const TWO_TIMEOUTS = ['attempt 1', 'TIMEOUT', 'attempt 2', 'TIMEOUT'];
+
+const RULES: Record<string, Rule> = {
+  'ctx describes the task': {
+    task: tasks.facts,
+    input: FACTS.input,
+    meta: FACTS.meta,
+    expected: completed(FACTS),
+    except: oneAttempt(completed({ ...FACTS, maxAttempts: 1 })),
+  },
+  'the members of ctx work when destructured': {
+    task: tasks.destructures,
+    expected: { ...completed([new Set([1n]), false], ['attempt 1', 'a line']), progress: new Date(5) },
+  },
+  'a spread copies the members of ctx': {
+    task: tasks.spreads,
+    expected: completed({ attempt: 1, log: 'function' }),
+    except: { worker: PLAIN_FIELDS, step: PLAIN_FIELDS },
+  },
+  'progress is stored as it was at the call': { task: tasks.changesProgress, expected: { progress: { done: 1 } } },
+  'undefined progress is null': { task: tasks.emptyProgress, expected: { progress: null } },
+  'progress that is too large is logged, with no word of maxDataSize': {
+    task: tasks.badProgress,
+    input: 'large',
+    expected: {
+      ...completed(undefined, [
+        'attempt 1',
+        like(/^The progress was not stored: .*65536 bytes(?!.*maxData)/),
+        'went on',
+      ]),
+      progress: 1,
+    },
+  },
+  'progress that is no data is logged': {
+    task: tasks.badProgress,
+    expected: completed(undefined, ['attempt 1', like(/not stored: progress.callback is a function/), 'went on']),
+  },
+  'a log line is clipped text, and never fails the task': {
+    task: tasks.oddLogs,
+    expected: completed(undefined, ['attempt 1', `${'x'.repeat(4095)}…`, '7']),
+  },
+  'a checkpoint that is no data is refused': {
+    task: tasks.badCheckpoint,
+    expected: completed({
+      refused: { code: 'INVALID_INPUT', message: like(/^The checkpoint is a function/) },
+      isKept: true,
+    }),
+  },
+  'a checkpoint over maxDataSize is refused': {
+    task: tasks.badCheckpoint,
+    input: 'large',
+    expected: completed({ refused: { code: 'TOO_LARGE', message: like(/raise maxDataSize/) }, isKept: true }),
+    except: { 'pool.run': ['nothing goes to Redis', completed({ isKept: false })] },
+  },
+  'a run that has ended cannot set the checkpoint': {
+    task: tasks.writesLate,
+    expected: { result: ['LEASE_LOST', 'first'] },
+  },
+  'a snooze keeps the checkpoint and uses no attempt': {
+    task: tasks.snoozes,
+    expected: completed('rested', ['attempt 1', 'attempt 1']),
+  },
+  'an error is retried until the attempts are used up': {
+    task: tasks.throws,
+    expected: failed({ name: 'TypeError', message: 'down', code: 'E_DOWN' }, attempts(3)),
+    except: oneAttempt(failed({ name: 'TypeError', message: 'down', code: 'E_DOWN' })),
+  },
+  'so is a thrown value that is no error': {
+    task: tasks.throwsText,
+    expected: failed({ message: 'just text' }, attempts(3)),
+    except: oneAttempt(failed({ message: 'just text' })),
+  },
+  'a PermanentError is not retried': { task: tasks.permanent, expected: failed({ message: 'never' }) },
+  "nor is BullMQ's UnrecoverableError": { task: tasks.ported, expected: failed({ name: 'UnrecoverableError' }) },
+  'nor is it in a step or an undo': {
+    task: tasks.portedUndo,
+    expected: failed({ message: 'never' }, ['ship', 'undo']),
+  },
+  'nor is a result that cannot be stored': {
+    task: tasks.unstorable,
+    expected: failed({ code: 'INVALID_INPUT', message: like(/^The result.callback is a function/) }),
+    except: { step: ['its result is part of ctx.data', failed({ message: like(/callback is a function/) })] },
+  },
+  'the duration of a RetryError outranks the backoff': {
+    task: tasks.choosesRetry,
+    expected: completed('second time', attempts(2)),
+    except: oneAttempt(failed({ name: 'RetryError', after: 1 })),
+  },
+  'so does its date': {
+    task: tasks.choosesRetry,
+    input: 'date',
+    expected: completed('second time', attempts(2)),
+    except: oneAttempt(failed({ name: 'RetryError', after: expect.any(Date) })),
+  },
+  'a RetryError uses an attempt': {
+    task: tasks.retriesTooOften,
+    expected: failed({ message: 'later' }, attempts(3)),
+    except: oneAttempt(failed({ message: 'later' })),
+  },
+  'a backoff function gets the attempt and an Error': {
+    task: tasks.ownBackoff,
+    expected: completed('second time', attempts(2)),
+    except: oneAttempt(failed({ message: 'soon' })),
+  },
+  'the default backoff stands in for a function that fails': {
+    task: tasks.brokenBackoff,
+    expected: { state: 'completed', result: 'second time' },
+    except: oneAttempt(failed({ message: 'down' })),
+  },
+  'a timeout aborts the signal and uses an attempt, whatever the handler then returns': {
+    task: tasks.slow,
+    expected: failed(TIMEOUT, TWO_TIMEOUTS),
+    except: {
+      ...oneAttempt(failed(TIMEOUT, ['attempt 1', 'TIMEOUT'])),
+      step: ['its error names the step', failed({ code: 'TIMEOUT', message: like(/step "only"/) }, TWO_TIMEOUTS)],
+    },
+  },
+  'a cancellation aborts the signal, and holds whatever the handler then returns': {
+    task: tasks.waits,
+    cancel: true,
+    expected: { state: 'cancelled', error: { code: 'TASK_CANCELLED' }, logs: ['attempt 1', 'TASK_CANCELLED'] },
+    except: { runTask: ['its clock, and so cancelAfter, stands still while a handler runs'] },
+  },
+};
+
+describe.each(HOSTS)('%s', (host) => {
+  for (const [rule, { task, input, expected, except, ...options }] of Object.entries(RULES)) {
+    const [reason, instead] = except?.[host] ?? [];
+    if (reason && !instead) continue;
+    test(reason ? `${rule}, but ${reason}` : rule, async () => {
+      expect(await on(host)(task, input, options)).toMatchObject(instead ?? expected);
+    });
+  }
+});
