@@ -1,6 +1,6 @@
 import { inspect } from 'node:util';
 import { DroverError, messageOf, PutBack, type Capacity, type Emitter, type Logger } from '@drover/core';
-import { Line } from './line.js';
+import { Line } from './deque.js';
 import type { PoolSettings } from './options.js';
 import type { PoolProcess } from './pool-process.js';
 import type { PoolEvents } from './types.js';

@@ -16,7 +16,7 @@ import type { Deps, Handler, RunContext, Settled, TaskModule } from '@drover/cor
 import { Peer } from '../peer.js';
 import { MAX_VALUE_SIZE, PART_SIZE } from '../protocol.js';
 import type { ChildMethods, Outcome, RunMessage, TaskDescription, ToChild } from '../protocol.js';
-import { RelayedPort, type ContextHost } from './context.js';
+import { RelayedPort, type ContextHost } from './port.js';
 import { dieWithParent } from './lifeline.js';
 import { Output, type Send } from './output.js';
 

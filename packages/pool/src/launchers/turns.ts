@@ -1,4 +1,4 @@
-import { Line } from '../line.js';
+import { Line } from '../deque.js';
 
 /** Lets a few at a time do something, in the order in which they asked. */
 export class Turns {

@@ -9,7 +9,7 @@ import type { WorkerSettings } from '../options.js';
 import type { ActiveRuns } from './active-runs.js';
 import { BatchBarrier } from './batch-barrier.js';
 import { BatchGatherer } from './batch-gatherer.js';
-import { openContext, type ContextServices } from './context.js';
+import { openContext, type ContextServices } from './port.js';
 import { findKey } from './find-key.js';
 import { failure } from './outcome.js';
 import type { ActiveRun } from './run.js';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Line } from '../src/line.js';
+import { Line } from '../src/deque.js';
 
 test('a line behaves as an array does', () => {
   const steps = fc.array(fc.tuple(fc.constantFrom('front', 'back', 'remove'), fc.nat(20)));
