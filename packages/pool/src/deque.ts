@@ -5,7 +5,7 @@ interface Link<Item> {
 }
 
 /** A waiting line that can be joined at either end, and left from anywhere, in constant time. */
-export class Line<Item> {
+export class Deque<Item> {
   private readonly links = new Map<Item, Link<Item>>();
   private head: Link<Item> | undefined;
   private tail: Link<Item> | undefined;

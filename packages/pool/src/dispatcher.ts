@@ -1,6 +1,6 @@
 import { inspect } from 'node:util';
 import { DroverError, messageOf, PutBack, type Capacity, type Emitter, type Logger } from '@drover/core';
-import { Line } from './deque.js';
+import { Deque } from './deque.js';
 import type { PoolSettings } from './options.js';
 import type { PoolProcess } from './pool-process.js';
 import type { PoolEvents } from './types.js';
@@ -14,7 +14,7 @@ interface Processes {
 
 /** Keeps the backlog, and hands its work to the processes that the strategy picks. */
 export class Dispatcher implements Capacity {
-  private readonly line = new Line<Work>();
+  private readonly waiting = new Deque<Work>();
   private readonly listeners = new Set<() => void>();
   private isOpen = false;
   private isDispatching = false;
@@ -28,7 +28,7 @@ export class Dispatcher implements Capacity {
   ) {}
 
   get backlog(): number {
-    return this.line.size;
+    return this.waiting.size;
   }
 
   open(): void {
@@ -37,7 +37,7 @@ export class Dispatcher implements Capacity {
 
   close(): void {
     this.isOpen = false;
-    for (const work of this.line.clear()) work.fail(this.stopped());
+    for (const work of this.waiting.clear()) work.fail(this.stopped());
   }
 
   submit(work: Work, place: 'front' | 'back' = 'back'): void {
@@ -45,11 +45,11 @@ export class Dispatcher implements Capacity {
     if (this.roster.failure && work.options.claimed) return refuse(work, this.roster.failure);
     work.onAbort = () => {
       if (!work.isAbandoned) return;
-      this.line.remove(work);
+      this.waiting.remove(work);
       work.fail(undefined);
       this.advance();
     };
-    this.line.add(work, place);
+    this.waiting.add(work, place);
     this.dispatch();
   }
 
@@ -60,11 +60,11 @@ export class Dispatcher implements Capacity {
   }
 
   refuseBacklog(launchFailure: Error): void {
-    for (const work of this.line.clear()) refuse(work, launchFailure);
+    for (const work of this.waiting.clear()) refuse(work, launchFailure);
   }
 
   available(): number {
-    if (!this.isOpen || this.line.size > 0) return 0;
+    if (!this.isOpen || this.waiting.size > 0) return 0;
     const takers = this.takers();
     if (this.settings.strategy.onlyFree || takers.length === 0) return takers.length;
     const running = takers.reduce((sum, process) => sum + process.running, 0);
@@ -81,10 +81,10 @@ export class Dispatcher implements Capacity {
     if (this.isDispatching) return;
     this.isDispatching = true;
     try {
-      for (let work = this.line.first; work; work = this.line.first) {
+      for (let work = this.waiting.first; work; work = this.waiting.first) {
         const process = this.choose(work);
         if (!process) break;
-        this.line.remove(work);
+        this.waiting.remove(work);
         process.start(work);
       }
     } finally {

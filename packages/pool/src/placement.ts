@@ -1,6 +1,6 @@
 import { performance } from 'node:perf_hooks';
 import { after, decode, fromErrorRecord, toErrorRecord, type Settled } from '@drover/core';
-import type { Outcome, ToChild } from './protocol.js';
+import type { PackedOutcome, ToChild } from './protocol.js';
 import { Tail } from './tail.js';
 import type { Stream } from './types.js';
 import type { Work } from './work.js';
@@ -92,7 +92,7 @@ export class Placement {
   }
 }
 
-export function toSettled(outcome: Outcome): Settled {
+export function toSettled(outcome: PackedOutcome): Settled {
   if ('value' in outcome) return { ok: true, value: decode(outcome.value) };
   const error = fromErrorRecord(outcome.error);
   if (outcome.backoff !== undefined) knownBackoffs.set(error, outcome.backoff);

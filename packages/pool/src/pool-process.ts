@@ -52,7 +52,7 @@ export class PoolProcess implements Assignee {
 
   private phase: 'starting' | 'working' | 'draining' | 'leaving' = 'starting';
   private readonly channel: Channel;
-  private readonly outbox: ToChild[] = [];
+  private readonly unsent: ToChild[] = [];
   private readonly peer: Peer;
   private readonly placements = new Map<number, Placement>();
   /** Since it was last idle: what earlier tasks printed must not end up in a later one's error. */
@@ -143,7 +143,7 @@ export class PoolProcess implements Assignee {
 
   /** What is sent in one go travels as one list: a write costs more than all the rest of a short task. */
   send(message: ToChild): void {
-    if (this.outbox.push(message) === 1) nextTick(() => this.channel.send(this.outbox.splice(0)));
+    if (this.unsent.push(message) === 1) nextTick(() => this.channel.send(this.unsent.splice(0)));
   }
 
   /** Lets it finish its work, run `teardown` and exit. */

@@ -21,8 +21,8 @@ export type FromChild =
   | { type: 'watch'; run: number; watch: number; timeout?: number }
   | { type: 'output'; run?: number; stream: Stream; text: string }
   /** The first outcomes of a batch whose results are too large for one message. `done` has the rest. */
-  | { type: 'outcomes'; run: number; outcomes: Outcome[] }
-  | { type: 'done'; run: number; outcomes: Outcome[]; memory?: number }
+  | { type: 'outcomes'; run: number; outcomes: PackedOutcome[] }
+  | { type: 'done'; run: number; outcomes: PackedOutcome[]; memory?: number }
   | PeerMessage;
 
 export type PeerMessage =
@@ -57,7 +57,7 @@ export interface JournalState {
 }
 
 /** `backoff` is what the task's backoff function made of the error. */
-export type Outcome = { value: string } | { error: ErrorRecord; backoff?: number };
+export type PackedOutcome = { value: string } | { error: ErrorRecord; backoff?: number };
 
 export interface TaskDescription {
   settings: HandlerSettings;

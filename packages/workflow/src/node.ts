@@ -1,6 +1,6 @@
 import { checkName, checkOptions } from '@drover/core';
 import type { Policy } from './policy.js';
-import type { Outcome } from './run/run.js';
+import type { TraceDetails } from './run/run.js';
 import type { Visit } from './run/scope.js';
 import type { UndoContext } from './step-context.js';
 
@@ -32,7 +32,7 @@ export interface NodeSpec extends WorkflowNode {
   /** Anything else that gives the entries of a run's journal their meaning. */
   readonly shape?: unknown;
   /** Does what is left of a visit. It is called again, with the cursor as it was saved, after a crash or suspension. */
-  readonly execute: (visit: Visit, branches: Branches) => Promise<Outcome | void>;
+  readonly execute: (visit: Visit, branches: Branches) => Promise<TraceDetails | void>;
 }
 
 /** A node at its place in one workflow. */

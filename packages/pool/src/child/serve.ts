@@ -15,7 +15,7 @@ import {
 import type { Deps, Handler, RunContext, Settled, TaskModule } from '@drover/core';
 import { Peer } from '../peer.js';
 import { MAX_VALUE_SIZE, PART_SIZE } from '../protocol.js';
-import type { ChildMethods, Outcome, RunMessage, TaskDescription, ToChild } from '../protocol.js';
+import type { ChildMethods, PackedOutcome, RunMessage, TaskDescription, ToChild } from '../protocol.js';
 import { RelayedPort, type ContextHost } from './port.js';
 import { dieWithParent } from './lifeline.js';
 import { Output, type Send } from './output.js';
@@ -140,7 +140,7 @@ class TaskServer implements ContextHost, ChildMethods {
   private async run({ run, task, trace, measure }: RunMessage, handler: Handler, contexts: RunContext[]) {
     const tracer = trace && tracing();
     const settled = await (tracer ? tracer.resume(trace, () => call(handler, contexts)) : call(handler, contexts));
-    const outcomes: Outcome[] = [];
+    const outcomes: PackedOutcome[] = [];
     let size = 0;
     for (const [index, result] of settled.entries()) {
       if (size >= PART_SIZE) {
@@ -156,7 +156,7 @@ class TaskServer implements ContextHost, ChildMethods {
     this.send({ type: 'done', run, outcomes, memory: measure && process.memoryUsage.rss() });
   }
 
-  private toOutcome(identity: string, result: Settled, attempt: number): Outcome {
+  private toOutcome(identity: string, result: Settled, attempt: number): PackedOutcome {
     const { handler, backoff } = this.task(identity);
     if (result.ok) {
       try {

@@ -1,8 +1,8 @@
-import { Line } from '../deque.js';
+import { Deque } from '../deque.js';
 
 /** Lets a few at a time do something, in the order in which they asked. */
 export class Turns {
-  private readonly waiting = new Line<() => void>();
+  private readonly waiting = new Deque<() => void>();
   private readonly going = new Set<() => void>();
 
   constructor(private readonly atOnce: number) {}

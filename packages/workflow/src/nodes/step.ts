@@ -7,7 +7,7 @@ import type { Visit } from '../run/scope.js';
 const STEP_ATTEMPTS = 3;
 const UNDO_ATTEMPTS = 10;
 
-export type UndoOption<Run> = Run | (AttemptOptions & { run: Run });
+export type UndoOption<Undo> = Undo | (AttemptOptions & { run: Undo });
 
 type State = { debt: number; attempts: number };
 

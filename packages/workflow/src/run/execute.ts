@@ -9,7 +9,7 @@ import { Failure, Halt, Interruption } from './halt.js';
 import { INPUT, openInput } from './input.js';
 import { Ledger } from './ledger.js';
 import { SIGNAL_PREFIX } from './mailbox.js';
-import { HEADER, Run, type Header } from './run.js';
+import { HEADER, WorkflowRun, type Header } from './run.js';
 import type { Scope } from './scope.js';
 import { Store } from './store.js';
 import { recheckChildren, retryUnpaid, undoAll } from './undo.js';
@@ -30,7 +30,7 @@ export async function executeRun(plan: Plan, ctx: RunContext): Promise<unknown> 
   const opened = await openJournal(plan, ctx, store);
   const input = await openInput(plan, ctx.input, store);
   const header = 'format' in opened ? opened : await begin(plan, ctx, store, input, opened);
-  const run = new Run(plan, ctx, store, header, input, stopped);
+  const run = new WorkflowRun(plan, ctx, store, header, input, stopped);
   const stopObeying = run.obeySignal();
   try {
     return await runToEnd(run);
@@ -46,7 +46,7 @@ export async function executeRun(plan: Plan, ctx: RunContext): Promise<unknown> 
   }
 }
 
-async function runToEnd(run: Run): Promise<unknown> {
+async function runToEnd(run: WorkflowRun): Promise<unknown> {
   const { plan, store, header, ctx } = run;
   const shielded: Scope = { run, prefix: '', halt: run.stopped, lane: [] };
   if (header.retries > 0) {
@@ -68,7 +68,7 @@ async function runToEnd(run: Run): Promise<unknown> {
 }
 
 /** Runs the workflow as the outermost block, and returns the error that it ended with. */
-async function runRoot(run: Run): Promise<ErrorRecord | undefined> {
+async function runRoot(run: WorkflowRun): Promise<ErrorRecord | undefined> {
   const cursor = new Cursor(run.store, 'at');
   const visit = { run, id: '', path: '', prefix: '', halt: run.forward, lane: [], cursor };
   try {
@@ -81,7 +81,7 @@ async function runRoot(run: Run): Promise<ErrorRecord | undefined> {
 }
 
 /** A result that cannot be stored fails the run, so it has to be found while the steps can still be undone. */
-function checkResult(run: Run): void {
+function checkResult(run: WorkflowRun): void {
   try {
     encode(run.data.value, 'ctx.data', run.maxDataSize);
   } catch (error) {

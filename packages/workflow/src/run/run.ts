@@ -27,10 +27,10 @@ export interface Header {
   clones?: true;
 }
 
-export type Outcome = Pick<TraceEntry, 'attempts' | 'decision'> & { error?: ErrorRecord };
+export type TraceDetails = Pick<TraceEntry, 'attempts' | 'decision'> & { error?: ErrorRecord };
 
 /** What the nodes of one run share, for as long as one worker holds it. */
-export class Run {
+export class WorkflowRun {
   readonly journal: Journal;
   /** As it was when this worker took the run. */
   readonly crashes: number;
@@ -109,7 +109,7 @@ export class Run {
     type: string,
     status: TraceEntry['status'],
     startedAt: number,
-    { error, attempts, decision }: Outcome = {},
+    { error, attempts, decision }: TraceDetails = {},
   ): void {
     const entry: TraceEntry = {
       node: id,

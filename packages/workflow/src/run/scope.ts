@@ -2,7 +2,7 @@ import type { ErrorRecord } from '@drover/core';
 import type { Lane } from '../data/authors.js';
 import type { Cursor } from './cursor.js';
 import type { Halt } from './halt.js';
-import type { Run } from './run.js';
+import type { WorkflowRun } from './run.js';
 
 export interface Iteration {
   key: unknown;
@@ -11,7 +11,7 @@ export interface Iteration {
 
 /** What a list of nodes inherits from the nodes around it. */
 export interface Scope {
-  readonly run: Run;
+  readonly run: WorkflowRun;
   /** What the paths of its nodes start with. */
   readonly prefix: string;
   readonly halt: Halt;

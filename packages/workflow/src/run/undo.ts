@@ -2,7 +2,7 @@ import { perform } from './activity.js';
 import type { Cursor } from './cursor.js';
 import { Failure } from './halt.js';
 import type { Debt } from './ledger.js';
-import type { Run } from './run.js';
+import type { WorkflowRun } from './run.js';
 import type { Scope, Visit } from './scope.js';
 import { runSequence } from './sequence.js';
 
@@ -38,7 +38,7 @@ export async function retryUnpaid(root: Scope, cursor: Cursor): Promise<void> {
 }
 
 /** A child's undos are its own to retry. The run only looks whether someone has seen to them. */
-export async function recheckChildren({ ledger, ctx }: Run): Promise<void> {
+export async function recheckChildren({ ledger, ctx }: WorkflowRun): Promise<void> {
   for (const id of ledger.children) {
     const child = await ctx.producer.get(id);
     // One that is being retried has taken its flag down, and may yet raise it again.
