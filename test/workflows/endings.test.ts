@@ -104,6 +104,13 @@ describe.each([
     ).toMatchObject({ state: 'completed' });
   });
 
+  test('that fails a sixth time, but after a step has been stored, does not stop the run', async () => {
+    let turn = 0;
+    const layer: Middleware = (ctx, next) =>
+      ++turn === 1 || turn > 7 ? next() : (turn < 7 ? before : after)(ctx, next);
+    expect(await run(order, layer)).toMatchObject(SHIPPED);
+  });
+
   test('that never lets a run begin leaves nothing to attend to', async () => {
     expect(await run(order, before)).toMatchObject({ state: 'failed', logs: [], notUndone: [] });
   });
@@ -311,6 +318,7 @@ describe('in a pool', { timeout: 60_000 }, () => {
     expect(await run(calling)).toMatchObject({ error: { code: 'INVALID_ARGUMENT' }, logs });
     expect(await run(slow, 1000)).toMatchObject({ error: { code: 'TIMEOUT' }, logs });
     expect(await run(unrefundable)).toMatchObject({ error: { notUndone: ['charge: bank down'] } });
+    expect(await run(deadly)).toMatchObject({ error: { code: 'PROCESS_DIED', notUndone: STOPPED_CHARGE } });
 
     const resting = run(slow);
     await expect.poll(() => direct.processes()[0]?.running).toBe(1);

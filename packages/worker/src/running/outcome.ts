@@ -45,9 +45,10 @@ export function failure(run: ActiveRun, thrown: unknown): ClaimOutcome {
   };
 }
 
-function standingOf({ attempt, maxAttempts, onOrphan, handler, isWorkflow, claim }: ActiveRun): Standing {
-  const { version, lost: crashes = 0, setbacks = 0 } = claim.extras;
-  const workflow = isWorkflow ? { hasBegun: version !== undefined, crashes, setbacks } : undefined;
+function standingOf({ attempt, maxAttempts, onOrphan, handler, isWorkflow, hasAdvanced, claim }: ActiveRun): Standing {
+  const { lost: crashes = 0, setbacks = 0 } = hasAdvanced ? {} : claim.extras;
+  const hasBegun = hasAdvanced || claim.extras.version !== undefined;
+  const workflow = isWorkflow ? { hasBegun, crashes, setbacks } : undefined;
   return { attempt, maxAttempts, onOrphan, isPooled: handler?.capacity !== undefined, workflow };
 }
 

@@ -76,6 +76,7 @@ function openJournal(run: ActiveRun, services: ContextServices): Journal {
     load: async () => (run.claim.extras.version === undefined ? new Map() : run.store.readJournal()),
     async commit(change) {
       await run.store.commit(change, carrier);
+      if (change.set?.length) run.hasAdvanced = true;
       journal.version ??= change.version;
     },
     inbox: () => run.store.readInbox(),

@@ -42,6 +42,8 @@ export class ActiveRun extends Abortable {
   value: unknown;
   /** Something else that its outcome must not overtake. It never rejects. */
   prerequisite: Promise<unknown> | undefined;
+  /** Its workflow has stored an entry in this turn, which ends a row of crashes or setbacks. */
+  hasAdvanced = false;
   messageListeners: Set<() => void> | undefined;
   private current: RunState = 'held';
   private cancelTimer: (() => void) | undefined;
