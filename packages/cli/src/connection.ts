@@ -1,7 +1,7 @@
 import type { ClientOptions, RedisSource } from '@drover/redis';
 import type { Option } from 'commander';
 import { usageError } from './exit-codes.js';
-import { given, setting, toggled } from './flags.js';
+import { setting, toggled } from './flags.js';
 import { findDevRedis } from './services/dev-redis.js';
 
 export interface ConnectionFlags {
@@ -23,7 +23,7 @@ export function connectionOf(flags: ConnectionFlags, config: Connection = {}): C
   const cluster = toggled(flags.cluster, 'DROVER_CLUSTER');
   if (cluster && redis === undefined) throw usageError('--cluster needs the URL of a node, in --redis or REDIS_URL.');
   const allowEviction = toggled(flags.allowEviction, 'DROVER_ALLOW_EVICTION') ?? config.allowEviction;
-  return given({ namespace, allowEviction, redis: typeof redis === 'string' ? toRedisSource(redis, cluster) : redis });
+  return { namespace, allowEviction, redis: typeof redis === 'string' ? toRedisSource(redis, cluster) : redis };
 }
 
 /** Makes a URL the default for the clients that a module creates itself, which would otherwise use another Redis. */

@@ -21,8 +21,7 @@ export function setting(syntax: string, description: string, parse?: Parser): Op
 /** A switch whose variable is `true` or `false`. Commander would take any value, `false` included, for on. */
 export function toggle(syntax: string, description: string): Option {
   const option = new Option(syntax, description);
-  const variable = variableOf(option);
-  option.description += ` (env: ${variable}=${!option.negate})`;
+  option.description += ` (env: ${variableOf(option)}=${!option.negate})`;
   return option;
 }
 
@@ -92,14 +91,4 @@ export function clearable<Value>(parse: Parser<Value>): Parser<Clearable<Value>>
 
 export function orCleared<Value>(value: Clearable<Value>): Value | null {
   return value === 'clear' ? null : value;
-}
-
-/** Leaves out what was not given, so that spreading the result overrides nothing with `undefined`. */
-export function given<Values extends object>(values: Values): Partial<Values> {
-  return Object.fromEntries(Object.entries(values).filter(([, value]) => value !== undefined)) as Partial<Values>;
-}
-
-/** The end of a command's help. Each line is what follows `drover`, unless it has the word already. */
-export function examples(...lines: string[]): string {
-  return `\nExamples:\n${lines.map((line) => `  ${line.includes('drover ') ? '' : 'drover '}${line}`).join('\n')}`;
 }

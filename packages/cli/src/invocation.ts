@@ -1,7 +1,7 @@
 import type { Admin } from '@drover/admin';
 import type { Command, Option } from 'commander';
 import { connectionOf, type ConnectionFlags } from './connection.js';
-import { examples, flag, given } from './flags.js';
+import { flag } from './flags.js';
 import { createLogger } from './terminal/logger.js';
 import { printJson, write } from './terminal/output.js';
 
@@ -29,9 +29,16 @@ export interface Invocation<Flags = object> {
   flags: Flags & GlobalFlags;
   /** Prints `data` under `--json`, and otherwise `text`, which has escaped whatever came from users. */
   print: (data: unknown, text: string) => Promise<void>;
+  /** Waits for `data`, and prints it with the text that `format` makes of it. */
+  show: <Data>(data: Promise<Data>, format: (data: Data) => string) => Promise<void>;
 }
 
 export const verboseFlag = (): Option => flag('-v, --verbose', 'write a log line for each task to stderr');
+
+/** The end of a command's help. Each line is what follows `drover`, unless it has the word already. */
+export function examples(...lines: string[]): string {
+  return `\nExamples:\n${lines.map((line) => `  ${line.includes('drover ') ? '' : 'drover '}${line}`).join('\n')}`;
+}
 
 /** A group of verbs, which answers to its plural too. */
 export function addNoun(program: Command, noun: string, summary: string): Command {
@@ -69,9 +76,11 @@ export async function withAdmin<Flags>(
   const { createAdmin } = await import('@drover/admin');
   // An outage needs no log line here: it is the command's error.
   const logger = flags.verbose ? await createLogger({}, process.stderr) : false;
-  const admin = createAdmin({ ...connectionOf(flags), ...given({ lockServers: flags.lockServers }), logger });
+  const admin = createAdmin({ ...connectionOf(flags), lockServers: flags.lockServers, logger });
+  const print: Invocation['print'] = (data, text) => (flags.json ? printJson(data) : write(text && `${text}\n`));
+  const show: Invocation['show'] = (pending, format) => pending.then((data) => print(data, format(data)));
   try {
-    await run({ admin, flags, print: (data, text) => (flags.json ? printJson(data) : write(text && `${text}\n`)) });
+    await run({ admin, flags, print, show });
   } finally {
     await admin.close();
   }

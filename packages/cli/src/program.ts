@@ -18,8 +18,8 @@ import { addTokenCommands } from './commands/token.js';
 import { addWorkerCommand } from './commands/worker.js';
 import { addWorkflowCommands } from './commands/workflow.js';
 import { EXIT, EXIT_CODES_HELP, reportFailure, withoutPasswords } from './exit-codes.js';
-import { examples, setting, toggle } from './flags.js';
-import type { GlobalFlags } from './invocation.js';
+import { setting, toggle } from './flags.js';
+import { examples, type GlobalFlags } from './invocation.js';
 import { flush } from './terminal/output.js';
 import { printableLines } from './terminal/text.js';
 

@@ -1,3 +1,4 @@
+import { toRedisTarget } from '@drover/redis';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import {
@@ -20,7 +21,6 @@ import {
   toEpochMillis,
   toErrorRecord,
   toMillis,
-  toRedisTarget,
 } from '../src/index.js';
 
 describe('durations and moments', () => {

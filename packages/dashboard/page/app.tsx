@@ -2,7 +2,7 @@ import { useEffect, useErrorBoundary, useRef } from 'preact/hooks';
 import { FleetContext, useFleetReadings } from './data/fleet.js';
 import { access, ApiError, messageOf } from './data/request.js';
 import { Dialogs } from './parts/dialog.js';
-import { Empty, View } from './parts/layout.js';
+import { Empty, Problem, View } from './parts/layout.js';
 import { Loaded } from './parts/loaded.js';
 import { Toasts } from './parts/toasts.js';
 import { useRoute, type Route } from './route.js';
@@ -12,9 +12,8 @@ import { Nodes } from './views/nodes.js';
 import { Overview } from './views/overview.js';
 import { Queue } from './views/queue.js';
 import { Queues } from './views/queues.js';
-import { Refused } from './views/refused.js';
 import { Schedules } from './views/schedules.js';
-import { SignIn } from './views/sign-in.js';
+import { Refused, SignIn } from './views/sign-in.js';
 import { Singletons } from './views/singletons.js';
 import { Task } from './views/task.js';
 import { Tasks } from './views/tasks.js';
@@ -66,11 +65,7 @@ function Dashboard() {
 function CurrentView({ section, name, query }: Route) {
   const [fault] = useErrorBoundary();
   if (fault) {
-    return (
-      <p class="notice bad" role="alert">
-        This view could not be drawn: {messageOf(fault)}
-      </p>
-    );
+    return <Problem>This view could not be drawn: {messageOf(fault)}</Problem>;
   }
   switch (section) {
     case '':

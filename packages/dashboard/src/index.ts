@@ -1,10 +1,5 @@
 import { pageFiles } from './page.embedded.js';
 
-export interface DashboardAsset {
-  body: string;
-  contentType: string;
-}
-
 const FILES = new Map([
   ['/', { name: 'index.html', contentType: 'text/html; charset=utf-8' }],
   ['/main.js', { name: 'main.js', contentType: 'text/javascript; charset=utf-8' }],
@@ -15,7 +10,7 @@ const FILES = new Map([
 let bodies: Record<string, string> | undefined;
 
 /** One file of the dashboard, by its path under the server's root. `/` is the page. */
-export function dashboardAsset(path: string): DashboardAsset | undefined {
+export function dashboardAsset(path: string): { body: string; contentType: string } | undefined {
   const file = FILES.get(path);
   const body = file && (bodies ??= pageFiles())[file.name];
   return file && body ? { body, contentType: file.contentType } : undefined;

@@ -2,21 +2,17 @@ import { randomUUID } from 'node:crypto';
 import { lstat, open, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { basename } from 'node:path';
 import type { Readable } from 'node:stream';
-import { DroverError, found, messageOf, type BlobInfo } from '@drover/core';
+import { DroverError, found, messageOf, pick, type BlobInfo, type BlobOptions } from '@drover/core';
 import type { Command } from 'commander';
-import { duration, flag, given, pairsFlag } from '../flags.js';
+import { duration, flag, pairsFlag } from '../flags.js';
 import { addAdminCommand, addNoun, type Invocation } from '../invocation.js';
 import { formatData } from '../terminal/formats.js';
 import { write } from '../terminal/output.js';
 import { formatDetails, formatTable } from '../terminal/table.js';
 import { formatBytes, printable, printableLines } from '../terminal/text.js';
-import { collectPages, pageOptions, remarkOnMore, type PageFlags } from './common-verbs.js';
+import { pageOptions, printPages, type PageFlags } from './common-verbs.js';
 
-interface Flags extends PageFlags {
-  filename?: string;
-  metadata?: Record<string, string>;
-  contentType?: string;
-  expiresIn?: number;
+interface Flags extends PageFlags, BlobOptions {
   taskId?: string;
   output?: string;
 }
@@ -45,7 +41,7 @@ export function addBlobCommands(program: Command): void {
     },
     async ({ admin, flags, print }: Invocation<Flags>, path: string) => {
       const { filename = path === '-' ? undefined : basename(path), metadata, contentType, expiresIn } = flags;
-      const id = await admin.blobs.put(await openContent(path), given({ filename, metadata, contentType, expiresIn }));
+      const id = await admin.blobs.put(await openContent(path), { filename, metadata, contentType, expiresIn });
       await print({ id }, id);
     },
   );
@@ -95,13 +91,9 @@ export function addBlobCommands(program: Command): void {
       ],
       examples: ['blob list --filename report.pdf'],
     },
-    async ({ admin, flags, print }: Invocation<Flags>) => {
-      const { filename, metadata, taskId } = flags;
-      const page = await collectPages(flags, (position) =>
-        admin.blobs.list({ ...given({ filename, metadata, taskId }), ...position }),
-      );
-      await print(page, formatBlobs(page.items));
-      remarkOnMore(page, flags);
+    (invocation: Invocation<Flags>) => {
+      const query = pick(invocation.flags, ['filename', 'metadata', 'taskId']);
+      return printPages(invocation, (position) => invocation.admin.blobs.list({ ...query, ...position }), formatBlobs);
     },
   );
 

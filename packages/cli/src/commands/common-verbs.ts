@@ -1,21 +1,13 @@
-import type { Admin, Page } from '@drover/admin';
+import type { Page } from '@drover/admin';
 import type { Command, Option } from 'commander';
 import { flag, integer } from '../flags.js';
-import { addAdminCommand } from '../invocation.js';
+import { addAdminCommand, type CommandSpec, type Invocation } from '../invocation.js';
 import { remark } from '../terminal/output.js';
 import { printable } from '../terminal/text.js';
 
 export interface PageFlags {
   limit?: number;
   cursor?: string;
-  json?: boolean;
-}
-
-interface Pausable {
-  pause(name: string): Promise<void>;
-  resume(name: string): Promise<void>;
-  /** What still keeps it from running once it is resumed, in sentences. */
-  obstacles?(name: string): Promise<string[]>;
 }
 
 const DEFAULT_LIMIT = 50;
@@ -29,44 +21,39 @@ export const pageOptions = (): Option[] => [
   flag('--cursor <cursor>', 'go on from where a listing stopped'),
 ];
 
-/** Follows cursors until it has `limit` items, since a page of a search may be short or even empty. */
-export async function collectPages<Item>(
-  { limit = DEFAULT_LIMIT, cursor }: PageFlags,
+/** Follows cursors until it has `--limit` items, since a page of a search may be short or even empty, and prints them. */
+export async function printPages<Item>(
+  { flags, print }: Invocation<PageFlags>,
   fetchPage: (position: { limit: number; cursor?: string }) => Promise<Page<Item>>,
-): Promise<Page<Item>> {
+  format: (items: Item[]) => string,
+): Promise<void> {
+  const { limit = DEFAULT_LIMIT } = flags;
   const items: Item[] = [];
+  let { cursor } = flags;
   do {
     const page = await fetchPage({ limit: Math.min(MAX_PAGE, limit - items.length), ...(cursor && { cursor }) });
     items.push(...page.items);
     cursor = page.cursor;
   } while (cursor !== undefined && items.length < limit);
-  return { items, cursor };
+  await print({ items, cursor }, format(items));
+  if (cursor !== undefined && !flags.json) remark(`There may be more: add --cursor '${cursor}', or raise --limit.`);
 }
 
-export function remarkOnMore({ cursor }: Page<unknown>, { json }: PageFlags): void {
-  if (cursor !== undefined && !json) remark(`There may be more: add --cursor '${cursor}', or raise --limit.`);
-}
-
-export function addPauseAndResume(
+/** `change` may resolve with what still keeps the thing from running, in sentences. */
+export function addPauseAndResume<Flags>(
   noun: Command,
-  example: string,
-  pausing: string,
-  of: (admin: Admin) => Pausable,
+  about: (verb: string, summary: string) => CommandSpec,
+  pauseSummary: string,
+  change: (invocation: Invocation<Flags>, verb: 'pause' | 'resume', name: string) => Promise<string[] | void>,
 ): void {
   for (const [verb, summary, done] of [
-    ['pause', pausing, 'Paused'],
+    ['pause', pauseSummary, 'Paused'],
     ['resume', `resume a paused ${noun.name()}`, 'Resumed'],
   ] as const) {
-    addAdminCommand(
-      noun,
-      { usage: `${verb} <name>`, summary, examples: [`${noun.name()} ${verb} ${example}`] },
-      async ({ admin, print }, name: string) => {
-        const target = of(admin);
-        await target[verb](name);
-        const obstacles = (verb === 'resume' && (await target.obstacles?.(name))) || [];
-        const text = [`${done} the ${noun.name()} ${name}.`, ...obstacles].join(' ');
-        await print({ name, paused: verb === 'pause', ...(obstacles.length > 0 && { obstacles }) }, printable(text));
-      },
-    );
+    addAdminCommand(noun, about(verb, summary), async (invocation: Invocation<Flags>, name: string) => {
+      const obstacles = (await change(invocation, verb, name)) ?? [];
+      const outcome = { name, paused: verb === 'pause', ...(obstacles.length > 0 && { obstacles }) };
+      await invocation.print(outcome, printable([`${done} the ${noun.name()} ${name}.`, ...obstacles].join(' ')));
+    });
   }
 }

@@ -4,7 +4,7 @@ import { loadTaskModule } from '@drover/core/module-loader';
 import type { Command } from 'commander';
 import { connectionOf, shareRedisUrl } from '../connection.js';
 import { EXIT } from '../exit-codes.js';
-import { flag, given, port, setting } from '../flags.js';
+import { flag, port, setting } from '../flags.js';
 import { addCommand } from '../invocation.js';
 import { startDevRedis } from '../services/dev-redis.js';
 import { configOf, createModuleWorker, workerOptions, type WorkerFlags } from '../services/module-worker.js';
@@ -56,7 +56,7 @@ async function startAll(path: string | undefined, flags: Flags, logger: Logger, 
   const module = path === undefined ? undefined : await loadTaskModule(path);
   const connection = connectionOf({ ...flags, redis }, module && configOf(module));
   const { createServer } = await import('@drover/server');
-  let server = createServer({ ...connection, ...given({ port: flags.port }), logger });
+  let server = createServer({ ...connection, port: flags.port, logger });
   startup.defer(() => server.stop());
   await server.start().catch((error: unknown) => {
     if (flags.port !== undefined || !/EADDRINUSE|in use/.test(messageOf(error))) throw error;

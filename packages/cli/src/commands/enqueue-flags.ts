@@ -1,4 +1,4 @@
-import type { SeriesOptions } from '@drover/core';
+import { OVERLAP_POLICIES, type SeriesOptions } from '@drover/core';
 import type { Option } from 'commander';
 import { usageError } from '../exit-codes.js';
 import { duration, flag, integer, list, moment, pairsFlag, type Parser } from '../flags.js';
@@ -93,7 +93,7 @@ const GROUPS: { heading: string; modes: Mode[]; options: () => Option[] }[] = [
       flag('--cron <expression>', 'repeat by a cron expression of 5 or 6 fields'),
       flag('--timezone <zone>', 'for --cron; UTC by default'),
       flag('--name <name>', 'its identity: the same name replaces the series'),
-      flag('--overlap <policy>', 'while a run is unfinished; skip by default').choices(['skip', 'allow', 'queue']),
+      flag('--overlap <policy>', 'while a run is unfinished; skip by default').choices(OVERLAP_POLICIES),
       flag('--catch-up <policy>', 'after downtime: once (the default), none or a number of slots', catchUp),
       flag('--start-at <time>', 'its first run', moment),
       flag('--end-at <time>', 'no run after this', moment),

@@ -1,8 +1,7 @@
 import type { Admin } from '@drover/admin';
-import { checkName, hasCode, type AnyTask, type EnqueueOptions } from '@drover/core';
+import { checkName, hasCode, pick, type AnyTask, type EnqueueOptions } from '@drover/core';
 import { loadTaskModule } from '@drover/core/module-loader';
 import { usageError } from '../exit-codes.js';
-import { given } from '../flags.js';
 import type { EnqueueFlags } from './enqueue-flags.js';
 
 export async function findDefinition(name: string, { module }: EnqueueFlags): Promise<AnyTask | undefined> {
@@ -17,9 +16,11 @@ export async function findDefinition(name: string, { module }: EnqueueFlags): Pr
 
 /** The options that every mode shares, with the queue settled. */
 export async function runOptionsOf(admin: Admin, task: AnyTask | string, flags: EnqueueFlags): Promise<EnqueueOptions> {
-  const { attempts, backoff, timeout, expiresIn, meta, priority, keepResult, key } = flags;
   const queue = flags.queue ?? (typeof task === 'string' ? await queueOf(admin, task) : undefined);
-  return given({ queue, attempts, backoff, timeout, expiresIn, meta, priority, keepResult, key });
+  return {
+    queue,
+    ...pick(flags, ['attempts', 'backoff', 'timeout', 'expiresIn', 'meta', 'priority', 'keepResult', 'key']),
+  };
 }
 
 function queueOf(admin: Admin, task: string): Promise<string> {
@@ -29,7 +30,7 @@ function queueOf(admin: Admin, task: string): Promise<string> {
 }
 
 export function uniqueOf(key: string | undefined, flags: EnqueueFlags): EnqueueOptions['unique'] {
-  return key === undefined ? undefined : { key, ...given({ for: flags.uniqueFor }) };
+  return key === undefined ? undefined : { key, for: flags.uniqueFor };
 }
 
 export function enqueueOne(

@@ -1,8 +1,7 @@
 import { parseExactJson } from '@drover/admin/json';
-import { applySchema, DroverError, hasCode, type AnyTask } from '@drover/core';
+import { applySchema, DroverError, hasCode, pick, type AnyTask } from '@drover/core';
 import type { Command } from 'commander';
 import { usageError } from '../exit-codes.js';
-import { given } from '../flags.js';
 import { hasRowsOnStdin } from '../import/stdin.js';
 import { hasPlaceholder } from '../import/template.js';
 import { addCommand, withAdmin, type Invocation } from '../invocation.js';
@@ -70,7 +69,8 @@ async function single({ admin, flags, print }: Invocation<EnqueueFlags>, task: A
   const options = {
     ...(flags.wait && { keepResult: KEEP_AWAITED_RESULT }),
     ...(await runOptionsOf(admin, task, flags)),
-    ...given({ id: flags.id, unique: uniqueOf(flags.unique, flags) }),
+    id: flags.id,
+    unique: uniqueOf(flags.unique, flags),
     ...(key !== undefined && wait !== undefined && { debounce: { key, wait } }),
   };
   const id = await enqueueOne(admin, task, input, options, flags).catch((error: unknown) => {
@@ -81,15 +81,15 @@ async function single({ admin, flags, print }: Invocation<EnqueueFlags>, task: A
   if (!flags.wait) return print({ id }, id);
 
   if (!flags.json) remark(`Waiting for ${id}`);
-  const result = await admin.producer.result(id, given({ timeout: flags.waitTimeout }));
+  const result = await admin.producer.result(id, { timeout: flags.waitTimeout });
   await print({ id, result }, formatData(result));
 }
 
 async function series({ admin, flags, print }: Invocation<EnqueueFlags>, task: AnyTask | string, input: unknown) {
-  const { every, cron = '', timezone, name, overlap, catchUp, startAt, endAt, limit } = flags;
-  const id = await admin.producer.enqueueEvery(every ?? { cron, ...given({ timezone }) }, task, input as never, {
+  const { every, cron = '', timezone } = flags;
+  const id = await admin.producer.enqueueEvery(every ?? { cron, timezone }, task, input as never, {
     ...(await runOptionsOf(admin, task, flags)),
-    ...given({ name, overlap, catchUp, startAt, endAt, limit }),
+    ...pick(flags, ['name', 'overlap', 'catchUp', 'startAt', 'endAt', 'limit']),
   });
   const nextRunAt = (await admin.producer.get(id))?.nextRunAt;
   await print({ id, nextRunAt }, id);

@@ -1,8 +1,8 @@
 import type { KeyReport } from '@drover/admin';
-import type { RateLimitOptions } from '@drover/core';
+import { definedIn, type RateLimitOptions } from '@drover/core';
 import type { Command, Option } from 'commander';
 import { usageError } from '../exit-codes.js';
-import { clearable, flag, given, integer, orCleared, rate, type Clearable } from '../flags.js';
+import { clearable, flag, integer, orCleared, rate, type Clearable } from '../flags.js';
 import { addAdminCommand, addNoun, type Invocation } from '../invocation.js';
 import { formatRate, limitCell, OVERRIDE_LEGEND } from '../terminal/formats.js';
 import { remark } from '../terminal/output.js';
@@ -25,10 +25,8 @@ export function addKeyCommands(program: Command): void {
       options: [flag('--limit <n>', 'how many to list', integer(1))],
       examples: ['key list mail'],
     },
-    async ({ admin, flags: { limit }, print }: Invocation<{ limit?: number }>, queue: string) => {
-      const keys = await admin.keys.list(queue, { limit });
-      await print(keys, formatKeys(keys));
-    },
+    ({ admin, flags: { limit }, show }: Invocation<{ limit?: number }>, queue: string) =>
+      show(admin.keys.list(queue, { limit }), formatKeys),
   );
 
   const about = (verb: string, summary: string, options: Option[] = [], example = '') => ({
@@ -60,7 +58,7 @@ export function addKeyCommands(program: Command): void {
     noun,
     about('set', "change one key's limits, live", limits, '--concurrency 4'),
     async ({ admin, flags, print }: Invocation<SetFlags>, queue: string, group: string, key: string) => {
-      const changes = given({ concurrency: orCleared(flags.concurrency), rateLimit: orCleared(flags.rateLimit) });
+      const changes = definedIn({ concurrency: orCleared(flags.concurrency), rateLimit: orCleared(flags.rateLimit) });
       if (Object.keys(changes).length === 0) throw usageError('Say what to change: --concurrency or --rate-limit.');
       const report = await admin.keys.update({ queue, group, key }, changes);
       await print(report, formatKeys([report]));

@@ -21,6 +21,7 @@ export function formatNodes(nodes: NodeReport[]): string {
 }
 
 export function formatNode(node: NodeReport): string {
+  const scope = node.overriddenFor === 'process' ? 'this process' : 'its name';
   return formatDetails({
     Node: node.name,
     Id: node.id,
@@ -29,10 +30,7 @@ export function formatNode(node: NodeReport): string {
     Pid: String(node.pid),
     Version: node.version,
     Concurrency: node.overridden
-      ? styled(
-          'yellow',
-          `${node.concurrency} (set by an operator for ${node.overriddenFor === 'process' ? 'this process' : 'its name'})`,
-        )
+      ? styled('yellow', `${node.concurrency} (set by an operator for ${scope})`)
       : node.concurrency,
     Running: [node.running, ...node.runningTasks].join('\n'),
     Queues: node.queues.join(', '),

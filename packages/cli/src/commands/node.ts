@@ -11,10 +11,7 @@ export function addNodeCommands(program: Command): void {
   addAdminCommand(
     node,
     { usage: 'list', summary: 'list the live nodes, and those that died lately', examples: ['node list'] },
-    async ({ admin, print }) => {
-      const nodes = await admin.nodes.list();
-      await print(nodes, formatNodes(nodes));
-    },
+    ({ admin, show }) => show(admin.nodes.list(), formatNodes),
   );
 
   addAdminCommand(

@@ -1,8 +1,8 @@
 import { DRAINED_STATES, type Admin, type QueueChanges, type QueueReport } from '@drover/admin/api';
-import { found, invalid, type RateLimitOptions, type RetentionOptions } from '@drover/core';
+import { found, invalid, type QueueOptions, type RateLimitOptions, type RetentionOptions } from '@drover/core';
 import type { Command } from 'commander';
 import { usageError } from '../exit-codes.js';
-import { clearable, duration, flag, given, integer, list, orCleared, rate } from '../flags.js';
+import { clearable, duration, flag, integer, list, orCleared, rate } from '../flags.js';
 import type { Clearable, Parser } from '../flags.js';
 import { addAdminCommand, addNoun, type Invocation } from '../invocation.js';
 import { confirm } from '../terminal/output.js';
@@ -10,21 +10,21 @@ import { formatNumber, plural, printable } from '../terminal/text.js';
 import { addPauseAndResume, yesFlag } from './common-verbs.js';
 import { formatQueue, formatQueues } from './queue-views.js';
 
-interface LimitFlags<Concurrency, Rate, Keep> {
-  concurrency?: Concurrency;
-  rateLimit?: Rate;
-  keepCompleted?: Keep;
-  keepFailed?: Keep;
+interface RetentionFlags {
+  keepCompleted?: RetentionOptions;
+  keepFailed?: RetentionOptions;
 }
 
-type SetFlags = LimitFlags<Clearable<number>, Clearable<RateLimitOptions>, RetentionOptions> & {
+interface SetFlags extends RetentionFlags {
+  concurrency?: Clearable<number>;
+  rateLimit?: Clearable<RateLimitOptions>;
   keep?: 'clear' | 'none';
-};
-type CreateFlags = LimitFlags<number, RateLimitOptions, RetentionOptions> & {
-  shards?: number;
+}
+
+interface CreateFlags extends RetentionFlags, Pick<QueueOptions, 'concurrency' | 'rateLimit' | 'shards'> {
   bullmqPrefix?: string;
   bullmqName?: string;
-};
+}
 
 const BYTES: Record<string, number> = { b: 1, kb: 1e3, mb: 1e6, gb: 1e9, kib: 2 ** 10, mib: 2 ** 20, gib: 2 ** 30 };
 
@@ -48,25 +48,26 @@ const retentionOptions = () => [
   flag('--keep-failed <retention>', 'the same for failed, cancelled and expired tasks', retention),
 ];
 
+const keepOf = (flags: RetentionFlags) => ifAnyGiven({ completed: flags.keepCompleted, failed: flags.keepFailed });
+
 export function addQueueCommands(program: Command): void {
   const queue = addNoun(program, 'queue', 'list, create, limit, pause, drain and delete queues');
+  const about = (verb: string, summary: string) => ({
+    usage: `${verb} <name>`,
+    summary,
+    examples: [`queue ${verb} mail`],
+  });
 
   addAdminCommand(
     queue,
     { usage: 'list', summary: 'list the queues, with their counts and limits', examples: ['queue list'] },
-    async ({ admin, print }) => {
-      const queues = await admin.queues.list();
-      await print(queues, formatQueues(queues));
-    },
+    ({ admin, show }) => show(admin.queues.list(), formatQueues),
   );
 
   addAdminCommand(
     queue,
-    { usage: 'show <name>', summary: 'show one queue, with the nodes that serve it', examples: ['queue show mail'] },
-    async ({ admin, print }, name: string) => {
-      const report = found(await admin.queues.get(name), `queue "${name}"`);
-      await print(report, formatQueue(report));
-    },
+    about('show', 'show one queue, with the nodes that serve it'),
+    ({ admin, show }, name: string) => show(readQueue(admin, name), formatQueue),
   );
 
   addAdminCommand(
@@ -85,12 +86,13 @@ export function addQueueCommands(program: Command): void {
       ],
       examples: ['queue create mail --concurrency 20 --rate-limit 100/1s', 'queue create legacy --bullmq-prefix bull'],
     },
-    async ({ admin, flags, print }: Invocation<CreateFlags>, name: string) => {
+    ({ admin, flags, show }: Invocation<CreateFlags>, name: string) => {
       const { concurrency, rateLimit, shards } = flags;
-      const bullmq = unlessEmpty(given({ prefix: flags.bullmqPrefix, name: flags.bullmqName }));
-      const keep = unlessEmpty(given({ completed: flags.keepCompleted, failed: flags.keepFailed }));
-      const report = await admin.queues.create({ name, ...given({ concurrency, rateLimit, keep, shards, bullmq }) });
-      await print(report, formatQueue(report));
+      const bullmq = ifAnyGiven({ prefix: flags.bullmqPrefix, name: flags.bullmqName });
+      return show(
+        admin.queues.create({ name, concurrency, rateLimit, shards, bullmq, keep: keepOf(flags) }),
+        formatQueue,
+      );
     },
   );
 
@@ -112,25 +114,18 @@ export function addQueueCommands(program: Command): void {
       ],
       examples: ['queue set mail --concurrency 5 --keep-failed 50000,30d', 'queue set mail --concurrency clear'],
     },
-    async ({ admin, flags, print }: Invocation<SetFlags>, name: string) => {
-      const report = await admin.queues.update(name, changesOf(flags));
-      await print(report, formatQueue(report));
-    },
+    ({ admin, flags, show }: Invocation<SetFlags>, name: string) =>
+      show(admin.queues.update(name, changesOf(flags)), formatQueue),
   );
 
-  addPauseAndResume(queue, 'mail', 'let running tasks finish, and start no other', (admin) => ({
-    ...admin.queues,
-    obstacles: async (name) => obstaclesOf(await admin.queues.get(name)),
-  }));
+  addPauseAndResume(queue, about, 'let running tasks finish, and start no other', async ({ admin }, verb, name) => {
+    await admin.queues[verb](name);
+    return verb === 'resume' ? obstaclesOf(await admin.queues.get(name)) : [];
+  });
 
   addAdminCommand(
     queue,
-    {
-      usage: 'drain <name>',
-      summary: 'delete its waiting, scheduled and retrying tasks',
-      options: [yesFlag()],
-      examples: ['queue drain mail'],
-    },
+    { ...about('drain', 'delete its waiting, scheduled and retrying tasks'), options: [yesFlag()] },
     async ({ admin, flags, print }: Invocation<{ yes?: boolean }>, name: string) => {
       let selection: string | undefined;
       await confirm(flags, async () => {
@@ -163,6 +158,10 @@ export function addQueueCommands(program: Command): void {
   );
 }
 
+async function readQueue(admin: Admin, name: string): Promise<QueueReport> {
+  return found(await admin.queues.get(name), `queue "${name}"`);
+}
+
 function obstaclesOf(queue: QueueReport | undefined): string[] {
   const warnings = queue?.warnings.map(({ message }) => message) ?? [];
   if (queue?.concurrency !== 0) return warnings;
@@ -173,7 +172,7 @@ function obstaclesOf(queue: QueueReport | undefined): string[] {
 }
 
 async function describeContents(admin: Admin, name: string): Promise<string> {
-  const { counts, schedules } = found(await admin.queues.get(name), `queue "${name}"`);
+  const { counts, schedules } = await readQueue(admin, name);
   const stored = Object.entries(counts).flatMap(([state, count]) => (count > 0 ? plural(count, `${state} task`) : []));
   if (schedules > 0) stored.push(plural(schedules, 'schedule'));
   const runs = await admin.tasks.count({ queue: name, needsAttention: true });
@@ -181,17 +180,16 @@ async function describeContents(admin: Admin, name: string): Promise<string> {
 }
 
 function changesOf(flags: SetFlags): QueueChanges {
-  const byState = unlessEmpty(given({ completed: flags.keepCompleted, failed: flags.keepFailed }));
-  const keep: QueueChanges['keep'] = flags.keep === 'none' ? false : orCleared(flags.keep ?? byState);
-  const changes = unlessEmpty(
-    given({ concurrency: orCleared(flags.concurrency), rateLimit: orCleared(flags.rateLimit), keep }),
-  );
-  if (!changes) {
-    throw usageError('Say what to change: --concurrency, --rate-limit, --keep-completed, --keep-failed or --keep.');
-  }
-  return changes;
+  const keep: QueueChanges['keep'] = flags.keep === 'none' ? false : orCleared(flags.keep ?? keepOf(flags));
+  const changes = ifAnyGiven({
+    concurrency: orCleared(flags.concurrency),
+    rateLimit: orCleared(flags.rateLimit),
+    keep,
+  });
+  if (changes) return changes;
+  throw usageError('Say what to change: --concurrency, --rate-limit, --keep-completed, --keep-failed or --keep.');
 }
 
-function unlessEmpty<Values extends object>(values: Values): Values | undefined {
-  return Object.keys(values).length > 0 ? values : undefined;
+function ifAnyGiven<Values extends object>(values: Values): Values | undefined {
+  return Object.values(values).some((value) => value !== undefined) ? values : undefined;
 }

@@ -1,4 +1,4 @@
-import type { ScheduleRef, ScheduleReport } from '@drover/admin/api';
+import type { Admin, ScheduleRef, ScheduleReport } from '@drover/admin/api';
 import { found } from '@drover/core';
 import type { Command } from 'commander';
 import { flag } from '../flags.js';
@@ -6,17 +6,12 @@ import { addAdminCommand, addNoun, type Invocation } from '../invocation.js';
 import { confirm } from '../terminal/output.js';
 import { formatDetails, formatTable, styled } from '../terminal/table.js';
 import { plural, printable } from '../terminal/text.js';
-import { collectPages, pageOptions, remarkOnMore, yesFlag, type PageFlags } from './common-verbs.js';
+import { addPauseAndResume, pageOptions, printPages, yesFlag, type PageFlags } from './common-verbs.js';
 import { formatRecurrence } from './task-views.js';
 
 interface Flags {
   queue?: string;
 }
-
-const CHANGES = [
-  ['pause', 'make no runs until it is resumed', 'Paused', { paused: true }],
-  ['resume', 'resume a paused schedule', 'Resumed', { paused: false }],
-] as const;
 
 const refOf = (name: string, { queue }: Flags): ScheduleRef => (queue === undefined ? name : { name, queue });
 
@@ -38,20 +33,16 @@ export function addScheduleCommands(program: Command): void {
       options: [flag('-q, --queue <name>', 'in this queue'), ...pageOptions()],
       examples: ['schedule list --queue reports'],
     },
-    async ({ admin, flags, print }: Invocation<Flags & PageFlags>) => {
-      const page = await collectPages(flags, (position) => admin.schedules.list({ queue: flags.queue, ...position }));
-      await print(page, formatSchedules(page.items));
-      remarkOnMore(page, flags);
+    (invocation: Invocation<Flags & PageFlags>) => {
+      const { admin, flags } = invocation;
+      return printPages(invocation, (page) => admin.schedules.list({ queue: flags.queue, ...page }), formatSchedules);
     },
   );
 
   addAdminCommand(
     schedule,
     about('show', 'show one schedule'),
-    async ({ admin, flags, print }: Invocation<Flags>, name: string) => {
-      const report = found(await admin.schedules.get(refOf(name, flags)), `schedule "${name}"`);
-      await print(report, formatSchedule(report));
-    },
+    ({ admin, flags, show }: Invocation<Flags>, name: string) => show(readSchedule(admin, name, flags), formatSchedule),
   );
 
   addAdminCommand(
@@ -63,23 +54,16 @@ export function addScheduleCommands(program: Command): void {
     },
   );
 
-  for (const [verb, summary, done, outcome] of CHANGES) {
-    addAdminCommand(
-      schedule,
-      about(verb, summary),
-      async ({ admin, flags, print }: Invocation<Flags>, name: string) => {
-        await admin.schedules[verb](refOf(name, flags));
-        await print({ name, ...outcome }, printable(`${done} the schedule ${name}.`));
-      },
-    );
-  }
+  addPauseAndResume<Flags>(schedule, about, 'make no runs until it is resumed', ({ admin, flags }, verb, name) =>
+    admin.schedules[verb](refOf(name, flags)),
+  );
 
   const removing = about('remove', 'end a schedule, and cancel its tasks that have not started');
   addAdminCommand(
     schedule,
     { ...removing, options: [...removing.options, yesFlag()] },
     async ({ admin, flags, print }: Invocation<Flags & { yes?: boolean }>, name: string) => {
-      const { id, waiting = 0 } = found(await admin.schedules.get(refOf(name, flags)), `schedule "${name}"`);
+      const { id, waiting = 0 } = await readSchedule(admin, name, flags);
       const question = () => `Remove the schedule ${name}, and cancel ${plural(waiting, 'waiting task')}?`;
       if (waiting > 0) await confirm(flags, question);
       const { cancelled } = await admin.schedules.remove(id);
@@ -87,6 +71,10 @@ export function addScheduleCommands(program: Command): void {
       await print({ name, removed: true, cancelled }, printable(`Removed the schedule ${name}${also}.`));
     },
   );
+}
+
+async function readSchedule(admin: Admin, name: string, flags: Flags): Promise<ScheduleReport> {
+  return found(await admin.schedules.get(refOf(name, flags)), `schedule "${name}"`);
 }
 
 function warningOf({ error, undeclared }: ScheduleReport): string | undefined {

@@ -1,8 +1,8 @@
+import type { MetricsOptions } from '@drover/core';
 import type { Command } from 'commander';
 import { connectionOf } from '../connection.js';
-import { given } from '../flags.js';
 import { addCommand, type GlobalFlags } from '../invocation.js';
-import { logOptions, metricsOptions, openLog, serve, type MetricsFlags } from '../services/serve.js';
+import { logOptions, metricsOptions, openLog, serve } from '../services/serve.js';
 import { stopSignal } from '../signals.js';
 import type { LogFlags } from '../terminal/logger.js';
 
@@ -16,12 +16,12 @@ export function addSchedulerCommand(program: Command): void {
       options: [...metricsOptions(), ...logOptions()],
       examples: ['scheduler --metrics-port 9465'],
     },
-    async (flags: GlobalFlags & MetricsFlags & LogFlags) => {
+    async (flags: GlobalFlags & MetricsOptions & LogFlags) => {
       const stopping = stopSignal();
       const logger = await openLog(flags);
       const { createScheduler } = await import('@drover/scheduler');
       const { metricsPort, metricsHost } = flags;
-      const scheduler = createScheduler({ ...connectionOf(flags), ...given({ metricsPort, metricsHost }), logger });
+      const scheduler = createScheduler({ ...connectionOf(flags), metricsPort, metricsHost, logger });
       await serve(scheduler, stopping, logger);
     },
   );

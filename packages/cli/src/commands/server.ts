@@ -1,19 +1,14 @@
+import { pick } from '@drover/core';
+import type { ServerOptions } from '@drover/server';
 import type { Command } from 'commander';
 import { connectionOf, lockServersFlag } from '../connection.js';
-import { given, integer, list, port, setting, toggle, toggled } from '../flags.js';
+import { integer, list, port, setting, toggle, toggled } from '../flags.js';
 import { addCommand, type GlobalFlags } from '../invocation.js';
 import { logOptions, openLog, serve } from '../services/serve.js';
 import { stopSignal } from '../signals.js';
 import type { LogFlags } from '../terminal/logger.js';
 
-interface Flags extends GlobalFlags, LogFlags {
-  host?: string;
-  port?: number;
-  allowedHosts?: string[];
-  publicMetrics?: boolean;
-  requireToken?: boolean;
-  maxBodySize?: number;
-}
+type Flags = GlobalFlags & LogFlags & ServerOptions;
 
 export function addServerCommand(program: Command): void {
   addCommand(
@@ -43,16 +38,10 @@ export function addServerCommand(program: Command): void {
       const { createServer } = await import('@drover/server');
       const server = createServer({
         ...connectionOf(flags),
-        ...given({
-          host: flags.host,
-          port: flags.port,
-          allowedHosts: flags.allowedHosts,
-          publicMetrics: toggled(flags.publicMetrics, 'DROVER_PUBLIC_METRICS'),
-          requireToken: toggled(flags.requireToken, 'DROVER_REQUIRE_TOKEN'),
-          maxBodySize: flags.maxBodySize,
-          lockServers: flags.lockServers,
-          adminToken: process.env.DROVER_ADMIN_TOKEN,
-        }),
+        ...pick(flags, ['host', 'port', 'allowedHosts', 'maxBodySize', 'lockServers']),
+        publicMetrics: toggled(flags.publicMetrics, 'DROVER_PUBLIC_METRICS'),
+        requireToken: toggled(flags.requireToken, 'DROVER_REQUIRE_TOKEN'),
+        adminToken: process.env.DROVER_ADMIN_TOKEN,
         logger,
       });
       const start = () => server.start().then(() => logger.info({ url: server.url }, 'server listening'));

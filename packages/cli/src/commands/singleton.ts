@@ -10,30 +10,25 @@ export function addSingletonCommands(program: Command): void {
   const singleton = addNoun(program, 'singleton', 'list, pause, run and remove singletons').addOption(
     lockServersFlag(),
   );
+  const about = (verb: string, summary: string) => ({
+    usage: `${verb} <name>`,
+    summary,
+    examples: [`singleton ${verb} report`],
+  });
 
   addAdminCommand(
     singleton,
     { usage: 'list', summary: 'list the singletons, with their holders', examples: ['singleton list'] },
-    async ({ admin, print }) => {
-      const singletons = await admin.singletons.list();
-      await print(singletons, formatSingletons(singletons));
-    },
+    ({ admin, show }) => show(admin.singletons.list(), formatSingletons),
   );
 
-  addPauseAndResume(
-    singleton,
-    'report',
-    'let a run in progress finish, and start no other',
-    (admin) => admin.singletons,
+  addPauseAndResume(singleton, about, 'let a run in progress finish, and start no other', ({ admin }, verb, name) =>
+    admin.singletons[verb](name),
   );
 
   addAdminCommand(
     singleton,
-    {
-      usage: 'run <name>',
-      summary: 'start one run now, despite its interval or a pause',
-      examples: ['singleton run report'],
-    },
+    about('run', 'start one run now, despite its interval or a pause'),
     async ({ admin, print }, name: string) => {
       await admin.singletons.runNow(name);
       await print({ name, due: true }, printable(`The singleton ${name} is due now.`));
@@ -42,7 +37,7 @@ export function addSingletonCommands(program: Command): void {
 
   addAdminCommand(
     singleton,
-    { usage: 'remove <name>', summary: 'forget a singleton that nobody holds', examples: ['singleton remove report'] },
+    about('remove', 'forget a singleton that nobody holds'),
     async ({ admin, print }, name: string) => {
       await admin.singletons.remove(name);
       await print({ name, removed: true }, printable(`Removed the singleton ${name}.`));

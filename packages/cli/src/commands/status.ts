@@ -1,4 +1,4 @@
-import type { Admin, NodeReport, QueueReport } from '@drover/admin';
+import type { Admin, QueueReport } from '@drover/admin';
 import { isUnanswered, pause } from '@drover/core';
 import type { Command } from 'commander';
 import { usageError } from '../exit-codes.js';
@@ -15,12 +15,7 @@ interface Flags {
   interval?: number;
 }
 
-interface Status {
-  namespace: string;
-  time: Date;
-  queues: QueueReport[];
-  nodes: NodeReport[];
-}
+type Status = Awaited<ReturnType<typeof readStatus>>;
 
 const MIN_INTERVAL = 100;
 
@@ -36,15 +31,12 @@ export function addStatusCommand(program: Command): void {
       ],
       examples: ['status', 'status --watch', `status --json | jq '.queues[] | {name, waiting: .counts.waiting}'`],
     },
-    async (invocation: Invocation<Flags>) => {
-      if (invocation.flags.watch) return watch(invocation);
-      const status = await readStatus(invocation.admin);
-      await invocation.print(status, formatStatus(status));
-    },
+    (invocation: Invocation<Flags>) =>
+      invocation.flags.watch ? watch(invocation) : invocation.show(readStatus(invocation.admin), formatStatus),
   );
 }
 
-async function readStatus(admin: Admin): Promise<Status> {
+async function readStatus(admin: Admin) {
   const [time, queues, nodes] = await Promise.all([admin.time(), admin.queues.list(), admin.nodes.list()]);
   return { namespace: admin.namespace, time, queues, nodes };
 }

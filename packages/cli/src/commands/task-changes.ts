@@ -105,15 +105,11 @@ async function actOnMatches({ admin, flags, print }: Invocation<ActionFlags>, { 
   const count = () => admin.tasks.bulk(action, filter, { dryRun: true, selection });
   if (flags.dryRun) {
     const counted = await count();
-    const hint =
-      counted.matched > 0 &&
-      counted.selection &&
-      `To ${verb} only those, give --selection ${counted.selection} in place of --dry-run.`;
-    await print(
-      counted,
-      sentences(`A dry run: it would ${verb} ${plural(counted.matched, 'task')}.`, ...notesOn(counted)),
-    );
-    if (hint && !flags.json) remark(hint);
+    const summary = `A dry run: it would ${verb} ${plural(counted.matched, 'task')}.`;
+    await print(counted, sentences(summary, ...notesOn(counted)));
+    if (counted.matched > 0 && counted.selection && !flags.json) {
+      remark(`To ${verb} only those, give --selection ${counted.selection} in place of --dry-run.`);
+    }
     return;
   }
 

@@ -1,8 +1,8 @@
-import type { TaskFilter } from '@drover/admin';
-import { checkChoice, TASK_STATES } from '@drover/core';
+import { FILTER_OPTIONS, type TaskFilter } from '@drover/admin/api';
+import { checkChoice, pick, TASK_STATES } from '@drover/core';
 import type { Option } from 'commander';
 import { usageError } from '../exit-codes.js';
-import { flag, given, list, pairsFlag, pastMoment, type Parser } from '../flags.js';
+import { flag, list, pairsFlag, pastMoment, type Parser } from '../flags.js';
 
 const states: Parser = (text, name) => list(text, name).map((state) => checkChoice(state, TASK_STATES, name));
 
@@ -21,8 +21,7 @@ export const filterOptions = (): Option[] => [
 ];
 
 export function filterOf(flags: TaskFilter): TaskFilter {
-  const { queue, state, task, node, key, since, until, input, error, failure, needsAttention } = flags;
-  const filter = given({ queue, state, task, node, key, since, until, input, error, failure, needsAttention });
+  const filter = pick(flags, FILTER_OPTIONS);
   // An unset shell variable must not widen a filter to everything.
   const [blank] = Object.entries(filter).find(([, value]) => value === '') ?? [];
   if (blank) throw usageError(`--${blank} is empty.`);

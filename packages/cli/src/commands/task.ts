@@ -2,11 +2,11 @@ import type { TaskFilter } from '@drover/admin/api';
 import { parseExactJson } from '@drover/admin/json';
 import { found } from '@drover/core';
 import type { Command } from 'commander';
-import { duration, flag, given, integer } from '../flags.js';
+import { duration, flag, integer } from '../flags.js';
 import { addAdminCommand, addNoun, type Invocation } from '../invocation.js';
 import { formatData } from '../terminal/formats.js';
 import { printable } from '../terminal/text.js';
-import { collectPages, pageOptions, remarkOnMore, type PageFlags } from './common-verbs.js';
+import { pageOptions, printPages, type PageFlags } from './common-verbs.js';
 import { addTaskChanges } from './task-changes.js';
 import { filterOf, filterOptions } from './task-filter-flags.js';
 import { formatFailures, formatTask, formatTasks } from './task-views.js';
@@ -22,10 +22,9 @@ export function addTaskCommands(program: Command): void {
       options: [...filterOptions(), ...pageOptions()],
       examples: ['task list --queue mail --state failed --since 1h', 'task list --input user.id=7 --json'],
     },
-    async ({ admin, flags, print }: Invocation<TaskFilter & PageFlags>) => {
-      const page = await collectPages(flags, (position) => admin.tasks.list({ ...filterOf(flags), ...position }));
-      await print(page, formatTasks(page.items));
-      remarkOnMore(page, flags);
+    (invocation: Invocation<TaskFilter & PageFlags>) => {
+      const filter = filterOf(invocation.flags);
+      return printPages(invocation, (position) => invocation.admin.tasks.list({ ...filter, ...position }), formatTasks);
     },
   );
 
@@ -66,7 +65,7 @@ export function addTaskCommands(program: Command): void {
       examples: ['task result "$ID" --wait-timeout 30s'],
     },
     async ({ admin, flags, print }: Invocation<{ waitTimeout?: number }>, id: string) => {
-      const result = await admin.producer.result(id, given({ timeout: flags.waitTimeout }));
+      const result = await admin.producer.result(id, { timeout: flags.waitTimeout });
       await print({ id, result }, formatData(result));
     },
   );
@@ -79,10 +78,8 @@ export function addTaskCommands(program: Command): void {
       options: [flag('-q, --queue <name>', 'in this queue'), flag('--sample <n>', 'how many to look at', integer(1))],
       examples: ['task failures --queue mail', 'task retry --failure "$GROUP"'],
     },
-    async ({ admin, flags: { queue, sample }, print }: Invocation<{ queue?: string; sample?: number }>) => {
-      const report = await admin.tasks.failures({ queue, sample });
-      await print(report, formatFailures(report));
-    },
+    ({ admin, flags: { queue, sample }, show }: Invocation<{ queue?: string; sample?: number }>) =>
+      show(admin.tasks.failures({ queue, sample }), formatFailures),
   );
 
   addTaskChanges(task);

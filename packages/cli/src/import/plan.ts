@@ -19,7 +19,6 @@ export interface PlanOptions extends RowOptions {
 
 /** What one row asks for. */
 export interface PlannedTask {
-  line: number;
   input: unknown;
   /** About how many bytes the input takes. */
   size: number;
@@ -28,6 +27,7 @@ export interface PlannedTask {
 }
 
 const MAX_PROBLEMS = 10;
+const BATCH = { length: 1000, size: 2 ** 20 };
 
 /** The tasks that an input stands for. It holds none of them: each use reads the input again. */
 export class Plan {
@@ -85,7 +85,7 @@ export class Plan {
   }
 
   /** The second pass, in batches of bounded length and size. */
-  async *batches(maxLength = 1000, maxSize = 2 ** 20): AsyncGenerator<PlannedTask[]> {
+  async *batches(): AsyncGenerator<PlannedTask[]> {
     let batch: PlannedTask[] = [];
     let size = 0;
     let skip = this.options.skip ?? 0;
@@ -93,7 +93,7 @@ export class Plan {
       if (skip-- > 0) continue;
       const task = this.toTask(row);
       size += task.size;
-      if (batch.push(task) < maxLength && size < maxSize) continue;
+      if (batch.push(task) < BATCH.length && size < BATCH.size) continue;
       yield batch;
       batch = [];
       size = 0;
@@ -101,10 +101,9 @@ export class Plan {
     if (batch.length > 0) yield batch;
   }
 
-  private toTask({ line, value }: Row): PlannedTask {
+  private toTask({ value }: Row): PlannedTask {
     const input = this.template(value);
     return {
-      line,
       input,
       size: encode(input, 'the input').length,
       key: this.key && checkKey(this.key(value), '--key'),

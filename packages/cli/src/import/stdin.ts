@@ -4,13 +4,13 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { settlesWithin } from '@drover/core';
 import { remark } from '../terminal/output.js';
 
-const PROMPT = 300;
+const SHORT_PATIENCE = 300;
 const SOCKET_PATIENCE = 3000;
 
 /**
- * Whether stdin has anything to read, which is left there. Cron and CI give a command an empty pipe. A silent one may have a
- * slow query behind it, so if `patient` it is waited for, as `cat` would. Node gives a socket, and leaves it open whether
- * or not it means to write, so there only a long silence means no input.
+ * Whether stdin has anything to read, which is left there. Cron and CI give a command an empty pipe. A silent pipe may have
+ * a slow query behind it, so if `patient` it is waited for, as `cat` would. A parent that is a Node program gives a socket,
+ * and leaves it open whether or not it means to write, so there only a long silence means no input.
  */
 export async function hasRowsOnStdin({ patient }: { patient: boolean }): Promise<boolean> {
   const kind = fstatSync(0);
@@ -24,7 +24,7 @@ export async function hasRowsOnStdin({ patient }: { patient: boolean }): Promise
     await nextTurn();
     return process.stdin.readableLength === 0;
   };
-  if (!patient) await isSilentFor(PROMPT);
+  if (!patient) await isSilentFor(SHORT_PATIENCE);
   else if (kind.isFIFO()) {
     const hint = setTimeout(remark, 2000, 'Waiting for rows on stdin. For one task without input, pass --no-input.');
     await readable.finally(() => clearTimeout(hint));

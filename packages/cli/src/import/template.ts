@@ -1,4 +1,4 @@
-import { clip, DroverError, messageOf } from '@drover/core';
+import { clip, DroverError, messageOf, ownProperty } from '@drover/core';
 import { CONVERSIONS, type DecimalMark } from './conversions.js';
 
 /** Makes a value from a row. */
@@ -49,7 +49,7 @@ function compilePlaceholder(placeholder: string, decimal: DecimalMark): Template
   const path = column.split('.');
 
   return (row) => {
-    const exact = member(row, column);
+    const exact = ownProperty(row, column);
     const value = exact === undefined ? path.reduce(memberInAnyCase, row) : exact;
     const isBlank = value === undefined || value === null || (typeof value === 'string' && value.trim() === '');
     if (isBlank && optional) return undefined;
@@ -66,14 +66,10 @@ function compilePlaceholder(placeholder: string, decimal: DecimalMark): Template
   };
 }
 
-function member(parent: unknown, name: string): unknown {
-  const isThere = typeof parent === 'object' && parent !== null && Object.hasOwn(parent, name);
-  return isThere ? (parent as Record<string, unknown>)[name] : undefined;
-}
-
 /** `Email` serves for `email`, unless that leaves a choice. */
 function memberInAnyCase(parent: unknown, name: string): unknown {
-  if (typeof parent !== 'object' || parent === null || Object.hasOwn(parent, name)) return member(parent, name);
+  if (typeof parent !== 'object' || parent === null) return undefined;
+  if (Object.hasOwn(parent, name)) return ownProperty(parent, name);
   const alike = Object.entries(parent).filter(([other]) => other.toLowerCase() === name.toLowerCase());
   return alike.length === 1 ? alike[0]?.[1] : undefined;
 }

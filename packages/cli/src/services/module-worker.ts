@@ -1,24 +1,23 @@
 import { basename, extname } from 'node:path';
-import { invalid, modulePath, type Logger, type Service, type TaskModule } from '@drover/core';
+import { invalid, modulePath, pick, type Logger, type Service, type TaskModule } from '@drover/core';
 import { loadTaskModule } from '@drover/core/module-loader';
 import type { PoolOptions } from '@drover/pool';
 import type { WorkerOptions } from '@drover/worker';
 import type { Option } from 'commander';
 import { connectionOf } from '../connection.js';
 import { usageError } from '../exit-codes.js';
-import { duration, given, integer, list, setting, toggle, toggled, type Parser } from '../flags.js';
+import { duration, integer, list, setting, toggle, toggled, type Parser } from '../flags.js';
 import type { GlobalFlags } from '../invocation.js';
-import { metricsOptions, type MetricsFlags } from './serve.js';
+import { metricsOptions } from './serve.js';
 
-export interface WorkerFlags extends GlobalFlags, MetricsFlags {
-  concurrency?: number;
-  queues?: Record<string, number>;
-  ignoreQueues?: string[];
-  name?: string;
-  lease?: number;
-  shutdownTimeout?: number;
-  timeoutGrace?: number;
-  maxDataSize?: number;
+/** The flags that are passed on as the worker's options of the same name. */
+// prettier-ignore
+const PASSED_ON = [
+  'concurrency', 'queues', 'ignoreQueues', 'name', 'lease', 'shutdownTimeout', 'timeoutGrace', 'maxDataSize',
+  'metricsPort', 'metricsHost',
+] as const;
+
+export interface WorkerFlags extends GlobalFlags, Pick<WorkerOptions, (typeof PASSED_ON)[number]> {
   /** Commander makes it true unless `--no-scheduler` is given. */
   scheduler?: boolean;
   processes?: number;
@@ -77,7 +76,7 @@ export async function createModuleWorker(
   const worker = createWorker({
     logger,
     // A pool's processes each run these themselves.
-    ...(!flags.processes && given({ setup: module.setup, teardown: module.teardown })),
+    ...(!flags.processes && pick(module, ['setup', 'teardown'])),
     ...(flags.processes && { concurrency: Math.max(DEFAULT_CONCURRENCY, flags.processes) }),
     ...config,
     ...overridesOf(flags),
@@ -112,14 +111,12 @@ export function configOf({ config = {} }: TaskModule): Config {
 }
 
 function overridesOf(flags: WorkerFlags): Config {
-  const { concurrency, queues, ignoreQueues, name, lease, shutdownTimeout, timeoutGrace, maxDataSize } = flags;
-  const { metricsPort, metricsHost } = flags;
   const scheduler = toggled(flags.scheduler === false ? false : undefined, 'DROVER_SCHEDULER');
   return {
     // The worker looks at `ignoreQueues` only without `queues`, so the module's would otherwise beat the flag.
-    ...(ignoreQueues && { queues: undefined }),
-    ...given({ concurrency, queues, ignoreQueues, name, lease, shutdownTimeout, timeoutGrace, maxDataSize }),
-    ...given({ metricsPort, metricsHost, scheduler }),
+    ...(flags.ignoreQueues && { queues: undefined }),
+    ...pick(flags, PASSED_ON),
+    ...(scheduler !== undefined && { scheduler }),
   };
 }
 
@@ -135,7 +132,7 @@ async function workOf(path: string, module: TaskModule, { processes, strategy }:
 
   const { createPool } = await import('@drover/pool');
   const name = basename(path, extname(path));
-  const pool = createPool({ name, module: modulePath(path), size: processes, ...given({ strategy }) });
+  const pool = createPool({ name, module: modulePath(path), size: processes, strategy });
   const unexported = tasks.filter((task) => !module.tasks.includes(task));
   return { tasks: unexported, schedules: allSchedules, pools: [...pools, pool] };
 }

@@ -6,11 +6,6 @@ import { port, setting } from '../flags.js';
 import type { GlobalFlags } from '../invocation.js';
 import { createLogger, LOG_FORMATS, LOG_LEVELS, type LogFlags } from '../terminal/logger.js';
 
-export interface MetricsFlags {
-  metricsPort?: number;
-  metricsHost?: string;
-}
-
 export const logOptions = (): Option[] => [
   setting('--log-level <level>', 'info by default; warn leaves out the lines for each task').choices(LOG_LEVELS),
   setting('--log-format <format>', 'pretty on a terminal and json elsewhere, by default').choices(LOG_FORMATS),

@@ -7,17 +7,14 @@ type Plain = string | number | boolean | Date | null | undefined;
 /** Colour travels beside the text, so that the text itself can always be escaped. */
 export type Cell = Plain | { value: Plain; style: Style | undefined };
 
-/** Each heading, with how to get its cell from a row. */
-export type Columns<Row> = Record<string, (row: Row) => Cell>;
-
 const MAX_CELL = 160;
 
 export function styled(style: Style | undefined | false, value: Plain): Cell {
   return { value, style: style || undefined };
 }
 
-/** Columns of numbers are aligned right. An empty cell is a dash, so that `awk` counts columns right. */
-export function formatTable<Row>(rows: readonly Row[], columns: Columns<Row>): string {
+/** `columns` are by heading. Numbers are aligned right. An empty cell is a dash, so that `awk` still counts it. */
+export function formatTable<Row>(rows: readonly Row[], columns: Record<string, (row: Row) => Cell>): string {
   const rendered = Object.entries(columns).map(([heading, cellOf], index, all) => {
     const cells = [styled('bold', heading.toUpperCase()), ...rows.map(cellOf)].map(unwrap);
     const texts = cells.map(({ value }) => printable(clip(textOf(value), MAX_CELL)));

@@ -1,4 +1,5 @@
 import { styleText } from 'node:util';
+import { DAY, formatDuration } from '@drover/core';
 
 export type Style = Extract<Parameters<typeof styleText>[0], string>;
 
@@ -40,24 +41,16 @@ export function formatBytes(bytes: number): string {
   return `${(bytes / 1024 ** power).toFixed(power === 0 ? 0 : 1)} ${['B', 'KiB', 'MiB', 'GiB'][power]}`;
 }
 
+const HOUR = 3_600_000;
+
 /** A length of time to the precision that a glance needs: `850ms`, `42s`, `3m12s`, `2d4h`. */
 export function formatSpan(millis: number): string {
   if (millis < 1000) return `${Math.round(millis)}ms`;
-  const seconds = Math.floor(millis / 1000);
-  const parts = [
-    [Math.floor(seconds / 86_400), 'd'],
-    [Math.floor(seconds / 3600) % 24, 'h'],
-    [Math.floor(seconds / 60) % 60, 'm'],
-    [seconds % 60, 's'],
-  ] as const;
-  const first = parts.findIndex(([amount]) => amount > 0);
-  return parts
-    .slice(first, first + 2)
-    .map(([amount, unit]) => (amount > 0 ? `${amount}${unit}` : ''))
-    .join('');
+  const precision = millis >= DAY ? HOUR : millis >= HOUR ? 60_000 : 1000;
+  return formatDuration(millis - (millis % precision));
 }
 
-export function formatRelative(moment: Date, now = Date.now()): string {
-  const ahead = moment.getTime() - now;
+export function formatRelative(moment: Date): string {
+  const ahead = moment.getTime() - Date.now();
   return ahead > 0 ? `in ${formatSpan(ahead)}` : `${formatSpan(-ahead)} ago`;
 }

@@ -15,7 +15,7 @@ import type {
   TaskFilter,
   TaskSummary,
 } from '@drover/admin';
-import type { DequeueOutcome, TaskInfo, TaskState, WorkflowOutline } from '@drover/core';
+import type { DequeueOutcome, TaskInfo, WorkflowOutline } from '@drover/core';
 import type { Query } from '../route.js';
 import { ApiError, request } from './request.js';
 
@@ -27,11 +27,7 @@ export interface Caller {
   data?: false;
 }
 
-export type Filter = Omit<TaskFilter, 'state' | 'since' | 'until'> & {
-  state?: TaskState | TaskState[];
-  since?: string;
-  until?: string;
-};
+export type Filter = Omit<TaskFilter, 'since' | 'until'> & { since?: string; until?: string };
 
 type Steer = 'pause' | 'resume';
 

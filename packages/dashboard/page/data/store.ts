@@ -1,20 +1,14 @@
 import { useEffect, useState } from 'preact/hooks';
 
-export interface Store<Value> {
-  get(): Value;
-  set(value: Value): void;
-  /** The value, for a component that renders again when it changes. */
-  use(): Value;
-}
-
-export function createStore<Value>(value: Value): Store<Value> {
+export function createStore<Value>(value: Value) {
   const listeners = new Set<() => void>();
   return {
     get: () => value,
-    set(next) {
+    set(next: Value) {
       value = next;
       listeners.forEach((listener) => listener());
     },
+    /** The value, for a component that renders again when it changes. */
     use() {
       const [, show] = useState({ value });
       useEffect(() => {

@@ -3,6 +3,7 @@ import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { messageOf } from '../data/request.js';
 import { createStore } from '../data/store.js';
 import { refresh } from '../data/use-load.js';
+import { Problem } from './layout.js';
 import { announce, type Outcome } from './toasts.js';
 
 export type Answers = Record<string, string | undefined>;
@@ -103,11 +104,7 @@ function Dialog({ question }: { question: Question }) {
         <h2 id="dialog-title">{title}</h2>
         {body}
         {progress && <p role="status">{progress}</p>}
-        {problem && (
-          <p class="notice bad" role="alert">
-            {problem}
-          </p>
-        )}
+        {problem && <Problem>{problem}</Problem>}
         <div class="actions">
           {/* So that a second Enter on the button that asked does no harm. */}
           <button type="button" autofocus={danger} onClick={close}>

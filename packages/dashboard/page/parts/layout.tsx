@@ -44,6 +44,15 @@ export function Empty({ children }: { children: ComponentChildren }) {
   return <p class="empty">{children}</p>;
 }
 
+/** What went wrong, which a screen reader says at once. */
+export function Problem({ children }: { children: ComponentChildren }) {
+  return (
+    <p class="notice bad" role="alert">
+      {children}
+    </p>
+  );
+}
+
 /** Terms whose value is absent are left out. */
 export function Facts({ of }: { of: Record<string, ComponentChildren> }) {
   const known = Object.entries(of).filter(([, value]) => value !== undefined && value !== false);

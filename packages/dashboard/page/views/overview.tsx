@@ -1,4 +1,4 @@
-import { OVERDUE_AFTER } from '@drover/admin/api';
+import { OVERDUE_AFTER, type QueueReport } from '@drover/admin/api';
 import type { TaskState } from '@drover/core';
 import { useFleet } from '../data/fleet.js';
 import { sum } from '../data/history.js';
@@ -45,18 +45,7 @@ export function Overview() {
 function Concerns() {
   const { queues, nodes } = useFleet();
   const dead = nodes.filter(({ state }) => state === 'dead');
-  const ofQueues = queues.flatMap(({ name, warnings, paused, concurrency, counts, scheduleOverdue = 0 }) => [
-    ...warnings.map(({ message }) => ({ name, message })),
-    ...((paused || concurrency === 0) && counts.waiting > 0
-      ? [
-          {
-            name,
-            message: `${paused ? 'Paused' : 'Its concurrency is 0'}, with ${plural(counts.waiting, 'task')} waiting.`,
-          },
-        ]
-      : []),
-    ...(scheduleOverdue > OVERDUE_AFTER ? [{ name, message: `A schedule is ${roughly(scheduleOverdue)} late.` }] : []),
-  ]);
+  const ofQueues = queues.flatMap((queue) => concernsOf(queue).map((message) => ({ name: queue.name, message })));
   if (dead.length + ofQueues.length === 0) return null;
 
   return (
@@ -74,4 +63,18 @@ function Concerns() {
       )}
     </ul>
   );
+}
+
+function concernsOf({
+  warnings,
+  paused,
+  concurrency,
+  counts: { waiting },
+  scheduleOverdue = 0,
+}: QueueReport): string[] {
+  const messages = warnings.map(({ message }) => message);
+  const hold = paused ? 'Paused' : concurrency === 0 && 'Its concurrency is 0';
+  if (hold && waiting > 0) messages.push(`${hold}, with ${plural(waiting, 'task')} waiting.`);
+  if (scheduleOverdue > OVERDUE_AFTER) messages.push(`A schedule is ${roughly(scheduleOverdue)} late.`);
+  return messages;
 }

@@ -11,6 +11,7 @@ import { View } from '../parts/layout.js';
 import { Table, type Column } from '../parts/table.js';
 import { Badge, Count, Overridden, QueueName } from '../parts/values.js';
 import { link } from '../route.js';
+import type { Limited } from './limit-changes.js';
 import { editQueueLimits } from './limits.js';
 
 export function Queues() {
@@ -86,7 +87,7 @@ export function QueueActions({ queue }: { queue: QueueReport }) {
   );
 }
 
-export function LimitsInForce({ of }: { of: Pick<QueueReport, 'concurrency' | 'rateLimit' | 'overridden'> }) {
+export function LimitsInForce({ of }: { of: Limited }) {
   const limits = [
     ...(of.concurrency === undefined ? [] : [`${format.count(of.concurrency)} at once`]),
     ...(of.rateLimit ? [format.rateLimit(of.rateLimit)] : []),

@@ -1,5 +1,6 @@
 import { setToken } from '../data/request.js';
 import { answersOf } from '../parts/dialog.js';
+import { Problem } from '../parts/layout.js';
 
 export function SignIn({ problem, noneExists }: { problem: string | undefined; noneExists?: boolean }) {
   return (
@@ -26,11 +27,7 @@ export function SignIn({ problem, noneExists }: { problem: string | undefined; n
           This server wants a token. Make one with <code>drover token create NAME --role viewer</code>, or{' '}
           <code>admin</code> to change things. It is kept until you close this tab.
         </p>
-        {problem && (
-          <p class="notice bad" role="alert">
-            {problem}
-          </p>
-        )}
+        {problem && <Problem>{problem}</Problem>}
         <label>
           Token
           {/* Only what a header can carry. */}
@@ -38,6 +35,24 @@ export function SignIn({ problem, noneExists }: { problem: string | undefined; n
         </label>
         <button class="primary">Sign in</button>
       </form>
+    </main>
+  );
+}
+
+/** For a refusal that no token would mend: the application around the dashboard decides who may use it. */
+export function Refused({ reason }: { reason: string }) {
+  return (
+    <main class="sign-in">
+      <div class="card">
+        <h1 class="brand">
+          <img src="icon.svg" alt="" /> Drover
+        </h1>
+        <Problem>{reason}</Problem>
+        <p>Sign in to the application that serves this page, or ask whoever runs it for access.</p>
+        <button class="primary" onClick={() => location.reload()}>
+          Try again
+        </button>
+      </div>
     </main>
   );
 }
