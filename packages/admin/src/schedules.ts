@@ -3,7 +3,7 @@ import { listNodes, type Engine } from '@drover/engine';
 import { countUnstartedTasks } from '@drover/engine/admin';
 import { ScheduleStore, type ScheduleInfo } from '@drover/engine/schedules';
 import type { ScheduleAdmin, ScheduleRef, ScheduleReport } from './api/fleet.js';
-import { findQueue, requireQueue } from './queues/registry.js';
+import { findQueue, requireQueue } from './queues/lookup.js';
 
 export function createScheduleAdmin(engine: Engine): ScheduleAdmin {
   const store = new ScheduleStore(engine);

@@ -1,6 +1,6 @@
 import type { ClientOptions, RedisSource } from '@drover/redis';
 import type { Option } from 'commander';
-import { usageError } from './exit-codes.js';
+import { usageError } from './failures.js';
 import { setting, toggled } from './flags.js';
 import { findDevRedis } from './services/dev-redis.js';
 

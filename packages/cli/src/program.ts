@@ -17,7 +17,7 @@ import { addTaskCommands } from './commands/task.js';
 import { addTokenCommands } from './commands/token.js';
 import { addWorkerCommand } from './commands/worker.js';
 import { addWorkflowCommands } from './commands/workflow.js';
-import { EXIT, EXIT_CODES_HELP, reportFailure, withoutPasswords } from './exit-codes.js';
+import { EXIT, EXIT_CODES_HELP, reportFailure, withoutPasswords } from './failures.js';
 import { setting, toggle } from './flags.js';
 import { examples, type GlobalFlags } from './invocation.js';
 import { flush } from './terminal/output.js';

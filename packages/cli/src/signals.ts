@@ -1,4 +1,4 @@
-import { EXIT } from './exit-codes.js';
+import { EXIT } from './failures.js';
 
 /** A terminal and a wrapper such as npx both deliver one Ctrl-C. */
 const ECHO_WINDOW = 1000;

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { beforeEach, expect, test, vi } from 'vitest';
-import { formatData } from '../src/terminal/formats.js';
+import { formatData } from '../src/terminal/values.js';
 import { formatLogLine } from '../src/terminal/logger.js';
 import { ProgressBar } from '../src/terminal/progress-bar.js';
 import { formatDetails, formatTable } from '../src/terminal/table.js';

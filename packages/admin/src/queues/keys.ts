@@ -3,7 +3,7 @@ import type { Engine } from '@drover/engine';
 import { overrideKey, readKey, readLargestKeys, type KeyState } from '@drover/engine/admin';
 import type { KeyAdmin, KeyRef, KeyReport } from '../api/queues.js';
 import { LIMITS, toLimitChange } from './limits.js';
-import { requireQueue } from './registry.js';
+import { requireQueue } from './lookup.js';
 
 export function createKeyAdmin(engine: Engine): KeyAdmin {
   async function locate(ref: KeyRef) {

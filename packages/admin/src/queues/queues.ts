@@ -8,7 +8,7 @@ import { UNFINISHED_STATES } from '../api/tasks.js';
 import type { Bulk } from '../tasks/bulk.js';
 import { KEPT, LIMITS, toLimitChange } from './limits.js';
 import { reportQueue, reportQueues } from './report.js';
-import { findQueue, requireQueue } from './registry.js';
+import { findQueue, requireQueue } from './lookup.js';
 import { createTaskSearch } from '../tasks/search.js';
 
 const FINISHED = TASK_STATES.filter((state) => !UNFINISHED_STATES.includes(state));

@@ -4,7 +4,7 @@ import { listNodes, type Engine, type StoredQueue } from '@drover/engine';
 import type { TaskRow, WalkScope } from '@drover/engine/admin';
 import { FILTER_OPTIONS, type TaskFilter } from '../api/tasks.js';
 import { errorsWithin, isInGroup } from '../failures/groups.js';
-import { selectQueues } from '../queues/registry.js';
+import { selectQueues } from '../queues/lookup.js';
 
 const MAX_INPUT_FIELDS = 20;
 const MAX_PREVIEWED_INPUT = 32 * 1024;

@@ -6,7 +6,7 @@ import { DroverError, found, messageOf, pick, type BlobInfo, type BlobOptions } 
 import type { Command } from 'commander';
 import { duration, flag, pairsFlag } from '../flags.js';
 import { addAdminCommand, addNoun, type Invocation } from '../invocation.js';
-import { formatData } from '../terminal/formats.js';
+import { formatData } from '../terminal/values.js';
 import { write } from '../terminal/output.js';
 import { formatDetails, formatTable } from '../terminal/table.js';
 import { formatBytes, printable, printableLines } from '../terminal/text.js';

@@ -1,6 +1,6 @@
 import type { DequeueOutcome } from '@drover/core';
 import type { Command } from 'commander';
-import { EXIT } from '../exit-codes.js';
+import { EXIT } from '../failures.js';
 import { addAdminCommand, verboseFlag } from '../invocation.js';
 
 const EXIT_CODES: Record<DequeueOutcome, number> = {

@@ -3,7 +3,7 @@ import { lifecycle, messageOf, modulePath, type Logger, type Service, type Start
 import { loadTaskModule } from '@drover/core/module-loader';
 import type { Command } from 'commander';
 import { connectionOf, shareRedisUrl } from '../connection.js';
-import { EXIT } from '../exit-codes.js';
+import { EXIT } from '../failures.js';
 import { flag, port, setting } from '../flags.js';
 import { addCommand } from '../invocation.js';
 import { startDevRedis } from '../services/dev-redis.js';

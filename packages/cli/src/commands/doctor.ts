@@ -1,6 +1,6 @@
 import type { Finding } from '@drover/admin';
 import type { Command } from 'commander';
-import { EXIT } from '../exit-codes.js';
+import { EXIT } from '../failures.js';
 import { flag } from '../flags.js';
 import { addAdminCommand, type Invocation } from '../invocation.js';
 import { paint, printable, type Style } from '../terminal/text.js';

@@ -1,7 +1,7 @@
 import { text } from 'node:stream/consumers';
 import { parseExactJson } from '@drover/admin/json';
 import { queueName, type AnyTask } from '@drover/core';
-import { usageError } from '../exit-codes.js';
+import { usageError } from '../failures.js';
 import { Plan } from '../import/plan.js';
 import { sendPlan } from '../import/send.js';
 import { Source } from '../import/source.js';

@@ -1,9 +1,9 @@
 import { OVERLAP_POLICIES, type SeriesOptions } from '@drover/core';
 import type { Option } from 'commander';
-import { usageError } from '../exit-codes.js';
+import { usageError } from '../failures.js';
 import { duration, flag, integer, list, moment, pairsFlag, type Parser } from '../flags.js';
 import type { PlanOptions } from '../import/plan.js';
-import { FORMATS } from '../import/rows.js';
+import { FORMATS } from '../import/row-reader.js';
 import { verboseFlag, type GlobalFlags } from '../invocation.js';
 
 export interface EnqueueFlags

@@ -1,7 +1,7 @@
 import type { Admin } from '@drover/admin';
 import { checkName, hasCode, pick, type AnyTask, type EnqueueOptions } from '@drover/core';
 import { loadTaskModule } from '@drover/core/module-loader';
-import { usageError } from '../exit-codes.js';
+import { usageError } from '../failures.js';
 import type { EnqueueFlags } from './enqueue-flags.js';
 
 export async function findDefinition(name: string, { module }: EnqueueFlags): Promise<AnyTask | undefined> {

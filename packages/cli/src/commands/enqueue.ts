@@ -1,11 +1,11 @@
 import { parseExactJson } from '@drover/admin/json';
 import { applySchema, DroverError, hasCode, pick, type AnyTask } from '@drover/core';
 import type { Command } from 'commander';
-import { usageError } from '../exit-codes.js';
+import { usageError } from '../failures.js';
 import { hasRowsOnStdin } from '../import/stdin.js';
 import { hasPlaceholder } from '../import/template.js';
 import { addCommand, withAdmin, type Invocation } from '../invocation.js';
-import { formatData } from '../terminal/formats.js';
+import { formatData } from '../terminal/values.js';
 import { printJson, remark } from '../terminal/output.js';
 import { enqueueFile } from './enqueue-file.js';
 import { checkFlagsFit, enqueueOptions, hasFlagOnlyFor, type EnqueueFlags, type Mode } from './enqueue-flags.js';

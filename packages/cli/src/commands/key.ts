@@ -1,10 +1,10 @@
 import type { KeyReport } from '@drover/admin';
 import { definedIn, type RateLimitOptions } from '@drover/core';
 import type { Command, Option } from 'commander';
-import { usageError } from '../exit-codes.js';
+import { usageError } from '../failures.js';
 import { clearable, flag, integer, orCleared, rate, type Clearable } from '../flags.js';
 import { addAdminCommand, addNoun, type Invocation } from '../invocation.js';
-import { formatRate, limitCell, OVERRIDE_LEGEND } from '../terminal/formats.js';
+import { formatRate, limitCell, OVERRIDE_LEGEND } from '../terminal/values.js';
 import { remark } from '../terminal/output.js';
 import { formatTable, styled } from '../terminal/table.js';
 import { paint } from '../terminal/text.js';

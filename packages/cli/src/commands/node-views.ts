@@ -1,5 +1,5 @@
 import type { NodeReport } from '@drover/admin';
-import { limitCell, OVERRIDE_LEGEND } from '../terminal/formats.js';
+import { limitCell, OVERRIDE_LEGEND } from '../terminal/values.js';
 import { formatDetails, formatTable, styled } from '../terminal/table.js';
 import { formatBytes, paint } from '../terminal/text.js';
 

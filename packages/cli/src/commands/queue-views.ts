@@ -1,6 +1,6 @@
 import type { QueueReport } from '@drover/admin';
 import { formatDuration, TASK_STATES, type Retention } from '@drover/core';
-import { formatRate, limitCell, OVERRIDE_LEGEND } from '../terminal/formats.js';
+import { formatRate, limitCell, OVERRIDE_LEGEND } from '../terminal/values.js';
 import { formatDetails, formatSection, formatTable, styled } from '../terminal/table.js';
 import { formatBytes, formatNumber, formatSpan, paint, printable } from '../terminal/text.js';
 

@@ -1,7 +1,7 @@
 import { DRAINED_STATES, type Admin, type QueueChanges, type QueueReport } from '@drover/admin/api';
 import { found, invalid, type QueueOptions, type RateLimitOptions, type RetentionOptions } from '@drover/core';
 import type { Command } from 'commander';
-import { usageError } from '../exit-codes.js';
+import { usageError } from '../failures.js';
 import { clearable, duration, flag, integer, list, orCleared, rate } from '../flags.js';
 import type { Clearable, Parser } from '../flags.js';
 import { addAdminCommand, addNoun, type Invocation } from '../invocation.js';

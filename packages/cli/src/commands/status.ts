@@ -1,7 +1,7 @@
 import type { Admin, QueueReport } from '@drover/admin';
 import { isUnanswered, pause } from '@drover/core';
 import type { Command } from 'commander';
-import { usageError } from '../exit-codes.js';
+import { usageError } from '../failures.js';
 import { duration, flag } from '../flags.js';
 import { addAdminCommand, type Invocation } from '../invocation.js';
 import { stopSignal } from '../signals.js';

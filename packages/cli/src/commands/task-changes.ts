@@ -1,7 +1,7 @@
 import type { BulkOutcome, TaskAction, TaskFilter } from '@drover/admin';
 import { DroverError, type TaskInfo } from '@drover/core';
 import type { Command } from 'commander';
-import { usageError } from '../exit-codes.js';
+import { usageError } from '../failures.js';
 import { flag } from '../flags.js';
 import { addAdminCommand, type Invocation } from '../invocation.js';
 import { stopSignal } from '../signals.js';

@@ -1,7 +1,7 @@
 import { FILTER_OPTIONS, type TaskFilter } from '@drover/admin/api';
 import { checkChoice, pick, TASK_STATES } from '@drover/core';
 import type { Option } from 'commander';
-import { usageError } from '../exit-codes.js';
+import { usageError } from '../failures.js';
 import { flag, list, pairsFlag, pastMoment, type Parser } from '../flags.js';
 
 const states: Parser = (text, name) => list(text, name).map((state) => checkChoice(state, TASK_STATES, name));

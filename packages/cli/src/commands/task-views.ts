@@ -8,7 +8,7 @@ import {
   type TaskInfo,
   type TraceEntry,
 } from '@drover/core';
-import { formatData, stateCell } from '../terminal/formats.js';
+import { formatData, stateCell } from '../terminal/values.js';
 import { formatDetails, formatSection, formatTable, styled } from '../terminal/table.js';
 import { formatNumber, formatSpan, paint, printableLines } from '../terminal/text.js';
 

@@ -4,7 +4,7 @@ import { found } from '@drover/core';
 import type { Command } from 'commander';
 import { duration, flag, integer } from '../flags.js';
 import { addAdminCommand, addNoun, type Invocation } from '../invocation.js';
-import { formatData } from '../terminal/formats.js';
+import { formatData } from '../terminal/values.js';
 import { printable } from '../terminal/text.js';
 import { pageOptions, printPages, type PageFlags } from './common-verbs.js';
 import { addTaskChanges } from './task-changes.js';

@@ -1,8 +1,8 @@
 import { applySchema, checkKey, DroverError, encode, hasCode, messageOf, type Schema } from '@drover/core';
-import { usageError } from '../exit-codes.js';
+import { usageError } from '../failures.js';
 import { ProgressBar } from '../terminal/progress-bar.js';
 import { badLine, type Row } from './row.js';
-import { openRows, type RowOptions, type RowReader } from './rows.js';
+import { openRows, type RowOptions, type RowReader } from './row-reader.js';
 import type { Source } from './source.js';
 import { compileTemplate, hasPlaceholder, type Template } from './template.js';
 

@@ -5,7 +5,7 @@ import type { PoolOptions } from '@drover/pool';
 import type { WorkerOptions } from '@drover/worker';
 import type { Option } from 'commander';
 import { connectionOf } from '../connection.js';
-import { usageError } from '../exit-codes.js';
+import { usageError } from '../failures.js';
 import { duration, integer, list, setting, toggle, toggled, type Parser } from '../flags.js';
 import type { GlobalFlags } from '../invocation.js';
 import { metricsOptions } from './serve.js';

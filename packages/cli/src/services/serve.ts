@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { deferred, surviveUncaught, toLogger, type Logger, type Service } from '@drover/core';
 import type { Option } from 'commander';
-import { EXIT } from '../exit-codes.js';
+import { EXIT } from '../failures.js';
 import { port, setting } from '../flags.js';
 import type { GlobalFlags } from '../invocation.js';
 import { createLogger, LOG_FORMATS, LOG_LEVELS, type LogFlags } from '../terminal/logger.js';

@@ -8,7 +8,7 @@ import { ask, showWork, type Question, type Work } from '../parts/dialog.js';
 import { Facts } from '../parts/layout.js';
 import type { Outcome } from '../parts/toasts.js';
 import { link } from '../route.js';
-import { FOR_RUNS, WORDS } from './task-changes.js';
+import { FOR_RUNS, WORDS } from './action-words.js';
 
 /** A dry run's figures, and the server's handle on the very tasks that it counted. */
 interface Counted {

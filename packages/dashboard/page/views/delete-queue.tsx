@@ -4,7 +4,7 @@ import { sum } from '../data/history.js';
 import { count, plural } from '../format.js';
 import { ask } from '../parts/dialog.js';
 import { go, link } from '../route.js';
-import { FOR_RUNS } from './task-changes.js';
+import { FOR_RUNS } from './action-words.js';
 
 export async function deleteQueue(name: string): Promise<void> {
   const [{ counts, schedules, nodes }, needingAttention] = await Promise.all([

@@ -7,7 +7,7 @@ import { Action } from '../parts/action.js';
 import { ask, type Question } from '../parts/dialog.js';
 import type { Outcome } from '../parts/toasts.js';
 import { go, link } from '../route.js';
-import { FOR_RUNS, WORDS } from './task-changes.js';
+import { FOR_RUNS, WORDS } from './action-words.js';
 
 type Task = Wire<TaskInfo>;
 

@@ -1,5 +1,5 @@
 import { extname } from 'node:path';
-import { usageError } from '../exit-codes.js';
+import { usageError } from '../failures.js';
 import { plural } from '../terminal/text.js';
 import type { DecimalMark } from './conversions.js';
 import type { CsvOptions } from './csv-layout.js';
@@ -47,7 +47,7 @@ export async function openRows(source: Source, options: RowOptions): Promise<Row
   }
 
   const { findCsvLayout } = await import('./csv-layout.js');
-  const { refuseNotes } = await import('./csv-notes.js');
+  const { refuseNotes } = await import('./csv-non-data-rows.js');
   const { readCsv } = await import('./csv.js');
   const layout = findCsvLayout(sample, options);
   const titles = layout.titleLines.length;
