@@ -82,7 +82,7 @@ export const rate: Parser<RateLimitOptions> = (text, name) => {
   return { max: integer(1)(max, name), per: duration(/^[\d.]/.test(per) ? per : `1${per}`, name) };
 };
 
-/** Commander turns a parser's `null` into an empty string, so the word stays until `orCleared`. */
+/** `clear` stands for `null`, which Commander would turn into an empty string. `orCleared` converts it afterwards. */
 export type Clearable<Value> = Value | 'clear';
 
 export function clearable<Value>(parse: Parser<Value>): Parser<Clearable<Value>> {

@@ -1,6 +1,6 @@
 import { EXIT } from './failures.js';
 
-/** A terminal and a wrapper such as npx both deliver one Ctrl-C. */
+/** One Ctrl-C can arrive twice, from the terminal and from a wrapper such as npx. Within this time they count as one. */
 const ECHO_WINDOW = 1000;
 
 /** Aborts, with the signal's name as its reason, when the process is asked to stop. A second Ctrl-C exits at once. */

@@ -27,7 +27,7 @@ export interface SendFacts {
 /** For a command to throw when it has lost its connection midway. It is sent again, as one that may have run. */
 export class ConnectionLost extends Error {}
 
-/** By its class, whose name a minifier changes. */
+/** Whether it is an error that Redis sent. It is told by `instanceof`, since a minifier changes the class's name. */
 export function isReply(error: unknown): error is Error {
   return error instanceof ReplyError;
 }

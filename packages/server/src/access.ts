@@ -3,15 +3,25 @@ import type { IncomingMessage } from 'node:http';
 import { isIPv4 } from 'node:net';
 import type { Admin, Role } from '@drover/admin';
 import { settlesWithin, type Logger } from '@drover/core';
-import { ask, type Authorize } from './authorize.js';
+import { z } from 'zod';
+import { role } from './reply-schemas.js';
 import { Refusal } from './responses.js';
 
-export interface Caller {
+export interface Identity {
   role: Role;
-  /** Of its token, or from `authorize`. Absent where neither is needed. */
-  name?: string;
+  name: string;
+  /** `false` hides the data of tasks. */
   data?: boolean;
 }
+
+/** Says who sent a request. `false` refuses it, and `undefined` leaves it to the tokens. */
+export type Authorize = (request: Request) => Identity | false | undefined | Promise<Identity | false | undefined>;
+
+// Strict, or a misspelt `data` would show everything.
+const identity = z.strictObject({ role, name: z.string().min(1), data: z.boolean().optional() });
+
+/** Its `name` is that of its token, or from `authorize`. It has none where neither is needed. */
+export type Caller = Omit<Identity, 'name'> & { name?: string };
 
 export interface AccessRules {
   host: string;
@@ -127,7 +137,23 @@ export class Access {
   }
 }
 
-/** It only chooses a refusal's advice, which does not wait for a Redis that is away. */
+/** The application's answer. A fault of its own lets nobody in, and only the log says what it was. */
+async function ask(authorize: Authorize, request: Request, logger: Logger): Promise<Identity | undefined> {
+  try {
+    const answer = await authorize(request);
+    if (answer === undefined) return undefined;
+    if (answer !== false) {
+      const { data, error } = identity.safeParse(answer);
+      if (data) return data;
+      logger.error({ problem: z.prettifyError(error) }, 'authorize must return { role, name }, false or undefined');
+    }
+  } catch (error) {
+    logger.error({ err: error }, 'authorize failed');
+  }
+  throw new Refusal('FORBIDDEN', 'You are not allowed to use this server.');
+}
+
+/** The answer only chooses the advice in a refusal, so it does not wait long for a Redis that is away. */
 async function hasNoTokens(admin: Admin): Promise<boolean> {
   const tokens = admin.tokens.list().catch(() => undefined);
   return (await settlesWithin(tokens, ADVICE_TIME)) && (await tokens)?.length === 0;

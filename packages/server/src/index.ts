@@ -1,2 +1,2 @@
-export type { Authorize, Identity } from './authorize.js';
+export type { Authorize, Identity } from './access.js';
 export { createServer, type Server, type ServerOptions } from './server.js';

@@ -6,9 +6,8 @@ import { checkArray, checkBoolean, checkFunction, checkInteger, checkName, check
 import { DroverError, hasCode, invalid, lifecycle, messageOf, pick, settlesWithin, toLogger } from '@drover/core';
 import type { Service } from '@drover/core';
 import { getRequestListener } from '@hono/node-server';
-import { Access, isLoopback, type AccessRules } from './access.js';
+import { Access, isLoopback, type AccessRules, type Authorize } from './access.js';
 import { createApp } from './app.js';
-import type { Authorize } from './authorize.js';
 
 export interface ServerOptions extends AdminOptions {
   /** `127.0.0.1` by default. Any address but loopback needs a token or `authorize`. */

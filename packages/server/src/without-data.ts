@@ -59,8 +59,8 @@ export function requireData({ data }: Caller): void {
   if (data === false) throw new Refusal('FORBIDDEN', "This would give access to tasks' data, which you may not see.");
 }
 
-/** Which tasks a search finds would tell what they hold. */
-export function allowed<Filter extends TaskFilter>(filter: Filter, caller: Caller): Filter {
+/** Refuses a search by data to a caller who may not see it, since the matches would give it away. */
+export function allowedFilter<Filter extends TaskFilter>(filter: Filter, caller: Caller): Filter {
   if (filter.input !== undefined || filter.error !== undefined || filter.key !== undefined) requireData(caller);
   return filter;
 }

@@ -1,6 +1,7 @@
 import { isSystemCode, shapeOf } from './error-pattern.js';
 
-// One message cannot tell a name from a reason: "No user ada", "Declined: fraud". Many can, since there are few reasons.
+// One message does not show whether a word is a name ("No user ada") or a reason ("Declined: fraud"). Many messages do:
+// a name differs from task to task, and there are few reasons. Patterns that differ only in a name become one group.
 
 const MANY = 20;
 const MAX_LENGTH = 600;
@@ -96,7 +97,7 @@ export function findFamilies<Member extends { pattern: string; count: number }>(
   return families;
 }
 
-/** It spares the work for patterns that are plainly alone. */
+/** A pattern whose start no other shares can be in no family, so it need not be looked at again. */
 function withSharedStart<Item extends { start: string }>(items: Item[]): Item[] {
   const counts = new Map<string, number>();
   for (const { start } of items) counts.set(start, (counts.get(start) ?? 0) + 1);

@@ -5,7 +5,7 @@ import type { TaskAdmin } from '../api/tasks.js';
 
 const REMEMBER_FOR = 1000;
 
-/** Live nodes have the first word, so that a task which has moved to another queue is not ambiguous for ever. */
+/** Live nodes are asked before the catalog, so that a task which has moved to another queue is not ambiguous for ever. */
 export function createQueueFinder(engine: Engine): TaskAdmin['queueOf'] {
   // It is asked for each task that is enqueued over HTTP. Only names that were found are kept.
   const recent = new Map<string, { queue: string; at: number }>();

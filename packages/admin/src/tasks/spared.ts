@@ -14,7 +14,7 @@ export interface Span {
 /** Whether the change would do nothing to this task, or is not meant for such a one. */
 export function isExempt(row: TaskRow, action: Change): boolean {
   if (action === 'evict') return false;
-  // Each would bring the next, without end.
+  // Changing the job of a BullMQ job scheduler makes the next one, so the walk would never end.
   if (row.repeats && row.state === 'scheduled') return true;
   if (action === 'cancel') return row.cancelling;
   return action === 'delete' && row.version !== undefined && !row.finishedAt;

@@ -1,4 +1,4 @@
-import { OVERLAP_POLICIES, type SeriesOptions } from '@drover/core';
+import { MAX_PRIORITY, OVERLAP_POLICIES, type SeriesOptions } from '@drover/core';
 import type { Option } from 'commander';
 import { usageError } from '../failures.js';
 import { duration, flag, integer, list, moment, pairsFlag, type Parser } from '../flags.js';
@@ -51,7 +51,7 @@ const GROUPS: { heading: string; modes: Mode[]; options: () => Option[] }[] = [
     options: () => [
       flag('-q, --queue <name>', 'by default, the one under which a worker has registered the task'),
       flag('--module <path>', "take the task's definition from this module, and check inputs against its schema"),
-      flag('--priority <n>', 'lower runs sooner; 0 by default', integer(-1_000_000, 1_000_000)),
+      flag('--priority <n>', 'lower runs sooner; 0 by default', integer(-MAX_PRIORITY, MAX_PRIORITY)),
       flag('--attempts <n>', "in place of the definition's", integer(1)),
       flag('--backoff <duration>', 'the first pause between attempts', duration),
       flag('--timeout <duration>', 'for one attempt', duration),

@@ -7,7 +7,7 @@ const UNIT = /^\D{0,8}$/;
 const ADVICE = 'Remove it, or pass --all-rows if it is a task.';
 
 /** Refuses the rows that a spreadsheet has for its reader, and that would each become a task: units, totals, a second header. */
-export async function* refuseNotes(rows: AsyncIterable<Row>): AsyncGenerator<Row> {
+export async function* refuseNonDataRows(rows: AsyncIterable<Row>): AsyncGenerator<Row> {
   const top: Row[] = [];
   let last: Row | undefined;
   for await (const row of rows) {

@@ -47,7 +47,7 @@ export async function openRows(source: Source, options: RowOptions): Promise<Row
   }
 
   const { findCsvLayout } = await import('./csv-layout.js');
-  const { refuseNotes } = await import('./csv-non-data-rows.js');
+  const { refuseNonDataRows } = await import('./csv-non-data-rows.js');
   const { readCsv } = await import('./csv.js');
   const layout = findCsvLayout(sample, options);
   const titles = layout.titleLines.length;
@@ -55,7 +55,7 @@ export async function openRows(source: Source, options: RowOptions): Promise<Row
     format,
     read() {
       const rows = readCsv(source.exactText(), layout, options.columns);
-      return options.allRows ? rows : refuseNotes(rows);
+      return options.allRows ? rows : refuseNonDataRows(rows);
     },
     decimal: layout.delimiter === ';' ? 'unsure' : 'point',
     remark:

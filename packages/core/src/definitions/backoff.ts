@@ -27,12 +27,7 @@ export const DEFAULT_BACKOFF: BackoffCurve = { delay: 1000, factor: 2, max: 3_60
 export function toBackoffCurve(backoff: unknown, argument: string): BackoffCurve {
   const isOptions = typeof backoff === 'object';
   if (isOptions) checkOptions(backoff, ['delay', 'factor', 'max', 'jitter'], argument);
-  const options = {
-    ...DEFAULT_BACKOFF,
-    max: undefined,
-    ...(isOptions ? backoff : { delay: backoff }),
-  } as BackoffOptions;
-
+  const options = (isOptions ? backoff : { delay: backoff }) as BackoffOptions;
   const delay = toMillis(options.delay ?? DEFAULT_BACKOFF.delay, isOptions ? `${argument}.delay` : argument);
   const max = toMillis(options.max ?? Math.max(delay, DEFAULT_BACKOFF.max), `${argument}.max`);
   const { factor = DEFAULT_BACKOFF.factor, jitter = true } = options;

@@ -57,7 +57,7 @@ function logSafely(log: LogMethod, fields: Record<string, unknown>, message: str
   };
   if (fields.err === undefined) return void succeeds(fields);
   const record = toErrorRecord(fields.err);
-  // It would write out every inner error, however many.
+  // A logger would write out every inner error, however many, so an error with too many is passed as its bounded copy.
   if (omitsErrors(record) || !succeeds(fields)) succeeds({ ...fields, err: fromErrorRecord(record) });
 }
 

@@ -36,7 +36,7 @@ export function Action({ label, on, unavailable, flips, run }: ActionProps) {
     setBusy((pressed.current = false));
   }
 
-  // For a passing reason it is not `disabled`, which would drop the keyboard's focus.
+  // While it is only busy or unavailable it is not `disabled`, which would drop the keyboard's focus.
   return (
     <button
       data-acts

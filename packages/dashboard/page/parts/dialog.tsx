@@ -26,7 +26,7 @@ export interface Question {
 
 export const NOTHING_CHANGED = 'Nothing was changed.';
 
-// Apart from the rows that ask, which come and go as the page refreshes.
+// The question is kept outside the row that asks it, since rows come and go as the page refreshes.
 const asked = createStore<Question | undefined>(undefined);
 const withdraw = (question: Question) => asked.get() === question && asked.set(undefined);
 

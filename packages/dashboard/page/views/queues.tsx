@@ -63,7 +63,7 @@ export function QueueStatus({ queue }: { queue: QueueReport }) {
   return <Badge state={queue.warnings.every(({ type }) => type === 'pool-down') ? 'pool down' : 'unserved'} />;
 }
 
-/** Resume lifts only the first, so they are told apart. */
+/** Resume lifts a pause but not a concurrency of 0, so each has its own badge. */
 export function Held({ paused, concurrency }: Pick<QueueReport, 'paused' | 'concurrency'>) {
   return (
     <>

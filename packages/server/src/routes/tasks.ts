@@ -4,7 +4,7 @@ import { z } from 'zod';
 import * as replies from '../reply-schemas.js';
 import { paging, queryInteger, selection, taskFilter, taskFilterQuery } from '../request-schemas.js';
 import { ADMINS, EVERYONE, PRODUCERS, route, VIEWERS } from '../route.js';
-import { allowed, bareFailures, bareSummary, bareTask } from '../without-data.js';
+import { allowedFilter, bareFailures, bareSummary, bareTask } from '../without-data.js';
 
 /** Well inside the time for which a proxy waits. */
 const BULK_TIME = '5s';
@@ -19,7 +19,7 @@ export const taskRoutes = [
     query: taskFilterQuery.extend(paging),
     reply: replies.pageOf(replies.taskSummary),
     withoutData: ({ items, cursor }) => ({ items: items.map(bareSummary), cursor }),
-    handle: ({ admin, caller, query }) => admin.tasks.list(allowed(query, caller)),
+    handle: ({ admin, caller, query }) => admin.tasks.list(allowedFilter(query, caller)),
   }),
   route({
     id: 'countTasks',
@@ -30,7 +30,7 @@ export const taskRoutes = [
     query: taskFilterQuery,
     reply: z.object({ count: z.number() }),
     handle: async ({ admin, caller, query, request }) => ({
-      count: await admin.tasks.count(allowed(query, caller), { signal: request.signal }),
+      count: await admin.tasks.count(allowedFilter(query, caller), { signal: request.signal }),
     }),
   }),
   route({
@@ -59,7 +59,7 @@ export const taskRoutes = [
     }),
     reply: replies.bulkOutcome,
     handle: ({ admin, caller, body: { action, filter, ...options } }) =>
-      admin.tasks.bulk(action, allowed(filter, caller), { ...options, within: BULK_TIME }),
+      admin.tasks.bulk(action, allowedFilter(filter, caller), { ...options, within: BULK_TIME }),
   }),
   route({
     id: 'getTask',
