@@ -14,7 +14,6 @@ export interface SpanSpec {
   attributes?: Record<string, string | number>;
   /** Where the trace goes on from, in place of the active context. */
   parent?: TraceCarrier;
-  links?: TraceCarrier[];
 }
 
 export interface Tracing {
@@ -75,15 +74,10 @@ function createTracing(): Tracing {
 
   return {
     span<Value>(
-      { name, kind, attributes, parent, links = [] }: SpanSpec,
+      { name, kind, attributes, parent }: SpanSpec,
       work: (annotate: (name: string, value: string) => void) => Value,
     ) {
-      const linked = links.map((link) => trace.getSpanContext(extract(link))).filter((link) => link !== undefined);
-      const options = {
-        kind: SpanKind[kind ?? 'INTERNAL'],
-        attributes,
-        links: linked.map((link) => ({ context: link })),
-      };
+      const options = { kind: SpanKind[kind ?? 'INTERNAL'], attributes };
       const run = async (span: OpenTelemetry.Span): Promise<Awaited<Value>> => {
         try {
           return await work((key, value) => span.setAttribute(key, value));
