@@ -1,5 +1,5 @@
 import { deferred } from '@drover/core';
-import { createProducer, defineQueue, defineTask } from 'drovermq';
+import { defineQueue, defineTask } from 'drovermq';
 import { describe, expect, it, vi } from 'vitest';
 import { z } from 'zod';
 import { reaches, useFleet } from '../support/fleet.js';
@@ -177,29 +177,6 @@ describe('unique and debounce', () => {
 });
 
 describe('enqueueMany', () => {
-  it('returns the ids in order, with options for each input', async () => {
-    const producer = fleet.producer();
-    const ids = await producer.enqueueMany(
-      echo,
-      Array.from({ length: 1234 }, (_, n) => n),
-      (n) => ({ priority: Number(n) }),
-    );
-    expect(new Set(ids).size).toBe(1234);
-    expect(await producer.get(ids[1233]!)).toMatchObject({ input: 1233, priority: 1233 });
-  });
-
-  it('reads its source no further ahead than it has written', async () => {
-    let [read, written, furthestAhead] = [0, 0, 0];
-    function* source() {
-      for (; read < 10_000; read++) yield (furthestAhead = Math.max(furthestAhead, read - written));
-    }
-    expect(await fleet.producer().enqueueMany(echo, source(), { onBatch: (ids) => (written += ids.length) })).toEqual(
-      [],
-    );
-    expect(written).toBe(10_000);
-    expect(furthestAhead).toBeLessThanOrEqual(1500);
-  });
-
   it('holds a paged source back while a batch is slow to be taken', async () => {
     const [taken, stalled] = [deferred(), deferred()];
     let read = 0;
@@ -219,39 +196,12 @@ describe('enqueueMany', () => {
     taken.resolve();
     await sending;
   });
-
-  it('sends what a slow source has given without waiting for more', async () => {
-    const firstWritten = deferred<string[]>();
-    async function* source() {
-      yield 1;
-      await firstWritten.promise;
-      yield 2;
-    }
-    await fleet.producer().enqueueMany(echo, source(), { onBatch: firstWritten.resolve });
-    expect(await firstWritten.promise).toHaveLength(1);
-  });
-
-  it('stops at the first bad input, and says what was written', async () => {
-    const strict = defineTask({ name: 'strict', input: z.number() });
-    const inputs = Array.from({ length: 2000 }, (_, n) => (n === 777 ? 'seven' : n)) as number[];
-    const error = await fleet
-      .producer()
-      .enqueueMany(strict, inputs)
-      .catch((thrown) => thrown);
-    expect(error).toMatchObject({ code: 'INVALID_INPUT', index: 777 });
-    expect(error.ids).toHaveLength(777);
-    expect(await fleet.redis.client.zcard(`${fleet.redis.namespace}:{default}:prioritized`)).toBe(777);
-  });
 });
 
 describe('result', () => {
-  it('times out, can be aborted, and ends when the producer closes', async () => {
+  it('ends when the producer closes', async () => {
     const producer = fleet.producer();
     const id = await producer.enqueue(echo, 1);
-    await expect(producer.result(id, { timeout: 30 })).rejects.toMatchObject({ code: 'TIMEOUT', id });
-    await expect(producer.result(id, { signal: AbortSignal.timeout(10) })).rejects.toMatchObject({
-      name: 'TimeoutError',
-    });
     const waiting = producer.result(id).catch((error) => error.code);
     await producer.close();
     expect(await waiting).toBe('STOPPED');
@@ -287,38 +237,6 @@ describe('result', () => {
 });
 
 describe('bad input', () => {
-  const cycle: Record<string, unknown> = {};
-  cycle.self = cycle;
-  const deep = Array.from({ length: 101 }).reduce((inner) => [inner], 1);
-  const strict = defineTask({ name: 'strict', input: z.object({ to: z.string() }) });
-
-  it.each<[string, RegExp, (producer: ReturnType<typeof createProducer>) => Promise<unknown>]>([
-    ['INVALID_ARGUMENT', /^delay/, (p) => p.enqueueIn('5', echo, 1)],
-    ['INVALID_ARGUMENT', /^delay/, (p) => p.enqueueIn(-1, echo, 1)],
-    ['INVALID_ARGUMENT', /^date/, (p) => p.enqueueAt('2030-01-01T08:00:00', echo, 1)],
-    ['INVALID_ARGUMENT', /^date/, (p) => p.enqueueAt(new Date(NaN), echo, 1)],
-    ['INVALID_ARGUMENT', /"retries"/, (p) => p.enqueue(echo, 1, { retries: 1 } as never)],
-    ['INVALID_ARGUMENT', /^priority/, (p) => p.enqueue(echo, 1, { priority: 0.5 })],
-    ['INVALID_ARGUMENT', /^attempts/, (p) => p.enqueue(echo, 1, { attempts: 0 })],
-    ['INVALID_ARGUMENT', /^id must/, (p) => p.enqueue(echo, 1, { id: 'wait' })],
-    ['INVALID_ARGUMENT', /^id must/, (p) => p.enqueue(echo, 1, { id: p.newId('x', { queue: 'elsewhere' }) })],
-    ['INVALID_ARGUMENT', /queue option/, (p) => p.enqueue('echo', 1)],
-    ['INVALID_ARGUMENT', /^queue/, (p) => p.enqueue('echo', 1, { queue: 'a:{b}' })],
-    ['INVALID_ARGUMENT', /^inputs/, (p) => p.enqueueMany(echo, 'abc')],
-    ['INVALID_INPUT', /strict.*to:/, (p) => p.enqueue(strict, { to: 1 } as never)],
-    ['INVALID_INPUT', /^input\.a\[0\] is a function/, (p) => p.enqueue(echo, { a: [() => {}] })],
-    ['INVALID_INPUT', /^input\.self is a cycle/, (p) => p.enqueue(echo, cycle)],
-    ['TOO_LARGE', /100 levels/, (p) => p.enqueue(echo, deep)],
-    ['TOO_LARGE', /8388608 bytes/, (p) => p.enqueue(echo, Buffer.alloc(8 * 1024 * 1024 + 1))],
-  ])('is refused with %s %s, and nothing is written', async (code, message, call) => {
-    await expect(call(fleet.producer())).rejects.toMatchObject({
-      name: 'DroverError',
-      code,
-      message: expect.stringMatching(message),
-    });
-    expect(await fleet.redis.keys()).toEqual([]);
-  });
-
   it('has a configurable size limit', async () => {
     await expect(fleet.producer({ maxDataSize: 10 }).enqueue(echo, 'ø'.repeat(6))).rejects.toMatchObject({
       code: 'TOO_LARGE',

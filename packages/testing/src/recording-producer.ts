@@ -1,4 +1,5 @@
-import { decode, DEFAULT_MAX_DATA_SIZE, DroverError, idSuffix, producerOver, queueName, randomId } from '@drover/core';
+import { decode, DEFAULT_MAX_DATA_SIZE, DroverError, idSuffix, parseId } from '@drover/core';
+import { producerOver, queueName, randomId } from '@drover/core';
 import type {
   CheckedTask,
   EnqueueOptions,
@@ -159,6 +160,7 @@ class Recorder implements Sink {
 
   private find(given: string): Entry | undefined {
     const id = this.chosen.get(given) ?? given;
-    return this.pending.get(id) ?? this.dequeued.get(id);
+    // A series that is dequeued leaves no record in Redis.
+    return this.pending.get(id) ?? (parseId(id)?.kind === 'series' ? undefined : this.dequeued.get(id));
   }
 }
