@@ -1,9 +1,10 @@
 import { BrokenInstallation, derivedId, messageOf, parseSeriesRules, planStep, type SeriesStep } from '@drover/core';
 import type { Engine } from '../engine.js';
 import type { Shard } from '../layout.js';
+import { redisKey } from '../layout/keys.js';
 import { pairs, script } from '../scripts/script.js';
 import { findEndedTasks, idsOf, type MovedTasks } from './moved.js';
-import { dueKey, OVERDUE_AFTER, type StoredSchedule } from './record.js';
+import { OVERDUE_AFTER, type StoredSchedule } from './record.js';
 
 /** What one pass over a shard's due schedules did. Times are on Redis's clock. */
 export interface SchedulePass {
@@ -73,7 +74,7 @@ export async function advanceSchedules(
 
 /** One plain command, for the many queues that never have a schedule. */
 export async function hasSchedules(engine: Engine, shard: Shard): Promise<boolean> {
-  return (await engine.connection.send((client) => client.exists(dueKey(shard)))) === 1;
+  return (await engine.connection.send((client) => client.exists(redisKey(shard, 'schedulesDue')))) === 1;
 }
 
 function toPlan(shard: Shard, schedule: DueSchedule, endedElsewhere: Set<string>, now: number, maxSlots: number): Plan {

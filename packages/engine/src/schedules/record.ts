@@ -9,7 +9,6 @@ import {
 import type { Engine } from '../engine.js';
 import type { Shard } from '../layout.js';
 import { SHARED } from '../layout/constants.js';
-import { redisKey } from '../layout/keys.js';
 import { script, type Script } from '../scripts/script.js';
 import { readOptions } from '../tasks/stored-options.js';
 
@@ -41,8 +40,6 @@ export const INFO_FIELDS = [
 ] as const;
 
 export type StoredSchedule<Field extends string> = { id: string; error?: string } & Partial<Record<Field, string>>;
-
-export const dueKey = (shard: Shard) => redisKey(shard, 'schedulesDue');
 
 const read = script<unknown>('schedules/read');
 

@@ -11,10 +11,11 @@ import {
 } from '@drover/core';
 import type { Engine } from '../engine.js';
 import type { Shard, StoredQueue } from '../layout.js';
+import { redisKey } from '../layout/keys.js';
 import { script } from '../scripts/script.js';
 import { namedIdentity } from './identity.js';
 import { cancelMovedTasks, idsOf, type MovedTasks } from './moved.js';
-import { dueKey, INFO_FIELDS, OVERDUE_AFTER, readSchedules, toScheduleInfo } from './record.js';
+import { INFO_FIELDS, OVERDUE_AFTER, readSchedules, toScheduleInfo } from './record.js';
 import type { ScheduleInfo } from './record.js';
 import { findSeries } from './register.js';
 
@@ -121,7 +122,7 @@ export class ScheduleStore {
 
   async removeAll(queue: string): Promise<void> {
     for (const shard of (await this.queues(queue)).flatMap(({ shards }) => shards)) {
-      const someIds = () => this.engine.connection.send((client) => client.zrange(dueKey(shard), '0', '19'));
+      const someIds = () => this.engine.connection.send((client) => client.zrange(redisKey(shard, 'schedulesDue'), '0', '19'));
       for (let ids = await someIds(); ids.length > 0; ids = await someIds()) {
         await Promise.all(ids.map((id) => this.removeFrom(shard, id)));
       }
