@@ -26,7 +26,7 @@ describe('a producer of its own', () => {
 });
 
 // In runTask it is a recording producer.
-describe.each(['worker', 'pool', 'runTask'] as const)('ctx.producer in %s', (host) => {
+describe.each(['worker', 'pool', 'remote pool', 'runTask'] as const)('ctx.producer in %s', (host) => {
   async function passes(name: string) {
     const { state, error } = await on(host)(checkInHandler, name);
     expect(error?.message ?? state).toBe('completed');
@@ -38,17 +38,22 @@ describe.each(['worker', 'pool', 'runTask'] as const)('ctx.producer in %s', (hos
   test('cannot be closed by a handler', async () => {
     expect(await on(host)(closeAndGoOn)).toMatchObject({ state: 'completed' });
   });
+});
 
-  test.for([
-    [1000, 2000, 'TOO_LARGE'],
-    [10_000_000, 9_000_000, 'taken'],
-  ] as const)('has a maxDataSize of %i if its host has', async ([maxDataSize, length, outcome]) => {
-    if (host === 'runTask') return expect((await runTask(enqueueText, length, { maxDataSize })).result).toBe(outcome);
+describe.each([
+  [1000, 2000, 'TOO_LARGE'],
+  [10_000_000, 9_000_000, 'taken'],
+])('ctx.producer follows a maxDataSize of %i', (maxDataSize, length, outcome) => {
+  test.for(['worker', 'pool'])('in a %s', async (host) => {
     await fleet.worker({
       maxDataSize,
       ...(host === 'pool' ? { pools: [newPool({ module })] } : { tasks: [enqueueText] }),
     });
     const producer = fleet.producer();
     expect(await producer.result(await producer.enqueue(enqueueText, length))).toBe(outcome);
+  });
+
+  test('in runTask', async () => {
+    expect((await runTask(enqueueText, length, { maxDataSize })).result).toBe(outcome);
   });
 });

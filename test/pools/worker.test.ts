@@ -45,18 +45,6 @@ describe.each([
       stderr: 'to stderr\n',
     });
 
-    expect(await producer.result(await enqueue('produce'))).toEqual({
-      result: 1,
-      later: { state: 'scheduled', key: 't2' },
-      gaveUp: 'TimeoutError',
-      dequeued: 'cancelled',
-      series: 'cancelled',
-      invalid: { code: 'INVALID_INPUT' },
-      batched: 3,
-      badInput: { code: 'INVALID_INPUT', index: 1200, written: 1200 },
-      badOption: { code: 'INVALID_ARGUMENT', index: 1100, written: 1100 },
-    });
-
     const taskId = await enqueue('store');
     expect(await producer.result(taskId)).toEqual({
       intact: true,

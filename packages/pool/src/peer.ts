@@ -97,9 +97,9 @@ export class Peer {
       case 'cancel':
         return this.answering.get(message.call)?.abort();
       case 'reply': {
-        const { call, value = '', error, index, ids } = message;
+        const { call, value = '', error } = message;
         if (!error) return this.asked.get(call)?.resolve(decode(value));
-        return this.asked.get(call)?.reject(Object.assign(fromErrorRecord(error), ids && { index, ids }));
+        return this.asked.get(call)?.reject(fromErrorRecord(error));
       }
     }
   }
@@ -118,8 +118,7 @@ export class Peer {
       const value = await this.perform(method, decode(packed) as unknown[], controller);
       this.send({ type: 'reply', call, value: pack(value, `The result of ${method}`) });
     } catch (error) {
-      const progress = error instanceof DroverError && { index: error.index, ids: error.ids };
-      this.send({ type: 'reply', call, error: toErrorRecord(error), ...progress });
+      this.send({ type: 'reply', call, error: toErrorRecord(error) });
     } finally {
       this.answering.delete(call);
     }

@@ -28,7 +28,7 @@ export type FromChild =
 export type PeerMessage =
   | { type: 'call'; call: number; method: string; args: string }
   | { type: 'cancel'; call: number }
-  | { type: 'reply'; call: number; value?: string; error?: ErrorRecord; index?: number; ids?: string[] };
+  | { type: 'reply'; call: number; value?: string; error?: ErrorRecord };
 
 export interface RunMessage {
   type: 'run';

@@ -12,7 +12,7 @@ import { fromErrorRecord, idSuffix, localHandlers, queueName, randomId, toEpochM
 import type { AnyTask, Blobs, Deps, Duration, Handler, Meta, Middleware, Moment, Task, TraceEntry } from '@drover/core';
 import { checkMaxDataSize } from '@drover/producer';
 import { createMemoryBlobs } from './memory-blobs.js';
-import { createRecordingProducer, type RecordedTask, type RecordingProducer } from './recording-producer.js';
+import { recordingProducer, type RecordedTask, type RecordingProducer } from './recording-producer.js';
 import type { SimulatedTask } from './simulated-task.js';
 import { Simulation } from './simulation.js';
 
@@ -94,9 +94,9 @@ export async function runTask<Input, Result>(
 ): Promise<TestRun<Result>> {
   checkOptions(options, OPTIONS, 'the options of runTask');
   const { deps = {}, meta, attempts, tasks = [], signals = [], middleware = [], cancelAfter } = options;
-  const { producer = createRecordingProducer(), blobs = createMemoryBlobs(), maxTurns = 100_000 } = options;
-  const handler = localHandlers([task])[0] as Handler;
   const maxDataSize = checkMaxDataSize(options.maxDataSize);
+  const { producer = recordingProducer(maxDataSize), blobs = createMemoryBlobs(), maxTurns = 100_000 } = options;
+  const handler = localHandlers([task])[0] as Handler;
   const stored = encode(input, 'The input', maxDataSize);
   await applySchema(task.input, input, `input of task "${task.name}"`);
   const start = toEpochMillis(options.now ?? Date.now(), 'now');

@@ -6,6 +6,7 @@ import type { QueueRef } from '../definitions/queue.js';
 import type { Schema } from '../definitions/schema.js';
 import type { Task } from '../definitions/task.js';
 import type { TaskInfo } from '../data/task-info.js';
+import type { SeriesRules } from '../recurrence/series-rules.js';
 
 /** The options that every run of a series can have too. */
 export interface RunOptions {
@@ -44,8 +45,8 @@ export type Recurrence = Duration | { cron: string; timezone?: string } | { ever
 export interface SeriesOptions extends RunOptions {
   /** The series' identity within its queue. Without one, that is its task, period and input. */
   name?: string;
-  overlap?: 'skip' | 'allow' | 'queue';
-  catchUp?: 'once' | 'none' | number;
+  overlap?: SeriesRules['overlap'];
+  catchUp?: SeriesRules['catchUp'];
   startAt?: Moment;
   endAt?: Moment;
   limit?: number;

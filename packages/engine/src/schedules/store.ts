@@ -122,7 +122,8 @@ export class ScheduleStore {
 
   async removeAll(queue: string): Promise<void> {
     for (const shard of (await this.queues(queue)).flatMap(({ shards }) => shards)) {
-      const someIds = () => this.engine.connection.send((client) => client.zrange(redisKey(shard, 'schedulesDue'), '0', '19'));
+      const someIds = () =>
+        this.engine.connection.send((client) => client.zrange(redisKey(shard, 'schedulesDue'), '0', '19'));
       for (let ids = await someIds(); ids.length > 0; ids = await someIds()) {
         await Promise.all(ids.map((id) => this.removeFrom(shard, id)));
       }
