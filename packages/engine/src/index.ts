@@ -24,6 +24,3 @@ export * from './tasks/stored-options.js';
 export * from './tasks/task-control.js';
 export * from './tasks/task-reader.js';
 export * from './upkeep/sweep.js';
-
-/** BullMQ's own code takes long to load, and is needed only for other clients' jobs. */
-export const loadStockBridge = () => import('./stock/bridge.js');

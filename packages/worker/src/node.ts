@@ -2,7 +2,7 @@ import { performance } from 'node:perf_hooks';
 import { isUnanswered, pause, Routine, settlesWithin, type Deps, type Emitter, type Producer } from '@drover/core';
 import { Engine, HandOffRelay } from '@drover/engine';
 import { LeaseGuard } from '@drover/engine/leases/guard';
-import { createBlobs, sweepBlobs } from '@drover/engine/blobs';
+import { sweepBlobs } from '@drover/engine/blobs';
 import { createProducerOn } from '@drover/producer';
 import { createSchedulerRole } from '@drover/scheduler';
 import { ServedQueues } from './claiming/served-queues.js';
@@ -67,14 +67,9 @@ export class Node {
 
     this.trimmer = new Trimmer(engine, metrics, loop);
     this.activeRuns = new ActiveRuns(engine, settings, slots, loop, guard, reporter, this.trimmer);
-    this.services = {
-      // It is the worker's, so a handler cannot close it.
-      producer: { ...this.producer, close: async () => {} },
-      deps: {} as Deps,
-      maxDataSize,
-      blobsFor: (taskId: string) => createBlobs(engine, { taskId }),
-      suspend: this.activeRuns.suspend.bind(this.activeRuns),
-    };
+    // The producer is the worker's, so a handler cannot close it.
+    const producer = { ...this.producer, close: async () => {} };
+    this.services = { engine, activeRuns: this.activeRuns, producer, deps: {} as Deps, maxDataSize };
     this.starter = new TaskStarter(engine, settings, slots, loop, this.activeRuns, this.services);
 
     this.renewer = new LeaseRenewer(engine, guard, this.activeRuns, lease);

@@ -5,6 +5,7 @@ import {
   checkFunction,
   checkIdentifier,
   checkInteger,
+  checkMetricsOptions,
   checkName,
   checkOptions,
   checkQueueRef,
@@ -16,6 +17,7 @@ import {
   type AnyTask,
   type Deps,
   type Duration,
+  type MetricsOptions,
   type Middleware,
   type QueueRef,
   type ScheduleDefinition,
@@ -34,7 +36,7 @@ export interface WorkerCode {
   pools?: readonly Pool[];
 }
 
-export interface WorkerOptions<Setup extends Deps = Deps> extends ClientOptions, WorkerCode {
+export interface WorkerOptions<Setup extends Deps = Deps> extends ClientOptions, MetricsOptions, WorkerCode {
   /** One cap across all its queues. 5 by default. */
   concurrency?: number;
   /** Serve only these. With weights, busy queues share the slots in that proportion. */
@@ -56,10 +58,6 @@ export interface WorkerOptions<Setup extends Deps = Deps> extends ClientOptions,
   middleware?: readonly Middleware[];
   /** Whether it stands for scheduler leader. True by default. */
   scheduler?: boolean;
-  /** Serves `/metrics`, `/healthz` and `/readyz`. */
-  metricsPort?: number;
-  /** All interfaces by default. */
-  metricsHost?: string;
   /** The largest result, checkpoint or input that its tasks may write, in bytes. 8 MiB by default. */
   maxDataSize?: number;
 }
@@ -79,18 +77,9 @@ const OPTIONS = [
 export function toWorkerSettings(options: WorkerOptions) {
   checkOptions(options, OPTIONS, 'the options of createWorker');
   const { concurrency = 5, name = hostname(), lease = '10s', shutdownTimeout = '25s', timeoutGrace = '30s' } = options;
-  const {
-    queues,
-    ignoreQueues = [],
-    setup,
-    teardown,
-    middleware = [],
-    scheduler = true,
-    metricsPort,
-    metricsHost,
-  } = options;
+  const { queues, ignoreQueues = [], setup, teardown, middleware = [], scheduler = true } = options;
   const client = toClientSettings(options);
-  if (metricsPort !== undefined) client.registry ??= new Registry();
+  if (options.metricsPort !== undefined) client.registry ??= new Registry();
   return {
     client,
     name: checkName(name, 'name'),
@@ -104,8 +93,7 @@ export function toWorkerSettings(options: WorkerOptions) {
     teardown: teardown === undefined ? undefined : checkFunction(teardown, 'teardown'),
     middleware: checkArray(middleware, 'middleware').map((layer) => checkFunction(layer, 'Each of middleware')),
     scheduler: checkBoolean(scheduler, 'scheduler'),
-    metricsPort: metricsPort === undefined ? undefined : checkInteger(metricsPort, 'metricsPort', 0, 65_535),
-    metricsHost: metricsHost === undefined ? undefined : checkName(metricsHost, 'metricsHost'),
+    ...checkMetricsOptions(options),
     maxDataSize: checkMaxDataSize(options.maxDataSize),
   };
 }

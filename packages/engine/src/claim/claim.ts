@@ -1,5 +1,6 @@
-import type { Shard } from '../layout.js';
+import { publicId, type Shard } from '../layout.js';
 import type { LeaseGuard } from '../leases/guard/guard.js';
+import { NO_OPTIONS, readOptions, type TaskOptions } from '../tasks/stored-options.js';
 import type { Links } from '../tasks/task-reader.js';
 
 /** What only some claimed tasks have. */
@@ -7,30 +8,41 @@ export interface ClaimExtras {
   links?: Links;
   /** It was claimed only to be given its key. */
   needsKey?: boolean;
-  /** The stock job scheduler that made it. */
+  /** The BullMQ job scheduler that made it, for stock/on-demand.ts. */
   repeats?: string;
+  /** How many it has used. */
   attempts?: number;
+  /** It has been asked to cancel. */
   cancel?: boolean;
   /** Leases lost in a row. */
   lost?: number;
+  /** Of a workflow run that has begun. */
   version?: number;
   /** Turns in a row that a workflow run failed for a reason outside its nodes. */
   setbacks?: number;
+  /** When it last became ready, if it has been started before. */
   readyAt?: number;
+  /** Why its options cannot be read. It then has none, and must fail. */
+  damage?: unknown;
 }
 
-/** A task under this node's lease. Times are on Redis's clock. */
+/** A task under this node's lease, in one form whichever client added it. Times are on Redis's clock. */
 export interface Claim {
   readonly shard: Shard;
   readonly jobId: string;
+  /** The id that users see. */
+  readonly id: string;
   readonly token: string;
   /** How often the task has been started, this time included. It tells this lease from this node's later ones. */
   readonly started: number;
   readonly name: string;
   readonly data: string;
-  readonly options: string;
+  readonly options: TaskOptions;
   readonly enqueuedAt: number;
   /** When it was first due. */
+  readonly scheduledFor: number;
+  /** Its options and due time as they are stored. */
+  readonly optionsText: string;
   readonly dueAt: number;
   readonly claimedAt: number;
   readonly extras: ClaimExtras;
@@ -46,20 +58,33 @@ export function toClaims(shard: Shard, token: string, claimedAt: number, flat: u
   const claims: Claim[] = [];
   for (let at = 0; at < flat.length; at += FIELDS_PER_CLAIM) {
     const jobId = flat[at] as string;
+    const id = publicId({ shard, jobId });
+    const optionsText = flat[at + 3] as string;
     const enqueuedAt = Number(flat[at + 4]) || claimedAt;
+    const dueAt = Number(flat[at + 5]) || enqueuedAt;
     const started = flat[at + 6] as number;
+    let extras = (flat[at + 7] as ClaimExtras | false) || NO_EXTRAS;
+    let options = NO_OPTIONS;
+    try {
+      options = readOptions(optionsText, id !== jobId);
+    } catch (damage) {
+      extras = { ...extras, damage };
+    }
     claims.push({
       shard,
       token,
       claimedAt,
       jobId,
+      id,
       name: flat[at + 1] as string,
       data: flat[at + 2] as string,
-      options: flat[at + 3] as string,
+      options,
+      optionsText,
       enqueuedAt,
-      dueAt: Number(flat[at + 5]) || enqueuedAt,
+      dueAt,
+      scheduledFor: dueAt + (options.delay ?? 0),
       started,
-      extras: (flat[at + 7] as ClaimExtras | false) || NO_EXTRAS,
+      extras,
       guarded: guard.hold(shard, jobId, token, started),
     });
   }

@@ -11,8 +11,8 @@ import { ReplyStagger } from '../scripts/reply-stagger.js';
 
 /** How a claim ends. `attempts` is the number used, this one included. */
 export type ClaimOutcome =
-  | { type: 'completed'; result: string; attempts: number; discard?: boolean; isWorkflow?: boolean }
-  | { type: 'failed'; error: ErrorRecord; attempts: number; exhausted: boolean; discard?: boolean }
+  | { type: 'completed'; result: string; attempts: number; isWorkflow?: boolean }
+  | { type: 'failed'; error: ErrorRecord; attempts: number; exhausted: boolean }
   | { type: 'retry'; error: ErrorRecord; attempts: number; when: number | Date }
   | { type: 'cancelled'; error?: ErrorRecord; attempts?: number }
   | { type: 'crashed'; error: ErrorRecord; attempts: number }
@@ -42,6 +42,7 @@ export interface Offer {
 }
 
 export interface ExchangeReply {
+  /** Redis's time. */
   now: number;
   /** By position, the settlements that did not apply as they were. */
   changed: Map<number, Applied> | undefined;
@@ -49,6 +50,7 @@ export interface ExchangeReply {
   status: 'more' | 'blocked' | 'idle' | 'unconfigured';
   /** Milliseconds until a delayed task, a resting key or the rate limit gives reason to look again. */
   dueIn: number | undefined;
+  /** Whether the shard has new hand-offs to relay. */
   posted: boolean;
   droppedFailed: number;
 }
@@ -60,6 +62,7 @@ const MAX_REFUSALS = 3;
 
 /** A node's finish-and-claim calls on one shard. */
 export class ShardExchange {
+  /** Each call in flight has a lane, which names the receipt that replays its reply. The lane's next call replaces that. */
   private readonly freeLanes: number[] = [];
   private readonly stagger = new ReplyStagger();
   private lanes = 0;
@@ -151,7 +154,16 @@ function toChanges(flat: (number | Applied)[]): Map<number, Applied> | undefined
 }
 
 /** An outcome as claim/lua/settle.lua reads it. */
-function toWire({ claim: { jobId, token, started, extras }, outcome }: Settlement): unknown[] {
+function toWire({
+  claim: {
+    jobId,
+    token,
+    started,
+    options: { discard },
+    extras,
+  },
+  outcome,
+}: Settlement): unknown[] {
   const wire = (value: unknown = false, attempts?: number, options: object | false = false) => [
     jobId,
     token,
@@ -165,13 +177,13 @@ function toWire({ claim: { jobId, token, started, extras }, outcome }: Settlemen
   const survived = extras.lost ? true : undefined;
   switch (outcome.type) {
     case 'completed': {
-      const { result, attempts, discard, isWorkflow } = outcome;
-      // Only another client's job has a say in `discard`.
-      const isPlain = discard === undefined && !isWorkflow && !survived && !extras.links;
-      return wire(result, attempts, !isPlain && { discard, isWorkflow, survived });
+      const { result, attempts, isWorkflow } = outcome;
+      // An outcome without options takes the script's shortest path.
+      const isPlain = !discard && !isWorkflow && !survived && !extras.links;
+      return wire(result, attempts, !isPlain && { discard: discard?.completed, isWorkflow, survived });
     }
     case 'failed':
-      return wire(outcome.error, outcome.attempts, { exhausted: outcome.exhausted, discard: outcome.discard });
+      return wire(outcome.error, outcome.attempts, { exhausted: outcome.exhausted, discard: discard?.failed });
     case 'retry':
       return wire(outcome.error, outcome.attempts, {
         survived,

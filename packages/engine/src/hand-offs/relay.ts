@@ -4,6 +4,7 @@ import type { Engine } from '../engine.js';
 import { publicId, type Shard } from '../layout.js';
 import { redisKey } from '../layout/keys.js';
 import { pairs, script } from '../scripts/script.js';
+import { loadStockBridge } from '../stock/on-demand.js';
 import { findTask } from '../tasks/find-task.js';
 import { cancelTask, deliverMessage } from '../tasks/task-control.js';
 import { TaskWriter } from '../enqueue/task-writer.js';
@@ -103,7 +104,7 @@ export class HandOffRelay {
       case 'failure':
         return this.reportFailure(shard, entry);
       case 'stock-finish': {
-        const { finishWithStock } = await import('../stock/bridge.js');
+        const { finishWithStock } = await loadStockBridge();
         return finishWithStock(this.engine, { shard, jobId: entry.jobId }, entry);
       }
     }

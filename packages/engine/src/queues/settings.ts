@@ -34,13 +34,13 @@ export const DEFAULT_SETTINGS = {
 
 const configure = script<{ code: string; operator: string }>('queues/configure');
 
-/** Writes what a worker's code declares. Without a `definition`, the queue's limits stay as they are. */
+/** Writes what a worker's code declares. Without a `definition`, the queue's limits stay as they are. Returns what is stored then. */
 export async function declareQueue(
   engine: Engine,
   queue: StoredQueue,
   definition: QueueDefinition | undefined,
   tasks: readonly HandlerSettings[],
-): Promise<void> {
+): Promise<SettingsLayers> {
   const code: QueueSettings | undefined = definition && {
     concurrency: definition.concurrency,
     rateLimit: definition.rateLimit,
@@ -51,7 +51,7 @@ export async function declareQueue(
   // An operator may have set limits while the queue was only a name, and so had one shard.
   const inherited = queue.shards.length > 1 ? (await readSettings(engine, queue)).operator : undefined;
   if (inherited) warnUnlessDivisible(engine, queue, inherited);
-  await configureShards(engine, queue, {
+  return configureShards(engine, queue, {
     code,
     inherited,
     onFailure: new Map(tasks.map(({ name, onFailure }) => [name, onFailure ? JSON.stringify(onFailure) : false])),

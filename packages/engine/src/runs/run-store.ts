@@ -1,26 +1,36 @@
 import type { InboxContent, InboxMessage, JournalChange, TraceCarrier } from '@drover/core';
 import type { Claim } from '../claim/claim.js';
-import type { Engine } from '../engine.js';
-import { publicId } from '../layout.js';
 import { SHARED } from '../layout/constants.js';
 import { leaseLost } from '../leases/leases.js';
 import type { HandOff } from '../hand-offs/relay.js';
 import type { RunWrite, RunWriter } from './run-writer.js';
 import { pairs, script } from '../scripts/script.js';
+import { takeAsStockWorker } from '../stock/on-demand.js';
 
 const readRun = script<unknown>('runs/read');
 const JOURNAL_FIELD = 'j:';
 
 /** What is stored with one running task. Values are text from `encode`. A write rejects with `LEASE_LOST` without the lease. */
 export class RunStore {
-  /** Settles when every write so far has. An outcome must not overtake them. */
-  lastWrite: Promise<unknown> | undefined;
+  private written: Promise<unknown> | undefined;
 
   constructor(
-    private readonly engine: Engine,
     private readonly writer: RunWriter,
     private readonly claim: Claim,
+    private readonly firstWrite?: Promise<void>,
   ) {}
+
+  /** Tells the engine that a worker will run this task. It returns a store only if that leads to a write, which is rare. */
+  static accept(writer: RunWriter, claim: Claim): RunStore | undefined {
+    const firstWrite = takeAsStockWorker(writer.engine, claim);
+    return firstWrite && new RunStore(writer, claim, firstWrite);
+  }
+
+  /** Settles when every write so far has, and never rejects. An outcome must not overtake them. */
+  get lastWrite(): Promise<unknown> | undefined {
+    const { written, firstWrite } = this;
+    return written && firstWrite ? Promise.all([written, firstWrite]) : (written ?? firstWrite);
+  }
 
   setProgress(progress: string): Promise<void> {
     return this.write((write) => (write.progress = progress));
@@ -50,7 +60,7 @@ export class RunStore {
   commit(change: JournalChange, carrier?: TraceCarrier): Promise<void> {
     return this.write((write) => {
       (write.changes ??= []).push(this.toWire(change, carrier));
-      // A commit that only says where the run is has not got it past the step that kills.
+      // A new entry shows that the run is past whatever killed its worker. A change of position alone does not.
       const { lost, setbacks } = this.claim.extras;
       if ((lost || setbacks) && change.set?.length) write.survived = true;
     });
@@ -78,13 +88,13 @@ export class RunStore {
   }
 
   private async read(args: object): Promise<unknown> {
-    await this.lastWrite;
-    return this.engine.run(readRun, this.claim.shard, { id: this.claim.jobId, ...args });
+    await this.written;
+    return this.writer.engine.run(readRun, this.claim.shard, { id: this.claim.jobId, ...args });
   }
 
   private async write(change: (write: RunWrite) => unknown): Promise<void> {
     const held = this.writer.write(this.claim, change);
-    this.lastWrite = held.catch(() => {});
+    this.written = held.catch(() => {});
     if (!(await held)) throw leaseLost();
   }
 
@@ -93,7 +103,7 @@ export class RunStore {
     carrier: TraceCarrier | undefined,
   ): object {
     // The time tells this run from an earlier job with the same id.
-    const parent = { id: publicId(this.claim), enqueuedAt: this.claim.enqueuedAt };
+    const parent = { id: this.claim.id, enqueuedAt: this.claim.enqueuedAt };
     const posts: HandOff[] = [
       ...calls.map((call) => ({ type: 'call' as const, parent, trace: carrier, ...call })),
       ...cancels.map(({ call, queue, key }) => ({ type: 'cancel-call' as const, parent, call, queue, key })),

@@ -41,7 +41,7 @@ export class RunWriter {
   private batch = 0;
 
   constructor(
-    private readonly engine: Engine,
+    readonly engine: Engine,
     private readonly shard: Shard,
     private readonly onPosted: () => void,
   ) {}

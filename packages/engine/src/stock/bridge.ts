@@ -1,5 +1,4 @@
-import type { FinalState } from '@drover/core';
-import { messageOf } from '@drover/core';
+import { messageOf, type FinalState } from '@drover/core';
 import type { RedisClient } from '@drover/redis';
 import { ErrorCode, Job, type MinimalJob, type RedisQueueBackend } from 'bullmq';
 import type { Claim } from '../claim/claim.js';
@@ -35,12 +34,10 @@ export function finishWithStock(engine: Engine, { shard, jobId }: TaskAddress, e
   });
 }
 
-/** Adds the next job of the stock job scheduler that made `claim`, as a stock worker does when it takes one. */
-export async function repeatWithStock(engine: Engine, { shard, jobId, options, extras }: Claim): Promise<void> {
-  const { repeats } = extras;
-  if (repeats === undefined) return;
-  await withBackend(engine, shard, (backend, client) =>
-    addNextJob({ engine, shard, backend, client }, repeats, { id: jobId, opts: readOptions(options) }),
+/** Adds the job that follows a claimed one, for the job scheduler `repeats`. */
+export function repeatWithStock(engine: Engine, { shard, jobId, optionsText }: Claim, repeats: string): Promise<void> {
+  return withBackend(engine, shard, (backend, client) =>
+    addNextJob({ engine, shard, backend, client }, repeats, { id: jobId, opts: readOptions(optionsText) }),
   );
 }
 

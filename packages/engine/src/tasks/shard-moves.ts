@@ -20,7 +20,7 @@ export async function copyToShard(
   key: string,
   limits: KeyLimits,
 ): Promise<void> {
-  const { shard, jobId: id, name, data, options, enqueuedAt, dueAt, claimedAt } = claim;
+  const { shard, jobId: id, name, data, optionsText: options, enqueuedAt, dueAt, claimedAt } = claim;
   const { expires, ...links } = claim.extras.links ?? {};
   if (links.series && !(await noteMove(engine, shard, links.series, id, to))) throw new Error('It has been cancelled.');
   const [priority, watchers] = await engine.connection.send((client) =>

@@ -9,6 +9,8 @@ export interface SweepReport {
   /** The job ids whose lease had expired. */
   rescued: string[];
   droppedFailed: number;
+  /** The queue's setting, unless it has lost its settings. */
+  onOrphan?: 'retry' | 'fail' | false;
   /** Pass it as `offset` to go on. */
   unfinished?: number;
 }

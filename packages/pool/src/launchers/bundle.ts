@@ -26,12 +26,12 @@ const followOwnRequire: Plugin = {
   },
 };
 
-/** Only a worker loads the engine's bridge to BullMQ. Following it would keep the Redis client in every bundle. */
+/** Only a worker loads the engine's stock/bridge.ts. Following it would keep the Redis client in every bundle. */
 const skipStockBridge: Plugin = {
   name: 'skip-stock-bridge',
   setup(build) {
     const packages = join(ownFile('index'), '../../../');
-    build.onResolve({ filter: /\/stock\/bridge\.js$/ }, ({ kind, importer }) =>
+    build.onResolve({ filter: /^\.\/bridge\.js$/ }, ({ kind, importer }) =>
       kind === 'dynamic-import' && importer.startsWith(packages) ? { external: true } : undefined,
     );
   },

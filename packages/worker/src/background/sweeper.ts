@@ -55,6 +55,7 @@ export class Sweeper {
         // A little under the period, so that a lone worker's next turn is not refused.
         const report = await sweepShard(engine, shard, { period: this.period * 0.8, grace: this.period * 0.8, offset });
         offset = report.unfinished;
+        if (report.onOrphan) state.handlers.storedOnOrphan = report.onOrphan;
         if (report.hasWork && state.work !== 'ready') loop.wake(state);
         if (report.hasHandOffs) void handOffs.relay(shard);
         if (report.droppedFailed > 0) metrics?.droppedFailed.inc({ queue: shard.queue }, report.droppedFailed);

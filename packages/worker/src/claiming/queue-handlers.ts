@@ -16,6 +16,8 @@ export class QueueHandlers {
   readonly batchHandlers: Handler[] = [];
   /** Whether any of its tasks runs in this process. */
   hasLocal = false;
+  /** As Redis last said. Another worker's definition may have stored it. */
+  storedOnOrphan: 'retry' | 'fail' | undefined;
 
   constructor(
     readonly queue: string,
@@ -24,6 +26,11 @@ export class QueueHandlers {
 
   get ref(): QueueRef {
     return this.definition ?? this.queue;
+  }
+
+  /** A task is not repeated if either this code or the stored queue forbids it. */
+  get onOrphan(): 'retry' | 'fail' {
+    return this.storedOnOrphan === 'fail' ? 'fail' : (this.definition?.onOrphan ?? 'retry');
   }
 
   get tasks(): HandlerSettings[] {
@@ -35,7 +42,8 @@ export class QueueHandlers {
     const { tasks } = this;
     const stored = await engine.queues.register(this.ref);
     await Promise.all(tasks.flatMap(({ onFailure }) => (onFailure ? [engine.queues.resolve(onFailure.queue)] : [])));
-    await declareQueue(engine, stored, this.definition, tasks);
+    const { code, operator } = await declareQueue(engine, stored, this.definition, tasks);
+    this.storedOnOrphan = operator.onOrphan ?? code.onOrphan;
     return stored;
   }
 

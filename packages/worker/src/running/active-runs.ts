@@ -34,7 +34,7 @@ export class ActiveRuns {
   ) {}
 
   hold(shardState: ShardState, claim: Claim): ActiveRun {
-    const run = new ActiveRun(shardState, claim, this.engine);
+    const run = new ActiveRun(shardState, claim);
     this.runs.add(run);
     return run;
   }

@@ -41,7 +41,7 @@ export class CrashWatch {
     for (const run of activeRuns.runs) {
       const ranHere = run.state === 'running' && !run.handler?.capacity && (run.startedAt ?? Infinity) <= at;
       // A run that must not repeat fails at the deadline, as an aborted one ends there, so neither can loop.
-      if (!ranHere || (run.shardState.handlers.definition?.onOrphan === 'fail' && !run.isWorkflow)) continue;
+      if (!ranHere || (run.onOrphan === 'fail' && !run.isWorkflow)) continue;
       run.abort(new DroverError('STOPPED', message));
       const isLeft = (run.claim.extras.lost ?? 0) >= LEAVE_TO_RESCUE_FROM;
       activeRuns.end(run, isLeft ? undefined : { type: 'crashed', error, attempts: run.attempt });

@@ -11,15 +11,9 @@ export type PendingOutcome = ClaimOutcome | Promise<ClaimOutcome> | undefined;
 
 export function outcomeOfResult(run: ActiveRun, value: unknown, maxDataSize: number): ClaimOutcome {
   try {
-    const result = encodeResult(value, maxDataSize, run.wantsJson);
+    const result = encodeResult(value, maxDataSize, run.claim.options.wantsJson);
     run.value = value;
-    return {
-      type: 'completed',
-      result,
-      attempts: run.attempt,
-      discard: run.options.discard?.completed,
-      isWorkflow: run.isWorkflow,
-    };
+    return { type: 'completed', result, attempts: run.attempt, isWorkflow: run.isWorkflow };
   } catch (error) {
     return failure(run, error);
   }
@@ -36,13 +30,7 @@ export function outcomeOfAbort(run: ActiveRun, reason: Error, logger: Logger): P
 export function failure(run: ActiveRun, thrown: unknown): ClaimOutcome {
   const { attempt, maxAttempts } = run;
   run.value = toError(thrown);
-  return {
-    type: 'failed',
-    error: toErrorRecord(thrown),
-    attempts: attempt,
-    exhausted: attempt >= maxAttempts,
-    discard: run.options.discard?.failed,
-  };
+  return { type: 'failed', error: toErrorRecord(thrown), attempts: attempt, exhausted: attempt >= maxAttempts };
 }
 
 function standingOf({ attempt, maxAttempts, onOrphan, handler, isWorkflow, hasAdvanced, claim }: ActiveRun): Standing {
@@ -77,7 +65,7 @@ function toOutcome(run: ActiveRun, verdict: Verdict, logger: Logger): PendingOut
 }
 
 async function retry(run: ActiveRun, verdict: Retry, logger: Logger): Promise<ClaimOutcome> {
-  const { backoff } = run.options;
+  const { backoff } = run.claim.options;
   run.value = toError(verdict.thrown);
   const when = await whenToRetry(
     verdict,

@@ -1,19 +1,22 @@
 import { decode, pause, RunContext, tracing } from '@drover/core';
 import type { Blobs, Deps, Journal, Meta, Producer, RunFacts, RunPort, RunStorage } from '@drover/core';
+import type { Engine } from '@drover/engine';
+import { createBlobs } from '@drover/engine/blobs';
+import type { ActiveRuns } from './active-runs.js';
 import type { ActiveRun } from './run.js';
 
 /** What the contexts of one worker share. */
 export interface ContextServices {
+  readonly engine: Engine;
+  readonly activeRuns: Pick<ActiveRuns, 'suspend'>;
   readonly producer: Producer;
   readonly deps: Deps;
   readonly maxDataSize: number;
-  blobsFor(taskId: string): Blobs;
-  suspend(run: ActiveRun, until: number | undefined, cancelling: boolean): Promise<boolean>;
 }
 
 /** Throws if the stored task cannot be decoded. */
 export function openContext(run: ActiveRun, services: ContextServices): RunContext {
-  const meta = run.options.meta ? (decode(run.options.meta) as Meta) : {};
+  const meta = run.claim.options.meta ? (decode(run.claim.options.meta) as Meta) : {};
   return new RunContext(new RedisPort(run, services), decode(run.claim.data), meta);
 }
 
@@ -25,7 +28,7 @@ class RedisPort implements RunPort {
   #journal: Journal | undefined;
 
   constructor(run: ActiveRun, services: ContextServices) {
-    const { id, claim, attempt, maxAttempts, dueAt, wantsJson } = run;
+    const { id, claim, attempt, maxAttempts } = run;
     const { maxDataSize } = services;
     this.facts = {
       id,
@@ -33,9 +36,9 @@ class RedisPort implements RunPort {
       queue: claim.shard.queue,
       attempt,
       maxAttempts,
-      dueAt,
+      dueAt: claim.scheduledFor,
       maxDataSize,
-      wantsJson,
+      wantsJson: claim.options.wantsJson,
     };
     this.#run = run;
     this.#services = services;
@@ -58,7 +61,7 @@ class RedisPort implements RunPort {
   }
 
   get blobs(): Blobs {
-    return this.#services.blobsFor(this.facts.id);
+    return createBlobs(this.#services.engine, { taskId: this.facts.id });
   }
 
   get deps(): Deps {
@@ -84,7 +87,7 @@ function openJournal(run: ActiveRun, services: ContextServices): Journal {
       const listeners = (run.messageListeners ??= new Set()).add(listener);
       return () => listeners.delete(listener);
     },
-    suspend: (until, cancelling = false) => services.suspend(run, until, cancelling),
+    suspend: (until, cancelling = false) => services.activeRuns.suspend(run, until, cancelling),
     async sleep(until, signal) {
       while (now() < until && !signal.aborted) await pause(until - now(), signal);
     },

@@ -1,5 +1,5 @@
 import { Abortable, after, inCleanContext, type Handler } from '@drover/core';
-import { publicId, RunStore, type Claim, type Engine, type ReadOptions } from '@drover/engine';
+import { RunStore, type Claim } from '@drover/engine';
 import type { ShardState } from '../claiming/shard-state.js';
 import type { Slot } from '../claiming/slots.js';
 
@@ -31,7 +31,6 @@ export class ActiveRun extends Abortable {
   readonly id: string;
   readonly attempt: number;
   readonly handler: Handler | undefined;
-  options: ReadOptions = {};
   slot: Slot | undefined;
   /** Times on the clock of `performance.now`. */
   startedAt: number | undefined;
@@ -40,8 +39,6 @@ export class ActiveRun extends Abortable {
   duration = 0;
   /** What its handler returned or threw, for the event. */
   value: unknown;
-  /** Something else that its outcome must not overtake. It never rejects. */
-  prerequisite: Promise<unknown> | undefined;
   /** Its workflow has stored an entry in this turn, which ends a row of crashes or setbacks. */
   hasAdvanced = false;
   messageListeners: Set<() => void> | undefined;
@@ -52,10 +49,9 @@ export class ActiveRun extends Abortable {
   constructor(
     readonly shardState: ShardState,
     readonly claim: Claim,
-    private readonly engine: Engine,
   ) {
     super();
-    this.id = publicId(claim);
+    this.id = claim.id;
     this.attempt = (claim.extras.attempts ?? 0) + 1;
     this.handler = shardState.handlers.byName.get(claim.name);
   }
@@ -74,36 +70,30 @@ export class ActiveRun extends Abortable {
 
   /** A workflow's steps have their own attempts; the run has none. */
   get maxAttempts(): number {
-    const allowed = this.isWorkflow ? 1 : (this.options.attempts ?? this.handler?.settings.attempts ?? 1);
+    const allowed = this.isWorkflow ? 1 : (this.claim.options.attempts ?? this.handler?.settings.attempts ?? 1);
     return Math.max(allowed, this.attempt);
   }
 
-  /** When it was first due, on Redis's clock. */
-  get dueAt(): number {
-    return this.claim.dueAt + (this.options.delay ?? 0);
-  }
-
   get timeout(): number | undefined {
-    return this.isWorkflow ? undefined : (this.options.timeout ?? this.handler?.settings.timeout);
+    return this.isWorkflow ? undefined : (this.claim.options.timeout ?? this.handler?.settings.timeout);
   }
 
   get store(): RunStore {
-    return (this.openedStore ??= new RunStore(this.engine, this.shardState.writer, this.claim));
+    return (this.openedStore ??= new RunStore(this.shardState.writer, this.claim));
   }
 
   /** Settles when its progress, logs and checkpoints have been written, if it wrote any. */
   get lastWrite(): Promise<unknown> | undefined {
-    const written = this.openedStore?.lastWrite;
-    return written && this.prerequisite ? Promise.all([written, this.prerequisite]) : (written ?? this.prerequisite);
-  }
-
-  /** Only a stock job has `discard`. */
-  get wantsJson(): boolean {
-    return this.options.discard !== undefined;
+    return this.openedStore?.lastWrite;
   }
 
   get onOrphan(): 'retry' | 'fail' {
-    return this.shardState.handlers.definition?.onOrphan ?? 'retry';
+    return this.shardState.handlers.onOrphan;
+  }
+
+  /** This worker will run it, and does not leave it to another. */
+  accept(): void {
+    this.openedStore = RunStore.accept(this.shardState.writer, this.claim);
   }
 
   /** Returns whether the event changed its state. */

@@ -1,7 +1,7 @@
 import { performance } from 'node:perf_hooks';
 import { DroverError, inCleanContext, messageOf, messagingSpan, takeWorkflowTurn } from '@drover/core';
 import { throughMiddleware, tracing, type Handler, type Middleware, type RunContext } from '@drover/core';
-import { loadStockBridge, readOptions, type Claim, type Engine } from '@drover/engine';
+import type { Claim, Engine } from '@drover/engine';
 import type { ClaimLoop } from '../claiming/claim-loop.js';
 import type { ShardState } from '../claiming/shard-state.js';
 import type { Slots } from '../claiming/slots.js';
@@ -57,14 +57,14 @@ export class TaskStarter {
     const { handler, claim } = run;
     if (run.hasEnded) return;
     if (this.isStopping) return this.putBack(run);
-    const { version, needsKey, lost = 0, repeats, cancel } = claim.extras;
+    const { version, needsKey, lost = 0, cancel } = claim.extras;
     if (!handler || (version !== undefined && !handler.settings.versions?.some((held) => held.version === version))) {
       return this.activeRuns.end(run, { type: 'unserved' });
     }
     if (needsKey) {
       return this.activeRuns.end(run, findKey(this.engine, run, handler, this.loop.shardStates, this.settings.lease));
     }
-    if (repeats) this.continueStockSchedule(run);
+    run.accept();
     if (cancel) this.activeRuns.onStatus(run, 'cancel');
     if (lost >= RUN_ALONE_FROM) void this.startAlone(run, handler);
     else this.start(run, handler, false);
@@ -110,7 +110,7 @@ export class TaskStarter {
   /** A stored task that cannot be decoded fails, alone. */
   private openContext(run: ActiveRun): RunContext | undefined {
     try {
-      run.options = readOptions(run.claim.options, run.id !== run.claim.jobId);
+      if (run.claim.extras.damage) throw run.claim.extras.damage;
       return openContext(run, this.services);
     } catch (cause) {
       const error = new DroverError('INVALID_INPUT', `The stored task cannot be decoded: ${messageOf(cause)}`, {
@@ -181,16 +181,6 @@ export class TaskStarter {
   flushBatches(): void {
     this.gatherer.flush();
   }
-
-  /** Its next job must exist before this one ends and, perhaps, is removed. */
-  private continueStockSchedule(run: ActiveRun): void {
-    const { engine } = this;
-    run.prerequisite = loadStockBridge()
-      .then(({ repeatWithStock }) => repeatWithStock(engine, run.claim))
-      .catch((err: unknown) =>
-        engine.logger.error({ err, id: run.id }, 'could not add the next job of a BullMQ job scheduler'),
-      );
-  }
 }
 
 /** Calls `handle` inside a context of its own, the run's span and the middleware. Returns its result, or a promise of it. */
@@ -208,5 +198,5 @@ function invoke(
     'drover.attempt': ctx.attempt,
   });
   // An empty carrier starts a new trace.
-  return inCleanContext(() => tracer.span({ ...span, parent: run.options.trace ?? {} }, call));
+  return inCleanContext(() => tracer.span({ ...span, parent: run.claim.options.trace ?? {} }, call));
 }

@@ -60,7 +60,10 @@ export class Reporter {
     const label = OUTCOMES[applied];
     if (label) series?.count(label);
     if (run.startedAt !== undefined) {
-      const waited = Math.max(0, claim.claimedAt - (claim.extras.readyAt ?? Math.max(run.dueAt, claim.enqueuedAt)));
+      const waited = Math.max(
+        0,
+        claim.claimedAt - (claim.extras.readyAt ?? Math.max(claim.scheduledFor, claim.enqueuedAt)),
+      );
       const tally = this.tally(claim.shard.queue);
       tally.runs++;
       tally.runTime += duration;
