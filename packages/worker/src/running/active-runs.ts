@@ -9,7 +9,7 @@ import type { WorkerSettings } from '../options.js';
 import { failure, outcomeOfAbort, outcomeOfError, outcomeOfResult, type PendingOutcome } from './outcome.js';
 import type { Reporter } from '../telemetry/reporter.js';
 import type { Slots } from '../claiming/slots.js';
-import { ActiveRun } from './run.js';
+import { ActiveRun } from './active-run.js';
 import type { Trimmer } from '../background/trimmer.js';
 
 const MAX_RENEWALS_PER_CALL = 500;

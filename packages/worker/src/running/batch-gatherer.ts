@@ -1,6 +1,6 @@
 import { after, type Handler } from '@drover/core';
 import type { Slots, Slot } from '../claiming/slots.js';
-import type { ActiveRun } from './run.js';
+import type { ActiveRun } from './active-run.js';
 
 /** A batch starts early once its inputs are this large. */
 const MAX_BATCH_BYTES = 32 * 1024 * 1024;

@@ -2,7 +2,7 @@ import { backoffDelay, encodeResult, inCleanContext, judge, judgeAbort } from '@
 import { toError, toErrorRecord, whenToRetry } from '@drover/core';
 import type { Logger, Retry, Standing, Verdict } from '@drover/core';
 import type { ClaimOutcome } from '@drover/engine';
-import type { ActiveRun } from './run.js';
+import type { ActiveRun } from './active-run.js';
 
 // Carries out core's verdicts, as what Redis is to record.
 

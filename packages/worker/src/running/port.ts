@@ -3,7 +3,7 @@ import type { Blobs, Deps, Journal, Meta, Producer, RunFacts, RunPort, RunStorag
 import type { Engine } from '@drover/engine';
 import { createBlobs } from '@drover/engine/blobs';
 import type { ActiveRuns } from './active-runs.js';
-import type { ActiveRun } from './run.js';
+import type { ActiveRun } from './active-run.js';
 
 /** What the contexts of one worker share. */
 export interface ContextServices {

@@ -12,7 +12,7 @@ import { BatchGatherer } from './batch-gatherer.js';
 import { openContext, type ContextServices } from './port.js';
 import { findKey } from './find-key.js';
 import { failure } from './outcome.js';
-import type { ActiveRun } from './run.js';
+import type { ActiveRun } from './active-run.js';
 
 /** After this many lost leases in a row, a task runs with nothing beside it, which shows whether it is the cause. */
 const RUN_ALONE_FROM = 2;

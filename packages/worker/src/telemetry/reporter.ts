@@ -2,7 +2,7 @@ import { inCleanContext, logsInfo, wrapLogger, type Emitter, type Logger } from 
 import type { Applied, ClaimOutcome } from '@drover/engine';
 import type { TaskEvent, WorkerEvents } from './events.js';
 import type { WorkerMetrics } from './metrics.js';
-import type { ActiveRun } from '../running/run.js';
+import type { ActiveRun } from '../running/active-run.js';
 
 /** Sums since the worker started, for its heartbeat. Times are milliseconds. */
 export interface QueueTally {
