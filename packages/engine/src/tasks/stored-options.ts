@@ -41,7 +41,7 @@ export function writeOptions({ attempts, backoff, timeout, meta, trace }: Stored
 }
 
 /** Throws if the text is damaged. A stock job that was given an id of Drover's is told by its `jobId`. */
-export function readOptions(json: string, hasStockId = false): TaskOptions {
+export function readOptions(json: string, hasStockId: boolean): TaskOptions {
   if (json === '{}' && !hasStockId) return NO_OPTIONS;
   const stored = JSON.parse(json) as BullOptions;
   const attempts = stored.attempts === undefined ? undefined : Math.max(1, Number(stored.attempts) || 0);

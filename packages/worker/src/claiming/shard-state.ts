@@ -38,8 +38,9 @@ export class ShardState {
   #stalledCalls = 0;
   #sawUnkeyed = false;
   #repliedAt = 0;
-  /** Redis's time less `performance.now()`, which is also the clock of the next two. */
+  /** Redis's time less `performance.now()`. */
   #clockOffset = 0;
+  /** Until then, on the clock of `performance.now`, it lets other workers go first. */
   #defersUntil = 0;
   #alarm: { at: number; cancel: () => void } | undefined;
 

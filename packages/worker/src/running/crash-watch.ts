@@ -40,7 +40,7 @@ export class CrashWatch {
     const error = toErrorRecord(new DroverError('PROCESS_DIED', message, { cause }));
     for (const run of activeRuns.runs) {
       const ranHere = run.state === 'running' && !run.handler?.capacity && (run.startedAt ?? Infinity) <= at;
-      // A run that must not repeat fails at the deadline, as an aborted one ends there, so neither can loop.
+      // A run that was aborted, or that must not repeat, is not put back at the deadline, so it cannot loop.
       if (!ranHere || (run.onOrphan === 'fail' && !run.isWorkflow)) continue;
       run.abort(new DroverError('STOPPED', message));
       const isLeft = (run.claim.extras.lost ?? 0) >= LEAVE_TO_RESCUE_FROM;

@@ -1,6 +1,5 @@
-import { performance } from 'node:perf_hooks';
-
 // The thread behind LeaseGuard.
+import { performance } from 'node:perf_hooks';
 import { parentPort, workerData } from 'node:worker_threads';
 import type { RedisCredentials } from '@drover/redis';
 import { ENTRY, type FromThread, type GuardOrders, type ToThread } from './protocol.js';
