@@ -127,7 +127,7 @@ describe('whatever is thrown fails only its task', () => {
   });
 });
 
-test('a result or a progress that cannot be read fails only its task, also in a batch', async () => {
+test('a result that cannot be read fails only its task, also in a batch, and such a progress fails nothing', async () => {
   const unreadable = (kind: string) => ({
     get total() {
       return raise(kind);
@@ -147,8 +147,10 @@ test('a result or a progress that cannot be read fails only its task, also in a 
   });
   await worker({ tasks: [result, progress, batch] });
   await expectAllToFail('result');
-  await expectAllToFail('progress');
   const client = producer();
+  for (const id of await client.enqueueMany(progress, Object.keys(HOSTILE))) {
+    expect((await reaches(client, id, 'completed')).logs).toEqual([expect.stringContaining('was not stored')]);
+  }
   const [bad, good] = await client.enqueueMany(batch, [1, 2]);
   await reaches(client, bad!, 'failed');
   expect(await client.result(good!)).toBe('fine');

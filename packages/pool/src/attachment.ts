@@ -13,8 +13,8 @@ export interface PoolAttachment {
   /** One for each task that the module exports. They share one `Capacity`. */
   handlers(): Handler[];
   describe(): { name: string; size: number; strategy: string; busy: number; backlog: number };
-  /** Why it cannot keep a process, while it cannot. A pool from an older copy of the package does not say. */
-  outage?(): Error | undefined;
+  /** Why it cannot keep a process, while it cannot. */
+  outage(): Error | undefined;
   detach(): void;
 }
 

@@ -115,7 +115,7 @@ export class DirectRun {
     const cancels = [
       after(task.dueAt - Date.now(), resolve),
       onAbort(host.stopping, resolve),
-      this.abortable.onAbort(resolve),
+      this.abortable.onAbort(() => resolve()),
     ];
     await promise;
     for (const cancel of cancels) cancel();

@@ -6,7 +6,7 @@ export class Abortable {
   abortReason: Error | undefined;
   #firstReason: Error | undefined;
   #controller: AbortController | undefined;
-  #listeners: Set<() => void> | undefined;
+  #listeners: Set<(reason: Error) => void> | undefined;
 
   /** Made at first use: an AbortController costs more than all the rest of a short task. */
   get signal(): AbortSignal {
@@ -20,11 +20,11 @@ export class Abortable {
     this.abortReason = reason;
     this.#firstReason ??= reason;
     this.#controller?.abort(reason);
-    this.#listeners?.forEach((listener) => listener());
+    this.#listeners?.forEach((listener) => listener(reason));
   }
 
-  /** Returns the function that stops listening. */
-  onAbort(listener: () => void): () => void {
+  /** Unlike a signal, it takes thousands of listeners at no cost. Returns the function that stops listening. */
+  onAbort(listener: (reason: Error) => void): () => void {
     const listeners = (this.#listeners ??= new Set()).add(listener);
     return () => listeners.delete(listener);
   }

@@ -8,6 +8,7 @@ import {
   inCleanContext,
   isError,
   localHandlers,
+  settle,
   surviveUncaught,
   toErrorRecord,
   tracing,
@@ -190,11 +191,7 @@ class TaskServer implements ContextHost, ChildMethods {
 
 async function call(handler: Handler, contexts: RunContext[]): Promise<Settled[]> {
   if (handler.settings.batch) return handler.runBatch(contexts);
-  try {
-    return [{ ok: true, value: await handler.run(contexts[0] as RunContext) }];
-  } catch (error) {
-    return [{ ok: false, error }];
-  }
+  return [await settle(async () => handler.run(contexts[0] as RunContext))];
 }
 
 function ignore(): void {}

@@ -92,11 +92,11 @@ async function awaitEnd(visit: Visit): Promise<EndedChild> {
       cursor.save<State>({ end });
       return end;
     }
-    if (visit.halt.reason && !cursor.state<State>().cancelled) {
+    if (visit.halt.abortReason && !cursor.state<State>().cancelled) {
       run.store.append('cancels', sent);
       cursor.save<State>({ cancelled: true });
     }
-    const halt = visit.halt.reason ? run.stopped : visit.halt;
+    const halt = visit.halt.abortReason ? run.stopped : visit.halt;
     await run.waitingRoom.wait({ path, halt, topic: callTopic(sent.call) });
   }
 }

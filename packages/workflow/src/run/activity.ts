@@ -37,7 +37,7 @@ export async function perform<Value>(visit: Visit, activity: Activity<Value>): P
       await run.store.flush();
       // A turn of the event loop each: branches whose code never waits then see each other's changes, and cannot clash.
       if (visit.lane.length > 0) await new Promise<void>(nextTurn);
-      if (halt.reason && !called && !run.stopped.reason) activity.skip?.();
+      if (halt.abortReason && !called && !run.stopped.abortReason) activity.skip?.();
       run.throwIfHalted(halt);
       called = true;
       const next = await tryOnce(visit, activity, state);

@@ -9,51 +9,38 @@ import {
   encode,
   fromErrorRecord,
 } from '@drover/core';
-import type { Abortable, Checkpoint, Meta } from '@drover/core';
+import type { Checkpoint, Meta } from '@drover/core';
 import type { Draft } from '../data/draft.js';
 import type { UndoContext } from '../step-context.js';
-import type { Activity } from './activity.js';
-import type { ActivityState } from './cursor.js';
-import type { Visit } from './scope.js';
-
-/** What an attempt shares with its context. */
-export interface AttemptParts {
-  readonly visit: Visit;
-  readonly activity: Pick<Activity<unknown>, 'role' | 'policy' | 'stepCompleted'>;
-  readonly state: ActivityState;
-  readonly abortable: Abortable;
-  readonly updates: ((data: unknown) => void)[];
-  readonly over: boolean;
-  draft: Draft | undefined;
-}
+import type { Attempt } from './attempt.js';
 
 const copyOf = (value: unknown, name: string) => decode(encode(value, name, Infinity));
 
 /** The `ctx` of a step: what it adds to a task's, and the members that are its own. */
-export class AttemptContext extends BaseContext implements UndoContext {
+export class AttemptContext<Value> extends BaseContext implements UndoContext {
   readonly error: Error | undefined;
   readonly stepCompleted: boolean;
-  readonly #parts: AttemptParts;
+  readonly #attempt: Attempt<Value>;
   // Copies, so that no attempt sees what another did to them.
   #input: unknown;
   #meta: Meta | undefined;
   #item: unknown;
   #key: unknown;
 
-  constructor(parts: AttemptParts) {
-    const { visit, activity, state } = parts;
+  constructor(attempt: Attempt<Value>) {
+    const { visit, activity, state } = attempt;
     super(visit.run.ctx.port, state.attempt, activity.policy.attempts);
-    this.#parts = parts;
+    this.#attempt = attempt;
     this.error = visit.error && fromErrorRecord(visit.error);
     this.stepCompleted = activity.stepCompleted as boolean;
   }
 
   get input(): unknown {
-    return (this.#input ??= this.#parts.visit.run.input.copy(this.#takesProxies));
+    return (this.#input ??= this.#attempt.visit.run.input.copy(this.#takesProxies));
   }
 
   get meta(): Meta {
-    return (this.#meta ??= this.#parts.visit.run.meta.copy(this.#takesProxies) as Meta);
+    return (this.#meta ??= this.#attempt.visit.run.meta.copy(this.#takesProxies) as Meta);
   }
 
   get data(): UndoContext['data'] {
@@ -65,7 +52,8 @@ export class AttemptContext extends BaseContext implements UndoContext {
   }
 
   get update(): UndoContext['update'] {
-    return (change) => void this.#parts.updates.push(checkFunction(change, 'The argument of ctx.update') as () => void);
+    return (change) =>
+      void this.#attempt.updates.push(checkFunction(change, 'The argument of ctx.update') as () => void);
   }
 
   get snapshot(): UndoContext['snapshot'] {
@@ -73,17 +61,17 @@ export class AttemptContext extends BaseContext implements UndoContext {
   }
 
   get currentIteration(): unknown {
-    const shared = this.#parts.visit.iteration?.item;
+    const shared = this.#attempt.visit.iteration?.item;
     return (this.#item ??= typeof shared === 'object' ? copyOf(shared, 'ctx.currentIteration') : shared);
   }
 
   get currentKey(): unknown {
-    const shared = this.#parts.visit.iteration?.key;
+    const shared = this.#attempt.visit.iteration?.key;
     return (this.#key ??= typeof shared === 'object' ? copyOf(shared, 'ctx.currentKey') : shared);
   }
 
   get idempotencyKey(): string {
-    return this.#keyFor(this.#parts.activity.role);
+    return this.#keyFor(this.#attempt.activity.role);
   }
 
   get stepIdempotencyKey(): string {
@@ -91,19 +79,19 @@ export class AttemptContext extends BaseContext implements UndoContext {
   }
 
   override get signal(): AbortSignal {
-    return this.#parts.abortable.signal;
+    return this.#attempt.abortable.signal;
   }
 
   get cancel(): UndoContext['cancel'] {
     return (reason = 'The run cancelled itself.') => {
-      if (!this.#parts.over) this.#parts.visit.run.cancel(clip(String(reason), 1000));
+      if (!this.#attempt.over) this.#attempt.visit.run.cancel(clip(String(reason), 1000));
     };
   }
 
   override get checkpoint(): Checkpoint {
-    const { state, visit } = this.#parts;
+    const { state, visit } = this.#attempt;
     const setCheckpoint = async (checkpoint: string) => {
-      if (this.#parts.over) {
+      if (this.#attempt.over) {
         throw new DroverError('LEASE_LOST', `This attempt at "${visit.path}" is over. Stop its work.`);
       }
       if (checkpoint !== state.checkpoint) visit.cursor.track(Object.assign(state, { checkpoint }));
@@ -113,17 +101,17 @@ export class AttemptContext extends BaseContext implements UndoContext {
   }
 
   get #takesProxies(): boolean {
-    const { id, path, run } = this.#parts.visit;
+    const { id, path, run } = this.#attempt.visit;
     // Only a path has rounds and indexes.
     return path !== id && !run.header.clones;
   }
 
   get #draft(): Draft {
-    return (this.#parts.draft ??= this.#parts.visit.run.data.draft());
+    return (this.#attempt.draft ??= this.#attempt.visit.run.data.draft());
   }
 
   #keyFor(role: string): string {
-    const { run, path } = this.#parts.visit;
+    const { run, path } = this.#attempt.visit;
     const identity = [this.queue, this.id, run.header.restarts, role, path].join('\n');
     return createHash('sha256').update(identity).digest('hex').slice(0, 32);
   }

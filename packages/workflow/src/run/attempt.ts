@@ -1,7 +1,7 @@
 import { Abortable, after, defuse, DroverError, formatDuration, tracing } from '@drover/core';
 import type { Draft } from '../data/draft.js';
 import type { Activity } from './activity.js';
-import { AttemptContext, type AttemptParts } from './attempt-context.js';
+import { AttemptContext } from './attempt-context.js';
 import type { ActivityState } from './cursor.js';
 import type { Visit } from './scope.js';
 
@@ -9,7 +9,7 @@ import type { Visit } from './scope.js';
 const MAX_GRACE = 5000;
 
 /** One call of user code, with its own context, signal, timeout and draft of the data. */
-export class Attempt<Value> implements AttemptParts {
+export class Attempt<Value> {
   readonly abortable = new Abortable();
   readonly updates: ((data: unknown) => void)[] = [];
   draft: Draft | undefined;
@@ -26,7 +26,7 @@ export class Attempt<Value> implements AttemptParts {
   async run(): Promise<Value> {
     const { run, id, path, halt } = this.visit;
     const mayHaveProxies = path !== id && !run.header.clones;
-    const stopWatching = halt.listen((reason) => this.abortable.abort(reason));
+    const stopWatching = halt.onAbort((reason) => this.abortable.abort(reason));
     try {
       const tracer = tracing();
       if (!tracer) return await this.callWithinTimeout();

@@ -26,7 +26,7 @@ export async function executeRun(plan: Plan, ctx: RunContext): Promise<unknown> 
   const { journal } = ctx.port;
   const stopped = new Halt();
   const entries = journal.version === undefined ? new Map<string, string>() : await journal.load();
-  const store = new Store(journal, entries, (error) => stopped.trigger(error as Error));
+  const store = new Store(journal, entries, (error) => stopped.abort(error as Error));
   const opened = await openJournal(plan, ctx, store);
   const input = await openInput(plan, ctx.input, store);
   const header = 'format' in opened ? opened : await begin(plan, ctx, store, input, opened);
@@ -35,14 +35,14 @@ export async function executeRun(plan: Plan, ctx: RunContext): Promise<unknown> 
   try {
     return await runToEnd(run);
   } catch (error) {
-    if (!stopped.reason) throw error;
+    if (!stopped.abortReason) throw error;
     // A step that finished while the worker was stopping need not run again.
     await store.flush().catch(() => {});
     throw run.stopError;
   } finally {
     stopObeying();
     run.waitingRoom.close();
-    stopped.trigger(ENDED);
+    stopped.abort(ENDED);
   }
 }
 

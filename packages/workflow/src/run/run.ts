@@ -49,7 +49,7 @@ export class WorkflowRun {
     readonly store: Store,
     readonly header: Header,
     readonly input: Original,
-    /** Triggered when this worker is done with the run, which another may take up. Its reason is what to throw. */
+    /** Aborted when this worker is done with the run, which another may take up. Its reason is what to throw. */
     readonly stopped: Halt,
   ) {
     this.journal = ctx.port.journal;
@@ -60,7 +60,7 @@ export class WorkflowRun {
     this.ledger = new Ledger(store);
     this.mailbox = new Mailbox(store, plan.awaitedSignals, (line) => void ctx.log(line));
     this.forward = new Halt(stopped);
-    if (header.cancelled !== undefined) this.forward.trigger(new DroverError('TASK_CANCELLED', header.cancelled));
+    if (header.cancelled !== undefined) this.forward.abort(new DroverError('TASK_CANCELLED', header.cancelled));
   }
 
   /** Whether the run has seen its task's cancellation. */
@@ -71,33 +71,30 @@ export class WorkflowRun {
   /** Acts on the task's signal, now and from now on. Returns the function that stops listening. */
   obeySignal(): () => void {
     const { abortable } = this.ctx.port;
-    const obey = () => {
-      const reason = abortable.abortReason;
-      if (hasCode(reason, 'TASK_CANCELLED')) this.cancel(reason.message);
-      else if (reason) this.stop(reason);
-    };
-    obey();
+    const obey = (reason: Error) =>
+      hasCode(reason, 'TASK_CANCELLED') ? this.cancel(reason.message) : this.stop(reason);
+    if (abortable.abortReason) obey(abortable.abortReason);
     return abortable.onAbort(obey);
   }
 
   cancel(reason: string): void {
     if (this.header.cancelled !== undefined) return;
     this.updateHeader({ cancelled: reason });
-    this.forward.trigger(new DroverError('TASK_CANCELLED', reason));
+    this.forward.abort(new DroverError('TASK_CANCELLED', reason));
   }
 
   stop(reason: unknown): void {
-    this.stopped.trigger(reason as Error);
+    this.stopped.abort(reason as Error);
   }
 
   /** What ends this worker's turn with a run that was stopped. */
   get stopError(): Error | undefined {
-    const { reason } = this.stopped;
+    const reason = this.stopped.abortReason;
     return hasCode(reason, 'STOPPED') ? new PutBack(reason.message, { cause: reason }) : reason;
   }
 
   throwIfHalted(halt: Halt): void {
-    if (halt.reason) throw this.stopped.reason ?? new Interruption();
+    if (halt.abortReason) throw this.stopped.abortReason ?? new Interruption();
   }
 
   updateHeader(fields: Partial<Header>): void {

@@ -64,7 +64,7 @@ export async function runBranches(
 ): Promise<void> {
   const { run, cursor, path } = visit;
   const halt = new Halt(visit.halt);
-  const haltOthers = () => halt.trigger(new DroverError('TASK_CANCELLED', `Another branch of "${path}" failed.`));
+  const haltOthers = () => halt.abort(new DroverError('TASK_CANCELLED', `Another branch of "${path}" failed.`));
   const firstError = () => cursor.state<{ error: Failure['record'] }>().error;
   let interrupted = false;
   if (firstError()) haltOthers();

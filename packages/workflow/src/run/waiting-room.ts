@@ -46,7 +46,7 @@ export class WaitingRoom {
   /** Resolves when there is reason to look again: the time has come, a message has, or `halt` was triggered. */
   async wait(wait: Wait): Promise<void> {
     const { store, journal } = this.run;
-    if (wait.halt.reason) return;
+    if (wait.halt.abortReason) return;
     store.position.add(wait.path);
     void store.flush();
     await new Promise<void>((resolve) => {
@@ -60,7 +60,7 @@ export class WaitingRoom {
         timer.abort(null);
         resolve();
       };
-      const stopWatching = wait.halt.listen(wake);
+      const stopWatching = wait.halt.onAbort(wake);
       this.byTopic.set(wait.topic, peers.add(wake));
       this.waits.add(wait);
       if (wait.until !== undefined) journal.sleep(wait.until, timer.signal).then(wake, (error) => this.run.stop(error));
@@ -95,7 +95,7 @@ export class WaitingRoom {
   }
 
   private get isIdle(): boolean {
-    return this.working === 0 && !this.run.stopped.reason;
+    return this.working === 0 && !this.run.stopped.abortReason;
   }
 
   private async trySuspending(): Promise<void> {
@@ -124,7 +124,7 @@ export class WaitingRoom {
     const { store, journal, mailbox, stopped } = this.run;
     await this.suspending;
     this.readingQueued = false;
-    if (stopped.reason) return;
+    if (stopped.abortReason) return;
     const topics = (await journal.inbox()).map((message) => {
       store.makeRoom();
       return mailbox.receive(message);
