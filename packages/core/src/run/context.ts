@@ -144,17 +144,14 @@ export class RunContext extends BaseContext implements TaskContext {
     super(port, port.facts.attempt, port.facts.maxAttempts);
   }
 
-  /** Has `{ ...ctx }` copy the getters too. It costs more than a worker can spend on a short task. */
+  /** Has `{ ...ctx }` copy the cheap getters too. Even that is more than a worker can spend on a short task. */
   spreadable(): this {
-    return Object.defineProperties(this, OWN_GETTERS);
+    for (const name of ['scheduledFor', 'deps', 'progress', 'log', 'snooze', 'ready'] as const) {
+      Object.defineProperty(this, name, { value: this[name], enumerable: true });
+    }
+    return this;
   }
 }
-
-const OWN_GETTERS = Object.fromEntries(
-  Object.entries(Object.getOwnPropertyDescriptors(BaseContext.prototype))
-    .filter(([name]) => name !== 'constructor' && name !== 'port')
-    .map(([name, getter]) => [name, { ...getter, enumerable: true }]),
-);
 
 export function checkpointIn(
   storage: Pick<RunStorage, 'readCheckpoint' | 'setCheckpoint'>,
