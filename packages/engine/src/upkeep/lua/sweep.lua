@@ -1,7 +1,7 @@
 #!lua flags=allow-oom
 -- A shard's upkeep, in one bounded step: rescues orphans, expires tasks, applies retention, and mends the indexes.
 -- One node does it in each args.period, unless args.offset continues a step that reported `unfinished`.
--- Returns { hasWork, hasHandOffs, rescued, droppedFailed, unfinished = the offset to go on from }.
+-- Returns { hasWork, hasHandOffs, onOrphan, rescued, droppedFailed, unfinished = the offset to go on from }.
 --@use scripts/base limits/keys queues/queue queues/ready retention/finished retention/keep stock/tend-list
 --@use tasks/withdraw upkeep/repair upkeep/rescue
 local STEP = 1000
@@ -64,4 +64,5 @@ if tendList() then report.unfinished = report.unfinished or 0 end
 report.hasWork = not queue.keep.completed or not queue.paused
   and call('EXISTS', Key.prioritized, Key.wait, Key.delayed, Key.keyTimers) > 0
 report.hasHandOffs = call('EXISTS', Key.handOffs) == 1
+report.onOrphan = call('HGET', Key.meta, 'drover.onOrphan')
 return reply(report)
