@@ -1,5 +1,5 @@
 // Everything here is shared between Drover's packages. What users can import is listed in packages/entries.
-export * from './data/blobs.js';
+export * from './blobs/blobs.js';
 export * from './data/built-ins.js';
 export * from './data/codec.js';
 export * from './data/duration.js';

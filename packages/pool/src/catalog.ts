@@ -1,5 +1,5 @@
 import { DroverError, identityOf, invalid, isTask, queueName, type HandlerSettings } from '@drover/core';
-import { type TaskDescription } from './protocol.js';
+import { type TaskDescription } from './channel/protocol.js';
 
 /** The tasks of a pool's module, as its first process described them. */
 export class Catalog {

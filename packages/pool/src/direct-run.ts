@@ -3,10 +3,10 @@ import { Abortable, after, cancellation, checkFunction, checkOptions, decode, de
 import { DroverError, fromErrorRecord, invalid, MemoryTask, messageOf, producerOver } from '@drover/core';
 import { RunContext, timedOut, toErrorRecord, toMillis } from '@drover/core';
 import type { Blobs, HandlerSettings, JournalChange, Logger, Settled, Sink } from '@drover/core';
-import type { Dispatcher } from './dispatcher.js';
-import { MAX_VALUE_SIZE, pack } from './protocol.js';
+import type { Dispatcher } from './backlog/dispatcher.js';
+import { MAX_VALUE_SIZE, pack } from './channel/protocol.js';
 import type { PoolRunOptions } from './types.js';
-import { Work } from './work.js';
+import { Work } from './backlog/work.js';
 
 export interface DirectHost {
   readonly dispatcher: Dispatcher;

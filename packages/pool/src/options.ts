@@ -4,7 +4,7 @@ import { toMillis, type Duration, type Logger } from '@drover/core';
 import type { Registry } from 'prom-client';
 import type { Launcher } from './launchers/launcher.js';
 import { local } from './launchers/local.js';
-import { toStrategy, type Strategy, type StrategyName } from './strategies.js';
+import { toStrategy, type Strategy, type StrategyName } from './backlog/strategies.js';
 
 export interface PoolOptions {
   name: string;

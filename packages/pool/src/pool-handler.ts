@@ -9,12 +9,12 @@ import {
   valueOf,
 } from '@drover/core';
 import type { Handler, HandlerSettings, RunContext, Settled } from '@drover/core';
-import { knownBackoffs } from './placement.js';
-import type { Dispatcher } from './dispatcher.js';
-import type { PoolProcess } from './pool-process.js';
-import { type TaskDescription } from './protocol.js';
-import type { Roster } from './roster.js';
-import { Work } from './work.js';
+import { knownBackoffs } from './processes/placement.js';
+import type { Dispatcher } from './backlog/dispatcher.js';
+import type { PoolProcess } from './processes/pool-process.js';
+import { type TaskDescription } from './channel/protocol.js';
+import type { Roster } from './processes/roster.js';
+import { Work } from './backlog/work.js';
 
 const ANSWER_TIMEOUT = 15_000;
 const CLAIMED = { claimed: true };

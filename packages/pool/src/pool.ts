@@ -3,11 +3,11 @@ import type { Duration, Logger, LogMethod, Startup } from '@drover/core';
 import { ATTACH, type AttachOptions, type PoolAttachment } from './attachment.js';
 import { Catalog } from './catalog.js';
 import { DirectRun } from './direct-run.js';
-import { Dispatcher } from './dispatcher.js';
+import { Dispatcher } from './backlog/dispatcher.js';
 import { countBusy, reportPool } from './metrics.js';
 import { checkSize, toPoolSettings, type PoolOptions, type PoolSettings } from './options.js';
 import { PoolHandler } from './pool-handler.js';
-import { Roster } from './roster.js';
+import { Roster } from './processes/roster.js';
 import type { Pool, PoolEvents, PoolRunOptions, ProcessInfo } from './types.js';
 
 /** A named group of processes that run one module's tasks. It launches nothing until `start()`. */

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Deque } from '../src/deque.js';
+import { Deque } from '../src/backlog/deque.js';
 
 test('a deque behaves as an array does', () => {
   const steps = fc.array(fc.tuple(fc.constantFrom('front', 'back', 'remove'), fc.nat(20)));

@@ -1,6 +1,6 @@
 import { silentLogger } from '@drover/core';
 import { expect, test, vi } from 'vitest';
-import { toStrategy } from '../src/strategies.js';
+import { toStrategy } from '../src/backlog/strategies.js';
 import { hold, record, startPool } from './support.js';
 
 async function runInTurn(pool, count) {

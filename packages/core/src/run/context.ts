@@ -1,4 +1,4 @@
-import type { Blobs } from '../data/blobs.js';
+import type { Blobs } from '../blobs/blobs.js';
 import { decode, encode, encodeAsJson } from '../data/codec.js';
 import type { Duration } from '../data/duration.js';
 import type { Producer } from '../enqueue/producer.js';

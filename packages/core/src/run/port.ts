@@ -1,4 +1,4 @@
-import type { Blobs } from '../data/blobs.js';
+import type { Blobs } from '../blobs/blobs.js';
 import type { Producer } from '../enqueue/producer.js';
 import type { Abortable } from './abortable.js';
 import type { Deps } from './context.js';

@@ -3,7 +3,7 @@ import { Readable } from 'node:stream';
 import { checkInteger, checkKey, checkName, checkOptions, DroverError, invalid, toMillis } from '@drover/core';
 import type { BlobContent, BlobInfo, BlobMetadata, BlobOptions, BlobQuery, Blobs } from '@drover/core';
 import type { Engine } from '../engine.js';
-import { BlobCatalog } from './catalog.js';
+import { BlobCatalog } from './store.js';
 import { deleteContent, readContent, toPieces, writeContent } from './content.js';
 import { hasLabels, termsOf, toLabels } from './labels.js';
 import { nextLook, sweepBlobs } from './sweep.js';

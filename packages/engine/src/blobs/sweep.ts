@@ -1,6 +1,6 @@
 import type { BlobInfo } from '@drover/core';
 import type { Engine } from '../engine.js';
-import { BlobCatalog } from './catalog.js';
+import { BlobCatalog } from './store.js';
 import { deleteContent } from './content.js';
 
 const STEP = 100;

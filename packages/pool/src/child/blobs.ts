@@ -1,8 +1,8 @@
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { invalid, isBytes, type BlobContent, type BlobMetadata, type Blobs } from '@drover/core';
-import type { Relayed } from '../context-calls.js';
-import type { Peer } from '../peer.js';
+import type { Relayed } from '../channel/port-proxy.js';
+import type { Peer } from '../channel/peer.js';
 
 const CHUNK_SIZE = 256 * 1024;
 

@@ -1,8 +1,8 @@
 import { performance } from 'node:perf_hooks';
 import type { InboxMessage, Journal, JournalChange } from '@drover/core';
-import type { Relayed } from '../context-calls.js';
-import type { Peer } from '../peer.js';
-import type { JournalState } from '../protocol.js';
+import type { Relayed } from '../channel/port-proxy.js';
+import type { Peer } from '../channel/peer.js';
+import type { JournalState } from '../channel/protocol.js';
 
 export class RelayedJournal implements Journal {
   version: number | undefined;

@@ -1,7 +1,7 @@
 import { StringDecoder } from 'node:string_decoder';
-import type { UncaughtMessage } from '../crash.js';
-import type { FromChild } from '../protocol.js';
-import { Tail } from '../tail.js';
+import type { UncaughtMessage } from '../processes/crash.js';
+import type { FromChild } from '../channel/protocol.js';
+import { Tail } from '../channel/tail.js';
 import type { Stream } from '../types.js';
 
 export type Send = (message: FromChild | UncaughtMessage, sent?: () => void) => void;

@@ -1,8 +1,8 @@
 import { Abortable, decode, fromErrorRecord, producerOver, RunContext } from '@drover/core';
 import type { Blobs, Deps, Meta, Producer, RunFacts, RunPort, RunStorage } from '@drover/core';
-import { relay, type Part, type Relayed } from '../context-calls.js';
-import type { Peer } from '../peer.js';
-import type { RunItem, RunMessage } from '../protocol.js';
+import { relay, type Part, type Relayed } from '../channel/port-proxy.js';
+import type { Peer } from '../channel/peer.js';
+import type { RunItem, RunMessage } from '../channel/protocol.js';
 import { relayBlobs } from './blobs.js';
 import { RelayedJournal } from './journal.js';
 import type { Send } from './output.js';

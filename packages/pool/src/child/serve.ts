@@ -14,9 +14,9 @@ import {
   tracing,
 } from '@drover/core';
 import type { Deps, Handler, RunContext, Settled, TaskModule } from '@drover/core';
-import { Peer } from '../peer.js';
-import { MAX_VALUE_SIZE, PART_SIZE } from '../protocol.js';
-import type { ChildMethods, PackedOutcome, RunMessage, TaskDescription, ToChild } from '../protocol.js';
+import { Peer } from '../channel/peer.js';
+import { MAX_VALUE_SIZE, PART_SIZE } from '../channel/protocol.js';
+import type { ChildMethods, PackedOutcome, RunMessage, TaskDescription, ToChild } from '../channel/protocol.js';
 import { RelayedPort, type ContextHost } from './port.js';
 import { dieWithParent } from './lifeline.js';
 import { Output, type Send } from './output.js';

@@ -1,4 +1,4 @@
-import { Deque } from '../deque.js';
+import { Deque } from '../backlog/deque.js';
 
 /** Lets a few at a time do something, in the order in which they asked. */
 export class Turns {

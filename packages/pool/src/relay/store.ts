@@ -3,7 +3,7 @@ import { mkdir, mkdtemp, readdir, readFile, rename, rm, stat, utimes, writeFile 
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { spawnGroup } from '../launchers/subprocess.js';
-import { Tail } from '../tail.js';
+import { Tail } from '../channel/tail.js';
 import { BUNDLE, PROGRAM, TARBALL, type Files, type LaunchOrder } from './frames.js';
 
 const KEEP_UNUSED = 7 * 86_400_000;

@@ -1,6 +1,6 @@
 import { performance } from 'node:perf_hooks';
 import { backoffDelay, deferred, DroverError, pause, settlesWithin, type Deferred } from '@drover/core';
-import type { Launch } from './launchers/launcher.js';
+import type { Launch } from '../launchers/launcher.js';
 import { PoolProcess, type Ending, type ProcessHost } from './pool-process.js';
 
 interface Source {

@@ -1,9 +1,9 @@
 import { inspect } from 'node:util';
 import { DroverError, messageOf, PutBack, type Capacity, type Emitter, type Logger } from '@drover/core';
 import { Deque } from './deque.js';
-import type { PoolSettings } from './options.js';
-import type { PoolProcess } from './pool-process.js';
-import type { PoolEvents } from './types.js';
+import type { PoolSettings } from '../options.js';
+import type { PoolProcess } from '../processes/pool-process.js';
+import type { PoolEvents } from '../types.js';
 import type { Work } from './work.js';
 
 interface Processes {

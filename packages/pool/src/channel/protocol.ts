@@ -1,6 +1,6 @@
 import { encode } from '@drover/core';
 import type { BackoffCurve, ErrorRecord, HandlerSettings, RunFacts } from '@drover/core';
-import type { Stream } from './types.js';
+import type { Stream } from '../types.js';
 
 // What a pool and its processes say to each other. It is all JSON; users' values are text from `encode`.
 

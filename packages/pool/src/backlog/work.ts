@@ -1,8 +1,8 @@
 import { deferred, hasCode, identityOf, queueName, toErrorRecord, tracing } from '@drover/core';
 import type { Abortable, HandlerSettings, Journal, RunContext, Settled } from '@drover/core';
-import { journalState } from './context-calls.js';
-import { pack, type RunItem, type RunMessage } from './protocol.js';
-import type { WorkInfo } from './types.js';
+import { journalState } from '../channel/port-proxy.js';
+import { pack, type RunItem, type RunMessage } from '../channel/protocol.js';
+import type { WorkInfo } from '../types.js';
 
 export interface WorkOptions {
   /** A worker's task, which can go back to its queue. Other work has nowhere to go, so it waits out a relaunch. */

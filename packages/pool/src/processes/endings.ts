@@ -1,5 +1,5 @@
 import { DroverError } from '@drover/core';
-import type { Exit } from './launchers/launcher.js';
+import type { Exit } from '../launchers/launcher.js';
 
 /** `subject` is the process, as the start of a sentence. */
 export function processDied(

@@ -1,5 +1,5 @@
 import type { Readable } from 'node:stream';
-import type { Duration } from './duration.js';
+import type { Duration } from '../data/duration.js';
 
 export type BlobContent = string | Uint8Array | AsyncIterable<string | Uint8Array>;
 export type BlobMetadata = Record<string, string | number | boolean>;

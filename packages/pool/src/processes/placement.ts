@@ -1,9 +1,9 @@
 import { performance } from 'node:perf_hooks';
 import { after, decode, fromErrorRecord, toErrorRecord, type Settled } from '@drover/core';
-import type { PackedOutcome, ToChild } from './protocol.js';
-import { Tail } from './tail.js';
-import type { Stream } from './types.js';
-import type { Work } from './work.js';
+import type { PackedOutcome, ToChild } from '../channel/protocol.js';
+import { Tail } from '../channel/tail.js';
+import type { Stream } from '../types.js';
+import type { Work } from '../backlog/work.js';
 
 /** What backoff functions answered in the child, where they saw the error itself and not a copy. */
 export const knownBackoffs = new WeakMap<Error, number>();

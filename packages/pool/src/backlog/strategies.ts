@@ -1,5 +1,5 @@
 import { checkBoolean, checkFunction, checkName, invalid } from '@drover/core';
-import type { ProcessInfo, WorkInfo } from './types.js';
+import type { ProcessInfo, WorkInfo } from '../types.js';
 
 /** Decides which process gets the next piece of work. */
 export interface Strategy {

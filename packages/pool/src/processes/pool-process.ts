@@ -11,16 +11,16 @@ import {
 } from '@drover/core';
 import type { Emitter, Logger, RunPort, Settled } from '@drover/core';
 import { Placement, toSettled, type Assignee } from './placement.js';
-import { answer, type Caller } from './context-calls.js';
+import { answer, type Caller } from '../channel/port-proxy.js';
 import { Crash, type UncaughtMessage } from './crash.js';
 import { couldNotStart, processDied } from './endings.js';
-import type { Channel, Exit, Launch } from './launchers/launcher.js';
-import type { PoolSettings } from './options.js';
-import { Peer } from './peer.js';
-import type { ChildMethods, FromChild, TaskDescription, ToChild } from './protocol.js';
-import { Tail } from './tail.js';
-import type { PoolEvents, ProcessInfo, Stream } from './types.js';
-import type { Work } from './work.js';
+import type { Channel, Exit, Launch } from '../launchers/launcher.js';
+import type { PoolSettings } from '../options.js';
+import { Peer } from '../channel/peer.js';
+import type { ChildMethods, FromChild, TaskDescription, ToChild } from '../channel/protocol.js';
+import { Tail } from '../channel/tail.js';
+import type { PoolEvents, ProcessInfo, Stream } from '../types.js';
+import type { Work } from '../backlog/work.js';
 
 export interface ProcessHost {
   readonly settings: PoolSettings;
