@@ -36,6 +36,7 @@ const PLAIN_FIELDS: Difference = [
   'a copy of each member would cost every short task',
   completed({ attempt: 1, log: 'undefined' }),
 ];
+const NO_BLOBS = { 'pool.run': ['it has no Redis', failed({ message: like(/^ctx.blobs needs Redis/) })] as Difference };
 const TIMEOUT = { code: 'TIMEOUT', message: 'The task ran past its timeout of 300ms.' };
 const TWO_TIMEOUTS = ['attempt 1', 'TIMEOUT', 'attempt 2', 'TIMEOUT'];
 
@@ -94,6 +95,35 @@ const RULES: Record<string, Rule> = {
   'a run that has ended cannot set the checkpoint': {
     task: tasks.writesLate,
     expected: { result: ['LEASE_LOST', 'first'] },
+  },
+  'a blob comes back as it went in, and belongs to its task': {
+    task: tasks.storesBlobs,
+    expected: completed({
+      info: { size: 600_000, contentType: 'text/csv', isOwn: true },
+      isIntact: true,
+      texts: ['é', ''],
+      deleted: [true, false],
+    }),
+    except: NO_BLOBS,
+  },
+  'blobs are found by filename and metadata, and listed in pages, newest first': {
+    task: tasks.findsBlobs,
+    expected: completed({ texts: ['August', 'July'], mismatch: 'NOT_FOUND', pages: [[5, 6], [4]], hasMore: false }),
+    except: NO_BLOBS,
+  },
+  'a blob that is refused leaves nothing, and its stream is closed': {
+    task: tasks.badBlobs,
+    expected: completed({
+      codes: [...Array<string>(5).fill('INVALID_ARGUMENT'), 'TOO_LARGE', 'NOT_FOUND'],
+      isClosed: true,
+      left: [],
+    }),
+    except: NO_BLOBS,
+  },
+  'a run that has ended can still put a blob': {
+    task: tasks.putsLate,
+    expected: { result: 'late' },
+    except: { 'pool.run': ['it has no Redis'] },
   },
   'a snooze keeps the checkpoint and uses no attempt': {
     task: tasks.snoozes,

@@ -1,5 +1,8 @@
 // Everything here is shared between Drover's packages. What users can import is listed in packages/entries.
+export * from './blobs/blobs-over-store.js';
 export * from './blobs/blobs.js';
+export { countChunks } from './blobs/content.js';
+export { hasLabels } from './blobs/labels.js';
 export * from './data/built-ins.js';
 export * from './data/codec.js';
 export * from './data/duration.js';

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { Abortable, after, cancellation, checkFunction, checkOptions, decode, deferred } from '@drover/core';
+import { Abortable, after, blobsOver, cancellation, checkFunction, checkOptions, decode, deferred } from '@drover/core';
 import { DroverError, fromErrorRecord, invalid, MemoryTask, messageOf, producerOver } from '@drover/core';
 import { RunContext, timedOut, toErrorRecord, toMillis } from '@drover/core';
-import type { Blobs, HandlerSettings, JournalChange, Logger, Settled, Sink } from '@drover/core';
+import type { BlobStore, HandlerSettings, JournalChange, Logger, Settled, Sink } from '@drover/core';
 import type { Dispatcher } from './backlog/dispatcher.js';
 import { MAX_VALUE_SIZE, pack } from './channel/protocol.js';
 import type { PoolRunOptions } from './types.js';
@@ -183,7 +183,7 @@ function refusing<Port extends object>(name: string): Port {
 }
 
 const NO_PRODUCER = producerOver(refusing<Sink>('ctx.producer'));
-const NO_BLOBS = refusing<Blobs>('ctx.blobs');
+const NO_BLOBS = blobsOver(refusing<BlobStore>('ctx.blobs'));
 
 const abortListeners = new WeakMap<AbortSignal, Set<() => unknown>>();
 

@@ -1,5 +1,6 @@
 import {
   applySchema,
+  blobsOver,
   checkArray,
   checkInteger,
   checkName,
@@ -11,7 +12,7 @@ import {
 import { fromErrorRecord, idSuffix, localHandlers, queueName, randomId, toEpochMillis, toMillis } from '@drover/core';
 import type { AnyTask, Blobs, Deps, Duration, Handler, Meta, Middleware, Moment, Task, TraceEntry } from '@drover/core';
 import { checkMaxDataSize } from '@drover/producer';
-import { createMemoryBlobs } from './memory-blobs.js';
+import { memoryBlobStore } from './memory-blobs.js';
 import { recordingProducer, type RecordedTask, type RecordingProducer } from './recording-producer.js';
 import type { SimulatedTask } from './simulated-task.js';
 import { Simulation } from './simulation.js';
@@ -95,7 +96,9 @@ export async function runTask<Input, Result>(
   checkOptions(options, OPTIONS, 'the options of runTask');
   const { deps = {}, meta, attempts, tasks = [], signals = [], middleware = [], cancelAfter } = options;
   const maxDataSize = checkMaxDataSize(options.maxDataSize);
-  const { producer = recordingProducer(maxDataSize), blobs = createMemoryBlobs(), maxTurns = 100_000 } = options;
+  const { producer = recordingProducer(maxDataSize), maxTurns = 100_000 } = options;
+  const blobStore = memoryBlobStore();
+  const blobsFor = (taskId?: string) => options.blobs ?? blobsOver(blobStore, taskId);
   const handler = localHandlers([task])[0] as Handler;
   const stored = encode(input, 'The input', maxDataSize);
   await applySchema(task.input, input, `input of task "${task.name}"`);
@@ -105,7 +108,7 @@ export async function runTask<Input, Result>(
     now: start,
     deps: deps as Deps,
     producer,
-    blobs,
+    blobsFor,
     middleware,
     maxDataSize,
     handlers,
@@ -133,7 +136,7 @@ export async function runTask<Input, Result>(
     ...(report(main) as TaskReport<Result>),
     enqueued: producer.enqueued(),
     calls: [...simulation.tasks.values()].slice(1).map(report),
-    blobs,
+    blobs: blobsFor(),
     elapsed: simulation.now - start,
   };
 }

@@ -9,7 +9,7 @@ export interface Surroundings {
   clock: { now(): number; advanceTo(moment: number): void };
   deps: Deps;
   producer: Producer;
-  blobs: Blobs;
+  blobsFor(taskId: string): Blobs;
   middleware: readonly Middleware[];
   maxDataSize: number;
   onCommit(task: SimulatedTask, change: JournalChange): void;
@@ -48,6 +48,7 @@ export class SimulatedTask {
       ...world,
       id: spec.id,
       settings,
+      blobs: world.blobsFor(spec.id),
       attempts: spec.attempts ?? settings.attempts,
       isPooled: false,
       onProgress: (value) => this.progress.push(value),

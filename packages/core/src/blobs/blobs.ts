@@ -43,3 +43,21 @@ export interface Blobs {
   /** Whether there was such a blob. */
   delete(id: string): Promise<boolean>;
 }
+
+/** What a blob can be found by. */
+export type BlobLabels = Pick<BlobInfo, 'filename' | 'metadata' | 'taskId'>;
+
+/** What `Blobs` stands on: Redis, a pool's parent, or memory. What it takes is checked already, and all is plain data. */
+export interface BlobStore {
+  /** Begins an upload, and returns the store's clock. */
+  reserve(id: string): Promise<number>;
+  writeChunk(id: string, index: number, chunk: Buffer, expiresAt: number): Promise<void>;
+  /** Ends an upload. Only now can the blob be found. */
+  publish(blob: BlobInfo): Promise<void>;
+  readChunk(id: string, index: number): Promise<Buffer | null>;
+  find(id: string): Promise<BlobInfo | undefined>;
+  /** Newest first. A cursor is 16 digits. */
+  list(labels: BlobLabels, limit: number, cursor?: string): ReturnType<Blobs['list']>;
+  /** An upload that failed has no `size`. */
+  remove(id: string, size?: number): Promise<void>;
+}

@@ -2,7 +2,7 @@ import type { ErrorRecord } from '../errors/error-record.js';
 import type { QueueRef } from '../definitions/queue.js';
 
 /**
- * The port that a workflow stands on. The engine fills it with Redis; a pool relays it; `MemoryTask` keeps it in memory.
+ * The port that a workflow stands on. The engine fills it with Redis; a pool passes it on; `MemoryTask` keeps it in memory.
  * Everything that crosses it is plain data, and users' values are text from `encode`.
  * Each write checks the run's lease and rejects with `LEASE_LOST` without it.
  */

@@ -38,7 +38,7 @@ export interface RunFacts {
 
 /**
  * What is kept with a task while it runs. Values are text from `encode`, checked and within their limits. A write rejects
- * with `LEASE_LOST` once the run is over. A pool relays whatever methods this has.
+ * with `LEASE_LOST` once the run is over. A pool passes on whatever methods this has.
  */
 export interface RunStorage {
   setProgress(progress: string): Promise<void>;

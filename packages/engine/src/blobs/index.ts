@@ -1,2 +1,1 @@
-export { createBlobs } from './blobs.js';
-export { sweepBlobs } from './sweep.js';
+export { createBlobs, sweepBlobs } from './store.js';

@@ -1,9 +1,10 @@
-import type { BlobInfo } from '@drover/core';
+import { createHash } from 'node:crypto';
+import { blobsOver, countChunks, DroverError, hasLabels } from '@drover/core';
+import type { BlobInfo, BlobLabels, Blobs, BlobStore } from '@drover/core';
 import type { Engine } from '../engine.js';
-import { blobPrefixes, type Prefixes } from '../layout/keys.js';
+import { blobChunkKey, blobPrefixes, type Prefixes } from '../layout/keys.js';
 import { script } from '../scripts/script.js';
 import { findTask, knowsTask } from '../tasks/find-task.js';
-import { termsOf } from './labels.js';
 
 const reserve = script<{ now: number; sweep: boolean }>('blobs/reserve');
 const publish = script<boolean>('blobs/publish');
@@ -11,44 +12,139 @@ const find = script<{ now: number; found: [serial: string, info: string][] }>('b
 const condemn = script('blobs/condemn');
 const takeDue = script<{ now: number; due: [id: string, info: string | false][] }>('blobs/take-due');
 
-/** The blobs' records. Each method is one script of lua/, which has its contract. */
-export class BlobCatalog {
+const UPLOAD_TIME = 3_600_000;
+/** How many blobs one call of a script reads. */
+const STEP = 100;
+const MAX_STEPS_PER_PAGE = 20;
+const MAX_STEPS_PER_SWEEP = 50;
+const SOONEST_LOOK = 1000;
+const LATEST_LOOK = 3_600_000;
+
+/** With `taskId`, what is put does not outlive that task. */
+export function createBlobs(engine: Engine, { taskId }: { taskId?: string } = {}): Blobs {
+  return blobsOver(new RedisBlobStore(engine), taskId);
+}
+
+/** Deletes blobs that have expired or outlived their task, and uploads that were abandoned. Its work is bounded. */
+export function sweepBlobs(engine: Engine): Promise<void> {
+  return new RedisBlobStore(engine).sweep(MAX_STEPS_PER_SWEEP);
+}
+
+/** The records are in one hash slot. Each blob's content has a hash tag of its own, so that it spreads over a cluster. */
+class RedisBlobStore implements BlobStore {
   private readonly prefixes: Prefixes;
 
   constructor(private readonly engine: Engine) {
     this.prefixes = blobPrefixes(engine.namespace);
   }
 
-  reserve(id: string, within: number): Promise<{ now: number; sweep: boolean }> {
-    return this.engine.run(reserve, this.prefixes, { id, within });
+  async reserve(id: string): Promise<number> {
+    await this.engine.checkServer();
+    const { now, sweep } = await this.engine.run(reserve, this.prefixes, { id, within: UPLOAD_TIME });
+    if (sweep) await this.sweep(1);
+    return now;
   }
 
-  publish(blob: BlobInfo, due: number): Promise<boolean> {
+  /** Redis itself drops the chunk at `expiresAt`, whatever becomes of this process. */
+  async writeChunk(id: string, index: number, chunk: Buffer, expiresAt: number): Promise<void> {
+    await this.engine.connection.send((client) => client.set(this.chunkKey(id, index), chunk, 'PXAT', expiresAt));
+  }
+
+  async publish(blob: BlobInfo): Promise<void> {
+    const due = nextLook(blob, blob.createdAt.getTime());
     const args = { id: blob.id, info: JSON.stringify(blob), terms: termsOf(blob), due };
-    return this.engine.run(publish, this.prefixes, args);
+    if (await this.engine.run(publish, this.prefixes, args)) return;
+    throw new DroverError('TIMEOUT', 'The upload of a blob took more than an hour, and was discarded.');
   }
 
-  async find(query: { ids: string[] } | { terms: string[]; before?: string; count: number }) {
-    const { now, found } = await this.engine.run(find, this.prefixes, query);
-    return { now, found: found.map(([serial, info]) => ({ serial, blob: toBlobInfo(info) })) };
+  readChunk(id: string, index: number): Promise<Buffer | null> {
+    return this.engine.connection.send((client) => client.getBuffer(this.chunkKey(id, index)));
   }
 
-  async condemn(ids: string[]): Promise<void> {
-    await this.engine.run(condemn, this.prefixes, { ids });
+  async find(id: string): Promise<BlobInfo | undefined> {
+    const { now, found } = await this.engine.run(find, this.prefixes, { id });
+    const blob = found[0] && toBlobInfo(found[0][1]);
+    return blob && (await this.isAlive(blob, now)) ? blob : undefined;
   }
 
-  async takeDue(count: number, deleted: string[] = [], later: [time: number, id: string][] = []) {
-    const { now, due } = await this.engine.run(takeDue, this.prefixes, { count, deleted, later: later.flat() });
+  async list(labels: BlobLabels, limit: number, cursor?: string): ReturnType<Blobs['list']> {
+    const terms = termsOf(labels);
+    const items: BlobInfo[] = [];
+    for (let step = 0; step < MAX_STEPS_PER_PAGE && items.length < limit; step++) {
+      const count = step === 0 ? Math.min(limit + 1, STEP) : STEP;
+      const { now, found } = await this.engine.run(find, this.prefixes, { terms, before: cursor, count });
+      const candidates = found.map(async ([serial, info]) => {
+        const blob = toBlobInfo(info);
+        return { serial, blob, isWanted: hasLabels(blob, labels) && (await this.isAlive(blob, now)) };
+      });
+      for (const { serial, blob, isWanted } of await Promise.all(candidates)) {
+        if (isWanted && items.length === limit) return { items, cursor };
+        if (isWanted) items.push(blob);
+        cursor = serial;
+      }
+      if (found.length < count) return { items };
+    }
+    return { items, cursor };
+  }
+
+  async remove(id: string, size?: number): Promise<void> {
+    await this.engine.run(condemn, this.prefixes, { ids: [id] });
+    await this.deleteContent(id, size);
+    await this.takeDue(0, [id]);
+  }
+
+  async sweep(maxSteps: number): Promise<void> {
+    let { now, due } = await this.takeDue(STEP);
+    for (let step = 1; due.length > 0; step++) {
+      const alive = await Promise.all(due.map(async ({ blob }) => blob !== undefined && this.isAlive(blob, now)));
+      const dead = due.filter((_, index) => !alive[index]);
+      const ids = dead.map(({ id }) => id);
+      await this.engine.run(condemn, this.prefixes, { ids });
+      for (const { id, blob } of dead) await this.deleteContent(id, blob?.size);
+      const later = due.flatMap(({ id, blob }, index) => (blob && alive[index] ? [nextLook(blob, now), id] : []));
+      ({ now, due } = await this.takeDue(step < maxSteps && due.length === STEP ? STEP : 0, ids, later));
+    }
+  }
+
+  private async takeDue(count: number, deleted: string[] = [], later: (number | string)[] = []) {
+    const { now, due } = await this.engine.run(takeDue, this.prefixes, { count, deleted, later });
     return { now, due: due.map(([id, info]) => ({ id, blob: info ? toBlobInfo(info) : undefined })) };
   }
 
   /** A blob is gone from the moment that it expires or its task is removed, whenever the sweep comes to it. */
-  async isAlive({ expiresAt, taskId }: BlobInfo, now: number): Promise<boolean> {
+  private async isAlive({ expiresAt, taskId }: BlobInfo, now: number): Promise<boolean> {
     if (expiresAt.getTime() <= now) return false;
     if (taskId === undefined) return true;
     const address = await findTask(this.engine, taskId);
     return address !== undefined && knowsTask(this.engine, address);
   }
+
+  private async deleteContent(id: string, size?: number): Promise<void> {
+    const keys = Array.from({ length: countChunks(size) }, (_, index) => this.chunkKey(id, index));
+    // One key a command: a cluster refuses several while their slot migrates, if some do not exist.
+    await this.engine.connection.send((client) => Promise.all(keys.map((key) => client.unlink(key))));
+  }
+
+  private chunkKey(id: string, index: number): string {
+    return blobChunkKey(this.engine.namespace, id, index);
+  }
+}
+
+/** Nothing says when a task is removed, so its blobs are looked at now and then, less often as they age. */
+function nextLook({ taskId, createdAt, expiresAt }: BlobInfo, now: number): number {
+  const rest = Math.min(Math.max(Math.round((now - createdAt.getTime()) / 4), SOONEST_LOOK), LATEST_LOOK);
+  return Math.min(expiresAt.getTime(), taskId === undefined ? Infinity : now + rest);
+}
+
+/** One term of the index for each label. The first is shared by all blobs. */
+function termsOf({ filename, metadata, taskId }: BlobLabels): string[] {
+  const labels = [
+    ['all'],
+    ...(filename === undefined ? [] : [['filename', filename]]),
+    ...(taskId === undefined ? [] : [['task', taskId]]),
+    ...Object.entries(metadata).map(([name, value]) => ['metadata', name, String(value)]),
+  ];
+  return labels.map((label) => createHash('sha256').update(JSON.stringify(label)).digest('hex').slice(0, 16));
 }
 
 function toBlobInfo(json: string): BlobInfo {

@@ -1,19 +1,18 @@
-import { Readable } from 'node:stream';
-import { decode, deferred, DroverError, fromErrorRecord, toErrorRecord, type Deferred } from '@drover/core';
+import { decode, deferred, fromErrorRecord, toErrorRecord, type Deferred } from '@drover/core';
 import { pack, PART_SIZE, type PeerMessage } from './protocol.js';
 
 export type Answer = (method: string, args: unknown[], signal: () => AbortSignal) => unknown;
 
-/** A list, or the number of a loan of its parts. */
+/** A list, or the number by which to ask for its parts. */
 export type Shared<Item> = Item[] | number;
 
-/** One end of a channel, through which each side calls the other and reads the other's streams. */
+/** One end of a channel, through which each side calls the other. */
 export class Peer {
   private lastNumber = 0;
   private closed: Error | undefined;
   private readonly asked = new Map<number, Deferred<unknown>>();
   private readonly answering = new Map<number, AbortController>();
-  private readonly lent = new Map<number, AsyncIterator<unknown>>();
+  private readonly shared = new Map<number, unknown[][]>();
 
   constructor(
     private readonly send: (message: PeerMessage) => void,
@@ -38,36 +37,6 @@ export class Peer {
     }
   }
 
-  /** Returns the number by which the other side can `borrow` the items, one at a time. */
-  lend(items: AsyncIterable<unknown>): number {
-    this.lent.set(++this.lastNumber, items[Symbol.asyncIterator]());
-    return this.lastNumber;
-  }
-
-  reclaim(loan: number): void {
-    this.lent
-      .get(loan)
-      ?.return?.()
-      .catch(() => {});
-    this.lent.delete(loan);
-  }
-
-  async *borrow<Item>(loan: number): AsyncGenerator<Item> {
-    try {
-      for (;;) {
-        const next = (await this.call('next', [loan])) as IteratorResult<Item>;
-        if (next.done) return;
-        yield next.value;
-      }
-    } finally {
-      this.giveBack(loan);
-    }
-  }
-
-  giveBack(loan: number): void {
-    this.call('reclaim', [loan]).catch(() => {});
-  }
-
   /** For a list that may be too large for one message. The other side must `collect` it. */
   share<Item>(items: Item[], sizeOf: (item: Item) => number): Shared<Item> {
     const parts: Item[][] = [];
@@ -80,13 +49,15 @@ export class Peer {
       parts.at(-1)?.push(item);
       size += sizeOf(item);
     }
-    return parts.length > 1 ? this.lend(Readable.from(parts)) : items;
+    if (parts.length <= 1) return items;
+    this.shared.set(++this.lastNumber, parts);
+    return this.lastNumber;
   }
 
   async collect<Item>(shared: Shared<Item>): Promise<Item[]> {
     if (typeof shared !== 'number') return shared;
     const parts: Item[][] = [];
-    for await (const part of this.borrow<Item[]>(shared)) parts.push(part);
+    for (let part; (part = await this.call('takePart', [shared]));) parts.push(part as Item[]);
     return parts.flat();
   }
 
@@ -108,14 +79,18 @@ export class Peer {
     this.closed = error;
     for (const reply of this.asked.values()) reply.reject(error);
     for (const controller of this.answering.values()) controller.abort();
-    for (const loan of this.lent.keys()) this.reclaim(loan);
+    this.shared.clear();
   }
 
   private async reply(call: number, method: string, packed: string): Promise<void> {
     const controller = new AbortController();
     this.answering.set(call, controller);
     try {
-      const value = await this.perform(method, decode(packed) as unknown[], controller);
+      const args = decode(packed) as unknown[];
+      const value =
+        method === 'takePart'
+          ? this.takePart(args[0] as number)
+          : await this.answer(method, args, () => controller.signal);
       this.send({ type: 'reply', call, value: pack(value, `The result of ${method}`) });
     } catch (error) {
       this.send({ type: 'reply', call, error: toErrorRecord(error) });
@@ -124,12 +99,9 @@ export class Peer {
     }
   }
 
-  private perform(method: string, args: unknown[], controller: AbortController): unknown {
-    if (method === 'reclaim') return this.reclaim(args[0] as number);
-    if (method !== 'next') return this.answer(method, args, () => controller.signal);
-    const items = this.lent.get(args[0] as number);
-    // Ending quietly would pass off a part as the whole.
-    if (!items) throw new DroverError('STOPPED', 'The stream was closed before it was read to its end.');
-    return items.next();
+  private takePart(list: number): unknown[] | undefined {
+    const part = this.shared.get(list)?.shift();
+    if (!part) this.shared.delete(list);
+    return part;
   }
 }

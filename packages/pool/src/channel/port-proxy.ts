@@ -1,5 +1,5 @@
-import { DroverError, sinkOf, tracing } from '@drover/core';
-import type { BlobMetadata, BlobOptions, BlobQuery, Journal, JournalChange, RunPort, TraceCarrier } from '@drover/core';
+import { DroverError, sinkOf, storeOf, tracing } from '@drover/core';
+import type { Journal, JournalChange, RunPort, TraceCarrier } from '@drover/core';
 import type { Peer } from './peer.js';
 import type { JournalState } from './protocol.js';
 
@@ -14,19 +14,13 @@ export interface Caller {
 }
 
 /**
- * The parts of a port that a process may call. One whose methods take and return plain data crosses as it is. Blobs and
- * the journal have streams and lists of any length, which `Peer` lends in pieces.
+ * The parts of a port that a process may call. One whose methods take and return plain data crosses as it is. The
+ * journal has lists of any length, which `Peer` shares in parts.
  */
 const PARTS = {
   storage: (port: RunPort) => port.storage,
   sink: (port: RunPort) => sinkOf(port.producer),
-  blobs: ({ blobs }: RunPort, peer: Peer) => ({
-    put: (loan: number, options?: BlobOptions) => blobs.put(peer.borrow<Uint8Array>(loan), options),
-    stream: async (name: string, metadata?: BlobMetadata) => peer.lend(await blobs.stream(name, metadata)),
-    info: (name: string, metadata?: BlobMetadata) => blobs.info(name, metadata),
-    list: (query?: BlobQuery) => blobs.list(query),
-    delete: (id: string) => blobs.delete(id),
-  }),
+  blobs: (port: RunPort) => storeOf(port.blobs),
   journal: ({ journal }: RunPort, peer: Peer) => ({
     load: async () => peer.share([...(await journal.load())], ([key, value]) => key.length + value.length),
     inbox: async () => peer.share(await journal.inbox(), (message) => JSON.stringify(message).length),
@@ -39,28 +33,20 @@ const PARTS = {
 export type Part = keyof typeof PARTS;
 
 /** A part as the process sees it. */
-export type Relayed<Name extends Part> = ReturnType<(typeof PARTS)[Name]>;
+export type Proxied<Name extends Part> = ReturnType<(typeof PARTS)[Name]>;
 
 /** The process's side: each method of the result is called on that part in the pool. */
-export function relay<Name extends Part>(
+export function proxyOf<Name extends Part>(
   peer: Peer,
   part: Name,
   { run, item, trace }: Omit<Caller, 'part' | 'hasSignal'>,
 ) {
-  const call = (method: string, args: unknown[]) => {
+  function call(method: string, ...args: unknown[]) {
     const signal = args.at(-1) instanceof AbortSignal ? (args.pop() as AbortSignal) : undefined;
     const caller: Caller = { run, item, part, trace: trace && (tracing()?.carrier() ?? trace), hasSignal: !!signal };
     return peer.call(method, [caller, ...args], signal);
-  };
-  return new Proxy(
-    {},
-    {
-      get:
-        (_, method: string) =>
-        (...args: unknown[]) =>
-          call(method, args),
-    },
-  ) as Relayed<Name>;
+  }
+  return new Proxy({}, { get: (_, method: string) => call.bind(undefined, method) }) as Proxied<Name>;
 }
 
 /** The pool's side. Without a `port`, the run has ended. */

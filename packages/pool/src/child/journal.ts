@@ -1,10 +1,10 @@
 import { performance } from 'node:perf_hooks';
 import type { InboxMessage, Journal, JournalChange } from '@drover/core';
-import type { Relayed } from '../channel/port-proxy.js';
+import type { Proxied } from '../channel/port-proxy.js';
 import type { Peer } from '../channel/peer.js';
 import type { JournalState } from '../channel/protocol.js';
 
-export class RelayedJournal implements Journal {
+export class ProxyJournal implements Journal {
   version: number | undefined;
   crashes = 0;
   /** From this machine's monotonic clock to the store's. Each reading that arrives sets it afresh. */
@@ -12,7 +12,7 @@ export class RelayedJournal implements Journal {
   private readonly listeners = new Set<() => void>();
 
   constructor(
-    private readonly remote: Relayed<'journal'>,
+    private readonly remote: Proxied<'journal'>,
     private readonly peer: Peer,
     state: JournalState = { version: undefined, crashes: 0, now: Date.now() },
   ) {

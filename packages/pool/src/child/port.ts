@@ -1,10 +1,9 @@
-import { Abortable, decode, fromErrorRecord, producerOver, RunContext } from '@drover/core';
+import { Abortable, blobsOver, decode, fromErrorRecord, producerOver, RunContext } from '@drover/core';
 import type { Blobs, Deps, Meta, Producer, RunFacts, RunPort, RunStorage } from '@drover/core';
-import { relay, type Part, type Relayed } from '../channel/port-proxy.js';
+import { proxyOf, type Part, type Proxied } from '../channel/port-proxy.js';
 import type { Peer } from '../channel/peer.js';
 import type { RunItem, RunMessage } from '../channel/protocol.js';
-import { relayBlobs } from './blobs.js';
-import { RelayedJournal } from './journal.js';
+import { ProxyJournal } from './journal.js';
 import type { Send } from './output.js';
 
 export interface ContextHost {
@@ -14,12 +13,12 @@ export interface ContextHost {
 }
 
 /** What a task's `ctx` stands on inside a process: the port of the same task in the pool. */
-export class RelayedPort implements RunPort {
+export class ProxyPort implements RunPort {
   readonly facts: RunFacts;
   readonly abortable = new Abortable();
   readonly ctx: RunContext;
   private watches = 0;
-  private openedJournal: RelayedJournal | undefined;
+  private openedJournal: ProxyJournal | undefined;
   private openedProducer: Producer | undefined;
 
   constructor(
@@ -34,19 +33,19 @@ export class RelayedPort implements RunPort {
   }
 
   get storage(): RunStorage {
-    return this.relay('storage');
+    return this.proxy('storage');
   }
 
-  get journal(): RelayedJournal {
-    return (this.openedJournal ??= new RelayedJournal(this.relay('journal'), this.host.peer, this.message.journal));
+  get journal(): ProxyJournal {
+    return (this.openedJournal ??= new ProxyJournal(this.proxy('journal'), this.host.peer, this.message.journal));
   }
 
   get producer(): Producer {
-    return (this.openedProducer ??= producerOver(this.relay('sink'), { maxDataSize: this.facts.maxDataSize }));
+    return (this.openedProducer ??= producerOver(this.proxy('sink'), { maxDataSize: this.facts.maxDataSize }));
   }
 
   get blobs(): Blobs {
-    return relayBlobs(this.relay('blobs'), this.host.peer);
+    return blobsOver(this.proxy('blobs'), this.facts.id);
   }
 
   get deps(): Deps {
@@ -66,7 +65,7 @@ export class RelayedPort implements RunPort {
     };
   }
 
-  private relay<Name extends Part>(part: Name): Relayed<Name> {
-    return relay(this.host.peer, part, { run: this.message.run, item: this.item, trace: this.message.trace });
+  private proxy<Name extends Part>(part: Name): Proxied<Name> {
+    return proxyOf(this.host.peer, part, { run: this.message.run, item: this.item, trace: this.message.trace });
   }
 }

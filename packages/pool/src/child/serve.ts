@@ -17,7 +17,7 @@ import type { Deps, Handler, RunContext, Settled, TaskModule } from '@drover/cor
 import { Peer } from '../channel/peer.js';
 import { MAX_VALUE_SIZE, PART_SIZE } from '../channel/protocol.js';
 import type { ChildMethods, PackedOutcome, RunMessage, TaskDescription, ToChild } from '../channel/protocol.js';
-import { RelayedPort, type ContextHost } from './port.js';
+import { ProxyPort, type ContextHost } from './port.js';
 import { dieWithParent } from './lifeline.js';
 import { Output, type Send } from './output.js';
 
@@ -50,7 +50,7 @@ class TaskServer implements ContextHost, ChildMethods {
   private module: TaskModule | undefined;
   private exitCode = 0;
   private readonly tasks = new Map<string, TaskDescription & { handler: Handler }>();
-  private readonly runs = new Map<number, RelayedPort[]>();
+  private readonly runs = new Map<number, ProxyPort[]>();
   private readonly currentRun = new AsyncLocalStorage<number>();
   private readonly output: Output;
 
@@ -132,7 +132,7 @@ class TaskServer implements ContextHost, ChildMethods {
    */
   private accept(message: RunMessage): void {
     const { handler } = this.task(message.task);
-    const ports = message.items.map((item, index) => new RelayedPort(this, message, item, index));
+    const ports = message.items.map((item, index) => new ProxyPort(this, message, item, index));
     const contexts = ports.map(({ ctx }) => ctx);
     this.runs.set(message.run, ports);
     setImmediate(() => this.within(message.run, () => this.run(message, handler, contexts)));

@@ -60,7 +60,7 @@ export class PoolProcess implements Assignee {
   private lastRun = 0;
   private lastFreed = 0;
   private holders = 0;
-  /** Its producer serves calls that a handler did not wait for. */
+  /** Its producer and blobs serve calls that a handler did not wait for. */
   private lastClaimed: RunPort | undefined;
   private cancelDeadline: () => void;
   private failure: Error | undefined;
@@ -221,7 +221,7 @@ export class PoolProcess implements Assignee {
 
   private answer(method: string, caller: Caller, args: unknown[], signal: () => AbortSignal): unknown {
     const port = this.placements.get(caller.run)?.work.contexts[caller.item]?.port;
-    const standIn = caller.part === 'sink' ? this.lastClaimed : undefined;
+    const standIn = caller.part === 'sink' || caller.part === 'blobs' ? this.lastClaimed : undefined;
     return answer(port ?? standIn, this.peer, caller, method, caller.hasSignal ? [...args, signal()] : args);
   }
 

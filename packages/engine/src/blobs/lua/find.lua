@@ -1,9 +1,9 @@
 #!lua flags=no-writes
--- Reads the blobs args.ids or, without them, the newest args.count that have the rarest of args.terms, and are older
+-- Reads the blob args.id or, without it, the newest args.count that have the rarest of args.terms, and are older
 -- than the serial args.before if it is given. Returns { now, found = { { serial, info }, … } }.
 --@use scripts/base
-local ids = args.ids
-if not ids then
+local ids = { args.id }
+if not args.id then
   local rarest, fewest
   for _, term in ipairs(args.terms) do
     -- A colon comes right after the digits.

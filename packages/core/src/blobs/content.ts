@@ -1,45 +1,44 @@
 import { createHash } from 'node:crypto';
-import { DroverError, invalid, isBytes, type BlobContent, type BlobInfo } from '@drover/core';
-import type { Engine } from '../engine.js';
-import { blobChunkKey } from '../layout/keys.js';
+import { isBytes } from '../data/built-ins.js';
+import { DroverError } from '../errors/drover-error.js';
+import { invalid } from '../errors/validate.js';
+import type { BlobContent, BlobInfo, BlobStore } from './blobs.js';
 
 const MAX_BLOB_SIZE = 64 * 1024 * 1024;
 const CHUNK_SIZE = 256 * 1024;
 
+type Pieces = Iterable<unknown> | AsyncIterable<unknown>;
+
 /** Refuses at once what can be judged without reading it. */
-export function toPieces(content: BlobContent): Iterable<unknown> | AsyncIterable<unknown> {
+export function toPieces(content: BlobContent): Pieces {
   if (typeof content === 'object' && content !== null && Symbol.asyncIterator in content) return content;
   checkSize(Buffer.byteLength(checkPiece(content, 'content', 'text, bytes, or a stream of them')));
   return [content];
 }
 
-/**
- * Each blob has a hash tag of its own, so that content spreads over a cluster. Redis itself drops the chunks at
- * `expiresAt`, whatever becomes of this process.
- */
 export async function writeContent(
-  engine: Engine,
+  store: BlobStore,
   id: string,
-  pieces: Iterable<unknown> | AsyncIterable<unknown>,
+  pieces: Pieces,
   expiresAt: number,
 ): Promise<Pick<BlobInfo, 'size' | 'sha256'>> {
   const hash = createHash('sha256');
   let size = 0;
   for await (const chunk of toChunks(pieces)) {
-    const key = blobChunkKey(engine.namespace, id, size / CHUNK_SIZE);
+    const index = countChunks(size);
     checkSize((size += chunk.length));
     hash.update(chunk);
-    await engine.connection.send((client) => client.set(key, chunk, 'PXAT', expiresAt));
+    await store.writeChunk(id, index, chunk, expiresAt);
   }
   return { size, sha256: hash.digest('hex') };
 }
 
 /** The last chunk comes only if the checksum holds, so a reader never has all of a damaged blob. */
-export async function* readContent(engine: Engine, { id, size, sha256 }: BlobInfo): AsyncGenerator<Buffer> {
+export async function* readContent(store: BlobStore, { id, size, sha256 }: BlobInfo): AsyncGenerator<Buffer> {
   const hash = createHash('sha256');
-  const count = Math.ceil(size / CHUNK_SIZE);
+  const count = countChunks(size);
   for (let index = 0; index < count; index++) {
-    const chunk = await engine.connection.send((client) => client.getBuffer(blobChunkKey(engine.namespace, id, index)));
+    const chunk = await store.readChunk(id, index);
     if (!chunk) {
       throw new DroverError('NOT_FOUND', `Part of blob ${id} is gone: it expired, or was deleted or evicted.`);
     }
@@ -51,15 +50,12 @@ export async function* readContent(engine: Engine, { id, size, sha256 }: BlobInf
   }
 }
 
-export async function deleteContent(engine: Engine, id: string, size = MAX_BLOB_SIZE): Promise<void> {
-  const keys = Array.from({ length: Math.ceil(size / CHUNK_SIZE) }, (_, index) =>
-    blobChunkKey(engine.namespace, id, index),
-  );
-  // One key a command: a cluster refuses several while their slot migrates, if some do not exist.
-  await engine.connection.send((client) => Promise.all(keys.map((key) => client.unlink(key))));
+/** Without a `size`, the most that a blob can have. */
+export function countChunks(size = MAX_BLOB_SIZE): number {
+  return Math.ceil(size / CHUNK_SIZE);
 }
 
-async function* toChunks(pieces: Iterable<unknown> | AsyncIterable<unknown>): AsyncGenerator<Buffer> {
+async function* toChunks(pieces: Pieces): AsyncGenerator<Buffer> {
   let chunk = Buffer.allocUnsafe(CHUNK_SIZE);
   let filled = 0;
   for await (const piece of pieces) {

@@ -1,13 +1,11 @@
-import { createHash } from 'node:crypto';
-import { checkKey, DroverError, invalid, type BlobInfo, type BlobMetadata } from '@drover/core';
-
-/** What a blob can be found by. */
-export type Labels = Pick<BlobInfo, 'filename' | 'metadata' | 'taskId'>;
+import { DroverError } from '../errors/drover-error.js';
+import { checkKey, invalid } from '../errors/validate.js';
+import type { BlobInfo, BlobLabels, BlobMetadata } from './blobs.js';
 
 const MAX_METADATA_FIELDS = 32;
 const MAX_METADATA_BYTES = 4096;
 
-export function toLabels({ filename, metadata = {}, taskId }: Partial<Labels>): Labels {
+export function toLabels({ filename, metadata = {}, taskId }: Partial<BlobLabels>): BlobLabels {
   return {
     filename: filename === undefined ? undefined : checkKey(filename, 'filename'),
     metadata: checkMetadata(metadata),
@@ -15,19 +13,8 @@ export function toLabels({ filename, metadata = {}, taskId }: Partial<Labels>): 
   };
 }
 
-/** One term of the index for each label. The first is shared by all blobs. */
-export function termsOf({ filename, metadata, taskId }: Labels): string[] {
-  const labels = [
-    ['all'],
-    ...(filename === undefined ? [] : [['filename', filename]]),
-    ...(taskId === undefined ? [] : [['task', taskId]]),
-    ...Object.entries(metadata).map(([name, value]) => ['metadata', name, String(value)]),
-  ];
-  return labels.map((label) => createHash('sha256').update(JSON.stringify(label)).digest('hex').slice(0, 16));
-}
-
 /** Metadata is compared as text, since a command line cannot tell 7 from "7". */
-export function hasLabels(blob: BlobInfo, { filename, metadata, taskId }: Labels): boolean {
+export function hasLabels(blob: BlobInfo, { filename, metadata, taskId }: BlobLabels): boolean {
   return (
     (filename === undefined || blob.filename === filename) &&
     (taskId === undefined || blob.taskId === taskId) &&
