@@ -5,4 +5,4 @@ export * from './areas/producer.js';
 export * from './areas/scheduler.js';
 export * from './areas/singleton.js';
 export * from './areas/worker.js';
-export * from './areas/workflow.js';
+export * from '@drover/workflow';

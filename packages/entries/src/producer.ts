@@ -1,3 +1,3 @@
 export * from './areas/definitions.js';
 export * from './areas/producer.js';
-export * from './areas/workflow.js';
+export * from '@drover/workflow';

@@ -1,4 +1,4 @@
 export * from './areas/definitions.js';
 export * from './areas/pool.js';
 export * from './areas/worker.js';
-export * from './areas/workflow.js';
+export * from '@drover/workflow';

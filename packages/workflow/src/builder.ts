@@ -1,10 +1,9 @@
-import type { Duration, Schema, Task } from '@drover/core';
-import type { WorkflowNode } from './node.js';
+import { DroverError, invalid, type Duration, type Schema, type Task } from '@drover/core';
+import type { Branch, NodeSpec, WorkflowNode } from './node.js';
 import { call } from './nodes/call.js';
 import { compensated } from './nodes/compensated.js';
 import { condition, loop } from './nodes/decisions.js';
 import { iterate } from './nodes/iterate.js';
-import { checkList, type ToBranch } from './nodes/lists.js';
 import { parallel } from './nodes/parallel.js';
 import { sleep } from './nodes/sleep.js';
 import { step, type UndoOption } from './nodes/step.js';
@@ -138,8 +137,25 @@ export interface WorkflowBuilder<
   not(test: Test<StepContext<Input, Data, Item, Key>>): Rule<StepContext<Input, Data, Item, Key>>;
 }
 
-export const toBranch: ToBranch = (label, list, owner) =>
-  checkList(label, typeof list === 'function' ? list(builder) : list, owner);
+/** Checks a list of nodes that a user gave as an array, or as a function of the builder. */
+export function toBranch(label: string, list: unknown, owner: string): Branch<NodeSpec> {
+  const nodes: unknown = typeof list === 'function' ? list(builder) : list;
+  const where = `${label} of ${owner}`;
+  if (!Array.isArray(nodes)) throw invalid(where, 'an array of nodes, or a function that returns one', nodes);
+  const names = new Set<string>();
+  for (const [index, node] of (nodes as (NodeSpec | undefined)[]).entries()) {
+    if (node?.kind !== 'node') throw invalid(`Item ${index} in ${where}`, 'a node, such as w.step(…)', node);
+    if (names.has(node.name)) {
+      const message = `Duplicate name: two nodes in ${where} are named "${node.name}". Rename one.`;
+      throw new DroverError('INVALID_ARGUMENT', message);
+    }
+    names.add(node.name);
+  }
+  return { label, nodes: [...nodes] };
+}
+
+/** The nodes that hold lists are given `toBranch`, because importing it would make a cycle. */
+export type ToBranch = typeof toBranch;
 
 /** One builder serves every workflow: only its type differs. */
 const builder: Record<keyof WorkflowBuilder, unknown> = Object.freeze({

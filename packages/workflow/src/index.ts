@@ -1,3 +1,4 @@
+// The entry points pass on every name here, so all of them are public.
 export type {
   BlockOptions,
   CallOptions,

@@ -12,7 +12,8 @@ import type { DequeueOutcome, Producer, ResultOptions } from './producer.js';
 import type { Sink, TaskEnd } from './sink.js';
 
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
-const END_CODES = { failed: 'TASK_FAILED', cancelled: 'TASK_CANCELLED', expired: 'TASK_EXPIRED' } as const;
+/** The code of the error that tells whoever waited for a task that it did not complete. */
+export const END_CODES = { failed: 'TASK_FAILED', cancelled: 'TASK_CANCELLED', expired: 'TASK_EXPIRED' } as const;
 
 export function dequeue(sink: Sink, target: Parameters<Producer['dequeue']>[0]): Promise<DequeueOutcome> {
   if (typeof target !== 'object' || target === null) return sink.dequeue(checkId(target));

@@ -1,7 +1,7 @@
 import { decode, encode } from '@drover/core';
 import { formatPath, getMember, hasMember, hasNamedMembers, isContainer, isObject } from './patch.js';
 import type { Container, Patch, Path } from './patch.js';
-import { viewOf, type Members } from './views.js';
+import { viewOf } from './views.js';
 
 export interface Change {
   patch: Patch;
@@ -17,7 +17,8 @@ const textOf = (value: unknown, path: Path) => encode(value, formatPath(path), I
  * One attempt's changes to a container, laid over it. Nothing is copied and the container is not touched, so a step
  * costs what it reads and writes, however large the data, and a failed attempt leaves no mark.
  */
-export class Draft implements Members {
+export class Draft {
+  /** Of an array, as `size` is of a Map or Set. */
   length: number;
   private readonly writes = new Map<unknown, unknown>();
   private readonly removed = new Set<unknown>();

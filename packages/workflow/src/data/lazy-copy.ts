@@ -1,4 +1,5 @@
 import { inspect } from 'node:util';
+import { property } from './patch.js';
 
 type CopyOf = (member: unknown) => unknown;
 type Collection = Map<unknown, unknown> | Set<unknown>;
@@ -19,8 +20,6 @@ export function lazyCopy(source: object, copyOf: CopyOf): object {
 }
 
 type CopyAt = (key: unknown, member: unknown) => unknown;
-
-const property = (value: unknown) => ({ value, writable: true, enumerable: true, configurable: true });
 
 /** `console.log` looks behind a proxy, so the empty target has to say what it stands for. */
 function fillsOnce<Target extends object>(target: Target, fill: () => void) {

@@ -6,7 +6,11 @@ export type Patch = ['set', Path, unknown] | ['delete', Path] | ['append', Path,
 /** What can be changed member by member. Any other value is replaced whole. */
 export type Container = Record<string, unknown> | unknown[] | Map<unknown, unknown> | Set<unknown>;
 
-export const isObject = (value: unknown): value is object => typeof value === 'object' && value !== null;
+export const isObject = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null;
+
+/** The descriptor that an assignment would make. */
+export const property = (value: unknown) => ({ value, writable: true, enumerable: true, configurable: true });
 
 export function isContainer(value: unknown): value is Container {
   if (!isObject(value)) return false;
@@ -14,7 +18,7 @@ export function isContainer(value: unknown): value is Container {
   return isRecord || Array.isArray(value) || value instanceof Map || value instanceof Set;
 }
 
-/** Kept for good: a change under an object key replaces its Map or Set whole. */
+/** An answer never goes stale, because a change under an object key replaces the whole Map or Set. */
 const namedMembers = new WeakMap<Container, boolean>();
 
 /** Whether a path can reach each member. An object as the key of a Map or Set has no name that would find it again. */
@@ -60,8 +64,8 @@ function setMember(container: Container, key: unknown, value: unknown): void {
     while (container.length < (key as number)) container.push(undefined);
     container[key as number] = value;
   } else {
-    // Plain assignment would take the key `__proto__` as an order.
-    Object.defineProperty(container, key as string, { value, writable: true, enumerable: true, configurable: true });
+    // Plain assignment to the key `__proto__` would change the prototype.
+    Object.defineProperty(container, key as string, property(value));
   }
 }
 

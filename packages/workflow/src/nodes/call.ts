@@ -1,14 +1,15 @@
 import { applySchema, checkFunction, decode, encode, fromErrorRecord, invalid, isTask } from '@drover/core';
-import { keyOfParsed, type AnyTask } from '@drover/core';
+import { END_CODES, keyOfParsed, type AnyTask } from '@drover/core';
+import type { CallOptions } from '../builder.js';
 import { createNode, describeNode, type Callback } from '../node.js';
 import { SINGLE_ATTEMPT } from '../policy.js';
 import { perform } from '../run/activity.js';
+import { failure } from '../run/halt.js';
 import { callTopic, type EndedChild } from '../run/mailbox.js';
 import type { Visit } from '../run/scope.js';
-import { failure } from '../run/sequence.js';
-import { toUndo, type UndoOption } from './step.js';
+import type { UndoContext } from '../step-context.js';
+import { toUndo } from './step.js';
 
-const ERROR_CODES = { failed: 'TASK_FAILED', cancelled: 'TASK_CANCELLED', expired: 'TASK_EXPIRED' } as const;
 const ENDINGS = { failed: 'failed', cancelled: 'was cancelled', expired: 'expired' };
 
 interface State {
@@ -24,7 +25,7 @@ export function call(
   name: string,
   task: AnyTask,
   inputOf: Callback = () => undefined,
-  options: { onResult?: Callback; undo?: UndoOption<Callback> } = {},
+  options: CallOptions<UndoContext, UndoContext, unknown> = {},
 ) {
   const owner = describeNode('call', name, options, ['onResult', 'undo']);
   if (!isTask(task)) throw invalid(`The task of ${owner}`, 'a task or workflow definition', task);
@@ -40,7 +41,7 @@ export function call(
     if (end.state !== 'completed') {
       if (state().cancelled) run.throwIfHalted(visit.halt);
       const message = `Task "${task.name}", called by "${path}", ${ENDINGS[end.state]}: ${end.error.message}`;
-      throw failure(ERROR_CODES[end.state], message, { id: end.id, cause: fromErrorRecord(end.error) });
+      throw failure(END_CODES[end.state], message, { id: end.id, cause: fromErrorRecord(end.error) });
     }
     if (!onResult || state().handled) return;
     // Also when halted: the child has done its work, and the undo may need its result.

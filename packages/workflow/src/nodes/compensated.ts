@@ -1,19 +1,15 @@
 import { checkBoolean, type ErrorRecord } from '@drover/core';
+import type { BlockOptions, ToBranch } from '../builder.js';
 import { createNode, describeNode, nodesOf, prefixWithin, type Branches } from '../node.js';
 import { Failure } from '../run/halt.js';
 import type { Visit } from '../run/scope.js';
 import { runSequence } from '../run/sequence.js';
 import { giveUpCompensation, undoAll } from '../run/undo.js';
-import type { ToBranch } from './lists.js';
 
 /** `from` is the ledger's next number when the block started: nothing before it can be the block's. */
 type State = { from: number; error: ErrorRecord };
 
-export function compensated(
-  toBranch: ToBranch,
-  name: string,
-  options: { steps: unknown; compensation?: unknown; recover?: boolean },
-) {
+export function compensated(toBranch: ToBranch, name: string, options: BlockOptions<unknown>) {
   const owner = describeNode('compensated', name, options ?? null, ['steps', 'compensation', 'recover']);
   const { steps, compensation = [], recover = false } = options;
   checkBoolean(recover, `recover of ${owner}`);
@@ -47,8 +43,7 @@ export async function runBlock(visit: Visit, branches: Branches, recover: boolea
   const { from, error } = state() as State;
   const cleanup = { ...visit, halt: run.stopped, error, prefix: prefixWithin(path, 'compensation') };
   const cleanupCursor = cursor.child(1);
-  const { at, since } = cleanupCursor.current;
-  if (at === 0 && since === undefined) await undoAll({ ...cleanup, prefix: body.prefix }, cursor, from);
+  if (!cleanupCursor.hasStarted) await undoAll({ ...cleanup, prefix: body.prefix }, cursor, from);
   await runSequence(nodesOf(branches, 1), cleanup, cleanupCursor, giveUpCompensation);
   if (recover) return { error };
 

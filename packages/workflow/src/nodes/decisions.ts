@@ -1,12 +1,13 @@
 import { checkInteger } from '@drover/core';
+import type { LoopOptions, ToBranch } from '../builder.js';
 import { createNode, describeNode, nodesOf, prefixWithin, type Branches } from '../node.js';
 import { ATTEMPT_OPTIONS, toPolicy, type AttemptOptions } from '../policy.js';
 import { toRule, type Decision, type Test } from '../rules.js';
 import { perform } from '../run/activity.js';
+import { failure } from '../run/halt.js';
 import type { Visit } from '../run/scope.js';
-import { failure, runSequence } from '../run/sequence.js';
+import { runSequence } from '../run/sequence.js';
 import type { UndoContext } from '../step-context.js';
-import type { ToBranch } from './lists.js';
 
 const DEFAULT_MAX_ROUNDS = 10_000;
 
@@ -37,7 +38,7 @@ export function loop(
   name: string,
   test: Test<UndoContext>,
   steps: unknown,
-  options: AttemptOptions & { maxRounds?: number } = {},
+  options: LoopOptions = {},
 ) {
   const owner = describeNode('loop', name, options, [...ATTEMPT_OPTIONS, 'maxRounds']);
   const decide = decider(test, options, owner);
@@ -49,7 +50,7 @@ export function loop(
     for (let { round = 0 } = cursor.state<State>(); ; round++) {
       const decision = await decide({ ...visit, path: `${path}[${round}]` });
       if (!decision.result) return { decision };
-      if (round >= maxRounds && body.current.at === 0 && body.current.since === undefined) {
+      if (round >= maxRounds && !body.hasStarted) {
         const message = `The test of loop "${path}" still holds after ${round} rounds. If that is right, raise maxRounds.`;
         throw failure('TOO_LARGE', message);
       }

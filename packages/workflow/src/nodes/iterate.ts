@@ -1,11 +1,11 @@
-import { checkInteger, decode, DroverError, encode, invalid, isMap, isSet } from '@drover/core';
+import { checkInteger, decode, DroverError, encode, invalid, isMap, isSet, ownProperty, tagOf } from '@drover/core';
+import type { IterateOptions, ToBranch } from '../builder.js';
 import { createNode, describeNode, nodesOf, prefixWithin, type Branches, type Callback } from '../node.js';
-import { ATTEMPT_OPTIONS, toPolicy, type AttemptOptions } from '../policy.js';
+import { ATTEMPT_OPTIONS, toPolicy } from '../policy.js';
 import { perform } from '../run/activity.js';
 import type { Halt } from '../run/halt.js';
 import type { Visit } from '../run/scope.js';
 import { runBranches, runSequence } from '../run/sequence.js';
-import type { ToBranch } from './lists.js';
 
 const MAX_CONCURRENCY = 10_000;
 const PATH = /^(input|data|meta|currentIteration)(\.[^.[\]]+|\[\d+\])*$/;
@@ -20,7 +20,7 @@ export function iterate(
   name: string,
   source: string | Callback,
   steps: unknown,
-  options: AttemptOptions & { concurrency?: number } = {},
+  options: IterateOptions = {},
 ) {
   const owner = describeNode('iterate', name, options, [...ATTEMPT_OPTIONS, 'concurrency']);
   const concurrency = checkInteger(options.concurrency ?? 1, `concurrency of ${owner}`, 1, MAX_CONCURRENCY);
@@ -67,7 +67,7 @@ async function runLane(visit: Visit, branches: Branches, { items, keys }: Elemen
 function toElements(collection: unknown, origin: string): Elements {
   if (isMap(collection)) return { items: [...collection.values()], keys: [...collection.keys()] };
   if (Array.isArray(collection) || isSet(collection)) return { items: [...collection] };
-  if (Object.prototype.toString.call(collection) === '[object Object]') {
+  if (tagOf(collection) === 'Object') {
     return { items: Object.values(collection as object), keys: Object.keys(collection as object) };
   }
   throw new DroverError('INVALID_INPUT', invalid(origin, 'an array, a Map, a Set or an object', collection).message);
@@ -89,7 +89,4 @@ function finder(path: string, owner: string): Callback {
     }, ctx);
 }
 
-function memberOf(value: unknown, key: string): unknown {
-  if (isMap(value)) return value.get(key);
-  return typeof value === 'object' && value !== null && Object.hasOwn(value, key) ? Reflect.get(value, key) : undefined;
-}
+const memberOf = (value: unknown, key: string) => (isMap(value) ? value.get(key) : ownProperty(value, key));

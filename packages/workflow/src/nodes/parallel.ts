@@ -1,8 +1,8 @@
 import { checkArray } from '@drover/core';
+import type { ToBranch } from '../builder.js';
 import { createNode, describeNode, nodesOf, prefixWithin, type Branches } from '../node.js';
 import type { Visit } from '../run/scope.js';
 import { runBranches, runSequence } from '../run/sequence.js';
-import type { ToBranch } from './lists.js';
 
 const labelOf = (index: number) => `branch ${index + 1}`;
 

@@ -1,8 +1,10 @@
 import { checkFunction, checkOptions } from '@drover/core';
+import type { StepOptions } from '../builder.js';
 import { createNode, describeNode, type Callback, type NodeSpec } from '../node.js';
 import { ATTEMPT_OPTIONS, toPolicy, type AttemptOptions } from '../policy.js';
 import { perform } from '../run/activity.js';
 import type { Visit } from '../run/scope.js';
+import type { UndoContext } from '../step-context.js';
 
 const STEP_ATTEMPTS = 3;
 const UNDO_ATTEMPTS = 10;
@@ -11,7 +13,7 @@ export type UndoOption<Undo> = Undo | (AttemptOptions & { run: Undo });
 
 type State = { debt: number; attempts: number };
 
-export function step(name: string, work: Callback, options: AttemptOptions & { undo?: UndoOption<Callback> } = {}) {
+export function step(name: string, work: Callback, options: StepOptions<UndoContext> = {}) {
   const owner = describeNode('step', name, options, [...ATTEMPT_OPTIONS, 'undo']);
   checkFunction(work, `The code of ${owner}`);
   const policy = toPolicy(options, STEP_ATTEMPTS, owner);

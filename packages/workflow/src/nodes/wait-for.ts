@@ -1,16 +1,17 @@
 import { applySchema, checkFunction, checkName, decode, formatDuration, toErrorRecord, toMillis } from '@drover/core';
-import type { Duration } from '@drover/core';
-import { createNode, describeNode, type Callback } from '../node.js';
+import type { WaitForOptions } from '../builder.js';
+import { createNode, describeNode } from '../node.js';
 import { SINGLE_ATTEMPT } from '../policy.js';
 import { perform } from '../run/activity.js';
+import { failure } from '../run/halt.js';
 import { signalTopic } from '../run/mailbox.js';
 import type { Visit } from '../run/scope.js';
-import { failure } from '../run/sequence.js';
+import type { UndoContext } from '../step-context.js';
 
 /** `value` is the signal that this visit has taken, as it was sent. */
 type State = { value: string; handled: boolean };
 
-export function waitFor(name: string, options: { signal?: string; timeout?: Duration; onSignal?: Callback } = {}) {
+export function waitFor(name: string, options: WaitForOptions<UndoContext, unknown> & { signal?: string } = {}) {
   const owner = describeNode('waitFor', name, options, ['signal', 'timeout', 'onSignal']);
   const signal = checkName(options.signal ?? name, `signal of ${owner}`);
   const timeout = options.timeout === undefined ? undefined : toMillis(options.timeout, `timeout of ${owner}`);

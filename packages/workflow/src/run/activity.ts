@@ -26,7 +26,7 @@ export interface Activity<Value> {
 export async function perform<Value>(visit: Visit, activity: Activity<Value>): Promise<void> {
   const { run, cursor, halt, path } = visit;
   let state = cursor.current.activity ?? { attempt: 1 };
-  if (state.running && run.crashes > 0) countCrashes(visit, activity, state);
+  if (state.running && run.journal.crashes > 0) countCrashes(visit, activity, state);
 
   for (let called = false; ;) {
     if (state.wakeAt !== undefined) await sleepUntil(visit, state.wakeAt);
@@ -35,7 +35,8 @@ export async function perform<Value>(visit: Visit, activity: Activity<Value>): P
     run.store.position.add(path);
     try {
       await run.store.flush();
-      // A turn of the event loop each: branches whose code never waits then see each other's changes, and cannot clash.
+      // Each branch starts in its own turn of the event loop. Code that never waits then sees the changes of the branch
+      // before it, and cannot clash with them.
       if (visit.lane.length > 0) await new Promise<void>(nextTurn);
       if (halt.abortReason && !called && !run.stopped.abortReason) activity.skip?.();
       run.throwIfHalted(halt);
@@ -70,14 +71,15 @@ async function tryOnce<Value>(
     value = await attempt.run();
   } catch (error) {
     run.throwIfHalted(visit.halt);
-    // Only steps and undos are there for their effects, which their `attempts` must bound.
+    // A test or callback that tripped over a proxy is simply called again. A step or undo may have had its effect, so
+    // it uses an attempt.
     const isFree = attempt.needsPlainInput && activity.role !== 'step' && activity.role !== 'undo';
     if (isFree) return { attempt: state.attempt, checkpoint: state.checkpoint };
     return planRetry(visit, activity, state, error, startedAt);
   }
   run.store.makeRoom();
   try {
-    attempt.accept();
+    run.data.accept(attempt.draft, attempt.updates, visit.lane);
   } catch (error) {
     // The code has done its work. Running it again would not make its changes fit.
     throw new Failure(toErrorRecord(error), state.attempt);
@@ -110,8 +112,8 @@ async function planRetry<Value>(
 
 function countCrashes<Value>({ run, cursor, path, halt }: Visit, { role }: Activity<Value>, state: ActivityState) {
   run.throwIfHalted(halt);
-  const crashes = (state.crashes ?? 0) + run.crashes;
-  if (run.crashes < MAX_CRASHES_IN_A_ROW && crashes < MAX_CRASHES) {
+  const crashes = (state.crashes ?? 0) + run.journal.crashes;
+  if (run.journal.crashes < MAX_CRASHES_IN_A_ROW && crashes < MAX_CRASHES) {
     return cursor.trackInPassing(Object.assign(state, { crashes }));
   }
   const message = `The worker died ${crashes} times during the ${role} "${path}". Look for a crash or a lack of memory.`;

@@ -1,20 +1,12 @@
 import { createHash } from 'node:crypto';
-import {
-  BaseContext,
-  checkFunction,
-  checkpointIn,
-  clip,
-  decode,
-  DroverError,
-  encode,
-  fromErrorRecord,
-} from '@drover/core';
-import type { Checkpoint, Meta } from '@drover/core';
+import { BaseContext, checkFunction, checkpointIn, clip, decode, DroverError, encode } from '@drover/core';
+import { fromErrorRecord, type Checkpoint, type Meta } from '@drover/core';
 import type { Draft } from '../data/draft.js';
 import type { UndoContext } from '../step-context.js';
 import type { Attempt } from './attempt.js';
 
-const copyOf = (value: unknown, name: string) => decode(encode(value, name, Infinity));
+const copyOf = (value: unknown, name: string) =>
+  typeof value === 'object' ? decode(encode(value, name, Infinity)) : value;
 
 /** The `ctx` of a step: what it adds to a task's, and the members that are its own. */
 export class AttemptContext<Value> extends BaseContext implements UndoContext {
@@ -36,11 +28,11 @@ export class AttemptContext<Value> extends BaseContext implements UndoContext {
   }
 
   get input(): unknown {
-    return (this.#input ??= this.#attempt.visit.run.input.copy(this.#takesProxies));
+    return (this.#input ??= this.#attempt.visit.run.input.copy(this.#attempt.takesProxies));
   }
 
   get meta(): Meta {
-    return (this.#meta ??= this.#attempt.visit.run.meta.copy(this.#takesProxies) as Meta);
+    return (this.#meta ??= this.#attempt.visit.run.meta.copy(this.#attempt.takesProxies) as Meta);
   }
 
   get data(): UndoContext['data'] {
@@ -61,13 +53,11 @@ export class AttemptContext<Value> extends BaseContext implements UndoContext {
   }
 
   get currentIteration(): unknown {
-    const shared = this.#attempt.visit.iteration?.item;
-    return (this.#item ??= typeof shared === 'object' ? copyOf(shared, 'ctx.currentIteration') : shared);
+    return (this.#item ??= copyOf(this.#attempt.visit.iteration?.item, 'ctx.currentIteration'));
   }
 
   get currentKey(): unknown {
-    const shared = this.#attempt.visit.iteration?.key;
-    return (this.#key ??= typeof shared === 'object' ? copyOf(shared, 'ctx.currentKey') : shared);
+    return (this.#key ??= copyOf(this.#attempt.visit.iteration?.key, 'ctx.currentKey'));
   }
 
   get idempotencyKey(): string {
@@ -98,12 +88,6 @@ export class AttemptContext<Value> extends BaseContext implements UndoContext {
       await visit.run.store.flush();
     };
     return checkpointIn({ setCheckpoint, readCheckpoint: async () => state.checkpoint ?? '' }, visit.run.maxDataSize);
-  }
-
-  get #takesProxies(): boolean {
-    const { id, path, run } = this.#attempt.visit;
-    // Only a path has rounds and indexes.
-    return path !== id && !run.header.clones;
   }
 
   get #draft(): Draft {

@@ -14,7 +14,7 @@ export class Attempt<Value> {
   readonly updates: ((data: unknown) => void)[] = [];
   draft: Draft | undefined;
   over = false;
-  /** It failed to clone something while its input could be a proxy, which that of the next will not be. */
+  /** It failed to clone something, and its input could have been a proxy. The next attempt gets a plain one. */
   needsPlainInput = false;
 
   constructor(
@@ -23,9 +23,15 @@ export class Attempt<Value> {
     readonly state: ActivityState,
   ) {}
 
+  /** Whether a large input may be a proxy. It may in a loop or an iteration, where a path differs from its id. */
+  get takesProxies(): boolean {
+    const { id, path, run } = this.visit;
+    return path !== id && !run.header.clones;
+  }
+
   async run(): Promise<Value> {
     const { run, id, path, halt } = this.visit;
-    const mayHaveProxies = path !== id && !run.header.clones;
+    const mayHaveProxies = this.takesProxies;
     const stopWatching = halt.onAbort((reason) => this.abortable.abort(reason));
     try {
       const tracer = tracing();
@@ -48,11 +54,6 @@ export class Attempt<Value> {
       this.over = true;
       stopWatching();
     }
-  }
-
-  /** Makes the attempt's changes to the data the run's own. */
-  accept(): void {
-    this.visit.run.data.accept(this.draft, this.updates, this.visit.lane);
   }
 
   private callWithinTimeout(): Promise<Value> {

@@ -44,6 +44,11 @@ export class Cursor {
     return this.entry;
   }
 
+  /** Whether the first node of the list has started. */
+  get hasStarted(): boolean {
+    return this.entry.at > 0 || this.entry.since !== undefined;
+  }
+
   /** A large value of the current node, kept apart so that it is written once. */
   get attachment(): string | undefined {
     return this.store.get(`${this.key}+`);
@@ -76,7 +81,7 @@ export class Cursor {
     this.update({ activity });
   }
 
-  /** A commit would reset the engine's count of crashes, so this one waits for another reason to commit. */
+  /** Like `track`, but it causes no commit of its own, since a commit resets the engine's count of crashes. */
   trackInPassing(activity: ActivityState): void {
     this.entry.activity = activity;
     this.store.writeInPassing(this.key, this.entry);

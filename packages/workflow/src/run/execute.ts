@@ -1,5 +1,5 @@
-import { asPermanent, Cancelled, DroverError, encode, fromErrorRecord, Snooze, toErrorRecord } from '@drover/core';
-import type { ErrorRecord, RunContext } from '@drover/core';
+import { asPermanent, Cancelled, DroverError, encode, fromErrorRecord, hasCode, PutBack, Snooze } from '@drover/core';
+import { toErrorRecord, type ErrorRecord, type RunContext } from '@drover/core';
 import type { Original } from '../data/original.js';
 import { RunData } from '../data/run-data.js';
 import { runBlock } from '../nodes/compensated.js';
@@ -35,10 +35,11 @@ export async function executeRun(plan: Plan, ctx: RunContext): Promise<unknown> 
   try {
     return await runToEnd(run);
   } catch (error) {
-    if (!stopped.abortReason) throw error;
+    const reason = stopped.abortReason;
+    if (!reason) throw error;
     // A step that finished while the worker was stopping need not run again.
     await store.flush().catch(() => {});
-    throw run.stopError;
+    throw hasCode(reason, 'STOPPED') ? new PutBack(reason.message, { cause: reason }) : reason;
   } finally {
     stopObeying();
     run.waitingRoom.close();

@@ -1,4 +1,4 @@
-import { Abortable, type ErrorRecord } from '@drover/core';
+import { Abortable, DroverError, toErrorRecord, type ErrorRecord } from '@drover/core';
 
 /** Unwinds a run from a node that has failed for good, up to the nearest block. */
 export class Failure extends Error {
@@ -10,10 +10,14 @@ export class Failure extends Error {
   }
 }
 
+export function failure(...args: ConstructorParameters<typeof DroverError>): Failure {
+  return new Failure(toErrorRecord(new DroverError(...args)));
+}
+
 /** Unwinds the part of a run that was told to halt, by a cancellation or by the failure of a concurrent branch. */
 export class Interruption extends Error {}
 
-/** An order to stop, which passes down a tree. */
+/** Tells a part of a run to stop. Aborting it also aborts the halts that were made with it as their parent. */
 export class Halt extends Abortable {
   /** Stops following the parent. */
   readonly release: () => void;

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { applySchema, asPermanent, decode, encode, isPlainObject } from '@drover/core';
 import { membersOf, Original } from '../data/original.js';
+import { isObject } from '../data/patch.js';
 import type { Plan } from '../plan.js';
 import type { Store } from './store.js';
 
@@ -30,7 +31,10 @@ export async function openInput(plan: Plan, enqueued: unknown, store: Store): Pr
   return new Original(unwrap(text));
 }
 
-/** The `=` tells `null` from the entry of an unchanged input. The codec has no URL, so a mark ahead of it names those. */
+/**
+ * The text is `=` and the encoded value, so that a null differs from the entry `null` of an unchanged input. The codec
+ * cannot store a URL, so each becomes a string that begins with a random mark, and the mark stands before the `=`.
+ */
 function wrap(value: unknown): string {
   let mark = '';
   const marked = mapLeaves(value, (leaf) => (leaf instanceof URL ? (mark ||= randomUUID()) + leaf.href : leaf));
@@ -52,9 +56,6 @@ function mapLeaves(value: unknown, change: (leaf: unknown) => unknown): unknown 
   if (!isPlainObject(value)) return change(value);
   return Object.fromEntries(Object.entries(value).map(([key, member]) => [key, map(member)]));
 }
-
-const isObject = (value: unknown): value is Record<string, unknown> => typeof value === 'object' && value !== null;
-const isBranch = (value: unknown) => Array.isArray(value) || isPlainObject(value);
 
 /** Whether it would come back from the journal as it is. */
 function isData(value: unknown, parents: unknown[] = []): boolean {
@@ -84,7 +85,7 @@ function dataIn(value: unknown, again: unknown, parents: unknown[] = []): unknow
 function graft(kept: unknown, fresh: unknown): unknown {
   if (isData(fresh)) return kept;
   if (!isObject(fresh) || !isObject(kept)) return fresh;
-  const target = Array.isArray(fresh) ? [...fresh] : isBranch(fresh) ? { ...fresh } : fresh;
+  const target = Array.isArray(fresh) ? [...fresh] : isPlainObject(fresh) ? { ...fresh } : fresh;
   for (const key of Object.keys(kept)) Reflect.set(target, key, graft(kept[key], fresh[key]));
   return target;
 }

@@ -1,4 +1,4 @@
-import { DroverError, hasCode, PutBack } from '@drover/core';
+import { DroverError, hasCode } from '@drover/core';
 import type { ErrorRecord, Journal, RunContext, TraceEntry } from '@drover/core';
 import { Original } from '../data/original.js';
 import { RunData } from '../data/run-data.js';
@@ -32,8 +32,6 @@ export type TraceDetails = Pick<TraceEntry, 'attempts' | 'decision'> & { error?:
 /** What the nodes of one run share, for as long as one worker holds it. */
 export class WorkflowRun {
   readonly journal: Journal;
-  /** As it was when this worker took the run. */
-  readonly crashes: number;
   readonly maxDataSize: number;
   readonly meta: Original;
   readonly data: RunData;
@@ -53,7 +51,6 @@ export class WorkflowRun {
     readonly stopped: Halt,
   ) {
     this.journal = ctx.port.journal;
-    this.crashes = this.journal.crashes;
     this.maxDataSize = ctx.port.facts.maxDataSize;
     this.meta = new Original(ctx.meta);
     this.data = new RunData(store, this.maxDataSize);
@@ -85,12 +82,6 @@ export class WorkflowRun {
 
   stop(reason: unknown): void {
     this.stopped.abort(reason as Error);
-  }
-
-  /** What ends this worker's turn with a run that was stopped. */
-  get stopError(): Error | undefined {
-    const reason = this.stopped.abortReason;
-    return hasCode(reason, 'STOPPED') ? new PutBack(reason.message, { cause: reason }) : reason;
   }
 
   throwIfHalted(halt: Halt): void {

@@ -1,4 +1,4 @@
-import { DroverError, toErrorRecord } from '@drover/core';
+import { DroverError } from '@drover/core';
 import type { PlannedNode } from '../node.js';
 import type { Cursor } from './cursor.js';
 import { Failure, Halt, Interruption } from './halt.js';
@@ -88,8 +88,4 @@ export async function runBranches(
   const error = firstError();
   if (error) throw new Failure(error);
   if (interrupted) throw new Interruption();
-}
-
-export function failure(...args: ConstructorParameters<typeof DroverError>): Failure {
-  return new Failure(toErrorRecord(new DroverError(...args)));
 }

@@ -79,7 +79,7 @@ export class Store {
     this.dirty = true;
   }
 
-  /** Comes before a branch stages something that may be large, and never amid what belongs together. */
+  /** Closes the staged change if it is full. Call it before staging something large, but not amid what belongs together. */
   makeRoom(): void {
     if (this.dirty && this.stagedSize >= COMMIT_SIZE) this.closed.push(this.takeChange());
   }

@@ -1,9 +1,8 @@
-import { Suspended, type Journal } from '@drover/core';
+import { Suspended } from '@drover/core';
 import type { Halt } from './halt.js';
-import type { Mailbox } from './mailbox.js';
-import type { Store } from './store.js';
+import type { WorkflowRun } from './run.js';
 
-export interface Wait {
+interface Wait {
   path: string;
   halt: Halt;
   until?: number;
@@ -11,17 +10,9 @@ export interface Wait {
   topic?: string;
 }
 
-interface Host {
-  readonly journal: Journal;
-  readonly store: Store;
-  readonly mailbox: Mailbox;
-  readonly cancelling: boolean;
-  readonly stopped: Halt;
-  stop(reason: unknown): void;
-}
-
 /** Where a run's branches wait for a time or a message. When all of them are here, the run is suspended. */
 export class WaitingRoom {
+  /** How many branches are not waiting. A reading of the inbox counts as one. */
   private working = 1;
   private readonly waits = new Set<Wait>();
   private readonly byTopic = new Map<string | undefined, Set<() => void>>();
@@ -31,7 +22,7 @@ export class WaitingRoom {
   private suspending: Promise<void> | undefined;
   private stopListening: (() => void) | undefined;
 
-  constructor(private readonly run: Host) {}
+  constructor(private readonly run: WorkflowRun) {}
 
   /** Resolves once the messages that came before this call are in the mailbox. Later ones follow as they come. */
   listen(): Promise<void> {
@@ -66,7 +57,7 @@ export class WaitingRoom {
       if (wait.until !== undefined) journal.sleep(wait.until, timer.signal).then(wake, (error) => this.run.stop(error));
       this.rest();
     });
-    // The lease may be gone already. Nothing goes on until that is known.
+    // A suspension that is under way may already have given up the lease. Nothing goes on until that is known.
     await this.suspending;
     store.position.delete(wait.path);
   }
