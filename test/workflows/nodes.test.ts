@@ -350,4 +350,16 @@ describe('call', () => {
     );
     expect(ended.logs).toEqual(['true']);
   });
+
+  test('its undo gets the idempotency key that its input was made with', async () => {
+    const charge = defineTask({ name: 'charge', run: (_key: string) => {} });
+    const ended = await run(
+      (w) => [
+        w.call('charge', charge, (ctx) => ctx.idempotencyKey, { undo: (ctx) => ctx.log(ctx.stepIdempotencyKey) }),
+        w.step('bad', fail('bad')),
+      ],
+      { tasks: [charge] },
+    );
+    expect(ended.logs).toEqual([ended.calls[0]?.input]);
+  });
 });

@@ -19,7 +19,8 @@ export interface Activity<Value> {
   keep: (value: Value, attempts: number) => void;
   /** Called if a halt comes while the start is being stored, so that this worker never calls the code. */
   skip?: () => void;
-  stepCompleted?: boolean;
+  /** Of an undo: the role of the activity that it reverses, and whether that one finished. */
+  undoes?: { role: string; completed?: boolean };
 }
 
 /** Runs an activity until an attempt succeeds, going on from where the cursor has it. Throws a `Failure` if none does. */

@@ -24,7 +24,7 @@ export class AttemptContext<Value> extends BaseContext implements UndoContext {
     super(visit.run.ctx.port, state.attempt, activity.policy.attempts);
     this.#attempt = attempt;
     this.error = visit.error && fromErrorRecord(visit.error);
-    this.stepCompleted = activity.stepCompleted as boolean;
+    this.stepCompleted = activity.undoes?.completed as boolean;
   }
 
   get input(): unknown {
@@ -65,7 +65,7 @@ export class AttemptContext<Value> extends BaseContext implements UndoContext {
   }
 
   get stepIdempotencyKey(): string {
-    return this.#keyFor('step');
+    return this.#keyFor(this.#attempt.activity.undoes?.role ?? 'step');
   }
 
   override get signal(): AbortSignal {

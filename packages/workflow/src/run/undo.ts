@@ -64,7 +64,7 @@ async function undo(scope: Scope, cursor: Cursor, debt: Debt, strike: () => void
       role: 'undo',
       policy: undo.policy,
       work: undo.run,
-      stepCompleted: completed,
+      undoes: { role: type, completed },
       keep(_, attempts) {
         finish();
         run.trace(visit, type, 'undone', startedAt, { attempts });
