@@ -13,7 +13,7 @@ import type { Emitter, Logger, RunPort, Settled } from '@drover/core';
 import { Placement, toSettled, type Assignee } from './placement.js';
 import { answer, type Caller } from '../channel/port-proxy.js';
 import { Crash, type UncaughtMessage } from './crash.js';
-import { couldNotStart, processDied } from './endings.js';
+import { couldNotStart, processDied } from './deaths.js';
 import type { Channel, Exit, Launch } from '../launchers/launcher.js';
 import type { PoolSettings } from '../options.js';
 import { Peer } from '../channel/peer.js';
