@@ -1,21 +1,15 @@
 import { DroverError, identityOf, invalid, isTask, queueName, type HandlerSettings } from '@drover/core';
-import { type TaskDescription } from './channel/protocol.js';
+import type { TaskDescription } from './channel/protocol.js';
 
 /** The tasks of a pool's module, as its first process described them. */
 export class Catalog {
   tasks: readonly TaskDescription[] = [];
-  private readonly byName = new Map<string, HandlerSettings[]>();
 
   constructor(private readonly pool: string) {}
 
-  clear(): void {
-    this.tasks = [];
-    this.byName.clear();
-  }
-
   /** Any process may get any work, so one that lacks a task is refused. */
   admit(tasks: TaskDescription[]): void {
-    if (this.tasks.length === 0) this.adopt(tasks);
+    if (this.tasks.length === 0) this.tasks = tasks;
     const offered = new Set(tasks.map(({ settings }) => identityOf(settings)));
     const lacking = this.tasks.find(({ settings }) => !offered.has(identityOf(settings)));
     if (!lacking) return;
@@ -26,8 +20,9 @@ export class Catalog {
   find(task: unknown): HandlerSettings {
     if (typeof task !== 'string' && !isTask(task)) throw invalid('task', 'a task definition or its name', task);
     const name = typeof task === 'string' ? task : task.name;
-    const [found, namesake] = (this.byName.get(name) ?? []).filter(
-      ({ queue }) => typeof task === 'string' || queueName(queue) === queueName(task.queue),
+    const all = this.tasks.map(({ settings }) => settings);
+    const [found, namesake] = all.filter(
+      (settings) => settings.name === name && (typeof task === 'string' || identityOf(settings) === identityOf(task)),
     );
     if (found && !namesake) return found;
     if (found) {
@@ -35,17 +30,10 @@ export class Catalog {
       throw new DroverError('INVALID_ARGUMENT', message);
     }
     const where = typeof task === 'string' ? '' : ` in queue "${queueName(task.queue)}"`;
-    const known = [...this.byName.keys()].join(', ');
+    const known = [...new Set(all.map(({ name }) => name))].join(', ');
     throw new DroverError(
       'NOT_FOUND',
       `Pool "${this.pool}" has no task "${name}"${where}. Its module exports: ${known}.`,
     );
-  }
-
-  private adopt(tasks: TaskDescription[]): void {
-    this.tasks = tasks;
-    for (const { settings } of tasks) {
-      this.byName.set(settings.name, [...(this.byName.get(settings.name) ?? []), settings]);
-    }
   }
 }

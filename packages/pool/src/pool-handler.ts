@@ -12,12 +12,11 @@ import type { Handler, HandlerSettings, RunContext, Settled } from '@drover/core
 import { knownBackoffs } from './processes/placement.js';
 import type { Dispatcher } from './backlog/dispatcher.js';
 import type { PoolProcess } from './processes/pool-process.js';
-import { type TaskDescription } from './channel/protocol.js';
+import type { TaskDescription } from './channel/protocol.js';
 import type { Roster } from './processes/roster.js';
 import { Work } from './backlog/work.js';
 
 const ANSWER_TIMEOUT = 15_000;
-const CLAIMED = { claimed: true };
 
 /** A task in a pool's module, as a worker runs it. */
 export class PoolHandler implements Handler {
@@ -37,7 +36,7 @@ export class PoolHandler implements Handler {
 
   async runBatch([first, ...rest]: RunContext[]): Promise<Settled[]> {
     if (!first) return [];
-    const work = new Work(this.settings, [first, ...rest], CLAIMED);
+    const work = new Work(this.settings, [first, ...rest], { claimed: true });
     this.capacity.submit(work);
     return work.results;
   }

@@ -119,7 +119,7 @@ class ProcessPool extends Emitter<PoolEvents> implements Pool {
   async #startUp({ stopping, defer }: Startup): Promise<void> {
     const { registry, shutdownTimeout } = this.#settings;
     if (registry) defer(reportPool(this, registry));
-    this.#catalog.clear();
+    this.#catalog.tasks = [];
     await this.#roster.prepare();
     if (stopping.aborted) return;
     defer(() => this.#roster.gone());

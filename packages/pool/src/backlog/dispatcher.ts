@@ -3,14 +3,9 @@ import { DroverError, messageOf, PutBack, type Capacity, type Emitter, type Logg
 import { Deque } from './deque.js';
 import type { PoolSettings } from '../options.js';
 import type { PoolProcess } from '../processes/pool-process.js';
+import type { Roster } from '../processes/roster.js';
 import type { PoolEvents } from '../types.js';
 import type { Work } from './work.js';
-
-interface Processes {
-  readonly processes: ReadonlySet<PoolProcess>;
-  /** Set while no process can be launched. */
-  readonly failure: Error | undefined;
-}
 
 /** Keeps the backlog, and hands its work to the processes that the strategy picks. */
 export class Dispatcher implements Capacity {
@@ -22,7 +17,7 @@ export class Dispatcher implements Capacity {
 
   constructor(
     private readonly settings: PoolSettings,
-    private readonly roster: Processes,
+    private readonly roster: Pick<Roster, 'processes' | 'failure'>,
     private readonly events: Emitter<PoolEvents>,
     private readonly logger: Logger,
   ) {}

@@ -23,7 +23,16 @@ export type FromChild =
   /** The first outcomes of a batch whose results are too large for one message. `done` has the rest. */
   | { type: 'outcomes'; run: number; outcomes: PackedOutcome[] }
   | { type: 'done'; run: number; outcomes: PackedOutcome[]; memory?: number }
+  | UncaughtMessage
   | PeerMessage;
+
+/** A process tells its pool of an error that nothing caught. `run` is the one whose code raised it, if that is known. */
+export interface UncaughtMessage {
+  type: 'uncaught';
+  error: ErrorRecord;
+  run?: number;
+  isRejection: boolean;
+}
 
 export type PeerMessage =
   | { type: 'call'; call: number; method: string; args: string }

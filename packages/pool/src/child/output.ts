@@ -1,10 +1,9 @@
 import { StringDecoder } from 'node:string_decoder';
-import type { UncaughtMessage } from '../processes/crash.js';
 import type { FromChild } from '../channel/protocol.js';
 import { Tail } from '../channel/tail.js';
 import type { Stream } from '../types.js';
 
-export type Send = (message: FromChild | UncaughtMessage, sent?: () => void) => void;
+export type Send = (message: FromChild, sent?: () => void) => void;
 type Written = (error?: Error | null) => void;
 
 const MAX_UNSENT = 128 * 1024;

@@ -1,9 +1,9 @@
+import { performance } from 'node:perf_hooks';
 import { Abortable, blobsOver, decode, fromErrorRecord, producerOver, RunContext } from '@drover/core';
-import type { Blobs, Deps, Meta, Producer, RunFacts, RunPort, RunStorage } from '@drover/core';
+import type { Blobs, Deps, Journal, Meta, Producer, RunFacts, RunPort, RunStorage } from '@drover/core';
 import { proxyOf, type Part, type Proxied } from '../channel/port-proxy.js';
 import type { Peer } from '../channel/peer.js';
-import type { RunItem, RunMessage } from '../channel/protocol.js';
-import { ProxyJournal } from './journal.js';
+import type { JournalState, RunItem, RunMessage } from '../channel/protocol.js';
 import type { Send } from './output.js';
 
 export interface ContextHost {
@@ -17,8 +17,10 @@ export class ProxyPort implements RunPort {
   readonly facts: RunFacts;
   readonly abortable = new Abortable();
   readonly ctx: RunContext;
+  /** Those of the journal's `onMessage`. */
+  readonly messageListeners = new Set<() => void>();
   private watches = 0;
-  private openedJournal: ProxyJournal | undefined;
+  private openedJournal: Journal | undefined;
   private openedProducer: Producer | undefined;
 
   constructor(
@@ -36,8 +38,8 @@ export class ProxyPort implements RunPort {
     return this.proxy('storage');
   }
 
-  get journal(): ProxyJournal {
-    return (this.openedJournal ??= new ProxyJournal(this.proxy('journal'), this.host.peer, this.message.journal));
+  get journal(): Journal {
+    return (this.openedJournal ??= this.openJournal());
   }
 
   get producer(): Producer {
@@ -63,6 +65,33 @@ export class ProxyPort implements RunPort {
         return () => send(message);
       },
     };
+  }
+
+  private openJournal(): Journal {
+    const { peer } = this.host;
+    const remote = this.proxy('journal');
+    /** From this machine's monotonic clock to the store's. Each reading that arrives sets it afresh. */
+    let offset = 0;
+    const update = ({ now, ...state }: JournalState) => {
+      Object.assign(journal, state);
+      offset = now - performance.now();
+    };
+    const journal: Journal = {
+      version: undefined,
+      crashes: 0,
+      now: () => Math.round(performance.now() + offset),
+      load: async () => new Map(await peer.collect(await remote.load())),
+      inbox: async () => peer.collect(await remote.inbox()),
+      commit: (change) => remote.commit(change).then(update),
+      sleep: (until, signal) => remote.sleep(until, signal).then(update),
+      suspend: remote.suspend,
+      onMessage: (listener) => {
+        this.messageListeners.add(listener);
+        return () => this.messageListeners.delete(listener);
+      },
+    };
+    if (this.message.journal) update(this.message.journal);
+    return journal;
   }
 
   private proxy<Name extends Part>(part: Name): Proxied<Name> {

@@ -117,8 +117,10 @@ class TaskServer implements ContextHost, ChildMethods {
         // What the signal's listeners print belongs to the run as well.
         return this.within(message.run, () => port?.abortable.abort(fromErrorRecord(message.reason)));
       }
-      case 'wake':
-        return this.within(message.run, () => this.runs.get(message.run)?.[0]?.journal.wake());
+      case 'wake': {
+        const port = this.runs.get(message.run)?.[0];
+        return this.within(message.run, () => port?.messageListeners.forEach((listener) => listener()));
+      }
       case 'stop':
         return void this.stop();
       default:

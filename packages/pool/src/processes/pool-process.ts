@@ -12,12 +12,11 @@ import {
 import type { Emitter, Logger, RunPort, Settled } from '@drover/core';
 import { Placement, toSettled, type Assignee } from './placement.js';
 import { answer, type Caller } from '../channel/port-proxy.js';
-import { Crash, type UncaughtMessage } from './crash.js';
-import { couldNotStart, processDied } from './deaths.js';
+import { couldNotStart, Crash, processDied } from './deaths.js';
 import type { Channel, Exit, Launch } from '../launchers/launcher.js';
 import type { PoolSettings } from '../options.js';
 import { Peer } from '../channel/peer.js';
-import type { ChildMethods, FromChild, TaskDescription, ToChild } from '../channel/protocol.js';
+import type { ChildMethods, FromChild, TaskDescription, ToChild, UncaughtMessage } from '../channel/protocol.js';
 import { Tail } from '../channel/tail.js';
 import type { PoolEvents, ProcessInfo, Stream } from '../types.js';
 import type { Work } from '../backlog/work.js';
@@ -86,7 +85,7 @@ export class PoolProcess implements Assignee {
       this.giveUp(new DroverError('TIMEOUT', `${message} ${this.lastWords}`.trim()));
     });
     this.channel = launch({
-      message: (message) => this.receive(message as FromChild | UncaughtMessage),
+      message: (message) => this.receive(message as FromChild),
       // What bypasses process.stdout carries no mark of its task, so it can only be placed when there is just one.
       output: (stream, text) =>
         this.print(stream, text, this.running === 1 ? [...this.placements.keys()][0] : undefined),
@@ -190,7 +189,7 @@ export class PoolProcess implements Assignee {
     return this.stderr?.toString() ?? '';
   }
 
-  private receive(message: FromChild | UncaughtMessage): void {
+  private receive(message: FromChild): void {
     switch (message.type) {
       case 'done':
         return this.complete(message.run, message.outcomes.map(toSettled), message.memory);

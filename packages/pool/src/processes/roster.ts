@@ -43,6 +43,7 @@ export class Roster {
 
   constructor(private readonly host: RosterHost) {}
 
+  /** Set while no process can be launched. */
   get failure(): Error | undefined {
     return this.seats.every(({ failure }) => failure) ? this.seats[0]?.failure : undefined;
   }
