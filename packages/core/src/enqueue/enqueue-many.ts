@@ -16,8 +16,9 @@ interface Destination {
 
 type Options = EnqueueManyOptions | ((input: unknown, index: number) => EnqueueOptions | undefined);
 
-const CHUNK_TASKS = 250;
-const CHUNK_BYTES = 1024 * 1024;
+/** How much is with the sink at once: as one chunk, or as two that overlap. */
+const TASKS_AT_ONCE = 500;
+const BYTES_AT_ONCE = 2 * 1024 * 1024;
 /** How long a slow source may keep what it has already given from being sent. */
 const LINGER = 20;
 const SHARED_OPTIONS = [...ENQUEUE_OPTIONS.filter((name) => name !== 'id'), 'onBatch'];
@@ -57,11 +58,9 @@ export async function enqueueMany(
       }
     }
   } catch (error) {
-    await upload.flush();
     await upload.finish();
     upload.failure ??= { error, index };
   }
-  await upload.flush();
   await upload.finish();
   if (!upload.failure) return upload.ids;
   throw toFailure(upload.failure.error, upload.failure.index, upload.ids);
@@ -99,15 +98,23 @@ class Upload {
   /** Returns a promise when the caller must wait before adding more. */
   add(prepared: PreparedTask): Promise<void> | undefined {
     this.bytes += prepared.task.data.length + (prepared.task.meta?.length ?? 0);
-    return this.chunk.push(prepared) >= CHUNK_TASKS || this.bytes >= CHUNK_BYTES ? this.flush() : undefined;
+    const chunks = this.destination.overlapsChunks ? 2 : 1;
+    const isFull = this.chunk.push(prepared) >= TASKS_AT_ONCE / chunks || this.bytes >= BYTES_AT_ONCE / chunks;
+    return isFull ? this.flush() : undefined;
   }
 
   linger(): void {
     this.stopLingering ??= after(LINGER, () => void this.writing.then(() => this.flush()));
   }
 
+  /** Resolves once all that was added has been written and reported. */
+  async finish(): Promise<void> {
+    await this.flush();
+    await this.writing;
+  }
+
   /** Resolves once the chunk is on its way. */
-  async flush(): Promise<void> {
+  private async flush(): Promise<void> {
     this.stopLingering?.();
     this.stopLingering = undefined;
     const { chunk, writing: previous } = this;
@@ -119,10 +126,6 @@ class Upload {
     await earlier;
     // A sink may send at the end of this turn, and filling the next chunk must not delay that.
     await new Promise<void>(nextTurn);
-  }
-
-  finish(): Promise<void> {
-    return this.writing;
   }
 
   private async write(chunk: PreparedTask[], previous: Promise<void>): Promise<void> {

@@ -24,7 +24,7 @@ export class QueueRegistry {
   private readonly fleet: Prefixes;
   private readonly byName = new Map<string, Known>();
   private readonly byTag = new Map<string, Known>();
-  private readonly registering = new Map<QueueRef, Promise<StoredQueue>>();
+  private readonly registering = new Map<string, Promise<StoredQueue>>();
 
   constructor(
     private readonly connection: Connection,
@@ -53,10 +53,12 @@ export class QueueRegistry {
 
   /** Like `resolve`, but always asks Redis. Callers that overlap share one request, and resume in their order. */
   register(ref: QueueRef, timeout?: number): Promise<StoredQueue> {
-    let pending = this.registering.get(ref);
+    // By value, since each task from a pool has its own copy of the definition.
+    const key = JSON.stringify(ref);
+    let pending = this.registering.get(key);
     if (!pending) {
-      pending = this.agreeOnPlace(ref, timeout).finally(() => this.registering.delete(ref));
-      this.registering.set(ref, pending);
+      pending = this.agreeOnPlace(ref, timeout).finally(() => this.registering.delete(key));
+      this.registering.set(key, pending);
     }
     return pending;
   }
