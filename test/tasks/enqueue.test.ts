@@ -1,5 +1,5 @@
 import { deferred } from '@drover/core';
-import { defineQueue, defineTask } from 'drovermq';
+import { defineQueue, defineTask, defineWorkflow, type Producer } from 'drovermq';
 import { describe, expect, it, vi } from 'vitest';
 import { z } from 'zod';
 import { reaches, useFleet } from '../support/fleet.js';
@@ -139,6 +139,42 @@ describe('enqueue', () => {
     expect((await fleet.producer().get(await pending))?.state).toBe('waiting');
     await expect(producer.enqueue(echo, 2)).rejects.toMatchObject({ code: 'NOT_SENT' });
     expect((await fleet.redis.keys()).filter((key) => key.includes('receipt'))).toEqual([]);
+  });
+
+  it.for<[string, (producer: Producer, run: string) => Promise<unknown>]>([
+    ['enqueueEvery', (producer) => producer.enqueueEvery('1h', echo, 1)],
+    ['enqueueMany of an array', (producer) => producer.enqueueMany(echo, Array.from({ length: 2000 }))],
+    ['signal', (producer, run) => producer.signal(run, 'go')],
+    ['dequeue', (producer, run) => producer.dequeue(run)],
+  ])('finishes a pending %s at close', async ([, call]) => {
+    const run = await fleet.producer().enqueue(defineWorkflow({ name: 'flow' }), {});
+    const producer = fleet.producer();
+    const [outcome] = await Promise.allSettled([call(producer, run), producer.close()]);
+    expect(outcome).toMatchObject({ status: 'fulfilled' });
+  });
+
+  it('does not wait for a stream at close, and says where it stopped', async () => {
+    const [written, closed] = [deferred<void>(), deferred<void>()];
+    async function* stream() {
+      yield 1;
+      await closed.promise;
+      yield 2;
+    }
+    const producer = fleet.producer();
+    const sending = producer.enqueueMany(echo, stream(), { onBatch: () => written.resolve() });
+    await written.promise;
+    await producer.close();
+    closed.resolve();
+    await expect(sending).rejects.toMatchObject({ code: 'NOT_SENT', index: 1 });
+  });
+
+  it("registers a queue once for many copies of its definition, as a pool's tasks have", async () => {
+    const { client } = fleet.redis;
+    const producer = fleet.producer();
+    await producer.enqueue(echo, 1);
+    await client.config('RESETSTAT');
+    await producer.enqueueMany(echo, Array.from({ length: 200 }), () => ({ queue: defineQueue({ name: 'copied' }) }));
+    expect(Number(/cmdstat_evalsha:calls=(\d+)/.exec(await client.info('commandstats'))![1])).toBeLessThan(10);
   });
 });
 

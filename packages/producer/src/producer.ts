@@ -27,8 +27,7 @@ export function createProducer(options: ProducerOptions = {}): Producer {
   const limits = { replicas: checkInteger(replicas, 'replicas', 0), maxDataSize: checkMaxDataSize(maxDataSize) };
   const engine = new Engine(toClientSettings(options), toMillis(timeout, 'timeout', 1));
   const producer = createProducerOn(engine, limits);
-  let closed: Promise<void> | undefined;
-  return { ...producer, close: () => (closed ??= producer.close().finally(() => engine.close())) };
+  return { ...producer, close: () => producer.close().finally(() => engine.close()) };
 }
 
 /** A producer on someone else's engine. Its `close` sends what is pending and leaves the connections open. */

@@ -27,16 +27,20 @@ const SINK = Symbol.for('drovermq.sink');
 export function producerOver(sink: Sink, settings: SinkSettings = {}): Producer {
   const { maxDataSize = DEFAULT_MAX_DATA_SIZE, overlapsChunks = false, shardsOf, close } = settings;
   const destination = { sink, maxDataSize, overlapsChunks };
-  /** Enqueues that wait for an asynchronous schema, and so are not with the sink yet. */
-  const validating = new Set<Promise<unknown>>();
+  const unfinished = new Set<Promise<unknown>>();
   let closed: Promise<void> | undefined;
+
+  /** Makes `close` wait for a call. A task that the sink already has needs none of this: the sink's own close sends it. */
+  function beforeClose<Value>(call: Promise<Value>): Promise<Value> {
+    unfinished.add(call);
+    return call.finally(() => unfinished.delete(call));
+  }
 
   function enqueue(ref: AnyTask | string, input?: unknown, options?: EnqueueOptions, timing?: Timing): Promise<string> {
     const prepared = prepareTask(ref, input, options, maxDataSize, timing);
-    if (!(prepared instanceof Promise)) return sink.add(prepared);
-    const sent = prepared.then((checked) => sink.add(checked)).finally(() => validating.delete(sent));
-    validating.add(sent);
-    return sent;
+    return prepared instanceof Promise
+      ? beforeClose(prepared.then((checked) => sink.add(checked)))
+      : sink.add(prepared);
   }
 
   /** Turns what a method throws into a rejection, and refuses it after `close`. */
@@ -59,16 +63,22 @@ export function producerOver(sink: Sink, settings: SinkSettings = {}): Producer 
     enqueueAt: method((moment: unknown, ...[task, input, options]: Enqueue) =>
       enqueue(task, input, options, { at: toEpochMillis(moment, 'date') }),
     ),
-    enqueueMany: method(enqueueMany.bind(undefined, destination)),
-    enqueueEvery: method(async (...[recurrence, task, input, options]: Parameters<Producer['enqueueEvery']>) =>
-      sink.addSeries(await prepareSeries(recurrence, task, input, options, maxDataSize)),
+    enqueueMany: method((...[task, inputs, options]: Parameters<Producer['enqueueMany']>) => {
+      const sent = enqueueMany(destination, task, inputs, options);
+      // Any other source may never end.
+      return Array.isArray(inputs) ? beforeClose(sent) : sent;
+    }),
+    enqueueEvery: method((...[recurrence, task, input, options]: Parameters<Producer['enqueueEvery']>) =>
+      beforeClose(
+        prepareSeries(recurrence, task, input, options, maxDataSize).then((series) => sink.addSeries(series)),
+      ),
     ),
-    dequeue: method(dequeue.bind(undefined, sink)),
-    get: method(getTask.bind(undefined, sink)),
-    result: method(waitForResult.bind(undefined, sink)),
-    signal: method(sendSignal.bind(undefined, sink, maxDataSize)),
+    dequeue: method((...[target]: Parameters<Producer['dequeue']>) => beforeClose(dequeue(sink, target))),
+    get: method((...args: unknown[]) => beforeClose(getTask(sink, ...args))),
+    result: method((...args: unknown[]) => waitForResult(sink, ...args)),
+    signal: method((...args: unknown[]) => beforeClose(sendSignal(sink, maxDataSize, ...args))),
     newId: (...[task, options]: Parameters<Producer['newId']>) => newTaskId(task, options, shardsOf),
-    close: async () => close && (closed ??= Promise.allSettled(validating).then(close)),
+    close: async () => close && (closed ??= Promise.allSettled(unfinished).then(close)),
   } satisfies Record<keyof Producer, unknown>;
   // The types of inputs and results exist only in the definitions.
   return Object.assign(methods as Producer, { [SINK]: () => sink });

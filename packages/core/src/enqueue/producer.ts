@@ -126,6 +126,6 @@ export interface Producer {
     options?: Pick<EnqueueOptions, 'queue' | 'key' | 'unique' | 'debounce'>,
   ): TaskId<Result>;
 
-  /** Sends what is pending and closes the connections. */
+  /** Sends what is pending and closes the connections. It waits neither for a `result` nor for the rest of a stream. */
   close(): Promise<void>;
 }
