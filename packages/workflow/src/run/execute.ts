@@ -15,6 +15,8 @@ import { Store } from './store.js';
 import { recheckChildren, retryUnpaid, undoAll } from './undo.js';
 
 const FORMAT = 1;
+/** Marks a run that was stopped where it was. The engine sets and reads this entry too. */
+const STOPPED_MARK = 'changed';
 /** How long a run waits before it looks again for a worker that can read it. */
 const HANDOVER_DELAY = 5000;
 const ENDED = new Error('The run has ended.');
@@ -105,8 +107,8 @@ async function openJournal(plan: Plan, ctx: RunContext, store: Store): Promise<H
     return { retries: header.retries + 1, restarts: header.restarts + 1 };
   }
   if (header.fingerprint !== plan.fingerprint) return refuseChangedDefinition(plan, ctx, store);
-  if (store.get('changed')) {
-    store.remove('changed');
+  if (store.get(STOPPED_MARK)) {
+    store.remove(STOPPED_MARK);
     ledger.report();
   }
   if (isRetry) store.write(HEADER, Object.assign(header, { retries: header.retries + 1, endedIn: undefined }));
@@ -129,7 +131,7 @@ async function handOver(ctx: RunContext, needed: string): Promise<never> {
 async function refuseChangedDefinition({ version }: Plan, ctx: RunContext, store: Store): Promise<never> {
   const problem = `The nodes of workflow "${ctx.task}" have changed since this run started on version ${version}`;
   const advice = `Deploy the old nodes as version ${version} and the new ones under a higher version, then retry the run.`;
-  store.write('changed', true);
+  store.write(STOPPED_MARK, true);
   new Ledger(store).report(`${problem}, so it was stopped where it was.`);
   await store.flush();
   throw asPermanent(new DroverError('INCOMPATIBLE', `${problem}. ${advice}`));

@@ -2,6 +2,7 @@ import { clip, decode, encode, type ErrorRecord } from '@drover/core';
 import type { Iteration, Visit } from './scope.js';
 import type { Store } from './store.js';
 
+// For a run that is stopped, `stopped-run.lua` and core's `not-undone.ts` read these entries too.
 const COUNT = 'undos';
 const UNPAID = 'unpaid:';
 const CHILD = 'child:';
