@@ -396,7 +396,7 @@ describe('an operator', () => {
       runs: 0,
       nextRunAt: new Date(options.startAt + 3_600_000),
     });
-    expect(await store.remove(id)).toBeTypeOf('number');
+    expect((await store.remove(id)).outcome).not.toBe('not-found');
     for (const act of ['pause', 'resume', 'runNow']) {
       await expect(store[act](id)).rejects.toMatchObject({ code: 'NOT_FOUND' });
     }

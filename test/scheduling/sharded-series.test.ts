@@ -38,7 +38,7 @@ describe("a keyed series that is registered by its task's name", () => {
   test('takes its waiting tasks with it when it is dequeued', async () => {
     const { id, store, counts } = await start({ overlap: 'allow' });
     await expect.poll(async () => (await counts()).waiting).toBeGreaterThan(4);
-    expect(await store.remove(id)).toBeGreaterThan(4);
+    expect((await store.remove(id)).cancelled).toBeGreaterThan(4);
     await expect.poll(counts).toMatchObject({ waiting: 0, running: 1 });
     expect((await redis.keys()).filter((key) => /:schedule(?!-request)/.test(key))).toEqual([]);
   });

@@ -51,7 +51,7 @@ export function createScheduleAdmin(engine: Engine): ScheduleAdmin {
     resume: async (ref) => store.resume(await idOf(ref)),
     runNow: async (ref) => store.runNow(await idOf(ref)),
     async remove(ref) {
-      return { cancelled: (await store.remove(await idOf(ref))) ?? 0 };
+      return { cancelled: (await store.remove(await idOf(ref))).cancelled };
     },
   };
 }

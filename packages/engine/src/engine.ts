@@ -1,4 +1,4 @@
-import { randomBytes } from 'node:crypto';
+import { randomBytes, randomUUID } from 'node:crypto';
 import { hasCode, type Logger } from '@drover/core';
 import { checkServer, Connection, type ClientSettings } from '@drover/redis';
 import { fleetPrefixes, type Prefixes } from './layout/keys.js';
@@ -34,6 +34,11 @@ export class Engine {
   /** Runs a script that is safe to repeat. It rejects as `Connection.send` does. */
   run<Reply>(script: Script<Reply>, prefixes: Prefixes, args: object, timeout?: number): Promise<Reply> {
     return this.connection.send((client) => script.run(client, prefixes, args), timeout).catch(this.explainRefusal);
+  }
+
+  /** The arguments by which a script knows a resent call, and gives it the first answer. */
+  newRequest(): { request: string; remember: string } {
+    return { request: randomUUID(), remember: String(this.connection.timeout + 1000) };
   }
 
   /** For a write that names no queue. It rejects with `INCOMPATIBLE` as the first use of a queue does. */

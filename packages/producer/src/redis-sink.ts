@@ -104,7 +104,7 @@ export class RedisSink implements Sink {
   }
 
   private cancel(id: string): Promise<DequeueOutcome | undefined> {
-    if (isSeries(id)) return this.schedules.dequeue(id);
+    if (isSeries(id)) return this.schedules.remove(id).then(({ outcome }) => outcome);
     return atTask(this.engine, id, async (address) => {
       const { outcome, posted } = await cancelTask(this.engine, address);
       if (posted) await this.handOffs.relay(address.shard);

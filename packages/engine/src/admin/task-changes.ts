@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import type { TaskState } from '@drover/core';
 import type { Engine } from '../engine.js';
 import type { Shard, TaskAddress } from '../layout.js';
@@ -48,7 +47,7 @@ export class TaskChanges {
   }
 
   private async apply(action: Change, from: TaskState[], shard: Shard, ids: string[]) {
-    const args = { action, from, ids, request: randomUUID(), remember: this.engine.connection.timeout + 1000 };
+    const args = { action, from, ids, ...this.engine.newRequest() };
     const [outcomes, posted] = await this.engine.run(change, shard, args);
     if (posted) await this.handOffs.relay(shard);
     return outcomes;

@@ -1,9 +1,8 @@
 import { decode, type ErrorRecord, type TaskState } from '@drover/core';
 import type { Engine } from '../engine.js';
 import { publicId, type Shard, type TaskAddress } from '../layout.js';
-import { splitGroupedKey } from '../enqueue/new-task.js';
-import { SHARED } from '../layout/constants.js';
-import { attempt, parseJson, storedError, toDate, type Links } from '../tasks/task-reader.js';
+import { priorityFrom } from '../enqueue/new-task.js';
+import { attempt, keyIn, parseJson, storedError, toDate, type Links } from '../tasks/task-reader.js';
 import { script } from '../scripts/script.js';
 
 /** What a search can see of a task. Unlike a `TaskInfo` it is small, whatever the task's result or input. */
@@ -69,15 +68,14 @@ function toRow(address: TaskAddress, [state, due, input, values]: RawRow): TaskR
     return value === false ? undefined : value;
   };
   const [version, readyAt] = [field('d.version'), field('d.readyAt')];
-  const { key, rawKey } = parseJson<Links>(field('d.links')) ?? {};
   return {
     address,
     id: publicId(address),
     task: field('name') ?? '',
     queue: address.shard.queue,
     state,
-    priority: (Number(field('priority')) || SHARED.NORMAL_PRIORITY) - SHARED.NORMAL_PRIORITY,
-    key: typeof key === 'string' ? splitGroupedKey(key).key : rawKey,
+    priority: priorityFrom(field('priority')),
+    key: keyIn(parseJson<Links>(field('d.links')) ?? {}),
     attempts: Number(field('atm')) || 0,
     node: field('pb'),
     cancelling: field('d.cancel') !== undefined,

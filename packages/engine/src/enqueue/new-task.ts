@@ -13,7 +13,7 @@ export interface NewTask extends CheckedTask {
   mayMove?: boolean;
 }
 
-/** The arguments of storeTask() in enqueue/lua/store.lua, after the id. */
+/** `TUPLES.NewTask` after the id, which are also the arguments of storeTask() in enqueue/lua/store.lua. */
 export type StoreArguments = [name: string, data: string, options: string, priority: string, extra: object | false];
 
 const NORMAL_PRIORITY_TEXT = String(SHARED.NORMAL_PRIORITY);
@@ -21,6 +21,11 @@ const NORMAL_PRIORITY_TEXT = String(SHARED.NORMAL_PRIORITY);
 export function toStoreArguments(task: NewTask): StoreArguments {
   const priority = task.priority ? String(SHARED.NORMAL_PRIORITY + task.priority) : NORMAL_PRIORITY_TEXT;
   return [task.name, task.data, writeOptions(task), priority, extrasOf(task)];
+}
+
+/** A stored priority as Drover's. Another client's job may have none. */
+export function priorityFrom(stored: string | undefined): number {
+  return (Number(stored) || SHARED.NORMAL_PRIORITY) - SHARED.NORMAL_PRIORITY;
 }
 
 /** A group's name has no control characters, so the first newline ends it. */

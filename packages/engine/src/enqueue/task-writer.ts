@@ -17,12 +17,12 @@ import {
 import { ConnectionLost, isRefused, type RedisClient } from '@drover/redis';
 import { SHARED } from '../layout/constants.js';
 import { Backlog } from './backlog.js';
-import { bytesIn } from '../scripts/call-size.js';
+import { bytesIn, countThatFit } from '../scripts/call-size.js';
 import type { Engine } from '../engine.js';
 import type { Shard, StoredQueue } from '../layout.js';
 import { toStoreArguments, type NewTask } from './new-task.js';
 import { Router } from './routing.js';
-import { script, type Script } from '../scripts/script.js';
+import { pairs, script, type Script } from '../scripts/script.js';
 import { SendWindow } from './send-window.js';
 import { ReplyStagger } from '../scripts/reply-stagger.js';
 
@@ -41,7 +41,10 @@ interface Turn {
   full?: DroverError;
 }
 
-export interface TaskWriterOptions {
+/** A batch as it is sent. Its deadline and chain are those of its first task. */
+type Call = Pick<Pending, 'bytes' | 'deadline' | 'chain'> & { tag: string; tasks: unknown[]; turn: Turn };
+
+interface TaskWriterOptions {
   /** A task is acknowledged only once this many replicas have it. */
   replicas?: number;
   /** Writes also when Redis is at `maxmemory`. */
@@ -171,10 +174,8 @@ export class TaskWriter {
     for (const [shard, buffered] of buffers) {
       const turn: Turn = {};
       const halve = this.inFlight.size === 0 && buffered.length >= SPLIT_FROM;
-      for (const batch of split(
-        buffered,
-        Math.min(MAX_BATCH_TASKS, halve ? Math.ceil(buffered.length / 2) : Infinity),
-      )) {
+      const size = Math.min(MAX_BATCH_TASKS, halve ? Math.ceil(buffered.length / 2) : Infinity);
+      for (const batch of split(buffered, size)) {
         const sending = this.send(shard, batch, turn).finally(() => this.inFlight.delete(sending));
         this.inFlight.add(sending);
       }
@@ -188,16 +189,11 @@ export class TaskWriter {
     try {
       const tasks: unknown[] = [];
       batch.forEach(({ task }, index) => tasks.push(ids[index], ...toStoreArguments(task)));
-      const { duplicates, fresh, isLimited } = await this.write(
-        shard,
-        tag,
-        tasks,
-        { ...(batch[0] as Pending), bytes },
-        turn,
-      );
+      const { deadline, chain } = batch[0] as Pending;
+      const { duplicates, fresh, isLimited } = await this.write(shard, { tag, tasks, bytes, deadline, chain, turn });
       this.router.noteLimits(shard.queue, isLimited);
       await this.stagger.pass();
-      for (let at = 0; at < duplicates.length; at += 2) ids[duplicates[at] as number] = duplicates[at + 1] as string;
+      for (const [index, standIn] of pairs<number, string>(duplicates)) ids[index] = standIn;
       // The queue had no keys: Redis may have lost its registry too, or an operator deleted the queue.
       if (fresh) await this.engine.queues.register(shard.queue, 1000).catch(() => {});
       batch.forEach((pending, index) => settle(pending, ids[index] as string));
@@ -210,13 +206,7 @@ export class TaskWriter {
     }
   }
 
-  private async write(
-    shard: Shard,
-    tag: string,
-    tasks: unknown[],
-    { bytes, deadline, chain }: Pending,
-    turn: Turn,
-  ): Promise<AddReply> {
+  private async write(shard: Shard, { tag, tasks, bytes, deadline, chain, turn }: Call): Promise<AddReply> {
     const { connection } = this.engine;
     const window = this.windows.get(shard) ?? new SendWindow();
     this.windows.set(shard, window);
@@ -294,15 +284,12 @@ function withId(error: DroverError, id: string): DroverError {
   return withDetails(new DroverError(error.code, message, { cause: error.cause }), { id });
 }
 
+/** Into batches of at most `size` that fit in a call. The tasks of a batch are of one chain. */
 function* split(buffered: Pending[], size: number): Generator<Pending[]> {
-  let start = 0;
-  let bytes = 0;
-  for (let end = 1; end <= buffered.length; end++) {
-    const next = buffered[end];
-    bytes += (buffered[end - 1] as Pending).bytes;
-    const fits = next && end - start < size && bytes + next.bytes <= SHARED.MAX_CALL_BYTES;
-    if (fits && next.chain === buffered[start]?.chain) continue;
-    yield buffered.slice(start, end);
-    [start, bytes] = [end, 0];
+  for (let start = 0; start < buffered.length;) {
+    const batch = buffered.slice(start, start + size);
+    batch.length = countThatFit(batch, size, ({ bytes, chain }) => (chain === batch[0]?.chain ? bytes : Infinity));
+    start += batch.length;
+    yield batch;
   }
 }

@@ -1,12 +1,12 @@
 import { randomInt } from 'node:crypto';
-import { pause, type ErrorRecord, type FinalState, type Logger } from '@drover/core';
+import { pause, type Logger, type TaskEnd } from '@drover/core';
 import { isRefused, type Connection } from '@drover/redis';
 import { SLOTS } from '../layout.js';
 import { SHARED } from '../layout/constants.js';
 
 /** `shard` is the shard's own prefix. */
 export type Notice =
-  | { type: 'ended'; shard: string; jobId: string; state: FinalState; result?: string; error?: ErrorRecord }
+  | ({ type: 'ended'; shard: string; jobId: string } & TaskEnd)
   | { type: 'boxed' | 'cancel' | 'message' | 'moved'; shard: string; jobId: string }
   | { type: 'limit' | 'schedule' };
 

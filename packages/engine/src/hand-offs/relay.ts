@@ -142,13 +142,8 @@ export class HandOffRelay {
       await this.deliver(to, end);
     } catch (error) {
       if (!hasCode(error, 'TOO_LARGE')) throw error;
-      await this.deliver(to, {
-        type: 'child',
-        call: end.call,
-        id: end.id,
-        state: 'failed',
-        error: toErrorRecord(error),
-      });
+      const { type, call, id } = end;
+      await this.deliver(to, { type, call, id, state: 'failed', error: toErrorRecord(error) });
     }
   }
 

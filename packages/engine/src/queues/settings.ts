@@ -92,10 +92,8 @@ export async function readSettings(engine: Engine, { shards }: StoredQueue): Pro
 
 /** Whether the last worker to declare this name had a workflow for it. */
 export async function isServedAsWorkflow(engine: Engine, { shards }: StoredQueue, task: string): Promise<boolean> {
-  return (
-    (await engine.connection.send((client) => client.hexists(redisKey(shards[0], 'settings'), `workflow:${task}`))) ===
-    1
-  );
+  const key = redisKey(shards[0], 'settings');
+  return (await engine.connection.send((client) => client.hexists(key, `workflow:${task}`))) === 1;
 }
 
 async function configureShards(engine: Engine, { shards }: StoredQueue, change: object): Promise<SettingsLayers> {

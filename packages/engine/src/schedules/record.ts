@@ -1,6 +1,7 @@
 import {
   BrokenInstallation,
   decode,
+  definedIn,
   parseSeriesRules,
   type Meta,
   type SeriesInfo,
@@ -8,9 +9,10 @@ import {
 } from '@drover/core';
 import type { Engine } from '../engine.js';
 import type { Shard } from '../layout.js';
-import { SHARED } from '../layout/constants.js';
+import { priorityFrom } from '../enqueue/new-task.js';
 import { script, type Script } from '../scripts/script.js';
 import { readOptions } from '../tasks/stored-options.js';
+import { toDate } from '../tasks/task-reader.js';
 
 export interface ScheduleInfo extends SeriesInfo {
   id: string;
@@ -75,7 +77,7 @@ export function toScheduleInfo(shard: Shard, stored: StoredSchedule<(typeof INFO
   const runs = Number(stored.runs) || 0;
   const isSpent = runs >= (rules.limit ?? Infinity) || Number(stored.slot) > (rules.endAt ?? Infinity);
 
-  const info: ScheduleInfo = {
+  return definedIn<ScheduleInfo>({
     overlap: 'skip',
     catchUp: 'once',
     ...rules,
@@ -86,7 +88,7 @@ export function toScheduleInfo(shard: Shard, stored: StoredSchedule<(typeof INFO
     task: stored.task ?? '',
     input,
     meta: meta ?? {},
-    priority: (Number(stored.priority) || SHARED.NORMAL_PRIORITY) - SHARED.NORMAL_PRIORITY,
+    priority: priorityFrom(stored.priority),
     startAt: toDate(rules.startAt),
     endAt: toDate(rules.endAt),
     createdAt: toDate(stored.createdAt) ?? new Date(0),
@@ -99,10 +101,5 @@ export function toScheduleInfo(shard: Shard, stored: StoredSchedule<(typeof INFO
     runs,
     skipped: Number(stored.skipped) || 0,
     error,
-  };
-  return Object.fromEntries(Object.entries(info).filter(([, value]) => value !== undefined)) as unknown as ScheduleInfo;
-}
-
-function toDate(millis: string | number | undefined): Date | undefined {
-  return Number.isFinite(Number(millis)) ? new Date(Number(millis)) : undefined;
+  }) as ScheduleInfo;
 }

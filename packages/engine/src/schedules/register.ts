@@ -12,10 +12,11 @@ import {
 import type { PreparedSeries, SeriesRules } from '@drover/core';
 import type { Engine } from '../engine.js';
 import type { Shard, StoredQueue } from '../layout.js';
-import { splitGroupedKey, toStoreArguments, type NewTask } from '../enqueue/new-task.js';
+import { toStoreArguments, type NewTask } from '../enqueue/new-task.js';
 import { redisKey } from '../layout/keys.js';
 import { isServedAsWorkflow } from '../queues/settings.js';
 import { readOptions } from '../tasks/stored-options.js';
+import { attempt, keyIn, parseJson, type Links } from '../tasks/task-reader.js';
 import { script } from '../scripts/script.js';
 import { digestOf, identityOf, isSameData, keyOf, periodOf, sortedJson, twinDigestOf } from './identity.js';
 import { readSchedules, type StoredSchedule } from './record.js';
@@ -27,7 +28,7 @@ type Found = StoredSchedule<(typeof FOUND_FIELDS)[number]> & { shard: Shard };
 const put = script<boolean>('schedules/put');
 const REPLICA_PATIENCE = 2000;
 
-/** Stores the series unless it is there as it is, and returns its id. */
+/** Stores the series unless it is there as it is, and returns its id. This also mends a damaged record, so it trips over none. */
 export async function registerSeries(
   engine: Engine,
   series: PreparedSeries,
@@ -110,10 +111,9 @@ export async function shardEpoch({ connection }: Engine, shard: Shard): Promise<
 }
 
 /** A series cannot leave its shard. Its tasks can: a worker moves those whose key has no group yet. */
-function awayFromItsKey(task: NewTask, { extra = '', shard }: Found): NewTask {
+function awayFromItsKey(task: NewTask, { extra, shard }: Found): NewTask {
   if (task.key === undefined) return task;
-  const { key, rawKey } = orUndefined(() => (JSON.parse(extra) as { links: Record<string, string> }).links) ?? {};
-  const storedKey = key === undefined ? rawKey : splitGroupedKey(key).key;
+  const storedKey = keyIn(parseJson<{ links?: Links }>(extra)?.links ?? {});
   if ((storedKey ?? task.key) === task.key) return { ...task, keyLimits: undefined };
   const message = `The series' new key belongs to another shard of queue "${shard.queue}" than the series. Dequeue it first, or give it a new name.`;
   throw new DroverError('CONFLICT', message);
@@ -123,25 +123,16 @@ function awayFromItsKey(task: NewTask, { extra = '', shard }: Found): NewTask {
 async function inStoredOrder(engine: Engine, task: NewTask, { id, shard }: Found): Promise<NewTask> {
   const [stored] = (await readSchedules(engine, shard, ['data', 'options'], { ids: [id] })).schedules;
   const prefer = (kept: string | undefined, given = '') =>
-    kept !== undefined && orUndefined(() => isSameData(kept, given)) ? kept : undefined;
-  const meta = orUndefined(() => readOptions(stored?.options ?? '{}', false).meta);
+    kept !== undefined && attempt(() => isSameData(kept, given)) ? kept : undefined;
+  const meta = attempt(() => readOptions(stored?.options ?? '{}', false).meta);
   return { ...task, data: prefer(stored?.data, task.data) ?? task.data, meta: prefer(meta, task.meta) ?? task.meta };
 }
 
 /** Where its next run goes, if the same cron was stored by a release that gave it more days. */
-function rewording(rules: SeriesRules, { rules: stored = '', slot, period }: Found, fields: { period: string }) {
+function rewording(rules: SeriesRules, { rules: stored, slot, period }: Found, fields: { period: string }) {
   if (rules.written === undefined || slot === undefined || period !== fields.period) return undefined;
-  if (orUndefined(() => (JSON.parse(stored) as SeriesRules).written) !== undefined) return undefined;
+  if (parseJson<SeriesRules>(stored)?.written !== undefined) return undefined;
   return Number(slot) > 0 ? { from: slot, to: slotFrom(rules, 0, Number(slot)) } : undefined;
-}
-
-/** Registering again is how a damaged record is mended, so it must not trip over one. */
-function orUndefined<Value>(read: () => Value): Value | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
 }
 
 function toFields(id: string, { name = '', rules, task: newTask }: PreparedSeries) {

@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import {
   BrokenInstallation,
   checkInteger,
@@ -13,6 +12,7 @@ import type { Engine } from '../engine.js';
 import type { Shard, StoredQueue } from '../layout.js';
 import { redisKey } from '../layout/keys.js';
 import { script } from '../scripts/script.js';
+import { attempt } from '../tasks/task-reader.js';
 import { namedIdentity } from './identity.js';
 import { cancelMovedTasks, idsOf, type MovedTasks } from './moved.js';
 import { INFO_FIELDS, OVERDUE_AFTER, readSchedules, toScheduleInfo } from './record.js';
@@ -102,22 +102,15 @@ export class ScheduleStore {
     const shard = await this.shardOf(id);
     if (!shard) throw notFound(id);
     const taskId = randomId(shard.idSuffix);
-    const outcome = await this.engine.run(runNow, shard, { id, taskId, remember: this.resendWindow });
+    const outcome = await this.engine.run(runNow, shard, { id, taskId, ...this.engine.newRequest() });
     if (outcome === 'done') return taskId;
     throw outcome === 'damaged' ? damaged(id) : notFound(id);
   }
 
-  /** Removes it, and cancels its tasks that have not started. */
-  async dequeue(id: string): Promise<Removal['outcome']> {
+  /** Removes it, and cancels its tasks that have not started. `cancelled` is how many. */
+  async remove(id: string): Promise<Removal> {
     const shard = await this.shardOf(id);
-    return shard ? (await this.removeFrom(shard, id)).outcome : 'not-found';
-  }
-
-  /** Like `dequeue`. Returns how many tasks it cancelled, or undefined if there is no such schedule. */
-  async remove(id: string): Promise<number | undefined> {
-    const shard = await this.shardOf(id);
-    const removal = shard && (await this.removeFrom(shard, id));
-    return removal?.outcome === 'not-found' ? undefined : removal?.cancelled;
+    return shard ? this.removeFrom(shard, id) : { outcome: 'not-found', cancelled: 0 };
   }
 
   async removeAll(queue: string): Promise<void> {
@@ -142,12 +135,8 @@ export class ScheduleStore {
     return { queue: name, total: sum('total'), overdue: sum('overdue'), damaged: sum('damaged'), lateness };
   }
 
-  private get resendWindow(): string {
-    return String(this.engine.connection.timeout + 1000);
-  }
-
   private async removeFrom(shard: Shard, id: string): Promise<Removal> {
-    const args = { id, count: CANCELLED_AT_ONCE, request: randomUUID(), remember: this.resendWindow };
+    const args = { id, count: CANCELLED_AT_ONCE, ...this.engine.newRequest() };
     for (let cancelled = 0, followed: string[] = []; ;) {
       const { hasMore, moved = [], ...step } = await this.engine.run(remove, shard, { ...args, followed });
       cancelled += step.cancelled + (await cancelMovedTasks(this.engine, shard, moved));
@@ -182,14 +171,9 @@ function toCursor(place: Place): string {
 }
 
 function parseCursor(cursor: string): Place {
-  try {
-    const [queue, shard, label] = JSON.parse(Buffer.from(cursor, 'base64url').toString()) as unknown[];
-    if (typeof queue === 'string' && typeof shard === 'number' && typeof label === 'string') {
-      return [queue, shard, label];
-    }
-  } catch {
-    // Refused below.
-  }
+  const place = attempt((): unknown => JSON.parse(Buffer.from(cursor, 'base64url').toString()));
+  const [queue, shard, label]: unknown[] = Array.isArray(place) ? place : [];
+  if (typeof queue === 'string' && typeof shard === 'number' && typeof label === 'string') return [queue, shard, label];
   throw invalid('cursor', 'the cursor of an earlier page', cursor);
 }
 

@@ -1,6 +1,7 @@
 import type { Engine } from '../engine.js';
 import type { Shard, StoredQueue } from '../layout.js';
 import { script } from '../scripts/script.js';
+import { attempt } from '../tasks/task-reader.js';
 import { twinDigestOf, type SeriesKey } from './identity.js';
 import { type StoredSchedule } from './record.js';
 
@@ -41,11 +42,7 @@ async function completeIndex(engine: Engine, shard: Shard): Promise<void> {
   } while (after);
 }
 
+/** A damaged input is no one's twin. */
 function digestOfStored({ name, task = '', period = '', data = '' }: Unindexed): string {
-  try {
-    return twinDigestOf({ name, task, period, data });
-  } catch {
-    // A damaged input is no one's twin.
-    return '';
-  }
+  return attempt(() => twinDigestOf({ name, task, period, data })) ?? '';
 }

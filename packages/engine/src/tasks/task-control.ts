@@ -17,8 +17,7 @@ export async function cancelTask(
   { shard, jobId }: TaskAddress,
   { forestall = false } = {},
 ): Promise<{ outcome: DequeueOutcome; posted: boolean }> {
-  const args = { id: jobId, forestall, request: randomUUID(), remember: String(engine.connection.timeout + 1000) };
-  const [outcome, posted] = await engine.run(cancel, shard, args);
+  const [outcome, posted] = await engine.run(cancel, shard, { id: jobId, forestall, ...engine.newRequest() });
   return { outcome, posted };
 }
 

@@ -1,5 +1,6 @@
 import {
   decode,
+  definedIn,
   type ErrorRecord,
   type HistoryEntry,
   type Meta,
@@ -9,8 +10,7 @@ import {
 } from '@drover/core';
 import type { Engine } from '../engine.js';
 import { publicId, type TaskAddress } from '../layout.js';
-import { splitGroupedKey } from '../enqueue/new-task.js';
-import { SHARED } from '../layout/constants.js';
+import { priorityFrom, splitGroupedKey } from '../enqueue/new-task.js';
 import { script } from '../scripts/script.js';
 import { readOptions } from './stored-options.js';
 
@@ -75,7 +75,6 @@ function toTaskInfo(address: TaskAddress, { state, due, values, logs = [], trace
     values.flatMap((value, index) => (value === false ? [] : [[FIELDS[index], value]])),
   );
   const links = parseJson<Links>(fields['d.links']) ?? {};
-  const priority = Number(fields.priority) || SHARED.NORMAL_PRIORITY;
   const notUndone = parseJson<string[]>(fields['d.attention']);
   const isWorkflow = fields['d.version'] !== undefined;
 
@@ -86,8 +85,8 @@ function toTaskInfo(address: TaskAddress, { state, due, values, logs = [], trace
     state,
     input: attempt(() => decode(fields.data ?? '')),
     meta: attempt(() => decode(readOptions(fields.opts ?? '{}', false).meta ?? '') as Meta | undefined) ?? {},
-    priority: priority - SHARED.NORMAL_PRIORITY,
-    key: links.key === undefined ? links.rawKey : attempt(() => splitGroupedKey(links.key ?? '').key),
+    priority: priorityFrom(fields.priority),
+    key: keyIn(links),
     attempts: Number(fields.atm) || 0,
     progress: attempt(() => decode(fields.progress ?? '')),
     result: state === 'completed' ? attempt(() => decode(fields.returnvalue ?? '')) : undefined,
@@ -113,19 +112,23 @@ function toTaskInfo(address: TaskAddress, { state, due, values, logs = [], trace
     needsAttention: isWorkflow ? notUndone !== undefined : undefined,
     notUndone,
   };
-  return Object.fromEntries(
-    Object.entries(info).filter(([key, value]) => value !== undefined || key === 'input'),
-  ) as unknown as TaskInfo;
+  return { ...definedIn(info), input: info.input } as TaskInfo;
+}
+
+/** The task's key as its caller gave it, without its group. */
+export function keyIn({ key, rawKey }: Links): string | undefined {
+  return typeof key === 'string' ? splitGroupedKey(key).key : rawKey;
 }
 
 export function toDate(millis: string | number | undefined): Date | undefined {
-  return millis === undefined ? undefined : new Date(Number(millis));
+  return Number.isFinite(Number(millis)) ? new Date(Number(millis)) : undefined;
 }
 
 export function parseJson<Value>(text: string | undefined): Value | undefined {
   return text ? attempt(() => (JSON.parse(text) as Value | null) ?? undefined) : undefined;
 }
 
+/** For what may be damaged: undefined if `work` throws. */
 export function attempt<Value>(work: () => Value): Value | undefined {
   try {
     return work();

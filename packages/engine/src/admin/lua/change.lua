@@ -104,5 +104,5 @@ for index, id in ipairs(args.ids) do
     outcomes[index] = state
   end
 end
-call('SET', receiptKey, cmsgpack.pack(outcomes), 'PX', integer(args.remember))
+call('SET', receiptKey, cmsgpack.pack(outcomes), 'PX', args.remember)
 return reply({ outcomes, handOffs.posted })
