@@ -1,4 +1,3 @@
-import { MAX_SETBACKS } from '@drover/core';
 import { Queue } from 'bullmq';
 import { Queue as Queue5 } from 'bullmq5';
 import type { Middleware } from 'drovermq';
@@ -107,7 +106,8 @@ describe('a stored workflow run', () => {
     let turns = 0;
     const down: Middleware = () => Promise.reject(new Error(`down ${++turns}`));
     await fleet.worker({ tasks: [order], middleware: [down] });
-    for (let turn = 1; turn <= MAX_SETBACKS - 1; turn++) {
+    // The sixth in a row stops the run, and the first is stored.
+    for (let turn = 1; turn <= 5; turn++) {
       await admin.tasks.runNow(id);
       await expect.poll(async () => (await admin.producer.get(id))?.error?.message).toBe(`down ${turn}`);
     }
