@@ -21,13 +21,13 @@ export class RunData {
   private revision = 0;
   private log = { entries: 0, size: 0 };
 
-  static initialize(store: Store, data: unknown, maxSize: number | undefined): void {
+  static initialize(store: Store, data: unknown, maxSize: number): void {
     store.set(SNAPSHOT, encode({ data, authors: [] } satisfies Snapshot, 'ctx', maxSize));
   }
 
   constructor(
     private readonly store: Store,
-    private readonly maxSize: number | undefined,
+    private readonly maxSize: number,
   ) {
     const { data, authors } = decode(store.get(SNAPSHOT) ?? '') as Snapshot;
     this.holder = { data };
@@ -110,7 +110,7 @@ function refusePromise(returned: unknown): void {
   throw new DroverError('INVALID_ARGUMENT', `The function given to ctx.update must not be async. ${advice}`);
 }
 
-function encodeChange(lane: Lane, patches: Patch[], maxSize: number | undefined): string {
+function encodeChange(lane: Lane, patches: Patch[], maxSize: number): string {
   try {
     return encode([lane, ...patches], 'The change to ctx.data', maxSize);
   } catch (error) {
