@@ -1,7 +1,7 @@
 import { dirname, join, relative, sep } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { ROOT } from '../support/processes.js';
-import { find, manifestOf, PACKAGES } from './checkout.js';
+import { find, manifestOf, PACKAGES, read } from './checkout.js';
 import { useCompiler } from './compiler.js';
 
 const LIBRARIES = [
@@ -89,6 +89,20 @@ describe('packages', () => {
   test('leave ioredis to those that may import the Redis client', () => {
     const mayConnect = (owner: string) => owner === 'redis' || MAY_IMPORT[owner]!.includes('redis');
     expect(offenders(({ owner, target }) => target === 'ioredis' && !mayConnect(owner))).toEqual([]);
+  });
+
+  test('are drawn in docs/architecture.md with an arrow, or a path, for each import and no other', () => {
+    const arrows = [...read('docs/architecture.md').matchAll(/^ {2}(\w+) --> (\w+)$/gm)];
+    const reaches = (from: string, to: string): boolean =>
+      arrows.some(([, start, end]) => start === from && (end === to || reaches(end!, to)));
+    // The page is compiled apart from the rest.
+    const ofPage = find('packages/dashboard/page', /\.tsx?$/).flatMap((file) =>
+      [...read(file).matchAll(/@drover\/\w+/g)].map(([target]) => ({ owner: 'dashboard', target })),
+    );
+    const real = [...imports, ...ofPage].filter(({ target }) => /^@drover\/(?!core)/.test(target));
+    expect(real.filter(({ owner, target }) => !reaches(owner, target.slice('@drover/'.length)))).toEqual([]);
+    const isReal = ([, from, to]: string[]) => real.some((one) => one.owner === from && one.target === `@drover/${to}`);
+    expect(arrows.filter((arrow) => !isReal(arrow)).map(([line]) => line)).toEqual([]);
   });
 
   test('declare what they import', () => {
