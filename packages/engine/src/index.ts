@@ -7,7 +7,7 @@ export * from './enqueue/task-writer.js';
 export * from './fleet/nodes.js';
 export * from './fleet/notices.js';
 export * from './hand-offs/relay.js';
-export * from './layout.js';
+export * from './layout/shards.js';
 export * from './layout/keys.js';
 export * from './leases/leases.js';
 export * from './queues/registry.js';

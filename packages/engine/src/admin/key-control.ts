@@ -1,6 +1,6 @@
 import { shardOf, type RateLimit } from '@drover/core';
 import type { Engine } from '../engine.js';
-import type { Shard, StoredQueue } from '../layout.js';
+import type { Shard, StoredQueue } from '../layout/shards.js';
 import { groupedKey, splitGroupedKey } from '../enqueue/new-task.js';
 import { script } from '../scripts/script.js';
 

@@ -1,6 +1,6 @@
 import { defineQueue } from '@drover/core';
 import type { Engine } from '../engine.js';
-import type { Shard, StoredQueue } from '../layout.js';
+import type { Shard, StoredQueue } from '../layout/shards.js';
 import { keysOfShard, redisKey } from '../layout/keys.js';
 import { script } from '../scripts/script.js';
 

@@ -1,6 +1,6 @@
 import { TASK_STATES, type RateLimit, type TaskState } from '@drover/core';
 import type { Engine } from '../engine.js';
-import type { StoredQueue } from '../layout.js';
+import type { StoredQueue } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
 
 export interface QueueFigures {

@@ -1,5 +1,5 @@
 import type { Engine } from '../engine.js';
-import type { Shard } from '../layout.js';
+import type { Shard } from '../layout/shards.js';
 import { pairs, script } from '../scripts/script.js';
 
 const AT_ONCE = 200;

@@ -1,6 +1,6 @@
 import type { TaskState } from '@drover/core';
 import type { Engine } from '../engine.js';
-import type { Shard, TaskAddress } from '../layout.js';
+import type { Shard, TaskAddress } from '../layout/shards.js';
 import type { HandOffRelay } from '../hand-offs/relay.js';
 import { script } from '../scripts/script.js';
 import type { TaskWalk } from './task-walk.js';

@@ -1,5 +1,5 @@
 import type { Engine } from '../engine.js';
-import type { Shard } from '../layout.js';
+import type { Shard } from '../layout/shards.js';
 import { redisKey } from '../layout/keys.js';
 import { script } from '../scripts/script.js';
 import type { Entry, Source } from './task-sources.js';

@@ -1,6 +1,6 @@
 import { decode, type ErrorRecord, type TaskState } from '@drover/core';
 import type { Engine } from '../engine.js';
-import { publicId, type Shard, type TaskAddress } from '../layout.js';
+import { publicId, type Shard, type TaskAddress } from '../layout/shards.js';
 import { priorityFrom } from '../enqueue/new-task.js';
 import { attempt, keyIn, parseJson, storedError, toDate, type Links } from '../tasks/task-reader.js';
 import { script } from '../scripts/script.js';

@@ -1,6 +1,6 @@
 import type { TaskState } from '@drover/core';
 import type { Engine } from '../engine.js';
-import type { Shard } from '../layout.js';
+import type { Shard } from '../layout/shards.js';
 import { SHARED } from '../layout/constants.js';
 import { redisKey, type KeyName } from '../layout/keys.js';
 import { pairs, script } from '../scripts/script.js';

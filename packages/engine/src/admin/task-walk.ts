@@ -1,7 +1,7 @@
 import { performance } from 'node:perf_hooks';
 import { invalid, type TaskState } from '@drover/core';
 import type { Engine } from '../engine.js';
-import type { Shard } from '../layout.js';
+import type { Shard } from '../layout/shards.js';
 import { attempt } from '../tasks/task-reader.js';
 import { readTime } from './server-facts.js';
 import { Extent } from './task-extent.js';

@@ -1,4 +1,4 @@
-import { publicId, type Shard } from '../layout.js';
+import { publicId, type Shard } from '../layout/shards.js';
 import type { LeaseGuard } from '../leases/guard/guard.js';
 import { NO_OPTIONS, readOptions, type TaskOptions } from '../tasks/stored-options.js';
 import type { Links } from '../tasks/task-reader.js';

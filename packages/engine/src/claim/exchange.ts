@@ -3,7 +3,7 @@ import { redisKey } from '../layout/keys.js';
 import { bytesIn } from '../scripts/call-size.js';
 import { toClaims, type Claim } from './claim.js';
 import type { Engine } from '../engine.js';
-import type { Shard } from '../layout.js';
+import type { Shard } from '../layout/shards.js';
 import type { LeaseGuard } from '../leases/guard/guard.js';
 import { groupedKey, keyLimitsJson } from '../enqueue/new-task.js';
 import { script } from '../scripts/script.js';

@@ -2,7 +2,7 @@ import { isUnanswered, messageOf, pause } from '@drover/core';
 import { isCrossSlot, type Connection } from '@drover/redis';
 import slotOf from 'cluster-key-slot';
 import type { Engine } from '../engine.js';
-import type { Shard } from '../layout.js';
+import type { Shard } from '../layout/shards.js';
 import { redisKey } from '../layout/keys.js';
 import { script } from '../scripts/script.js';
 

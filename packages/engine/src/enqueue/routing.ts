@@ -1,7 +1,7 @@
 import { randomInt } from 'node:crypto';
 import { performance } from 'node:perf_hooks';
 import { affinityOf, checkUniqueFitsKey, DroverError, parseId, shardOf, type QueueRef } from '@drover/core';
-import type { Shard, StoredQueue } from '../layout.js';
+import type { Shard, StoredQueue } from '../layout/shards.js';
 import type { NewTask } from './new-task.js';
 
 /** Where a sharded queue's next task goes, if any shard will do. */

@@ -19,7 +19,7 @@ import { SHARED } from '../layout/constants.js';
 import { Backlog } from './backlog.js';
 import { bytesIn, countThatFit } from '../scripts/call-size.js';
 import type { Engine } from '../engine.js';
-import type { Shard, StoredQueue } from '../layout.js';
+import type { Shard, StoredQueue } from '../layout/shards.js';
 import { toStoreArguments, type NewTask } from './new-task.js';
 import { Router } from './routing.js';
 import { pairs, script, type Script } from '../scripts/script.js';

@@ -1,7 +1,7 @@
 import { randomInt } from 'node:crypto';
 import { pause, type Logger, type TaskEnd } from '@drover/core';
 import { isRefused, type Connection } from '@drover/redis';
-import { SLOTS } from '../layout.js';
+import { SLOTS } from '../layout/shards.js';
 import { SHARED } from '../layout/constants.js';
 
 /** `shard` is the shard's own prefix. */

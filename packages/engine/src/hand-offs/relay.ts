@@ -1,7 +1,7 @@
 import { decode, derivedId, encode, hasCode, isUnanswered, shardOf, toErrorRecord } from '@drover/core';
 import type { ChildCall, ChildEnd, ErrorRecord, InboxContent, QueueRef, TaskFailure, TraceCarrier } from '@drover/core';
 import type { Engine } from '../engine.js';
-import { publicId, type Shard } from '../layout.js';
+import { publicId, type Shard } from '../layout/shards.js';
 import { redisKey } from '../layout/keys.js';
 import { pairs, script } from '../scripts/script.js';
 import { loadStockBridge } from '../stock/on-demand.js';

@@ -1,7 +1,7 @@
 import { DroverError } from '@drover/core';
 import type { Claim } from '../claim/claim.js';
 import type { Engine } from '../engine.js';
-import type { Shard } from '../layout.js';
+import type { Shard } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
 
 /** `cancel` and `message` are held too, and say what a notice would have said. */

@@ -1,7 +1,7 @@
 import { performance } from 'node:perf_hooks';
 import { DroverError, parseId, queueName, queueTag, type QueueRef } from '@drover/core';
 import { checkFormatVersion, checkServer, FORMAT_VERSION, type Connection } from '@drover/redis';
-import { layOut, type QueueLocation, type StoredQueue, type TaskAddress } from '../layout.js';
+import { layOut, type QueueLocation, type StoredQueue, type TaskAddress } from '../layout/shards.js';
 import { fleetPrefixes, redisKey, type Prefixes } from '../layout/keys.js';
 import { script } from '../scripts/script.js';
 

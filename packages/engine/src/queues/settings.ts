@@ -7,7 +7,7 @@ import {
   type Retention,
 } from '@drover/core';
 import type { Engine } from '../engine.js';
-import type { StoredQueue } from '../layout.js';
+import type { StoredQueue } from '../layout/shards.js';
 import { keyLimitsJson } from '../enqueue/new-task.js';
 import { redisKey } from '../layout/keys.js';
 import { script } from '../scripts/script.js';

@@ -1,6 +1,6 @@
 import { Routine } from '@drover/core';
 import type { Engine } from '../engine.js';
-import type { TaskAddress } from '../layout.js';
+import type { TaskAddress } from '../layout/shards.js';
 import type { Notice } from '../fleet/notices.js';
 import { ShardWatch, type EndListener } from './shard-watch.js';
 

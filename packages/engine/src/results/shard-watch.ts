@@ -1,6 +1,6 @@
 import { isUnanswered, nextTurn, type FinalState, type TaskEnd } from '@drover/core';
 import type { Engine } from '../engine.js';
-import type { Shard } from '../layout.js';
+import type { Shard } from '../layout/shards.js';
 import { redisKey } from '../layout/keys.js';
 import { script } from '../scripts/script.js';
 import { storedError } from '../tasks/task-reader.js';

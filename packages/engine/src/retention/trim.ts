@@ -1,7 +1,7 @@
 import type { Claim } from '../claim/claim.js';
 import type { ClaimOutcome } from '../claim/exchange.js';
 import type { Engine } from '../engine.js';
-import { isOurs, type Shard } from '../layout.js';
+import { isOurs, type Shard } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
 import type { RemovalRule } from '../stock/job-options.js';
 

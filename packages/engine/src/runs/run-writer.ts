@@ -2,7 +2,7 @@ import { nextTurn, deferred, isUnanswered, pause, type Deferred } from '@drover/
 import { bytesIn, countThatFit } from '../scripts/call-size.js';
 import type { Claim } from '../claim/claim.js';
 import type { Engine } from '../engine.js';
-import type { Shard } from '../layout.js';
+import type { Shard } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
 import { ReplyStagger } from '../scripts/reply-stagger.js';
 

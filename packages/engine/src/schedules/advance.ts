@@ -1,6 +1,6 @@
 import { BrokenInstallation, derivedId, messageOf, parseSeriesRules, planStep, type SeriesStep } from '@drover/core';
 import type { Engine } from '../engine.js';
-import type { Shard } from '../layout.js';
+import type { Shard } from '../layout/shards.js';
 import { redisKey } from '../layout/keys.js';
 import { pairs, script } from '../scripts/script.js';
 import { findEndedTasks, idsOf, type MovedTasks } from './moved.js';

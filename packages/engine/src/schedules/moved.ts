@@ -1,5 +1,5 @@
 import type { Engine } from '../engine.js';
-import type { Shard } from '../layout.js';
+import type { Shard } from '../layout/shards.js';
 import { pairs, script, type Script } from '../scripts/script.js';
 
 // A series that was registered without its task's key may live in another shard than the key. A worker then moves each of

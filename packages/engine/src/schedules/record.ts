@@ -8,7 +8,7 @@ import {
   type SeriesRules,
 } from '@drover/core';
 import type { Engine } from '../engine.js';
-import type { Shard } from '../layout.js';
+import type { Shard } from '../layout/shards.js';
 import { priorityFrom } from '../enqueue/new-task.js';
 import { script, type Script } from '../scripts/script.js';
 import { readOptions } from '../tasks/stored-options.js';

@@ -11,7 +11,7 @@ import {
 } from '@drover/core';
 import type { PreparedSeries, SeriesRules } from '@drover/core';
 import type { Engine } from '../engine.js';
-import type { Shard, StoredQueue } from '../layout.js';
+import type { Shard, StoredQueue } from '../layout/shards.js';
 import { toStoreArguments, type NewTask } from '../enqueue/new-task.js';
 import { redisKey } from '../layout/keys.js';
 import { isServedAsWorkflow } from '../queues/settings.js';

@@ -9,7 +9,7 @@ import {
   slotFrom,
 } from '@drover/core';
 import type { Engine } from '../engine.js';
-import type { Shard, StoredQueue } from '../layout.js';
+import type { Shard, StoredQueue } from '../layout/shards.js';
 import { redisKey } from '../layout/keys.js';
 import { script } from '../scripts/script.js';
 import { attempt } from '../tasks/task-reader.js';

@@ -1,5 +1,5 @@
 import type { Engine } from '../engine.js';
-import type { Shard, StoredQueue } from '../layout.js';
+import type { Shard, StoredQueue } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
 import { attempt } from '../tasks/task-reader.js';
 import { twinDigestOf, type SeriesKey } from './identity.js';

@@ -2,7 +2,7 @@ import type { RedisClient } from '@drover/redis';
 import { createRedisBackendFactory, ErrorCode, RedisQueueBackend } from 'bullmq';
 import type { ConnectionOptions, RedisClient as StockClient } from 'bullmq';
 import type { Engine } from '../engine.js';
-import type { Shard } from '../layout.js';
+import type { Shard } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
 
 /** How ioredis keeps the scripts that BullMQ has defined on it. BullMQ does not export them. */

@@ -3,7 +3,7 @@ import type { RedisClient } from '@drover/redis';
 import { ErrorCode, Job, type MinimalJob, type RedisQueueBackend } from 'bullmq';
 import type { Claim } from '../claim/claim.js';
 import type { Engine } from '../engine.js';
-import type { TaskAddress } from '../layout.js';
+import type { TaskAddress } from '../layout/shards.js';
 import { SHARED } from '../layout/constants.js';
 import { KEY_NAMES, redisKey } from '../layout/keys.js';
 import { script } from '../scripts/script.js';

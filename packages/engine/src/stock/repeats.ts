@@ -2,7 +2,7 @@ import type { RedisClient } from '@drover/redis';
 import { defaultRepeatStrategy, Job, JobScheduler } from 'bullmq';
 import type { JobsOptions, RedisQueueBackend, RepeatOptions } from 'bullmq';
 import type { Engine } from '../engine.js';
-import type { Shard } from '../layout.js';
+import type { Shard } from '../layout/shards.js';
 import { redisKey } from '../layout/keys.js';
 import { script } from '../scripts/script.js';
 

@@ -1,6 +1,6 @@
 import { parseId } from '@drover/core';
 import type { Engine } from '../engine.js';
-import type { Shard, TaskAddress } from '../layout.js';
+import type { Shard, TaskAddress } from '../layout/shards.js';
 import { redisKey } from '../layout/keys.js';
 import { script } from '../scripts/script.js';
 

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { DequeueOutcome, InboxContent } from '@drover/core';
 import type { Engine } from '../engine.js';
-import type { TaskAddress } from '../layout.js';
+import type { TaskAddress } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
 
 export type Delivery = 'delivered' | 'finished' | 'not-found' | 'full' | { otherTask: string };

@@ -9,7 +9,7 @@ import {
   type TraceEntry,
 } from '@drover/core';
 import type { Engine } from '../engine.js';
-import { publicId, type TaskAddress } from '../layout.js';
+import { publicId, type TaskAddress } from '../layout/shards.js';
 import { priorityFrom, splitGroupedKey } from '../enqueue/new-task.js';
 import { script } from '../scripts/script.js';
 import { readOptions } from './stored-options.js';

@@ -1,5 +1,5 @@
 import type { Engine } from '../engine.js';
-import type { Shard } from '../layout.js';
+import type { Shard } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
 
 export interface SweepReport {

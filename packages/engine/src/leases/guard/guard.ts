@@ -3,7 +3,7 @@ import { Worker } from 'node:worker_threads';
 import { isPlainObject } from '@drover/core';
 import type { RedisTarget } from '@drover/redis';
 import type { Engine } from '../../engine.js';
-import type { Shard } from '../../layout.js';
+import type { Shard } from '../../layout/shards.js';
 import { script } from '../../scripts/script.js';
 import { guardProgram } from './program.embedded.js';
 import { ENTRY, type FromThread, type GuardOrders, type ToThread } from './protocol.js';

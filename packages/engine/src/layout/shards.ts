@@ -1,6 +1,6 @@
 import { DroverError, idSuffix, queueTag, type QueueDefinition } from '@drover/core';
 import slotOf from 'cluster-key-slot';
-import type { Prefixes } from './layout/keys.js';
+import type { Prefixes } from './keys.js';
 
 /** Where a queue lives. It never changes while the queue exists. */
 export type QueueLocation = Pick<QueueDefinition, 'name' | 'shards' | 'bullmq'>;
