@@ -2,7 +2,7 @@
 -- Adds a task unless another stands for it: one with its id, its unique key, or its burst.
 --@use scripts/base enqueue/burst enqueue/sent enqueue/store enqueue/unique
 
--- See refusals.ts.
+-- task-writer.ts turns these answers into errors.
 local function isRefusal(answer)
   return answer == Shared.NEEDS_KEY or answer == Shared.IS_WORKFLOW
 end
