@@ -1,8 +1,8 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { hasCode, type Logger } from '@drover/core';
 import { checkServer, Connection, type ClientSettings } from '@drover/redis';
-import { fleetPrefixes, type Prefixes } from './layout/keys.js';
 import { Notices } from './fleet/notices.js';
+import { fleetPrefixes, type Prefixes } from './layout/keys.js';
 import { QueueRegistry } from './queues/registry.js';
 import type { Script } from './scripts/script.js';
 

@@ -1,15 +1,15 @@
 import { performance } from 'node:perf_hooks';
 import { after, DroverError, formatDuration, type Logger, silentLogger } from '@drover/core';
 import type { Cluster, Redis, RedisOptions } from 'ioredis';
+import { createRedisClient, type RedisClient } from './client.js';
 import { ClusterMap } from './cluster-map.js';
 import { Deadline } from './deadline.js';
+import { isReply, reasonIn, toRefusal, turnsAway, wasNotRun } from './failures.js';
 import { IdleCheck } from './idle-check.js';
 import { Link } from './link.js';
 import { Outage } from './outage.js';
-import { createRedisClient, type RedisClient } from './client.js';
-import { isReply, reasonIn, toRefusal, turnsAway, wasNotRun } from './failures.js';
-import { describeTarget, type RedisTarget } from './target.js';
 import { SendOrder } from './send-order.js';
+import { describeTarget, type RedisTarget } from './target.js';
 
 export interface ConnectionOptions {
   target: RedisTarget;

@@ -1,8 +1,8 @@
 import { DroverError, settlesWithin } from '@drover/core';
-import type { Connection } from './connection.js';
-import { fleetPrefix } from './format-version.js';
 import { primariesOf, type RedisClient } from './client.js';
+import type { Connection } from './connection.js';
 import { isRefused } from './failures.js';
+import { fleetPrefix } from './format-version.js';
 
 /** Uses what our scripts need and some servers lack: flags, the time, MessagePack, JSON and a key that it does not declare. */
 const TRIAL = `#!lua flags=no-writes,allow-oom

@@ -1,7 +1,7 @@
 import { shardOf, type RateLimit } from '@drover/core';
 import type { Engine } from '../engine.js';
-import type { Shard, StoredQueue } from '../layout/shards.js';
 import { groupedKey, splitGroupedKey } from '../enqueue/new-task.js';
+import type { Shard, StoredQueue } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
 
 export interface KeyName {

@@ -1,7 +1,7 @@
 import { defineQueue } from '@drover/core';
 import type { Engine } from '../engine.js';
-import type { Shard, StoredQueue } from '../layout/shards.js';
 import { keysOfShard, redisKey } from '../layout/keys.js';
+import type { Shard, StoredQueue } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
 
 const pause = script<boolean>('admin/pause');

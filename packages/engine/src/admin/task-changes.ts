@@ -1,7 +1,7 @@
 import type { TaskState } from '@drover/core';
 import type { Engine } from '../engine.js';
-import type { Shard, TaskAddress } from '../layout/shards.js';
 import type { HandOffRelay } from '../hand-offs/relay.js';
+import type { Shard, TaskAddress } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
 import type { TaskWalk } from './task-walk.js';
 

@@ -1,6 +1,6 @@
 import type { Engine } from '../engine.js';
-import type { Shard } from '../layout/shards.js';
 import { redisKey } from '../layout/keys.js';
+import type { Shard } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
 import type { Entry, Source } from './task-sources.js';
 

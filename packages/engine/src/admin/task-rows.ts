@@ -1,9 +1,9 @@
 import { decode, type ErrorRecord, type TaskState } from '@drover/core';
 import type { Engine } from '../engine.js';
-import { publicId, type Shard, type TaskAddress } from '../layout/shards.js';
 import { priorityFrom } from '../enqueue/new-task.js';
-import { attempt, keyIn, parseJson, storedError, toDate, type Links } from '../tasks/task-reader.js';
+import { publicId, type Shard, type TaskAddress } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
+import { attempt, keyIn, parseJson, storedError, toDate, type Links } from '../tasks/task-reader.js';
 
 /** What a search can see of a task. Unlike a `TaskInfo` it is small, whatever the task's result or input. */
 export interface TaskRow {

@@ -1,8 +1,8 @@
 import type { TaskState } from '@drover/core';
 import type { Engine } from '../engine.js';
-import type { Shard } from '../layout/shards.js';
 import { SHARED } from '../layout/constants.js';
 import { redisKey, type KeyName } from '../layout/keys.js';
+import type { Shard } from '../layout/shards.js';
 import { pairs, script } from '../scripts/script.js';
 
 /** An id in one of a shard's structures. In `wait`, its score is how far it is from being served. */

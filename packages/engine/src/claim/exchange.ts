@@ -1,13 +1,13 @@
 import { hasCode, isUnanswered, pause, type ErrorRecord, type KeyLimits } from '@drover/core';
-import { redisKey } from '../layout/keys.js';
-import { bytesIn } from '../scripts/call-size.js';
-import { toClaims, type Claim } from './claim.js';
 import type { Engine } from '../engine.js';
+import { groupedKey, keyLimitsJson } from '../enqueue/new-task.js';
+import { redisKey } from '../layout/keys.js';
 import type { Shard } from '../layout/shards.js';
 import type { LeaseGuard } from '../leases/guard/guard.js';
-import { groupedKey, keyLimitsJson } from '../enqueue/new-task.js';
-import { script } from '../scripts/script.js';
+import { bytesIn } from '../scripts/call-size.js';
 import { ReplyStagger } from '../scripts/reply-stagger.js';
+import { script } from '../scripts/script.js';
+import { toClaims, type Claim } from './claim.js';
 
 /** How a claim ends. `attempts` is the number used, this one included. */
 export type ClaimOutcome =

@@ -2,8 +2,8 @@ import { isUnanswered, messageOf, pause } from '@drover/core';
 import { isCrossSlot, type Connection } from '@drover/redis';
 import slotOf from 'cluster-key-slot';
 import type { Engine } from '../engine.js';
-import type { Shard } from '../layout/shards.js';
 import { redisKey } from '../layout/keys.js';
+import type { Shard } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
 
 const wake = script('claim/wake');

@@ -15,16 +15,16 @@ import {
   type QueueRef,
 } from '@drover/core';
 import { ConnectionLost, isRefused, type RedisClient } from '@drover/redis';
-import { SHARED } from '../layout/constants.js';
-import { Backlog } from './backlog.js';
-import { bytesIn, countThatFit } from '../scripts/call-size.js';
 import type { Engine } from '../engine.js';
+import { SHARED } from '../layout/constants.js';
 import type { Shard, StoredQueue } from '../layout/shards.js';
+import { bytesIn, countThatFit } from '../scripts/call-size.js';
+import { ReplyStagger } from '../scripts/reply-stagger.js';
+import { pairs, script, type Script } from '../scripts/script.js';
+import { Backlog } from './backlog.js';
 import { toStoreArguments, type NewTask } from './new-task.js';
 import { Router } from './routing.js';
-import { pairs, script, type Script } from '../scripts/script.js';
 import { SendWindow } from './send-window.js';
-import { ReplyStagger } from '../scripts/reply-stagger.js';
 
 interface Pending {
   ref: QueueRef;

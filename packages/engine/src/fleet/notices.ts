@@ -1,8 +1,8 @@
 import { randomInt } from 'node:crypto';
 import { pause, type Logger, type TaskEnd } from '@drover/core';
 import { isRefused, type Connection } from '@drover/redis';
-import { SLOTS } from '../layout/shards.js';
 import { SHARED } from '../layout/constants.js';
+import { SLOTS } from '../layout/shards.js';
 
 /** `shard` is the shard's own prefix. */
 export type Notice =

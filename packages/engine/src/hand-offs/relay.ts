@@ -1,13 +1,13 @@
 import { decode, derivedId, encode, hasCode, isUnanswered, shardOf, toErrorRecord } from '@drover/core';
 import type { ChildCall, ChildEnd, ErrorRecord, InboxContent, QueueRef, TaskFailure, TraceCarrier } from '@drover/core';
 import type { Engine } from '../engine.js';
-import { publicId, type Shard } from '../layout/shards.js';
+import { TaskWriter } from '../enqueue/task-writer.js';
 import { redisKey } from '../layout/keys.js';
+import { publicId, type Shard } from '../layout/shards.js';
 import { pairs, script } from '../scripts/script.js';
 import { loadStockBridge } from '../stock/on-demand.js';
 import { findTask } from '../tasks/find-task.js';
 import { cancelTask, deliverMessage } from '../tasks/task-control.js';
-import { TaskWriter } from '../enqueue/task-writer.js';
 
 type Caller = { parent: { id: string; enqueuedAt: number } };
 type Call = Caller & Pick<ChildCall, 'call' | 'queue' | 'key'>;

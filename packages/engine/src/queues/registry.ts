@@ -1,8 +1,8 @@
 import { performance } from 'node:perf_hooks';
 import { DroverError, parseId, queueName, queueTag, type QueueRef } from '@drover/core';
 import { checkFormatVersion, checkServer, FORMAT_VERSION, type Connection } from '@drover/redis';
-import { layOut, type QueueLocation, type StoredQueue, type TaskAddress } from '../layout/shards.js';
 import { fleetPrefixes, redisKey, type Prefixes } from '../layout/keys.js';
+import { layOut, type QueueLocation, type StoredQueue, type TaskAddress } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
 
 /** `declared` is false for a queue that has only ever been named, and so has the default location. */

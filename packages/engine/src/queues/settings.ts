@@ -7,9 +7,9 @@ import {
   type Retention,
 } from '@drover/core';
 import type { Engine } from '../engine.js';
-import type { StoredQueue } from '../layout/shards.js';
 import { keyLimitsJson } from '../enqueue/new-task.js';
 import { redisKey } from '../layout/keys.js';
+import type { StoredQueue } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
 
 /** In an operator's settings, `false` lifts a limit that the code sets. */

@@ -1,7 +1,7 @@
 import { Routine } from '@drover/core';
 import type { Engine } from '../engine.js';
-import type { TaskAddress } from '../layout/shards.js';
 import type { Notice } from '../fleet/notices.js';
+import type { TaskAddress } from '../layout/shards.js';
 import { ShardWatch, type EndListener } from './shard-watch.js';
 
 const REREAD_EVERY = 2000;

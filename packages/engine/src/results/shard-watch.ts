@@ -1,7 +1,7 @@
 import { isUnanswered, nextTurn, type FinalState, type TaskEnd } from '@drover/core';
 import type { Engine } from '../engine.js';
-import type { Shard } from '../layout/shards.js';
 import { redisKey } from '../layout/keys.js';
+import type { Shard } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
 import { storedError } from '../tasks/task-reader.js';
 

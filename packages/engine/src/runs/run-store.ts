@@ -1,11 +1,11 @@
 import type { InboxContent, InboxMessage, JournalChange, TraceCarrier } from '@drover/core';
 import type { Claim } from '../claim/claim.js';
+import type { HandOff } from '../hand-offs/relay.js';
 import { SHARED } from '../layout/constants.js';
 import { leaseLost } from '../leases/leases.js';
-import type { HandOff } from '../hand-offs/relay.js';
-import type { RunWrite, RunWriter } from './run-writer.js';
 import { pairs, script } from '../scripts/script.js';
 import { takeAsStockWorker } from '../stock/on-demand.js';
+import type { RunWrite, RunWriter } from './run-writer.js';
 
 const readRun = script<unknown>('runs/read');
 const JOURNAL_FIELD = 'j:';

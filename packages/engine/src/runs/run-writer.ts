@@ -1,10 +1,10 @@
 import { nextTurn, deferred, isUnanswered, pause, type Deferred } from '@drover/core';
-import { bytesIn, countThatFit } from '../scripts/call-size.js';
 import type { Claim } from '../claim/claim.js';
 import type { Engine } from '../engine.js';
 import type { Shard } from '../layout/shards.js';
-import { script } from '../scripts/script.js';
+import { bytesIn, countThatFit } from '../scripts/call-size.js';
 import { ReplyStagger } from '../scripts/reply-stagger.js';
+import { script } from '../scripts/script.js';
 
 /** What a running task has to write, as runs/lua/write.lua reads it. Later values replace or extend earlier ones. */
 export interface RunWrite {

@@ -1,7 +1,7 @@
 import { BrokenInstallation, derivedId, messageOf, parseSeriesRules, planStep, type SeriesStep } from '@drover/core';
 import type { Engine } from '../engine.js';
-import type { Shard } from '../layout/shards.js';
 import { redisKey } from '../layout/keys.js';
+import type { Shard } from '../layout/shards.js';
 import { pairs, script } from '../scripts/script.js';
 import { findEndedTasks, idsOf, type MovedTasks } from './moved.js';
 import { OVERDUE_AFTER, type StoredSchedule } from './record.js';

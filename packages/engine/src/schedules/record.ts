@@ -8,8 +8,8 @@ import {
   type SeriesRules,
 } from '@drover/core';
 import type { Engine } from '../engine.js';
-import type { Shard } from '../layout/shards.js';
 import { priorityFrom } from '../enqueue/new-task.js';
+import type { Shard } from '../layout/shards.js';
 import { script, type Script } from '../scripts/script.js';
 import { readOptions } from '../tasks/stored-options.js';
 import { toDate } from '../tasks/task-reader.js';

@@ -11,13 +11,13 @@ import {
 } from '@drover/core';
 import type { PreparedSeries, SeriesRules } from '@drover/core';
 import type { Engine } from '../engine.js';
-import type { Shard, StoredQueue } from '../layout/shards.js';
 import { toStoreArguments, type NewTask } from '../enqueue/new-task.js';
 import { redisKey } from '../layout/keys.js';
+import type { Shard, StoredQueue } from '../layout/shards.js';
 import { isServedAsWorkflow } from '../queues/settings.js';
+import { script } from '../scripts/script.js';
 import { readOptions } from '../tasks/stored-options.js';
 import { attempt, keyIn, parseJson, type Links } from '../tasks/task-reader.js';
-import { script } from '../scripts/script.js';
 import { digestOf, identityOf, isSameData, keyOf, periodOf, sortedJson, twinDigestOf } from './identity.js';
 import { readSchedules, type StoredSchedule } from './record.js';
 import { findTwin } from './twins.js';

@@ -9,8 +9,8 @@ import {
   slotFrom,
 } from '@drover/core';
 import type { Engine } from '../engine.js';
-import type { Shard, StoredQueue } from '../layout/shards.js';
 import { redisKey } from '../layout/keys.js';
+import type { Shard, StoredQueue } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
 import { attempt } from '../tasks/task-reader.js';
 import { namedIdentity } from './identity.js';

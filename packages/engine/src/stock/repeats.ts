@@ -2,8 +2,8 @@ import type { RedisClient } from '@drover/redis';
 import { defaultRepeatStrategy, Job, JobScheduler } from 'bullmq';
 import type { JobsOptions, RedisQueueBackend, RepeatOptions } from 'bullmq';
 import type { Engine } from '../engine.js';
-import type { Shard } from '../layout/shards.js';
 import { redisKey } from '../layout/keys.js';
+import type { Shard } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
 
 // The next job of one of BullMQ's job schedulers, or of the repeatable jobs that came before them.

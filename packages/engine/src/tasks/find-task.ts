@@ -1,7 +1,7 @@
 import { parseId } from '@drover/core';
 import type { Engine } from '../engine.js';
-import type { Shard, TaskAddress } from '../layout/shards.js';
 import { redisKey } from '../layout/keys.js';
+import type { Shard, TaskAddress } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
 
 // An id names its task's queue and shard. But the task may have been moved to its key's shard, and one whose sender chose

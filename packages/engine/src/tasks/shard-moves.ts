@@ -1,8 +1,8 @@
 import type { KeyLimits } from '@drover/core';
 import type { Claim } from '../claim/claim.js';
 import type { Engine } from '../engine.js';
-import type { Shard } from '../layout/shards.js';
 import { groupedKey, keyLimitsJson } from '../enqueue/new-task.js';
+import type { Shard } from '../layout/shards.js';
 import { noteMove } from '../schedules/moved.js';
 import { script } from '../scripts/script.js';
 

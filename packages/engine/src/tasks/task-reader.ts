@@ -9,8 +9,8 @@ import {
   type TraceEntry,
 } from '@drover/core';
 import type { Engine } from '../engine.js';
-import { publicId, type TaskAddress } from '../layout/shards.js';
 import { priorityFrom, splitGroupedKey } from '../enqueue/new-task.js';
+import { publicId, type TaskAddress } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
 import { readOptions } from './stored-options.js';
 
