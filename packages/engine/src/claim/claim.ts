@@ -1,10 +1,11 @@
+import { offsetsOf, TUPLES } from '../layout/constants.js';
 import { publicId, type Shard } from '../layout/shards.js';
 import type { LeaseGuard } from '../leases/guard/guard.js';
 import { NO_OPTIONS, readOptions, type TaskOptions } from '../tasks/stored-options.js';
 import type { Links } from '../tasks/task-reader.js';
 
 /** What only some claimed tasks have. */
-export interface ClaimExtras {
+interface ClaimExtras {
   links?: Links;
   /** It was claimed only to be given its key. */
   needsKey?: boolean;
@@ -50,20 +51,20 @@ export interface Claim {
   readonly guarded: number;
 }
 
-const FIELDS_PER_CLAIM = 8;
+const FIELD = offsetsOf(TUPLES.Claim, 0);
 const NO_EXTRAS: ClaimExtras = Object.freeze({});
 
-/** Reads what describe() in claim/lua/claim.lua wrote, and puts each lease with the guard. */
+/** Reads what appendClaim() in claim/lua/claim.lua wrote, and puts each lease with the guard. */
 export function toClaims(shard: Shard, token: string, claimedAt: number, flat: unknown[], guard: LeaseGuard): Claim[] {
   const claims: Claim[] = [];
-  for (let at = 0; at < flat.length; at += FIELDS_PER_CLAIM) {
-    const jobId = flat[at] as string;
+  for (let at = 0; at < flat.length; at += FIELD.SIZE) {
+    const jobId = flat[at + FIELD.id] as string;
     const id = publicId({ shard, jobId });
-    const optionsText = flat[at + 3] as string;
-    const enqueuedAt = Number(flat[at + 4]) || claimedAt;
-    const dueAt = Number(flat[at + 5]) || enqueuedAt;
-    const started = flat[at + 6] as number;
-    let extras = (flat[at + 7] as ClaimExtras | false) || NO_EXTRAS;
+    const optionsText = flat[at + FIELD.options] as string;
+    const enqueuedAt = Number(flat[at + FIELD.enqueuedAt]) || claimedAt;
+    const dueAt = Number(flat[at + FIELD.dueAt]) || enqueuedAt;
+    const started = flat[at + FIELD.started] as number;
+    let extras = (flat[at + FIELD.extras] as ClaimExtras | false) || NO_EXTRAS;
     let options = NO_OPTIONS;
     try {
       options = readOptions(optionsText, id !== jobId);
@@ -76,8 +77,8 @@ export function toClaims(shard: Shard, token: string, claimedAt: number, flat: u
       claimedAt,
       jobId,
       id,
-      name: flat[at + 1] as string,
-      data: flat[at + 2] as string,
+      name: flat[at + FIELD.name] as string,
+      data: flat[at + FIELD.data] as string,
       options,
       optionsText,
       enqueuedAt,

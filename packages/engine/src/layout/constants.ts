@@ -59,3 +59,9 @@ export const TUPLES = {
   /** What exchange.lua stores of a call: which tasks it leased, and for each its count of starts. */
   ExchangeReceipt: ['sequence', 'changed', 'leased', 'starts'],
 } as const;
+
+/** The place of each field of a tuple, counted from `first`, and the tuple's size. */
+export function offsetsOf<Field extends string>(fields: readonly Field[], first: 0 | 1) {
+  const offsets = Object.fromEntries(fields.map((field, index) => [field, first + index]));
+  return { ...(offsets as Record<Field, number>), SIZE: fields.length };
+}

@@ -1,5 +1,5 @@
 import { BrokenInstallation } from '@drover/core';
-import { SHARED, TUPLES } from '../layout/constants.js';
+import { offsetsOf, SHARED, TUPLES } from '../layout/constants.js';
 import { KEY_NAMES, KEYS_AFTER_BASE, KEYS_AFTER_OWN } from '../layout/keys.js';
 import { luaFiles } from './lua.embedded.js';
 
@@ -16,7 +16,9 @@ export const LUA_TABLES: Record<string, Record<string, string>> = {
   Name: inLua(KEY_NAMES, quote),
   Shared: inLua(SHARED, (value) => (typeof value === 'number' ? value : quote(value))),
   Text: inLua(SHARED, quote),
-  ...Object.fromEntries(Object.entries(TUPLES).map(([name, fields]) => [name, offsetsOf(fields)])),
+  ...Object.fromEntries(
+    Object.entries(TUPLES).map(([name, fields]) => [name, inLua(offsetsOf<string>(fields, 1), String)]),
+  ),
 };
 
 const USE = /^ *--@use (.+?)\r?$/gm;
@@ -28,7 +30,7 @@ let files: Record<string, string> | undefined;
  * replaced by that library, unless the script has it already.
  *
  * Redis defines every function of a script anew at each call, which costs more than a short transition does. So the hot
- * scripts have such lines inside a function for what they seldom need.
+ * scripts have such lines inside a function for what most calls do not need.
  */
 export function composeScript(name: string): string {
   const source = withLibraries(name, new Set());
@@ -46,8 +48,4 @@ function withLibraries(name: string, included: Set<string>): string {
       .map((library) => withLibraries(library, included))
       .join(''),
   );
-}
-
-function offsetsOf(fields: readonly string[]): Record<string, string> {
-  return Object.fromEntries([...fields.map((field, index) => [field, `${index + 1}`]), ['SIZE', `${fields.length}`]]);
 }
