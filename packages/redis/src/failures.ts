@@ -14,7 +14,7 @@ const REJECTED = /WRONGPASS|NOAUTH|NOPERM|DB index|certificate|cluster support d
 /** Redis Enterprise also puts ERR before it. */
 const CROSS_SLOT = /^(ERR )?CROSSSLOT\b/;
 
-export interface SendFacts {
+interface SendFacts {
   /** An earlier try may have been run. */
   mayHaveRun: boolean;
   /** The connection was up from the send until the failure. */

@@ -1,7 +1,7 @@
 export * from './client-settings.js';
-export * from './client.js';
-export * from './connection.js';
-export * from './credentials.js';
+export { primariesOf, primaryOf, type RedisClient } from './client.js';
+export { Connection } from './connection.js';
+export { CredentialSource, type CredentialsProvider, type RedisCredentials } from './credentials.js';
 export { ConnectionLost, isCrossSlot, isRefused, isReply } from './failures.js';
 export * from './format-version.js';
 export * from './server-check.js';

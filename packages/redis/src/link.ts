@@ -9,7 +9,7 @@ const LOOKS = 20;
 /** In bytes a millisecond. Buffers on the way swallow a request at once, and show nothing of its progress after that. */
 const SLOWEST_UPLOAD = 256;
 
-export interface LinkOptions {
+interface LinkOptions {
   /** A server that owes a reply, and is silent for this long, is taken for gone. A large request is given longer. */
   silenceLimit: number;
   /** Whether a link counts as making progress for as long as a large request may still be on its way. */

@@ -9,7 +9,7 @@ export interface KeyName {
   key: string;
 }
 
-export interface KeyOverride {
+interface KeyOverride {
   paused?: boolean;
   concurrency?: number;
   rateLimit?: RateLimit;

@@ -14,7 +14,7 @@ export interface NewTask extends CheckedTask {
 }
 
 /** `TUPLES.NewTask` after the id, which are also the arguments of storeTask() in enqueue/lua/store.lua. */
-export type StoreArguments = [name: string, data: string, options: string, priority: string, extra: object | false];
+type StoreArguments = [name: string, data: string, options: string, priority: string, extra: object | false];
 
 const NORMAL_PRIORITY_TEXT = String(SHARED.NORMAL_PRIORITY);
 

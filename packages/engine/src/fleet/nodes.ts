@@ -5,7 +5,7 @@ import { redisKey } from '../layout/keys.js';
 import { pairs, script } from '../scripts/script.js';
 
 /** A node's figures for one queue. Times are milliseconds, summed since it started. */
-export interface NodeQueueReport {
+interface NodeQueueReport {
   name: string;
   tasks: string[];
   running: number;
@@ -58,7 +58,7 @@ export interface NodeRecord extends NodeHeartbeat {
 }
 
 /** A task that some worker has served. It outlives the worker. */
-export interface CatalogEntry {
+interface CatalogEntry {
   queue: string;
   task: string;
   version?: number;

@@ -10,7 +10,7 @@ export type Notice =
   | { type: 'boxed' | 'cancel' | 'message' | 'moved'; shard: string; jobId: string }
   | { type: 'limit' | 'schedule' };
 
-export interface NoticeListener {
+interface NoticeListener {
   onNotice(notice: Notice): void;
   /** After every subscribe and resubscribe: notices may have been missed, so read what they would have said. */
   onSubscribed(): void;

@@ -21,7 +21,7 @@ export interface QueueSettings {
   onOrphan?: 'retry' | 'fail';
 }
 
-export interface SettingsLayers {
+interface SettingsLayers {
   code: QueueSettings;
   operator: QueueSettings;
 }

@@ -3,7 +3,7 @@ import type { Engine } from '../engine.js';
 import { readSchedules } from './record.js';
 
 /** A stored schedule that goes on as it ran, though its cron or zone would be refused, or read otherwise, today. */
-export interface OutdatedSchedule {
+interface OutdatedSchedule {
   id: string;
   queue: string;
   name?: string;

@@ -19,7 +19,7 @@ import { INFO_FIELDS, OVERDUE_AFTER, readSchedules, toScheduleInfo } from './rec
 import type { ScheduleInfo } from './record.js';
 import { findSeries } from './register.js';
 
-export interface ScheduleCounts {
+interface ScheduleCounts {
   queue: string;
   total: number;
   overdue: number;

@@ -2,7 +2,7 @@ import type { BackoffCurve, TraceCarrier } from '@drover/core';
 import { toTaskOptions, type JobOptions, type RemovalRule } from '../stock/job-options.js';
 
 /** What a task keeps of its enqueue options for the worker. Only what was passed is stored. */
-export interface StoredOptions {
+interface StoredOptions {
   attempts?: number;
   backoff?: BackoffCurve;
   timeout?: number;

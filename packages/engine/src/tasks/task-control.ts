@@ -4,7 +4,7 @@ import type { Engine } from '../engine.js';
 import type { TaskAddress } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
 
-export type Delivery = 'delivered' | 'finished' | 'not-found' | 'full' | { otherTask: string };
+type Delivery = 'delivered' | 'finished' | 'not-found' | 'full' | { otherTask: string };
 
 const cancel = script<[DequeueOutcome, boolean]>('tasks/cancel');
 const deliver = script<Delivery>('tasks/deliver');

@@ -2,7 +2,7 @@ import type { Engine } from '../engine.js';
 import type { Shard } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
 
-export interface SweepReport {
+interface SweepReport {
   /** There may be something to claim, now or later. */
   hasWork: boolean;
   hasHandOffs: boolean;
