@@ -6,7 +6,7 @@ import type { Shard } from '../layout/shards.js';
 import type { LeaseGuard } from '../leases/guard/guard.js';
 import { bytesIn } from '../scripts/call-size.js';
 import { ReplyStagger } from '../scripts/reply-stagger.js';
-import { script } from '../scripts/script.js';
+import { pairs, script } from '../scripts/script.js';
 import { toClaims, type Claim } from './claim.js';
 
 /** How a claim ends. `attempts` is the number used, this one included. */
@@ -101,19 +101,15 @@ export class ShardExchange {
       // Many times faster than flatMap.
       outcomes: ([] as unknown[]).concat(...settlements.map(toWire)),
     };
-    const guarded = this.guard.holdUnread(
-      shard,
-      redisKey(shard, 'exchangeReceipt', `${engine.id}:${lane}`),
-      token,
-      sequence,
-    );
+    const receipt = redisKey(shard, 'exchangeReceipt', `${engine.id}:${lane}`);
+    const guarded = this.guard.holdUnread(shard, receipt, token, sequence);
     try {
       const [now, changed, claimed, status, dueIn, posted, droppedFailed] = await this.persist(args, onStalled);
       await this.stagger.pass();
       const claims = toClaims(shard, token, now, claimed, this.guard);
       return {
         now,
-        changed: toChanges(changed),
+        changed: changed.length > 0 ? new Map(pairs<number, Applied>(changed)) : undefined,
         claims,
         status,
         dueIn: dueIn < 0 ? undefined : dueIn,
@@ -146,24 +142,10 @@ export function settlementBytes({ claim, outcome }: Settlement): number {
   return bytesIn(outcome.type === 'completed' ? outcome.result : outcome) + 3 * claim.jobId.length + 100;
 }
 
-function toChanges(flat: (number | Applied)[]): Map<number, Applied> | undefined {
-  if (flat.length === 0) return undefined;
-  const changes = new Map<number, Applied>();
-  for (let at = 0; at < flat.length; at += 2) changes.set(flat[at] as number, flat[at + 1] as Applied);
-  return changes;
-}
-
-/** An outcome as claim/lua/settle.lua reads it. */
-function toWire({
-  claim: {
-    jobId,
-    token,
-    started,
-    options: { discard },
-    extras,
-  },
-  outcome,
-}: Settlement): unknown[] {
+/** In the order of `TUPLES.Settlement`. claim/lua/settle.lua reads the last three by the outcome's type. */
+function toWire({ claim, outcome }: Settlement): unknown[] {
+  const { jobId, token, started, extras } = claim;
+  const { discard } = claim.options;
   const wire = (value: unknown = false, attempts?: number, options: object | false = false) => [
     jobId,
     token,

@@ -3,11 +3,12 @@ import type { ChildCall, ChildEnd, ErrorRecord, InboxContent, QueueRef, TaskFail
 import type { Engine } from '../engine.js';
 import { TaskWriter } from '../enqueue/task-writer.js';
 import { redisKey } from '../layout/keys.js';
-import { publicId, type Shard } from '../layout/shards.js';
+import { publicId, type Shard, type TaskAddress } from '../layout/shards.js';
 import { pairs, script } from '../scripts/script.js';
 import { loadStockBridge } from '../stock/on-demand.js';
 import { findTask } from '../tasks/find-task.js';
 import { cancelTask, deliverMessage } from '../tasks/task-control.js';
+import { attempt } from '../tasks/task-reader.js';
 
 type Caller = { parent: { id: string; enqueuedAt: number } };
 type Call = Caller & Pick<ChildCall, 'call' | 'queue' | 'key'>;
@@ -173,11 +174,11 @@ export class HandOffRelay {
     });
   }
 
-  private childAddress({ parent, call, queue, key }: Call): Promise<{ shard: Shard; jobId: string }> {
+  private childAddress({ parent, call, queue, key }: Call): Promise<TaskAddress> {
     return this.derivedAddress(queue, `call ${parent.id} ${parent.enqueuedAt} ${call}`, key);
   }
 
-  private async derivedAddress(ref: QueueRef, seed: string, key = seed): Promise<{ shard: Shard; jobId: string }> {
+  private async derivedAddress(ref: QueueRef, seed: string, key = seed): Promise<TaskAddress> {
     const { shards } = await this.engine.queues.resolve(ref);
     const shard = shards[shardOf(key, shards.length)] ?? shards[0];
     return { shard, jobId: derivedId(shard.idSuffix, seed) };
@@ -204,9 +205,5 @@ function decodeOrText(text: string): unknown {
 
 /** An input at the limit of depth is past it inside the report, which matters more than the input. */
 function encodeFailure(failure: TaskFailure): string {
-  try {
-    return encode(failure, 'failure', Infinity);
-  } catch {
-    return encode({ ...failure, input: undefined });
-  }
+  return attempt(() => encode(failure, 'failure', Infinity)) ?? encode({ ...failure, input: undefined });
 }

@@ -50,7 +50,7 @@ const OF_A_TASK = {
 };
 
 /** Drover's keys, after a shard's `own`. */
-const OWN = {
+export const KEYS_AFTER_OWN = {
   settings: 'settings',
   totals: 'totals',
 
@@ -142,20 +142,19 @@ const BLOBS = {
 };
 
 export const KEYS_AFTER_BASE = { ...BULLMQ, ...FLEET, ...BLOBS };
-export const KEYS_AFTER_OWN = OWN;
-export const KEY_NAMES = { ...KEYS_AFTER_BASE, ...OWN, ...OF_A_TASK };
+export const KEY_NAMES = { ...KEYS_AFTER_BASE, ...KEYS_AFTER_OWN, ...OF_A_TASK };
 
-export type KeyName = keyof typeof KEYS_AFTER_BASE | keyof typeof OWN;
+export type KeyName = keyof typeof KEYS_AFTER_BASE | keyof typeof KEYS_AFTER_OWN;
 
 export function redisKey({ base, own }: Prefixes, name: KeyName, id = ''): string {
-  return (name in OWN ? own : base) + KEY_NAMES[name] + id;
+  return (name in KEYS_AFTER_OWN ? own : base) + KEY_NAMES[name] + id;
 }
 
 /** What goes with a deleted shard. Its other keys have gone with its tasks and schedules, or expire. */
 export function keysOfShard(shard: Prefixes): string[] {
   // A late resend must stay harmless, and a new epoch would have workers declare the queue's schedules again.
   const staying: KeyName[] = ['sent', 'scheduleEpoch'];
-  const names = (Object.keys({ ...BULLMQ, ...OWN }) as KeyName[]).filter((name) => !staying.includes(name));
+  const names = (Object.keys({ ...BULLMQ, ...KEYS_AFTER_OWN }) as KeyName[]).filter((name) => !staying.includes(name));
   return [
     ...names.map((name) => redisKey(shard, name)).filter((key) => !key.endsWith(':')),
     ...['completed', 'failed'].flatMap((set) => [redisKey(shard, 'sizes', set), redisKey(shard, 'ours', set)]),

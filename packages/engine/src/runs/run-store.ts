@@ -20,7 +20,7 @@ export class RunStore {
     private readonly firstWrite?: Promise<void>,
   ) {}
 
-  /** Tells the engine that a worker will run this task. It returns a store only if that leads to a write, which is rare. */
+  /** Tells the engine that a worker will run this task. It returns a store only if that leads to a write. */
   static accept(writer: RunWriter, claim: Claim): RunStore | undefined {
     const firstWrite = takeAsStockWorker(writer.engine, claim);
     return firstWrite && new RunStore(writer, claim, firstWrite);

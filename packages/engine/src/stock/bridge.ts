@@ -7,6 +7,7 @@ import { SHARED } from '../layout/constants.js';
 import { KEY_NAMES, redisKey } from '../layout/keys.js';
 import type { TaskAddress } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
+import { attempt } from '../tasks/task-reader.js';
 import { hasStockCode, withBackend } from './backend.js';
 import { addNextJob, type StockJob, type StockQueue } from './repeats.js';
 
@@ -86,9 +87,5 @@ async function fail(backend: RedisQueueBackend, job: StockJob, reason: string, t
 
 /** Damaged options must not keep a job active for ever. */
 function readOptions(json: string | null | undefined): StockJob['opts'] {
-  try {
-    return Job.optsFromJSON(json ?? '{}');
-  } catch {
-    return {};
-  }
+  return attempt(() => Job.optsFromJSON(json ?? '{}')) ?? {};
 }

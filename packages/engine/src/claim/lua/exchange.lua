@@ -19,7 +19,7 @@ local values = call('MGET', receiptKey, unpack(lockKeys))
 
 -- 1. A call that has been made before gets the answer that it had.
 if values[1] then
-  -- The sequence comes after the one byte that opens the list. The rest is seldom needed.
+  -- The sequence comes after the one byte that opens the list. Only a repeat needs the rest.
   local _, sequence = cmsgpack.unpack_one(values[1], 1)
   if sequence == args.sequence then
     local receipt, claimed = cmsgpack.unpack(values[1]), {}

@@ -47,8 +47,8 @@ end
 
 local completed, failed = setting('keepCompleted'), setting('keepFailed')
 call('HSET', Key.meta, 'drover.keepCompleted', share(completed.count), 'drover.keepCompletedFor', integer(completed.age),
-  'drover.keepFailed', share(failed.count), 'drover.keepFailedFor', integer(failed.age), 'drover.onOrphan',
-    setting('onOrphan'))
+  'drover.keepFailed', share(failed.count), 'drover.keepFailedFor', integer(failed.age),
+  'drover.onOrphan', setting('onOrphan'))
 call('HSETNX', Key.meta, 'opts.maxLenEvents', Text.MAX_EVENTS)
 
 -- See retention/keep.

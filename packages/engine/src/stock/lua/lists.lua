@@ -40,10 +40,10 @@ end
 local function gatherList(prefix)
   local home, other = prefix .. Name.wait, prefix .. Name.paused
   if usesPausedList(prefix) then home, other = other, home end
-  local astray = redis.call('LLEN', other)
-  if astray == 0 then return home, true end
+  local elsewhere = redis.call('LLEN', other)
+  if elsewhere == 0 then return home, true end
   -- The narrowest ACL rules in the docs allow no renaming.
   local atHome, canRename = redis.call('LLEN', home), redis.acl_check_cmd('RENAMENX', other, home)
-  if atHome > 0 or not canRename then joinLists(prefix, canRename and atHome < astray and home or other) end
+  if atHome > 0 or not canRename then joinLists(prefix, canRename and atHome < elsewhere and home or other) end
   return home, redis.call('EXISTS', other) == 0 or canRename and redis.call('RENAMENX', other, home) == 1
 end
