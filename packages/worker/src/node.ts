@@ -1,24 +1,24 @@
 import { performance } from 'node:perf_hooks';
 import { isUnanswered, pause, Routine, settlesWithin, type Deps, type Emitter, type Producer } from '@drover/core';
 import { Engine, HandOffRelay } from '@drover/engine';
-import { LeaseGuard } from '@drover/engine/leases/guard';
 import { sweepBlobs } from '@drover/engine/blobs';
+import { LeaseGuard } from '@drover/engine/leases/guard';
 import { createProducerOn } from '@drover/producer';
 import { createSchedulerRole } from '@drover/scheduler';
-import { ServedQueues } from './claiming/served-queues.js';
-import { ClaimLoop } from './claiming/claim-loop.js';
-import { CrashWatch } from './running/crash-watch.js';
-import type { WorkerEvents } from './telemetry/events.js';
 import { Heartbeat } from './background/heartbeat.js';
-import { ActiveRuns } from './running/active-runs.js';
 import { LeaseRenewer } from './background/lease-renewer.js';
-import { WorkerMetrics } from './telemetry/metrics.js';
-import type { CheckedCode, WorkerSettings } from './options.js';
-import { Reporter } from './telemetry/reporter.js';
-import { Slots } from './claiming/slots.js';
-import { TaskStarter } from './running/task-starter.js';
 import { Sweeper } from './background/sweeper.js';
 import { Trimmer } from './background/trimmer.js';
+import { ClaimLoop } from './claiming/claim-loop.js';
+import { ServedQueues } from './claiming/served-queues.js';
+import { Slots } from './claiming/slots.js';
+import type { CheckedCode, WorkerSettings } from './options.js';
+import { ActiveRuns } from './running/active-runs.js';
+import { CrashWatch } from './running/crash-watch.js';
+import { TaskStarter } from './running/task-starter.js';
+import type { WorkerEvents } from './telemetry/events.js';
+import { WorkerMetrics } from './telemetry/metrics.js';
+import { Reporter } from './telemetry/reporter.js';
 
 const BLOB_SWEEP_PERIOD = 10_000;
 /** The least time that the last calls get, even past the deadline, if Redis is reachable. */

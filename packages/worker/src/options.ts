@@ -22,9 +22,9 @@ import {
   type QueueRef,
   type ScheduleDefinition,
 } from '@drover/core';
-import { CLIENT_OPTIONS, toClientSettings, type ClientOptions } from '@drover/redis';
 import { isPool, type Pool } from '@drover/pool';
 import { checkMaxDataSize } from '@drover/producer';
+import { CLIENT_OPTIONS, toClientSettings, type ClientOptions } from '@drover/redis';
 import { Registry } from 'prom-client';
 
 /** What a worker runs. `reload` can replace it. */

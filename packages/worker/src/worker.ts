@@ -1,13 +1,13 @@
-import { performance } from 'node:perf_hooks';
 import { once } from 'node:events';
+import { performance } from 'node:perf_hooks';
 import { checkOptions, DroverError, Emitter, lifecycle, settlesWithin, startMonitorServer } from '@drover/core';
 import type { Deps, Listenable, Service, Startup } from '@drover/core';
-import type { WorkerEvents } from './telemetry/events.js';
-import { healthProblem, readinessProblem } from './telemetry/health.js';
 import { groupByQueue } from './claiming/queue-handlers.js';
 import { Node } from './node.js';
 import { checkCode, CODE_OPTIONS, toWorkerSettings } from './options.js';
 import type { CheckedCode, WorkerCode, WorkerOptions, WorkerSettings } from './options.js';
+import type { WorkerEvents } from './telemetry/events.js';
+import { healthProblem, readinessProblem } from './telemetry/health.js';
 
 export interface Worker extends Service, Listenable<WorkerEvents> {
   /** Its id as a node, while it runs. Each start has a new one. */

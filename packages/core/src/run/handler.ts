@@ -1,14 +1,14 @@
-import { applyBackoff } from '../definitions/backoff.js';
 import { isError } from '../data/built-ins.js';
-import type { RunContext } from './context.js';
-import { messageOf } from '../errors/error-record.js';
-import { DroverError } from '../errors/drover-error.js';
-import type { WorkflowOutline } from './journal.js';
+import { applyBackoff } from '../definitions/backoff.js';
 import { queueName } from '../definitions/queue.js';
 import { applySchema, type Schema } from '../definitions/schema.js';
-import { PermanentError } from './control-errors.js';
 import { isTask, type AnyTask, type TaskSettings } from '../definitions/task.js';
+import { DroverError } from '../errors/drover-error.js';
+import { messageOf } from '../errors/error-record.js';
 import { checkKey, invalid } from '../errors/validate.js';
+import type { RunContext } from './context.js';
+import { PermanentError } from './control-errors.js';
+import type { WorkflowOutline } from './journal.js';
 
 /** What a worker must know of a task, as plain data. */
 export interface HandlerSettings extends TaskSettings {

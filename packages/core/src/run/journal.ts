@@ -1,5 +1,5 @@
-import type { ErrorRecord } from '../errors/error-record.js';
 import type { QueueRef } from '../definitions/queue.js';
+import type { ErrorRecord } from '../errors/error-record.js';
 
 /**
  * The port that a workflow stands on. The engine fills it with Redis; a pool passes it on; `MemoryTask` keeps it in memory.

@@ -1,7 +1,7 @@
-import type { RunContext } from './context.js';
 import { brand, DroverError, hasCode, isDeath } from '../errors/drover-error.js';
-import { settle, type Settled } from './handler.js';
+import type { RunContext } from './context.js';
 import { Cancelled, isPermanent, PutBack, Snooze, Suspended } from './control-errors.js';
+import { settle, type Settled } from './handler.js';
 
 /** A turn of a workflow run failed for a reason outside its nodes, which is the `cause`. Another turn may succeed. */
 export class Setback extends Error {

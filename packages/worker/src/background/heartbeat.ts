@@ -1,5 +1,5 @@
-import { performance } from 'node:perf_hooks';
 import { hostname } from 'node:os';
+import { performance } from 'node:perf_hooks';
 import { productVersion, Routine } from '@drover/core';
 import { removeNode, sendHeartbeat, type Engine, type NodeHeartbeat } from '@drover/engine';
 import type { ClaimLoop } from '../claiming/claim-loop.js';

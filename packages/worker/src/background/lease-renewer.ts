@@ -3,8 +3,8 @@ import { Routine } from '@drover/core';
 import type { Engine } from '@drover/engine';
 import type { LeaseGuard } from '@drover/engine/leases/guard';
 import type { ShardState } from '../claiming/shard-state.js';
-import type { ActiveRuns } from '../running/active-runs.js';
 import type { ActiveRun } from '../running/active-run.js';
+import type { ActiveRuns } from '../running/active-runs.js';
 
 /** Keeps this worker's leases, and learns in the same call which are lost or cancelled. */
 export class LeaseRenewer {

@@ -1,8 +1,8 @@
 import { after, isUnanswered } from '@drover/core';
 import { Ended, type ClaimOutcome, type Engine, type Shard } from '@drover/engine';
 import type { ClaimLoop } from '../claiming/claim-loop.js';
-import type { WorkerMetrics } from '../telemetry/metrics.js';
 import type { ActiveRun } from '../running/active-run.js';
+import type { WorkerMetrics } from '../telemetry/metrics.js';
 
 /** Retention is applied when it is due, or once no task has ended for this long. */
 const LULL = 50;

@@ -3,14 +3,14 @@ import { cancellation, defuse, DroverError, timedOut } from '@drover/core';
 import { leaseLost, renewLeases } from '@drover/engine';
 import type { Applied, Claim, ClaimOutcome, Engine, LeaseStatus, Notice } from '@drover/engine';
 import type { LeaseGuard } from '@drover/engine/leases/guard';
+import type { Trimmer } from '../background/trimmer.js';
 import type { ClaimLoop } from '../claiming/claim-loop.js';
 import type { ShardState } from '../claiming/shard-state.js';
-import type { WorkerSettings } from '../options.js';
-import { failure, outcomeOfAbort, outcomeOfError, outcomeOfResult, type PendingOutcome } from './outcome.js';
-import type { Reporter } from '../telemetry/reporter.js';
 import type { Slots } from '../claiming/slots.js';
+import type { WorkerSettings } from '../options.js';
+import type { Reporter } from '../telemetry/reporter.js';
 import { ActiveRun } from './active-run.js';
-import type { Trimmer } from '../background/trimmer.js';
+import { failure, outcomeOfAbort, outcomeOfError, outcomeOfResult, type PendingOutcome } from './outcome.js';
 
 const MAX_RENEWALS_PER_CALL = 500;
 

@@ -1,8 +1,8 @@
 import { asPermanent, decode, inCleanContext, PutBack, settlesWithin, shardOf, type Handler } from '@drover/core';
 import { copyToShard, type ClaimOutcome, type Engine } from '@drover/engine';
 import type { ShardState } from '../claiming/shard-state.js';
-import { failure } from './outcome.js';
 import type { ActiveRun } from './active-run.js';
+import { failure } from './outcome.js';
 
 /**
  * For a task that was enqueued without its key, and claimed only to be given it. The outcome sends the task back to wait

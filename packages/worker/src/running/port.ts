@@ -2,8 +2,8 @@ import { decode, pause, RunContext, tracing } from '@drover/core';
 import type { Blobs, Deps, Journal, Meta, Producer, RunFacts, RunPort, RunStorage } from '@drover/core';
 import type { Engine } from '@drover/engine';
 import { createBlobs } from '@drover/engine/blobs';
-import type { ActiveRuns } from './active-runs.js';
 import type { ActiveRun } from './active-run.js';
+import type { ActiveRuns } from './active-runs.js';
 
 /** What the contexts of one worker share. */
 export interface ContextServices {

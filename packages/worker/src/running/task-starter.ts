@@ -6,13 +6,13 @@ import type { ClaimLoop } from '../claiming/claim-loop.js';
 import type { ShardState } from '../claiming/shard-state.js';
 import type { Slots } from '../claiming/slots.js';
 import type { WorkerSettings } from '../options.js';
+import type { ActiveRun } from './active-run.js';
 import type { ActiveRuns } from './active-runs.js';
 import { BatchBarrier } from './batch-barrier.js';
 import { BatchGatherer } from './batch-gatherer.js';
-import { openContext, type ContextServices } from './port.js';
 import { findKey } from './find-key.js';
 import { failure } from './outcome.js';
-import type { ActiveRun } from './active-run.js';
+import { openContext, type ContextServices } from './port.js';
 
 /** After this many lost leases in a row, a task runs with nothing beside it, which shows whether it is the cause. */
 const RUN_ALONE_FROM = 2;

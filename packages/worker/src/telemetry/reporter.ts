@@ -1,8 +1,8 @@
 import { inCleanContext, logsInfo, wrapLogger, type Emitter, type Logger } from '@drover/core';
 import type { Applied, ClaimOutcome } from '@drover/engine';
+import type { ActiveRun } from '../running/active-run.js';
 import type { TaskEvent, WorkerEvents } from './events.js';
 import type { WorkerMetrics } from './metrics.js';
-import type { ActiveRun } from '../running/active-run.js';
 
 /** Sums since the worker started, for its heartbeat. Times are milliseconds. */
 export interface QueueTally {
