@@ -7,10 +7,21 @@ import { charge, spin } from './fixtures/never-repeat.js';
 const fleet = useFleet();
 const module = new URL('fixtures/never-repeat.ts', import.meta.url);
 
+async function storeQueue(onOrphan: 'fail' | 'retry') {
+  const queue = defineQueue({ name: 'payments', onOrphan });
+  await (await fleet.worker({ tasks: [defineTask({ name: 'other', queue, run() {} })] })).stop();
+}
+
+/** A worker begins a sweep only once it has read the reply to the one before. */
+async function nextSweepBegins() {
+  const key = `${fleet.redis.namespace}:own:{payments}:swept`;
+  await fleet.redis.client.del(key);
+  await expect.poll(() => fleet.redis.client.exists(key)).toBe(1);
+}
+
 describe.each(['fail', 'retry'] as const)("a task that names a queue stored with onOrphan: '%s'", (onOrphan) => {
-  async function begin(how: 'wait' | 'exit', options: WorkerOptions) {
-    const queue = defineQueue({ name: 'payments', onOrphan });
-    await (await fleet.worker({ tasks: [defineTask({ name: 'other', queue, run() {} })] })).stop();
+  async function begin(how: 'wait' | 'exit', options: WorkerOptions, storedAtStart = onOrphan) {
+    await storeQueue(storedAtStart);
     const worker = await fleet.worker({ ...options, shutdownTimeout: 50 });
     const producer = fleet.producer();
     const id = await producer.enqueue(charge, how);
@@ -28,6 +39,16 @@ describe.each(['fail', 'retry'] as const)("a task that names a queue stored with
     ['in a pool', () => ({ pools: [newPool({ module })] })],
   ])('at shutdownTimeout %s', async (_, where) => {
     const { worker, ends } = await begin('wait', where());
+    await worker.stop();
+    await ends('STOPPED', 'waiting');
+  });
+
+  test('when that was stored after its worker had started', async () => {
+    const before = onOrphan === 'fail' ? 'retry' : 'fail';
+    const { worker, ends } = await begin('wait', { tasks: [charge], lease: '2s' }, before);
+    await storeQueue(onOrphan);
+    await nextSweepBegins();
+    await nextSweepBegins();
     await worker.stop();
     await ends('STOPPED', 'waiting');
   });
