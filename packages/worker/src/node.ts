@@ -15,6 +15,7 @@ import { Slots } from './claiming/slots.js';
 import type { CheckedCode, WorkerSettings } from './options.js';
 import { ActiveRuns } from './running/active-runs.js';
 import { CrashWatch } from './running/crash-watch.js';
+import type { ContextServices } from './running/port.js';
 import { TaskStarter } from './running/task-starter.js';
 import type { WorkerEvents } from './telemetry/events.js';
 import { WorkerMetrics } from './telemetry/metrics.js';
@@ -36,7 +37,7 @@ export class Node {
   private readonly guard: LeaseGuard;
   private readonly handOffs: HandOffRelay;
   private readonly producer: Producer;
-  private readonly services;
+  private readonly services: ContextServices;
   private readonly starter: TaskStarter;
   private readonly trimmer: Trimmer;
   private readonly renewer: LeaseRenewer;
@@ -96,7 +97,7 @@ export class Node {
       registry: settings.client.registry,
       maxDataSize: settings.maxDataSize,
     });
-    await this.persist(stopping, async () => {
+    await this.retryUntilAnswered(stopping, async () => {
       await engine.queues.checkCompatibility();
       await this.served.serve(queues, code.schedules);
       await this.heartbeat.runOnce();
@@ -109,7 +110,7 @@ export class Node {
       onSubscribed: () => this.catchUp(),
     });
     engine.connection.onReady(() => this.catchUp());
-    this.heartbeat.start();
+    this.heartbeat.start(this.heartbeat.period);
     this.sweeper.start();
     this.blobSweeper.start(BLOB_SWEEP_PERIOD * Math.random());
     this.state = 'serving';
@@ -148,7 +149,7 @@ export class Node {
     this.state = 'stopping';
     loop.stopClaiming();
     this.starter.stop();
-    this.sweeper.stop();
+    void this.sweeper.stop();
     void this.blobSweeper.stop();
     this.schedulerStopped = this.scheduler?.stop().catch(() => {});
     this.heartbeat.announceStop();
@@ -174,15 +175,14 @@ export class Node {
     ]);
     const poolsStopped = this.served.stopPools(left());
     if (engine.connection.isReady) await settlesWithin(goodbyes, Math.max(Math.min(left(), 5000), LAST_CALLS));
-    this.renewer.stop();
+    void this.renewer.stop();
     this.crashWatch.stop();
     this.loop.close();
     engine.close();
     await Promise.all([this.guard.close(), poolsStopped]);
   }
 
-  /** Tries `work` again for as long as Redis does not answer. */
-  private async persist(stopping: AbortSignal, work: () => Promise<void>): Promise<void> {
+  private async retryUntilAnswered(stopping: AbortSignal, work: () => Promise<void>): Promise<void> {
     const { connection } = this.engine;
     const giveUp = () => connection.close();
     stopping.addEventListener('abort', giveUp);

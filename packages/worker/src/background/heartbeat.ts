@@ -13,13 +13,12 @@ const LONGEST_PERIOD = 2000;
 const MAX_TASKS_LISTED = 100;
 
 /** Reports this node, learns an operator's concurrency for it, and notices when Redis has lost its data. */
-export class Heartbeat {
-  private readonly routine: Routine;
-  private readonly period: number;
+export class Heartbeat extends Routine {
+  readonly period: number;
   private readonly startedAt = performance.now();
   private readonly version = productVersion();
   /** The queues whose tasks Redis has been told of. A beat lists them again only when they change. */
-  private catalogued: unknown;
+  private catalogued: ServedQueues['queues'] | undefined;
   private isStopping = false;
   private hasBeaten = false;
 
@@ -32,21 +31,9 @@ export class Heartbeat {
     private readonly served: ServedQueues,
     private readonly reporter: Reporter,
   ) {
-    this.period = Math.min(settings.lease / 3, LONGEST_PERIOD);
-    this.routine = new Routine({
-      purpose: 'send a heartbeat',
-      logger: engine.logger,
-      every: this.period,
-      runOnce: () => this.runOnce(),
-    });
-  }
-
-  start(): void {
-    this.routine.start(this.period);
-  }
-
-  wake(): void {
-    this.routine.wake();
+    const every = Math.min(settings.lease / 3, LONGEST_PERIOD);
+    super({ purpose: 'send a heartbeat', logger: engine.logger, every, runOnce: () => this.runOnce() });
+    this.period = every;
   }
 
   announceStop(): void {
@@ -55,8 +42,8 @@ export class Heartbeat {
   }
 
   /** Ends the beats and removes the node's record. */
-  async stop(): Promise<void> {
-    await this.routine.stop();
+  override async stop(): Promise<void> {
+    await super.stop();
     await removeNode(this.engine, this.engine.id);
   }
 
@@ -78,6 +65,7 @@ export class Heartbeat {
       loop.onCapacity();
       this.wake();
     }
+    // Redis has lost this node's record, and perhaps the list of its tasks with it.
     if (!known && this.hasBeaten) {
       this.catalogued = undefined;
       this.wake();

@@ -7,8 +7,7 @@ import type { ActiveRun } from '../running/active-run.js';
 import type { ActiveRuns } from '../running/active-runs.js';
 
 /** Keeps this worker's leases, and learns in the same call which are lost or cancelled. */
-export class LeaseRenewer {
-  private readonly routine: Routine;
+export class LeaseRenewer extends Routine {
   private readonly renewing = new Set<ShardState>();
 
   constructor(
@@ -18,26 +17,13 @@ export class LeaseRenewer {
     private readonly lease: number,
   ) {
     const every = Math.min(lease / 10, 400);
-    this.routine = new Routine({
-      purpose: 'renew leases',
-      logger: engine.logger,
-      every,
-      runOnce: async () => this.runOnce(),
-    });
-  }
-
-  start(): void {
-    this.routine.start();
-  }
-
-  stop(): void {
-    void this.routine.stop();
+    super({ purpose: 'renew leases', logger: engine.logger, every, runOnce: async () => this.runOnce() });
   }
 
   /** After a reconnect: a cancellation's notice may have been missed. */
   checkAll(): void {
     for (const run of this.activeRuns.runs) run.renewedAt = -Infinity;
-    this.routine.wake();
+    this.wake();
   }
 
   /** A new run is due at once, since its cancellation's notice can overtake the reply that brought it. */

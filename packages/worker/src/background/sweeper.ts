@@ -8,8 +8,7 @@ const LONGEST_PERIOD = 2500;
 const MAX_STEPS = 50;
 
 /** The upkeep of the queues that this worker serves: orphans, retention, expiry, and wake-ups that were lost. */
-export class Sweeper {
-  private readonly routine: Routine;
+export class Sweeper extends Routine {
   private readonly period: number;
   private readonly sweeping = new Set<ShardState>();
 
@@ -20,21 +19,9 @@ export class Sweeper {
     private readonly metrics: WorkerMetrics | undefined,
     lease: number,
   ) {
-    this.period = Math.min(lease / 4, LONGEST_PERIOD);
-    this.routine = new Routine({
-      purpose: 'sweep a queue',
-      logger: engine.logger,
-      every: this.period,
-      runOnce: () => this.runOnce(),
-    });
-  }
-
-  start(): void {
-    this.routine.start();
-  }
-
-  stop(): void {
-    void this.routine.stop();
+    const every = Math.min(lease / 4, LONGEST_PERIOD);
+    super({ purpose: 'sweep a queue', logger: engine.logger, every, runOnce: () => this.runOnce() });
+    this.period = every;
   }
 
   async runOnce(): Promise<void> {
@@ -55,6 +42,7 @@ export class Sweeper {
         // A little under the period, so that a lone worker's next turn is not refused.
         const report = await sweepShard(engine, shard, { period: this.period * 0.8, grace: this.period * 0.8, offset });
         offset = report.unfinished;
+        // Another worker's code may have changed it since this one started.
         if (report.onOrphan) state.handlers.storedOnOrphan = report.onOrphan;
         if (report.hasWork && state.work !== 'ready') loop.wake(state);
         if (report.hasHandOffs) void handOffs.relay(shard);

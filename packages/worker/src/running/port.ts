@@ -10,7 +10,8 @@ export interface ContextServices {
   readonly engine: Engine;
   readonly activeRuns: Pick<ActiveRuns, 'suspend'>;
   readonly producer: Producer;
-  readonly deps: Deps;
+  /** Set once `setup` has returned. */
+  deps: Deps;
   readonly maxDataSize: number;
 }
 
