@@ -26,6 +26,8 @@ const TRANSITIONS: Record<RunState, Partial<Record<RunEvent, RunState>>> = {
   ended: {},
 };
 
+const RUN_ALONE_FROM = 2;
+
 /** A task from its claim until Redis has recorded its outcome. */
 export class ActiveRun extends Abortable {
   readonly id: string;
@@ -66,6 +68,11 @@ export class ActiveRun extends Abortable {
 
   get isWorkflow(): boolean {
     return this.handler?.settings.version !== undefined;
+  }
+
+  /** A task that keeps losing its lease runs with nothing beside it, which shows whether it is the cause. */
+  get mustRunAlone(): boolean {
+    return (this.claim.extras.lost ?? 0) >= RUN_ALONE_FROM;
   }
 
   /** A workflow's steps have their own attempts; the run has none. */

@@ -4,8 +4,6 @@ import type { ActiveRuns } from './active-runs.js';
 
 /** A stop that begins within this long of an uncaught error is taken to follow from it. */
 const AFTERMATH = 5000;
-/** From this many lost workers a task runs alone. Its lease then has to expire: the rescue decides whether it fails. */
-const LEAVE_TO_RESCUE_FROM = 2;
 
 /** One listener for the process, however many workers it has. It changes nothing about how Node treats the error. */
 const watches = new Set<CrashWatch>();
@@ -43,8 +41,8 @@ export class CrashWatch {
       // A run that was aborted, or that must not repeat, is not put back at the deadline, so it cannot loop.
       if (!ranHere || (run.onOrphan === 'fail' && !run.isWorkflow)) continue;
       run.abort(new DroverError('STOPPED', message));
-      const isLeft = (run.claim.extras.lost ?? 0) >= LEAVE_TO_RESCUE_FROM;
-      activeRuns.end(run, isLeft ? undefined : { type: 'crashed', error, attempts: run.attempt });
+      // The lease of one that ran alone is left to expire: the rescue decides whether it fails.
+      activeRuns.end(run, run.mustRunAlone ? undefined : { type: 'crashed', error, attempts: run.attempt });
     }
   }
 }

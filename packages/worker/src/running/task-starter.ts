@@ -14,9 +14,6 @@ import { findKey } from './find-key.js';
 import { failure } from './outcome.js';
 import { openContext, type ContextServices } from './port.js';
 
-/** After this many lost leases in a row, a task runs with nothing beside it, which shows whether it is the cause. */
-const RUN_ALONE_FROM = 2;
-
 /**
  * Takes each claim to its handler. The common path reads from the top: `accept`, `route`, `start` and `call`. Some tasks
  * need something first: a key, a batch, an empty worker, or another worker.
@@ -57,7 +54,7 @@ export class TaskStarter {
     const { handler, claim } = run;
     if (run.hasEnded) return;
     if (this.isStopping) return this.putBack(run);
-    const { version, needsKey, lost = 0, cancel } = claim.extras;
+    const { version, needsKey, cancel } = claim.extras;
     if (!handler || (version !== undefined && !handler.settings.versions?.some((held) => held.version === version))) {
       return this.activeRuns.end(run, { type: 'unserved' });
     }
@@ -66,7 +63,7 @@ export class TaskStarter {
     }
     run.accept();
     if (cancel) this.activeRuns.onStatus(run, 'cancel');
-    if (lost >= RUN_ALONE_FROM) void this.startAlone(run, handler);
+    if (run.mustRunAlone) void this.startAlone(run, handler);
     else this.start(run, handler, false);
   }
 
