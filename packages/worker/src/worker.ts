@@ -88,6 +88,7 @@ class RestartableWorker extends Emitter<WorkerEvents> implements Worker {
       logger.info(identity, 'worker stopped');
       this.emit('worker:stopped', identity);
     });
+    // The probes answer until the node has closed, and the node is closed even if their server cannot start.
     const closeMonitor: (() => unknown)[] = [];
     defer(() => Promise.all(closeMonitor.map((close) => close())));
     defer(() => node.close(deadline));
@@ -117,15 +118,8 @@ class RestartableWorker extends Emitter<WorkerEvents> implements Worker {
 
   async #monitor(node: Node, closers: (() => unknown)[]): Promise<void> {
     const { metricsPort: port, metricsHost: host, client } = this.#settings;
-    const { slots, metrics } = node;
-    if (!metrics || !client.registry) return;
-    closers.push(
-      metrics.reportLoad({
-        slots: () => slots.limit,
-        busy: () => slots.busy,
-        abandoned: () => node.activeRuns.abandoned,
-      }),
-    );
+    if (!node.metrics || !client.registry) return;
+    closers.push(node.metrics.reportLoad(node.slots, node.activeRuns));
     if (port === undefined) return;
     const server = await startMonitorServer({
       port,

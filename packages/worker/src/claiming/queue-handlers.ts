@@ -79,7 +79,7 @@ export class QueueHandlers {
 export function groupByQueue(
   local: readonly Handler[],
   pooled: readonly Handler[],
-  settings: WorkerSettings,
+  { weights, ignored }: Pick<WorkerSettings, 'weights' | 'ignored'>,
 ): QueueHandlers[] {
   const chosen = new Map<string, Handler>();
   for (const handler of [...local, ...pooled]) {
@@ -90,7 +90,6 @@ export function groupByQueue(
     chosen.set(identity, handler);
   }
 
-  const { weights, ignored } = settings;
   const queues = new Map<string, QueueHandlers>();
   for (const handler of chosen.values()) {
     const queue = queueName(handler.settings.queue);

@@ -10,7 +10,7 @@ import { ShardState } from './shard-state.js';
 
 interface AttachedPool {
   attachment: PoolAttachment;
-  stopListening: (() => void) | undefined;
+  stopListening?: () => void;
 }
 
 /** How long a pool that a reload has replaced may take to finish its tasks. Their own timeouts come first. */
@@ -27,7 +27,7 @@ export class ServedQueues {
 
   constructor(
     private readonly engine: Engine,
-    private readonly settings: WorkerSettings,
+    private readonly settings: Pick<WorkerSettings, 'client' | 'lease' | 'weights' | 'ignored'>,
     private readonly loop: ClaimLoop,
     private readonly guard: LeaseGuard,
     private readonly handOffs: HandOffRelay,
@@ -40,10 +40,7 @@ export class ServedQueues {
     for (const pool of code.pools) if (!this.pools.has(pool)) this.otherPools.add(pool);
     await Promise.all(code.pools.map((pool) => pool.start()));
     const pooled = code.pools.flatMap((pool) => {
-      const attached = this.pools.get(pool) ?? {
-        attachment: attachPool(pool, settings.client),
-        stopListening: undefined,
-      };
+      const attached = this.pools.get(pool) ?? { attachment: attachPool(pool, settings.client) };
       this.pools.set(pool, attached);
       const handlers = attached.attachment.handlers();
       // The microtask lets the freed process's outcome arrive first, so that one call both sends it and claims.
@@ -104,7 +101,7 @@ export class ServedQueues {
   /** The pools that cannot keep a process, once for each queue that needs them. */
   poolsDown(): PoolDown[] {
     return [...this.pools].flatMap(([{ name }, { attachment }]) => {
-      const outage = attachment.outage?.();
+      const outage = attachment.outage();
       if (!outage) return [];
       // Later lines are what the process printed, which is for the log alone.
       const reason = clip(outage.message.split(/\n| The end of its stderr/)[0] ?? '', MAX_REASON);

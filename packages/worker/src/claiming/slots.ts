@@ -26,7 +26,7 @@ export class Slots {
   private reserved = 0;
   private readonly openBatches = new Map<Handler, Slot>();
   /** How much of each pool's capacity, and how many of each batch's places, are spoken for. */
-  private readonly promised = new Map<Capacity | Handler, number>();
+  private readonly spokenFor = new Map<Capacity | Handler, number>();
 
   constructor(public limit: number) {}
 
@@ -54,7 +54,7 @@ export class Slots {
     if (!slot) return undefined;
     slot.gathering = handler;
     this.openBatches.set(handler, slot);
-    if (handler.capacity) this.promise(handler.capacity, 1);
+    if (handler.capacity) this.setAside(handler.capacity, 1);
     return slot;
   }
 
@@ -63,7 +63,7 @@ export class Slots {
     if (!handler) return;
     slot.gathering = undefined;
     this.openBatches.delete(handler);
-    if (handler.capacity) this.promise(handler.capacity, -1);
+    if (handler.capacity) this.setAside(handler.capacity, -1);
   }
 
   /** The most slots that a shard could fill. */
@@ -81,11 +81,11 @@ export class Slots {
   /** Offers `slots` to a shard. They and the capacity behind them are in no other offer until it is released. */
   reserve(state: ShardState, slots: number): Reservation {
     const offer: Offer = { slots, window: slots + (state.sawUnkeyed ? LOOK_AHEAD : 0), keyed: state.handlers.keyed };
-    const promises = [...this.offerPools(state, offer), ...this.offerBatches(state, offer)];
+    const needed = [...this.offerPools(state, offer), ...this.offerBatches(state, offer)];
     offer.window = Math.min(offer.window, MAX_WINDOW);
     const apply = (sign: number) => {
       this.reserved += sign * slots;
-      for (const [what, count] of promises) this.promise(what, sign * count);
+      for (const [what, count] of needed) this.setAside(what, sign * count);
     };
     let isHeld = true;
     apply(1);
@@ -127,19 +127,19 @@ export class Slots {
   }
 
   /** A negative count gives it back. */
-  private promise(what: Capacity | Handler, count: number): void {
-    const total = (this.promised.get(what) ?? 0) + count;
-    if (total === 0) this.promised.delete(what);
-    else this.promised.set(what, total);
+  private setAside(what: Capacity | Handler, count: number): void {
+    const total = (this.spokenFor.get(what) ?? 0) + count;
+    if (total === 0) this.spokenFor.delete(what);
+    else this.spokenFor.set(what, total);
   }
 
   private startsIn(capacity: Capacity): number {
-    return Math.max(0, capacity.available() - (this.promised.get(capacity) ?? 0));
+    return Math.max(0, capacity.available() - (this.spokenFor.get(capacity) ?? 0));
   }
 
   private placesIn(handler: Handler): number {
     const slot = this.openBatches.get(handler);
     if (!slot) return 0;
-    return Math.max(0, (handler.settings.batch?.size ?? 1) - slot.holders - (this.promised.get(handler) ?? 0));
+    return Math.max(0, (handler.settings.batch?.size ?? 1) - slot.holders - (this.spokenFor.get(handler) ?? 0));
   }
 }

@@ -67,6 +67,7 @@ export class ActiveRuns {
     if (run.move('end')) this.finish(run, outcome);
   }
 
+  /** `recorded` is an outcome that Redis has already, in place of one to send. */
   private finish(run: ActiveRun, outcome: PendingOutcome, recorded?: ClaimOutcome): void {
     run.clearTimer();
     if (run.startedAt !== undefined) run.duration = performance.now() - run.startedAt;
@@ -159,9 +160,9 @@ export class ActiveRuns {
     for (const run of this.runs) {
       if (run.hasEnded) continue;
       const stopped = new DroverError('STOPPED', 'The worker reached its shutdownTimeout before the task had ended.');
-      // One that is past its timeout has used its attempt.
-      const outcome =
-        this.outcomeOfAbort(run) ?? (run.state === 'held' ? { type: 'unstarted' } : this.outcomeOfAbort(run, stopped));
+      // An earlier abort comes first: one that is past its timeout has used its attempt.
+      const outcome: PendingOutcome =
+        run.state === 'held' ? { type: 'unstarted' } : (this.outcomeOfAbort(run) ?? this.outcomeOfAbort(run, stopped));
       // First, so that a checkpoint set by an abort listener is written under the lease.
       run.abort(stopped);
       this.end(run, outcome);

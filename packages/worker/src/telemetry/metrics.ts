@@ -60,18 +60,12 @@ export class WorkerMetrics {
   }
 
   /** Returns the function that stops reporting. */
-  reportLoad(read: { slots(): number; busy(): number; abandoned(): number }): () => void {
-    const { registry } = this;
+  reportLoad(slots: { limit: number; busy: number }, runs: { abandoned: number }): () => void {
+    const gauge = (name: string, help: string, read: () => number) => reportGauge(this.registry, { name, help }, read);
     const stops = [
-      reportGauge(registry, { name: 'drover_worker_slots', help: 'The concurrency in force.' }, () => read.slots()),
-      reportGauge(registry, { name: 'drover_worker_slots_in_use', help: 'Slots that hold a task or a batch.' }, () =>
-        read.busy(),
-      ),
-      reportGauge(
-        registry,
-        { name: 'drover_worker_abandoned_handlers', help: 'Abandoned handlers that have not settled yet.' },
-        () => read.abandoned(),
-      ),
+      gauge('drover_worker_slots', 'The concurrency in force.', () => slots.limit),
+      gauge('drover_worker_slots_in_use', 'Slots that hold a task or a batch.', () => slots.busy),
+      gauge('drover_worker_abandoned_handlers', 'Abandoned handlers that have not settled yet.', () => runs.abandoned),
     ];
     return () => stops.forEach((stop) => stop());
   }
