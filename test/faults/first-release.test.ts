@@ -1,6 +1,8 @@
+import { createWorker } from 'drovermq';
 import { describe, expect, test } from 'vitest';
+import { useFleet } from '../support/fleet.js';
 import { runChaos } from './harness/chaos.js';
-import { canBuildFirstRelease, NO_HISTORY } from './harness/releases.js';
+import { buildFirstRelease, canBuildFirstRelease, loadRelease, NO_HISTORY } from './harness/releases.js';
 import { LIMIT, PLAN, sortsOf } from './plan.js';
 
 // CI skips no test: there the build fails with the same message.
@@ -33,5 +35,27 @@ describe.skipIf(isSkipped)('the first release', { timeout: LIMIT }, () => {
         'rate: key',
       ]),
     );
+  });
+});
+
+describe.skipIf(isSkipped)('the first release, as a second copy in one process', { timeout: LIMIT }, () => {
+  const fleet = useFleet();
+  const load = () => buildFirstRelease().then(() => loadRelease('first'));
+  const refusal = (what) =>
+    expect.objectContaining({ code: 'INCOMPATIBLE', message: expect.stringContaining(`${what} comes from another`) });
+
+  test('defines tasks that a worker runs', async () => {
+    const double = (await load()).defineTask({ name: 'double', run: (n: number) => 2 * n });
+    await fleet.worker({ tasks: [double] });
+    const producer = fleet.producer();
+    expect(await producer.result(await producer.enqueue(double, 21))).toBe(42);
+  });
+
+  test('makes workflows and pools that a worker refuses before it can fail their tasks', async () => {
+    const { createPool, defineWorkflow } = await load();
+    const order = defineWorkflow({ name: 'order', steps: (w) => [w.step('pay', () => {})] });
+    expect(() => createWorker({ tasks: [order] })).toThrow(refusal('Workflow "order"'));
+    const images = createPool({ name: 'images', module: new URL('../pools/fixtures/tasks.js', import.meta.url) });
+    expect(() => createWorker({ pools: [images] })).toThrow(refusal('Pool "images"'));
   });
 });

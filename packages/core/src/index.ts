@@ -12,6 +12,7 @@ export * from './data/task-info.js';
 export * from './definitions/backoff.js';
 export * from './definitions/batch-task.js';
 export * from './definitions/queue.js';
+export * from './definitions/release.js';
 export * from './definitions/schedule.js';
 export * from './definitions/schema.js';
 export * from './definitions/task-module.js';

@@ -1,4 +1,4 @@
-import { invalid, type Handler, type Logger } from '@drover/core';
+import { checkRelease, invalid, type Handler, type Logger } from '@drover/core';
 import type { Registry } from 'prom-client';
 import type { Pool } from './types.js';
 
@@ -25,11 +25,14 @@ interface Attachable {
   [ATTACH](options: AttachOptions): PoolAttachment;
 }
 
-export function isPool(value: unknown): value is Pool & Attachable {
-  return typeof value === 'object' && value !== null && ATTACH in value;
+export function checkPool(pool: Pool): Attachable {
+  if (typeof pool !== 'object' || pool === null || !(ATTACH in pool)) {
+    throw invalid('Each of pools', 'the result of createPool', pool);
+  }
+  checkRelease(pool, `Pool "${pool.name}"`);
+  return pool as Attachable;
 }
 
 export function attachPool(pool: Pool, options: AttachOptions): PoolAttachment {
-  if (!isPool(pool)) throw invalid('Each of pools', 'the result of createPool', pool);
-  return pool[ATTACH](options);
+  return checkPool(pool)[ATTACH](options);
 }

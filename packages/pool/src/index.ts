@@ -1,4 +1,4 @@
-export { attachPool, isPool, type PoolAttachment } from './attachment.js';
+export { attachPool, checkPool, type PoolAttachment } from './attachment.js';
 export { command, type RemoteOptions } from './launchers/command.js';
 export type { Launcher } from './launchers/launcher.js';
 export { local, type LocalOptions } from './launchers/local.js';

@@ -1,4 +1,4 @@
-import { checkOptions, defaultLogger, DroverError, Emitter, lifecycle, toMillis } from '@drover/core';
+import { checkOptions, defaultLogger, DroverError, Emitter, lifecycle, toMillis, withRelease } from '@drover/core';
 import type { Duration, Logger, LogMethod, Startup } from '@drover/core';
 import { ATTACH, type AttachOptions, type PoolAttachment } from './attachment.js';
 import { Catalog } from './catalog.js';
@@ -12,7 +12,7 @@ import type { Pool, PoolEvents, PoolRunOptions, ProcessInfo } from './types.js';
 
 /** A named group of processes that run one module's tasks. It launches nothing until `start()`. */
 export function createPool(options: PoolOptions): Pool {
-  return new ProcessPool(toPoolSettings(options), new PoolLogger());
+  return withRelease(new ProcessPool(toPoolSettings(options), new PoolLogger()));
 }
 
 class ProcessPool extends Emitter<PoolEvents> implements Pool {

@@ -22,7 +22,7 @@ import {
   type QueueRef,
   type ScheduleDefinition,
 } from '@drover/core';
-import { isPool, type Pool } from '@drover/pool';
+import { checkPool, type Pool } from '@drover/pool';
 import { checkMaxDataSize } from '@drover/producer';
 import { CLIENT_OPTIONS, toClientSettings, type ClientOptions } from '@drover/redis';
 import { Registry } from 'prom-client';
@@ -99,9 +99,7 @@ export function toWorkerSettings(options: WorkerOptions) {
 }
 
 export function checkCode({ tasks, schedules = [], pools = [] }: WorkerCode) {
-  for (const pool of checkArray(pools, 'pools')) {
-    if (!isPool(pool)) throw invalid('Each of pools', 'the result of createPool', pool);
-  }
+  for (const pool of checkArray(pools, 'pools')) checkPool(pool);
   for (const schedule of checkArray(schedules, 'schedules')) {
     if (!isSchedule(schedule)) throw invalid('Each of schedules', 'the result of defineSchedule', schedule);
   }

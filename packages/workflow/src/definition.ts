@@ -1,5 +1,5 @@
 import { checkBoolean, checkFunction, checkInteger, checkName, checkOptions, checkSchema } from '@drover/core';
-import { DroverError, invalid, toTask } from '@drover/core';
+import { DroverError, invalid, toTask, withRelease } from '@drover/core';
 import type { CommonTaskOptions, RunContext, Schema, Task, WorkflowOutline } from '@drover/core';
 import { toBranch, type NodeList, type SignalSchemas, type WorkflowBuilder } from './builder.js';
 import { toMermaid } from './mermaid.js';
@@ -85,7 +85,7 @@ export function defineWorkflow(options: WorkflowOptions): WorkflowDefinition {
   const { data, steps, compensation, undoOnCancel } = options;
   const shared = { data, compensation, undoOnCancel };
   const contract = {
-    ...task,
+    ...withRelease(task),
     attempts: 1,
     timeout: undefined,
     version,

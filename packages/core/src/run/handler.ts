@@ -1,6 +1,7 @@
 import { isError } from '../data/built-ins.js';
 import { applyBackoff } from '../definitions/backoff.js';
 import { queueName } from '../definitions/queue.js';
+import { checkRelease } from '../definitions/release.js';
 import { applySchema, type Schema } from '../definitions/schema.js';
 import { isTask, type AnyTask, type TaskSettings } from '../definitions/task.js';
 import { DroverError } from '../errors/drover-error.js';
@@ -51,6 +52,7 @@ export function localHandlers(tasks: readonly AnyTask[]): Handler[] {
         `Task "${task.name}" has no handler. Pass the result of its implement().`,
       );
     }
+    if (task.version) checkRelease(task, `Workflow "${task.name}"`);
     const identity = identityOf(task);
     const namesakes = byName.get(identity) ?? [];
     if (namesakes.some(({ version }) => !version || !task.version || version === task.version)) {
