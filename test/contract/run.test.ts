@@ -32,10 +32,6 @@ const FACTS = {
   scheduledFor: expect.any(Date),
   deps: { db: 'open' },
 };
-const PLAIN_FIELDS: Difference = [
-  'a copy of each member would cost every short task',
-  completed({ attempt: 1, log: 'undefined' }),
-];
 const NO_BLOBS = { 'pool.run': ['it has no Redis', failed({ message: like(/^ctx.blobs needs Redis/) })] as Difference };
 const TIMEOUT = { code: 'TIMEOUT', message: 'The task ran past its timeout of 300ms.' };
 const TWO_TIMEOUTS = ['attempt 1', 'TIMEOUT', 'attempt 2', 'TIMEOUT'];
@@ -52,10 +48,9 @@ const RULES: Record<string, Rule> = {
     task: tasks.destructures,
     expected: { ...completed([new Set([1n]), false], ['attempt 1', 'a line']), progress: new Date(5) },
   },
-  'a spread copies the members of ctx': {
+  'a spread copies only the plain fields of ctx': {
     task: tasks.spreads,
-    expected: completed({ attempt: 1, log: 'function' }),
-    except: { worker: PLAIN_FIELDS, step: PLAIN_FIELDS },
+    expected: completed({ attempt: 1, log: 'undefined' }),
   },
   'progress is stored as it was at the call': { task: tasks.changesProgress, expected: { progress: { done: 1 } } },
   'undefined progress is null': { task: tasks.emptyProgress, expected: { progress: null } },

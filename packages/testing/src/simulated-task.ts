@@ -121,7 +121,7 @@ export class SimulatedTask {
     if (stored.isCancelling) abortable.abort(cancellation());
     const ctx = new RunContext(stored.beginTurn(abortable), decode(spec.input), decode(spec.meta ?? '{}') as Meta);
     // A tick later, so that the timeout counts from before the handler starts.
-    const outcome = Promise.resolve(ctx.spreadable()).then((ctx) => this.call(ctx));
+    const outcome = Promise.resolve().then(() => this.call(ctx));
     try {
       if (await settlesWithin(outcome, timeout)) return await outcome;
       const late = timedOut(timeout);

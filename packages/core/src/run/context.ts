@@ -143,14 +143,6 @@ export class RunContext extends BaseContext implements TaskContext {
   ) {
     super(port, port.facts.attempt, port.facts.maxAttempts);
   }
-
-  /** Has `{ ...ctx }` copy the cheap getters too. Even that is more than a worker can spend on a short task. */
-  spreadable(): this {
-    for (const name of ['scheduledFor', 'deps', 'progress', 'log', 'snooze', 'ready'] as const) {
-      Object.defineProperty(this, name, { value: this[name], enumerable: true });
-    }
-    return this;
-  }
 }
 
 export function checkpointIn(

@@ -30,7 +30,7 @@ export class ProxyPort implements RunPort {
     private readonly item: number,
   ) {
     this.facts = facts;
-    this.ctx = new RunContext(this, decode(input), decode(meta) as Meta).spreadable();
+    this.ctx = new RunContext(this, decode(input), decode(meta) as Meta);
     if (aborted) this.abortable.abort(fromErrorRecord(aborted));
   }
 
