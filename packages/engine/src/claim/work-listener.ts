@@ -12,8 +12,8 @@ const BLOCK_SECONDS = 20;
 /** Blocks on BullMQ's marker keys, so that an idle worker hears of new work without polling. */
 export class WorkListener {
   /** One connection for all shards; where Redis is clustered, one for each hash slot. */
-  private readonly lines = new Map<number, Line>();
-  private readonly lineOf = new Map<Shard, Line>();
+  private readonly waits = new Map<number, BlockingWait>();
+  private readonly waitOf = new Map<Shard, BlockingWait>();
   private wanted: readonly Shard[] = [];
   private isClustered: boolean;
   private lastComplaint: string | undefined;
@@ -31,12 +31,12 @@ export class WorkListener {
   listen(shards: readonly Shard[]): void {
     if (this.closed) return;
     this.wanted = shards;
-    const wanted = new Map<Line, Shard[]>([...this.lines.values()].map((line) => [line, []]));
+    const wanted = new Map<BlockingWait, Shard[]>([...this.waits.values()].map((wait) => [wait, []]));
     for (const shard of shards) {
-      const line = this.lineOf.get(shard) ?? this.assignLine(shard);
-      wanted.set(line, [...(wanted.get(line) ?? []), shard]);
+      const wait = this.waitOf.get(shard) ?? this.assignWait(shard);
+      wanted.set(wait, [...(wanted.get(wait) ?? []), shard]);
     }
-    for (const [line, its] of wanted) line.listen(its);
+    for (const [wait, its] of wanted) wait.listen(its);
   }
 
   /** Wakes another worker if the shard has work. A failure is made good by the next sweep. */
@@ -46,15 +46,16 @@ export class WorkListener {
 
   close(): void {
     this.closed = true;
-    for (const line of this.lines.values()) line.close();
+    for (const wait of this.waits.values()) wait.close();
   }
 
-  private assignLine(shard: Shard): Line {
+  private assignWait(shard: Shard): BlockingWait {
     const slot = this.isClustered ? slotOf(shard.base) : 0;
-    const line = this.lines.get(slot) ?? new Line(this.engine, shard, this.onWork, (error) => this.onRefused(error));
-    this.lines.set(slot, line);
-    this.lineOf.set(shard, line);
-    return line;
+    const wait =
+      this.waits.get(slot) ?? new BlockingWait(this.engine, shard, this.onWork, (error) => this.onRefused(error));
+    this.waits.set(slot, wait);
+    this.waitOf.set(shard, wait);
+    return wait;
   }
 
   private onRefused(err: unknown): void {
@@ -67,14 +68,15 @@ export class WorkListener {
 
   private splitBySlot(): void {
     this.isClustered = true;
-    for (const line of this.lines.values()) line.close();
-    this.lines.clear();
-    this.lineOf.clear();
+    for (const wait of this.waits.values()) wait.close();
+    this.waits.clear();
+    this.waitOf.clear();
     this.listen(this.wanted);
   }
 }
 
-class Line {
+/** One connection, blocked on the markers of some shards. */
+class BlockingWait {
   private readonly connection: Connection;
   private readonly closing = new AbortController();
   private wanted: Shard[] = [];

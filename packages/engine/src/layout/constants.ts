@@ -20,6 +20,8 @@ export const SHARED = {
   RECEIPT_LIFE: 11 * 60_000,
   /** A call or a reply holds this many bytes, or one item. Any Redis takes it, so a call that is too large has one culprit. */
   MAX_CALL_BYTES: 1_000_000,
+  /** A payload of up to this many bytes is too small for a budget of retention to note. */
+  ALWAYS_SMALL: 512,
 
   /** What a task keeps of its latest logs, output and trace. */
   MAX_LOG_LINES: 1000,

@@ -1,6 +1,7 @@
 import type { Claim } from '../claim/claim.js';
 import type { ClaimOutcome } from '../claim/exchange.js';
 import type { Engine } from '../engine.js';
+import { SHARED } from '../layout/constants.js';
 import { isOurs, type Shard } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
 import type { RemovalRule } from '../stock/job-options.js';
@@ -27,7 +28,7 @@ interface TrimReply {
 const trim = script<TrimReply>('retention/trim');
 
 /** What a worker has ended on a shard since it last said. It spares retention/lua/trim.lua reading each task. */
-export class Ended {
+export class EndedTally {
   private tasks = 0;
   private bytes = 0;
   private readonly report = {
@@ -50,7 +51,7 @@ export class Ended {
     outcome: ClaimOutcome & { type: 'completed' | 'failed' },
     at: number,
     hasWritten: boolean,
-    small: number,
+    small = SHARED.ALWAYS_SMALL,
   ): void {
     const result = outcome.type === 'completed' ? outcome.result : '';
     const size = Buffer.byteLength(claim.data) + claim.optionsText.length + (result ? Buffer.byteLength(result) : 0);
@@ -75,7 +76,7 @@ export class Ended {
   }
 
   /** One bounded step of retention. It keeps to the rules of the step `before`, which may have left work undone. */
-  trim(engine: Engine, shard: Shard, before?: Ended): Promise<TrimReply> {
+  trim(engine: Engine, shard: Shard, before?: EndedTally): Promise<TrimReply> {
     this.rules = { ...before?.rules, ...this.rules };
     const report = this.tasks >= SEND_OUTCOMES.minTasks ? this.report : { ...this.report, outcomes: [] };
     return engine.run(trim, shard, { report, rules: this.rules });

@@ -1,17 +1,15 @@
 import { after, isUnanswered } from '@drover/core';
-import { Ended, type ClaimOutcome, type Engine, type Shard } from '@drover/engine';
+import { EndedTally, type ClaimOutcome, type Engine, type Shard } from '@drover/engine';
 import type { ClaimLoop } from '../claiming/claim-loop.js';
 import type { ActiveRun } from '../running/active-run.js';
 import type { WorkerMetrics } from '../telemetry/metrics.js';
 
 /** Retention is applied when it is due, or once no task has ended for this long. */
 const LULL = 50;
-/** Until Redis has said what is small. */
-const ALWAYS_SMALL = 512;
 
 /** Applies retention as this worker ends tasks, in batches, since the sweep is too seldom for large or quick ones. */
 export class Trimmer {
-  private readonly tallies = new Map<Shard, Ended>();
+  private readonly tallies = new Map<Shard, EndedTally>();
   private readonly trimming = new Map<Shard, Promise<void>>();
   /** As Redis last said. Infinity where retention needs no report. */
   private readonly reportAbove = new Map<Shard, number>();
@@ -28,9 +26,8 @@ export class Trimmer {
   count({ claim, shardState, lastWrite }: ActiveRun, outcome: ClaimOutcome): void {
     if (outcome.type !== 'completed' && outcome.type !== 'failed') return;
     let tally = this.tallies.get(claim.shard);
-    if (!tally) this.tallies.set(claim.shard, (tally = new Ended()));
-    const small = this.reportAbove.get(claim.shard) ?? ALWAYS_SMALL;
-    tally.add(claim, outcome, shardState.repliedAt, lastWrite !== undefined, small);
+    if (!tally) this.tallies.set(claim.shard, (tally = new EndedTally()));
+    tally.add(claim, outcome, shardState.repliedAt, lastWrite !== undefined, this.reportAbove.get(claim.shard));
     this.ended++;
     if (tally.isDue) void this.trim(claim.shard);
     this.cancelLull ??= this.awaitLull();
@@ -59,10 +56,10 @@ export class Trimmer {
   }
 
   private async trimWhileDue(shard: Shard): Promise<void> {
-    let before: Ended | undefined;
+    let before: EndedTally | undefined;
     try {
       for (let isDue = true; isDue;) {
-        const tally = this.tallies.get(shard) ?? new Ended();
+        const tally = this.tallies.get(shard) ?? new EndedTally();
         this.tallies.delete(shard);
         const { hasMore, reportAbove = Infinity, droppedFailed } = await tally.trim(this.engine, shard, before);
         before = tally;

@@ -14,7 +14,7 @@ local AGE_FIELDS = { completed = 'drover.keepCompletedFor', failed = 'drover.kee
 
 -- Up to this size a payload is not noted: all such together take little of the budget.
 local function smallPayload(kept)
-  return kept.bytes and 0 or math.max(512, (kept.book.budget or 0) / 8 / math.max(1, queue.keep[kept.set]))
+  return kept.bytes and 0 or math.max(Shared.ALWAYS_SMALL, (kept.book.budget or 0) / 8 / math.max(1, queue.keep[kept.set]))
 end
 
 -- Sees the tasks that have ended since the last step. Returns whether there are more.
@@ -152,7 +152,7 @@ local function trim(kept, report)
   return hasMore or #aged == KEEP_STEP or book.isBehind
 end
 
--- `report`, if any, is a worker's, of the tasks that it has completed: see Ended in trim.ts.
+-- `report`, if any, is a worker's, of the tasks that it has completed: see EndedTally in trim.ts.
 -- Returns whether there is more to do, and, if the set has a budget, from what size a payload is worth reporting.
 local function applyKeep(set, report)
   if not queue.keep[set] then return false end

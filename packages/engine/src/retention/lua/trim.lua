@@ -1,7 +1,7 @@
 #!lua flags=allow-oom
 -- Applies retention after a worker has ended some tasks, in one bounded step. Sending the same call again is harmless.
 --
--- args.report   what it knows of its completed tasks: see Ended in trim.ts
+-- args.report   what it knows of its completed tasks: see EndedTally in trim.ts
 -- args.rules    by set, { count, age }: the `removeOnComplete` or `removeOnFail` of another client's job that it ended
 -- Returns { hasMore, reportAbove, droppedFailed }.
 --@use scripts/base retention/finished retention/keep stock/removal-rule
