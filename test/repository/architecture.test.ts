@@ -1,5 +1,6 @@
 import { dirname, join, relative, sep } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { VERSION } from '../../packages/core/src/definitions/release.js';
 import { ROOT } from '../support/processes.js';
 import { find, manifestOf, PACKAGES, read } from './checkout.js';
 import { useCompiler } from './compiler.js';
@@ -119,6 +120,10 @@ describe('the root manifest', () => {
   test('has exactly the runtime dependencies of the packages, at their versions', () => {
     const named = (entries: [string, unknown][]) => [...new Set(entries.map((entry) => entry.join('@')))].sort();
     expect(named(Object.entries(root.dependencies))).toEqual(named(needed));
+  });
+
+  test('has the version that the source reports', () => {
+    expect(VERSION).toBe(root.version);
   });
 
   test('pins every version, and names no workspace package, which npm could not install from git', () => {

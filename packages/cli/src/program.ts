@@ -1,4 +1,4 @@
-import { productVersion } from '@drover/core';
+import { VERSION } from '@drover/core';
 import { Command, CommanderError } from 'commander';
 import { addBlobCommands } from './commands/blob.js';
 import { addDequeueCommand } from './commands/dequeue.js';
@@ -26,7 +26,7 @@ import { printableLines } from './terminal/text.js';
 export function createProgram(): Command {
   const program = new Command('drover')
     .description('Run and operate Drover, a task queue on Redis.')
-    .version(productVersion())
+    .version(VERSION)
     .addOption(setting('--redis <url>', 'a redis:// URL, or ioredis options as JSON; REDIS_URL by default'))
     .addOption(toggle('--cluster', 'the URL is that of a Redis Cluster node, or several with commas between'))
     .addOption(setting('--namespace <name>', 'keeps deployments that share a Redis apart; drover by default'))

@@ -60,4 +60,3 @@ export * from './telemetry/logger.js';
 export * from './telemetry/metrics.js';
 export * from './telemetry/monitor-server.js';
 export * from './telemetry/tracing.js';
-export * from './telemetry/version.embedded.js';

@@ -1,6 +1,6 @@
 import { hostname } from 'node:os';
 import { performance } from 'node:perf_hooks';
-import { productVersion, Routine } from '@drover/core';
+import { Routine, VERSION } from '@drover/core';
 import { removeNode, sendHeartbeat, type Engine, type NodeHeartbeat } from '@drover/engine';
 import type { ClaimLoop } from '../claiming/claim-loop.js';
 import type { ServedQueues } from '../claiming/served-queues.js';
@@ -16,7 +16,6 @@ const MAX_TASKS_LISTED = 100;
 export class Heartbeat extends Routine {
   readonly period: number;
   private readonly startedAt = performance.now();
-  private readonly version = productVersion();
   /** The queues whose tasks Redis has been told of. A beat lists them again only when they change. */
   private catalogued: ServedQueues['queues'] | undefined;
   private isStopping = false;
@@ -83,7 +82,7 @@ export class Heartbeat extends Routine {
       name: settings.name,
       host: hostname(),
       pid: process.pid,
-      version: this.version,
+      version: VERSION,
       concurrency: slots.limit,
       configuredConcurrency: settings.concurrency,
       running: running.length,
