@@ -94,8 +94,7 @@ function serverOf(client: RedisClient, { base }: Prefixes): Redis {
 
 /** `[a, b, c, d]` as `[[a, b], [c, d]]`: the shape in which Redis gives hashes and scored sets. */
 export function pairs<First, Second = First>(flat: readonly (First | Second)[]): [First, Second][] {
-  return Array.from({ length: flat.length / 2 }, (_, index) => [
-    flat[2 * index] as First,
-    flat[2 * index + 1] as Second,
-  ]);
+  const paired: [First, Second][] = [];
+  for (let at = 1; at < flat.length; at += 2) paired.push([flat[at - 1] as First, flat[at] as Second]);
+  return paired;
 }
