@@ -18,10 +18,12 @@ const rewritten = (chunk: Buffer, change?: (text: string) => string) =>
 export async function startProxy(targetPort: number) {
   const sockets = new Set<Socket>();
   const crossing = new Set<Socket>();
-  let mode: 'open' | 'down' | 'frozen' | 'mute' = 'open';
+  let mode: 'open' | 'down' | 'full' | 'frozen' | 'mute' = 'open';
   let latency = 0;
   let dropReplyTo: RegExp | undefined;
   let dropped = 0;
+  let cutting: { request: RegExp; afterLosing?: RegExp } | undefined;
+  let cuts = 0;
   let rewrites: Rewrites = {};
   let bytesPerSecond = Infinity;
   const freeAt = { request: 0, reply: 0 };
@@ -43,10 +45,12 @@ export async function startProxy(targetPort: number) {
   }
 
   function relay(client: Socket) {
-    if (mode === 'down') return void client.destroy();
+    if (mode === 'down' || mode === 'full') return void client.destroy();
     const upstream = connect(targetPort, '127.0.0.1');
     let doomed = false;
     onArrival(client, 'request', (chunk) => {
+      const isCut = cutting && !cutting.afterLosing && cutting.request.test(chunk.toString('latin1'));
+      if (isCut) return void (cuts++, client.destroy());
       if (dropReplyTo?.test(chunk.toString('latin1'))) [doomed, dropReplyTo] = [true, undefined];
       upstream.write(rewritten(chunk, rewrites.request));
     });
@@ -54,6 +58,10 @@ export async function startProxy(targetPort: number) {
       const chunk = rewritten(reply, rewrites.reply);
       // A script that Redis has yet to learn did not run, so its refusal is not the reply to lose.
       if (doomed && !chunk.includes('-NOSCRIPT')) return void (dropped++, client.destroy());
+      if (cutting?.afterLosing?.test(chunk.toString('latin1'))) {
+        cutting.afterLosing = undefined;
+        return void client.destroy();
+      }
       if (mode === 'mute') return void (doomed = true);
       if (latency > 0) setTimeout(() => client.write(chunk), latency);
       else client.write(chunk);
@@ -80,6 +88,8 @@ export async function startProxy(targetPort: number) {
     cut,
     /** Ends the current connections and refuses new ones. */
     down: () => ((mode = 'down'), cut()),
+    /** Refuses new connections, and keeps the current ones. */
+    refuse: () => void (mode = 'full'),
     /** Holds all bytes, in both directions. */
     freeze: () => ((mode = 'frozen'), sockets.forEach((socket) => socket.pause())),
     /** Drops the current connections without a word to the client, as a NAT does. New ones work. */
@@ -94,9 +104,13 @@ export async function startProxy(targetPort: number) {
     /** Passes on the next request that matches, then cuts its connection in place of the reply. */
     dropReplyTo: (request: RegExp) => void (dropReplyTo = request),
     droppedReplies: () => dropped,
+    /** Until `heal`, cuts a connection in place of each request that matches. It can begin by losing a certain reply. */
+    cutAt: (request: RegExp, start: { afterLosing?: RegExp } = {}) => void (cutting = { request, ...start }),
+    cuts: () => cuts,
+    connections: () => sockets.size / 2,
     heal() {
       if (mode === 'mute' || latency > 0) cut();
-      [mode, latency] = ['open', 0];
+      [mode, latency, cutting] = ['open', 0, undefined];
       sockets.forEach((socket) => crossing.has(socket) || socket.resume());
     },
     async close() {

@@ -9,6 +9,8 @@ import type { ActiveRuns } from '../running/active-runs.js';
 /** Keeps this worker's leases, and learns in the same call which are lost or cancelled. */
 export class LeaseRenewer extends Routine {
   private readonly renewing = new Set<ShardState>();
+  /** `performance.now()` when a renewal last failed. */
+  private failedAt = -Infinity;
 
   constructor(
     private readonly engine: Engine,
@@ -28,8 +30,8 @@ export class LeaseRenewer extends Routine {
 
   /** A new run is due at once, since its cancellation's notice can overtake the reply that brought it. */
   runOnce(): void {
-    this.guard.beat(!this.engine.connection.isBackedUp(this.lease / 10));
     const now = performance.now();
+    this.guard.beat(!this.needsGuard(now));
     const due = new Map<ShardState, ActiveRun[]>();
     for (const run of this.activeRuns.runs) {
       if (now - run.renewedAt < this.lease / 4 || this.renewing.has(run.shardState)) continue;
@@ -40,8 +42,16 @@ export class LeaseRenewer extends Routine {
       this.renewing.add(shardState);
       void this.activeRuns
         .renew(runs)
-        .catch(() => {})
+        .catch(() => (this.failedAt = performance.now()))
         .finally(() => this.renewing.delete(shardState));
     }
+  }
+
+  /** Whether its connection is too busy to carry a renewal, or keeps breaking before one is through. */
+  private needsGuard(now: number): boolean {
+    const { connection } = this.engine;
+    // Over a connection that stays away no outcome can be sent either, so the tasks are better off with another worker.
+    if (!connection.isReady && now - connection.readySince > this.lease) return false;
+    return connection.isBackedUp(this.lease / 10) || now - this.failedAt < this.lease / 5;
   }
 }

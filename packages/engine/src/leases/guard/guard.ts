@@ -13,8 +13,8 @@ const renew = script('leases/renew');
 let program: string | undefined;
 
 /**
- * Keeps leases alive from a second thread, each until its task's timeout, while a handler blocks the main one or large
- * payloads hold up its connection.
+ * Keeps leases alive from a second thread, each until its task's timeout, while a handler blocks the main one, or its
+ * connection is held up by large payloads or keeps breaking.
  * The leases are in shared memory, so that holding one costs no message. The thread connects only when it is needed.
  */
 export class LeaseGuard {
