@@ -139,8 +139,6 @@ export async function runChaos(plan: Plan) {
       const stage: Stage = { fleet, lease, random, block, harms: (harm) => void fault.harms.push(harm) };
       await inject(stage);
       faults.push({ ...fault, to: now() });
-      // Cuts in a row would leave no time to reconnect. That is a partition, which may take leases, and a cut may not.
-      if (fault.harms.some(({ cutsCalls }) => cutsCalls)) await sleep(lease / 2);
     }
   }
 

@@ -6,6 +6,7 @@ import type { Cluster } from '../../topologies/cluster.js';
 import { until, type Server } from '../../topologies/deployment.js';
 import type { Sentinels } from '../../topologies/sentinel.js';
 import type { Fleet, Seat } from './fleet.js';
+import { now } from './ledger.js';
 import type { Role } from './member.js';
 
 /** What a fault may do to tasks. One with none of these excuses nothing. */
@@ -78,22 +79,28 @@ export function networkFaults(): Faults {
     // Its process may have been replaced meanwhile.
     stage.harms({ takesLeases: seat.member.name });
   };
+  // Cuts without end would leave no time to reconnect, and so take leases. They come in brief bursts instead.
+  const burst = { from: 0, to: 0 };
+  const cutting = (cut: (stage: Stage) => unknown) => async (stage: Stage) => {
+    if (now() - burst.from > stage.lease / 8) {
+      await sleep(Math.max(0, burst.to + stage.lease / 2 - now()));
+      burst.from = now();
+    }
+    stage.harms({ cutsCalls: true });
+    await cut(stage);
+    burst.to = now();
+  };
   return {
-    async 'connections cut'(stage) {
-      stage.harms({ cutsCalls: true });
-      stage.fleet.seats.forEach((seat) => proxyOf(seat).cut());
-    },
-    async 'a reply dropped for each process'(stage) {
-      stage.harms({ cutsCalls: true });
-      stage.fleet.seats.forEach((seat) => proxyOf(seat).dropReplyTo(/evalsha/));
-    },
-    async 'replies delayed'(stage) {
+    'connections cut': cutting(({ fleet }) => fleet.seats.forEach((seat) => proxyOf(seat).cut())),
+    'a reply dropped for each process': cutting(({ fleet }) =>
+      fleet.seats.forEach((seat) => proxyOf(seat).dropReplyTo(/evalsha/)),
+    ),
+    'replies delayed': cutting(async (stage) => {
       const proxy = proxyOf(anyOf(stage));
-      stage.harms({ cutsCalls: true });
       proxy.delay(100);
       await sleep(500);
       proxy.heal();
-    },
+    }),
     'a process cut off': partition('down'),
     'a network frozen': partition('freeze'),
     'replies swallowed': partition('mute'),
