@@ -18,7 +18,7 @@ const rewritten = (chunk: Buffer, change?: (text: string) => string) =>
 export async function startProxy(targetPort: number) {
   const sockets = new Set<Socket>();
   const crossing = new Set<Socket>();
-  let mode: 'open' | 'down' | 'full' | 'frozen' | 'mute' = 'open';
+  let mode: 'open' | 'down' | 'refusing' | 'frozen' | 'mute' = 'open';
   let latency = 0;
   let dropReplyTo: RegExp | undefined;
   let dropped = 0;
@@ -45,7 +45,7 @@ export async function startProxy(targetPort: number) {
   }
 
   function relay(client: Socket) {
-    if (mode === 'down' || mode === 'full') return void client.destroy();
+    if (mode === 'down' || mode === 'refusing') return void client.destroy();
     const upstream = connect(targetPort, '127.0.0.1');
     let doomed = false;
     onArrival(client, 'request', (chunk) => {
@@ -89,7 +89,7 @@ export async function startProxy(targetPort: number) {
     /** Ends the current connections and refuses new ones. */
     down: () => ((mode = 'down'), cut()),
     /** Refuses new connections, and keeps the current ones. */
-    refuse: () => void (mode = 'full'),
+    refuse: () => void (mode = 'refusing'),
     /** Holds all bytes, in both directions. */
     freeze: () => ((mode = 'frozen'), sockets.forEach((socket) => socket.pause())),
     /** Drops the current connections without a word to the client, as a NAT does. New ones work. */

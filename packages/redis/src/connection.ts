@@ -104,10 +104,10 @@ export class Connection {
     return this.closed;
   }
 
-  /** Whether a command has gone unanswered for `millis`, in one try or many, so that one sent now would wait too. */
+  /** Whether a command has been on its way for `millis`, so that one sent now would wait too. */
   isBackedUp(millis: number): boolean {
     const since = performance.now() - millis;
-    for (const { startedAt } of this.pending.values()) if (startedAt < since) return true;
+    for (const { triedAt = Infinity } of this.pending.values()) if (triedAt < since) return true;
     return false;
   }
 

@@ -1,4 +1,3 @@
-import { performance } from 'node:perf_hooks';
 import { after, nextTurn } from '@drover/core';
 import type { Link } from './link.js';
 
@@ -7,8 +6,6 @@ const STEPS = 10;
 
 /** Ends a call once `timeout` has passed, but lets the try under way go on for as long as its bytes move. */
 export class Deadline {
-  /** `performance.now()` when the call began. */
-  readonly startedAt = performance.now();
   /** `performance.now()` when the try that is in flight was sent. */
   triedAt: number | undefined;
   private steps = 0;

@@ -73,7 +73,7 @@ export class Node {
     this.services = { engine, activeRuns: this.activeRuns, producer, deps: {} as Deps, maxDataSize };
     this.starter = new TaskStarter(engine, settings, slots, loop, this.activeRuns, this.services);
 
-    this.renewer = new LeaseRenewer(engine, guard, this.activeRuns, lease);
+    this.renewer = new LeaseRenewer(engine, guard, this.activeRuns, loop.shardStates, lease);
     this.heartbeat = new Heartbeat(engine, settings, slots, loop, this.activeRuns, this.served, reporter);
     this.sweeper = new Sweeper(engine, loop, handOffs, metrics, lease);
     this.blobSweeper = new Routine({

@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import { hasCode, isUnanswered, pause, type ErrorRecord, type KeyLimits } from '@drover/core';
 import type { Engine } from '../engine.js';
 import { groupedKey, keyLimitsJson } from '../enqueue/new-task.js';
@@ -65,7 +66,8 @@ export class ShardExchange {
   /** Each call in flight has a lane, which names the receipt that replays its reply. The lane's next call replaces that. */
   private readonly freeLanes: number[] = [];
   private readonly stagger = new ReplyStagger();
-  private lanes = 0;
+  /** By lane, `performance.now()` when its call was first sent. */
+  private readonly sentAt: number[] = [];
   private sequence = 0;
   private readonly lease: string;
 
@@ -78,6 +80,11 @@ export class ShardExchange {
     this.lease = String(lease);
   }
 
+  /** `performance.now()` when the oldest call in flight was first sent, or Infinity. */
+  get unansweredSince(): number {
+    return Math.min(...this.sentAt);
+  }
+
   /**
    * Keeps trying through an outage, until the connection is closed. `onStalled` is called at the first timeout: from then
    * on the offer is withdrawn, though the reply may still bring what the first try claimed.
@@ -88,7 +95,8 @@ export class ShardExchange {
     onStalled: () => void,
   ): Promise<ExchangeReply> {
     const { engine, shard, lease } = this;
-    const lane = this.freeLanes.pop() ?? this.lanes++;
+    const lane = this.freeLanes.pop() ?? this.sentAt.length;
+    this.sentAt[lane] = performance.now();
     const sequence = ++this.sequence;
     const token = `${engine.id}:${sequence}`;
     const args = {
@@ -118,6 +126,7 @@ export class ShardExchange {
       };
     } finally {
       this.guard.release(guarded);
+      this.sentAt[lane] = Infinity;
       this.freeLanes.push(lane);
     }
   }
