@@ -224,7 +224,7 @@ describe('a run that was stopped', () => {
     await expect.poll(async () => (await producer.get(id))?.position).toEqual(['hang']);
     // As if a worker that has died since had taken it.
     const job = jobKey('orders', id);
-    await fleet.redis.client.multi().hset(job, 'pb', 'dead', 'd.lost', lost).del(`${job}:lock`).exec();
+    await fleet.redis.client.multi().hset(job, 'pb', 'dead', 'd.lost', lost, 'd.alone', 1).del(`${job}:lock`).exec();
     const expected = { error: { code: 'PROCESS_DIED' }, needsAttention: true, notUndone: STOPPED_CHARGE };
     expect(await reaches(producer, id, 'failed')).toMatchObject(expected);
   });

@@ -1,5 +1,6 @@
 export type { Claim } from './claim/claim.js';
 export * from './claim/exchange.js';
+export * from './claim/rouse.js';
 export * from './claim/work-listener.js';
 export * from './engine.js';
 export type { NewTask } from './enqueue/new-task.js';
@@ -7,6 +8,7 @@ export * from './enqueue/task-writer.js';
 export * from './fleet/nodes.js';
 export type { Notice } from './fleet/notices.js';
 export { HandOffRelay, hasPendingHandOffs } from './hand-offs/relay.js';
+export { SUSPECT_FROM } from './layout/constants.js';
 export { isOurs, type Shard, type StoredQueue, type TaskAddress } from './layout/shards.js';
 export * from './leases/leases.js';
 export * from './queues/settings.js';

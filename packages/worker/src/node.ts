@@ -10,6 +10,7 @@ import { LeaseRenewer } from './background/lease-renewer.js';
 import { Sweeper } from './background/sweeper.js';
 import { Trimmer } from './background/trimmer.js';
 import { ClaimLoop } from './claiming/claim-loop.js';
+import { Rouser } from './claiming/rouser.js';
 import { ServedQueues } from './claiming/served-queues.js';
 import { Slots } from './claiming/slots.js';
 import type { CheckedCode, WorkerSettings } from './options.js';
@@ -39,6 +40,7 @@ export class Node {
   private readonly producer: Producer;
   private readonly services: ContextServices;
   private readonly starter: TaskStarter;
+  private readonly rouser: Rouser;
   private readonly trimmer: Trimmer;
   private readonly renewer: LeaseRenewer;
   private readonly heartbeat: Heartbeat;
@@ -65,6 +67,7 @@ export class Node {
     const slots = (this.slots = new Slots(settings.concurrency));
     const loop = (this.loop = new ClaimLoop(engine, slots, handOffs, metrics));
     this.served = new ServedQueues(engine, settings, loop, guard, handOffs, metrics);
+    this.rouser = new Rouser(engine, slots, loop);
 
     this.trimmer = new Trimmer(engine, metrics, loop);
     this.activeRuns = new ActiveRuns(engine, settings, slots, loop, guard, reporter, this.trimmer);
@@ -113,11 +116,13 @@ export class Node {
     this.heartbeat.start(this.heartbeat.period);
     this.sweeper.start();
     this.blobSweeper.start(BLOB_SWEEP_PERIOD * Math.random());
+    this.rouser.onNewCode();
     this.state = 'serving';
     // Last: the first heartbeat has brought an operator's limit for this node, if there is one.
     this.loop.start({
       onClaims: (shardState, claims, leasedAt) => {
         this.isIdle = false;
+        this.rouser.onClaims(shardState, claims);
         this.starter.accept(shardState, claims, leasedAt);
       },
       onNothingToClaim: () => this.tellIfIdle(),
@@ -136,6 +141,7 @@ export class Node {
       throw error;
     }
     this.starter.flushBatches();
+    this.rouser.onNewCode();
     this.served.retirePools(code.pools);
     this.heartbeat.wake();
   }
@@ -149,6 +155,7 @@ export class Node {
     this.state = 'stopping';
     loop.stopClaiming();
     this.starter.stop();
+    this.rouser.stop();
     void this.sweeper.stop();
     void this.blobSweeper.stop();
     this.schedulerStopped = this.scheduler?.stop().catch(() => {});

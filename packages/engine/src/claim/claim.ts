@@ -15,8 +15,12 @@ interface ClaimExtras {
   attempts?: number;
   /** It has been asked to cancel. */
   cancel?: boolean;
-  /** Leases lost in a row. */
+  /** Leases lost in a row, as upkeep/lua/suspicion.lua counts them. */
   lost?: number;
+  /** The sizes of the groups in which it has run as a suspect. */
+  groups?: number[];
+  /** How often workers have put it back for lack of its code. */
+  bounces?: number;
   /** Of a workflow run that has begun. */
   version?: number;
   /** Turns in a row that a workflow run failed for a reason outside its nodes. */

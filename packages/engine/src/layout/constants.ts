@@ -4,6 +4,9 @@
 
 import { MAX_NOT_UNDONE, MAX_PRIORITY, MAX_STOP_REASON, MAX_WORKFLOW_CRASHES } from '@drover/core';
 
+/** A task that has lost this many leases in a row may be what kills the workers. */
+export const SUSPECT_FROM = 2;
+
 export const SHARED = {
   /** BullMQ's number for Drover's priority 0: the middle of its range. */
   NORMAL_PRIORITY: 1_048_576,
@@ -32,6 +35,7 @@ export const SHARED = {
   /** A longer result, progress or error message of a task's is not copied whole into that stream. */
   MAX_TEXT_IN_EVENT: 1024,
 
+  SUSPECT_FROM,
   /** The limits on a workflow run that `core` applies too. */
   MAX_WORKFLOW_CRASHES,
   MAX_NOT_UNDONE,

@@ -115,6 +115,7 @@ export const KEYS_AFTER_OWN = {
   wake: 'wake:',
   swept: 'swept',
   watched: 'watched',
+  roused: 'roused',
   cursors: 'cursors',
   atRisk: 'at-risk',
   heard: 'heard',

@@ -52,8 +52,8 @@ export class RunStore {
     return ((await this.read({ part: 'checkpoint' })) as string | false) || '';
   }
 
-  markAlone(): Promise<void> {
-    return this.write((write) => (write.alone = true));
+  markTrial(groupSize: number): Promise<void> {
+    return this.write((write) => (write.trial = groupSize));
   }
 
   /** `carrier` is the trace that its children continue. */

@@ -14,8 +14,8 @@ export interface RunWrite {
   stderr?: string;
   checkpoint?: string;
   changes?: object[];
-  /** It now runs alone, so a lost lease is its own doing. */
-  alone?: boolean;
+  /** It is a suspect, and now runs in a group of this size. If that is 1, a lost lease is its own doing. */
+  trial?: number;
   /** It has made progress, which clears that suspicion. */
   survived?: boolean;
 }

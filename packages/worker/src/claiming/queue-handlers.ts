@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { DroverError, identityOf, queueName } from '@drover/core';
 import type { Capacity, Handler, HandlerSettings, QueueDefinition, QueueRef } from '@drover/core';
-import { declareQueue, type Engine, type StoredQueue } from '@drover/engine';
+import { declareQueue, type Claim, type Engine, type StoredQueue, type TaskKind } from '@drover/engine';
 import type { WorkerSettings } from '../options.js';
 
 /** What this worker can run from one queue. */
@@ -35,6 +35,19 @@ export class QueueHandlers {
 
   get tasks(): HandlerSettings[] {
     return [...this.byName.values()].map(({ settings }) => settings);
+  }
+
+  /** All that `canRun` accepts. */
+  get kinds(): TaskKind[] {
+    return this.tasks.flatMap(({ name, versions = [] }) => [
+      { name },
+      ...versions.map(({ version }) => ({ name, version })),
+    ]);
+  }
+
+  canRun(claim: Claim): boolean {
+    const handler = this.byName.get(claim.name);
+    return handler !== undefined && hasVersion(handler, claim);
   }
 
   /** Writes what the code says of the queue and its tasks. */
@@ -73,6 +86,11 @@ export class QueueHandlers {
     else if (!this.capacities.includes(handler.capacity)) this.capacities.push(handler.capacity);
     this.byName.set(name, handler);
   }
+}
+
+/** A workflow run that has begun needs the version that it began with. */
+export function hasVersion({ settings }: Handler, { extras: { version } }: Claim): boolean {
+  return version === undefined || (settings.versions?.some((held) => held.version === version) ?? false);
 }
 
 /** The handlers of each queue that the worker is to serve. A task that a pool exports runs there, even if it is local too. */

@@ -26,8 +26,6 @@ const TRANSITIONS: Record<RunState, Partial<Record<RunEvent, RunState>>> = {
   ended: {},
 };
 
-const RUN_ALONE_FROM = 2;
-
 /** A task from its claim until Redis has recorded its outcome. */
 export class ActiveRun extends Abortable {
   readonly id: string;
@@ -43,6 +41,8 @@ export class ActiveRun extends Abortable {
   value: unknown;
   /** Its workflow has stored an entry in this turn, which ends a row of crashes or setbacks. */
   hasAdvanced = false;
+  /** It is a suspect, and Redis is told that nothing runs beside it. */
+  isAlone = false;
   messageListeners: Set<() => void> | undefined;
   private current: RunState = 'held';
   private cancelTimer: (() => void) | undefined;
@@ -68,11 +68,6 @@ export class ActiveRun extends Abortable {
 
   get isWorkflow(): boolean {
     return this.handler?.settings.version !== undefined;
-  }
-
-  /** A task that keeps losing its lease runs with nothing beside it, which shows whether it is the cause. */
-  get mustRunAlone(): boolean {
-    return (this.claim.extras.lost ?? 0) >= RUN_ALONE_FROM;
   }
 
   /** A workflow's steps have their own attempts; the run has none. */

@@ -42,7 +42,7 @@ export class CrashWatch {
       if (!ranHere || (run.onOrphan === 'fail' && !run.isWorkflow)) continue;
       run.abort(new DroverError('STOPPED', message));
       // The lease of one that ran alone is left to expire: the rescue decides whether it fails.
-      activeRuns.end(run, run.mustRunAlone ? undefined : { type: 'crashed', error, attempts: run.attempt });
+      activeRuns.end(run, run.isAlone ? undefined : { type: 'crashed', error, attempts: run.attempt });
     }
   }
 }

@@ -3,6 +3,7 @@ import { DroverError, inCleanContext, messageOf, messagingSpan, takeWorkflowTurn
 import { throughMiddleware, tracing, type Handler, type Middleware, type RunContext } from '@drover/core';
 import type { Claim, Engine } from '@drover/engine';
 import type { ClaimLoop } from '../claiming/claim-loop.js';
+import { hasVersion } from '../claiming/queue-handlers.js';
 import type { ShardState } from '../claiming/shard-state.js';
 import type { Slots } from '../claiming/slots.js';
 import type { WorkerSettings } from '../options.js';
@@ -13,6 +14,7 @@ import { BatchGatherer } from './batch-gatherer.js';
 import { findKey } from './find-key.js';
 import { failure } from './outcome.js';
 import { openContext, type ContextServices } from './port.js';
+import { SuspectTrials } from './suspect-trials.js';
 
 /**
  * Takes each claim to its handler. The common path reads from the top: `accept`, `route`, `start` and `call`. Some tasks
@@ -20,9 +22,8 @@ import { openContext, type ContextServices } from './port.js';
  */
 export class TaskStarter {
   private readonly gatherer: BatchGatherer;
+  private readonly trials: SuspectTrials;
   private isStopping = false;
-  /** Whether a task waits for the worker to empty, or runs alone in it. */
-  private hasLoneRun = false;
 
   constructor(
     private readonly engine: Engine,
@@ -33,6 +34,10 @@ export class TaskStarter {
     private readonly services: ContextServices,
   ) {
     this.gatherer = new BatchGatherer(slots, (handler, runs) => this.startBatch(handler, runs));
+    this.trials = new SuspectTrials(loop, activeRuns, engine.logger, (runs) => {
+      for (const run of runs) this.start(run, run.handler as Handler);
+      this.flushBatches();
+    });
   }
 
   /** `leasedAt` is on the clock of `performance.now`. */
@@ -54,8 +59,8 @@ export class TaskStarter {
     const { handler, claim } = run;
     if (run.hasEnded) return;
     if (this.isStopping) return this.putBack(run);
-    const { version, needsKey, cancel } = claim.extras;
-    if (!handler || (version !== undefined && !handler.settings.versions?.some((held) => held.version === version))) {
+    const { needsKey, cancel } = claim.extras;
+    if (!handler || !hasVersion(handler, claim)) {
       return this.activeRuns.end(run, { type: 'unserved' });
     }
     if (needsKey) {
@@ -63,18 +68,16 @@ export class TaskStarter {
     }
     run.accept();
     if (cancel) this.activeRuns.onStatus(run, 'cancel');
-    if (run.mustRunAlone) void this.startAlone(run, handler);
-    else this.start(run, handler, false);
+    if (!this.trials.take(run)) this.start(run, handler);
   }
 
   /** A held run gets a slot here, or a place in a batch. If there is none, it goes back to its queue. */
-  private start(run: ActiveRun, handler: Handler, isAlone: boolean): void {
+  private start(run: ActiveRun, handler: Handler): void {
     if (run.hasEnded) return;
     const isBatch = handler.settings.batch !== undefined;
-    const hasPlace = isBatch && !isAlone ? this.gatherer.add(handler, run) : (run.slot = this.slots.takeSlot());
+    const hasPlace = isBatch ? this.gatherer.add(handler, run) : (run.slot = this.slots.takeSlot());
     if (!hasPlace) this.putBack(run);
     else if (!isBatch) this.call(run, (ctx) => handler.run(ctx));
-    else if (isAlone) this.startBatch(handler, [run]);
   }
 
   private call(
@@ -129,31 +132,6 @@ export class TaskStarter {
     }
   }
 
-  /** Waits until the worker holds nothing else, and claims nothing more until Redis has recorded the run's end. */
-  private async startAlone(run: ActiveRun, handler: Handler): Promise<void> {
-    if (this.hasLoneRun) return this.putBack(run);
-    const { loop } = this;
-    const { runs } = this.activeRuns;
-    const resume = loop.pause();
-    this.hasLoneRun = true;
-    this.engine.logger.warn(
-      { id: run.id, task: run.claim.name },
-      'this task has lost its worker twice, so it runs alone',
-    );
-    await loop.until(() => this.isStopping || run.hasEnded || (runs.size === 1 && loop.isQuiet));
-    if (this.isStopping || run.hasEnded) {
-      this.putBack(run);
-    } else {
-      await run.store.markAlone().then(
-        () => this.start(run, handler, true),
-        () => this.putBack(run),
-      );
-    }
-    await loop.until(() => !runs.has(run));
-    this.hasLoneRun = false;
-    resume();
-  }
-
   private routeOnceRenewed(runs: ActiveRun[]): void {
     const resume = this.loop.pause();
     void this.activeRuns
@@ -172,6 +150,7 @@ export class TaskStarter {
   /** Starts the batches that are gathering, and puts back whatever else has not started or is claimed from now on. */
   stop(): void {
     this.isStopping = true;
+    this.trials.stop();
     this.flushBatches();
   }
 

@@ -8,10 +8,11 @@ local function readExtras(id, candidate, needsKey)
   if not (hasStarted or links or repeats or needsKey) then return false end
   local extras = { links = decodeJson(links), needsKey = needsKey or nil, repeats = repeats or nil }
   if not hasStarted then return extras end
-  local attempts, cancel, lost, version, readyAt, setbacks =
-    unpack(call('HMGET', base .. id, 'atm', 'd.cancel', 'd.lost', 'd.version', 'd.readyAt', 'd.setbacks'))
+  local attempts, cancel, lost, version, readyAt, setbacks, groups, bounces = unpack(call('HMGET', base .. id,
+    'atm', 'd.cancel', 'd.lost', 'd.version', 'd.readyAt', 'd.setbacks', 'd.groups', 'd.bounces'))
   extras.attempts, extras.cancel, extras.lost = tonumber(attempts), cancel and true or nil, tonumber(lost)
   extras.version, extras.readyAt, extras.setbacks = tonumber(version), tonumber(readyAt), tonumber(setbacks)
+  extras.groups, extras.bounces = decodeJson(groups), tonumber(bounces)
   return extras
 end
 

@@ -2,7 +2,7 @@
 -- Applies how a run ended.
 --@use scripts/base fleet/notify hand-offs/post leases/lease limits/key-gate limits/keys limits/limiter queues/delayed
 --@use queues/queue queues/ready retention/remove runs/history runs/stopped-run tasks/conclude tasks/enter
---@use tasks/withdraw
+--@use claim/unserved tasks/withdraw upkeep/suspicion
 
 -- `index` is the sorted set that tells why it waits, if not because it was scheduled.
 local function runLater(id, task, due, index)
@@ -68,23 +68,27 @@ end
 -- The process of a pool died under a workflow, which counts that as it does a lost worker.
 function transitions.crashed(id, _, error, attempts)
   addHistory(id, 'orphaned', tonumber(attempts), args.node, error)
-  call('HINCRBY', base .. id, 'd.lost', '1')
+  countCrash(base .. id)
   pushFront(id, priorityOf(id))
 end
 
 function transitions.unstarted(id)
   undoStart(id)
+  -- It was to run alone. Its next worker may die of something else before it does.
+  call('HDEL', base .. id, 'd.alone')
   -- A claim that was only for keying was not charged.
   if not call('ZSCORE', Key.keying, id) then refundRate(id) end
   pushFront(id, priorityOf(id))
 end
 
 -- This worker has no handler for it. The more such tasks there are, the longer each rests, which bounds the churn.
+-- A worker that has the handler ends the rest early: see rouse.lua.
 function transitions.unserved(id, task)
   undoStart(id)
   if call('ZREM', Key.keying, id) == 0 then refundRate(id) end
   local bounces = call('HINCRBY', base .. id, 'd.bounces', '1')
   local rest = math.min(100 * 2 ^ math.min(bounces, 5), 2000) + math.min(call('ZCARD', Key.unserved) * 2, 600000)
+  noteUnserved(id, now + rest)
   runLater(id, task, now + rest, Key.unserved)
 end
 
@@ -134,7 +138,7 @@ local function settleOne(lock, id, token, started, type, value, attempts, option
   if type == 'suspend' and (tonumber(call('HGET', base .. id, 'd.unread')) or 0) > 0 then type = 'refused' end
   if type == 'refused' then return type end
   if not leaveActive(id) then return 'lost' end
-  if options and options.survived then call('HDEL', base .. id, 'd.lost', 'd.alone') end
+  if options and options.survived then call('HDEL', base .. id, 'd.lost', 'd.alone', 'd.groups') end
   if failure then flagIfStopped(id, task, failure.message) end
   -- A hand-over replaces the lock with its own, so this one goes first.
   if task.needsStock then call('DEL', base .. id .. Name.lock) end

@@ -1,10 +1,10 @@
 #!lua flags=allow-oom
 -- Writes on behalf of running tasks, each under its lease. Sending the same args.batch again is harmless.
 --
--- args.writes is a list of { id, token, started } with any of: progress, logs, stdout, stderr, checkpoint, alone, and
+-- args.writes is a list of { id, token, started } with any of: progress, logs, stdout, stderr, checkpoint, trial, and
 -- changes (to a journal: version, set, remove, consume, posts, position, trace, attention).
 -- Returns { held = for each, whether it had its lease, posted = whether it left any hand-offs }.
---@use scripts/base hand-offs/post leases/lease queues/queue
+--@use scripts/base hand-offs/post leases/lease queues/queue upkeep/suspicion
 
 local function appendOutput(job, field, text)
   local kept = string.sub((call('HGET', job, field) or '') .. text, -Shared.MAX_OUTPUT_BYTES)
@@ -59,9 +59,9 @@ local function apply(id, job, write)
   if write.stdout then appendOutput(job, 'd.stdout', write.stdout) end
   if write.stderr then appendOutput(job, 'd.stderr', write.stderr) end
   if write.checkpoint then call('HSET', job, 'd.checkpoint', write.checkpoint) end
-  if write.alone then call('HSET', job, 'd.alone', '1') end
+  if write.trial then markTrial(job, write.trial) end
   for _, change in ipairs(write.changes or {}) do commit(job, change) end
-  if write.survived then call('HDEL', job, 'd.lost', 'd.alone', 'd.setbacks') end
+  if write.survived then call('HDEL', job, 'd.lost', 'd.alone', 'd.groups', 'd.setbacks') end
 end
 
 local held = {}

@@ -101,7 +101,7 @@ local function conclude(id, state, task, ending)
   if task.watchers then tellWatchers(id, task, state, ending) end
   if set == 'failed' then
     writeError(id, ending.error)
-    call('HDEL', base .. id, 'defa', 'd.cancel', 'd.lost', 'd.alone')
+    call('HDEL', base .. id, 'defa', 'd.cancel', 'd.lost', 'd.alone', 'd.groups')
     for _, index in ipairs({ Key.keying, Key.cancelled, Key.expired }) do call('ZREM', index, id) end
     if state == 'failed' then postFailure(id, task, ending) end
   end

@@ -1,13 +1,14 @@
 --@provides rescueOrphans
 -- Finds running tasks whose lease has expired, and puts them back or ends them.
 --@use scripts/base leases/lease queues/queue queues/ready runs/history runs/stopped-run tasks/conclude tasks/withdraw
+--@use upkeep/suspicion
 
-local function reasonToFail(lost, ranAlone, isWorkflow)
+local function reasonToFail(job, lost, ranAlone, isWorkflow)
   if call('HGET', Key.meta, 'drover.onOrphan') == 'fail' then
     return 'The worker that ran this task died, and its queue has onOrphan: \'fail\'. Check what it did before retrying it.'
   end
-  if isWorkflow and lost >= Shared.MAX_WORKFLOW_CRASHES or not isWorkflow and ranAlone then
-    return 'This task keeps killing its worker: it lost its lease ' .. lost ..
+  if ranAlone and (not isWorkflow or lost >= Shared.MAX_WORKFLOW_CRASHES) then
+    return 'This task keeps killing its worker: it lost its lease ' .. crashesInARow(job, lost) ..
       ' times in a row, the last while running alone. Look for a crash, a memory leak or an endless loop in its handler.'
   end
 end
@@ -16,8 +17,7 @@ local function rescueOne(id)
   local task = leaveActive(id) and readEnding(id)
   if not task then return end
   local job = base .. id
-  local storedPriority, attempts, node, ranAlone, isWorkflow =
-    unpack(call('HMGET', job, 'priority', 'atm', 'pb', 'd.alone', 'd.version'))
+  local storedPriority, attempts, node, isWorkflow = unpack(call('HMGET', job, 'priority', 'atm', 'pb', 'd.version'))
   local priority = tonumber(storedPriority) or 0
   -- It was only being given its key, so none of its code has run.
   if call('ZSCORE', Key.keying, id) then
@@ -26,11 +26,10 @@ local function rescueOne(id)
   end
 
   call('HINCRBY', job, 'stc', '1')
-  local lost = call('HINCRBY', job, 'd.lost', '1')
-  call('HDEL', job, 'd.alone')
+  local lost, ranAlone = countCrash(job)
   addHistory(id, 'orphaned', (tonumber(attempts) or 0) + 1, node,
     droverError('LEASE_LOST', 'The worker stopped renewing its lease.'))
-  local reason = reasonToFail(lost, ranAlone, isWorkflow)
+  local reason = reasonToFail(job, lost, ranAlone, isWorkflow)
   if task.cancel and not isWorkflow then
     conclude(id, 'cancelled', task, { error = cancellation() })
   elseif reason then
