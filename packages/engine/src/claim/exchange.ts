@@ -21,8 +21,8 @@ export type ClaimOutcome =
   | { type: 'snooze'; delay: number }
   | { type: 'suspend'; until: number | undefined; cancelling: boolean }
   | { type: 'keyed'; key: string; limits: KeyLimits }
-  /** Put back at the front: after it began, before it began, or for a worker that has its handler. */
-  | { type: 'interrupted' | 'unstarted' | 'unserved' };
+  /** Put back at the front: after it began, before it began, from among the prefetched, or for a worker that has its handler. */
+  | { type: 'interrupted' | 'unstarted' | 'returned' | 'unserved' };
 
 /** What Redis made of an outcome. A pending cancellation can change its type. */
 export type Applied = ClaimOutcome['type'] | 'lost' | 'refused';
@@ -30,6 +30,8 @@ export type Applied = ClaimOutcome['type'] | 'lost' | 'refused';
 export interface Settlement {
   readonly claim: Claim;
   readonly outcome: ClaimOutcome;
+  /** Redis's time at its start, if that was later than its claim. */
+  readonly startedAt?: number;
 }
 
 /** How much a worker can start. See claim/lua/claim.lua. */
@@ -40,6 +42,8 @@ export interface Offer {
   pools?: Record<string, number>;
   starts?: number[];
   batches?: Record<string, { size: number; free: number }>;
+  prefetch?: number;
+  quick?: Record<string, true>;
 }
 
 export interface ExchangeReply {
@@ -48,6 +52,8 @@ export interface ExchangeReply {
   /** By position, the settlements that did not apply as they were. */
   changed: Map<number, Applied> | undefined;
   claims: Claim[];
+  /** How many of the claims, at their end, have no slot yet. */
+  prefetched: number;
   status: 'more' | 'blocked' | 'idle' | 'unconfigured';
   /** Milliseconds until a delayed task, a resting key or the rate limit gives reason to look again. */
   dueIn: number | undefined;
@@ -56,7 +62,7 @@ export interface ExchangeReply {
   droppedFailed: number;
 }
 
-type RawReply = [number, (number | Applied)[], unknown[], ExchangeReply['status'], number, boolean, number];
+type RawReply = [number, (number | Applied)[], unknown[], number, ExchangeReply['status'], number, boolean, number];
 
 const exchange = script<RawReply>('claim/exchange');
 const MAX_REFUSALS = 3;
@@ -112,13 +118,14 @@ export class ShardExchange {
     const receipt = redisKey(shard, 'exchangeReceipt', `${engine.id}:${lane}`);
     const guarded = this.guard.holdUnread(shard, receipt, token, sequence);
     try {
-      const [now, changed, claimed, status, dueIn, posted, droppedFailed] = await this.persist(args, onStalled);
+      const [now, changed, claimed, prefetched, status, dueIn, posted, droppedFailed] = await this.persist(args, onStalled);
       await this.stagger.pass();
       const claims = toClaims(shard, token, now, claimed, this.guard);
       return {
         now,
         changed: changed.length > 0 ? new Map(pairs<number, Applied>(changed)) : undefined,
         claims,
+        prefetched,
         status,
         dueIn: dueIn < 0 ? undefined : dueIn,
         posted,
@@ -151,8 +158,8 @@ export function settlementBytes({ claim, outcome }: Settlement): number {
   return bytesIn(outcome.type === 'completed' ? outcome.result : outcome) + 3 * claim.jobId.length + 100;
 }
 
-/** In the order of `TUPLES.Settlement`. claim/lua/settle.lua reads the last three by the outcome's type. */
-function toWire({ claim, outcome }: Settlement): unknown[] {
+/** In the order of `TUPLES.Settlement`. claim/lua/settle.lua reads `value`, `attempts` and `options` by the outcome's type. */
+function toWire({ claim, outcome, startedAt }: Settlement): unknown[] {
   const { jobId, token, started, extras } = claim;
   const { discard } = claim.options;
   const wire = (value: unknown = false, attempts?: number, options: object | false = false) => [
@@ -163,6 +170,7 @@ function toWire({ claim, outcome }: Settlement): unknown[] {
     value,
     attempts?.toString() ?? false,
     options,
+    startedAt?.toString() ?? false,
   ];
   // A run that ends by itself clears the suspicion that it kills workers.
   const survived = extras.lost ? true : undefined;

@@ -8,6 +8,8 @@ import { SLOTS } from '../layout/shards.js';
 export type Notice =
   | ({ type: 'ended'; shard: string; jobId: string } & TaskEnd)
   | { type: 'boxed' | 'cancel' | 'message' | 'moved'; shard: string; jobId: string }
+  /** The shard has been paused or limited, so no task that was prefetched from it may start. */
+  | { type: 'recall'; shard: string }
   | { type: 'limit' | 'schedule' };
 
 interface NoticeListener {

@@ -20,6 +20,8 @@ export const SHARED = {
   RECEIPT_LIFE: 11 * 60_000,
   /** A call or a reply holds this many bytes, or one item. Any Redis takes it, so a call that is too large has one culprit. */
   MAX_CALL_BYTES: 1_000_000,
+  /** A task with a larger input or result is not prefetched, which bounds what waits in a worker. */
+  MAX_PREFETCHED_BYTES: 65_536,
   /** A payload of up to this many bytes is too small for a budget of retention to note. */
   ALWAYS_SMALL: 512,
 
@@ -44,6 +46,8 @@ export const SHARED = {
   HANDOVER_LOCK: 'handover-',
   /** Between the namespace and a client's id, in the name of the channel for its notices. */
   NOTICE_CHANNEL: ':to:',
+  /** In place of a client's id, for a notice to every worker. */
+  ALL_WORKERS: 'workers',
 };
 
 /**
@@ -54,12 +58,12 @@ export const TUPLES = {
   /** What add.lua is sent. */
   NewTask: ['id', 'name', 'data', 'options', 'priority', 'extra'],
   /** What exchange.lua is sent, and what it answers. */
-  Settlement: ['id', 'token', 'started', 'type', 'value', 'attempts', 'options'],
+  Settlement: ['id', 'token', 'started', 'type', 'value', 'attempts', 'options', 'startedAt'],
   Claim: ['id', 'name', 'data', 'options', 'enqueuedAt', 'dueAt', 'started', 'extras'],
   /** What readCandidate() reads of a task that might be claimed. Only another client's job has the last two. */
   Candidate: ['name', 'data', 'options', 'enqueuedAt', 'dueAt', 'started', 'links', 'deferredFailure', 'repeats'],
-  /** What exchange.lua stores of a call: which tasks it leased, and for each its count of starts. */
-  ExchangeReceipt: ['sequence', 'changed', 'leased', 'starts'],
+  /** What exchange.lua stores of a call: which tasks it leased, for each its count of starts, and how many were not prefetched. */
+  ExchangeReceipt: ['sequence', 'changed', 'leased', 'starts', 'placed'],
 } as const;
 
 /** The place of each field of a tuple, counted from `first`, and the tuple's size. */

@@ -1,9 +1,10 @@
 --@provides readCandidate appendClaim startCounts claimAll
--- Leases ready tasks to a worker, no more than it can start.
+-- Leases ready tasks to a worker: as many as it can start, and then a few that it expects to start soon.
 --
 -- An id whose job is gone is dropped.
 -- An offer has `slots`, `window` (how many candidates to look at), and for tasks by name: `keyed` (a set), `pools`
 -- (an index into `starts`, each pool's free capacity) and `batches` ({ size, free }: `free` more can join an open one).
+-- It may ask to `prefetch` that many more, among the names in the set `quick`.
 --@use scripts/base claim/candidates claim/slow-path queues/queue
 
 -- Returns a Candidate. `data` is the name of that field, or '' to leave it out.
@@ -41,21 +42,30 @@ local function lease(id, job, started)
   emit('active', 'jobId', id, 'prev', 'waiting')
 end
 
+-- A task that waits in a worker must hold nothing that is limited, and must be free to run again after a crash.
+local function allowsPrefetch()
+  return not (isAdopted or queue.concurrency or queue.rateMax) and call('HGET', Key.meta, 'drover.onOrphan') ~= 'fail'
+end
+
 -- Returns the claimed tasks, their ids, whether nothing could be taken for lack of room, whether candidates remain,
--- and how many of the claims will start.
+-- how many of the claims will start, and how many at their end are prefetched.
 local function claimAll(offer, room, mayHaveListed)
+  local prefetch = offer.prefetch and allowsPrefetch() and offer.prefetch or 0
+  local window = offer.window + prefetch
   -- One beyond the window tells whether there are more.
-  local ids, inList = call('ZRANGE', Key.prioritized, '0', integer(offer.window)), nil
+  local ids, inList = call('ZRANGE', Key.prioritized, '0', integer(window)), nil
   local listed = mayHaveListed and call('LRANGE', Key.wait, integer(-offer.window - 1), '-1')
   if listed and listed[1] or isAdopted and not areOurs(ids) then
     ids, inList = slowPath().mergeCandidates(ids, listed or {}, offer)
+    prefetch, window = 0, offer.window
   end
   local claimed, leased, taken = {}, {}, {}
-  local starts, bytes, passedOver, contiguous = 0, 0, false, true
+  local starts, prefetched, bytes, passedOver, contiguous = 0, 0, 0, false, true
   local isPlainOffer = not (offer.batches or offer.keyed or offer.pools)
 
-  for index = 1, math.min(#ids, offer.window) do
-    if starts >= room or bytes >= Shared.MAX_CALL_BYTES or (offer.slots == 0 and not (offer.batches or offer.keyed)) then
+  for index = 1, math.min(#ids, window) do
+    if starts >= room or bytes >= Shared.MAX_CALL_BYTES
+      or offer.slots == 0 and prefetched == prefetch and (prefetched > 0 or not (offer.batches or offer.keyed)) then
       break
     end
     local id = ids[index]
@@ -63,14 +73,22 @@ local function claimAll(offer, room, mayHaveListed)
     -- Once one has not fitted, the next may not either, so its data is read only if it does.
     local candidate = readCandidate(id, job, passedOver and '' or 'data')
     local started = candidate[Candidate.started] and tonumber(candidate[Candidate.started]) or 0
-    local verdict, extras = 'start', false
+    local isPlain = not (candidate[Candidate.started] or candidate[Candidate.links]
+      or candidate[Candidate.deferredFailure] or candidate[Candidate.repeats])
+    local verdict, extras = 'pass', false
     if not candidate[Candidate.name] then
       verdict = 'gone'
-    elseif isPlainOffer and not (candidate[Candidate.started] or candidate[Candidate.links]
-      or candidate[Candidate.deferredFailure] or candidate[Candidate.repeats]) then
-      offer.slots = offer.slots - 1
-    else
+    elseif prefetched == 0 and not (isPlainOffer and isPlain) then
       verdict, extras = slowPath().screen(offer, id, candidate, started)
+    elseif offer.slots > 0 then
+      verdict, offer.slots = 'start', offer.slots - 1
+    end
+
+    if verdict == 'pass' and prefetched < prefetch and not passedOver and offer.quick[candidate[Candidate.name]]
+      and #(candidate[Candidate.data] or '') <= Shared.MAX_PREFETCHED_BYTES then
+      if isPlain then verdict, extras = 'start', false else verdict, extras = slowPath().screenPrefetch(id, candidate, started) end
+      -- Nothing may start before it, so whatever follows is prefetched too.
+      if verdict == 'start' then prefetched, offer.slots, offer.batches = prefetched + 1, 0, nil end
     end
 
     if verdict == 'start' or verdict == 'key' then
@@ -93,5 +111,5 @@ local function claimAll(offer, room, mayHaveListed)
 
   removeReady(taken, inList, contiguous)
   callMany('LPUSH', Key.active, leased)
-  return claimed, leased, passedOver and not taken[1], #ids > #taken, starts
+  return claimed, leased, passedOver and not taken[1], #ids > #taken, starts, prefetched
 end

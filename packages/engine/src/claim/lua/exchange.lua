@@ -5,9 +5,10 @@
 -- args.offer              see claim.lua; absent to claim nothing
 -- args.node, token, lease who claims, under which token, for how many milliseconds
 -- args.lane, sequence     name the receipt: each lane has one call in flight
--- Returns { now, changed, claimed, status, dueIn, posted, droppedFailed }. The status is 'more' (ready tasks remain),
--- 'blocked' (none of them fits this offer), 'idle' or 'unconfigured'. `dueIn` says when to look again, or is -1.
---@use scripts/base claim/claim claim/slow-path queues/queue retention/finished
+-- Returns { now, changed, claimed, prefetched, status, dueIn, posted, droppedFailed }. `prefetched` counts the last of
+-- the claims. The status is 'more' (ready tasks remain), 'blocked' (none of them fits this offer), 'idle' or
+-- 'unconfigured'. `dueIn` says when to look again, or is -1.
+--@use scripts/base claim/active-list claim/claim claim/slow-path queues/queue retention/finished
 local outcomes, receiptKey = args.outcomes, Key.exchangeReceipt .. args.node .. ':' .. args.lane
 
 local lockKeys = {}
@@ -22,15 +23,16 @@ if values[1] then
   -- The sequence comes after the one byte that opens the list. Only a repeat needs the rest.
   local _, sequence = cmsgpack.unpack_one(values[1], 1)
   if sequence == args.sequence then
-    local receipt, claimed = cmsgpack.unpack(values[1]), {}
+    local receipt, claimed, prefetched = cmsgpack.unpack(values[1]), {}, 0
     for index, id in ipairs(receipt[ExchangeReceipt.leased]) do
       if slowPath().renewLease(id, args.token, receipt[ExchangeReceipt.starts][index]) then
         local candidate, needsKey = readCandidate(id, base .. id, 'data'), call('ZSCORE', Key.keying, id) and true
         local extras = slowPath().readExtras(id, candidate, needsKey)
         appendClaim(claimed, id, candidate, tonumber(candidate[Candidate.started]), extras)
+        if index > receipt[ExchangeReceipt.placed] then prefetched = prefetched + 1 end
       end
     end
-    return reply({ now, receipt[ExchangeReceipt.changed], claimed, 'more', -1, true, 0 })
+    return reply({ now, receipt[ExchangeReceipt.changed], claimed, prefetched, 'more', -1, true, 0 })
   end
   -- A call that was stuck in the network, and whose sender has long moved on.
   if sequence > args.sequence then return reply(false) end
@@ -41,34 +43,31 @@ local isBare = call('EXISTS', Key.noted, Key.delayed, Key.keyTimers, Key.wait) =
 local anyNoted = not isBare and outcomes[1] and call('EXISTS', Key.noted) == 1
 
 -- 2. Record how runs ended.
--- Quick tasks end in the order of their claims, and can then leave the tail of `active` together.
-local inOrder = 0
-if #lockKeys > 3 and not anyNoted then
-  local tail = call('LRANGE', Key.active, integer(-#lockKeys), '-1')
-  for index = 1, #tail do
-    local at = (index - 1) * Settlement.SIZE
-    if tail[#tail + 1 - index] ~= outcomes[at + Settlement.id] then break end
-    if values[index + 1] ~= outcomes[at + Settlement.token] then break end
-    if outcomes[at + Settlement.type] ~= 'completed' or outcomes[at + Settlement.options] then break end
-    inOrder = index
+-- A completion without options is that of a plain task, which needs no read unless someone has left a note on it.
+local plainIds = {}
+for index = 1, #lockKeys do
+  local at = (index - 1) * Settlement.SIZE
+  local id = outcomes[at + Settlement.id]
+  if outcomes[at + Settlement.type] == 'completed' and not outcomes[at + Settlement.options]
+    and values[index + 1] == outcomes[at + Settlement.token]
+    and not (anyNoted and call('SISMEMBER', Key.noted, id) == 1) then
+    plainIds[#plainIds + 1] = id
   end
-  if inOrder > 0 then call('LTRIM', Key.active, '0', integer(-inOrder - 1)) end
 end
+local hasLeft = leaveActiveTogether(plainIds)
 
 -- `changed` is { position, type, position, type, … } for the outcomes that did not apply as they were.
 local changed, released = {}, {}
 for index = 1, #lockKeys do
-  local id, token, started, asked, value, attempts, options =
+  local id, token, started, asked, value, attempts, options, startedAt =
     unpack(outcomes, (index - 1) * Settlement.SIZE + 1, index * Settlement.SIZE)
   local type, keepsLock = asked, false
-  -- A completion without options is that of a plain task, which needs no read unless someone has left a note on it.
-  if index <= inOrder or type == 'completed' and not options and values[index + 1] == token
-    and not (anyNoted and call('SISMEMBER', Key.noted, id) == 1) and call('LREM', Key.active, '-1', id) == 1 then
+  if hasLeft[id] then
     countEnd(type)
-    record(id, type, value, attempts)
+    record(id, type, value, attempts, false, false, startedAt)
     announceResult(id, value)
   else
-    type, keepsLock = slowPath().settleOne(values[index + 1], id, token, started, asked, value, attempts, options)
+    type, keepsLock = slowPath().settleOne(values[index + 1], id, token, started, asked, value, attempts, options, startedAt)
   end
   if type ~= asked then
     changed[#changed + 1] = index - 1
@@ -89,9 +88,11 @@ local isTime = offer and math.min(due or math.huge, keyDue or math.huge) < now +
 if isTime or tookSlowPath then due, keyDue = slowPath().advance(isTime) end
 
 local rate = queue.rateMax and slowPath().rate
-local claimed, leased, blocked, remain, starts = {}, {}, false, false, 0
+local claimed, leased, blocked, remain, starts, prefetched = {}, {}, false, false, 0, 0
 local room = offer and math.min(concurrencyRoom(), rate and rate.room() or math.huge) or 0
-if room > 0 then claimed, leased, blocked, remain, starts = claimAll(offer, room, tookSlowPath or not isBare) end
+if room > 0 then
+  claimed, leased, blocked, remain, starts, prefetched = claimAll(offer, room, tookSlowPath or not isBare)
+end
 if rate then rate.charge(starts) end
 if tookSlowPath then due, keyDue = slowPath().advance(false) end
 
@@ -112,9 +113,9 @@ if status ~= 'idle' then wakeWorker() end
 if due and not offer then call('ZADD', Key.marker, due, '1') end
 
 if outcomes[1] or leased[1] then
-  local receipt = { args.sequence, changed, leased, startCounts(claimed) }
+  local receipt = { args.sequence, changed, leased, startCounts(claimed), #leased - prefetched }
   call('SET', receiptKey, cmsgpack.pack(receipt), 'PX', Text.RECEIPT_LIFE)
 end
 local droppedFailed = flushEnded()
-return reply({ now, changed, claimed, queue.keep.completed and status or 'unconfigured',
+return reply({ now, changed, claimed, prefetched, queue.keep.completed and status or 'unconfigured',
   dueIn == math.huge and -1 or math.max(dueIn, 0), tookSlowPath and slowPath().handOffs.posted or false, droppedFailed })

@@ -1,4 +1,4 @@
---@provides readExtras screen
+--@provides readExtras screen screenPrefetch
 -- Decides on a candidate that is not a plain task on its first run, or that needs more than a slot.
 --@use scripts/base limits/key-gate runs/stopped-run tasks/conclude tasks/withdraw
 
@@ -60,5 +60,14 @@ local function screen(offer, id, candidate, started)
   if not fits(offer, name) then return 'pass' end
   if links.key and not passesKey(id, links.key, started > 0) then return 'gone' end
   spend(offer, name)
+  return 'start', extras
+end
+
+-- Returns 'start' and its extras if it may wait in a worker, or else 'pass'.
+local function screenPrefetch(id, candidate, started)
+  if started > 0 or candidate[Candidate.deferredFailure] or candidate[Candidate.repeats] then return 'pass' end
+  local extras = readExtras(id, candidate)
+  local links = extras.links or {}
+  if extras.cancel or extras.lost or links.key or links.rawKey or links.expires or links.unique then return 'pass' end
   return 'start', extras
 end

@@ -79,6 +79,13 @@ function transitions.unstarted(id)
   pushFront(id, priorityOf(id))
 end
 
+-- It was prefetched. A worker gives such tasks back from the last to the first, which keeps their order.
+function transitions.returned(id)
+  undoStart(id)
+  call('HDEL', base .. id, 'processedOn', 'pb')
+  pushBeforeFirst(id, priorityOf(id))
+end
+
 -- This worker has no handler for it. The more such tasks there are, the longer each rests, which bounds the churn.
 function transitions.unserved(id, task)
   undoStart(id)
@@ -118,9 +125,9 @@ local function underCancellation(id, type, options)
   return type
 end
 
--- Takes the lock's value and a Settlement, whose last three may be false.
+-- Takes the lock's value and a Settlement, whose last four may be false.
 -- Returns the type that was applied, 'lost' without the lease, or 'refused' for a suspension that would miss something.
-local function settleOne(lock, id, token, started, type, value, attempts, options)
+local function settleOne(lock, id, token, started, type, value, attempts, options, startedAt)
   value, attempts, options = value or nil, attempts or nil, options or nil
   local task = holdsLease(id, token, started, lock) and readEnding(id)
   if not task then return 'lost' end
@@ -128,12 +135,14 @@ local function settleOne(lock, id, token, started, type, value, attempts, option
   if task.cancel then
     local changed = underCancellation(id, type, options)
     -- A claim that is given back unused is no start.
-    if changed == 'cancelled' and (type == 'unstarted' or type == 'unserved') then task.started = task.started - 1 end
+    local isUnused = type == 'unstarted' or type == 'returned' or type == 'unserved'
+    if changed == 'cancelled' and isUnused then task.started = task.started - 1 end
     if changed ~= type then type, value = changed, nil end
   end
   if type == 'suspend' and (tonumber(call('HGET', base .. id, 'd.unread')) or 0) > 0 then type = 'refused' end
   if type == 'refused' then return type end
   if not leaveActive(id) then return 'lost' end
+  if startedAt then call('HSET', base .. id, 'processedOn', startedAt) end
   if options and options.survived then call('HDEL', base .. id, 'd.lost', 'd.alone') end
   if failure then flagIfStopped(id, task, failure.message) end
   -- A hand-over replaces the lock with its own, so this one goes first.

@@ -25,7 +25,8 @@ local function slowPath()
     charge = function(count) chargeLimiter(limiter, count) end,
   }
   tookSlowPath = true
-  defined = { settleOne = settleOne, screen = screen, readExtras = readExtras, mergeCandidates = mergeCandidates,
-    renewLease = renewLease, advance = advance, rate = rate, ready = ready, handOffs = handOffs }
+  defined = { settleOne = settleOne, screen = screen, screenPrefetch = screenPrefetch, readExtras = readExtras,
+    mergeCandidates = mergeCandidates, renewLease = renewLease, advance = advance, rate = rate, ready = ready,
+    handOffs = handOffs }
   return defined
 end

@@ -19,8 +19,9 @@ for _, unread in ipairs(args.unread or {}) do
   local packed = call('GET', receiptKey)
   local receipt = packed and cmsgpack.unpack(packed)
   if receipt and receipt[ExchangeReceipt.sequence] == sequence then
-    for index, id in ipairs(receipt[ExchangeReceipt.leased]) do
-      renewLease(id, token, receipt[ExchangeReceipt.starts][index])
+    -- What was prefetched is let go.
+    for index = 1, receipt[ExchangeReceipt.placed] do
+      renewLease(receipt[ExchangeReceipt.leased][index], token, receipt[ExchangeReceipt.starts][index])
     end
   end
 end

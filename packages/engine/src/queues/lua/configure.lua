@@ -8,7 +8,7 @@
 -- args.keyGroups   { group = JSON }; and args.keyed and args.workflow are { task = boolean }
 -- args.shard, shards  this shard takes its part of each queue-wide number
 -- Returns { code, operator }.
---@use scripts/base limits/keys limits/limiter queues/queue
+--@use scripts/base fleet/notify limits/keys limits/limiter queues/queue
 local stored = call('HMGET', Key.settings, 'code', 'operator')
 local code, operator = decodeJson(stored[1]) or {}, decodeJson(stored[2]) or args.inherited or {}
 local hadConcurrency, hadRateLimit = code.concurrency or operator.concurrency, code.rateLimit or operator.rateLimit
@@ -50,6 +50,7 @@ call('HSET', Key.meta, 'drover.keepCompleted', share(completed.count), 'drover.k
   'drover.keepFailed', share(failed.count), 'drover.keepFailedFor', integer(failed.age),
   'drover.onOrphan', setting('onOrphan'))
 call('HSETNX', Key.meta, 'opts.maxLenEvents', Text.MAX_EVENTS)
+if concurrency or rateLimit or setting('onOrphan') == 'fail' then recallPrefetched() end
 
 -- See retention/keep.
 local function writePolicy(set, name)

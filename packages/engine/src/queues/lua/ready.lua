@@ -1,4 +1,4 @@
---@provides ready currentOrder nextOrder priorityOf announceReady pushReady pushFront flushReady
+--@provides ready currentOrder nextOrder priorityOf announceReady pushReady pushFront pushBeforeFirst flushReady
 -- Tasks that can start: BullMQ's `prioritized` set, or its list for a job with priority 0.
 --@use scripts/base queues/queue stock/on-demand
 
@@ -56,6 +56,19 @@ end
 -- For a task that has waited its turn once already.
 local function pushFront(id, priority)
   if priority == 0 then call('RPUSH', listKey(), id) else bufferScored(id, readyScore(priority, 0)) end
+  announceReady(id, 'active')
+end
+
+-- The same, but each goes before the one that was pushed last. It takes a number in line that a claim has left free.
+local function pushBeforeFirst(id, priority)
+  if priority == 0 then return pushFront(id, priority) end
+  ready.firsts = ready.firsts or {}
+  local front = readyScore(priority, 0)
+  local first = ready.firsts[priority] or tonumber(call('ZRANGE', Key.prioritized, '(' .. integer(front),
+    '(' .. integer(front + Shared.PRIORITY_SPAN), 'BYSCORE', 'LIMIT', '0', '1', 'WITHSCORES')[2])
+    or readyScore(priority, currentOrder() + 1)
+  ready.firsts[priority] = math.max(front, first - 1)
+  bufferScored(id, ready.firsts[priority])
   announceReady(id, 'active')
 end
 

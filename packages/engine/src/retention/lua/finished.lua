@@ -7,15 +7,19 @@ local function countEnd(state)
   ended.totals[state] = (ended.totals[state] or 0) + 1
 end
 
--- Returns whether the task is kept. A `pinned` one is, and for good.
-local function record(id, state, result, attempts, discard, pinned)
+-- Returns whether the task is kept. A `pinned` one is, and for good. `startedAt` corrects the time of its claim.
+local function record(id, state, result, attempts, discard, pinned, startedAt)
   local set = state == 'completed' and 'completed' or 'failed'
   if (discard or queue.keep[set] == 0) and not pinned then
     ended.discarded[#ended.discarded + 1] = id
     if state == 'failed' then ended.droppedFailed = ended.droppedFailed + 1 end
     return false
   end
-  if result and result ~= '' then
+  if startedAt and result == '' then
+    call('HSET', base .. id, 'finishedOn', nowText, 'atm', attempts, 'processedOn', startedAt)
+  elseif startedAt then
+    call('HSET', base .. id, 'finishedOn', nowText, 'atm', attempts, 'processedOn', startedAt, 'returnvalue', result)
+  elseif result and result ~= '' then
     call('HSET', base .. id, 'finishedOn', nowText, 'atm', attempts, 'returnvalue', result)
   elseif attempts then
     call('HSET', base .. id, 'finishedOn', nowText, 'atm', attempts)

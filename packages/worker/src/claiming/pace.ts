@@ -1,0 +1,73 @@
+import { performance } from 'node:perf_hooks';
+import type { Handler } from '@drover/core';
+import type { QueueHandlers } from './queue-handlers.js';
+
+/** A worker prefetches what it can start in this many round trips, and in at most this many milliseconds. */
+const HORIZON = { roundTrips: 3, millis: 20 };
+/** A task that takes longer than this many round trips, or than the horizon's milliseconds, gains too little. */
+const QUICK_ROUND_TRIPS = 10;
+/** The most that one sample counts for, so that an outlier is soon forgotten. */
+const LONGEST_SAMPLE = 50;
+const SAMPLES = 16;
+
+/** The mean of about the latest samples. */
+class MovingMean {
+  value = 0;
+  private count = 0;
+
+  add(sample: number, span = SAMPLES): void {
+    this.count = Math.min(this.count + 1, span);
+    this.value += (sample - this.value) / this.count;
+  }
+}
+
+/** How fast this worker gets through tasks, against how long it takes to ask Redis for more. Times are milliseconds. */
+export class Pace {
+  private readonly roundTrips = new MovingMean();
+  /** From one end to the next, without the time in which the worker had nothing to run. */
+  private readonly gaps = new MovingMean();
+  private readonly runTimes = new WeakMap<Handler, MovingMean>();
+  private lastEndAt = -Infinity;
+
+  get roundTrip(): number {
+    return this.roundTrips.value;
+  }
+
+  /** How many tasks it expects to start within the horizon. None if it has ended none lately, since its slots may be stuck. */
+  get startsSoon(): number {
+    if (performance.now() - this.lastEndAt > HORIZON.millis) return 0;
+    return Math.floor(Math.min(HORIZON.roundTrips * this.roundTrip, HORIZON.millis) / this.gaps.value) || 0;
+  }
+
+  replied(roundTrip: number): void {
+    // A blocked event loop makes a reply look late.
+    this.roundTrips.add(Math.min(roundTrip, 2 * this.roundTrip + LONGEST_SAMPLE));
+  }
+
+  /** Runs end in waves as large as the concurrency, so the gaps are averaged over at least that many. */
+  ran(handler: Handler, startedAt: number, endedAt: number, concurrency: number): void {
+    const gap = endedAt - Math.max(startedAt, this.lastEndAt);
+    this.gaps.add(Math.min(gap, LONGEST_SAMPLE), 2 * SAMPLES + concurrency);
+    this.lastEndAt = endedAt;
+    let runTime = this.runTimes.get(handler);
+    if (!runTime) this.runTimes.set(handler, (runTime = new MovingMean()));
+    runTime.add(Math.min(endedAt - startedAt, LONGEST_SAMPLE));
+  }
+
+  /** The handler is not taken for quick until it has been measured again. */
+  forget(handler: Handler): void {
+    this.runTimes.delete(handler);
+  }
+
+  /** The tasks of a queue that need only a slot and have proved quick, as the claim script wants them. */
+  quickTasks({ byName }: QueueHandlers): Record<string, true> | undefined {
+    const longest = Math.min(QUICK_ROUND_TRIPS * this.roundTrip, HORIZON.millis);
+    const quick: [string, true][] = [];
+    for (const [name, handler] of byName) {
+      const { keyLimits, batch, version } = handler.settings;
+      const isPlain = !keyLimits && !batch && version === undefined;
+      if (isPlain && (this.runTimes.get(handler)?.value ?? Infinity) <= longest) quick.push([name, true]);
+    }
+    return quick.length > 0 ? Object.fromEntries(quick) : undefined;
+  }
+}

@@ -1,0 +1,136 @@
+import { performance } from 'node:perf_hooks';
+import { after, nextTick, nextTurn } from '@drover/core';
+import type { LeaseGuard } from '@drover/engine/leases/guard';
+import type { ClaimLoop } from '../claiming/claim-loop.js';
+import type { Prefetch } from '../claiming/prefetch.js';
+import type { QueueHandlers } from '../claiming/queue-handlers.js';
+import type { ShardState } from '../claiming/shard-state.js';
+import type { Slots } from '../claiming/slots.js';
+import type { ActiveRun } from './active-run.js';
+import type { ActiveRuns } from './active-runs.js';
+
+/** Quick tasks follow one another for this many milliseconds before the event loop gets a turn. */
+const BURST = 2;
+const RESOLVED = Promise.resolve();
+
+/** The prefetched runs of one reply. Times are on the clock of `performance.now`. */
+interface Delivery {
+  readonly shardState: ShardState;
+  readonly handlers: QueueHandlers;
+  readonly runs: ActiveRun[];
+  readonly arrivedAt: number;
+  readonly startBy: number;
+}
+
+/** The runs that were claimed ahead of a slot. Each starts in its turn, or goes back to the front of its queue. */
+export class PrefetchedRuns {
+  private line: Delivery[] = [];
+  /** By shard, the runs that will go back once the calls in flight have brought the rest. */
+  private readonly recalled = new Map<ShardState, ActiveRun[]>();
+  private isScheduled = false;
+  private burstEndsAt = 0;
+  private hasTimer = false;
+
+  constructor(
+    private readonly slots: Slots,
+    private readonly prefetch: Prefetch,
+    private readonly loop: ClaimLoop,
+    private readonly activeRuns: ActiveRuns,
+    private readonly guard: LeaseGuard,
+    private readonly start: (run: ActiveRun) => void,
+  ) {}
+
+  /** They wait behind the others until `startWaiting`. */
+  add(shardState: ShardState, runs: ActiveRun[], leasedAt: number): void {
+    const { handlers } = shardState;
+    const arrivedAt = performance.now();
+    const startBy = this.prefetch.deadline(leasedAt, arrivedAt);
+    for (const run of runs) {
+      run.waitedAhead = 0;
+      this.guard.limit(run.claim.guarded, startBy);
+    }
+    this.line.push({ shardState, handlers, runs, arrivedAt, startBy });
+    this.slots.countPrefetched(handlers, runs.length);
+    if (this.prefetch.isSuspended(shardState) || this.slots.limit === 0) this.recall(shardState);
+    else this.watchDeadline();
+  }
+
+  /** A slot or a pool's process has come free. */
+  onCapacity(): void {
+    if (this.isScheduled || this.line.length === 0) return;
+    this.isScheduled = true;
+    // Outside a burst, the turn lets a notice that has already arrived be read first.
+    if (performance.now() < this.burstEndsAt) void RESOLVED.then(this.resume);
+    else nextTurn(this.resume);
+  }
+
+  /** Starts as many as can start. */
+  startWaiting(): void {
+    for (let first = this.line[0]; first; first = this.line[0]) {
+      const run = first.runs[0] as ActiveRun;
+      if (!run.hasEnded && !this.slots.hasPlaceFor(run.handler)) return;
+      const now = performance.now();
+      if (now > first.startBy) {
+        this.recall(first.shardState);
+        continue;
+      }
+      if (this.burstEndsAt === 0) this.beginBurst(now);
+      first.runs.shift();
+      if (first.runs.length === 0) this.line.shift();
+      this.slots.countPrefetched(first.handlers, -1);
+      run.waitedAhead = now - first.arrivedAt;
+      this.start(run);
+    }
+  }
+
+  /** Gives back what has been prefetched from every shard, or from the one with this prefix. */
+  recallFrom(own?: string): void {
+    for (const state of new Set([...this.line.map(({ shardState }) => shardState), ...this.prefetch.shardsOnOffer])) {
+      if (own === undefined || state.shard.own === own) this.recall(state);
+    }
+  }
+
+  private recall(state: ShardState): void {
+    const taken = this.line.filter(({ shardState }) => shardState === state);
+    this.line = this.line.filter(({ shardState }) => shardState !== state);
+    for (const { handlers, runs } of taken) this.slots.countPrefetched(handlers, -runs.length);
+    const runs = taken.flatMap((delivery) => delivery.runs);
+    if (this.recalled.get(state)?.push(...runs) === undefined) void this.giveBack(state, runs);
+  }
+
+  /** Nothing is claimed from the shard until all are back, or a later task could overtake them. */
+  private async giveBack(state: ShardState, runs: ActiveRun[]): Promise<void> {
+    const { prefetch, loop, activeRuns } = this;
+    const resume = prefetch.suspend(state);
+    this.recalled.set(state, runs);
+    await loop.until(() => !prefetch.isOnOffer(state));
+    this.recalled.delete(state);
+    for (const run of runs.toReversed()) activeRuns.end(run, { type: 'returned' });
+    await loop.until(() => !runs.some((run) => activeRuns.runs.has(run)));
+    resume();
+    loop.wake(state);
+  }
+
+  private readonly resume = (): void => {
+    this.isScheduled = false;
+    this.startWaiting();
+  };
+
+  private beginBurst(now: number): void {
+    this.burstEndsAt = now + BURST;
+    // A tick that a microtask asks for comes when no microtask is left.
+    void RESOLVED.then(() => nextTick(() => (this.burstEndsAt = 0)));
+  }
+
+  private watchDeadline(): void {
+    const [first] = this.line;
+    if (!first || this.hasTimer) return;
+    this.hasTimer = true;
+    after(first.startBy - performance.now(), () => {
+      this.hasTimer = false;
+      for (const { shardState, startBy } of this.line) if (performance.now() > startBy) this.recall(shardState);
+      this.startWaiting();
+      this.watchDeadline();
+    });
+  }
+}
