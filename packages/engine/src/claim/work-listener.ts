@@ -1,20 +1,20 @@
-import { isUnanswered, messageOf, pause } from '@drover/core';
-import { isCrossSlot, type Connection } from '@drover/redis';
+import { messageOf } from '@drover/core';
+import { isCrossSlot } from '@drover/redis';
 import slotOf from 'cluster-key-slot';
 import type { Engine } from '../engine.js';
-import { redisKey } from '../layout/keys.js';
 import type { Shard } from '../layout/shards.js';
-import { script } from '../scripts/script.js';
+import { BlockingWait, wake } from './blocking-wait.js';
 
-const wake = script('claim/wake');
-const BLOCK_SECONDS = 20;
+/** Each wake sends a connection's markers again, so they are spread over several. Beyond these, each takes more. */
+const SPREAD = { markers: 128, connections: 8 };
 
 /** Blocks on BullMQ's marker keys, so that an idle worker hears of new work without polling. */
 export class WorkListener {
-  /** One connection for all shards; where Redis is clustered, one for each hash slot. */
-  private readonly waits = new Map<number, BlockingWait>();
+  /** By hash slot where Redis is clustered, and otherwise all under 0. */
+  private readonly waits = new Map<number, BlockingWait[]>();
   private readonly waitOf = new Map<Shard, BlockingWait>();
-  private wanted: readonly Shard[] = [];
+  /** Those that may not be blocked on all that is wanted of them. */
+  private readonly outdated = new Set<BlockingWait>();
   private isClustered: boolean;
   private lastComplaint: string | undefined;
   private closed = false;
@@ -27,16 +27,20 @@ export class WorkListener {
     this.isClustered = engine.connection.client.isCluster;
   }
 
-  /** Listens to `shards` until one has work. It may go on listening to others that it was given before. */
-  listen(shards: readonly Shard[]): void {
+  /** Takes effect at the next `listen`. A shard that is no longer wanted may still be listened to for a while. */
+  setWanted(shard: Shard, isWanted: boolean): void {
+    if (!isWanted) return this.waitOf.get(shard)?.drop(shard);
     if (this.closed) return;
-    this.wanted = shards;
-    const wanted = new Map<BlockingWait, Shard[]>([...this.waits.values()].map((wait) => [wait, []]));
-    for (const shard of shards) {
-      const wait = this.waitOf.get(shard) ?? this.assignWait(shard);
-      wanted.set(wait, [...(wanted.get(wait) ?? []), shard]);
-    }
-    for (const [wait, its] of wanted) wait.listen(its);
+    const wait = this.waitOf.get(shard) ?? this.assignWait(shard);
+    wait.want(shard);
+    this.outdated.add(wait);
+  }
+
+  /** Listens to the wanted shards. A connection that has found work rests until this is called again. */
+  listen(): void {
+    if (this.outdated.size === 0) return;
+    for (const wait of this.outdated) wait.listen();
+    this.outdated.clear();
   }
 
   /** Wakes another worker if the shard has work. A failure is made good by the next sweep. */
@@ -46,14 +50,23 @@ export class WorkListener {
 
   close(): void {
     this.closed = true;
-    for (const wait of this.waits.values()) wait.close();
+    for (const wait of [...this.waits.values()].flat()) wait.close();
   }
 
   private assignWait(shard: Shard): BlockingWait {
     const slot = this.isClustered ? slotOf(shard.base) : 0;
-    const wait =
-      this.waits.get(slot) ?? new BlockingWait(this.engine, shard, this.onWork, (error) => this.onRefused(error));
-    this.waits.set(slot, wait);
+    const waits = this.waits.get(slot) ?? [];
+    this.waits.set(slot, waits);
+    let [wait] = waits.sort((a, b) => a.assigned - b.assigned);
+    if (!wait || (wait.assigned >= SPREAD.markers && waits.length < SPREAD.connections)) {
+      wait = new BlockingWait(this.engine, shard, {
+        onWork: this.onWork,
+        onOutdated: (outdated) => this.outdated.add(outdated),
+        onRefused: (error) => this.onRefused(error),
+      });
+      waits.push(wait);
+    }
+    wait.assigned++;
     this.waitOf.set(shard, wait);
     return wait;
   }
@@ -68,65 +81,11 @@ export class WorkListener {
 
   private splitBySlot(): void {
     this.isClustered = true;
-    for (const wait of this.waits.values()) wait.close();
+    const waits = [...this.waits.values()].flat();
+    for (const wait of waits) wait.close();
     this.waits.clear();
     this.waitOf.clear();
-    this.listen(this.wanted);
-  }
-}
-
-/** One connection, blocked on the markers of some shards. */
-class BlockingWait {
-  private readonly connection: Connection;
-  private readonly closing = new AbortController();
-  private wanted: Shard[] = [];
-  private blockedOn: Shard[] | undefined;
-  private interrupted = false;
-
-  /** `home` is the shard that holds the key through which this node interrupts its own wait. */
-  constructor(
-    private readonly engine: Engine,
-    private readonly home: Shard,
-    private readonly onWork: (shard: Shard) => void,
-    private readonly onRefused: (error: unknown) => void,
-  ) {
-    const patience = (BLOCK_SECONDS + 5) * 1000;
-    this.connection = engine.connection.dedicated(slotOf(home.base), {
-      timeout: patience,
-      silenceLimit: patience,
-    });
-  }
-
-  listen(shards: Shard[]): void {
-    this.wanted = shards;
-    const { blockedOn } = this;
-    if (!blockedOn) return void this.block();
-    if (this.interrupted || shards.every((shard) => blockedOn.includes(shard))) return;
-    this.interrupted = true;
-    this.engine.run(wake, this.home, { node: this.engine.id }).catch(() => (this.interrupted = false));
-  }
-
-  close(): void {
-    this.closing.abort();
-    this.connection.close();
-  }
-
-  private async block(): Promise<void> {
-    while (this.wanted.length > 0 && !this.closing.signal.aborted) {
-      const shards = (this.blockedOn = this.wanted);
-      const keys = [...shards.map((shard) => redisKey(shard, 'marker')), redisKey(this.home, 'wake', this.engine.id)];
-      const popped = await this.connection
-        .send((client) => client.bzpopmin(keys, BLOCK_SECONDS))
-        .catch((error: unknown) => {
-          if (!isUnanswered(error)) this.onRefused(error);
-          return pause(1000, this.closing.signal);
-        });
-      this.interrupted = false;
-      const shard = popped && shards[keys.indexOf(popped[0])];
-      if (!shard) continue;
-      this.blockedOn = undefined;
-      return this.onWork(shard);
-    }
-    this.blockedOn = undefined;
+    for (const shard of waits.flatMap((wait) => wait.wanted)) this.setWanted(shard, true);
+    this.listen();
   }
 }

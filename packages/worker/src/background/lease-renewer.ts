@@ -3,6 +3,7 @@ import { Routine } from '@drover/core';
 import type { Engine } from '@drover/engine';
 import type { LeaseGuard } from '@drover/engine/leases/guard';
 import type { ShardState } from '../claiming/shard-state.js';
+import type { ShardStates } from '../claiming/shard-states.js';
 import type { ActiveRun } from '../running/active-run.js';
 import type { ActiveRuns } from '../running/active-runs.js';
 
@@ -19,7 +20,7 @@ export class LeaseRenewer extends Routine {
     private readonly engine: Engine,
     private readonly guard: LeaseGuard,
     private readonly activeRuns: ActiveRuns,
-    private readonly shardStates: readonly ShardState[],
+    private readonly shardStates: ShardStates,
     private readonly lease: number,
   ) {
     const every = Math.min(lease / 10, 400);
@@ -67,7 +68,7 @@ export class LeaseRenewer extends Routine {
     return (
       this.engine.connection.isBackedUp(lease / 10) ||
       [...this.unansweredSince.values()].some(isLate) ||
-      this.shardStates.some(({ exchange }) => isLate(exchange.unansweredSince))
+      [...this.shardStates.calling].some(({ exchange }) => isLate(exchange.unansweredSince))
     );
   }
 }

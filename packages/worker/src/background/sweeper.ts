@@ -25,7 +25,7 @@ export class Sweeper extends Routine {
   }
 
   async runOnce(): Promise<void> {
-    const due = this.loop.shardStates.filter((state) => state.work !== 'retired' && !this.sweeping.has(state));
+    const due = [...this.loop.shardStates].filter((state) => state.work !== 'retired' && !this.sweeping.has(state));
     const swept = Promise.all(due.map((state) => this.sweep(state)));
     // A shard that is down must not put gaps in the others' sweeps: after a gap, nothing is rescued.
     if (await settlesWithin(swept, this.period / 2)) await swept;

@@ -1,10 +1,11 @@
 import { performance } from 'node:perf_hooks';
-import { nextTick, nextTurn, hasCode, messageOf } from '@drover/core';
+import { nextTick, nextTurn, hasCode, messageOf, queueName } from '@drover/core';
 import { countThatFit, settlementBytes, WorkListener } from '@drover/engine';
 import type { Claim, Engine, HandOffRelay } from '@drover/engine';
 import type { WorkerMetrics } from '../telemetry/metrics.js';
 import { FairShare } from './fair-share.js';
 import type { ShardState, PendingSettlement } from './shard-state.js';
+import { ShardStates } from './shard-states.js';
 import type { Reservation, Slots } from './slots.js';
 
 export interface ClaimTaker {
@@ -12,6 +13,12 @@ export interface ClaimTaker {
   onClaims(state: ShardState, claims: Claim[], leasedAt: number): void;
   /** A pass has ended with no call in flight and no task ready. */
   onNothingToClaim(): void;
+}
+
+interface CallSize {
+  /** How many slots it offers. Undefined if it claims nothing, and 0 if it only fills batches that are gathering. */
+  offered: number | undefined;
+  outcomes: number;
 }
 
 const MAX_CALLS_PER_SHARD = 2;
@@ -22,14 +29,17 @@ const REST_AFTER_REFUSAL = 1000;
 
 /**
  * Tells Redis how runs ended and claims as much as can start, in the same calls. Whatever may give it something to send
- * schedules a pass. A pass makes the calls that it can, and then listens to the shards that are empty.
+ * schedules a pass. A pass makes the calls that it can, and then listens to the shards that are empty. It visits only
+ * shards that have outcomes or are given slots, so its cost does not grow with the number of queues.
  */
 export class ClaimLoop {
-  readonly shardStates: ShardState[] = [];
+  readonly shardStates = new ShardStates((state) => this.onShardChanged(state));
   /** Why Redis refuses this worker's calls, if it does. */
   refusal: string | undefined;
   private readonly listener: WorkListener;
-  private readonly share = new FairShare();
+  private readonly share = new FairShare((state) => this.slots.ceiling(state));
+  /** The shards that have unsent outcomes. */
+  private settling: ShardState[] = [];
   private readonly waiters = new Map<() => boolean, () => void>();
   private readonly redeclaring = new Set<ShardState>();
   private taker: ClaimTaker | undefined;
@@ -43,19 +53,17 @@ export class ClaimLoop {
     private readonly handOffs: HandOffRelay,
     private readonly metrics: WorkerMetrics | undefined,
   ) {
-    this.listener = new WorkListener(engine, (shard) =>
-      this.onMarker(this.shardStates.find((state) => state.shard === shard)),
-    );
+    this.listener = new WorkListener(engine, (shard) => this.onMarker(this.shardStates.of(shard) as ShardState));
   }
 
   /** Whether nothing is on its way to Redis or back. */
   get isQuiet(): boolean {
-    return this.shardStates.every((state) => state.callsInFlight === 0 && state.unsent.length === 0);
+    return this.shardStates.calling.size === 0 && this.settling.length === 0;
   }
 
   /** Whether a queue that it serves may have ready tasks. */
   get hasWork(): boolean {
-    return this.shardStates.some(({ work }) => work === 'ready' || work === 'blocked');
+    return this.shardStates.ready.size > 0 || this.shardStates.blocked.size > 0;
   }
 
   /** Begins to claim. */
@@ -66,7 +74,7 @@ export class ClaimLoop {
 
   /** Sends an outcome with the shard's next call. */
   settle(state: ShardState, settlement: PendingSettlement): void {
-    state.unsent.push(settlement);
+    if (state.unsent.push(settlement) === 1) this.settling.push(state);
     this.schedule();
   }
 
@@ -78,7 +86,8 @@ export class ClaimLoop {
 
   /** A slot or a pool's process has come free, or the limit has risen. */
   onCapacity(): void {
-    for (const state of this.shardStates) if (state.work === 'blocked') state.heardOfWork();
+    const { blocked } = this.shardStates;
+    if (blocked.size > 0) for (const state of blocked) state.heardOfWork();
     this.schedule();
   }
 
@@ -115,7 +124,7 @@ export class ClaimLoop {
     if (this.scheduled) return;
     this.scheduled = true;
     // With a call in flight there is time to gather more. Without one, Redis is waiting for us.
-    if (this.shardStates.some((state) => state.callsInFlight > 0)) nextTurn(this.pass);
+    if (this.shardStates.calling.size > 0) nextTurn(this.pass);
     else nextTick(this.pass);
   }
 
@@ -123,54 +132,87 @@ export class ClaimLoop {
     this.scheduled = false;
     if (this.closed) return;
     for (let round = 0; round < MAX_CALLS_PER_SHARD && this.sendRound(); round++);
-    this.listener.listen(this.shardStates.filter(({ work }) => work === 'empty').map(({ shard }) => shard));
+    this.listener.listen();
     for (const [condition, resolve] of this.waiters) if (condition() && this.waiters.delete(condition)) resolve();
     if (this.isQuiet && !this.hasWork) this.taker?.onNothingToClaim();
   };
 
+  private onShardChanged(state: ShardState): void {
+    // A shard whose calls are all in flight is busy too: it keeps its share until one returns.
+    this.share.setBusy(state, state.work === 'ready' && !state.isStalled);
+    this.listener.setWanted(state.shard, state.work === 'empty');
+  }
+
   /** At most one call to each shard. Returns whether it made any. */
   private sendRound(): boolean {
     const { slots } = this;
-    const perCall = Math.min(slots.limit < HALVE_FROM ? slots.limit : Math.ceil(slots.limit / 2), MAX_PER_CALL);
-    // These include shards whose calls are all in flight: such a shard keeps its share until one returns.
-    const ready = this.shardStates.filter((state) => state.work === 'ready' && this.mayClaim(state));
-    const grants = this.share.divide(slots.free, ready, (state) => slots.ceiling(state));
+    const grants = this.share.divide(this.isClaiming ? slots.free : 0);
     let spare = slots.free;
     for (const granted of grants.values()) spare -= granted;
 
     let sent = false;
-    const callable = this.shardStates.filter((state) => state.callsInFlight < MAX_CALLS_PER_SHARD);
-    // Outcomes first, so that Redis never shows more running here than the limit.
-    for (const state of callable.sort((a, b) => b.unsent.length - a.unsent.length)) {
+    for (const state of this.takeDue(grants)) {
       const { unsent } = state;
-      const mayClaim = this.mayClaim(state);
-      const isReady = state.work === 'ready';
-      // An outcome can let another task start, by freeing its key or the queue's concurrency. So its call claims too.
-      const wanted = grants.get(state) ?? (mayClaim && !isReady && unsent.length > 0 ? spare : 0);
-      let offered = Math.min(wanted, perCall, slots.ceiling(state));
-      // If a second call will follow to fill the other slots, it carries the other outcomes.
-      const mostOutcomes = offered === perCall && slots.free > offered ? perCall : MAX_PER_CALL;
-      const fitting = countThatFit(unsent, mostOutcomes, settlementBytes);
-      // Large results would pile up here if tasks were claimed faster than their outcomes can be sent.
-      const isBacklogged = fitting < Math.min(mostOutcomes, unsent.length);
-      if (isBacklogged) offered = 0;
-      if (!grants.has(state)) spare -= offered;
-      const claims = offered > 0 || (mayClaim && isReady && !isBacklogged && slots.hasOpenBatch(state));
-      if (!claims && fitting === 0) continue;
-      void this.exchange(state, unsent.splice(0, fitting), claims ? slots.reserve(state, offered) : undefined);
-      sent = true;
+      if (state.callsInFlight < MAX_CALLS_PER_SHARD) {
+        const granted = grants.get(state);
+        // An outcome can let another task start, by freeing its key or the queue's concurrency. So its call claims too.
+        const wanted = granted ?? (state.work !== 'ready' && this.mayClaim(state) ? spare : 0);
+        const { offered, outcomes } = this.sizeCall(state, wanted);
+        if (granted === undefined) spare -= offered ?? 0;
+        if (offered !== undefined || outcomes > 0) {
+          const reservation = offered === undefined ? undefined : slots.reserve(state, offered);
+          void this.exchange(state, unsent.splice(0, outcomes), reservation);
+          sent = true;
+        }
+      }
+      if (unsent.length > 0) this.settling.push(state);
     }
     return sent;
   }
 
+  /** The shards that have a reason for a call, each once. It leaves `settling` empty. */
+  private takeDue(grants: ReadonlyMap<ShardState, number>): ShardState[] {
+    const due = this.settling;
+    this.settling = [];
+    // Outcomes first, so that Redis never shows more running here than the limit.
+    if (due.length > 1) due.sort((a, b) => b.unsent.length - a.unsent.length);
+    for (const state of grants.keys()) if (state.unsent.length === 0) due.push(state);
+    for (const { settings } of this.slots.gathering) {
+      for (const state of this.shardStates.ofQueue(queueName(settings.queue))) {
+        if (state.work === 'ready' && !due.includes(state)) due.push(state);
+      }
+    }
+    return due;
+  }
+
+  /** What the next call to a shard holds, if the shard may have `wanted` slots. */
+  private sizeCall(state: ShardState, wanted: number): CallSize {
+    const { slots } = this;
+    const { unsent } = state;
+    const perCall = Math.min(slots.limit < HALVE_FROM ? slots.limit : Math.ceil(slots.limit / 2), MAX_PER_CALL);
+    const offered = Math.min(wanted, perCall, slots.ceiling(state));
+    // If a second call will follow to fill the other slots, it carries the other outcomes.
+    const mostOutcomes = offered === perCall && slots.free > offered ? perCall : MAX_PER_CALL;
+    const outcomes = countThatFit(unsent, mostOutcomes, settlementBytes);
+    // Large results would pile up here if tasks were claimed faster than their outcomes can be sent.
+    if (outcomes < Math.min(mostOutcomes, unsent.length)) return { offered: undefined, outcomes };
+    const claims = offered > 0 || (state.work === 'ready' && this.mayClaim(state) && slots.hasOpenBatch(state));
+    return { offered: claims ? offered : undefined, outcomes };
+  }
+
+  private get isClaiming(): boolean {
+    return this.taker !== undefined && this.pauses === 0 && this.slots.limit > 0;
+  }
+
   private mayClaim({ work, isStalled }: ShardState): boolean {
-    return this.taker !== undefined && this.pauses === 0 && this.slots.limit > 0 && work !== 'retired' && !isStalled;
+    return this.isClaiming && work !== 'retired' && !isStalled;
   }
 
   private async exchange(state: ShardState, settlements: PendingSettlement[], reservation?: Reservation) {
     const [news, sentAt] = [state.callSent(), performance.now()];
     const offered = reservation?.offer.slots ?? 0;
     let hasStalled = false;
+    this.shardStates.calling.add(state);
     this.share.charge(state, offered);
     const reply = await state.exchange
       .send(settlements, reservation?.offer, () => {
@@ -182,6 +224,7 @@ export class ClaimLoop {
       })
       .catch((error: unknown) => this.onRefused(state, settlements, error));
     state.callEnded(hasStalled);
+    if (state.callsInFlight === 0) this.shardStates.calling.delete(state);
     reservation?.release();
     if (this.closed) return;
     this.schedule();
@@ -201,8 +244,7 @@ export class ClaimLoop {
   }
 
   /** The shard's marker has woken this worker and no other, so it either claims or passes the marker on. */
-  private onMarker(state: ShardState | undefined): void {
-    if (!state) return this.schedule();
+  private onMarker(state: ShardState): void {
     const callsBefore = state.callsInFlight;
     state.heardOfWork();
     // One round, not a pass: there is often just one task, and a second call would delay its start.

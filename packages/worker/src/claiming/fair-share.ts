@@ -1,44 +1,121 @@
+import { Heap, type HeapItem } from './heap.js';
 import type { ShardState } from './shard-state.js';
+
+interface Runner extends HeapItem {
+  readonly state: ShardState;
+  /** Decides between equal positions. */
+  readonly order: number;
+  position: number;
+  /** Set while the shard is busy. */
+  lane: Lane | undefined;
+}
+
+/** Busy shards that draw on the same capacity, so that one look tells whether any of them can take a slot. */
+interface Lane {
+  readonly key: unknown;
+  readonly runners: Heap<Runner>;
+  /** During `divide`: how many more slots they can use together. */
+  room: number;
+}
 
 /**
  * Shares slots between busy queues in proportion to their weights, by stride scheduling: each slot goes to the shard
  * that is furthest behind, and moves it on by the inverse of its weight. None starves, and an idle one saves no credit.
  */
 export class FairShare {
-  private readonly positions = new Map<ShardState, number>();
+  private readonly runners = new Map<ShardState, Runner>();
+  private readonly lanes = new Map<unknown, Lane>();
   /** The position of the busy shard that was last furthest behind. One that was idle joins from there. */
   private rear = 0;
 
-  /** How `slots` would be shared now. `ceilingOf` is the most that a shard can use. Nothing is charged yet. */
-  divide(slots: number, busy: ShardState[], ceilingOf: (state: ShardState) => number): Map<ShardState, number> {
-    const grants = new Map<ShardState, number>();
-    const contenders = busy
-      .map((state) => ({ state, ceiling: ceilingOf(state), granted: 0, at: Math.max(this.at(state), this.rear) }))
-      .filter(({ ceiling }) => ceiling > 0);
-    if (contenders.length === 0) return grants;
-    for (const { state, at } of contenders) this.positions.set(state, at);
-    this.rear = Math.min(...contenders.map(({ at }) => at));
+  /** `ceilingOf` is the most slots that a shard can use. It must be the same for all the shards of a lane. */
+  constructor(private readonly ceilingOf: (state: ShardState) => number) {}
 
-    const step = contenders.length === 1 ? slots : 1;
-    for (let left = slots; left > 0; left -= step) {
-      let next;
-      for (const other of contenders) if (other.granted < other.ceiling && (!next || other.at < next.at)) next = other;
-      if (!next) break;
-      next.granted = Math.min(next.ceiling, next.granted + step);
-      next.at = this.at(next.state) + next.granted * stride(next.state);
-      grants.set(next.state, next.granted);
+  /** Only a busy shard is given slots. */
+  setBusy(state: ShardState, isBusy: boolean): void {
+    const runner = this.runnerOf(state);
+    const { lane } = runner;
+    if (lane && !isBusy) {
+      runner.lane = undefined;
+      lane.runners.remove(runner);
+      if (lane.runners.size === 0) this.lanes.delete(lane.key);
+    } else if (!lane && isBusy) {
+      const key = laneKey(state);
+      runner.lane = this.lanes.get(key) ?? { key, runners: new Heap(isBehind), room: 0 };
+      runner.lane.runners.add(runner);
+      this.lanes.set(key, runner.lane);
     }
+  }
+
+  /** How `slots` would be shared now, the shard that is furthest behind first. Nothing is charged yet. */
+  divide(slots: number): ReadonlyMap<ShardState, number> {
+    let contenders = 0;
+    for (const lane of this.lanes.values()) {
+      lane.room = this.ceilingOf((lane.runners.first as Runner).state);
+      if (lane.room > 0) contenders += lane.runners.size;
+    }
+    let next = this.furthestBehind();
+    if (next) this.rear = Math.max(this.rear, next.position);
+    if (!next || slots === 0) return NO_GRANTS;
+
+    const grants = new Map<ShardState, number>();
+    const starts: [Runner, number][] = [];
+    for (let left = slots; next && left > 0; next = this.furthestBehind()) {
+      const lane = next.lane as Lane;
+      const count = contenders === 1 ? Math.min(left, lane.room) : 1;
+      const position = Math.max(next.position, this.rear);
+      const granted = grants.get(next.state) ?? 0;
+      if (granted === 0) starts.push([next, position]);
+      grants.set(next.state, granted + count);
+      move(next, position + count * stride(next.state));
+      lane.room -= count;
+      left -= count;
+    }
+    for (const [runner, position] of starts) move(runner, position);
     return grants;
   }
 
   /** A negative count gives back what a shard was offered and did not fill. */
   charge(state: ShardState, slots: number): void {
-    this.positions.set(state, this.at(state) + slots * stride(state));
+    if (slots === 0) return;
+    const runner = this.runnerOf(state);
+    move(runner, runner.position + slots * stride(state));
   }
 
-  private at(state: ShardState): number {
-    return this.positions.get(state) ?? 0;
+  private furthestBehind(): Runner | undefined {
+    let found: Runner | undefined;
+    for (const { runners, room } of this.lanes.values()) {
+      const first = runners.first as Runner;
+      if (room > 0 && (!found || isBehind(first, found))) found = first;
+    }
+    return found;
   }
+
+  private runnerOf(state: ShardState): Runner {
+    let runner = this.runners.get(state);
+    if (!runner) {
+      runner = { state, order: this.runners.size, position: 0, lane: undefined, heapIndex: 0 };
+      this.runners.set(state, runner);
+    }
+    return runner;
+  }
+}
+
+const NO_GRANTS: ReadonlyMap<ShardState, number> = new Map();
+
+/** What limits a shard besides the slots: nothing, one pool, or its queue's own mix of pools. */
+function laneKey({ handlers }: ShardState): unknown {
+  if (handlers.hasLocal) return undefined;
+  return handlers.capacities.length === 1 ? handlers.capacities[0] : handlers;
+}
+
+function isBehind(a: Runner, b: Runner): boolean {
+  return a.position === b.position ? a.order < b.order : a.position < b.position;
+}
+
+function move(runner: Runner, position: number): void {
+  runner.position = position;
+  runner.lane?.runners.reorder(runner);
 }
 
 function stride({ shard, handlers }: ShardState): number {

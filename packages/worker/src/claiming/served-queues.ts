@@ -48,8 +48,9 @@ export class ServedQueues {
       return handlers;
     });
     const queues = groupByQueue(code.handlers, pooled, settings);
+    const names = new Set(queues.map(({ queue }) => queue));
     for (const queue of settings.weights?.keys() ?? []) {
-      if (!queues.some((handlers) => handlers.queue === queue)) {
+      if (!names.has(queue)) {
         engine.logger.warn({ queue }, 'this worker has no task for one of its queues, and does not serve it');
       }
     }
@@ -66,7 +67,7 @@ export class ServedQueues {
     for (const [handlers, { shards }] of declared) {
       for (const task of handlers.byName.keys()) this.metrics?.seriesOf(handlers.queue, task);
       for (const shard of shards) {
-        const state = this.stateOf(shard) ?? this.addShard(handlers, shard);
+        const state = loop.shardStates.of(shard) ?? this.addShard(handlers, shard);
         state.serve(handlers);
         loop.wake(state);
       }
@@ -118,7 +119,7 @@ export class ServedQueues {
     const { engine } = this;
     for (const { ref, queue } of this.queues) {
       const { shards } = await (force ? engine.queues.register(ref) : engine.queues.resolve(ref));
-      if (shards.every((shard) => this.stateOf(shard))) continue;
+      if (shards.every((shard) => this.loop.shardStates.of(shard))) continue;
       throw new DroverError(
         'INCOMPATIBLE',
         `Queue "${queue}" has been given other shards or adopted since this worker started. Restart it.`,
@@ -126,15 +127,11 @@ export class ServedQueues {
     }
   }
 
-  private stateOf({ own }: Shard): ShardState | undefined {
-    return this.loop.shardStates.find(({ shard }) => shard.own === own);
-  }
-
   private addShard(handlers: QueueHandlers, shard: Shard): ShardState {
     const exchange = new ShardExchange(this.engine, shard, this.guard, this.settings.lease);
     const writer = new RunWriter(this.engine, shard, () => void this.handOffs.relay(shard));
     const state = new ShardState(handlers, exchange, writer);
-    this.loop.shardStates.push(state);
+    this.loop.shardStates.add(state);
     return state;
   }
 

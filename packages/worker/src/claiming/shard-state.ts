@@ -43,6 +43,7 @@ export class ShardState {
   /** Until then, on the clock of `performance.now`, it lets other workers go first. */
   #defersUntil = 0;
   #alarm: { at: number; cancel: () => void } | undefined;
+  #onChange = () => {};
 
   constructor(
     handlers: QueueHandlers,
@@ -85,13 +86,20 @@ export class ShardState {
     return Math.floor(this.#clockOffset + performance.now());
   }
 
+  /** Calls `onChange` now, and whenever `work` or `isStalled` has changed. */
+  watch(onChange: () => void): void {
+    this.#onChange = onChange;
+    onChange();
+  }
+
   serve(handlers: QueueHandlers): void {
+    this.retire();
     this.#handlers = handlers;
-    this.#work = 'ready';
+    this.#become('ready');
   }
 
   retire(): void {
-    this.#work = 'retired';
+    this.#become('retired');
   }
 
   heardOfWork(): void {
@@ -107,11 +115,14 @@ export class ShardState {
 
   callStalled(): void {
     this.#stalledCalls++;
+    this.#onChange();
   }
 
   callEnded(hadStalled: boolean): void {
     this.#calls--;
-    if (hadStalled) this.#stalledCalls--;
+    if (!hadStalled) return;
+    this.#stalledCalls--;
+    this.#onChange();
   }
 
   putBackUnknownTask(at: number): void {
@@ -151,6 +162,12 @@ export class ShardState {
   }
 
   #expect(work: ShardWork): void {
-    if (this.#work !== 'retired') this.#work = work;
+    if (this.#work !== 'retired') this.#become(work);
+  }
+
+  #become(work: ShardWork): void {
+    if (this.#work === work) return;
+    this.#work = work;
+    this.#onChange();
   }
 }

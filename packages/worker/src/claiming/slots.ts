@@ -34,6 +34,11 @@ export class Slots {
     return Math.max(0, this.limit - this.busy - this.reserved);
   }
 
+  /** The handlers that have a batch gathering. */
+  get gathering(): Iterable<Handler> {
+    return this.openBatches.keys();
+  }
+
   /** A slot, unless all are busy, as they can be when the limit was lowered while a claim was in flight. */
   takeSlot(): Slot | undefined {
     if (this.busy >= this.limit) return undefined;

@@ -1,6 +1,6 @@
 import { asPermanent, decode, inCleanContext, PutBack, settlesWithin, shardOf, type Handler } from '@drover/core';
 import { copyToShard, type ClaimOutcome, type Engine } from '@drover/engine';
-import type { ShardState } from '../claiming/shard-state.js';
+import type { ShardStates } from '../claiming/shard-states.js';
 import type { ActiveRun } from './active-run.js';
 import { failure } from './outcome.js';
 
@@ -12,7 +12,7 @@ export async function findKey(
   engine: Engine,
   run: ActiveRun,
   handler: Handler,
-  served: readonly ShardState[],
+  served: ShardStates,
   timeout: number,
 ): Promise<ClaimOutcome> {
   const { name, shard, data, extras } = run.claim;
@@ -31,7 +31,7 @@ export async function findKey(
     return hasBegun ? { type: 'keyed', key: run.id, limits } : failure(run, asPermanent(error));
   }
   const index = shardOf(key, shard.count);
-  const home = served.find((other) => other.shard.queue === shard.queue && other.shard.index === index);
+  const home = served.ofQueue(shard.queue).find((other) => other.shard.index === index);
   if (!home || index === shard.index || hasBegun) return { type: 'keyed', key, limits };
   return copyToShard(engine, run.claim, home.shard, key, limits).then(
     () => ({ type: 'moved', shard: index }),

@@ -17,7 +17,11 @@ export function healthProblem({ activeRuns, loop, settings }: Node): string | un
 /** Why it cannot take work now, if it cannot. */
 export function readinessProblem({ state, engine, loop, served }: Node): string | undefined {
   if (state === 'stopping') return 'The worker is stopping.';
-  if (!engine.connection.isReady || engine.connection.isDown || loop.shardStates.some(({ isStalled }) => isStalled)) {
+  if (
+    !engine.connection.isReady ||
+    engine.connection.isDown ||
+    [...loop.shardStates.calling].some(({ isStalled }) => isStalled)
+  ) {
     return 'Redis is unreachable.';
   }
   if (state === 'starting') return 'The worker is starting.';
