@@ -63,6 +63,7 @@ export const queue = named(
     overridden: z.array(z.enum(['concurrency', 'rateLimit', 'keep'])),
     overriddenKeep: z.array(z.enum(['completed', 'failed'])).optional(),
     onOrphan: z.enum(['retry', 'fail']),
+    bullmqEvents: z.boolean(),
     shards: z.number(),
     counts: z.record(state, z.number()),
     totals: z.object({ completed: z.number(), failed: z.number() }),

@@ -7,7 +7,7 @@ export interface QueueAdmin {
   list(): Promise<QueueReport[]>;
   get(name: string): Promise<QueueReport | undefined>;
   /** Limits given here are an operator's, as with `update`. `CONFLICT` if the queue exists. */
-  create(queue: string | Omit<QueueOptions, 'onOrphan'>): Promise<QueueReport>;
+  create(queue: string | Omit<QueueOptions, 'onOrphan' | 'bullmqEvents'>): Promise<QueueReport>;
   update(name: string, changes: QueueChanges): Promise<QueueReport>;
   /** Running tasks finish, and no other starts. */
   pause(name: string): Promise<void>;
@@ -41,6 +41,8 @@ export interface QueueReport {
   /** Which halves of `keep`, if it is among them. */
   overriddenKeep?: ('completed' | 'failed')[];
   onOrphan: 'retry' | 'fail';
+  /** Whether its tasks write to BullMQ's event stream. Only its definition sets this. */
+  bullmqEvents: boolean;
   shards: number;
   /** The tasks that are stored now. */
   counts: Record<TaskState, number>;

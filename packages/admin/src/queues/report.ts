@@ -38,6 +38,7 @@ export async function reportQueue(engine: Engine, queue: StoredQueue, fleet: Nod
     ],
     overriddenKeep: overriddenKeep.length > 0 ? overriddenKeep : undefined,
     onOrphan: settings.onOrphan,
+    bullmqEvents: figures.bullmqEvents,
     shards: queue.shards.length,
     counts: figures.counts,
     totals: figures.totals,

@@ -44,6 +44,7 @@ export function formatQueue(queue: QueueReport): string {
     'Keeps completed': marked(overriddenKeep?.includes('completed'), formatRetention(keep.completed)),
     'Keeps failed': marked(overriddenKeep?.includes('failed'), formatRetention(keep.failed)),
     'On orphan': queue.onOrphan,
+    'BullMQ events': queue.bullmqEvents ? undefined : 'off',
     Shards: queue.shards > 1 ? queue.shards : undefined,
     Stored: stored.join(', ') || 'nothing',
     'In all': `${formatNumber(totals.completed)} completed, ${formatNumber(totals.failed)} failed`,

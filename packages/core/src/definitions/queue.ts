@@ -1,5 +1,13 @@
 import { toMillis, type Duration } from '../data/duration.js';
-import { checkChoice, checkIdentifier, checkInteger, checkName, checkOptions, invalid } from '../errors/validate.js';
+import {
+  checkBoolean,
+  checkChoice,
+  checkIdentifier,
+  checkInteger,
+  checkName,
+  checkOptions,
+  invalid,
+} from '../errors/validate.js';
 
 export interface RateLimitOptions {
   max: number;
@@ -32,6 +40,8 @@ export interface QueueOptions {
   onOrphan?: 'retry' | 'fail';
   /** Adopt an existing BullMQ queue. */
   bullmq?: { prefix?: string; name?: string };
+  /** With `false`, its tasks write nothing to BullMQ's event stream, which spares Redis work. True by default. */
+  bullmqEvents?: boolean;
   /** Spread the queue over this many hash slots of a Redis Cluster. */
   shards?: number;
 }
@@ -46,6 +56,7 @@ export interface QueueDefinition {
   readonly writtenKeep: Partial<QueueDefinition['keep']>;
   readonly onOrphan: 'retry' | 'fail';
   readonly bullmq?: { readonly prefix: string; readonly name: string };
+  readonly bullmqEvents: boolean;
   readonly shards: number;
 }
 
@@ -60,10 +71,10 @@ export const DEFAULT_KEEP: QueueDefinition['keep'] = {
 const MAX_SHARDS = 256;
 
 export function defineQueue(options: QueueOptions): QueueDefinition {
-  const known = ['name', 'concurrency', 'rateLimit', 'keep', 'onOrphan', 'bullmq', 'shards'];
+  const known = ['name', 'concurrency', 'rateLimit', 'keep', 'onOrphan', 'bullmq', 'bullmqEvents', 'shards'];
   checkOptions(options, known, 'the options of defineQueue');
   const name = checkIdentifier(options.name, 'The queue name');
-  const { concurrency, rateLimit, keep = {}, onOrphan = 'retry', bullmq, shards = 1 } = options;
+  const { concurrency, rateLimit, keep = {}, onOrphan = 'retry', bullmq, bullmqEvents = true, shards = 1 } = options;
   checkInteger(shards, 'shards', 1, MAX_SHARDS);
   if (bullmq && shards > 1) throw invalid('shards', '1 for an adopted BullMQ queue', shards);
   if (keep !== false) checkOptions(keep, ['completed', 'failed'], 'keep');
@@ -81,6 +92,7 @@ export function defineQueue(options: QueueOptions): QueueDefinition {
     writtenKeep: { completed, failed },
     onOrphan: checkChoice(onOrphan, ['retry', 'fail'], 'onOrphan'),
     bullmq: bullmq === undefined ? undefined : toAdoption(bullmq, name),
+    bullmqEvents: checkBoolean(bullmqEvents, 'bullmqEvents'),
     shards,
   };
   checkDivisible(definition, shards);

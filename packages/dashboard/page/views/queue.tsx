@@ -73,6 +73,7 @@ function Settings({ queue }: { queue: QueueReport }) {
           'Keeps completed': marked(format.retention(queue.keep.completed), 'keep'),
           'Keeps failed': marked(format.retention(queue.keep.failed), 'keep'),
           'If a worker dies': queue.onOrphan === 'retry' ? 'its tasks run again' : 'its tasks fail',
+          'BullMQ events': !queue.bullmqEvents && 'off',
           Shards: queue.shards > 1 && queue.shards,
           'In all': `${format.count(queue.totals.completed)} completed, ${format.count(queue.totals.failed)} failed`,
           Handlers: queue.tasks.join(', ') || 'none',

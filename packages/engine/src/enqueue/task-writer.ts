@@ -42,7 +42,12 @@ interface Turn {
 }
 
 /** A batch as it is sent. Its deadline and chain are those of its first task. */
-type Call = Pick<Pending, 'bytes' | 'deadline' | 'chain'> & { tag: string; tasks: unknown[]; turn: Turn };
+type Call = Pick<Pending, 'bytes' | 'deadline' | 'chain'> & {
+  tag: string;
+  tasks: unknown[];
+  noEvents: boolean;
+  turn: Turn;
+};
 
 interface TaskWriterOptions {
   /** A task is acknowledged only once this many replicas have it. */
@@ -190,7 +195,9 @@ export class TaskWriter {
       const tasks: unknown[] = [];
       batch.forEach(({ task }, index) => tasks.push(ids[index], ...toStoreArguments(task)));
       const { deadline, chain } = batch[0] as Pending;
-      const { duplicates, fresh, isLimited } = await this.write(shard, { tag, tasks, bytes, deadline, chain, turn });
+      const noEvents = batch.some(({ ref }) => typeof ref !== 'string' && ref.bullmqEvents === false);
+      const call = { tag, tasks, noEvents, bytes, deadline, chain, turn };
+      const { duplicates, fresh, isLimited } = await this.write(shard, call);
       this.router.noteLimits(shard.queue, isLimited);
       await this.stagger.pass();
       for (const [index, standIn] of pairs<number, string>(duplicates)) ids[index] = standIn;
@@ -206,13 +213,13 @@ export class TaskWriter {
     }
   }
 
-  private async write(shard: Shard, { tag, tasks, bytes, deadline, chain, turn }: Call): Promise<AddReply> {
+  private async write(shard: Shard, { tag, tasks, noEvents, bytes, deadline, chain, turn }: Call): Promise<AddReply> {
     const { connection } = this.engine;
     const window = this.windows.get(shard) ?? new SendWindow();
     this.windows.set(shard, window);
     const batch = `${this.engine.id}.${this.batches++}`;
     const after = this.latest.get(shard) ?? [];
-    const args = { tasks, tag, batch, after, abandoned: false, settled: this.settled.get(shard) ?? [] };
+    const args = { tasks, tag, batch, after, noEvents, abandoned: false, settled: this.settled.get(shard) ?? [] };
     const name = [tag, batch];
     this.latest.set(shard, name);
     this.settled.delete(shard);

@@ -53,6 +53,7 @@ export async function declareQueue(
   if (inherited) warnUnlessDivisible(engine, queue, inherited);
   return configureShards(engine, queue, {
     code,
+    noEvents: definition && definition.bullmqEvents === false,
     inherited,
     onFailure: new Map(tasks.map(({ name, onFailure }) => [name, onFailure ? JSON.stringify(onFailure) : false])),
     keyed: queue.shards.length > 1 ? new Map(tasks.map(({ name, keyLimits }) => [name, !!keyLimits])) : undefined,

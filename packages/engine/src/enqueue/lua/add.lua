@@ -8,6 +8,7 @@
 -- args.after     { tag, batch } of the batch before it, if that has had no answer yet
 -- args.abandoned only to learn whether an earlier send of this batch was written
 -- args.settled   { tag, batch, … } of earlier batches whose replies arrived
+-- args.noEvents  the sender's definition of the queue turns BullMQ's events off
 -- Returns { duplicates = { position, id of the task that stands for it, … }, fresh = whether the queue had no keys,
 -- isLimited = whether it has a concurrency or a rate limit }.
 --@use scripts/base enqueue/job queues/queue
@@ -64,7 +65,7 @@ if isPlain and not mayBeLate then
     local id, at = ids[index], (index - 1) * NewTask.SIZE
     local priority = tasks[at + NewTask.priority]
     writeJob(id, tasks[at + NewTask.name], tasks[at + NewTask.data], tasks[at + NewTask.options], priority, '0')
-    emit('waiting', 'jobId', id)
+    if queue.hasEvents then emit('waiting', 'jobId', id) end
     scored[index * 2 - 1], scored[index * 2] = integer(readyScore(priority, order + index)), id
   end
   callMany('ZADD', Key.prioritized, scored)
@@ -76,6 +77,7 @@ else
   duplicates = result
 end
 
+if not queue.maxEvents then call('HSETNX', Key.meta, 'opts.maxLenEvents', Text.MAX_EVENTS) end
 for at = 1, #args.settled, 2 do call('HDEL', Key.addReceipt .. args.settled[at], args.settled[at + 1]) end
 return reply({ duplicates = duplicates, fresh = not queue.maxEvents,
   isLimited = (queue.rateMax or queue.concurrency) and true })

@@ -15,5 +15,5 @@ local function writeJob(id, name, data, options, priority, delay, ...)
       call('HSET', job, 'opts', options)
     end
   end
-  emit('added', 'jobId', id, 'name', name)
+  if queue.hasEvents then emit('added', 'jobId', id, 'name', name) end
 end

@@ -2,6 +2,7 @@
 -- Stores a shard's settings, and writes those in effect to BullMQ's `meta`. An operator's value outranks the code's.
 --
 -- args.code        replaces what the code declares; args.defaults applies where neither says anything
+-- args.noEvents    whether the code turns BullMQ's events off; nil leaves that as it is
 -- args.operator    changes the operator's values one by one; the names in args.clear are given back to the code
 -- args.inherited   the operator's values for a shard that has no settings yet
 -- args.onFailure   { task = JSON, or false for none }
@@ -50,6 +51,11 @@ call('HSET', Key.meta, 'drover.keepCompleted', share(completed.count), 'drover.k
   'drover.keepFailed', share(failed.count), 'drover.keepFailedFor', integer(failed.age),
   'drover.onOrphan', setting('onOrphan'))
 call('HSETNX', Key.meta, 'opts.maxLenEvents', Text.MAX_EVENTS)
+if args.noEvents then
+  call('HSET', Key.meta, 'drover.noEvents', '1')
+elseif args.noEvents == false then
+  call('HDEL', Key.meta, 'drover.noEvents')
+end
 
 -- See retention/keep.
 local function writePolicy(set, name)

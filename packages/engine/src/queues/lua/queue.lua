@@ -8,7 +8,7 @@ local function readyScore(priority, order)
 end
 
 local meta = call('HMGET', Key.meta, 'paused', 'concurrency', 'max', 'duration', 'opts.maxLenEvents',
-  'drover.keepCompleted', 'drover.keepFailed', 'drover.lentIds')
+  'drover.keepCompleted', 'drover.keepFailed', 'drover.lentIds', 'drover.noEvents')
 local queue = {
   paused = meta[1],
   concurrency = tonumber(meta[2]),
@@ -16,6 +16,8 @@ local queue = {
   rateWindow = tonumber(meta[4]),
   maxEvents = meta[5],
   hasLentIds = meta[8],
+  -- A producer's definition counts until the queue is configured. batchedBackend does as BullMQ would.
+  hasEvents = not (meta[9] and own or args.noEvents and not meta[6]),
   -- Counts, present once a worker or an operator has configured the queue.
   keep = { completed = tonumber(meta[6]), failed = tonumber(meta[7]) },
 }
@@ -39,6 +41,16 @@ local function emit(event, ...)
   -- Trimming to nothing would take this event too, before anyone has heard it.
   if queue.maxEvents == '0' then return call('XADD', eventsKey, 'MAXLEN', '1', '*', 'event', event, ...) end
   return call('XADD', eventsKey, 'MAXLEN', '~', queue.maxEvents or Text.MAX_EVENTS, '*', 'event', event, ...)
+end
+
+-- Another client's job keeps its events: waitUntilFinished() needs them, and so does stock/at-risk.
+if not queue.hasEvents then
+  local write = emit
+  emit = function(event, field, id, ...)
+    -- A job that was given one of our ids can be cancelled before any claim has met it.
+    local options = event == 'failed' and redis.pcall('HMGET', base .. id, 'opts')[1] or nil
+    if id and not isOurs(id, options) then write(event, field, id, ...) end
+  end
 end
 
 -- How many more tasks may be running, going by the pause and the queue-wide concurrency.
