@@ -30,6 +30,8 @@ export interface Scenario {
   title: string;
   /** How much work one run does, before `--scale`. */
   size: number;
+  /** Milliseconds added to each round trip between a contender and Redis. */
+  latency?: number;
   /** For figures that do not vary between runs, such as bytes. */
   maxRounds?: number;
   /** The first one is compared with each of the others. */

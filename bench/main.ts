@@ -68,14 +68,14 @@ async function benchmark(names: string[], options: Options): Promise<void> {
 }
 
 async function play(scenario: Entry, arena: Arena, { rounds, scale, cpuProf }: Options): Promise<Round[]> {
-  const { name, file, maxRounds = Infinity } = scenario;
+  const { name, file, latency, maxRounds = Infinity } = scenario;
   const order = Object.keys(scenario.contenders);
   const played: Round[] = [];
   while (played.length < Math.min(rounds, maxRounds)) {
     const round: Round = {};
     for (const contender of order) {
       const profile = cpuProf && resolve(cpuProf, `${name}.${contender.replaceAll(/\W+/g, '-')}.cpuprofile`);
-      const { figures, notes } = await arena.run({ file, scenario: name, contender, scale, profile });
+      const { figures, notes } = await arena.run({ file, scenario: name, contender, scale, profile }, latency);
       if (notes.length > 0) console.log([`\n${name}, ${contender}`, ...notes].join('\n  '));
       round[contender] = figures;
     }

@@ -2,10 +2,11 @@ import { createProducer, createWorker, defineQueue, defineTask } from 'drovermq'
 import { inFlight, payload, payloads, type Payload, type Run } from '../harness.js';
 import type { QueueUnderTest, Setup, Work } from './system.js';
 
-export async function drover(run: Run, { keep = 0, orderedKeys }: Setup = {}) {
-  const task = defineTask<Payload, void>({
+export async function drover(run: Run, { keep = 0, usesDefaults, bullmqEvents, orderedKeys }: Setup = {}) {
+  const kept = keep > 0 && ({ count: keep, age: '1d' } as const);
+  const task = defineTask<Payload, unknown>({
     name: 'mail',
-    queue: defineQueue({ name: 'bench', keep: { completed: keep > 0 && { count: keep, age: '1d' } } }),
+    queue: usesDefaults ? 'bench' : defineQueue({ name: 'bench', keep: { completed: kept }, bullmqEvents }),
     key: orderedKeys === undefined ? undefined : { of: ({ index }) => index % orderedKeys, ordered: true },
   });
   const producer = createProducer(run.options);

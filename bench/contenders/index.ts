@@ -5,6 +5,8 @@ import type { Setup, System } from './system.js';
 
 export const drover = async (run: Run, setup?: Setup) => (await import('./drover.js')).drover(run, setup);
 
+export const withoutEvents: System = (run, setup) => drover(run, { ...setup, bullmqEvents: false });
+
 export const bullmq: System = async (...args) => (await import('./bullmq.js')).programOn()(...args);
 
 export const batched: System = async (...args) => {

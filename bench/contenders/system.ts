@@ -6,13 +6,17 @@ export type System = (run: Run, setup?: Setup) => Promise<QueueUnderTest>;
 export interface Setup {
   /** How many completed tasks are kept, for a day at most. None by default. */
   keep?: number;
+  /** Drover is given no queue settings at all. `keep` must then be its default. */
+  usesDefaults?: boolean;
+  /** For Drover. BullMQ has no such setting. */
+  bullmqEvents?: boolean;
   /** Spread the tasks over this many keys, each of which runs in order. */
   orderedKeys?: number;
 }
 
 export interface Work {
   concurrency: number;
-  handle: (input: Payload) => void;
+  handle: (input: Payload) => unknown;
   /** Called when Redis has recorded a task as completed. */
   completed: () => void;
 }

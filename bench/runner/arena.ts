@@ -4,6 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { Redis } from 'ioredis';
 import { startRedisServer } from '../../packages/testing/src/redis-server.js';
 import type { Assignment, Outcome } from './protocol.js';
+import { openSlowLink } from './slow-link.js';
 
 export type Arena = Awaited<ReturnType<typeof openArena>>;
 
@@ -28,11 +29,12 @@ export async function openArena(built: boolean) {
   return {
     redisVersion: await redis.info('server').then((info) => /^redis_version:(.*)$/m.exec(info)?.[1]),
 
-    async run(assignment: Omit<Assignment, 'port'>): Promise<Outcome> {
+    async run(assignment: Omit<Assignment, 'port'>, latency?: number): Promise<Outcome> {
       await reset();
+      const link = latency === undefined ? undefined : await openSlowLink(server.port, latency);
       const child = fork(
         new URL('contender-process.ts', import.meta.url),
-        [JSON.stringify({ ...assignment, port: server.port })],
+        [JSON.stringify({ ...assignment, port: (link ?? server).port })],
         {
           execArgv: ['--expose-gc', '--import', import.meta.resolve('tsx')],
           env: { ...process.env, TSX_TSCONFIG_PATH: tsconfig },
@@ -44,6 +46,7 @@ export async function openArena(built: boolean) {
       let outcome: Outcome | undefined;
       child.once('message', (message: Outcome) => (outcome = message));
       const [code, signal] = (await once(child, 'close')) as [number | null, string | null];
+      link?.close();
       if (!outcome) throw new Error(`${assignment.contender} ended with ${signal ?? `exit code ${code}`}`);
       return outcome;
     },

@@ -63,7 +63,7 @@ export default [
     },
     targets: [
       { against: 'bullmq', atLeast: 2 },
-      { of: 'work-conserving', against: 'bullmq', atLeast: 2 },
+      { of: 'work-conserving', against: 'bullmq', atLeast: 3 },
     ],
   },
   {

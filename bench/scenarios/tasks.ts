@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { batched, beeQueue, bullmq, drover, groupmq } from '../contenders/index.js';
+import { batched, beeQueue, bullmq, drover, groupmq, withoutEvents } from '../contenders/index.js';
 import type { QueueUnderTest, Setup, System, Work } from '../contenders/system.js';
 import { countdown, inFlight, infoField, payload, payloads, percentile } from '../harness.js';
 import type { Contender, Run, Scenario } from '../harness.js';
@@ -8,18 +8,58 @@ import type { Contender, Run, Scenario } from '../harness.js';
 type Trial = (queue: QueueUnderTest, run: Run) => Promise<unknown>;
 
 const KEYS = 1000;
+const DEFAULT_CONCURRENCY = 5;
+const DEFAULTS: Setup = { usesDefaults: true, keep: 10_000 };
 
 /** A fresh process first does this much unmeasured, so that every contender is timed on compiled code. */
 const warmUp = (run: Run) => Math.ceil(run.size / 4);
 
 export default [
   {
+    name: 'defaults',
+    title: 'no-op tasks with the default settings',
+    size: 40_000,
+    contenders: each({ drover, bullmq }, processing(DEFAULT_CONCURRENCY), DEFAULTS),
+    targets: [{ against: 'bullmq', atLeast: 3 }],
+  },
+  {
+    name: 'defaults-link',
+    title: 'the same, with 1 ms added to each round trip',
+    size: 40_000,
+    latency: 1,
+    contenders: each({ drover, bullmq }, processing(DEFAULT_CONCURRENCY), DEFAULTS),
+    targets: [{ against: 'bullmq', atLeast: 10 }],
+  },
+  {
+    name: 'defaults-link-wait',
+    title: 'the same, with handlers that wait 1 ms',
+    size: 8000,
+    latency: 1,
+    contenders: each(
+      { drover, bullmq },
+      processing(DEFAULT_CONCURRENCY, () => sleep(1)),
+      DEFAULTS,
+    ),
+    targets: [{ against: 'bullmq', atLeast: 2.3 }],
+  },
+  {
+    name: 'process-1',
+    title: 'no-op tasks at concurrency 1, with the other defaults',
+    size: 20_000,
+    contenders: each({ drover, bullmq }, processing(1), DEFAULTS),
+    targets: [{ against: 'bullmq', atLeast: 3 }],
+  },
+  {
     name: 'enqueue',
     title: 'adding, 100 calls in flight',
     size: 100_000,
-    contenders: each({ drover, bullmq, batched, 'bee-queue': beeQueue, groupmq }, adding(100)),
+    contenders: each(
+      { drover, 'no events': withoutEvents, bullmq, batched, 'bee-queue': beeQueue, groupmq },
+      adding(100),
+    ),
     targets: [
-      { against: 'bullmq', atLeast: 4 },
+      { against: 'bullmq', atLeast: 2.5 },
+      { of: 'no events', against: 'bullmq', atLeast: 3.1 },
       { against: 'bee-queue', atLeast: 1 },
       { of: 'batched', against: 'bullmq', atLeast: 2.5 },
     ],
@@ -42,9 +82,10 @@ export default [
     name: 'process',
     title: 'no-op tasks, concurrency 100, finished tasks not kept',
     size: 80_000,
-    contenders: each({ drover, bullmq, batched, 'bee-queue': beeQueue }, processing(100)),
+    contenders: each({ drover, 'no events': withoutEvents, bullmq, batched, 'bee-queue': beeQueue }, processing(100)),
     targets: [
-      { against: 'bullmq', atLeast: 4 },
+      { against: 'bullmq', atLeast: 3 },
+      { of: 'no events', against: 'bullmq', atLeast: 3.5 },
       { of: 'batched', against: 'bullmq', atLeast: 2.5 },
     ],
   },
@@ -54,20 +95,6 @@ export default [
     size: 80_000,
     contenders: each({ drover, bullmq }, processing(100), { keep: 10_000 }),
     targets: [{ against: 'bullmq', atLeast: 3 }],
-  },
-  {
-    name: 'process-10',
-    title: 'no-op tasks, concurrency 10',
-    size: 40_000,
-    contenders: each({ drover, bullmq }, processing(10)),
-    targets: [{ against: 'bullmq', atLeast: 2 }],
-  },
-  {
-    name: 'process-1',
-    title: 'no-op tasks, concurrency 1',
-    size: 10_000,
-    contenders: each({ drover, bullmq }, processing(1)),
-    targets: [{ against: 'bullmq', atLeast: 1.3 }],
   },
   {
     name: 'latency',

@@ -7,6 +7,7 @@ export * from './enqueue/task-writer.js';
 export * from './fleet/nodes.js';
 export type { Notice } from './fleet/notices.js';
 export { HandOffRelay, hasPendingHandOffs } from './hand-offs/relay.js';
+export { ALL_WORKERS, MAX_PREFETCHED_BYTES } from './layout/constants.js';
 export { isOurs, type Shard, type StoredQueue, type TaskAddress } from './layout/shards.js';
 export * from './leases/leases.js';
 export * from './queues/settings.js';

@@ -1,6 +1,6 @@
 import { performance } from 'node:perf_hooks';
 import { isUnanswered, pause, Routine, settlesWithin, type Deps, type Emitter, type Producer } from '@drover/core';
-import { Engine, HandOffRelay } from '@drover/engine';
+import { ALL_WORKERS, Engine, HandOffRelay, type Notice } from '@drover/engine';
 import { sweepBlobs } from '@drover/engine/blobs';
 import { LeaseGuard } from '@drover/engine/leases/guard';
 import { createProducerOn } from '@drover/producer';
@@ -10,6 +10,7 @@ import { LeaseRenewer } from './background/lease-renewer.js';
 import { Sweeper } from './background/sweeper.js';
 import { Trimmer } from './background/trimmer.js';
 import { ClaimLoop } from './claiming/claim-loop.js';
+import { Prefetch } from './claiming/prefetch.js';
 import { ServedQueues } from './claiming/served-queues.js';
 import { Slots } from './claiming/slots.js';
 import type { CheckedCode, WorkerSettings } from './options.js';
@@ -63,15 +64,16 @@ export class Node {
     this.producer = createProducerOn(engine, { maxDataSize });
 
     const slots = (this.slots = new Slots(settings.concurrency));
-    const loop = (this.loop = new ClaimLoop(engine, slots, handOffs, metrics));
+    const prefetch = new Prefetch(settings, slots);
+    const loop = (this.loop = new ClaimLoop(engine, slots, prefetch, handOffs, metrics));
     this.served = new ServedQueues(engine, settings, loop, guard, handOffs, metrics);
 
     this.trimmer = new Trimmer(engine, metrics, loop);
-    this.activeRuns = new ActiveRuns(engine, settings, slots, loop, guard, reporter, this.trimmer);
+    this.activeRuns = new ActiveRuns(engine, settings, slots, prefetch.pace, loop, guard, reporter, this.trimmer);
     // The producer is the worker's, so a handler cannot close it.
     const producer = { ...this.producer, close: async () => {} };
     this.services = { engine, activeRuns: this.activeRuns, producer, deps: {} as Deps, maxDataSize };
-    this.starter = new TaskStarter(engine, settings, slots, loop, this.activeRuns, this.services);
+    this.starter = new TaskStarter(engine, settings, slots, prefetch, loop, this.activeRuns, this.services);
 
     this.renewer = new LeaseRenewer(engine, guard, this.activeRuns, loop.shardStates, lease);
     this.heartbeat = new Heartbeat(engine, settings, slots, loop, this.activeRuns, this.served, reporter);
@@ -105,10 +107,9 @@ export class Node {
     });
     this.served.retirePools(code.pools);
 
-    engine.notices.listen(engine.id, {
-      onNotice: (notice) => (notice.type === 'limit' ? this.heartbeat.wake() : this.activeRuns.onNotice(notice)),
-      onSubscribed: () => this.catchUp(),
-    });
+    const onNotice = (notice: Notice) => this.onNotice(notice);
+    engine.notices.listen(engine.id, { onNotice, onSubscribed: () => this.catchUp() });
+    engine.notices.listen(ALL_WORKERS, { onNotice, onSubscribed: () => this.starter.prefetched.recallFrom() });
     engine.connection.onReady(() => this.catchUp());
     this.heartbeat.start(this.heartbeat.period);
     this.sweeper.start();
@@ -116,10 +117,11 @@ export class Node {
     this.state = 'serving';
     // Last: the first heartbeat has brought an operator's limit for this node, if there is one.
     this.loop.start({
-      onClaims: (shardState, claims, leasedAt) => {
+      onClaims: (shardState, claims, prefetched, leasedAt) => {
         this.isIdle = false;
-        this.starter.accept(shardState, claims, leasedAt);
+        this.starter.accept(shardState, claims, prefetched, leasedAt);
       },
+      onCapacity: () => this.starter.prefetched.onCapacity(),
       onNothingToClaim: () => this.tellIfIdle(),
     });
   }
@@ -136,6 +138,7 @@ export class Node {
       throw error;
     }
     this.starter.flushBatches();
+    this.starter.prefetched.recallFrom();
     this.served.retirePools(code.pools);
     this.heartbeat.wake();
   }
@@ -198,6 +201,22 @@ export class Node {
       }
     } finally {
       stopping.removeEventListener('abort', giveUp);
+    }
+  }
+
+  private onNotice(notice: Notice): void {
+    const { activeRuns } = this;
+    const { prefetched } = this.starter;
+    if (notice.type === 'limit') {
+      prefetched.recallFrom();
+      this.heartbeat.wake();
+    } else if (notice.type === 'recall') {
+      prefetched.recallFrom(notice.shard);
+    } else if (notice.type === 'cancel' || notice.type === 'message') {
+      const runs = activeRuns.find(notice);
+      for (const run of runs) activeRuns.onStatus(run, notice.type);
+      // It may have overtaken the reply that brings its task.
+      if (runs.length === 0 && notice.type === 'cancel') prefetched.recallFrom(notice.shard);
     }
   }
 

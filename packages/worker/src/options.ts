@@ -39,6 +39,8 @@ export interface WorkerCode {
 export interface WorkerOptions<Setup extends Deps = Deps> extends ClientOptions, MetricsOptions, WorkerCode {
   /** One cap across all its queues. 5 by default. */
   concurrency?: number;
+  /** Whether it claims quick tasks a little before a slot is free. True by default. */
+  prefetch?: boolean;
   /** Serve only these. With weights, busy queues share the slots in that proportion. */
   queues?: Readonly<Record<string, number>> | readonly QueueRef[];
   /** Applies when `queues` is absent. */
@@ -72,18 +74,20 @@ const MIN_LEASE = 100;
 const OPTIONS = [
   ...CLIENT_OPTIONS, ...CODE_OPTIONS, 'concurrency', 'queues', 'ignoreQueues', 'name', 'lease', 'shutdownTimeout',
   'timeoutGrace', 'setup', 'teardown', 'middleware', 'scheduler', 'metricsPort', 'metricsHost', 'maxDataSize',
+  'prefetch',
 ];
 
 export function toWorkerSettings(options: WorkerOptions) {
   checkOptions(options, OPTIONS, 'the options of createWorker');
   const { concurrency = 5, name = hostname(), lease = '10s', shutdownTimeout = '25s', timeoutGrace = '30s' } = options;
-  const { queues, ignoreQueues = [], setup, teardown, middleware = [], scheduler = true } = options;
+  const { queues, ignoreQueues = [], setup, teardown, middleware = [], scheduler = true, prefetch = true } = options;
   const client = toClientSettings(options);
   if (options.metricsPort !== undefined) client.registry ??= new Registry();
   return {
     client,
     name: checkName(name, 'name'),
     concurrency: checkInteger(concurrency, 'concurrency', 0, MAX_CONCURRENCY),
+    prefetch: checkBoolean(prefetch, 'prefetch'),
     weights: queues === undefined ? undefined : toWeights(queues),
     ignored: new Set(toNames(ignoreQueues, 'ignoreQueues')),
     lease: toMillis(lease, 'lease', MIN_LEASE),

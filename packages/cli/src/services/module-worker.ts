@@ -20,6 +20,8 @@ const PASSED_ON = [
 export interface WorkerFlags extends GlobalFlags, Pick<WorkerOptions, (typeof PASSED_ON)[number]> {
   /** Commander makes it true unless `--no-scheduler` is given. */
   scheduler?: boolean;
+  /** Likewise. */
+  prefetch?: boolean;
   processes?: number;
   strategy?: PoolOptions['strategy'];
 }
@@ -59,6 +61,7 @@ export const workerOptions = (): Option[] => [
     'the largest result, or input of a task that it enqueues; 8 MiB by default',
     integer(1),
   ),
+  toggle('--no-prefetch', 'claim only the tasks that can start at once'),
   toggle('--no-scheduler', 'do not stand for scheduler leader'),
   ...metricsOptions(),
 ];
@@ -112,11 +115,13 @@ export function configOf({ config = {} }: TaskModule): Config {
 
 function overridesOf(flags: WorkerFlags): Config {
   const scheduler = toggled(flags.scheduler === false ? false : undefined, 'DROVER_SCHEDULER');
+  const prefetch = toggled(flags.prefetch === false ? false : undefined, 'DROVER_PREFETCH');
   return {
     // The worker looks at `ignoreQueues` only without `queues`, so the module's would otherwise beat the flag.
     ...(flags.ignoreQueues && { queues: undefined }),
     ...pick(flags, PASSED_ON),
     ...(scheduler !== undefined && { scheduler }),
+    ...(prefetch !== undefined && { prefetch }),
   };
 }
 

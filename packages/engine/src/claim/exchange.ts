@@ -118,7 +118,10 @@ export class ShardExchange {
     const receipt = redisKey(shard, 'exchangeReceipt', `${engine.id}:${lane}`);
     const guarded = this.guard.holdUnread(shard, receipt, token, sequence);
     try {
-      const [now, changed, claimed, prefetched, status, dueIn, posted, droppedFailed] = await this.persist(args, onStalled);
+      const [now, changed, claimed, prefetched, status, dueIn, posted, droppedFailed] = await this.persist(
+        args,
+        onStalled,
+      );
       await this.stagger.pass();
       const claims = toClaims(shard, token, now, claimed, this.guard);
       return {

@@ -50,6 +50,8 @@ export const SHARED = {
   ALL_WORKERS: 'workers',
 };
 
+export const { ALL_WORKERS, MAX_PREFETCHED_BYTES } = SHARED;
+
 /**
  * The records that are lists, since a table with named fields for each task would cost too much. Many of them are joined
  * in one flat list. In Lua `Claim.id` is 1, `Claim.name` is 2, and `Claim.SIZE` is how many fields there are.

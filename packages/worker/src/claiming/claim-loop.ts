@@ -3,27 +3,33 @@ import { nextTick, nextTurn, hasCode, messageOf, queueName } from '@drover/core'
 import { countThatFit, settlementBytes, WorkListener } from '@drover/engine';
 import type { Claim, Engine, HandOffRelay } from '@drover/engine';
 import type { WorkerMetrics } from '../telemetry/metrics.js';
-import { FairShare } from './fair-share.js';
+import { FairShare, type Grant } from './fair-share.js';
+import type { Prefetch } from './prefetch.js';
 import type { ShardState, PendingSettlement } from './shard-state.js';
 import { ShardStates } from './shard-states.js';
 import type { Reservation, Slots } from './slots.js';
 
 export interface ClaimTaker {
-  /** `leasedAt` is when the call was sent, on the clock of `performance.now`: the leases may be that old. */
-  onClaims(state: ShardState, claims: Claim[], leasedAt: number): void;
+  /**
+   * The last `prefetched` of the claims have no slot. `leasedAt` is when the call was sent, on the clock of
+   * `performance.now`: the leases may be that old.
+   */
+  onClaims(state: ShardState, claims: Claim[], prefetched: number, leasedAt: number): void;
+  /** A slot or a pool's process may have come free. */
+  onCapacity(): void;
   /** A pass has ended with no call in flight and no task ready. */
   onNothingToClaim(): void;
 }
 
 interface CallSize {
-  /** How many slots it offers. Undefined if it claims nothing, and 0 if it only fills batches that are gathering. */
-  offered: number | undefined;
+  /** Undefined if it claims nothing, and all zeros if it only fills batches that are gathering. */
+  offered: Grant | undefined;
   outcomes: number;
 }
 
 const MAX_CALLS_PER_SHARD = 2;
 const MAX_PER_CALL = 250;
-/** From this many slots, they are filled by two calls of half the size, so that Node and Redis work at once. */
+/** From this many tasks, they are claimed by two calls of half the size, so that Node and Redis work at once. */
 const HALVE_FROM = 8;
 const REST_AFTER_REFUSAL = 1000;
 
@@ -37,7 +43,10 @@ export class ClaimLoop {
   /** Why Redis refuses this worker's calls, if it does. */
   refusal: string | undefined;
   private readonly listener: WorkListener;
-  private readonly share = new FairShare((state) => this.slots.ceiling(state));
+  private readonly share = new FairShare(
+    (state) => this.slots.ceiling(state),
+    (state, hasSlot) => this.prefetch.ceiling(state, hasSlot),
+  );
   /** The shards that have unsent outcomes. */
   private settling: ShardState[] = [];
   private readonly waiters = new Map<() => boolean, () => void>();
@@ -50,6 +59,7 @@ export class ClaimLoop {
   constructor(
     private readonly engine: Engine,
     private readonly slots: Slots,
+    private readonly prefetch: Prefetch,
     private readonly handOffs: HandOffRelay,
     private readonly metrics: WorkerMetrics | undefined,
   ) {
@@ -88,6 +98,7 @@ export class ClaimLoop {
   onCapacity(): void {
     const { blocked } = this.shardStates;
     if (blocked.size > 0) for (const state of blocked) state.heardOfWork();
+    this.taker?.onCapacity();
     this.schedule();
   }
 
@@ -139,16 +150,19 @@ export class ClaimLoop {
 
   private onShardChanged(state: ShardState): void {
     // A shard whose calls are all in flight is busy too: it keeps its share until one returns.
-    this.share.setBusy(state, state.work === 'ready' && !state.isStalled);
+    this.share.setBusy(state, state.work === 'ready' && state.isOpen);
     this.listener.setWanted(state.shard, state.work === 'empty');
   }
 
   /** At most one call to each shard. Returns whether it made any. */
   private sendRound(): boolean {
     const { slots } = this;
-    const grants = this.share.divide(this.isClaiming ? slots.free : 0);
+    const { window } = this.prefetch;
+    const grants = this.isClaiming
+      ? this.share.divide(slots.free, Math.max(0, window - slots.prefetched))
+      : this.share.divide(0, 0);
     let spare = slots.free;
-    for (const granted of grants.values()) spare -= granted;
+    for (const granted of grants.values()) spare -= granted.slots;
 
     let sent = false;
     for (const state of this.takeDue(grants)) {
@@ -156,12 +170,11 @@ export class ClaimLoop {
       if (state.callsInFlight < MAX_CALLS_PER_SHARD) {
         const granted = grants.get(state);
         // An outcome can let another task start, by freeing its key or the queue's concurrency. So its call claims too.
-        const wanted = granted ?? (state.work !== 'ready' && this.mayClaim(state) ? spare : 0);
-        const { offered, outcomes } = this.sizeCall(state, wanted);
-        if (granted === undefined) spare -= offered ?? 0;
-        if (offered !== undefined || outcomes > 0) {
-          const reservation = offered === undefined ? undefined : slots.reserve(state, offered);
-          void this.exchange(state, unsent.splice(0, outcomes), reservation);
+        const wanted = granted ?? { slots: state.work !== 'ready' && this.mayClaim(state) ? spare : 0, prefetch: 0 };
+        const { offered, outcomes } = this.sizeCall(state, wanted, window);
+        if (!granted) spare -= offered?.slots ?? 0;
+        if (offered || outcomes > 0) {
+          void this.exchange(state, unsent.splice(0, outcomes), offered && this.reserve(state, offered));
           sent = true;
         }
       }
@@ -171,7 +184,7 @@ export class ClaimLoop {
   }
 
   /** The shards that have a reason for a call, each once. It leaves `settling` empty. */
-  private takeDue(grants: ReadonlyMap<ShardState, number>): ShardState[] {
+  private takeDue(grants: ReadonlyMap<ShardState, Grant>): ShardState[] {
     const due = this.settling;
     this.settling = [];
     // Outcomes first, so that Redis never shows more running here than the limit.
@@ -185,32 +198,41 @@ export class ClaimLoop {
     return due;
   }
 
-  /** What the next call to a shard holds, if the shard may have `wanted` slots. */
-  private sizeCall(state: ShardState, wanted: number): CallSize {
+  /** What the next call to a shard holds, if the shard may have what is `wanted` and the worker may prefetch `window`. */
+  private sizeCall(state: ShardState, wanted: Grant, window: number): CallSize {
     const { slots } = this;
     const { unsent } = state;
-    const perCall = Math.min(slots.limit < HALVE_FROM ? slots.limit : Math.ceil(slots.limit / 2), MAX_PER_CALL);
-    const offered = Math.min(wanted, perCall, slots.ceiling(state));
-    // If a second call will follow to fill the other slots, it carries the other outcomes.
-    const mostOutcomes = offered === perCall && slots.free > offered ? perCall : MAX_PER_CALL;
+    const places = slots.limit + window;
+    const perCall = Math.min(places < HALVE_FROM ? places : Math.ceil(places / 2), MAX_PER_CALL);
+    const offered = { slots: Math.min(wanted.slots, perCall, slots.ceiling(state)), prefetch: 0 };
+    offered.prefetch = Math.min(wanted.prefetch, perCall - offered.slots);
+    const total = offered.slots + offered.prefetch;
+    // If a second call will follow to fill the other places, it carries the other outcomes.
+    const mostOutcomes = total === perCall && slots.free + wanted.prefetch > total ? perCall : MAX_PER_CALL;
     const outcomes = countThatFit(unsent, mostOutcomes, settlementBytes);
     // Large results would pile up here if tasks were claimed faster than their outcomes can be sent.
     if (outcomes < Math.min(mostOutcomes, unsent.length)) return { offered: undefined, outcomes };
-    const claims = offered > 0 || (state.work === 'ready' && this.mayClaim(state) && slots.hasOpenBatch(state));
+    const claims = total > 0 || (state.work === 'ready' && this.mayClaim(state) && slots.hasOpenBatch(state));
     return { offered: claims ? offered : undefined, outcomes };
+  }
+
+  private reserve(state: ShardState, { slots, prefetch }: Grant): Reservation {
+    const reservation = this.slots.reserve(state, slots);
+    return prefetch > 0 ? this.prefetch.extend(reservation, state, prefetch) : reservation;
   }
 
   private get isClaiming(): boolean {
     return this.taker !== undefined && this.pauses === 0 && this.slots.limit > 0;
   }
 
-  private mayClaim({ work, isStalled }: ShardState): boolean {
-    return this.isClaiming && work !== 'retired' && !isStalled;
+  private mayClaim(state: ShardState): boolean {
+    return this.isClaiming && state.isOpen;
   }
 
   private async exchange(state: ShardState, settlements: PendingSettlement[], reservation?: Reservation) {
     const [news, sentAt] = [state.callSent(), performance.now()];
-    const offered = reservation?.offer.slots ?? 0;
+    const askedAhead = reservation?.offer.prefetch ?? 0;
+    const offered = (reservation?.offer.slots ?? 0) + askedAhead;
     let hasStalled = false;
     this.shardStates.calling.add(state);
     this.share.charge(state, offered);
@@ -225,13 +247,15 @@ export class ClaimLoop {
       .catch((error: unknown) => this.onRefused(state, settlements, error));
     state.callEnded(hasStalled);
     if (state.callsInFlight === 0) this.shardStates.calling.delete(state);
-    reservation?.release();
+    if (!hasStalled) reservation?.release();
     if (this.closed) return;
     this.schedule();
     if (!reply) return settlements.forEach((settlement) => settlement.onApplied('lost'));
 
-    const { claims, changed, droppedFailed } = reply;
+    const { claims, prefetched, changed, droppedFailed } = reply;
     this.refusal = undefined;
+    this.prefetch.pace.replied(performance.now() - sentAt);
+    if (askedAhead > 0) this.prefetch.answered(state, askedAhead, prefetched);
     this.share.charge(state, Math.min(0, claims.length - offered));
     if (settlements.some(({ outcome }) => outcome.type === 'unserved')) state.putBackUnknownTask(sentAt);
     const lookAgainIn = state.replied(reply, news);
@@ -240,7 +264,9 @@ export class ClaimLoop {
     if (reply.status === 'unconfigured') this.redeclare(state);
     if (reply.posted) void this.handOffs.relay(state.shard);
     if (droppedFailed > 0) this.metrics?.droppedFailed.inc({ queue: state.shard.queue }, droppedFailed);
-    if (claims.length > 0) this.taker?.onClaims(state, claims, sentAt);
+    if (claims.length > 0) this.taker?.onClaims(state, claims, prefetched, sentAt);
+    // Slots that the call left unfilled.
+    if (reservation) this.taker?.onCapacity();
   }
 
   /** The shard's marker has woken this worker and no other, so it either claims or passes the marker on. */

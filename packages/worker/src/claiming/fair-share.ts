@@ -18,6 +18,15 @@ interface Lane {
   room: number;
 }
 
+/** What a shard may claim in its next call. */
+export interface Grant {
+  slots: number;
+  prefetch: number;
+}
+
+/** Tasks to prefetch are shared out so many at a time, which keeps calls large when several queues are busy. */
+const PREFETCH_STEP = 16;
+
 /**
  * Shares slots between busy queues in proportion to their weights, by stride scheduling: each slot goes to the shard
  * that is furthest behind, and moves it on by the inverse of its weight. None starves, and an idle one saves no credit.
@@ -29,7 +38,10 @@ export class FairShare {
   private rear = 0;
 
   /** `ceilingOf` is the most slots that a shard can use. It must be the same for all the shards of a lane. */
-  constructor(private readonly ceilingOf: (state: ShardState) => number) {}
+  constructor(
+    private readonly ceilingOf: (state: ShardState) => number,
+    private readonly prefetchCeilingOf: (state: ShardState, hasSlot: boolean) => number,
+  ) {}
 
   /** Only a busy shard is given slots. */
   setBusy(state: ShardState, isBusy: boolean): void {
@@ -47,28 +59,50 @@ export class FairShare {
     }
   }
 
-  /** How `slots` would be shared now, the shard that is furthest behind first. Nothing is charged yet. */
-  divide(slots: number): ReadonlyMap<ShardState, number> {
+  /** How `slots` and then `prefetch` would be shared now, the shard that is furthest behind first. Nothing is charged yet. */
+  divide(slots: number, prefetch: number): ReadonlyMap<ShardState, Grant> {
+    let busy = 0;
     let contenders = 0;
     for (const lane of this.lanes.values()) {
       lane.room = this.ceilingOf((lane.runners.first as Runner).state);
+      busy += lane.runners.size;
       if (lane.room > 0) contenders += lane.runners.size;
     }
-    let next = this.furthestBehind();
-    if (next) this.rear = Math.max(this.rear, next.position);
-    if (!next || slots === 0) return NO_GRANTS;
+    let next = this.furthestBehind(1);
+    // A pool is full for as long as tasks are prefetched for it, and its shards move on all the same.
+    const last = next ?? this.furthestBehind(0);
+    if (last) this.rear = Math.max(this.rear, last.position);
+    if (!last || slots + prefetch === 0) return NO_GRANTS;
 
-    const grants = new Map<ShardState, number>();
+    const grants = new Map<ShardState, Grant>();
     const starts: [Runner, number][] = [];
-    for (let left = slots; next && left > 0; next = this.furthestBehind()) {
+    const grant = (runner: Runner, kind: keyof Grant, count: number) => {
+      const { state } = runner;
+      const position = Math.max(runner.position, this.rear);
+      let granted = grants.get(state);
+      if (!granted) {
+        grants.set(state, (granted = { slots: 0, prefetch: 0 }));
+        starts.push([runner, position]);
+      }
+      granted[kind] += count;
+      move(runner, position + count * stride(state));
+    };
+
+    for (let left = slots; next && left > 0; next = this.furthestBehind(1)) {
       const lane = next.lane as Lane;
       const count = contenders === 1 ? Math.min(left, lane.room) : 1;
-      const position = Math.max(next.position, this.rear);
-      const granted = grants.get(next.state) ?? 0;
-      if (granted === 0) starts.push([next, position]);
-      grants.set(next.state, granted + count);
-      move(next, position + count * stride(next.state));
+      grant(next, 'slots', count);
       lane.room -= count;
+      left -= count;
+    }
+    // It ends at a shard that cannot prefetch its share, since the others' tasks would keep that one from the slots.
+    for (let left = prefetch; left > 0;) {
+      const runner = this.furthestBehind(0) as Runner;
+      const granted = grants.get(runner.state);
+      const most = this.prefetchCeilingOf(runner.state, Boolean(granted?.slots)) - (granted?.prefetch ?? 0);
+      const count = Math.min(left, most, busy === 1 ? left : PREFETCH_STEP);
+      if (count <= 0) break;
+      grant(runner, 'prefetch', count);
       left -= count;
     }
     for (const [runner, position] of starts) move(runner, position);
@@ -82,11 +116,12 @@ export class FairShare {
     move(runner, runner.position + slots * stride(state));
   }
 
-  private furthestBehind(): Runner | undefined {
+  /** Among the lanes that can use at least so many slots. */
+  private furthestBehind(leastRoom: 0 | 1): Runner | undefined {
     let found: Runner | undefined;
     for (const { runners, room } of this.lanes.values()) {
       const first = runners.first as Runner;
-      if (room > 0 && (!found || isBehind(first, found))) found = first;
+      if (room >= leastRoom && (!found || isBehind(first, found))) found = first;
     }
     return found;
   }
@@ -101,7 +136,7 @@ export class FairShare {
   }
 }
 
-const NO_GRANTS: ReadonlyMap<ShardState, number> = new Map();
+const NO_GRANTS: ReadonlyMap<ShardState, Grant> = new Map();
 
 /** What limits a shard besides the slots: nothing, one pool, or its queue's own mix of pools. */
 function laneKey({ handlers }: ShardState): unknown {

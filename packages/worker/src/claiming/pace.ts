@@ -1,6 +1,5 @@
 import { performance } from 'node:perf_hooks';
 import type { Handler } from '@drover/core';
-import type { QueueHandlers } from './queue-handlers.js';
 
 /** A worker prefetches what it can start in this many round trips, and in at most this many milliseconds. */
 const HORIZON = { roundTrips: 3, millis: 20 };
@@ -59,15 +58,8 @@ export class Pace {
     this.runTimes.delete(handler);
   }
 
-  /** The tasks of a queue that need only a slot and have proved quick, as the claim script wants them. */
-  quickTasks({ byName }: QueueHandlers): Record<string, true> | undefined {
+  isQuick(handler: Handler): boolean {
     const longest = Math.min(QUICK_ROUND_TRIPS * this.roundTrip, HORIZON.millis);
-    const quick: [string, true][] = [];
-    for (const [name, handler] of byName) {
-      const { keyLimits, batch, version } = handler.settings;
-      const isPlain = !keyLimits && !batch && version === undefined;
-      if (isPlain && (this.runTimes.get(handler)?.value ?? Infinity) <= longest) quick.push([name, true]);
-    }
-    return quick.length > 0 ? Object.fromEntries(quick) : undefined;
+    return (this.runTimes.get(handler)?.value ?? Infinity) <= longest;
   }
 }

@@ -36,6 +36,7 @@ export class ShardState {
   #news = 0;
   #calls = 0;
   #stalledCalls = 0;
+  #recalls = 0;
   #sawUnkeyed = false;
   #repliedAt = 0;
   /** Redis's time less `performance.now()`. */
@@ -71,6 +72,16 @@ export class ShardState {
     return this.#stalledCalls > 0;
   }
 
+  /** Whether prefetched tasks are on their way back to it. A claim now would overtake them. */
+  get isRecalling(): boolean {
+    return this.#recalls > 0;
+  }
+
+  /** Whether tasks may be claimed from it. */
+  get isOpen(): boolean {
+    return this.#work !== 'retired' && !this.isStalled && !this.isRecalling;
+  }
+
   /** Whether some of its last claims came without their keys. */
   get sawUnkeyed(): boolean {
     return this.#sawUnkeyed;
@@ -86,7 +97,7 @@ export class ShardState {
     return Math.floor(this.#clockOffset + performance.now());
   }
 
-  /** Calls `onChange` now, and whenever `work` or `isStalled` has changed. */
+  /** Calls `onChange` now, and whenever `work` or `isOpen` has changed. */
   watch(onChange: () => void): void {
     this.#onChange = onChange;
     onChange();
@@ -122,6 +133,16 @@ export class ShardState {
     this.#calls--;
     if (!hadStalled) return;
     this.#stalledCalls--;
+    this.#onChange();
+  }
+
+  recallBegan(): void {
+    this.#recalls++;
+    this.#onChange();
+  }
+
+  recallEnded(): void {
+    this.#recalls--;
     this.#onChange();
   }
 

@@ -1,5 +1,6 @@
 import type { Capacity, Handler } from '@drover/core';
 import type { Offer } from '@drover/engine';
+import type { QueueHandlers } from './queue-handlers.js';
 import type { ShardState } from './shard-state.js';
 
 /** How far a claim looks past tasks that do not fit, or that only need their key. */
@@ -15,28 +16,43 @@ export interface Slot {
 
 export interface Reservation {
   readonly offer: Offer;
-  /** Gives back what the offer reserved. Calling it again does nothing. */
-  release(): void;
+  /** Gives back what the offer reserved. */
+  release: () => void;
 }
 
 /** What this worker can start now: its slots, its pools' capacity, and the places left in batches that are gathering. */
 export class Slots {
   busy = 0;
+  /** Prefetched tasks that wait for a slot, or that calls in flight ask for. They come before any new claim. */
+  prefetched = 0;
   /** Slots on offer in calls that are in flight. */
   private reserved = 0;
   private readonly openBatches = new Map<Handler, Slot>();
   /** How much of each pool's capacity, and how many of each batch's places, are spoken for. */
   private readonly spokenFor = new Map<Capacity | Handler, number>();
+  /** How many of the prefetched tasks may need each pool. */
+  private readonly prefetchedFor = new Map<Capacity, number>();
 
   constructor(public limit: number) {}
 
   get free(): number {
-    return Math.max(0, this.limit - this.busy - this.reserved);
+    return Math.max(0, this.limit - this.busy - this.reserved - this.prefetched);
   }
 
   /** The handlers that have a batch gathering. */
   get gathering(): Iterable<Handler> {
     return this.openBatches.keys();
+  }
+
+  /** A negative count takes them off. */
+  countPrefetched({ capacities }: QueueHandlers, count: number): void {
+    this.prefetched += count;
+    for (const capacity of capacities) addTo(this.prefetchedFor, capacity, count);
+  }
+
+  /** Whether a prefetched task can start, without taking what a call in flight has on offer. */
+  hasPlaceFor(capacity: Capacity | undefined): boolean {
+    return this.busy + this.reserved < this.limit && (!capacity || this.unclaimedIn(capacity) > 0);
   }
 
   /** A slot, unless all are busy, as they can be when the limit was lowered while a claim was in flight. */
@@ -59,7 +75,7 @@ export class Slots {
     if (!slot) return undefined;
     slot.gathering = handler;
     this.openBatches.set(handler, slot);
-    if (handler.capacity) this.setAside(handler.capacity, 1);
+    if (handler.capacity) addTo(this.spokenFor, handler.capacity, 1);
     return slot;
   }
 
@@ -68,7 +84,7 @@ export class Slots {
     if (!handler) return;
     slot.gathering = undefined;
     this.openBatches.delete(handler);
-    if (handler.capacity) this.setAside(handler.capacity, -1);
+    if (handler.capacity) addTo(this.spokenFor, handler.capacity, -1);
   }
 
   /** The most slots that a shard could fill. */
@@ -90,17 +106,10 @@ export class Slots {
     offer.window = Math.min(offer.window, MAX_WINDOW);
     const apply = (sign: number) => {
       this.reserved += sign * slots;
-      for (const [what, count] of needed) this.setAside(what, sign * count);
+      for (const [what, count] of needed) addTo(this.spokenFor, what, sign * count);
     };
-    let isHeld = true;
     apply(1);
-    return {
-      offer,
-      release() {
-        if (isHeld) apply(-1);
-        isHeld = false;
-      },
-    };
+    return { offer, release: () => apply(-1) };
   }
 
   private offerPools({ handlers }: ShardState, offer: Offer): [Capacity, number][] {
@@ -131,15 +140,12 @@ export class Slots {
     return places;
   }
 
-  /** A negative count gives it back. */
-  private setAside(what: Capacity | Handler, count: number): void {
-    const total = (this.spokenFor.get(what) ?? 0) + count;
-    if (total === 0) this.spokenFor.delete(what);
-    else this.spokenFor.set(what, total);
+  private unclaimedIn(capacity: Capacity): number {
+    return capacity.available() - (this.spokenFor.get(capacity) ?? 0);
   }
 
   private startsIn(capacity: Capacity): number {
-    return Math.max(0, capacity.available() - (this.spokenFor.get(capacity) ?? 0));
+    return Math.max(0, this.unclaimedIn(capacity) - (this.prefetchedFor.get(capacity) ?? 0));
   }
 
   private placesIn(handler: Handler): number {
@@ -147,4 +153,11 @@ export class Slots {
     if (!slot) return 0;
     return Math.max(0, (handler.settings.batch?.size ?? 1) - slot.holders - (this.spokenFor.get(handler) ?? 0));
   }
+}
+
+/** A key whose count comes to zero is dropped. */
+export function addTo<Key>(counts: Map<Key, number>, key: Key, count: number): void {
+  const total = (counts.get(key) ?? 0) + count;
+  if (total === 0) counts.delete(key);
+  else counts.set(key, total);
 }

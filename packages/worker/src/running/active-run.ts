@@ -37,6 +37,8 @@ export class ActiveRun extends Abortable {
   /** Times on the clock of `performance.now`. */
   startedAt: number | undefined;
   renewedAt = -Infinity;
+  /** How long it waited here for a slot. Undefined unless it was prefetched. */
+  prefetchWait: number | undefined;
   /** How long it ran, once it has ended. */
   duration = 0;
   /** What its handler returned or threw, for the event. */

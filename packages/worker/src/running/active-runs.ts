@@ -1,10 +1,11 @@
 import { performance } from 'node:perf_hooks';
 import { cancellation, defuse, DroverError, timedOut } from '@drover/core';
-import { leaseLost, renewLeases } from '@drover/engine';
-import type { Applied, Claim, ClaimOutcome, Engine, LeaseStatus, Notice } from '@drover/engine';
+import { leaseLost, MAX_PREFETCHED_BYTES, renewLeases } from '@drover/engine';
+import type { Applied, Claim, ClaimOutcome, Engine, LeaseStatus } from '@drover/engine';
 import type { LeaseGuard } from '@drover/engine/leases/guard';
 import type { Trimmer } from '../background/trimmer.js';
 import type { ClaimLoop } from '../claiming/claim-loop.js';
+import type { Pace } from '../claiming/pace.js';
 import type { ShardState } from '../claiming/shard-state.js';
 import type { Slots } from '../claiming/slots.js';
 import type { WorkerSettings } from '../options.js';
@@ -27,6 +28,7 @@ export class ActiveRuns {
     private readonly engine: Engine,
     private readonly settings: Pick<WorkerSettings, 'lease' | 'timeoutGrace' | 'maxDataSize'>,
     private readonly slots: Slots,
+    private readonly pace: Pace,
     private readonly loop: ClaimLoop,
     private readonly guard: LeaseGuard,
     private readonly reporter: Reporter,
@@ -39,15 +41,19 @@ export class ActiveRuns {
     return run;
   }
 
+  /** It was prefetched. If the event loop is blocked past `startBy`, its lease is left to expire. */
+  holdUntil(run: ActiveRun, startBy: number): void {
+    run.prefetchWait = 0;
+    this.guard.limit(run.claim.guarded, startBy);
+  }
+
   /** Its handler is about to be called. */
   begin(run: ActiveRun): void {
     const { timeout } = run;
     run.move('begin');
     run.startedAt = performance.now();
-    if (timeout !== undefined) {
-      this.guard.limit(run.claim.guarded, run.startedAt + timeout);
-      run.setTimer(timeout, () => this.interrupt(run, timedOut(timeout)));
-    }
+    this.guard.limit(run.claim.guarded, run.startedAt + (timeout ?? Infinity));
+    if (timeout !== undefined) run.setTimer(timeout, () => this.interrupt(run, timedOut(timeout)));
     this.reporter.started(run);
   }
 
@@ -70,9 +76,7 @@ export class ActiveRuns {
   /** `recorded` is an outcome that Redis has already, in place of one to send. */
   private finish(run: ActiveRun, outcome: PendingOutcome, recorded?: ClaimOutcome): void {
     run.clearTimer();
-    if (run.startedAt !== undefined) run.duration = performance.now() - run.startedAt;
-    // From here on, a blocked event loop is not this task's fault.
-    this.guard.limit(run.claim.guarded, Infinity);
+    if (run.startedAt !== undefined) this.clock(run, run.startedAt);
     const { lastWrite } = run;
     if (!outcome) {
       this.leaveSlot(run);
@@ -84,11 +88,24 @@ export class ActiveRuns {
     }
   }
 
+  private clock(run: ActiveRun, startedAt: number): void {
+    const now = performance.now();
+    run.duration = now - startedAt;
+    if (run.handler) this.pace.ran(run.handler, startedAt, now, this.slots.limit);
+    // From here on, a blocked event loop is not this task's fault.
+    this.guard.limit(run.claim.guarded, Infinity);
+  }
+
   private record(run: ActiveRun, outcome: ClaimOutcome): void {
+    const { claim, handler, prefetchWait = 0 } = run;
+    // Large results would pile up here faster than they can be sent.
+    if (handler && outcome.type === 'completed' && outcome.result.length > MAX_PREFETCHED_BYTES)
+      this.pace.forget(handler);
     this.leaveSlot(run);
     this.loop.settle(run.shardState, {
-      claim: run.claim,
+      claim,
       outcome,
+      startedAt: prefetchWait >= 1 ? claim.claimedAt + Math.floor(prefetchWait) : undefined,
       onApplied: (applied) => this.release(run, outcome, applied),
       onTooLarge: (error) => this.record(run, failure(run, error)),
     });
@@ -140,11 +157,8 @@ export class ActiveRuns {
     }
   }
 
-  onNotice(notice: Notice): void {
-    if (notice.type !== 'cancel' && notice.type !== 'message') return;
-    for (const run of this.runs) {
-      if (run.claim.jobId === notice.jobId && run.claim.shard.own === notice.shard) this.onStatus(run, notice.type);
-    }
+  find({ shard, jobId }: { shard: string; jobId: string }): ActiveRun[] {
+    return [...this.runs].filter(({ claim }) => claim.jobId === jobId && claim.shard.own === shard);
   }
 
   /** What a claim, a renewal or a notice says of a run. */

@@ -1,6 +1,5 @@
 import { performance } from 'node:perf_hooks';
 import { after, nextTick, nextTurn } from '@drover/core';
-import type { LeaseGuard } from '@drover/engine/leases/guard';
 import type { ClaimLoop } from '../claiming/claim-loop.js';
 import type { Prefetch } from '../claiming/prefetch.js';
 import type { QueueHandlers } from '../claiming/queue-handlers.js';
@@ -30,29 +29,32 @@ export class PrefetchedRuns {
   private isScheduled = false;
   private burstEndsAt = 0;
   private hasTimer = false;
+  private isClosed = false;
 
   constructor(
     private readonly slots: Slots,
     private readonly prefetch: Prefetch,
     private readonly loop: ClaimLoop,
     private readonly activeRuns: ActiveRuns,
-    private readonly guard: LeaseGuard,
     private readonly start: (run: ActiveRun) => void,
   ) {}
 
-  /** They wait behind the others until `startWaiting`. */
-  add(shardState: ShardState, runs: ActiveRun[], leasedAt: number): void {
+  /** Takes the prefetched runs of a reply. `startPlaced` starts the reply's other runs, which come just before them. */
+  join(shardState: ShardState, runs: ActiveRun[], leasedAt: number, startPlaced: () => void): void {
     const { handlers } = shardState;
     const arrivedAt = performance.now();
     const startBy = this.prefetch.deadline(leasedAt, arrivedAt);
-    for (const run of runs) {
-      run.waitedAhead = 0;
-      this.guard.limit(run.claim.guarded, startBy);
-    }
+    // Before any handler is called, since one may block.
+    for (const run of runs) this.activeRuns.holdUntil(run, startBy);
+    // What the shard sent earlier goes first.
+    while (this.line.some((earlier) => earlier.shardState === shardState) && this.startNext());
+    startPlaced();
+    if (runs.length === 0) return;
     this.line.push({ shardState, handlers, runs, arrivedAt, startBy });
     this.slots.countPrefetched(handlers, runs.length);
-    if (this.prefetch.isSuspended(shardState) || this.slots.limit === 0) this.recall(shardState);
-    else this.watchDeadline();
+    if (shardState.isRecalling || this.isClosed) return this.recall(shardState);
+    this.startWaiting();
+    this.watchDeadline();
   }
 
   /** A slot or a pool's process has come free. */
@@ -64,30 +66,40 @@ export class PrefetchedRuns {
     else nextTurn(this.resume);
   }
 
-  /** Starts as many as can start. */
-  startWaiting(): void {
-    for (let first = this.line[0]; first; first = this.line[0]) {
-      const run = first.runs[0] as ActiveRun;
-      if (!run.hasEnded && !this.slots.hasPlaceFor(run.handler)) return;
-      const now = performance.now();
-      if (now > first.startBy) {
-        this.recall(first.shardState);
-        continue;
-      }
-      if (this.burstEndsAt === 0) this.beginBurst(now);
-      first.runs.shift();
-      if (first.runs.length === 0) this.line.shift();
-      this.slots.countPrefetched(first.handlers, -1);
-      run.waitedAhead = now - first.arrivedAt;
-      this.start(run);
+  /** Gives back what has been prefetched from every shard, or from the one with this prefix. */
+  recallFrom(own?: string): void {
+    for (const state of new Set([...this.line.map(({ shardState }) => shardState), ...this.prefetch.shardsAsked])) {
+      if (own === undefined || state.shard.own === own) this.recall(state);
     }
   }
 
-  /** Gives back what has been prefetched from every shard, or from the one with this prefix. */
-  recallFrom(own?: string): void {
-    for (const state of new Set([...this.line.map(({ shardState }) => shardState), ...this.prefetch.shardsOnOffer])) {
-      if (own === undefined || state.shard.own === own) this.recall(state);
+  /** Gives back what it holds, and whatever arrives from now on. */
+  close(): void {
+    this.isClosed = true;
+    this.recallFrom();
+  }
+
+  private startWaiting(): void {
+    while (this.startNext());
+  }
+
+  /** Returns whether the line has become shorter. */
+  private startNext(): boolean {
+    const [first] = this.line;
+    const run = first?.runs[0];
+    if (!run || !(run.hasEnded || this.slots.hasPlaceFor(run.handler?.capacity))) return false;
+    const now = performance.now();
+    if (now > first.startBy) {
+      this.recall(first.shardState);
+      return true;
     }
+    if (this.burstEndsAt === 0) this.beginBurst(now);
+    first.runs.shift();
+    if (first.runs.length === 0) this.line.shift();
+    this.slots.countPrefetched(first.handlers, -1);
+    run.prefetchWait = now - first.arrivedAt;
+    this.start(run);
+    return true;
   }
 
   private recall(state: ShardState): void {
@@ -101,13 +113,14 @@ export class PrefetchedRuns {
   /** Nothing is claimed from the shard until all are back, or a later task could overtake them. */
   private async giveBack(state: ShardState, runs: ActiveRun[]): Promise<void> {
     const { prefetch, loop, activeRuns } = this;
-    const resume = prefetch.suspend(state);
+    state.recallBegan();
     this.recalled.set(state, runs);
-    await loop.until(() => !prefetch.isOnOffer(state));
+    await loop.until(() => !prefetch.isAsking(state));
     this.recalled.delete(state);
     for (const run of runs.toReversed()) activeRuns.end(run, { type: 'returned' });
     await loop.until(() => !runs.some((run) => activeRuns.runs.has(run)));
-    resume();
+    prefetch.reset(state);
+    state.recallEnded();
     loop.wake(state);
   }
 

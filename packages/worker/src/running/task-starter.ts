@@ -3,6 +3,7 @@ import { DroverError, inCleanContext, messageOf, messagingSpan, takeWorkflowTurn
 import { throughMiddleware, tracing, type Handler, type Middleware, type RunContext } from '@drover/core';
 import type { Claim, Engine } from '@drover/engine';
 import type { ClaimLoop } from '../claiming/claim-loop.js';
+import type { Prefetch } from '../claiming/prefetch.js';
 import type { ShardState } from '../claiming/shard-state.js';
 import type { Slots } from '../claiming/slots.js';
 import type { WorkerSettings } from '../options.js';
@@ -13,12 +14,14 @@ import { BatchGatherer } from './batch-gatherer.js';
 import { findKey } from './find-key.js';
 import { failure } from './outcome.js';
 import { openContext, type ContextServices } from './port.js';
+import { PrefetchedRuns } from './prefetched-runs.js';
 
 /**
  * Takes each claim to its handler. The common path reads from the top: `accept`, `route`, `start` and `call`. Some tasks
- * need something first: a key, a batch, an empty worker, or another worker.
+ * need something first: a slot, a key, a batch, an empty worker, or another worker.
  */
 export class TaskStarter {
+  readonly prefetched: PrefetchedRuns;
   private readonly gatherer: BatchGatherer;
   private isStopping = false;
   /** Whether a task waits for the worker to empty, or runs alone in it. */
@@ -28,17 +31,20 @@ export class TaskStarter {
     private readonly engine: Engine,
     private readonly settings: Pick<WorkerSettings, 'lease' | 'middleware'>,
     private readonly slots: Slots,
+    prefetch: Prefetch,
     private readonly loop: ClaimLoop,
     private readonly activeRuns: ActiveRuns,
     private readonly services: ContextServices,
   ) {
+    this.prefetched = new PrefetchedRuns(slots, prefetch, loop, activeRuns, (run) => this.route(run));
     this.gatherer = new BatchGatherer(slots, (handler, runs) => this.startBatch(handler, runs));
   }
 
-  /** `leasedAt` is on the clock of `performance.now`. */
-  accept(shardState: ShardState, claims: Claim[], leasedAt: number): void {
+  /** The last `prefetched` of the claims have no slot. `leasedAt` is on the clock of `performance.now`. */
+  accept(shardState: ShardState, claims: Claim[], prefetched: number, leasedAt: number): void {
     const runs = claims.map((claim) => this.activeRuns.hold(shardState, claim));
-    this.routeAll(runs, leasedAt);
+    const placed = runs.splice(0, runs.length - prefetched);
+    this.prefetched.join(shardState, runs, leasedAt, () => this.routeAll(placed, leasedAt));
   }
 
   private routeAll(runs: ActiveRun[], leasedAt: number): void {
@@ -172,6 +178,7 @@ export class TaskStarter {
   /** Starts the batches that are gathering, and puts back whatever else has not started or is claimed from now on. */
   stop(): void {
     this.isStopping = true;
+    this.prefetched.close();
     this.flushBatches();
   }
 

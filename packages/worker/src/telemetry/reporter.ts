@@ -56,13 +56,17 @@ export class Reporter {
 
   ended(run: ActiveRun, outcome: ClaimOutcome | undefined, applied: Applied): void {
     const { claim, duration } = run;
+    // No run was lost with the lease of a task that was only prefetched.
+    if (outcome?.type === 'returned' && applied === 'lost') return;
     const series = this.metrics?.seriesOf(claim.shard.queue, run.handler ? claim.name : 'unknown');
     const label = OUTCOMES[applied];
     if (label) series?.count(label);
     if (run.startedAt !== undefined) {
       const waited = Math.max(
         0,
-        claim.claimedAt - (claim.extras.readyAt ?? Math.max(claim.scheduledFor, claim.enqueuedAt)),
+        claim.claimedAt +
+          (run.prefetchWait ?? 0) -
+          (claim.extras.readyAt ?? Math.max(claim.scheduledFor, claim.enqueuedAt)),
       );
       const tally = this.tally(claim.shard.queue);
       tally.runs++;
