@@ -97,6 +97,16 @@ export default [
     targets: [{ against: 'bullmq', atLeast: 3 }],
   },
   {
+    name: 'out-of-order',
+    title: 'tasks that end out of order, at concurrency 5,000 against 500',
+    size: 60_000,
+    contenders: {
+      ...each({ 'at 5,000': drover }, processing(5000, waitUnevenly(500))),
+      ...each({ 'at 500': drover }, processing(500, waitUnevenly(50))),
+    },
+    targets: [{ figure: 'Redis µs', against: 'at 500', atMost: 1.5 }],
+  },
+  {
     name: 'latency',
     title: 'from the enqueue to the start on an idle worker',
     size: 1500,
@@ -174,6 +184,11 @@ function processing(concurrency: number, handle?: Work['handle']): Trial {
     await queue.addMany(warmUp(run) + run.size);
     await measureWorker(queue, run, concurrency, handle);
   };
+}
+
+/** The multiplier scatters the times. */
+function waitUnevenly(longest: number): Work['handle'] {
+  return ({ index }) => sleep((index * 7919) % longest);
 }
 
 /** From the end of the warm-up until Redis has recorded the end of `run.size` more tasks. */

@@ -20,6 +20,7 @@ test('one server loses nothing through faults of processes, a slow network and R
   expect(names.size).toBeGreaterThanOrEqual(11);
   expect([...tally.kinds]).toEqual(expect.arrayContaining(['adopted', 'bulk']));
   expect(tally.grants).toBeGreaterThan(0);
+  expect(tally.prefetched).toBeGreaterThan(0);
   expect(tally.flagged).toBeGreaterThan(0);
 });
 

@@ -70,3 +70,10 @@ test.each(['keeps breaking', 'stays away'])(
     expect((await reaches(producer, id, 'completed')).result).toBe('second');
   },
 );
+
+test('under a short lease, a worker begins to serve only when its guard has connected', async () => {
+  const proxy = await useProxy();
+  await fleet.worker({ redis: proxy.url, tasks: [defineTask({ name: 'any', run() {} })], lease: '1s' });
+  // The connections for notices and for waiting have yet to be opened.
+  expect(proxy.connections()).toBe(2);
+});

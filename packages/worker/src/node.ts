@@ -106,6 +106,8 @@ export class Node {
       await this.scheduler?.start();
     });
     this.served.retirePools(code.pools);
+    await this.guard.ready(stopping);
+    stopping.throwIfAborted();
 
     const onNotice = (notice: Notice) => this.onNotice(notice);
     engine.notices.listen(engine.id, { onNotice, onSubscribed: () => this.catchUp() });

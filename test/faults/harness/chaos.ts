@@ -198,7 +198,7 @@ export async function runChaos(plan: Plan) {
       for (const key of await findLeftovers(client, mostCompleted)) violations.push(['keys', key] satisfies Violation);
     }
     return {
-      tally: { ...tally, buried: buried.size, stalls: stalls.found.length },
+      tally: { ...tally, prefetched: fleet.prefetched, buried: buried.size, stalls: stalls.found.length },
       violations,
       faults,
       logged: fleet.logged,

@@ -10,6 +10,7 @@ const ROOT = fileURLToPath(new URL('../../..', import.meta.url));
 /** A place in the fleet, which one process after another fills. */
 export interface Seat {
   role: Role;
+  ordinal: number;
   label: string;
   /** Of the next process to fill it. */
   release: Release;
@@ -35,9 +36,13 @@ export class Fleet {
   private readonly members: Member[] = [];
 
   constructor(
-    private readonly orders: Omit<Orders, 'role' | 'release' | 'name' | 'serial' | 'skew'>,
+    private readonly orders: Omit<Orders, 'role' | 'release' | 'name' | 'serial' | 'ordinal' | 'skew'>,
     private readonly proxiedPort?: number,
   ) {}
+
+  get prefetched(): number {
+    return this.members.reduce((sum, { report }) => sum + (report?.prefetched ?? 0), 0);
+  }
 
   get acknowledged(): number {
     return this.members.reduce((sum, { report }) => sum + (report?.acknowledged ?? 0), 0);
@@ -46,8 +51,9 @@ export class Fleet {
   async add(role: Role, release: Release): Promise<void> {
     const proxy = this.proxiedPort ? await startProxy(this.proxiedPort) : undefined;
     proxy?.throttle(this.orders.bandwidth ?? Infinity);
-    const label = `${role} ${this.seats.filter((seat) => seat.role === role).length + 1}`;
-    const seat = { role, label, release, proxy, member: this.launch({ role, release, proxy }, 0) };
+    const ordinal = this.seats.filter((seat) => seat.role === role).length + 1;
+    const place = { role, ordinal, release, proxy };
+    const seat = { ...place, label: `${role} ${ordinal}`, member: this.launch(place, 0) };
     this.seats.push(seat);
     await this.started(seat);
   }
@@ -70,7 +76,7 @@ export class Fleet {
     return until(`${member.name} has started`, () => member.report ?? this.crashes[0], 150_000);
   }
 
-  private launch({ role, release, proxy }: Pick<Seat, 'role' | 'release' | 'proxy'>, skew: number): Member {
+  private launch({ role, ordinal, release, proxy }: Omit<Seat, 'label' | 'member'>, skew: number): Member {
     const serial = this.members.length + 1;
     const name = `${release}-${role}-${serial}`;
     const orders: Orders = {
@@ -79,6 +85,7 @@ export class Fleet {
       release,
       name,
       serial,
+      ordinal,
       skew,
       redis: proxy?.url ?? this.orders.redis,
     };

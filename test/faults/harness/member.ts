@@ -1,6 +1,7 @@
 // One process of the fleet under test: a producer, a worker, a scheduler or the client.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ProducerOptions } from 'drovermq';
+import { Registry } from 'prom-client';
 import { plantInThisProcess, type Plant } from '../../support/plants.js';
 import { fateOf, firstNumber, kindOf, type Lane } from './kinds.js';
 import { now, openLedger } from './ledger.js';
@@ -17,6 +18,8 @@ export interface Orders extends WorkloadSettings {
   /** Both are unique in the run. */
   name: string;
   serial: number;
+  /** Its seat's number among those of its role. */
+  ordinal: number;
   seed: number;
   redis: ProducerOptions['redis'];
   ledger: string;
@@ -38,6 +41,7 @@ export interface Orders extends WorkloadSettings {
 
 export interface Report {
   acknowledged: number;
+  prefetched: number;
   rss: number;
   heap: number;
   /** Warnings and errors since the last report. */
@@ -53,6 +57,7 @@ const tasks = defineWorkload(drover, orders, ledger.note);
 const logged: string[] = [];
 const keep = (_: object, message: string) => void logged.push(message);
 const options = { redis: orders.redis, logger: { debug() {}, info() {}, warn: keep, error: keep } };
+const registry = new Registry();
 let acknowledged = 0;
 
 function setClock(skew: number) {
@@ -130,7 +135,9 @@ async function sendingRounds() {
 }
 
 function working() {
-  const settings = { lease: orders.lease, concurrency: 500, shutdownTimeout: '10s', scheduler: false };
+  // A worker prefetches only once its slots are taken, so every other one has few.
+  const concurrency = orders.release === 'current' && orders.ordinal % 2 === 0 ? 20 : 500;
+  const settings = { lease: orders.lease, concurrency, shutdownTimeout: '10s', scheduler: false, registry };
   const middleware = [throwingMiddleware(orders.heldTo)];
   const worker = drover.createWorker({ ...options, ...settings, middleware, tasks: Object.values(tasks) });
   worker.on('task:completed', ({ result }) => {
@@ -139,9 +146,11 @@ function working() {
   return worker;
 }
 
-function report() {
+async function report() {
+  const counted = await registry.getSingleMetric('drover_tasks_prefetched_total')?.get();
+  const prefetched = counted?.values.reduce((sum, { value }) => sum + value, 0) ?? 0;
   const { rss, heapUsed: heap } = process.memoryUsage();
-  process.send?.({ acknowledged, rss, heap, logged: logged.splice(0) } satisfies Report, () => {});
+  process.send?.({ acknowledged, prefetched, rss, heap, logged: logged.splice(0) } satisfies Report, () => {});
 }
 
 if (orders.skew !== 0) setClock(orders.skew);
@@ -154,5 +163,5 @@ process.once('disconnect', () => process.exit(1));
 // From here on only Drover keeps the process alive, so a handle that it leaves open shows.
 process.channel?.unref();
 await service.start();
-report();
-setInterval(report, 250).unref();
+await report();
+setInterval(() => void report(), 250).unref();

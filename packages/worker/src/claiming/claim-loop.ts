@@ -235,7 +235,9 @@ export class ClaimLoop {
     const offered = (reservation?.offer.slots ?? 0) + askedAhead;
     let hasStalled = false;
     this.shardStates.calling.add(state);
-    this.share.charge(state, offered);
+    // A shard that may well refuse to prefetch would lose its turn meanwhile.
+    const charged = this.prefetch.isExpected(state) ? offered : offered - askedAhead;
+    this.share.charge(state, charged);
     const reply = await state.exchange
       .send(settlements, reservation?.offer, () => {
         // One shard's outage must not keep the slots from the others.
@@ -256,7 +258,7 @@ export class ClaimLoop {
     this.refusal = undefined;
     this.prefetch.pace.replied(performance.now() - sentAt);
     if (askedAhead > 0) this.prefetch.answered(state, askedAhead, prefetched);
-    this.share.charge(state, Math.min(0, claims.length - offered));
+    this.share.charge(state, Math.min(claims.length, offered) - charged);
     if (settlements.some(({ outcome }) => outcome.type === 'unserved')) state.putBackUnknownTask(sentAt);
     const lookAgainIn = state.replied(reply, news);
     if (lookAgainIn) state.setAlarm(lookAgainIn, () => this.onMarker(state));
@@ -264,6 +266,7 @@ export class ClaimLoop {
     if (reply.status === 'unconfigured') this.redeclare(state);
     if (reply.posted) void this.handOffs.relay(state.shard);
     if (droppedFailed > 0) this.metrics?.droppedFailed.inc({ queue: state.shard.queue }, droppedFailed);
+    if (prefetched > 0) this.metrics?.prefetched.inc({ queue: state.shard.queue }, prefetched);
     if (claims.length > 0) this.taker?.onClaims(state, claims, prefetched, sentAt);
     // Slots that the call left unfilled.
     if (reservation) this.taker?.onCapacity();

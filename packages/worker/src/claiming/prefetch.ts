@@ -46,6 +46,11 @@ export class Prefetch {
     return this.asking.has(state);
   }
 
+  /** Whether the shard brought all that it was last asked for. */
+  isExpected(state: ShardState): boolean {
+    return this.records.get(state)?.wasFilled === true;
+  }
+
   /** The most to prefetch in the shard's next call, which may also offer a slot. */
   ceiling(state: ShardState, hasSlot: boolean): number {
     const { reach, wasFilled } = this.recordOf(state);

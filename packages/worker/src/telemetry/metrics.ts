@@ -15,6 +15,8 @@ export class WorkerMetrics {
   readonly abandoned: Counter;
   readonly orphaned: Counter;
   readonly droppedFailed: Counter;
+  readonly prefetched: Counter;
+  readonly returned: Counter;
   private readonly runs: Counter;
   private readonly runTime: Histogram;
   private readonly waitTime: Histogram;
@@ -34,7 +36,7 @@ export class WorkerMetrics {
     });
     this.waitTime = histogram(registry, {
       name: 'drover_task_wait_seconds',
-      help: 'How long a task was ready before it was claimed.',
+      help: 'How long a task was ready before it started.',
       labelNames,
       buckets: SECONDS,
     });
@@ -50,6 +52,16 @@ export class WorkerMetrics {
     this.droppedFailed = counter(registry, {
       name: 'drover_failed_tasks_dropped_total',
       help: 'Failed tasks that retention removed.',
+      labelNames: ['queue'],
+    });
+    this.prefetched = counter(registry, {
+      name: 'drover_tasks_prefetched_total',
+      help: 'Tasks that were claimed before a slot was free.',
+      labelNames: ['queue'],
+    });
+    this.returned = counter(registry, {
+      name: 'drover_prefetched_tasks_returned_total',
+      help: 'Prefetched tasks that went back to their queue without starting.',
       labelNames: ['queue'],
     });
   }

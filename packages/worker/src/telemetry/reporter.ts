@@ -56,8 +56,9 @@ export class Reporter {
 
   ended(run: ActiveRun, outcome: ClaimOutcome | undefined, applied: Applied): void {
     const { claim, duration } = run;
-    // No run was lost with the lease of a task that was only prefetched.
-    if (outcome?.type === 'returned' && applied === 'lost') return;
+    // It had no run, even if its lease was lost.
+    if (outcome?.type === 'returned' && applied !== 'cancelled')
+      return this.metrics?.returned.inc({ queue: claim.shard.queue });
     const series = this.metrics?.seriesOf(claim.shard.queue, run.handler ? claim.name : 'unknown');
     const label = OUTCOMES[applied];
     if (label) series?.count(label);

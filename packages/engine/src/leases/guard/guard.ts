@@ -1,14 +1,16 @@
 import { performance } from 'node:perf_hooks';
 import { Worker } from 'node:worker_threads';
-import { isPlainObject } from '@drover/core';
+import { isPlainObject, pause } from '@drover/core';
 import type { RedisTarget } from '@drover/redis';
 import type { Engine } from '../../engine.js';
 import type { Shard } from '../../layout/shards.js';
 import { script } from '../../scripts/script.js';
 import { guardProgram } from './program.embedded.js';
-import { ENTRY, type FromThread, type GuardOrders, type ToThread } from './protocol.js';
+import { ENTRY, SHORT_LEASE, type FromThread, type GuardOrders, type ToThread } from './protocol.js';
 
 const ENTRIES_PER_PAGE = 128;
+/** A guard that cannot connect must not keep the worker from serving. */
+const LONGEST_START = 5000;
 const renew = script('leases/renew');
 let program: string | undefined;
 
@@ -20,6 +22,8 @@ let program: string | undefined;
 export class LeaseGuard {
   private readonly thread: Worker;
   private readonly stopSharingCredentials: (() => void) | undefined;
+  /** Aborts once there is no more point in waiting for the thread. */
+  private readonly starting = new AbortController();
   private readonly pulse = new Float64Array(new SharedArrayBuffer(16));
   private readonly pages: Buffer[] = [];
   private readonly free: number[] = [];
@@ -48,15 +52,24 @@ export class LeaseGuard {
         'the lease guard failed: a handler that blocks the event loop can now lose its lease',
       ),
     );
+    this.thread.on('exit', () => this.starting.abort());
+    if (lease >= SHORT_LEASE) this.starting.abort();
     this.thread.on('message', (message: FromThread) => {
+      if (message.type === 'connected') this.starting.abort();
       // The thread reports it if it has to do without them.
       if (message.type === 'needs-credentials') credentials?.ask().catch(() => {});
-      else engine.logger.warn({ reason: message.reason }, 'could not renew leases while the event loop was blocked');
+      if (message.type !== 'failed') return;
+      engine.logger.warn({ reason: message.reason }, 'could not renew leases while the event loop was blocked');
     });
     this.stopSharingCredentials = credentials?.onAnswer((answer) =>
       this.tell({ type: 'credentials', credentials: answer }),
     );
     this.thread.unref();
+  }
+
+  /** Resolves once it could renew a lease in time, were the first handler to block. */
+  async ready(stopping: AbortSignal): Promise<void> {
+    await pause(LONGEST_START, AbortSignal.any([this.starting.signal, stopping]));
   }
 
   /** Says that the main thread is alive. While it cannot renew, the guard does, on its own connection. */

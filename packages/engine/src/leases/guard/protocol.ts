@@ -6,6 +6,9 @@ import type { RedisCredentials, RedisTarget } from '@drover/redis';
  */
 export const ENTRY = { size: 512, lengthAt: 8, textAt: 10 };
 
+/** A lease shorter than this leaves no time to start a thread, load ioredis and connect once the main thread is blocked. */
+export const SHORT_LEASE = 5000;
+
 /** What the thread starts with. */
 export interface GuardOrders {
   /** As far as it is plain data. */
@@ -24,4 +27,4 @@ export type ToThread =
   | { type: 'long-text'; entry: number; text: string }
   | { type: 'credentials'; credentials: RedisCredentials };
 
-export type FromThread = { type: 'failed'; reason: string } | { type: 'needs-credentials' };
+export type FromThread = { type: 'failed'; reason: string } | { type: 'needs-credentials' | 'connected' };

@@ -29,8 +29,9 @@ export class Renewer {
   }
 
   /** Connects now, and again after any loss, so that a block finds it signed in. */
-  stayConnected(): void {
+  stayConnected(onConnected: () => void): void {
     const open = () => this.connection.openAll();
+    this.connection.onReady(onConnected);
     this.connection.onReady(open);
     setInterval(open, Math.min(this.orders.lease / 10, 1000));
     open();

@@ -2,7 +2,7 @@
 import { performance } from 'node:perf_hooks';
 import { parentPort, workerData } from 'node:worker_threads';
 import type { RedisCredentials } from '@drover/redis';
-import { ENTRY, type FromThread, type GuardOrders, type ToThread } from './protocol.js';
+import { ENTRY, SHORT_LEASE, type FromThread, type GuardOrders, type ToThread } from './protocol.js';
 import type { Renewal, Renewer } from './renewer.js';
 
 /** Evaluates renewer.ts, and with it ioredis. program.embedded.ts defines it. */
@@ -12,8 +12,6 @@ const orders = workerData as GuardOrders;
 const { lease, pulse, needsCredentials } = orders;
 /** For a run with no timeout of its own. */
 const LONGEST_BLOCK = 30 * 60_000;
-/** A lease shorter than this leaves no time to load ioredis and connect once the main thread is blocked. */
-const SHORT_LEASE = 5000;
 const MAX_PER_CALL = 500;
 /** Some hosts end a connection when its token expires, and a blocked main thread cannot ask for the next. */
 const CREDENTIALS_EVERY = 60_000;
@@ -39,7 +37,7 @@ parentPort?.on('message', (message: ToThread) => {
   }
 });
 if (needsCredentials) setInterval(() => tell({ type: 'needs-credentials' }), CREDENTIALS_EVERY);
-if (lease < SHORT_LEASE || needsCredentials) loadRenewer().stayConnected();
+if (lease < SHORT_LEASE || needsCredentials) loadRenewer().stayConnected(() => tell({ type: 'connected' }));
 setInterval(() => void guard().catch(complain), lease / 10);
 
 async function guard(): Promise<void> {
