@@ -36,6 +36,7 @@ export class ShardState {
   #news = 0;
   #calls = 0;
   #stalledCalls = 0;
+  #recalls = 0;
   #sawUnkeyed = false;
   #repliedAt = 0;
   /** Redis's time less `performance.now()`. */
@@ -43,6 +44,7 @@ export class ShardState {
   /** Until then, on the clock of `performance.now`, it lets other workers go first. */
   #defersUntil = 0;
   #alarm: { at: number; cancel: () => void } | undefined;
+  #onChange = () => {};
 
   constructor(
     handlers: QueueHandlers,
@@ -70,6 +72,16 @@ export class ShardState {
     return this.#stalledCalls > 0;
   }
 
+  /** Whether prefetched tasks are on their way back to it. A claim now would overtake them. */
+  get isRecalling(): boolean {
+    return this.#recalls > 0;
+  }
+
+  /** Whether tasks may be claimed from it. */
+  get isOpen(): boolean {
+    return this.#work !== 'retired' && !this.isStalled && !this.isRecalling;
+  }
+
   /** Whether some of its last claims came without their keys. */
   get sawUnkeyed(): boolean {
     return this.#sawUnkeyed;
@@ -85,13 +97,20 @@ export class ShardState {
     return Math.floor(this.#clockOffset + performance.now());
   }
 
+  /** Calls `onChange` now, and whenever `work` or `isOpen` has changed. */
+  watch(onChange: () => void): void {
+    this.#onChange = onChange;
+    onChange();
+  }
+
   serve(handlers: QueueHandlers): void {
+    this.retire();
     this.#handlers = handlers;
-    this.#work = 'ready';
+    this.#become('ready');
   }
 
   retire(): void {
-    this.#work = 'retired';
+    this.#become('retired');
   }
 
   heardOfWork(): void {
@@ -107,11 +126,24 @@ export class ShardState {
 
   callStalled(): void {
     this.#stalledCalls++;
+    this.#onChange();
   }
 
   callEnded(hadStalled: boolean): void {
     this.#calls--;
-    if (hadStalled) this.#stalledCalls--;
+    if (!hadStalled) return;
+    this.#stalledCalls--;
+    this.#onChange();
+  }
+
+  recallBegan(): void {
+    this.#recalls++;
+    this.#onChange();
+  }
+
+  recallEnded(): void {
+    this.#recalls--;
+    this.#onChange();
   }
 
   putBackUnknownTask(at: number): void {
@@ -151,6 +183,12 @@ export class ShardState {
   }
 
   #expect(work: ShardWork): void {
-    if (this.#work !== 'retired') this.#work = work;
+    if (this.#work !== 'retired') this.#become(work);
+  }
+
+  #become(work: ShardWork): void {
+    if (this.#work === work) return;
+    this.#work = work;
+    this.#onChange();
   }
 }

@@ -4,6 +4,7 @@ import { throughMiddleware, tracing, type Handler, type Middleware, type RunCont
 import type { Claim, Engine } from '@drover/engine';
 import type { ClaimLoop } from '../claiming/claim-loop.js';
 import { hasVersion } from '../claiming/queue-handlers.js';
+import type { Prefetch } from '../claiming/prefetch.js';
 import type { ShardState } from '../claiming/shard-state.js';
 import type { Slots } from '../claiming/slots.js';
 import type { WorkerSettings } from '../options.js';
@@ -15,12 +16,14 @@ import { findKey } from './find-key.js';
 import { failure } from './outcome.js';
 import { openContext, type ContextServices } from './port.js';
 import { SuspectTrials } from './suspect-trials.js';
+import { PrefetchedRuns } from './prefetched-runs.js';
 
 /**
  * Takes each claim to its handler. The common path reads from the top: `accept`, `route`, `start` and `call`. Some tasks
- * need something first: a key, a batch, an empty worker, or another worker.
+ * need something first: a slot, a key, a batch, an empty worker, or another worker.
  */
 export class TaskStarter {
+  readonly prefetched: PrefetchedRuns;
   private readonly gatherer: BatchGatherer;
   private readonly trials: SuspectTrials;
   private isStopping = false;
@@ -29,10 +32,12 @@ export class TaskStarter {
     private readonly engine: Engine,
     private readonly settings: Pick<WorkerSettings, 'lease' | 'middleware'>,
     private readonly slots: Slots,
+    prefetch: Prefetch,
     private readonly loop: ClaimLoop,
     private readonly activeRuns: ActiveRuns,
     private readonly services: ContextServices,
   ) {
+    this.prefetched = new PrefetchedRuns(slots, prefetch, loop, activeRuns, (run) => this.route(run));
     this.gatherer = new BatchGatherer(slots, (handler, runs) => this.startBatch(handler, runs));
     this.trials = new SuspectTrials(loop, activeRuns, engine.logger, (runs) => {
       for (const run of runs) this.start(run, run.handler as Handler);
@@ -40,10 +45,11 @@ export class TaskStarter {
     });
   }
 
-  /** `leasedAt` is on the clock of `performance.now`. */
-  accept(shardState: ShardState, claims: Claim[], leasedAt: number): void {
+  /** The last `prefetched` of the claims have no slot. `leasedAt` is on the clock of `performance.now`. */
+  accept(shardState: ShardState, claims: Claim[], prefetched: number, leasedAt: number): void {
     const runs = claims.map((claim) => this.activeRuns.hold(shardState, claim));
-    this.routeAll(runs, leasedAt);
+    const placed = runs.splice(0, runs.length - prefetched);
+    this.prefetched.join(shardState, runs, leasedAt, () => this.routeAll(placed, leasedAt));
   }
 
   private routeAll(runs: ActiveRun[], leasedAt: number): void {
@@ -151,6 +157,7 @@ export class TaskStarter {
   stop(): void {
     this.isStopping = true;
     this.trials.stop();
+    this.prefetched.close();
     this.flushBatches();
   }
 

@@ -56,13 +56,18 @@ export class Reporter {
 
   ended(run: ActiveRun, outcome: ClaimOutcome | undefined, applied: Applied): void {
     const { claim, duration } = run;
+    // It had no run, even if its lease was lost.
+    if (outcome?.type === 'returned' && applied !== 'cancelled')
+      return this.metrics?.returned.inc({ queue: claim.shard.queue });
     const series = this.metrics?.seriesOf(claim.shard.queue, run.handler ? claim.name : 'unknown');
     const label = OUTCOMES[applied];
     if (label) series?.count(label);
     if (run.startedAt !== undefined) {
       const waited = Math.max(
         0,
-        claim.claimedAt - (claim.extras.readyAt ?? Math.max(claim.scheduledFor, claim.enqueuedAt)),
+        claim.claimedAt +
+          (run.prefetchWait ?? 0) -
+          (claim.extras.readyAt ?? Math.max(claim.scheduledFor, claim.enqueuedAt)),
       );
       const tally = this.tally(claim.shard.queue);
       tally.runs++;
