@@ -260,6 +260,7 @@ describe('a prefetched task', () => {
 });
 
 it.each(['dies', 'blocks'])('passes on what a worker has prefetched when it %s, in order', async (fate) => {
+  const { client } = fleet.redis;
   const producer = fleet.producer();
   const ids = await producer.enqueueMany('quick', numbers(TASKS), { queue: 'default', attempts: 1 });
   const options = JSON.stringify({ ...fleet.redis.options, lease: '1s', fate });
@@ -268,13 +269,13 @@ it.each(['dies', 'blocks'])('passes on what a worker has prefetched when it %s, 
   await doomed.printed('stuckAt');
   const { stuckAt } = doomed.records().at(-1);
 
+  // A handler that blocks keeps its own lease, and no other.
+  const kept = fate === 'blocks' ? [ids[stuckAt]] : [];
+  await expect.poll(() => client.keys(keyOf('*:lock'))).toEqual(kept.map((id) => keyOf(`${id}:lock`)));
+  expect(await client.llen(keyOf('active'))).toBeGreaterThan(HELD);
   // It claims nothing, and only rescues.
   await fleet.worker({ tasks: [defineTask({ name: 'quick', run() {} })], lease: '1s', concurrency: 0 });
-  const isHeld = async (n: number) => (await fleet.redis.client.lpos(keyOf('active'), ids[n]!)) !== null;
-  await expect.poll(() => isHeld(stuckAt + HELD)).toBe(false);
-  await expect
-    .poll(async () => (await fleet.redis.client.lindex(keyOf('active'), 0)) ?? undefined)
-    .toBe(fate === 'blocks' ? ids[stuckAt] : undefined);
+  await expect.poll(() => client.lrange(keyOf('active'), 0, -1)).toEqual(kept);
 
   const ran: number[] = [];
   await fleet.worker({ tasks: [defineTask({ name: 'quick', run: (n: number) => void ran.push(n) })], concurrency: 1 });

@@ -3,8 +3,8 @@ import { DroverError, inCleanContext, messageOf, messagingSpan, takeWorkflowTurn
 import { throughMiddleware, tracing, type Handler, type Middleware, type RunContext } from '@drover/core';
 import type { Claim, Engine } from '@drover/engine';
 import type { ClaimLoop } from '../claiming/claim-loop.js';
-import { hasVersion } from '../claiming/queue-handlers.js';
 import type { Prefetch } from '../claiming/prefetch.js';
+import { hasVersion } from '../claiming/queue-handlers.js';
 import type { ShardState } from '../claiming/shard-state.js';
 import type { Slots } from '../claiming/slots.js';
 import type { WorkerSettings } from '../options.js';
@@ -15,8 +15,8 @@ import { BatchGatherer } from './batch-gatherer.js';
 import { findKey } from './find-key.js';
 import { failure } from './outcome.js';
 import { openContext, type ContextServices } from './port.js';
-import { SuspectTrials } from './suspect-trials.js';
 import { PrefetchedRuns } from './prefetched-runs.js';
+import { SuspectTrials } from './suspect-trials.js';
 
 /**
  * Takes each claim to its handler. The common path reads from the top: `accept`, `route`, `start` and `call`. Some tasks

@@ -36,7 +36,8 @@ local function rescueOne(id)
     flagIfStopped(id, task, reason)
     conclude(id, 'failed', task, { error = droverError('PROCESS_DIED', reason) })
   else
-    pushFront(id, priority)
+    -- The newest claim is rescued first, so they keep their order. A key's tasks have an order of their own.
+    if task.links and task.links.key then pushFront(id, priority) else pushBeforeFirst(id, priority) end
     emit('stalled', 'jobId', id)
   end
 end

@@ -54,8 +54,12 @@ local hasUpkeep =
 if hasUpkeep and (args.offset or call('SET', Key.swept, '1', 'NX', 'PX', integer(args.period))) then
   sweep()
   flushReady()
-  -- With nothing in line the counter can start again, long before it would wrap.
-  if call('EXISTS', Key.prioritized, Key.busyKeys, Key.keying) == 0 then call('DEL', Key.readyCounter) end
+  -- With nothing in line the counter can start again, long before it would wrap. Running tasks that come back need
+  -- their numbers, so it waits for those too while it can.
+  if call('EXISTS', Key.prioritized, Key.busyKeys, Key.keying) == 0
+    and (call('EXISTS', Key.active) == 0 or currentOrder() > Shared.PRIORITY_SPAN / 2) then
+    call('DEL', Key.readyCounter)
+  end
 end
 
 if tendList() then report.unfinished = report.unfinished or 0 end
