@@ -39,6 +39,7 @@ export * from './recurrence/series-plan.js';
 export * from './recurrence/series-rules.js';
 export { faultOf, type Period } from './recurrence/timetable.js';
 export * from './run/abortable.js';
+export * from './run/between-turns.js';
 export * from './run/clean-context.js';
 export * from './run/context.js';
 export * from './run/control-errors.js';

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { Abortable, after, blobsOver, cancellation, checkFunction, checkOptions, decode, deferred } from '@drover/core';
+import { Abortable, after, blobsOver, cancellation, checkFunction, checkOptions, deferred } from '@drover/core';
 import { DroverError, fromErrorRecord, invalid, MemoryTask, messageOf, producerOver } from '@drover/core';
 import { RunContext, timedOut, toErrorRecord, toMillis } from '@drover/core';
-import type { BlobStore, HandlerSettings, JournalChange, Logger, Settled, Sink } from '@drover/core';
+import type { BlobStore, HandlerSettings, JournalChange, Logger, Meta, RunPort, Settled, Sink } from '@drover/core';
 import type { Dispatcher } from './backlog/dispatcher.js';
 import { MAX_VALUE_SIZE, pack } from './channel/protocol.js';
 import type { PoolRunOptions } from './types.js';
@@ -21,7 +21,7 @@ export class DirectRun {
   private readonly abortable = new Abortable();
   /** What the call rejects with, once it has been aborted. */
   private abortedBy: DroverError | undefined;
-  private readonly input: unknown;
+  private readonly openContext: (port: RunPort, meta: Meta) => RunContext;
   private readonly timeout: number | undefined;
 
   constructor(
@@ -32,9 +32,14 @@ export class DirectRun {
   ) {
     checkRunOptions(options);
     this.timeout = options.timeout === undefined ? settings.timeout : toMillis(options.timeout, 'timeout', 1);
+    // Each turn of a workflow needs the input again, and the caller may have changed its own by then.
+    const stored = settings.version === undefined ? undefined : pack(input, `input of task "${settings.name}"`);
+    this.openContext = (port, meta) =>
+      stored === undefined ? new RunContext(port, input, meta) : RunContext.fromStored(port, stored, meta);
     this.task = new MemoryTask({
       id: randomUUID(),
       settings,
+      input: stored ?? '',
       attempts: 1,
       maxDataSize: MAX_VALUE_SIZE,
       isPooled: true,
@@ -46,8 +51,6 @@ export class DirectRun {
       onLog: (line) => this.tell(options.onLog, line),
       onCommit: (change) => this.refuseCalls(change),
     });
-    // Each turn of a workflow sends the input again, and the caller may have changed its own by then.
-    this.input = this.task.isWorkflow ? decode(pack(input, `input of task "${settings.name}"`)) : input;
   }
 
   async finish(): Promise<unknown> {
@@ -93,7 +96,7 @@ export class DirectRun {
     const onStart = () => {
       if (timeout) cancelTimer = after(timeout, () => this.abort(timedOut(timeout)));
     };
-    const ctx = new RunContext(task.beginTurn(this.abortable), this.input, this.options.meta ?? {});
+    const ctx = this.openContext(task.beginTurn(this.abortable), this.options.meta ?? {});
     const work = new Work(this.settings, [ctx], { claimed: false, onStart });
     this.host.dispatcher.submit(work, place);
     const [settled] = await work.results;

@@ -118,9 +118,7 @@ export async function runTask<Input, Result>(
     checkOptions(signal, ['name', 'value', 'after'], 'each of signals');
     const name = checkName(signal.name, 'The name of a signal');
     const value = encode(signal.value, 'The signal', maxDataSize);
-    simulation.at(start + toMillis(signal.after ?? 0, 'after'), () =>
-      main.stored.deliver({ type: 'signal', name, value }),
-    );
+    simulation.at(start + toMillis(signal.after ?? 0, 'after'), () => main.deliver({ type: 'signal', name, value }));
   }
   const main = simulation.add({
     id: randomId(idSuffix(queueName(task.queue), 0)),

@@ -2,7 +2,7 @@ import { Abortable, cancellation, decode, defuse, DroverError, encodeResult } fr
 import { inCleanContext, MemoryTask, messageOf, RunContext, settlesWithin, takeWorkflowTurn } from '@drover/core';
 import { throughMiddleware, timedOut, toError, toErrorRecord, valueOf, whenToRetry } from '@drover/core';
 import type { Blobs, ChildEnd, Deps, Handler, JournalChange, Meta, Middleware } from '@drover/core';
-import type { Producer, Retry, TraceEntry } from '@drover/core';
+import type { InboxContent, Producer, Retry, TraceEntry } from '@drover/core';
 
 /** What the tasks of one simulation share. */
 export interface Surroundings {
@@ -13,6 +13,8 @@ export interface Surroundings {
   middleware: readonly Middleware[];
   maxDataSize: number;
   onCommit(task: SimulatedTask, change: JournalChange): void;
+  /** Something outside its turns has changed when the task is due. */
+  onWoken(task: SimulatedTask): void;
 }
 
 export interface SimulatedTaskSpec {
@@ -48,6 +50,7 @@ export class SimulatedTask {
       ...world,
       id: spec.id,
       settings,
+      input: spec.input,
       blobs: world.blobsFor(spec.id),
       attempts: spec.attempts ?? settings.attempts,
       isPooled: false,
@@ -68,8 +71,14 @@ export class SimulatedTask {
   /** It never comes amid one of this task's turns. A workflow that has begun runs again until it has undone its steps. */
   cancel(): void {
     if (this.end) return;
-    if (this.stored.hasBegun) this.stored.cancel();
-    else this.finish('cancelled', cancellation());
+    if (!this.stored.hasBegun) return this.finish('cancelled', cancellation());
+    this.stored.cancel();
+    this.world.onWoken(this);
+  }
+
+  deliver(message: InboxContent): void {
+    this.stored.deliver(message);
+    this.world.onWoken(this);
   }
 
   /** Calls the handler once. */
@@ -119,7 +128,7 @@ export class SimulatedTask {
     const { timeout = Infinity } = spec.handler.settings;
     const abortable = new Abortable();
     if (stored.isCancelling) abortable.abort(cancellation());
-    const ctx = new RunContext(stored.beginTurn(abortable), decode(spec.input), decode(spec.meta ?? '{}') as Meta);
+    const ctx = RunContext.fromStored(stored.beginTurn(abortable), spec.input, decode(spec.meta ?? '{}') as Meta);
     // A tick later, so that the timeout counts from before the handler starts.
     const outcome = Promise.resolve().then(() => this.call(ctx));
     try {

@@ -1,8 +1,9 @@
 import { derivedId, DroverError, idSuffix, queueName } from '@drover/core';
 import type { ChildCall, Handler, JournalChange } from '@drover/core';
+import { Agenda } from './agenda.js';
 import { SimulatedTask, type SimulatedTaskSpec, type Surroundings } from './simulated-task.js';
 
-export interface SimulationOptions extends Omit<Surroundings, 'onCommit' | 'clock'> {
+export interface SimulationOptions extends Omit<Surroundings, 'onCommit' | 'onWoken' | 'clock'> {
   /** Where the clock starts. */
   now: number;
   /** For the tasks that workflows call. */
@@ -15,14 +16,19 @@ export class Simulation {
   now: number;
   /** In the order in which they were enqueued. */
   readonly tasks = new Map<string, SimulatedTask>();
-  private readonly open = new Set<{ dueAt: number; takeTurn(): unknown }>();
+  private readonly open = new Agenda<{ dueAt: number; takeTurn(): unknown }>();
   private readonly world: Surroundings;
   private missing: ChildCall | undefined;
 
   constructor(private readonly options: SimulationOptions) {
     this.now = options.now;
     const clock = { now: () => this.now, advanceTo: (moment: number) => (this.now = Math.max(this.now, moment)) };
-    this.world = { ...options, clock, onCommit: (task, change) => this.relay(task, change) };
+    this.world = {
+      ...options,
+      clock,
+      onCommit: (task, change) => this.relay(task, change),
+      onWoken: (task) => this.open.update(task),
+    };
   }
 
   add(spec: SimulatedTaskSpec): SimulatedTask {
@@ -53,8 +59,7 @@ export class Simulation {
   /** Returns when `main` has ended, or when nothing more can happen. */
   async run(main: SimulatedTask, maxTurns: number): Promise<void> {
     for (let turns = 0; !main.end; turns++) {
-      let next;
-      for (const candidate of this.open) if (candidate.dueAt < (next?.dueAt ?? Infinity)) next = candidate;
+      const next = this.open.takeNext();
       if (!next) return;
       if (turns === maxTurns) {
         const advice = 'If it is meant to wait that often, raise maxTurns.';
@@ -62,6 +67,7 @@ export class Simulation {
       }
       this.world.clock.advanceTo(next.dueAt);
       await next.takeTurn();
+      this.open.update(next);
       if (this.missing) {
         const advice = 'Pass it in `tasks`, or a stand-in made with its implement().';
         throw new DroverError('NOT_FOUND', `The workflow calls task "${this.missing.task}". ${advice}`);
@@ -80,7 +86,7 @@ export class Simulation {
       const id = idOf(child);
       if (!handler) this.missing = child;
       else {
-        this.add({ id, handler, input, onEnd: (end) => parent.stored.deliver({ type: 'child', call, id, ...end }) });
+        this.add({ id, handler, input, onEnd: (end) => parent.deliver({ type: 'child', call, id, ...end }) });
       }
     }
     for (const child of change.cancels ?? []) this.tasks.get(idOf(child))?.cancel();

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 import { DroverError, type Schema, type WorkflowOutline } from '@drover/core';
 import { prefixWithin, type Branch, type Branches, type NodeSpec, type PlannedNode } from './node.js';
 
@@ -17,6 +17,8 @@ export interface Plan extends PlanSettings {
   readonly branches: Branches;
   /** Differs if a journal written under one plan could be misread under the other. */
   readonly fingerprint: string;
+  /** Tells it from the other plans in this process. */
+  readonly instance: string;
   readonly awaitedSignals: ReadonlySet<string>;
   readonly outline: WorkflowOutline;
   node(id: string): PlannedNode;
@@ -36,6 +38,7 @@ export function createPlan(settings: PlanSettings, lists: readonly Branch<NodeSp
   return {
     ...settings,
     branches,
+    instance: randomUUID(),
     awaitedSignals,
     fingerprint: createHash('sha256').update(JSON.stringify(shapes)).digest('hex').slice(0, 16),
     outline: outlineOf({ id: '', name: settings.name, type: 'workflow', branches }),

@@ -3,6 +3,7 @@ import { decode, encode, encodeAsJson } from '../data/codec.js';
 import type { Duration } from '../data/duration.js';
 import type { Producer } from '../enqueue/producer.js';
 import { clip, messageOf } from '../errors/error-record.js';
+import { LARGE_FOR_A_TURN } from './between-turns.js';
 import { Snooze } from './control-errors.js';
 import type { RunPort, RunStorage } from './port.js';
 
@@ -136,12 +137,40 @@ export abstract class BaseContext implements Omit<TaskContext, 'input' | 'meta'>
 
 /** The `ctx` of a task. Its `input` is the stored one at first, and the schema's output once the handler is called. */
 export class RunContext extends BaseContext implements TaskContext {
+  #isInputDeferred = false;
+
+  /**
+   * For a workflow run's later turn. Its large input is decoded only if middleware or a pool's strategy reads it: the
+   * interpreter mostly has it from an earlier turn, and otherwise asks `storage.readInput`.
+   */
+  static deferringInput(port: RunPort, text: () => string, meta: Meta): RunContext {
+    const ctx = new RunContext(port, undefined, meta);
+    const set = (value: unknown) => {
+      ctx.#isInputDeferred = false;
+      Object.defineProperty(ctx, 'input', { value, writable: true });
+      return value;
+    };
+    ctx.#isInputDeferred = true;
+    return Object.defineProperty(ctx, 'input', { get: () => set(decode(text())), set });
+  }
+
+  /** For any turn of a task whose stored input is at hand. */
+  static fromStored(port: RunPort, text: string, meta: Meta): RunContext {
+    const isWorthDeferring = port.journal.version !== undefined && text.length >= LARGE_FOR_A_TURN;
+    return isWorthDeferring ? this.deferringInput(port, () => text, meta) : new RunContext(port, decode(text), meta);
+  }
+
   constructor(
     port: RunPort,
     public input: unknown,
     readonly meta: Meta,
   ) {
     super(port, port.facts.attempt, port.facts.maxAttempts);
+  }
+
+  /** Whether nothing has read or replaced a deferred input, so that it is still the stored one. */
+  get isInputDeferred(): boolean {
+    return this.#isInputDeferred;
   }
 }
 

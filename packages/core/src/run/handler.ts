@@ -97,9 +97,9 @@ class LocalHandler implements Handler {
 
   run(ctx: RunContext): unknown {
     const task = this.versions.length === 1 ? this.newest : this.pinnedVersion(ctx);
-    // A workflow applies its schema itself, once for the whole run.
-    const hasSchemas = (task.input || task.output) && task.version === undefined;
-    return hasSchemas ? runWithSchemas(task, ctx) : task.run?.(ctx.input as never, ctx as never);
+    // A workflow takes its input from `ctx` if it needs to, and applies its schema itself, once for the whole run.
+    if (task.version !== undefined) return task.run?.(undefined as never, ctx as never);
+    return task.input || task.output ? runWithSchemas(task, ctx) : task.run?.(ctx.input as never, ctx as never);
   }
 
   async runBatch(items: RunContext[]): Promise<Settled[]> {

@@ -11,9 +11,14 @@ export interface Journal {
   readonly version: number | undefined;
   /** How many times in a row the run lost its worker since its last commit. */
   readonly crashes: number;
+  /** Counts the run's turns, on whichever worker, this one included. */
+  readonly turn: number;
   /** The store's clock, in epoch milliseconds. */
   now(): number;
+  /** All entries. */
   load(): Promise<Map<string, string>>;
+  /** Those of these entries that exist. Like a write, it needs the lease. */
+  read(keys: string[]): Promise<Map<string, string>>;
   /** Applies all of a change or none of it. Commits take effect in the order of the calls. */
   commit(change: JournalChange): Promise<void>;
   /** The messages that no commit has consumed, oldest first. */

@@ -12,6 +12,8 @@ import { judge, type Verdict } from './verdict.js';
 export interface MemoryTaskOptions extends Pick<RunPort, 'producer' | 'blobs' | 'deps'> {
   id: string;
   settings: HandlerSettings;
+  /** Of a workflow, as `encode` wrote it. */
+  input: string;
   attempts: number;
   maxDataSize: number;
   isPooled: boolean;
@@ -38,6 +40,7 @@ export class MemoryTask {
   private sequence = 0;
   private checkpoint = '';
   private version: number | undefined;
+  private turns = 0;
   private crashes = 0;
   private setbacks = 0;
   private isSuspended = false;
@@ -128,6 +131,7 @@ export class MemoryTask {
       addOutput: async () => {},
       setCheckpoint: (checkpoint) => write(() => (this.checkpoint = checkpoint)),
       readCheckpoint: async () => this.checkpoint,
+      readInput: async () => this.options.input,
     };
   }
 
@@ -136,8 +140,13 @@ export class MemoryTask {
     const journal = {
       version: this.version,
       crashes: this.crashes,
+      turn: ++this.turns,
       now: () => clock.now(),
       load: async () => new Map(this.entries),
+      read: async (keys) => {
+        checkLease();
+        return new Map(keys.filter((key) => this.entries.has(key)).map((key) => [key, this.entries.get(key) ?? '']));
+      },
       inbox: async () => [...this.inbox],
       onMessage: (listener) => (this.listeners.add(listener), () => this.listeners.delete(listener)),
       commit: async (change) => {

@@ -13,7 +13,7 @@ export async function throughMiddleware(
   let given: { input: unknown } | undefined;
   const outer = await layer(ctx, async () => {
     // A layer may call `next` again, and the schema must not then be applied to its own output.
-    ctx.input = (given ??= { input: ctx.input }).input;
+    if (!ctx.isInputDeferred) ctx.input = (given ??= { input: ctx.input }).input;
     return (inner = await throughMiddleware(layers, ctx, handle, depth + 1));
   });
   // A layer that awaits `next` and returns nothing means to leave the result alone.

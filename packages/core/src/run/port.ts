@@ -47,4 +47,6 @@ export interface RunStorage {
   addOutput(stream: 'stdout' | 'stderr', text: string): Promise<void>;
   setCheckpoint(checkpoint: string): Promise<void>;
   readCheckpoint(): Promise<string>;
+  /** As it was enqueued. */
+  readInput(): Promise<string>;
 }

@@ -27,15 +27,17 @@ export async function takeWorkflowTurn(
 ): Promise<unknown> {
   let turn: Promise<Settled> | undefined;
   let isOver = false;
-  const outer = await settle(async () =>
-    around(async () => {
+  const outer = await settle(async () => {
+    // Middleware reads `ctx.input` without waiting, so the text has to be at hand.
+    if (ctx.isInputDeferred) await ctx.port.storage.readInput();
+    return around(async () => {
       // Two interpreters on one journal would each run the next step.
       if (!turn && isOver) return undefined;
       const settled = await (turn ??= settle(async () => handle(ctx)));
       if (settled.ok) return settled.value;
       throw settled.error;
-    }),
-  );
+    });
+  });
   isOver = true;
   const inner = await turn;
   const hasBegun = ctx.port.journal.version !== undefined;

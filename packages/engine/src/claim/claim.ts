@@ -19,6 +19,8 @@ interface ClaimExtras {
   lost?: number;
   /** Of a workflow run that has begun. */
   version?: number;
+  /** Of such a run's large input, which is then left out of `data`. */
+  inputSize?: number;
   /** Turns in a row that a workflow run failed for a reason outside its nodes. */
   setbacks?: number;
   /** When it last became ready, if it has been started before. */

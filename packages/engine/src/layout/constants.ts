@@ -2,7 +2,7 @@
 //
 // Lua reads them as `Shared.PINNED`. `Text.PINNED` is the same as a string, which spares Redis a conversion.
 
-import { MAX_NOT_UNDONE, MAX_PRIORITY, MAX_STOP_REASON, MAX_WORKFLOW_CRASHES } from '@drover/core';
+import { LARGE_FOR_A_TURN, MAX_NOT_UNDONE, MAX_PRIORITY, MAX_STOP_REASON, MAX_WORKFLOW_CRASHES } from '@drover/core';
 
 export const SHARED = {
   /** BullMQ's number for Drover's priority 0: the middle of its range. */
@@ -36,6 +36,7 @@ export const SHARED = {
   MAX_WORKFLOW_CRASHES,
   MAX_NOT_UNDONE,
   MAX_STOP_REASON,
+  LARGE_FOR_A_TURN,
 
   /** What add.lua answers in place of an id when it refuses a task. */
   NEEDS_KEY: 'needs-key',

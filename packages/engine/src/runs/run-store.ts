@@ -1,5 +1,7 @@
+import { KeptBetweenTurns } from '@drover/core';
 import type { InboxContent, InboxMessage, JournalChange, TraceCarrier } from '@drover/core';
 import type { Claim } from '../claim/claim.js';
+import type { Engine } from '../engine.js';
 import type { HandOff } from '../hand-offs/relay.js';
 import { SHARED } from '../layout/constants.js';
 import { leaseLost } from '../leases/leases.js';
@@ -9,10 +11,15 @@ import type { RunWrite, RunWriter } from './run-writer.js';
 
 const readRun = script<unknown>('runs/read');
 const JOURNAL_FIELD = 'j:';
+const MAX_FIELDS_PER_CALL = 1000;
+/** Each worker's copies of the inputs that claims leave out. */
+const keptInputs = new WeakMap<Engine, KeptBetweenTurns<string>>();
 
 /** What is stored with one running task. Values are text from `encode`. A write rejects with `LEASE_LOST` without the lease. */
 export class RunStore {
   private written: Promise<unknown> | undefined;
+  /** The input that the claim left out, once `readInput` has it. */
+  largeInput: string | undefined;
 
   constructor(
     private readonly writer: RunWriter,
@@ -52,6 +59,22 @@ export class RunStore {
     return ((await this.read({ part: 'checkpoint' })) as string | false) || '';
   }
 
+  async readInput(): Promise<string> {
+    if (this.claim.extras.inputSize === undefined) return this.claim.data;
+    this.largeInput ??= keptInputs.get(this.writer.engine)?.take(this.inputKey);
+    this.largeInput ??= ((await this.read({ part: 'input' })) as string | false) || undefined;
+    if (this.largeInput === undefined) throw leaseLost();
+    return this.largeInput;
+  }
+
+  /** For the next turn of a run that is about to be suspended. */
+  keepInput(): void {
+    if (this.largeInput === undefined) return;
+    const kept = keptInputs.get(this.writer.engine) ?? new KeptBetweenTurns();
+    keptInputs.set(this.writer.engine, kept);
+    kept.put(this.inputKey, this.largeInput, this.largeInput.length);
+  }
+
   markAlone(): Promise<void> {
     return this.write((write) => (write.alone = true));
   }
@@ -71,9 +94,30 @@ export class RunStore {
     return new Map(fields.map(([field, value]) => [field.slice(JOURNAL_FIELD.length), value]));
   }
 
+  async readEntries(keys: string[]): Promise<Map<string, string>> {
+    const { token, started } = this.claim;
+    const entries = new Map<string, string>();
+    for (let at = 0; at < keys.length;) {
+      const fields = keys.slice(at, at + MAX_FIELDS_PER_CALL).map((key) => JOURNAL_FIELD + key);
+      const values = (await this.read({ part: 'entries', fields, token, started })) as (string | false)[] | false;
+      if (!values) throw leaseLost();
+      for (const value of values) {
+        const key = keys[at++] as string;
+        if (value !== false) entries.set(key, value);
+      }
+    }
+    return entries;
+  }
+
   async readInbox(): Promise<InboxMessage[]> {
     const messages = await this.readPages<number>('inbox');
     return messages.map(([sequence, json]) => ({ ...(JSON.parse(json) as InboxContent), sequence }));
+  }
+
+  /** An id can be used again, and an input can be edited before a retry. */
+  private get inputKey(): string {
+    const { id, enqueuedAt, extras } = this.claim;
+    return `${id} ${enqueuedAt} ${extras.attempts} ${extras.inputSize}`;
   }
 
   private async readPages<Name>(part: 'journal' | 'inbox'): Promise<[Name, string][]> {

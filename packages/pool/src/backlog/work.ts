@@ -29,8 +29,7 @@ export class Work {
     readonly contexts: readonly [RunContext, ...RunContext[]],
     readonly options: WorkOptions,
   ) {
-    const [{ id, input }] = contexts;
-    this.info = { id, task: settings.name, queue: queueName(settings.queue), input };
+    this.info = toInfo(settings, contexts[0]);
     this.journal = settings.version === undefined ? undefined : contexts[0].port.journal;
     this.items = contexts.map(toItem);
     this.abortables = contexts.map(({ port }) => port.abortable);
@@ -81,6 +80,12 @@ export class Work {
   }
 }
 
-function toItem({ port, task, input, meta }: RunContext): RunItem {
-  return { facts: port.facts, input: pack(input, `input of task "${task}"`), meta: pack(meta, 'meta') };
+function toInfo({ name, queue }: HandlerSettings, ctx: RunContext): WorkInfo {
+  const info = { id: ctx.id, task: name, queue: queueName(queue), input: ctx.isInputDeferred ? undefined : ctx.input };
+  return ctx.isInputDeferred ? Object.defineProperty(info, 'input', { get: () => ctx.input }) : info;
+}
+
+function toItem(ctx: RunContext): RunItem {
+  const input = ctx.isInputDeferred ? undefined : pack(ctx.input, `input of task "${ctx.task}"`);
+  return { facts: ctx.port.facts, input, meta: pack(ctx.meta, 'meta') };
 }

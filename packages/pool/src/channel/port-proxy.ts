@@ -13,6 +13,8 @@ export interface Caller {
   hasSignal: boolean;
 }
 
+const sizeOfEntry = ([key, value]: [string, string]) => key.length + value.length;
+
 /**
  * The parts of a port that a process may call. One whose methods take and return plain data crosses as it is. The
  * journal has lists of any length, which `Peer` shares in parts.
@@ -22,7 +24,8 @@ const PARTS = {
   sink: (port: RunPort) => sinkOf(port.producer),
   blobs: (port: RunPort) => storeOf(port.blobs),
   journal: ({ journal }: RunPort, peer: Peer) => ({
-    load: async () => peer.share([...(await journal.load())], ([key, value]) => key.length + value.length),
+    load: async () => peer.share([...(await journal.load())], sizeOfEntry),
+    read: async (keys: string[]) => peer.share([...(await journal.read(keys))], sizeOfEntry),
     inbox: async () => peer.share(await journal.inbox(), (message) => JSON.stringify(message).length),
     commit: (change: JournalChange) => journal.commit(change).then(() => journalState(journal)),
     suspend: (until?: number, cancelling?: boolean) => journal.suspend(until, cancelling),
@@ -67,5 +70,5 @@ export function answer(
 }
 
 export function journalState(journal: Journal): JournalState {
-  return { version: journal.version, crashes: journal.crashes, now: journal.now() };
+  return { version: journal.version, crashes: journal.crashes, turn: journal.turn, now: journal.now() };
 }

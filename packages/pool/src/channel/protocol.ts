@@ -53,7 +53,8 @@ export interface RunMessage {
 
 export interface RunItem {
   facts: RunFacts;
-  input: string;
+  /** Absent if it is deferred. */
+  input?: string;
   meta: string;
   aborted?: ErrorRecord;
 }
@@ -62,6 +63,7 @@ export interface RunItem {
 export interface JournalState {
   version: number | undefined;
   crashes: number;
+  turn: number;
   now: number;
 }
 

@@ -30,7 +30,11 @@ export class ProxyPort implements RunPort {
     private readonly item: number,
   ) {
     this.facts = facts;
-    this.ctx = new RunContext(this, decode(input), decode(meta) as Meta);
+    // No middleware runs here, so nothing reads a deferred input from `ctx`.
+    this.ctx =
+      input === undefined
+        ? RunContext.deferringInput(this, () => '', decode(meta) as Meta)
+        : new RunContext(this, decode(input), decode(meta) as Meta);
     if (aborted) this.abortable.abort(fromErrorRecord(aborted));
   }
 
@@ -79,8 +83,10 @@ export class ProxyPort implements RunPort {
     const journal: Journal = {
       version: undefined,
       crashes: 0,
+      turn: 0,
       now: () => Math.round(performance.now() + offset),
       load: async () => new Map(await peer.collect(await remote.load())),
+      read: async (keys) => new Map(await peer.collect(await remote.read(keys))),
       inbox: async () => peer.collect(await remote.inbox()),
       commit: (change) => remote.commit(change).then(update),
       sleep: (until, signal) => remote.sleep(until, signal).then(update),

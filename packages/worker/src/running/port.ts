@@ -15,10 +15,12 @@ export interface ContextServices {
   readonly maxDataSize: number;
 }
 
-/** Throws if the stored task cannot be decoded. */
+/** Throws if the stored task cannot be decoded. An input that the claim left out is there after `storage.readInput`. */
 export function openContext(run: ActiveRun, services: ContextServices): RunContext {
   const meta = run.claim.options.meta ? (decode(run.claim.options.meta) as Meta) : {};
-  return new RunContext(new RedisPort(run, services), decode(run.claim.data), meta);
+  const port = new RedisPort(run, services);
+  if (run.claim.extras.inputSize === undefined) return new RunContext(port, decode(run.claim.data), meta);
+  return RunContext.deferringInput(port, () => run.store.largeInput ?? '', meta);
 }
 
 /** What a task's `ctx` stands on in a worker. Its parts are made at first use. */
@@ -76,8 +78,10 @@ function openJournal(run: ActiveRun, services: ContextServices): Journal {
   const journal = {
     version: run.claim.extras.version,
     crashes: run.claim.extras.lost ?? 0,
+    turn: run.claim.started,
     now,
     load: async () => (run.claim.extras.version === undefined ? new Map() : run.store.readJournal()),
+    read: (keys) => run.store.readEntries(keys),
     async commit(change) {
       await run.store.commit(change, carrier);
       if (change.set?.length) run.hasAdvanced = true;
@@ -88,7 +92,10 @@ function openJournal(run: ActiveRun, services: ContextServices): Journal {
       const listeners = (run.messageListeners ??= new Set()).add(listener);
       return () => listeners.delete(listener);
     },
-    suspend: (until, cancelling = false) => services.activeRuns.suspend(run, until, cancelling),
+    suspend(until, cancelling = false) {
+      run.store.keepInput();
+      return services.activeRuns.suspend(run, until, cancelling);
+    },
     async sleep(until, signal) {
       while (now() < until && !signal.aborted) await pause(until - now(), signal);
     },

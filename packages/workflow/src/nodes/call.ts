@@ -98,6 +98,6 @@ async function awaitEnd(visit: Visit): Promise<EndedChild> {
       cursor.save<State>({ cancelled: true });
     }
     const halt = visit.halt.abortReason ? run.stopped : visit.halt;
-    await run.waitingRoom.wait({ path, halt, topic: callTopic(sent.call) });
+    await run.waitingRoom.wait({ path, cursor, halt, call: callTopic(sent.call) });
   }
 }

@@ -48,6 +48,6 @@ export async function runBlock(visit: Visit, branches: Branches, recover: boolea
   if (recover) return { error };
 
   // The blocks around this one go on undoing, which must not take back what the compensation has just done.
-  for (const [number] of run.ledger.owed(from, cleanup.prefix)) run.ledger.close(number);
+  for await (const [number] of run.ledger.owed(from, cleanup.prefix)) run.ledger.close(number);
   throw new Failure(error);
 }

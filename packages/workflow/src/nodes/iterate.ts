@@ -1,8 +1,9 @@
-import { checkInteger, decode, DroverError, encode, invalid, isMap, isSet, ownProperty, tagOf } from '@drover/core';
+import { checkInteger, DroverError, encode, invalid, isMap, isSet, ownProperty, tagOf } from '@drover/core';
 import type { IterateOptions, ToBranch } from '../builder.js';
 import { createNode, describeNode, nodesOf, prefixWithin, type Branches, type Callback } from '../node.js';
 import { ATTEMPT_OPTIONS, toPolicy } from '../policy.js';
 import { perform } from '../run/activity.js';
+import { collectionKey, Elements, type Collection } from '../run/elements.js';
 import type { Halt } from '../run/halt.js';
 import type { Visit } from '../run/scope.js';
 import { runBranches, runSequence } from '../run/sequence.js';
@@ -12,8 +13,6 @@ const PATH = /^(input|data|meta|currentIteration)(\.[^.[\]]+|\[\d+\])*$/;
 
 /** `next` is the first element that no lane has taken. `lanes` is stored so that `concurrency` can change. */
 type State = { next: number; lanes: number };
-/** An array or a Set has no `keys`: its elements go by their index. */
-type Elements = { items: unknown[]; keys?: unknown[] };
 
 export function iterate(
   toBranch: ToBranch,
@@ -31,14 +30,14 @@ export function iterate(
   async function execute(visit: Visit, branches: Branches) {
     const { cursor, run } = visit;
     const work: Callback<string> = async (ctx) =>
-      encode(toElements(await find(ctx), origin), `${origin}: collection`, run.maxDataSize);
+      encode(toCollection(await find(ctx), origin), `${origin}: collection`, run.maxDataSize);
     const keep = (text: string) => {
-      cursor.attach(text);
+      run.store.set(collectionKey(visit), text);
       cursor.save<State>({ next: 0, lanes: concurrency });
     };
-    if (cursor.attachment === undefined) await perform(visit, { role: 'iterate', policy, work, keep });
-    const elements = decode(cursor.attachment ?? '') as Elements;
-    const lanes = Math.min(cursor.state<State>().lanes ?? 1, elements.items.length);
+    if (cursor.state<State>().next === undefined) await perform(visit, { role: 'iterate', policy, work, keep });
+    const elements = new Elements(visit);
+    const lanes = Math.min(cursor.state<State>().lanes ?? 1, elements.length);
     const follow = (lane: number, halt: Halt) => runLane({ ...visit, halt }, branches, elements, lane, lanes > 1);
     await (lanes > 1 ? runBranches(visit, lanes, follow) : follow(0, visit.halt));
   }
@@ -46,25 +45,25 @@ export function iterate(
 }
 
 /** Finishes the element that this lane has, then takes the next that is free until there is none. */
-async function runLane(visit: Visit, branches: Branches, { items, keys }: Elements, slot: number, forked: boolean) {
+async function runLane(visit: Visit, branches: Branches, elements: Elements, slot: number, forked: boolean) {
   const { run, cursor, path, halt } = visit;
   const body = cursor.child(slot);
   for (;;) {
     const index = body.current.round;
     if (index !== undefined) {
-      const iteration = { key: keys ? keys[index] : index, item: items[index] };
+      const iteration = elements.at(index) ?? (await elements.fetch(index));
       const lane = forked ? [...visit.lane, path, index] : visit.lane;
       await runSequence(nodesOf(branches, 0), { ...visit, prefix: prefixWithin(path, index), iteration, lane }, body);
     }
     const { next = 0 } = cursor.state<State>();
-    if (next >= items.length) return;
+    if (next >= elements.length) return;
     run.throwIfHalted(halt);
     cursor.save<State>({ next: next + 1 });
     body.restart(next);
   }
 }
 
-function toElements(collection: unknown, origin: string): Elements {
+function toCollection(collection: unknown, origin: string): Collection {
   if (isMap(collection)) return { items: [...collection.values()], keys: [...collection.keys()] };
   if (Array.isArray(collection) || isSet(collection)) return { items: [...collection] };
   if (tagOf(collection) === 'Object') {

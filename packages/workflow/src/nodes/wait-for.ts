@@ -54,6 +54,9 @@ async function receive({ run, cursor, halt, path }: Visit, signal: string, timeo
   const until = timeout === undefined ? undefined : (cursor.current.since ?? 0) + timeout;
   await run.waitingRoom.listen();
   for (;;) {
+    while (run.mailbox.mustFetch(signal) && !halt.abortReason) await run.mailbox.fetch(signal);
+    // It may have been woken for a signal, which is then another branch's to take.
+    if (halt.abortReason) run.waitingRoom.offerSignals();
     run.throwIfHalted(halt);
     run.store.makeRoom();
     const value = run.mailbox.takeSignal(signal);
@@ -64,6 +67,6 @@ async function receive({ run, cursor, halt, path }: Visit, signal: string, timeo
     if (until !== undefined && run.journal.now() >= until) {
       throw failure('TIMEOUT', `Signal "${signal}" did not reach "${path}" within ${formatDuration(timeout ?? 0)}.`);
     }
-    await run.waitingRoom.wait({ path, halt, until, topic: signalTopic(signal) });
+    await run.waitingRoom.wait({ path, cursor, halt, until, signal: signalTopic(signal) });
   }
 }

@@ -51,9 +51,9 @@ export async function perform<Value>(visit: Visit, activity: Activity<Value>): P
   }
 }
 
-export async function sleepUntil({ run, halt, path }: Visit, until: number): Promise<void> {
+export async function sleepUntil({ run, halt, path, cursor }: Visit, until: number): Promise<void> {
   while (run.journal.now() < until) {
-    await run.waitingRoom.wait({ path, halt, until });
+    await run.waitingRoom.wait({ path, cursor, halt, until });
     run.throwIfHalted(halt);
   }
 }

@@ -28,7 +28,7 @@ export class AttemptContext<Value> extends BaseContext implements UndoContext {
   }
 
   get input(): unknown {
-    return (this.#input ??= this.#attempt.visit.run.input.copy(this.#attempt.takesProxies));
+    return (this.#input ??= this.#attempt.visit.run.input.original.copy(this.#attempt.takesProxies));
   }
 
   get meta(): Meta {

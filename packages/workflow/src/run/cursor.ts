@@ -32,10 +32,11 @@ interface Entry {
 export class Cursor {
   private entry: Entry;
   private children: Cursor[] = [];
+  private cleanUp: (() => void) | undefined;
 
   constructor(
     private readonly store: Store,
-    private readonly key: string,
+    readonly key: string,
   ) {
     this.entry = store.read<Entry>(key) ?? { at: 0 };
   }
@@ -49,13 +50,9 @@ export class Cursor {
     return this.entry.at > 0 || this.entry.since !== undefined;
   }
 
-  /** A large value of the current node, kept apart so that it is written once. */
-  get attachment(): string | undefined {
-    return this.store.get(`${this.key}+`);
-  }
-
-  attach(text: string): void {
-    this.store.set(`${this.key}+`, text);
+  /** `cleanUp` removes what the current node keeps in entries of its own, in the commit that leaves the node. */
+  onLeave(cleanUp: () => void): void {
+    this.cleanUp = cleanUp;
   }
 
   child(branch: number): Cursor {
@@ -116,6 +113,7 @@ export class Cursor {
   private leaveNode(): void {
     for (const child of this.children) child.discard();
     this.children = [];
-    this.store.remove(`${this.key}+`);
+    this.cleanUp?.();
+    this.cleanUp = undefined;
   }
 }

@@ -1,9 +1,10 @@
 import { asPermanent, Cancelled, DroverError, encode, fromErrorRecord, hasCode, PutBack, Snooze } from '@drover/core';
-import { toErrorRecord, type ErrorRecord, type RunContext } from '@drover/core';
+import { Suspended, toErrorRecord, type ErrorRecord, type RunContext } from '@drover/core';
 import type { Original } from '../data/original.js';
 import { RunData } from '../data/run-data.js';
 import { runBlock } from '../nodes/compensated.js';
 import type { Plan } from '../plan.js';
+import { keepForNextTurn, resume, STOPPED_MARK } from './bookmark.js';
 import { Cursor } from './cursor.js';
 import { Failure, Halt, Interruption } from './halt.js';
 import { INPUT, openInput } from './input.js';
@@ -15,8 +16,6 @@ import { Store } from './store.js';
 import { recheckChildren, retryUnpaid, undoAll } from './undo.js';
 
 const FORMAT = 1;
-/** Marks a run that was stopped where it was. The engine sets and reads this entry too. */
-const STOPPED_MARK = 'changed';
 /** How long a run waits before it looks again for a worker that can read it. */
 const HANDOVER_DELAY = 5000;
 const ENDED = new Error('The run has ended.');
@@ -27,18 +26,19 @@ type Counts = Pick<Header, 'retries' | 'restarts'>;
 export async function executeRun(plan: Plan, ctx: RunContext): Promise<unknown> {
   const { journal } = ctx.port;
   const stopped = new Halt();
-  const entries = journal.version === undefined ? new Map<string, string>() : await journal.load();
-  const store = new Store(journal, entries, (error) => stopped.abort(error as Error));
+  const store = new Store(journal, (error) => stopped.abort(error as Error));
+  const resumption = await resume(plan, journal, store);
   const opened = await openJournal(plan, ctx, store);
-  const input = await openInput(plan, ctx.input, store);
-  const header = 'format' in opened ? opened : await begin(plan, ctx, store, input, opened);
-  const run = new WorkflowRun(plan, ctx, store, header, input, stopped);
+  const input = await openInput(plan, ctx, store, resumption.input);
+  const header = 'format' in opened ? opened : await begin(plan, ctx, store, input.original, opened);
+  const run = new WorkflowRun(plan, ctx, store, header, input, stopped, resumption);
   const stopObeying = run.obeySignal();
   try {
     return await runToEnd(run);
   } catch (error) {
     const reason = stopped.abortReason;
     if (!reason) throw error;
+    if (reason instanceof Suspended) keepForNextTurn(run);
     // A step that finished while the worker was stopping need not run again.
     await store.flush().catch(() => {});
     throw hasCode(reason, 'STOPPED') ? new PutBack(reason.message, { cause: reason }) : reason;

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { applySchema, asPermanent, decode, encode, isPlainObject } from '@drover/core';
+import { applySchema, asPermanent, decode, encode, isPlainObject, type RunContext } from '@drover/core';
 import { membersOf, Original } from '../data/original.js';
 import { isObject } from '../data/patch.js';
 import type { Plan } from '../plan.js';
@@ -8,17 +8,35 @@ import type { Store } from './store.js';
 export const INPUT = 'input';
 /** For a schema's output that has parts which cannot be stored. */
 const PARTIAL_INPUT = 'input:partial';
+export const INPUT_KEYS = [INPUT, PARTIAL_INPUT];
+
+export interface RunInput {
+  original: Original;
+  /** Of its stored text, if it is what any later turn would make of that. */
+  size?: number;
+  /** It owes nothing to this turn's `ctx.input`, which middleware may have changed. */
+  isFromJournal?: true;
+}
 
 /**
  * The one input of a run. The schema sees it once, and the journal keeps its output, or `null` if it changed nothing.
  * An instance of a class cannot be kept, so the schema makes those again at each wake.
  */
-export async function openInput(plan: Plan, enqueued: unknown, store: Store): Promise<Original> {
-  const original = new Original(enqueued);
-  if (!plan.input) return original;
-  const [whole, partial] = [store.get(INPUT), store.get(PARTIAL_INPUT)];
-  if (whole !== undefined) return whole === 'null' ? original : new Original(unwrap(whole));
+export async function openInput(plan: Plan, ctx: RunContext, store: Store, kept?: RunInput): Promise<RunInput> {
+  if (kept && (kept.isFromJournal || ctx.isInputDeferred)) return kept;
+  if (plan.input) await store.entries.fetch(INPUT_KEYS);
+  const whole = plan.input ? store.get(INPUT) : 'null';
+  if (whole !== undefined && whole !== 'null') {
+    return { original: new Original(unwrap(whole)), size: whole.length, isFromJournal: true };
+  }
+  const text = ctx.isInputDeferred ? await ctx.port.storage.readInput() : undefined;
+  const enqueued = text === undefined ? ctx.input : decode(text);
+  if (whole === 'null') return { original: new Original(enqueued), size: text?.length };
+  return { original: await parseInput(plan, enqueued, store) };
+}
 
+async function parseInput(plan: Plan, enqueued: unknown, store: Store): Promise<Original> {
+  const [original, partial] = [new Original(enqueued), store.get(PARTIAL_INPUT)];
   const parse = async () => applySchema(plan.input, original.copy(), `input of task "${plan.name}"`);
   const parsed = await parse().catch((error: unknown) => Promise.reject(asPermanent(error)));
   if (partial !== undefined) return new Original(graft(unwrap(partial), parsed));

@@ -1,4 +1,5 @@
 import { clip, decode, encode, type ErrorRecord } from '@drover/core';
+import { readAhead } from './entries.js';
 import type { Iteration, Visit } from './scope.js';
 import type { Store } from './store.js';
 
@@ -62,9 +63,14 @@ export class Ledger {
     this.store.remove(undoKey(number));
   }
 
-  /** The open undos from number `from` whose paths start with `prefix`, latest first. */
-  *owed(from: number, prefix: string): Generator<[number, Debt]> {
-    for (let number = this.next - 1; number >= from; number--) {
+  /** The open undos from number `from` to `last` whose paths start with `prefix`, latest first. */
+  async *owed(from: number, prefix: string, last = this.next - 1): AsyncGenerator<[number, Debt]> {
+    const { entries } = this.store;
+    for (let number = last; number >= from; number--) {
+      if (!entries.knows(undoKey(number))) {
+        const length = Math.min(readAhead(last - number), number - from + 1);
+        await entries.fetch(Array.from({ length }, (_, offset) => undoKey(number - offset)));
+      }
       const debt = decode(this.store.get(undoKey(number)) ?? '') as Debt | undefined;
       if (debt?.path.startsWith(prefix)) yield [number, debt];
     }

@@ -1,4 +1,6 @@
 import type { ChildCall, ChildEnd, InboxMessage } from '@drover/core';
+import { readAhead } from './entries.js';
+import { routeKey } from './keys.js';
 import type { Store } from './store.js';
 
 export const SIGNAL_PREFIX = 'signal:';
@@ -12,43 +14,78 @@ const callKey = (call: string) => `call:${call}`;
 export const signalTopic = (name: string) => SIGNAL_PREFIX + name;
 export const callTopic = callKey;
 
+/** How many signals of one name are kept, and a number that none of their entries lies below. */
+type Backlog = { count: number; from: number };
+export type SignalIndex = { last: number; names: [name: string, Backlog][] };
+
 /** Messages that have left the inbox for the journal, where they stay until a node takes them. */
 export class Mailbox {
-  /** For each signal's name, the numbers of its entries, oldest first. */
-  private readonly signals = new Map<string, number[]>();
-  private kept = 0;
-  private lastNumber = 0;
+  private readonly signals: Map<string, Backlog>;
+  private lastNumber: number;
+  /** How many entries of signals this turn has got past. */
+  private passed = 0;
 
+  /** Without an `index`, the store must have the whole journal. */
   constructor(
     private readonly store: Store,
     private readonly awaited: ReadonlySet<string>,
     private readonly warn: (line: string) => void,
+    index: SignalIndex | undefined,
   ) {
+    this.signals = new Map(index?.names);
+    this.lastNumber = index?.last ?? 0;
+    if (index) return;
     const numbers = store.keys(SIGNAL_PREFIX).map((key) => Number(key.slice(SIGNAL_PREFIX.length)));
-    for (const number of numbers.sort((a, b) => a - b)) {
-      this.index((store.read(SIGNAL_PREFIX + number) as KeptSignal).name, number);
-    }
+    for (const number of numbers.sort((a, b) => a - b)) this.count((this.signalAt(number) as KeptSignal).name, number);
     this.noteKept();
   }
 
-  /** Files a message, and returns the topic of those who may be waiting for it. */
-  receive(message: InboxMessage): string {
-    this.store.append('consume', message.sequence);
-    if (message.type === 'signal') {
-      this.keepSignal(message);
-      return signalTopic(message.name);
-    }
-    // An end can come twice. The second finds no open call.
-    if (this.store.get(callKey(message.call)) === 'null') this.store.write(callKey(message.call), message);
-    return callTopic(message.call);
+  get index(): SignalIndex {
+    return { last: this.lastNumber, names: [...this.signals] };
   }
 
+  /** How many signals are kept, by topic. */
+  untaken(): Map<string, number> {
+    return new Map(Array.from(this.signals, ([name, { count }]) => [signalTopic(name), count]));
+  }
+
+  /** Fetches what it takes to file these, and to find the branches that wait for them. */
+  prepareFor(messages: InboxMessage[]): Promise<void> {
+    const { entries } = this.store;
+    const calls = messages.flatMap((message) => (message.type === 'child' ? callKey(message.call) : []));
+    return entries.fetch(calls.flatMap((key) => (entries.knows(key) ? [] : [key, routeKey(key)])));
+  }
+
+  receive(message: InboxMessage): void {
+    this.store.append('consume', message.sequence);
+    if (message.type === 'signal') return this.keepSignal(message);
+    // An end can come twice. The second finds no open call.
+    if (this.store.get(callKey(message.call)) === 'null') this.store.write(callKey(message.call), message);
+  }
+
+  /** Looks for the oldest signal of a name, and says whether `fetch` is needed to look further. */
+  mustFetch(name: string): boolean {
+    const backlog = this.signals.get(name);
+    for (; backlog && backlog.from <= this.lastNumber; backlog.from++, this.passed++) {
+      if (!this.store.entries.knows(SIGNAL_PREFIX + backlog.from)) return true;
+      if (this.signalAt(backlog.from)?.name === name) break;
+    }
+    return false;
+  }
+
+  fetch(name: string): Promise<void> {
+    const { from } = this.signals.get(name) as Backlog;
+    const length = Math.min(readAhead(this.passed), this.lastNumber - from + 1);
+    return this.store.entries.fetch(Array.from({ length }, (_, offset) => SIGNAL_PREFIX + (from + offset)));
+  }
+
+  /** Call it right after `mustFetch` has said no. */
   takeSignal(name: string): string | undefined {
-    const number = this.signals.get(name)?.shift();
-    if (number === undefined) return undefined;
-    const { value } = this.store.read(SIGNAL_PREFIX + number) as KeptSignal;
-    this.store.remove(SIGNAL_PREFIX + number);
-    this.kept--;
+    const backlog = this.signals.get(name);
+    if (!backlog) return undefined;
+    const { value } = this.signalAt(backlog.from) as KeptSignal;
+    this.store.remove(SIGNAL_PREFIX + backlog.from);
+    if (--backlog.count === 0) this.signals.delete(name);
     this.noteKept();
     return value;
   }
@@ -60,29 +97,36 @@ export class Mailbox {
 
   takeEnd(call: string): EndedChild | undefined {
     const end = this.store.read<EndedChild | null>(callKey(call));
-    if (end) this.store.remove(callKey(call));
-    return end ?? undefined;
+    if (!end) return undefined;
+    this.store.remove(callKey(call));
+    this.store.remove(routeKey(callKey(call)));
+    return end;
   }
 
   private keepSignal({ name, value }: KeptSignal): void {
     if (!this.awaited.has(name)) {
       return this.warn(`Signal "${name}" was dropped: no waitFor of this workflow takes it.`);
     }
-    this.index(name, this.lastNumber + 1);
+    this.count(name, this.lastNumber + 1);
     this.store.write(SIGNAL_PREFIX + this.lastNumber, { name, value } satisfies KeptSignal);
     this.noteKept();
   }
 
-  private noteKept(): void {
-    if (this.kept === 0) this.store.remove(KEPT);
-    else if (this.store.read(KEPT) !== this.kept) this.store.write(KEPT, this.kept);
+  private signalAt(number: number): KeptSignal | undefined {
+    return this.store.read<KeptSignal>(SIGNAL_PREFIX + number);
   }
 
-  private index(name: string, number: number): void {
-    const numbers = this.signals.get(name) ?? [];
-    this.signals.set(name, numbers);
-    numbers.push(number);
+  private noteKept(): void {
+    let kept = 0;
+    for (const { count } of this.signals.values()) kept += count;
+    if (kept === 0) this.store.remove(KEPT);
+    else if (this.store.read(KEPT) !== kept) this.store.write(KEPT, kept);
+  }
+
+  private count(name: string, number: number): void {
+    const backlog = this.signals.get(name) ?? { count: 0, from: number };
+    this.signals.set(name, backlog);
+    backlog.count++;
     this.lastNumber = number;
-    this.kept++;
   }
 }

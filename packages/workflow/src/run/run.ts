@@ -3,7 +3,10 @@ import type { ErrorRecord, Journal, RunContext, TraceEntry } from '@drover/core'
 import { Original } from '../data/original.js';
 import { RunData } from '../data/run-data.js';
 import type { Plan } from '../plan.js';
+import type { Resumption } from './bookmark.js';
+import { Groups } from './groups.js';
 import { Halt, Interruption } from './halt.js';
+import type { RunInput } from './input.js';
 import { Ledger } from './ledger.js';
 import { Mailbox } from './mailbox.js';
 import type { Visit } from './scope.js';
@@ -37,7 +40,11 @@ export class WorkflowRun {
   readonly data: RunData;
   readonly ledger: Ledger;
   readonly mailbox: Mailbox;
+  readonly groups: Groups;
   readonly waitingRoom = new WaitingRoom(this);
+  /** Each stages entries of the index that a node will need when the run wakes. */
+  readonly beforeSuspension = new Set<() => void>();
+  bookmarkId: string | undefined;
   /** Halts forward work. Undos and compensations go on until the run is `stopped`. */
   readonly forward: Halt;
 
@@ -46,16 +53,19 @@ export class WorkflowRun {
     readonly ctx: RunContext,
     readonly store: Store,
     readonly header: Header,
-    readonly input: Original,
+    readonly input: RunInput,
     /** Aborted when this worker is done with the run, which another may take up. Its reason is what to throw. */
     readonly stopped: Halt,
+    { bookmark, data }: Resumption,
   ) {
     this.journal = ctx.port.journal;
     this.maxDataSize = ctx.port.facts.maxDataSize;
     this.meta = new Original(ctx.meta);
-    this.data = new RunData(store, this.maxDataSize);
+    this.data = new RunData(store, this.maxDataSize, data);
     this.ledger = new Ledger(store);
-    this.mailbox = new Mailbox(store, plan.awaitedSignals, (line) => void ctx.log(line));
+    this.mailbox = new Mailbox(store, plan.awaitedSignals, (line) => void ctx.log(line), bookmark?.signals);
+    this.groups = new Groups(this, bookmark);
+    this.bookmarkId = bookmark?.id;
     this.forward = new Halt(stopped);
     if (header.cancelled !== undefined) this.forward.abort(new DroverError('TASK_CANCELLED', header.cancelled));
   }

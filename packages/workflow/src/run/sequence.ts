@@ -81,7 +81,7 @@ export async function runBranches(
       }
     }
   };
-  await run.waitingRoom.fork(Array.from({ length: count }, (_, index) => () => follow(index)));
+  await run.groups.fork(cursor.key, halt, count, follow);
   halt.release();
 
   run.throwIfHalted(run.stopped);

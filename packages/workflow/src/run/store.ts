@@ -1,18 +1,20 @@
 import type { Journal, JournalChange } from '@drover/core';
+import { Entries, type Entry } from './entries.js';
 
 type Appendable = Required<Pick<JournalChange, 'consume' | 'calls' | 'cancels' | 'trace'>>;
 
-const MAX_POSITIONS = 20;
+export const MAX_POSITIONS = 20;
 /** In characters. A commit ends soon after this much, or many branches together would pass what Redis takes. */
 const COMMIT_SIZE = 500_000;
 
 /**
- * A run's journal, held in memory. Changes are staged, and `flush` commits all that are staged. A branch can end a
+ * A run's journal, as one turn sees it. Changes are staged, and `flush` commits all that are staged. A branch can end a
  * commit while another is between two awaits, so what belongs together must be staged with no await or flush in between.
  */
 export class Store {
   /** The paths of the nodes that are working or waiting now. */
   readonly position = new Set<string>();
+  readonly entries: Entries;
   private readonly touched = new Set<string>();
   private extras: JournalChange = {};
   private stagedSize = 0;
@@ -25,9 +27,10 @@ export class Store {
 
   constructor(
     private readonly journal: Journal,
-    private readonly entries: Map<string, string | { json: unknown }>,
     private readonly onFailure: (error: unknown) => void,
-  ) {}
+  ) {
+    this.entries = new Entries(journal);
+  }
 
   get(key: string): string | undefined {
     const entry = this.entries.get(key);
@@ -43,7 +46,7 @@ export class Store {
     return [...this.entries.keys()].filter((key) => key.startsWith(prefix));
   }
 
-  set(key: string, value: string | { json: unknown }): void {
+  set(key: string, value: Entry): void {
     this.entries.set(key, value);
     this.touched.add(key);
     this.stagedSize += sizeOf(value);
@@ -66,6 +69,12 @@ export class Store {
     if (!this.entries.delete(key)) return;
     this.touched.add(key);
     this.dirty = true;
+  }
+
+  removeInPassing(key: string): void {
+    const { dirty } = this;
+    this.remove(key);
+    this.dirty = dirty;
   }
 
   append<Field extends keyof Appendable>(field: Field, item: Appendable[Field][number]): void {

@@ -1,6 +1,7 @@
 import { perform } from './activity.js';
 import type { Cursor } from './cursor.js';
 import { Failure } from './halt.js';
+import { INDEX } from './keys.js';
 import type { Debt } from './ledger.js';
 import type { WorkflowRun } from './run.js';
 import type { Scope, Visit } from './scope.js';
@@ -8,10 +9,18 @@ import { runSequence } from './sequence.js';
 
 /** Undoes, latest first, the ledger's entries from number `from` that lie within `scope`. */
 export async function undoAll(scope: Scope, cursor: Cursor, from: number): Promise<void> {
-  const { ledger } = scope.run;
-  for (const [number, debt] of ledger.owed(from, scope.prefix)) {
+  const { ledger, store, beforeSuspension } = scope.run;
+  // A wake amid the undos need not look again at all that are done.
+  const placeKey = `${INDEX}${cursor.key}/undoing`;
+  let place = store.read<number>(placeKey);
+  const notePlace = () => store.write(placeKey, place);
+  beforeSuspension.add(notePlace);
+  for await (const [number, debt] of ledger.owed(from, scope.prefix, place)) {
+    place = number;
     await undo(scope, cursor, debt, () => ledger.close(number));
   }
+  beforeSuspension.delete(notePlace);
+  if (store.get(placeKey) !== undefined) store.remove(placeKey);
 }
 
 /** Notes a node of a compensation that failed, so that the rest of its list can go on. */

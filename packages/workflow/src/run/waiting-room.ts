@@ -1,21 +1,35 @@
 import { Suspended } from '@drover/core';
+import { leaveBookmark } from './bookmark.js';
+import type { Cursor } from './cursor.js';
 import type { Halt } from './halt.js';
+import { BOOKMARK } from './keys.js';
+import { callTopic } from './mailbox.js';
 import type { WorkflowRun } from './run.js';
+import { MAX_POSITIONS } from './store.js';
 
+/** The topic under which a closed group counts all its branches that wait. */
+export const ANY_WAIT = 'any';
+
+/** Of one branch, or of a closed group of them. */
 interface Wait {
-  path: string;
   halt: Halt;
   until?: number;
-  /** The messages that end the wait. */
-  topic?: string;
+  /** Where the branch is, and the topic of the signal or of the child's end that it waits for. */
+  path?: string;
+  cursor?: Cursor;
+  signal?: string;
+  call?: string;
+  /** How many of the group's branches wait for each topic. */
+  topics?: Record<string, number>;
 }
 
 /** Where a run's branches wait for a time or a message. When all of them are here, the run is suspended. */
 export class WaitingRoom {
   /** How many branches are not waiting. A reading of the inbox counts as one. */
   private working = 1;
-  private readonly waits = new Set<Wait>();
-  private readonly byTopic = new Map<string | undefined, Set<() => void>>();
+  readonly waits = new Set<Wait>();
+  /** The functions that end the waits for a topic, oldest first, each with the number of its branches. */
+  private readonly byTopic = new Map<string, Map<() => void, number>>();
   private firstReading: Promise<void> | undefined;
   private reading: Promise<void> = Promise.resolve();
   private readingQueued = false;
@@ -38,28 +52,49 @@ export class WaitingRoom {
   async wait(wait: Wait): Promise<void> {
     const { store, journal } = this.run;
     if (wait.halt.abortReason) return;
-    store.position.add(wait.path);
+    const { path, until, signal, call } = wait;
+    const topic = signal ?? call;
+    const topics = topic === undefined ? Object.entries(wait.topics ?? {}) : [[topic, 1] as const];
+    if (path !== undefined) store.position.add(path);
     void store.flush();
     await new Promise<void>((resolve) => {
-      const timer = new AbortController();
-      const peers = this.byTopic.get(wait.topic) ?? new Set();
+      const timer = until === undefined ? undefined : new AbortController();
       const wake = () => {
         if (!this.waits.delete(wait)) return;
         this.working++;
-        if (peers.delete(wake) && peers.size === 0) this.byTopic.delete(wait.topic);
+        for (const [topic] of topics) {
+          const peers = this.byTopic.get(topic);
+          if (peers?.delete(wake) && peers.size === 0) this.byTopic.delete(topic);
+        }
         stopWatching();
-        timer.abort(null);
+        timer?.abort(null);
         resolve();
       };
       const stopWatching = wait.halt.onAbort(wake);
-      this.byTopic.set(wait.topic, peers.add(wake));
+      for (const [topic, count] of topics)
+        this.byTopic.set(topic, (this.byTopic.get(topic) ?? new Map()).set(wake, count));
       this.waits.add(wait);
-      if (wait.until !== undefined) journal.sleep(wait.until, timer.signal).then(wake, (error) => this.run.stop(error));
+      if (timer) journal.sleep(until as number, timer.signal).then(wake, (error) => this.run.stop(error));
       this.rest();
     });
     // A suspension that is under way may already have given up the lease. Nothing goes on until that is known.
     await this.suspending;
-    store.position.delete(wait.path);
+    if (path !== undefined) store.position.delete(path);
+  }
+
+  /** Ends the oldest waits for a topic, until that covers `branches` of them. */
+  wake(topic: string, branches = Infinity): void {
+    let left = branches;
+    for (const [wake, count] of this.byTopic.get(topic) ?? []) {
+      if (left <= 0) return;
+      left -= count;
+      wake();
+    }
+  }
+
+  /** Wakes a branch for each signal that is kept, and not all the thousands that may wait for it. */
+  offerSignals(): void {
+    for (const [topic, count] of this.run.mailbox.untaken()) this.wake(topic, count);
   }
 
   /** Runs branches in place of the calling one, which goes on when the last has ended. They must not reject. */
@@ -81,6 +116,8 @@ export class WaitingRoom {
       .catch((error) => this.run.stop(error))
       .finally(() => {
         this.suspending = undefined;
+        // Whatever the run does next makes it untrue.
+        this.run.store.removeInPassing(BOOKMARK);
         if (this.isIdle) void this.readInbox();
       });
   }
@@ -91,6 +128,11 @@ export class WaitingRoom {
 
   private async trySuspending(): Promise<void> {
     const { store, journal } = this.run;
+    this.offerSignals();
+    // The run's position names only the nodes of open groups.
+    this.wake(ANY_WAIT, MAX_POSITIONS - store.position.size);
+    if (!this.isIdle) return;
+    leaveBookmark(this.run);
     await store.settle();
     if (!this.isIdle) return;
     let earliest = Infinity;
@@ -112,16 +154,22 @@ export class WaitingRoom {
   }
 
   private async fileMessages(): Promise<void> {
-    const { store, journal, mailbox, stopped } = this.run;
+    const { store, journal, mailbox, groups, stopped } = this.run;
     await this.suspending;
     this.readingQueued = false;
     if (stopped.abortReason) return;
-    const topics = (await journal.inbox()).map((message) => {
+    const messages = await journal.inbox();
+    if (messages.length === 0) return;
+    await mailbox.prepareFor(messages);
+    for (const message of messages) {
       store.makeRoom();
-      return mailbox.receive(message);
-    });
-    for (const topic of topics) for (const wake of this.byTopic.get(topic) ?? []) wake();
+      mailbox.receive(message);
+      if (message.type === 'signal') continue;
+      groups.openFor(callTopic(message.call));
+      this.wake(callTopic(message.call));
+    }
+    this.offerSignals();
     // Until they are consumed, the next reading would find the same messages.
-    if (topics.length > 0) await store.flush();
+    await store.flush();
   }
 }

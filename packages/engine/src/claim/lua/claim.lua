@@ -8,6 +8,10 @@
 
 -- Returns a Candidate. `data` is the name of that field, or '' to leave it out.
 local function readCandidate(id, job, data)
+  if queue.hasLargeRuns and redis.pcall('HEXISTS', job, 'd.version') == 1
+    and call('HSTRLEN', job, 'data') >= Shared.LARGE_FOR_A_TURN then
+    data = ''
+  end
   if isOurs(id, false) then
     local fields = redis.pcall('HMGET', job, 'name', data, 'opts', 'timestamp', 'd.due', 'ats', 'd.links')
     if not fields[Candidate.options] or isOurs(id, fields[Candidate.options]) then return fields end
@@ -75,7 +79,7 @@ local function claimAll(offer, room, mayHaveListed)
 
     if verdict == 'start' or verdict == 'key' then
       if verdict == 'start' then starts = starts + 1 end
-      if passedOver then candidate[Candidate.data] = call('HGET', job, 'data') end
+      if passedOver and not (extras and extras.inputSize) then candidate[Candidate.data] = call('HGET', job, 'data') end
       lease(id, job, started + 1)
       leased[#leased + 1] = id
       appendClaim(claimed, id, candidate, started + 1, extras)

@@ -1,6 +1,6 @@
 --@provides readExtras screen
 -- Decides on a candidate that is not a plain task on its first run, or that needs more than a slot.
---@use scripts/base limits/key-gate runs/stopped-run tasks/conclude tasks/withdraw
+--@use scripts/base limits/key-gate runs/large-input runs/stopped-run tasks/conclude tasks/withdraw
 
 -- What a Claim says of the few tasks that have any of it, or false.
 local function readExtras(id, candidate, needsKey)
@@ -12,6 +12,7 @@ local function readExtras(id, candidate, needsKey)
     unpack(call('HMGET', base .. id, 'atm', 'd.cancel', 'd.lost', 'd.version', 'd.readyAt', 'd.setbacks'))
   extras.attempts, extras.cancel, extras.lost = tonumber(attempts), cancel and true or nil, tonumber(lost)
   extras.version, extras.readyAt, extras.setbacks = tonumber(version), tonumber(readyAt), tonumber(setbacks)
+  if version then leaveOutLargeInput(id, candidate, extras) end
   return extras
 end
 

@@ -8,7 +8,7 @@ local function readyScore(priority, order)
 end
 
 local meta = call('HMGET', Key.meta, 'paused', 'concurrency', 'max', 'duration', 'opts.maxLenEvents',
-  'drover.keepCompleted', 'drover.keepFailed', 'drover.lentIds')
+  'drover.keepCompleted', 'drover.keepFailed', 'drover.lentIds', 'drover.largeRuns')
 local queue = {
   paused = meta[1],
   concurrency = tonumber(meta[2]),
@@ -16,6 +16,7 @@ local queue = {
   rateWindow = tonumber(meta[4]),
   maxEvents = meta[5],
   hasLentIds = meta[8],
+  hasLargeRuns = meta[9],
   -- Counts, present once a worker or an operator has configured the queue.
   keep = { completed = tonumber(meta[6]), failed = tonumber(meta[7]) },
 }

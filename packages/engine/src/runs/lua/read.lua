@@ -1,10 +1,13 @@
 #!lua flags=no-writes
 -- What a running task reads of its own: args.part of task args.id. A page ends soon after a megabyte.
 --   'checkpoint'  its text, or false
+--   'input'       the same
+--   'entries'     the values of the first of the fields args.fields, false where there is none; or false without the
+--                 lease that args.token and args.started name, since another worker may then have changed them
 --   'journal'     { next cursor, { key, value, … } }, from args.cursor
 --   'inbox'       { next cursor, { sequence, message, … } }, oldest first, from args.cursor
 -- The cursor is '0' at the start and at the end.
---@use scripts/base
+--@use scripts/base leases/lease
 local MAX_SCANS = 100
 local job, cursor, page, bytes = base .. args.id, args.cursor, {}, 0
 
@@ -15,6 +18,17 @@ local function add(name, value)
 end
 
 if args.part == 'checkpoint' then return reply(call('HGET', job, 'd.checkpoint')) end
+if args.part == 'input' then return reply(call('HGET', job, 'data')) end
+
+if args.part == 'entries' then
+  if not holdsLease(args.id, args.token, args.started, call('GET', job .. Name.lock)) then return reply(false) end
+  for index, field in ipairs(args.fields) do
+    page[index] = call('HGET', job, field)
+    bytes = bytes + #(page[index] or '')
+    if bytes >= Shared.MAX_CALL_BYTES then break end
+  end
+  return reply(page)
+end
 
 if args.part == 'journal' then
   for _ = 1, MAX_SCANS do

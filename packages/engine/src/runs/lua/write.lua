@@ -12,12 +12,16 @@ local function appendOutput(job, field, text)
   call('HSET', job, field, (string.gsub(kept, '^[\128-\191]+', '')))
 end
 
+-- A reading of the inbox starts after `d.consumed`, which must keep up even if the inbox is never empty.
 local function consume(job, sequences)
-  local removed = 0
-  for _, sequence in ipairs(sequences) do removed = removed + call('HDEL', job, 'm:' .. integer(sequence)) end
-  if removed > 0 and call('HINCRBY', job, 'd.unread', integer(-removed)) == 0 then
-    call('HSET', job, 'd.consumed', call('HGET', job, 'd.received'))
+  local removed, consumed = 0, tonumber(call('HGET', job, 'd.consumed')) or 0
+  for _, sequence in ipairs(sequences) do
+    removed = removed + call('HDEL', job, 'm:' .. integer(sequence))
+    if sequence == consumed + 1 then consumed = sequence end
   end
+  if removed == 0 then return end
+  local isEmpty = call('HINCRBY', job, 'd.unread', integer(-removed)) == 0
+  call('HSET', job, 'd.consumed', isEmpty and call('HGET', job, 'd.received') or integer(consumed))
 end
 
 local function commit(job, change)

@@ -1,0 +1,13 @@
+/**
+ * Entries whose keys begin with this only say where to find the others. They hold for as long as the bookmark does, and
+ * are made anew after any turn that read the whole journal.
+ */
+export const INDEX = '#';
+export const BOOKMARK = '#bookmark';
+export const groupKey = (cursor: string, from: number, to: number) => `#group:${cursor}:${from}-${to}`;
+export const pageKey = (cursor: string, page: number) => `#page:${cursor}:${page}`;
+export const routeKey = (call: string) => `#route:${call}`;
+
+/** What grows with a run. Whoever needs such an entry fetches it; a wake is given all the others. */
+const FETCHED_ON_DEMAND = /^(undo:|signal:|call:|change:|data$|input|#(bookmark|group|page|route))/;
+export const isFetchedOnDemand = (key: string) => FETCHED_ON_DEMAND.test(key);
