@@ -107,14 +107,14 @@ export class RunData {
 
   private apply(text: string): void {
     const [lane, ...patches] = decode(text) as [Lane, ...Patch[]];
-    this.state.revision++;
-    this.state.log.entries++;
-    this.state.log.size += text.length;
-    this.state.authors = lane.length > 0 ? (this.state.authors ?? new Authors()) : undefined;
+    const { state } = this;
+    state.revision++;
+    state.log.entries++;
+    state.log.size += text.length;
+    state.authors = lane.length > 0 ? (state.authors ?? new Authors()) : undefined;
     for (const patch of patches) {
-      applyPatch(this.state.holder, patch);
-      if (this.state.authors)
-        for (const path of this.placesOf(patch)) this.state.authors.record(path, lane, this.state.revision);
+      applyPatch(state.holder, patch);
+      if (state.authors) for (const path of this.placesOf(patch)) state.authors.record(path, lane, state.revision);
     }
   }
 

@@ -2,6 +2,7 @@ import { checkBoolean, type ErrorRecord } from '@drover/core';
 import type { BlockOptions, ToBranch } from '../builder.js';
 import { createNode, describeNode, nodesOf, prefixWithin, type Branches } from '../node.js';
 import { Failure } from '../run/halt.js';
+import { listOwnUndos } from '../run/own-undos.js';
 import type { Visit } from '../run/scope.js';
 import { runSequence } from '../run/sequence.js';
 import { giveUpCompensation, undoAll } from '../run/undo.js';
@@ -28,6 +29,7 @@ export async function runBlock(visit: Visit, branches: Branches, recover: boolea
   const state = () => cursor.state<State>();
   const body = { ...visit, prefix: prefixWithin(path) };
   const bodyCursor = cursor.child(0);
+  listOwnUndos(visit, 'steps', body.prefix, state().from === undefined);
   if (state().from === undefined) cursor.save<State>({ from: run.ledger.next });
   if (!state().error) {
     try {
@@ -44,6 +46,7 @@ export async function runBlock(visit: Visit, branches: Branches, recover: boolea
   const cleanup = { ...visit, halt: run.stopped, error, prefix: prefixWithin(path, 'compensation') };
   const cleanupCursor = cursor.child(1);
   if (!cleanupCursor.hasStarted) await undoAll({ ...cleanup, prefix: body.prefix }, cursor, from);
+  listOwnUndos(visit, 'compensation', cleanup.prefix, !cleanupCursor.hasStarted);
   await runSequence(nodesOf(branches, 1), cleanup, cleanupCursor, giveUpCompensation);
   if (recover) return { error };
 

@@ -20,11 +20,13 @@ export const STOPPED_MARK = 'changed';
  */
 export interface Bookmark extends Listing {
   layout: number;
+  fingerprint: string;
   turn: number;
   /** The same in each bookmark of an unbroken series. */
   id: string;
   data: DataMark;
   signals: SignalIndex;
+  unreadDebts: number;
 }
 
 /** Users' code reads the input and the data without waiting, so a process needs them whole, and gets each only once. */
@@ -43,7 +45,8 @@ const keptRuns = new KeptBetweenTurns<Kept>();
 export async function resume(plan: Plan, journal: Journal, store: Store): Promise<Resumption> {
   if (journal.version !== undefined) await store.entries.fetch([BOOKMARK, STOPPED_MARK]);
   const bookmark = store.read<Bookmark>(BOOKMARK);
-  if (bookmark?.layout !== LAYOUT || bookmark.turn !== journal.turn - 1) {
+  const isStopped = store.get(STOPPED_MARK) !== undefined || bookmark?.fingerprint !== plan.fingerprint;
+  if (bookmark?.layout !== LAYOUT || bookmark.turn !== journal.turn - 1 || isStopped) {
     await store.entries.loadAll();
     for (const key of store.keys(INDEX)) store.removeInPassing(key);
     return {};
@@ -60,13 +63,18 @@ export async function resume(plan: Plan, journal: Journal, store: Store): Promis
 /** Stages the index of a run whose branches are all waiting. */
 export function leaveBookmark(run: WorkflowRun): void {
   for (const prepare of run.beforeSuspension) prepare();
+  const { keys, groups } = run.groups.writeListings();
+  const debts = run.ledger.listForWake(run.header.retries > 0);
   const bookmark: Bookmark = {
     layout: LAYOUT,
+    fingerprint: run.plan.fingerprint,
     turn: run.journal.turn,
     id: (run.bookmarkId ??= randomUUID()),
-    ...run.groups.writeListings(),
+    keys: [...keys, ...debts.keys],
+    groups,
     data: run.data.mark(),
     signals: run.mailbox.index,
+    unreadDebts: debts.unread,
   };
   run.store.set(BOOKMARK, JSON.stringify(bookmark));
 }

@@ -32,7 +32,7 @@ interface Entry {
 export class Cursor {
   private entry: Entry;
   private children: Cursor[] = [];
-  private cleanUp: (() => void) | undefined;
+  private cleanUps: (() => void)[] | undefined;
 
   constructor(
     private readonly store: Store,
@@ -52,7 +52,7 @@ export class Cursor {
 
   /** `cleanUp` removes what the current node keeps in entries of its own, in the commit that leaves the node. */
   onLeave(cleanUp: () => void): void {
-    this.cleanUp = cleanUp;
+    (this.cleanUps ??= []).push(cleanUp);
   }
 
   child(branch: number): Cursor {
@@ -113,7 +113,7 @@ export class Cursor {
   private leaveNode(): void {
     for (const child of this.children) child.discard();
     this.children = [];
-    this.cleanUp?.();
-    this.cleanUp = undefined;
+    this.cleanUps?.forEach((cleanUp) => cleanUp());
+    this.cleanUps = undefined;
   }
 }

@@ -2,17 +2,23 @@ import { DroverError } from '@drover/core';
 import type { Halt } from './halt.js';
 import { groupKey, INDEX, routeKey } from './keys.js';
 import type { WorkflowRun } from './run.js';
-import { ANY_WAIT } from './waiting-room.js';
+import { MAX_POSITIONS } from './store.js';
+import { UNNAMED } from './waiting-room.js';
 
-/** A group holds this many branches, or up to `FAN_OUT` smaller groups. */
-const BRANCHES = 32;
-const FAN_OUT = 16;
+/** Up to here, entering every branch costs less than the round trips that open groups. */
+const MAX_UNGROUPED = 16;
+/** A group holds up to this many branches, or smaller groups. */
+const GROUP_SIZE = 8;
 
 /** What the branches of a group were waiting for when it was last open. */
 interface Summary {
   until?: number;
-  /** How many wait for each signal, and for anything at all. With none, the branches have all ended. */
-  topics: Record<string, number>;
+  /** With none, the branches have all ended. */
+  waits: number;
+  /** Where the first of them are. A listing has only as many paths as a run's position shows. */
+  paths?: string[];
+  /** How many wait for each signal. */
+  topics?: Record<string, number>;
   /** They have already acted on a halt. */
   halted?: true;
 }
@@ -93,15 +99,15 @@ export class Groups {
 
     for (const group of this.all) {
       const closed = this.closed.get(group.key);
-      const summary = closed ?? { topics: {}, halted: group.fork.halt.abortReason && true };
+      const summary = closed ?? { waits: 0, halted: group.fork.halt.abortReason && true };
       listingOf(group.parent).groups[group.key] = summary;
       if (closed) addToAll(group.parent, closed);
       else surveys.set(group, { listing: { keys: [], groups: {} }, summary });
     }
-    for (const { cursor, until, signal, call } of this.run.waitingRoom.waits) {
+    for (const { cursor, path = '', until, signal, call } of this.run.waitingRoom.waits) {
       if (!cursor) continue;
       const owner = this.ownerOf(cursor.key);
-      addToAll(owner, { until, topics: signal ? { [ANY_WAIT]: 1, [signal]: 1 } : { [ANY_WAIT]: 1 } });
+      addToAll(owner, { waits: 1, paths: [path], until, topics: signal ? { [signal]: 1 } : undefined });
       if (call && !owner) root.keys.push(call);
       // A call that this turn has not met has its route from an earlier one.
       if (call && owner && store.entries.knows(call)) this.writeRoute(call, owner);
@@ -111,16 +117,16 @@ export class Groups {
       if (!isPaged) listingOf(this.ownerOf(key)).keys.push(key);
     }
     for (const [group, { listing }] of surveys) {
-      const [key, text] = [(group as Group).key, JSON.stringify(listing)];
+      const [key, text] = [(group as Group).key, JSON.stringify(withFewPaths(listing))];
       store.makeRoom();
       if (store.get(key) !== text) store.set(key, text);
     }
-    return root;
+    return withFewPaths(root);
   }
 
   private async runRange(fork: Fork, parent: Group | undefined, from: number, to: number): Promise<void> {
     const { waitingRoom } = this.run;
-    if (to - from <= BRANCHES) {
+    if (to - from <= (parent?.fork === fork ? GROUP_SIZE : MAX_UNGROUPED)) {
       const indexes = Array.from({ length: to - from }, (_, offset) => from + offset);
       if (parent?.fork === fork) for (const index of indexes) this.owners.set(`${fork.cursor}/${index}`, parent);
       return waitingRoom.fork(indexes.map((index) => () => fork.follow(index)));
@@ -130,7 +136,7 @@ export class Groups {
     fork.groups.push(...groups);
     if (groups.some(({ key }) => this.closed.has(key))) await waitingRoom.listen();
 
-    const ended = groups.filter(({ key }) => this.closed.has(key) && !this.closed.get(key)?.topics[ANY_WAIT]);
+    const ended = groups.filter(({ key }) => this.closed.get(key)?.waits === 0);
     const underWay = groups.filter((group) => !ended.includes(group));
     const signals = this.run.mailbox.untaken();
     await waitingRoom.fork(underWay.map((group) => () => this.runGroup(group, this.isNeeded(group, signals))));
@@ -156,8 +162,9 @@ export class Groups {
     const summary = this.closed.get(key);
     try {
       if (summary && !isNeeded) {
-        const halt = summary.halted ? run.stopped : fork.halt;
-        await run.waitingRoom.wait({ halt, until: summary.until, topics: { ...summary.topics, [key]: 1 } });
+        const { halted, until, paths = [], waits } = summary;
+        const topics = { ...summary.topics, [key]: 1, [UNNAMED]: waits - paths.length };
+        await run.waitingRoom.wait({ halt: halted ? run.stopped : fork.halt, until, paths, topics });
       }
       if (summary) await this.open(key);
       await this.runRange(fork, group, group.from, group.to);
@@ -203,15 +210,27 @@ export class Groups {
 }
 
 function divide(fork: Fork, parent: Group | undefined, start: number, end: number): Group[] {
-  let size = BRANCHES;
-  while (size * FAN_OUT < end - start) size *= FAN_OUT;
+  let size = GROUP_SIZE;
+  while (size * GROUP_SIZE < end - start) size *= GROUP_SIZE;
   return Array.from({ length: Math.ceil((end - start) / size) }, (_, index) => {
     const [from, to] = [start + index * size, Math.min(start + (index + 1) * size, end)];
     return { key: groupKey(fork.cursor, from, to), parent, fork, from, to };
   });
 }
 
-function add({ until, topics }: Summary, sum: Summary): void {
+function add({ waits, paths = [], until, topics }: Summary, sum: Summary): void {
+  sum.waits += waits;
+  for (const path of paths) if ((sum.paths ??= []).length < MAX_POSITIONS) sum.paths.push(path);
   if (until !== undefined) sum.until = Math.min(until, sum.until ?? Infinity);
-  for (const topic in topics) sum.topics[topic] = (sum.topics[topic] ?? 0) + (topics[topic] ?? 0);
+  for (const topic in topics) (sum.topics ??= {})[topic] = (sum.topics[topic] ?? 0) + (topics[topic] ?? 0);
+}
+
+function withFewPaths({ keys, groups }: Listing): Listing {
+  let room = MAX_POSITIONS;
+  const shortened = Object.entries(groups).map(([key, summary]) => {
+    const paths = room > 0 ? summary.paths?.slice(0, room) : undefined;
+    room -= paths?.length ?? 0;
+    return [key, { ...summary, paths }] as const;
+  });
+  return { keys, groups: Object.fromEntries(shortened) };
 }

@@ -9,5 +9,5 @@ export const pageKey = (cursor: string, page: number) => `#page:${cursor}:${page
 export const routeKey = (call: string) => `#route:${call}`;
 
 /** What grows with a run. Whoever needs such an entry fetches it; a wake is given all the others. */
-const FETCHED_ON_DEMAND = /^(undo:|signal:|call:|change:|data$|input|#(bookmark|group|page|route))/;
+const FETCHED_ON_DEMAND = /^(undo:|unpaid:|child:|signal:|call:|change:|data$|input|#(bookmark|group|page|route))/;
 export const isFetchedOnDemand = (key: string) => FETCHED_ON_DEMAND.test(key);

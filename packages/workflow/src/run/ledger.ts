@@ -33,15 +33,21 @@ export class Ledger {
   private readonly unpaidKeys: Set<string>;
   /** The ids of children that ended with something not undone. */
   readonly children: Set<string>;
+  /** For some blocks, the numbers of the undos that were opened within a prefix, in order. */
+  readonly byPrefix = new Map<string, number[]>();
 
-  constructor(private readonly store: Store) {
+  /** `unread` is how many unpaid debts and children the store has not fetched. */
+  constructor(
+    private readonly store: Store,
+    private readonly unread = 0,
+  ) {
     const numberOf = (key: string) => Number(key.slice(UNPAID.length));
     this.unpaidKeys = new Set(store.keys(UNPAID).sort((a, b) => numberOf(a) - numberOf(b)));
     this.children = new Set(store.keys(CHILD).map((key) => key.slice(CHILD.length)));
   }
 
   get isSettled(): boolean {
-    return this.unpaidKeys.size + this.children.size === 0;
+    return this.outstanding === 0;
   }
 
   /** The number that the next entry will have. */
@@ -52,6 +58,10 @@ export class Ledger {
   open(visit: Visit): number {
     const number = this.takeNumber();
     this.put(number, visit, false);
+    const { path } = visit;
+    for (let end = 0; this.byPrefix.size > 0 && (end = path.indexOf('/', end) + 1);) {
+      this.byPrefix.get(path.slice(0, end))?.push(number);
+    }
     return number;
   }
 
@@ -66,10 +76,14 @@ export class Ledger {
   /** The open undos from number `from` to `last` whose paths start with `prefix`, latest first. */
   async *owed(from: number, prefix: string, last = this.next - 1): AsyncGenerator<[number, Debt]> {
     const { entries } = this.store;
-    for (let number = last; number >= from; number--) {
+    const listed = this.byPrefix.get(prefix)?.filter((number) => number <= last);
+    const count = listed?.length ?? last - from + 1;
+    const numberAt = (index: number) => listed?.[count - 1 - index] ?? last - index;
+    for (let index = 0; index < count; index++) {
+      const number = numberAt(index);
       if (!entries.knows(undoKey(number))) {
-        const length = Math.min(readAhead(last - number), number - from + 1);
-        await entries.fetch(Array.from({ length }, (_, offset) => undoKey(number - offset)));
+        const length = Math.min(readAhead(index), count - index);
+        await entries.fetch(Array.from({ length }, (_, ahead) => undoKey(numberAt(index + ahead))));
       }
       const debt = decode(this.store.get(undoKey(number)) ?? '') as Debt | undefined;
       if (debt?.path.startsWith(prefix)) yield [number, debt];
@@ -108,11 +122,21 @@ export class Ledger {
 
   /** Tells the engine what needs attention, with `first` ahead of the debts. */
   report(...first: string[]): void {
-    const attention: string[] = [];
-    for (const line of this.describe()) if (attention.push(line) === MAX_REPORTED) break;
-    const more = this.unpaidKeys.size + this.children.size - MAX_REPORTED;
+    const attention = firstOf(this.describe(), MAX_REPORTED);
+    const more = this.outstanding - MAX_REPORTED;
     if (more > 0) attention.push(`and ${more} more`);
     this.store.stage({ attention: [...first, ...attention] });
+  }
+
+  /** What a wake has to fetch. Only a run that has been retried looks at more than a report shows. */
+  listForWake(isRetried: boolean): { keys: string[]; unread: number } {
+    const limit = isRetried ? Infinity : MAX_REPORTED;
+    const keys = [...firstOf(this.unpaidKeys, limit), ...firstOf(this.children, limit).map((id) => CHILD + id)];
+    return { keys, unread: this.outstanding - keys.length };
+  }
+
+  private get outstanding(): number {
+    return this.unpaidKeys.size + this.children.size + this.unread;
   }
 
   private *describe(): Generator<string> {
@@ -137,4 +161,10 @@ export class Ledger {
     const debt: Debt = { kind: 'undo', id, path, iteration, completed };
     this.store.set(undoKey(number), encode(debt, 'ctx.currentIteration', Infinity));
   }
+}
+
+function firstOf(all: Iterable<string>, limit: number): string[] {
+  const first: string[] = [];
+  for (const one of all) if (first.push(one) === limit) break;
+  return first;
 }

@@ -62,7 +62,7 @@ export class WorkflowRun {
     this.maxDataSize = ctx.port.facts.maxDataSize;
     this.meta = new Original(ctx.meta);
     this.data = new RunData(store, this.maxDataSize, data);
-    this.ledger = new Ledger(store);
+    this.ledger = new Ledger(store, bookmark?.unreadDebts);
     this.mailbox = new Mailbox(store, plan.awaitedSignals, (line) => void ctx.log(line), bookmark?.signals);
     this.groups = new Groups(this, bookmark);
     this.bookmarkId = bookmark?.id;

@@ -7,8 +7,8 @@ import { callTopic } from './mailbox.js';
 import type { WorkflowRun } from './run.js';
 import { MAX_POSITIONS } from './store.js';
 
-/** The topic under which a closed group counts all its branches that wait. */
-export const ANY_WAIT = 'any';
+/** The topic under which a closed group counts its waiting branches whose paths it does not have. */
+export const UNNAMED = 'unnamed';
 
 /** Of one branch, or of a closed group of them. */
 interface Wait {
@@ -19,7 +19,8 @@ interface Wait {
   cursor?: Cursor;
   signal?: string;
   call?: string;
-  /** How many of the group's branches wait for each topic. */
+  /** Where some of the group's branches are, and how many wait for each topic. */
+  paths?: string[];
   topics?: Record<string, number>;
 }
 
@@ -52,10 +53,11 @@ export class WaitingRoom {
   async wait(wait: Wait): Promise<void> {
     const { store, journal } = this.run;
     if (wait.halt.abortReason) return;
-    const { path, until, signal, call } = wait;
+    const { path, paths = [path as string], until, signal, call } = wait;
     const topic = signal ?? call;
-    const topics = topic === undefined ? Object.entries(wait.topics ?? {}) : [[topic, 1] as const];
-    if (path !== undefined) store.position.add(path);
+    const topics =
+      topic === undefined ? Object.entries(wait.topics ?? {}).filter(([, count]) => count > 0) : [[topic, 1] as const];
+    for (const shown of paths) store.position.add(shown);
     void store.flush();
     await new Promise<void>((resolve) => {
       const timer = until === undefined ? undefined : new AbortController();
@@ -71,15 +73,16 @@ export class WaitingRoom {
         resolve();
       };
       const stopWatching = wait.halt.onAbort(wake);
-      for (const [topic, count] of topics)
+      for (const [topic, count] of topics) {
         this.byTopic.set(topic, (this.byTopic.get(topic) ?? new Map()).set(wake, count));
+      }
       this.waits.add(wait);
       if (timer) journal.sleep(until as number, timer.signal).then(wake, (error) => this.run.stop(error));
       this.rest();
     });
     // A suspension that is under way may already have given up the lease. Nothing goes on until that is known.
     await this.suspending;
-    if (path !== undefined) store.position.delete(path);
+    for (const shown of paths) store.position.delete(shown);
   }
 
   /** Ends the oldest waits for a topic, until that covers `branches` of them. */
@@ -129,8 +132,7 @@ export class WaitingRoom {
   private async trySuspending(): Promise<void> {
     const { store, journal } = this.run;
     this.offerSignals();
-    // The run's position names only the nodes of open groups.
-    this.wake(ANY_WAIT, MAX_POSITIONS - store.position.size);
+    this.wake(UNNAMED, MAX_POSITIONS - store.position.size);
     if (!this.isIdle) return;
     leaveBookmark(this.run);
     await store.settle();
