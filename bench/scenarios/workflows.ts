@@ -1,11 +1,24 @@
 import assert from 'node:assert/strict';
 import { FlowProducer, Worker, type FlowJob } from 'bullmq';
-import { createProducer, createWorker, defineQueue, defineWorkflow } from 'drovermq';
-import { countdown, inFlight, payload, type Payload, type Run, type Scenario } from '../harness.js';
+import { createProducer, createWorker, defineQueue, defineTask, defineWorkflow } from 'drovermq';
+import { runTask } from 'drovermq/testing';
+import {
+  countdown,
+  infoField,
+  inFlight,
+  payload,
+  payloads,
+  type Payload,
+  type Run,
+  type Scenario,
+} from '../harness.js';
 
 const STEPS = 10;
 const CONCURRENCY = 100;
 const ELEMENTS = 10_000;
+const WORKERS = 3;
+
+type Wait = 'call' | 'sleep';
 
 export default [
   {
@@ -23,7 +36,30 @@ export default [
     contenders: { '100,000': (run) => iteration(run, run.size * 10), '10,000': (run) => iteration(run, run.size) },
     targets: [{ figure: 'ms', against: '10,000', atMost: 12 }],
   },
+  growth('workflow-calls', `an iteration over calls, on ${WORKERS} workers`, (run, length) =>
+    wakes(run, length, 'call'),
+  ),
+  growth('workflow-sleeps', `an iteration over sleeps, on ${WORKERS} workers`, (run, length) =>
+    wakes(run, length, 'sleep'),
+  ),
+  growth('workflow-run-task', 'concurrent calls under runTask', simulatedCalls, ['Node µs']),
 ] satisfies Scenario[];
+
+function growth(
+  name: string,
+  what: string,
+  measure: (run: Run, length: number) => Promise<void>,
+  figures = ['bytes read', 'Redis µs', 'Node µs'],
+): Scenario {
+  return {
+    name,
+    title: `the cost of each element of ${what}: 2,000 elements against 200`,
+    size: 200,
+    maxRounds: 3,
+    contenders: { '2,000': (run) => measure(run, run.size * 10), '200': (run) => measure(run, run.size) },
+    targets: figures.map((figure) => ({ figure, against: '200', atMost: 1.5 })),
+  };
+}
 
 /** Adds and awaits a quarter of the chains to warm up, and then all of them against the clock. */
 async function measureChains(
@@ -115,4 +151,53 @@ async function iteration(run: Run, length: number): Promise<void> {
   await double(Math.ceil(run.size / 2));
   run.record('ms', await run.measure(length, () => double(length)));
   await Promise.all([worker.stop(), producer.close()]);
+}
+
+const echo = defineTask({ name: 'echo', run: (index: number) => index });
+
+/** The list is the input, and the data grows with each element. */
+function defineWaiting(wait: Wait, concurrency: number) {
+  return defineWorkflow({
+    name: 'waiting',
+    data: (_: Payload[]) => ({ done: [] as number[] }),
+    steps: (w) => [
+      w.iterate(
+        'each',
+        (ctx) => ctx.input,
+        (w) => [
+          wait === 'call' ? w.call('call', echo, (ctx) => ctx.currentIteration.index) : w.sleep('sleep', 2),
+          w.step('note', (ctx) => ctx.data.done.push(ctx.currentIteration.index), { undo: () => {} }),
+        ],
+        { concurrency },
+      ),
+    ],
+  });
+}
+
+async function wakes(run: Run, length: number, wait: Wait): Promise<void> {
+  const producer = createProducer(run.options);
+  // With a definition each, the workers share nothing of a run, as in processes of their own.
+  const workers = Array.from({ length: WORKERS }, () =>
+    createWorker({ redis: run.options.redis, tasks: [defineWaiting(wait, 1), echo] }),
+  );
+  await Promise.all(workers.map((worker) => worker.start()));
+  const bytesRead = async () => infoField(await run.redis.info('stats'), 'total_net_output_bytes');
+  async function iterate(count: number) {
+    const id = await producer.enqueue(defineWaiting(wait, 1), [...payloads(count)]);
+    assert.equal((await producer.result(id)).done.length, count);
+  }
+  await iterate(run.size);
+  const before = await bytesRead();
+  await run.measure(length, () => iterate(length));
+  run.record('bytes read', ((await bytesRead()) - before) / length);
+  await Promise.all([...workers.map((worker) => worker.stop()), producer.close()]);
+}
+
+async function simulatedCalls(run: Run, length: number): Promise<void> {
+  async function iterate(count: number) {
+    const { result } = await runTask(defineWaiting('call', count), [...payloads(count)], { tasks: [echo] });
+    assert.equal(result?.done.length, count);
+  }
+  await iterate(run.size * 2);
+  await run.measure(length, () => iterate(length));
 }
