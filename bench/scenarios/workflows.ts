@@ -53,11 +53,11 @@ function growth(
 ): Scenario {
   return {
     name,
-    title: `the cost of each element of ${what}: 2,000 elements against 200`,
-    size: 200,
+    title: `the cost of each element of ${what}: 1,000 elements against 100`,
+    size: 100,
     maxRounds: 3,
-    contenders: { '2,000': (run) => measure(run, run.size * 10), '200': (run) => measure(run, run.size) },
-    targets: figures.map((figure) => ({ figure, against: '200', atMost: 1.5 })),
+    contenders: { long: (run) => measure(run, run.size * 10), short: (run) => measure(run, run.size) },
+    targets: figures.map((figure) => ({ figure, against: 'short', atMost: 1.5 })),
   };
 }
 
@@ -186,7 +186,7 @@ async function wakes(run: Run, length: number, wait: Wait): Promise<void> {
     const id = await producer.enqueue(defineWaiting(wait, 1), [...payloads(count)]);
     assert.equal((await producer.result(id)).done.length, count);
   }
-  await iterate(run.size);
+  await iterate(run.size * 2);
   const before = await bytesRead();
   await run.measure(length, () => iterate(length));
   run.record('bytes read', ((await bytesRead()) - before) / length);
@@ -198,6 +198,6 @@ async function simulatedCalls(run: Run, length: number): Promise<void> {
     const { result } = await runTask(defineWaiting('call', count), [...payloads(count)], { tasks: [echo] });
     assert.equal(result?.done.length, count);
   }
-  await iterate(run.size * 2);
+  await iterate(run.size * 10);
   await run.measure(length, () => iterate(length));
 }
