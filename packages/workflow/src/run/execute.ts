@@ -1,10 +1,10 @@
 import { asPermanent, Cancelled, DroverError, encode, fromErrorRecord, hasCode, PutBack, Snooze } from '@drover/core';
-import { Suspended, toErrorRecord, type ErrorRecord, type RunContext } from '@drover/core';
+import { toErrorRecord, type ErrorRecord, type RunContext } from '@drover/core';
 import type { Original } from '../data/original.js';
 import { RunData } from '../data/run-data.js';
 import { runBlock } from '../nodes/compensated.js';
 import type { Plan } from '../plan.js';
-import { keepForNextTurn, resume, STOPPED_MARK } from './bookmark.js';
+import { resume, STOPPED_MARK } from './bookmark.js';
 import { Cursor } from './cursor.js';
 import { Failure, Halt, Interruption } from './halt.js';
 import { INPUT, openInput } from './input.js';
@@ -38,7 +38,6 @@ export async function executeRun(plan: Plan, ctx: RunContext): Promise<unknown> 
   } catch (error) {
     const reason = stopped.abortReason;
     if (!reason) throw error;
-    if (reason instanceof Suspended) keepForNextTurn(run);
     // A step that finished while the worker was stopping need not run again.
     await store.flush().catch(() => {});
     throw hasCode(reason, 'STOPPED') ? new PutBack(reason.message, { cause: reason }) : reason;

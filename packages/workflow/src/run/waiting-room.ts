@@ -1,5 +1,5 @@
 import { Suspended } from '@drover/core';
-import { leaveBookmark } from './bookmark.js';
+import { keepForNextTurn, leaveBookmark } from './bookmark.js';
 import type { Cursor } from './cursor.js';
 import type { Halt } from './halt.js';
 import { BOOKMARK } from './keys.js';
@@ -140,6 +140,7 @@ export class WaitingRoom {
     let earliest = Infinity;
     for (const { until = Infinity } of this.waits) earliest = Math.min(earliest, until);
     if (await journal.suspend(earliest < Infinity ? earliest : undefined, this.run.cancelling)) {
+      keepForNextTurn(this.run);
       this.run.stop(new Suspended('The run is suspended.'));
     }
   }
