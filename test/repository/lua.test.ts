@@ -4,7 +4,7 @@ import { composeScript, LUA_TABLES } from '../../packages/engine/src/scripts/com
 import { find, read } from './checkout.js';
 
 const GIVEN_BY_REDIS = `KEYS ARGV redis cjson cmsgpack math string table
-  error ipairs next pairs pcall select tonumber tostring type unpack`.split(/\s+/);
+  error ipairs next pairs pcall select setmetatable tonumber tostring type unpack`.split(/\s+/);
 
 const syntaxOf = (source: string) => parse(source, { luaVersion: '5.1', scope: true });
 const globalsOf = (source: string) =>

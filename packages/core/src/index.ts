@@ -52,6 +52,7 @@ export * from './run/verdict.js';
 export * from './run/workflow-turn.js';
 export * from './service/emitter.js';
 export * from './service/lifecycle.js';
+export * from './service/metronome.js';
 export * from './service/real-timers.js';
 export * from './service/routine.js';
 export * from './service/timers.js';

@@ -5,6 +5,7 @@ import { Notices } from './fleet/notices.js';
 import { fleetPrefixes, type Prefixes } from './layout/keys.js';
 import { QueueRegistry } from './queues/registry.js';
 import type { Script } from './scripts/script.js';
+import { Errands } from './upkeep/errands.js';
 
 /** One client's access to a namespace: its connections and the queues that it knows. Constructing it does no I/O. */
 export class Engine {
@@ -16,6 +17,7 @@ export class Engine {
   readonly connection: Connection;
   readonly queues: QueueRegistry;
   readonly notices: Notices;
+  readonly errands = new Errands(this);
 
   /** `timeout` is how long a call keeps trying by default. */
   constructor(

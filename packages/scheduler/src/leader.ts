@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { Routine, type GaugeReading } from '@drover/core';
-import type { Engine, Notice, Shard } from '@drover/engine';
+import { readRegistryMark, type Engine, type Notice, type Shard } from '@drover/engine';
 import { hasSchedules, type SchedulePass } from '@drover/engine/schedules';
 import { ShardTicker } from './shard-ticker.js';
 
@@ -20,13 +20,19 @@ export class Leader {
   async lead(signal: AbortSignal): Promise<void> {
     if (signal.aborted) return;
     const { engine, tickers } = this;
+    let followedMark: string | undefined;
     const finder = new Routine({
       purpose: 'find the queues that have schedules',
       logger: engine.logger,
       every: REST_AFTER_FAILURE,
+      timer: engine.errands.after,
       runOnce: async () => {
+        const mark = await readRegistryMark(engine);
+        if (mark === followedMark) return LOOK_FOR_QUEUES;
         const shards = await this.findShards();
         if (!signal.aborted) this.follow(shards);
+        // Not if the registry changed meanwhile, since it may change back.
+        followedMark = (await readRegistryMark(engine)) === mark ? mark : undefined;
         return LOOK_FOR_QUEUES;
       },
     }).start();

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
-import { DEFAULT_BACKOFF, hasCode, lifecycle, Routine } from '@drover/core';
+import { DEFAULT_BACKOFF, hasCode, lifecycle, Routine, settlesWithin } from '@drover/core';
 import type { ScheduleDefinition, Service } from '@drover/core';
-import type { Engine } from '@drover/engine';
-import { Contender, SCHEDULER_LEADER } from '@drover/singleton';
+import { TICK, type Engine } from '@drover/engine';
+import { Contender, SCHEDULER_LEADER, type Courier } from '@drover/singleton';
 import type { Registry } from 'prom-client';
 import { checkSchedules, Declarer } from './declarer.js';
 import { Leader } from './leader.js';
@@ -27,8 +27,11 @@ export interface SchedulerRole extends Service {
 const DEFAULT_LEASE = 5000;
 const PINGS_PER_LEASE = 5;
 const CHECK_DECLARED = 3000;
+/** The address at which those who stand for leader hear that the leader has stopped. */
+const CANDIDATES = 'candidates';
+const RESIGNATION_GRACE = 500;
 
-/** The scheduler's work inside a process that has an engine. It opens no connection of its own. */
+/** The scheduler's work inside a process that has an engine. It uses only the engine's connections. */
 export function createSchedulerRole(engine: Engine, options: SchedulerRoleOptions): SchedulerRole {
   const { lead, registry, maxDataSize, lease = DEFAULT_LEASE } = options;
   const { namespace, logger } = engine;
@@ -39,8 +42,17 @@ export function createSchedulerRole(engine: Engine, options: SchedulerRoleOption
   const leader = new Leader(engine, (queue, pass) => metrics?.record(queue, pass));
   const ping = Math.ceil(lease / PINGS_PER_LEASE);
   const terms = { ttl: lease, ping, interval: 0, autoTouch: true, backoff: DEFAULT_BACKOFF, shutdownTimeout: ping };
+  const courier = courierFor(engine, lease);
   const election = new Contender(
-    { name: SCHEDULER_LEADER, namespace, logger, registry, allowEviction: engine.connection.allowEviction, ...terms },
+    {
+      name: SCHEDULER_LEADER,
+      namespace,
+      logger,
+      registry,
+      allowEviction: engine.connection.allowEviction,
+      courier,
+      ...terms,
+    },
     () => [engine.connection],
     (held) => leader.lead(held.lease.signal),
   ).on('run:started', () => logger.info({}, 'leading the schedules'));
@@ -53,6 +65,13 @@ export function createSchedulerRole(engine: Engine, options: SchedulerRoleOption
     });
   }
 
+  async function resign(): Promise<void> {
+    const wasLeader = isLeader();
+    await election.stop();
+    if (!wasLeader || !engine.connection.isReady) return;
+    await settlesWithin(engine.notices.send(CANDIDATES, { type: 'resigned' }), RESIGNATION_GRACE);
+  }
+
   const service = lifecycle(async ({ stopping, defer }) => {
     const stopped = once(stopping, 'abort');
     metrics = registry && schedulerMetrics(registry, isLeader, () => leader.overdue());
@@ -63,12 +82,21 @@ export function createSchedulerRole(engine: Engine, options: SchedulerRoleOption
     if (stopping.aborted) return;
 
     const runOnce = async () => declarer?.runOnce();
-    const keeper = new Routine({ purpose: 'register the declared schedules', logger, every: CHECK_DECLARED, runOnce });
+    const keeper = new Routine({
+      purpose: 'register the declared schedules',
+      logger,
+      every: CHECK_DECLARED,
+      timer: engine.errands.after,
+      runOnce,
+    });
     keeper.start(CHECK_DECLARED);
     defer(() => void keeper.stop());
     defer(engine.connection.onReady(() => keeper.wake()));
-    defer(() => election.stop());
-    if (lead) await election.start();
+    if (!lead) return;
+    const look = () => election.lookNow();
+    defer(engine.notices.listen(CANDIDATES, { onNotice: look, onSubscribed: look }));
+    defer(resign);
+    await election.start();
   });
 
   return {
@@ -82,5 +110,16 @@ export function createSchedulerRole(engine: Engine, options: SchedulerRoleOption
       schedules = [...next];
       declarer &&= prepared;
     },
+  };
+}
+
+/** None for a lease that is too short to be touched only at the engine's ticks. */
+function courierFor({ errands }: Engine, lease: number): Courier | undefined {
+  if (lease < 2 * TICK) return undefined;
+  return {
+    every: Math.max(TICK, lease / 3),
+    after: errands.after,
+    read: (command, key) => errands.read(command, key),
+    carry: (script) => errands.carry(script),
   };
 }

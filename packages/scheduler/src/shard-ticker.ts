@@ -24,6 +24,7 @@ export class ShardTicker {
       purpose: `run the schedules of queue "${shard.queue}"`,
       logger: engine.logger,
       every: REST_AFTER_FAILURE,
+      timer: engine.errands.after,
       runOnce: () => this.runOnce(),
     });
   }

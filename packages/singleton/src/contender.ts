@@ -44,6 +44,8 @@ export class Contender extends Emitter<SingletonEvents> implements Singleton {
   private metrics: ReturnType<typeof singletonMetrics> | undefined;
   private failures = 0;
   private collisions = 0;
+  /** Aborts the rest that follows the current look at the lease. */
+  private rest = new AbortController();
 
   /** `connect` gives the servers at each start, and defers closing them if they are not borrowed. */
   constructor(
@@ -64,9 +66,14 @@ export class Contender extends Emitter<SingletonEvents> implements Singleton {
     return this.service.stop();
   }
 
+  /** The lease may have come free. */
+  lookNow(): void {
+    this.rest.abort();
+  }
+
   private async startUp(startup: Startup): Promise<void> {
-    const { namespace, name, ttl, registry } = this.settings;
-    const store = new LeaseStore(await this.connect(startup), namespace, name, ttl);
+    const { namespace, name, ttl, registry, courier } = this.settings;
+    const store = new LeaseStore(await this.connect(startup), namespace, name, ttl, courier);
     this.metrics = registry && singletonMetrics(registry, name, () => this.current?.held.isHeld ?? false);
     this.state = 'waiting';
     // A run that outlived an earlier stop() still counts: this process never overlaps itself.
@@ -87,9 +94,11 @@ export class Contender extends Emitter<SingletonEvents> implements Singleton {
   }
 
   private async contend(store: LeaseStore, stopping: AbortSignal): Promise<void> {
-    const { ping } = this.settings;
+    const { ping, courier } = this.settings;
+    stopping.addEventListener('abort', () => this.lookNow());
     await store.connect();
     while (!stopping.aborted) {
+      if (this.rest.signal.aborted) this.rest = new AbortController();
       let wait = ping;
       try {
         const untilFree = await store.timeUntilFree();
@@ -97,14 +106,14 @@ export class Contender extends Emitter<SingletonEvents> implements Singleton {
         if (untilFree > 0) {
           this.state = 'waiting';
           this.collisions = 0;
-          wait = Math.min(ping, untilFree);
+          wait = Math.min(courier?.every ?? ping, untilFree);
         } else {
           wait = await (this.turn = this.takeTurn(store, stopping));
         }
       } catch (error) {
         if (!stopping.aborted) this.reportOutage(error as Error);
       }
-      if (wait > 0) await pause(wait, stopping);
+      if (wait > 0) await pause(wait, this.rest.signal, courier?.after);
     }
   }
 

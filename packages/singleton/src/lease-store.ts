@@ -2,9 +2,10 @@ import { performance } from 'node:perf_hooks';
 import { hostname } from 'node:os';
 import { settlesWithin } from '@drover/core';
 import type { Connection, RedisClient } from '@drover/redis';
+import type { Courier } from './courier.js';
 import { majorityOf, poll } from './quorum.js';
 import { Redlock } from './redlock.js';
-import { checkFormat, namesKey, script, singletonKeys, type SingletonKeys } from './storage.js';
+import { checkFormat, namesKey, script, scriptSource, singletonKeys, type SingletonKeys } from './storage.js';
 
 /** A lease that was won. */
 export interface Grant {
@@ -34,6 +35,7 @@ export class LeaseStore {
     private readonly namespace: string,
     private readonly name: string,
     private readonly ttl: number,
+    private readonly courier?: Courier,
   ) {
     this.keys = singletonKeys(namespace, name);
     this.majority = majorityOf(servers.length);
@@ -49,10 +51,9 @@ export class LeaseStore {
 
   /** Milliseconds until the lease or rest runs out; 0 if it is free. This one read is all that waiting costs. */
   async timeUntilFree(): Promise<number> {
-    const answers = await poll(
-      this.askAll((client) => client.pttl(this.keys.lease)),
-      () => true,
-    );
+    const { lease } = this.keys;
+    const carried = this.readyCourier?.read<number>('pttl', lease);
+    const answers = await poll(carried ? [carried] : this.askAll((client) => client.pttl(lease)), () => true);
     const longest = Math.max(...answers.map((left) => (left === NO_KEY ? 0 : left < 0 ? Infinity : left + 1)));
     // Where the servers disagree, only trying tells what the majority holds.
     return answers.includes(NO_KEY) ? 0 : longest;
@@ -83,6 +84,12 @@ export class LeaseStore {
 
   /** Makes the lease last at least `duration` from now. False if it is gone. */
   extend(token: string, duration: number): Promise<boolean> {
+    const alone = () => this.extendOnAll(token, duration);
+    const call = { source: scriptSource('extend'), keys: [this.keys.lease], values: [token, duration] };
+    return this.readyCourier?.carry({ ...call, decode: (reply) => reply === 1, alone }) ?? alone();
+  }
+
+  private extendOnAll(token: string, duration: number): Promise<boolean> {
     // A server that restarted or was away gets the lease back, so that the holder outlives the next one to fail.
     return this.redlock.extend(token, duration, (server) => {
       if (this.heldToken !== token) return;
@@ -110,6 +117,11 @@ export class LeaseStore {
     const answers = await poll(this.askAll(command, this.timeout), (fence) => fence > 0);
     if (answers.filter((fence) => fence > 0).length >= this.majority) return Math.max(...answers);
     return answers.includes(PAUSED) ? 'paused' : 'taken';
+  }
+
+  /** Not in an outage, which a call of its own reports sooner. */
+  private get readyCourier(): Courier | undefined {
+    return this.servers[0]?.isReady ? this.courier : undefined;
   }
 
   private askAll<Reply>(command: (client: RedisClient) => Promise<Reply>, timeout = LONGEST_CALL): Promise<Reply>[] {

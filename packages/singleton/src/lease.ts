@@ -95,8 +95,9 @@ export class HeldLease {
 
   private async keepTouching(): Promise<void> {
     const { signal } = this.closing;
+    const { ttl, courier } = this.terms;
     while (!signal.aborted) {
-      await pause(this.outage ? RETRY_DELAY : this.terms.ttl / TOUCHES_PER_TTL, signal);
+      await pause(this.outage ? RETRY_DELAY : (courier?.every ?? ttl / TOUCHES_PER_TTL), signal, courier?.after);
       // A loss reaches the run through its signal, and an outage is tried again.
       await this.touch().catch(() => {});
     }

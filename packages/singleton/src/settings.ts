@@ -11,6 +11,7 @@ import {
 import type { BackoffOptions, Duration } from '@drover/core';
 import { CLIENT_OPTIONS, describeTarget, toClientSettings, toRedisTarget } from '@drover/redis';
 import type { ClientOptions, RedisSource, RedisTarget } from '@drover/redis';
+import type { Courier } from './courier.js';
 import { SCHEDULER_LEADER } from './storage.js';
 
 export interface SingletonOptions extends ClientOptions {
@@ -31,7 +32,7 @@ export interface SingletonOptions extends ClientOptions {
   shutdownTimeout?: Duration;
 }
 
-export type SingletonSettings = Omit<ReturnType<typeof toSingletonSettings>, 'targets'>;
+export type SingletonSettings = Omit<ReturnType<typeof toSingletonSettings>, 'targets'> & { courier?: Courier };
 
 const OPTIONS = ['name', 'lockServers', 'ttl', 'ping', 'interval', 'autoTouch', 'backoff', 'shutdownTimeout'];
 const MIN_TTL = 50;

@@ -1,6 +1,6 @@
 import { performance } from 'node:perf_hooks';
 import { isUnanswered, pause, Routine, settlesWithin, type Deps, type Emitter, type Producer } from '@drover/core';
-import { Engine, HandOffRelay } from '@drover/engine';
+import { Engine, HandOffRelay, TICK } from '@drover/engine';
 import { sweepBlobs } from '@drover/engine/blobs';
 import { LeaseGuard } from '@drover/engine/leases/guard';
 import { createProducerOn } from '@drover/producer';
@@ -80,6 +80,7 @@ export class Node {
       purpose: 'sweep blobs',
       logger: client.logger,
       every: BLOB_SWEEP_PERIOD,
+      timer: engine.errands.after,
       runOnce: () => sweepBlobs(engine),
     });
   }
@@ -112,7 +113,7 @@ export class Node {
     engine.connection.onReady(() => this.catchUp());
     this.heartbeat.start(this.heartbeat.period);
     this.sweeper.start();
-    this.blobSweeper.start(BLOB_SWEEP_PERIOD * Math.random());
+    this.blobSweeper.start(Math.max(TICK, BLOB_SWEEP_PERIOD * Math.random()));
     this.state = 'serving';
     // Last: the first heartbeat has brought an operator's limit for this node, if there is one.
     this.loop.start({

@@ -9,6 +9,8 @@ export interface RoutineOptions {
   logger: Logger;
   /** The rest between passes. */
   every: number;
+  /** What times the rests, in place of a plain timer. */
+  timer?: typeof after;
   /** One bounded pass. It may return a different rest, such as 0 when it left work undone. */
   runOnce: () => Promise<number | void>;
 }
@@ -45,7 +47,7 @@ export class Routine {
   }
 
   private rest(millis: number): void {
-    this.cancelRest = after(millis, () => this.wake());
+    this.cancelRest = (this.options.timer ?? after)(millis, () => this.wake());
   }
 
   private async run(): Promise<void> {

@@ -10,7 +10,7 @@ export function after(millis: number, callback: () => void): () => void {
 }
 
 /** Resolves after `millis`, or as soon as `signal` aborts. It never rejects. */
-export function pause(millis: number, signal?: AbortSignal): Promise<void> {
+export function pause(millis: number, signal?: AbortSignal, timer = after): Promise<void> {
   if (signal?.aborted) return Promise.resolve();
   return new Promise((resolve) => {
     const finish = () => {
@@ -18,7 +18,7 @@ export function pause(millis: number, signal?: AbortSignal): Promise<void> {
       signal?.removeEventListener('abort', finish);
       resolve();
     };
-    const cancel = after(millis, finish);
+    const cancel = timer(millis, finish);
     signal?.addEventListener('abort', finish);
   });
 }

@@ -107,7 +107,7 @@ class RedisBlobStore implements BlobStore {
   }
 
   private async takeDue(count: number, deleted: string[] = [], later: (number | string)[] = []) {
-    const { now, due } = await this.engine.run(takeDue, this.prefixes, { count, deleted, later });
+    const { now, due } = await this.engine.errands.run(takeDue, this.prefixes, { count, deleted, later });
     return { now, due: due.map(([id, info]) => ({ id, blob: info ? toBlobInfo(info) : undefined })) };
   }
 

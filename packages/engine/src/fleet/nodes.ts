@@ -97,7 +97,7 @@ export function sendHeartbeat(
     aliveFor,
     catalog,
   };
-  return engine.run(heartbeat, engine.fleet, args);
+  return engine.errands.run(heartbeat, engine.fleet, args);
 }
 
 export async function removeNode(engine: Engine, id: string): Promise<void> {

@@ -8,7 +8,7 @@ import { SLOTS } from '../layout/shards.js';
 export type Notice =
   | ({ type: 'ended'; shard: string; jobId: string } & TaskEnd)
   | { type: 'boxed' | 'cancel' | 'message' | 'moved'; shard: string; jobId: string }
-  | { type: 'limit' | 'schedule' };
+  | { type: 'limit' | 'schedule' | 'resigned' };
 
 interface NoticeListener {
   onNotice(notice: Notice): void;
@@ -33,7 +33,7 @@ export class Notices {
 
   /** Returns the function that stops listening. */
   listen(address: string, listener: NoticeListener): () => void {
-    const channel = this.namespace + SHARED.NOTICE_CHANNEL + address;
+    const channel = this.channelOf(address);
     const listeners = this.listeners.get(channel) ?? new Set();
     this.listeners.set(channel, listeners.add(listener));
     if (this.closing.signal.aborted) return () => {};
@@ -42,9 +42,18 @@ export class Notices {
     return () => listeners.delete(listener);
   }
 
+  /** It never rejects, since a notice is only a hint. */
+  async send(address: string, notice: Notice): Promise<void> {
+    await this.main.send((client) => client.publish(this.channelOf(address), JSON.stringify(notice))).catch(() => {});
+  }
+
   close(): void {
     this.closing.abort();
     this.connection?.close();
+  }
+
+  private channelOf(address: string): string {
+    return this.namespace + SHARED.NOTICE_CHANNEL + address;
   }
 
   private connect(): Connection {

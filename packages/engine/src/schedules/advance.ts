@@ -44,7 +44,7 @@ export async function advanceSchedules(
   shard: Shard,
   onOverdue?: (count: number) => void,
 ): Promise<SchedulePass> {
-  const { due, overdue, ...seen } = await engine.run(readDue, shard, {
+  const { due, overdue, ...seen } = await engine.errands.run(readDue, shard, {
     count: String(SCHEDULES_PER_PASS),
     overdueAfter: OVERDUE_AFTER,
     isSharded: shard.count > 1,
@@ -72,9 +72,9 @@ export async function advanceSchedules(
   return { ...clock, steps, damaged: pairs(damaged), isFull };
 }
 
-/** One plain command, for the many queues that never have a schedule. */
+/** One plain read, for the many queues that never have a schedule. */
 export async function hasSchedules(engine: Engine, shard: Shard): Promise<boolean> {
-  return (await engine.connection.send((client) => client.exists(redisKey(shard, 'schedulesDue')))) === 1;
+  return (await engine.errands.read('exists', redisKey(shard, 'schedulesDue'))) === 1;
 }
 
 function toPlan(shard: Shard, schedule: DueSchedule, endedElsewhere: Set<string>, now: number, maxSlots: number): Plan {

@@ -101,13 +101,12 @@ async function readSeries(engine: Engine, shard: Shard, id: string): Promise<{ n
 }
 
 /** A value that changes when the shard loses its data, and only then. */
-export async function shardEpoch({ connection }: Engine, shard: Shard): Promise<string> {
+export async function shardEpoch({ connection, errands }: Engine, shard: Shard): Promise<string> {
   const key = redisKey(shard, 'scheduleEpoch');
   const fresh = randomUUID();
   // The read comes first because it also works at maxmemory.
-  return connection.send(
-    async (client) => (await client.get(key)) ?? (await client.set(key, fresh, 'NX', 'GET')) ?? fresh,
-  );
+  const stored = await errands.read<string | null>('get', key);
+  return stored ?? (await connection.send((client) => client.set(key, fresh, 'NX', 'GET'))) ?? fresh;
 }
 
 /** A series cannot leave its shard. Its tasks can: a worker moves those whose key has no group yet. */

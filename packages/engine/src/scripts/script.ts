@@ -82,6 +82,17 @@ export class Script<Reply> {
   }
 }
 
+/** A script's KEYS and ARGV, as `evaluate` sends them and base.lua reads them. */
+export function toInvocation({ base, own, queueTag = '', isAdopted }: Prefixes, args: object) {
+  const values: [packed: Buffer, ...rest: string[]] = [packr.pack(args), queueTag];
+  if (isAdopted) values.push('adopted');
+  return { keys: [base, own], values };
+}
+
+export function unpackReply(reply: unknown): unknown {
+  return packr.unpack(reply as Buffer);
+}
+
 /** By its name: `enqueue/add` is enqueue/lua/add.lua. */
 export function script<Reply>(name: string, flags?: string): Script<Reply> {
   return new Script(name, flags);

@@ -3,8 +3,10 @@ import type { Shard } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
 
 interface SweepReport {
-  /** There may be something to claim, now or later. */
+  /** There may be something to claim now. */
   hasWork: boolean;
+  /** Milliseconds until a delayed task or a resting key is due. */
+  dueIn?: number;
   hasHandOffs: boolean;
   /** The job ids whose lease had expired. */
   rescued: string[];
@@ -23,5 +25,5 @@ export function sweepShard(
   shard: Shard,
   step: { period: number; grace: number; offset?: number },
 ): Promise<SweepReport> {
-  return engine.run(sweep, shard, step);
+  return engine.errands.run(sweep, shard, step);
 }

@@ -1,15 +1,15 @@
 import { hostname } from 'node:os';
 import { performance } from 'node:perf_hooks';
 import { Routine, VERSION } from '@drover/core';
-import { removeNode, sendHeartbeat, type Engine, type NodeHeartbeat } from '@drover/engine';
+import { removeNode, sendHeartbeat, TICK, type Engine, type NodeHeartbeat } from '@drover/engine';
 import type { ClaimLoop } from '../claiming/claim-loop.js';
 import type { ServedQueues } from '../claiming/served-queues.js';
 import type { Slots } from '../claiming/slots.js';
 import type { WorkerSettings } from '../options.js';
 import type { ActiveRuns } from '../running/active-runs.js';
 import type { Reporter } from '../telemetry/reporter.js';
+import { RegistrationCheck } from './registration-check.js';
 
-const LONGEST_PERIOD = 2000;
 const MAX_TASKS_LISTED = 100;
 
 /** Reports this node, learns an operator's concurrency for it, and notices when Redis has lost its data. */
@@ -18,6 +18,7 @@ export class Heartbeat extends Routine {
   private readonly startedAt = performance.now();
   /** The queues whose tasks Redis has been told of. A beat lists them again only when they change. */
   private catalogued: ServedQueues['queues'] | undefined;
+  private readonly registration: RegistrationCheck;
   private isStopping = false;
   private hasBeaten = false;
 
@@ -30,9 +31,16 @@ export class Heartbeat extends Routine {
     private readonly served: ServedQueues,
     private readonly reporter: Reporter,
   ) {
-    const every = Math.min(settings.lease / 3, LONGEST_PERIOD);
-    super({ purpose: 'send a heartbeat', logger: engine.logger, every, runOnce: () => this.runOnce() });
+    const every = Math.min(settings.lease / 3, TICK);
+    super({
+      purpose: 'send a heartbeat',
+      logger: engine.logger,
+      every,
+      timer: engine.errands.after,
+      runOnce: () => this.runOnce(),
+    });
     this.period = every;
+    this.registration = new RegistrationCheck(engine, served, loop.shardStates);
   }
 
   announceStop(): void {
@@ -47,6 +55,14 @@ export class Heartbeat extends Routine {
   }
 
   async runOnce(): Promise<void> {
+    // Together, so that they share a call.
+    const [beat, check] = await Promise.allSettled([this.beat(), this.registration.checkIfDue()]);
+    if (beat.status === 'rejected') throw beat.reason;
+    if (check.status === 'rejected') throw check.reason;
+    if (beat.value === 'forgotten') await this.registration.check();
+  }
+
+  private async beat(): Promise<'forgotten' | undefined> {
     const { engine, settings, slots, loop } = this;
     const { queues } = this.served;
     const serves = this.catalogued === queues ? undefined : queues.flatMap(({ tasks }) => tasks);
@@ -65,12 +81,13 @@ export class Heartbeat extends Routine {
       this.wake();
     }
     // Redis has lost this node's record, and perhaps the list of its tasks with it.
-    if (!known && this.hasBeaten) {
+    const wasForgotten = !known && this.hasBeaten;
+    if (wasForgotten) {
       this.catalogued = undefined;
       this.wake();
     }
     this.hasBeaten = true;
-    await this.served.confirmQueues(!known);
+    return wasForgotten ? 'forgotten' : undefined;
   }
 
   private report(): NodeHeartbeat {

@@ -1,10 +1,9 @@
 import { Routine, settlesWithin } from '@drover/core';
-import { sweepShard, type Engine, type HandOffRelay } from '@drover/engine';
+import { sweepShard, TICK, type Engine, type HandOffRelay } from '@drover/engine';
 import type { ClaimLoop } from '../claiming/claim-loop.js';
 import type { ShardState } from '../claiming/shard-state.js';
 import type { WorkerMetrics } from '../telemetry/metrics.js';
 
-const LONGEST_PERIOD = 2500;
 const MAX_STEPS = 50;
 
 /** The upkeep of the queues that this worker serves: orphans, retention, expiry, and wake-ups that were lost. */
@@ -19,8 +18,14 @@ export class Sweeper extends Routine {
     private readonly metrics: WorkerMetrics | undefined,
     lease: number,
   ) {
-    const every = Math.min(lease / 4, LONGEST_PERIOD);
-    super({ purpose: 'sweep a queue', logger: engine.logger, every, runOnce: () => this.runOnce() });
+    const every = Math.min(lease / 4, TICK);
+    super({
+      purpose: 'sweep a queue',
+      logger: engine.logger,
+      every,
+      timer: engine.errands.after,
+      runOnce: () => this.runOnce(),
+    });
     this.period = every;
   }
 
@@ -45,6 +50,7 @@ export class Sweeper extends Routine {
         // Another worker's code may have changed it since this one started.
         if (report.onOrphan) state.handlers.storedOnOrphan = report.onOrphan;
         if (report.hasWork && state.work !== 'ready') loop.wake(state);
+        if (report.dueIn && state.work !== 'ready') loop.expectWork(state, report.dueIn);
         if (report.hasHandOffs) void handOffs.relay(shard);
         if (report.droppedFailed > 0) metrics?.droppedFailed.inc({ queue: shard.queue }, report.droppedFailed);
         if (report.rescued.length === 0) continue;

@@ -1,6 +1,7 @@
 import { after, isUnanswered } from '@drover/core';
 import { EndedTally, type ClaimOutcome, type Engine, type Shard } from '@drover/engine';
 import type { ClaimLoop } from '../claiming/claim-loop.js';
+import { inLanes } from '../in-lanes.js';
 import type { ActiveRun } from '../running/active-run.js';
 import type { WorkerMetrics } from '../telemetry/metrics.js';
 
@@ -38,7 +39,7 @@ export class Trimmer {
     this.cancelLull?.();
     this.cancelLull = undefined;
     await Promise.all(this.trimming.values());
-    await Promise.all([...this.tallies.keys()].map((shard) => this.trim(shard)));
+    await inLanes([...this.tallies.keys()], (shard) => this.trim(shard));
   }
 
   private awaitLull(): () => void {

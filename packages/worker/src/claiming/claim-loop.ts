@@ -84,6 +84,11 @@ export class ClaimLoop {
     this.schedule();
   }
 
+  /** A shard will have work in `millis`. */
+  expectWork(state: ShardState, millis: number): void {
+    if (!this.closed) state.setAlarm(state.deferred(millis), () => this.onMarker(state));
+  }
+
   /** A slot or a pool's process has come free, or the limit has risen. */
   onCapacity(): void {
     const { blocked } = this.shardStates;

@@ -1,7 +1,8 @@
-import { clip, DroverError, type ScheduleDefinition } from '@drover/core';
+import { clip, type ScheduleDefinition } from '@drover/core';
 import { RunWriter, ShardExchange, type Engine, type HandOffRelay, type PoolDown, type Shard } from '@drover/engine';
 import type { LeaseGuard } from '@drover/engine/leases/guard';
 import { attachPool, type Pool, type PoolAttachment } from '@drover/pool';
+import { inLanes } from '../in-lanes.js';
 import type { CheckedCode, WorkerSettings } from '../options.js';
 import type { WorkerMetrics } from '../telemetry/metrics.js';
 import type { ClaimLoop } from './claim-loop.js';
@@ -60,9 +61,7 @@ export class ServedQueues {
   /** Writes what the code declares, and then serves `queues` in place of whatever it served. */
   async serve(queues: QueueHandlers[], schedules: readonly ScheduleDefinition[]): Promise<void> {
     const { engine, loop } = this;
-    const declared = await Promise.all(
-      queues.map(async (handlers) => [handlers, await handlers.declare(engine)] as const),
-    );
+    const declared = await inLanes(queues, async (handlers) => [handlers, await handlers.declare(engine)] as const);
     for (const state of loop.shardStates) state.retire();
     for (const [handlers, { shards }] of declared) {
       for (const task of handlers.byName.keys()) this.metrics?.seriesOf(handlers.queue, task);
@@ -112,19 +111,6 @@ export class ServedQueues {
         return tasks.length > 0 ? { name, queue, tasks, reason } : [];
       });
     });
-  }
-
-  /** Writes the queues' entries back if the registry has lost them. Rejects if one has been given another place. */
-  async confirmQueues(force: boolean): Promise<void> {
-    const { engine } = this;
-    for (const { ref, queue } of this.queues) {
-      const { shards } = await (force ? engine.queues.register(ref) : engine.queues.resolve(ref));
-      if (shards.every((shard) => this.loop.shardStates.of(shard))) continue;
-      throw new DroverError(
-        'INCOMPATIBLE',
-        `Queue "${queue}" has been given other shards or adopted since this worker started. Restart it.`,
-      );
-    }
   }
 
   private addShard(handlers: QueueHandlers, shard: Shard): ShardState {

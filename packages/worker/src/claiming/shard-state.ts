@@ -137,7 +137,12 @@ export class ShardState {
     if (status === 'more' || dueIn === 0 || this.#news !== newsAtSend) this.#expect('ready');
     else this.#expect(status === 'blocked' ? 'blocked' : 'empty');
     const wait = this.#work === 'blocked' ? Math.min(dueIn ?? Infinity, BLOCKED_RECHECK) : dueIn;
-    return wait && wait + (performance.now() < this.#defersUntil ? DEFERENCE.delay : 0);
+    return wait && this.deferred(wait);
+  }
+
+  /** `wait`, and a little more while it lets other workers go first. */
+  deferred(wait: number): number {
+    return wait + (performance.now() < this.#defersUntil ? DEFERENCE.delay : 0);
   }
 
   refused(): void {

@@ -1,7 +1,7 @@
 #!lua flags=allow-oom
 -- A shard's upkeep, in one bounded step: rescues orphans, expires tasks, applies retention, and mends the indexes.
 -- One node does it in each args.period, unless args.offset continues a step that reported `unfinished`.
--- Returns { hasWork, hasHandOffs, onOrphan, rescued, droppedFailed, unfinished = the offset to go on from }.
+-- Returns { hasWork, dueIn, hasHandOffs, onOrphan, rescued, droppedFailed, unfinished = the offset to go on from }.
 --@use scripts/base limits/keys queues/queue queues/ready retention/finished retention/keep stock/tend-list
 --@use tasks/withdraw upkeep/repair upkeep/rescue
 local STEP = 1000
@@ -61,8 +61,12 @@ end
 if tendList() then report.unfinished = report.unfinished or 0 end
 
 -- A wake-up is lost when the worker that took it dies. This is how the others find out.
-report.hasWork = not queue.keep.completed or not queue.paused
-  and call('EXISTS', Key.prioritized, Key.wait, Key.delayed, Key.keyTimers) > 0
+report.hasWork = not queue.keep.completed
+if not queue.paused and call('EXISTS', Key.prioritized, Key.wait, Key.delayed, Key.keyTimers) > 0 then
+  local delayedDue = (lowestScore(Key.delayed) or math.huge) / Shared.DELAY_SPAN
+  local dueIn = math.floor(math.min(delayedDue, lowestScore(Key.keyTimers) or math.huge)) - now
+  if dueIn <= 0 or call('EXISTS', Key.prioritized, Key.wait) > 0 then report.hasWork = true else report.dueIn = dueIn end
+end
 report.hasHandOffs = call('EXISTS', Key.handOffs) == 1
 report.onOrphan = call('HGET', Key.meta, 'drover.onOrphan')
 return reply(report)
