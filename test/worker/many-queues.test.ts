@@ -1,4 +1,4 @@
-import { defineTask } from 'drovermq';
+import { defineQueue, defineTask } from 'drovermq';
 import { expect, onTestFinished, test } from 'vitest';
 import { useFleet } from '../support/fleet.js';
 
@@ -44,4 +44,17 @@ test('many busy queues share the slots by weight', async () => {
   await expect.poll(() => order.length).toBeGreaterThanOrEqual(300);
   const counts = tasks.map((_, queue) => order.slice(0, 300).filter((ran) => ran === queue).length);
   expect(counts.filter((count, queue) => Math.abs(count - 5 * weightOf(queue)) > 1)).toEqual([]);
+});
+
+test('queues that take turns at retention each get theirs', async () => {
+  const tasks = Array.from({ length: 130 }, (_, index) => {
+    const queue = defineQueue({ name: `q${index}`, keep: { completed: { age: '1s' } } });
+    return defineTask({ name: 'work', queue, run() {} });
+  });
+  const running = await worker({ tasks, lease: '1s' });
+  const completed = running.seen('task:completed');
+  const client = producer();
+  const ids = await Promise.all(tasks.slice(0, 4).map((task) => client.enqueue(task)));
+  await expect.poll(() => completed).toHaveLength(4);
+  await expect.poll(() => Promise.all(ids.map((id) => client.get(id)))).toEqual(ids.map(() => undefined));
 });

@@ -11,6 +11,7 @@ interface SweepReport {
   /** The job ids whose lease had expired. */
   rescued: string[];
   droppedFailed: number;
+  appliedRetention?: true;
   /** The queue's setting, unless it has lost its settings. */
   onOrphan?: 'retry' | 'fail' | false;
   /** Pass it as `offset` to go on. */
@@ -23,7 +24,7 @@ const sweep = script<SweepReport>('upkeep/sweep');
 export function sweepShard(
   engine: Engine,
   shard: Shard,
-  step: { period: number; grace: number; offset?: number },
+  step: { period: number; grace: number; offset?: number; skipsRetention?: boolean },
 ): Promise<SweepReport> {
   return engine.errands.run(sweep, shard, step);
 }

@@ -1,7 +1,8 @@
 #!lua flags=allow-oom
 -- A shard's upkeep, in one bounded step: rescues orphans, expires tasks, applies retention, and mends the indexes.
 -- One node does it in each args.period, unless args.offset continues a step that reported `unfinished`.
--- Returns { hasWork, dueIn, hasHandOffs, onOrphan, rescued, droppedFailed, unfinished = the offset to go on from }.
+-- Returns { hasWork, dueIn, hasHandOffs, onOrphan, rescued, droppedFailed, appliedRetention,
+-- unfinished = the offset to go on from }.
 --@use scripts/base limits/keys queues/queue queues/ready retention/finished retention/keep stock/tend-list
 --@use tasks/withdraw upkeep/repair upkeep/rescue
 local STEP = 1000
@@ -33,8 +34,12 @@ end
 local function sweep()
   local nextOffset
   if isWatched() then report.rescued, nextOffset = rescueOrphans(args.offset or 0, STEP) end
-  local more = applyKeep('completed')
-  more = applyKeep('failed') or more
+  local more = false
+  if not args.skipsRetention then
+    more = applyKeep('completed')
+    more = applyKeep('failed') or more
+    report.appliedRetention = true
+  end
 
   -- One look spares an idle queue the rest.
   if call('EXISTS', unpack(INDEXES)) > 0 then
