@@ -1,6 +1,6 @@
 import { performance } from 'node:perf_hooks';
 import { isUnanswered, pause, Routine, settlesWithin, type Deps, type Emitter, type Producer } from '@drover/core';
-import { ALL_WORKERS, Engine, HandOffRelay, type Notice } from '@drover/engine';
+import { ALL_WORKERS, Engine, HandOffRelay, TICK, type Notice } from '@drover/engine';
 import { sweepBlobs } from '@drover/engine/blobs';
 import { LeaseGuard } from '@drover/engine/leases/guard';
 import { createProducerOn } from '@drover/producer';
@@ -85,6 +85,7 @@ export class Node {
       purpose: 'sweep blobs',
       logger: client.logger,
       every: BLOB_SWEEP_PERIOD,
+      timer: engine.errands.after,
       runOnce: () => sweepBlobs(engine),
     });
   }
@@ -118,7 +119,7 @@ export class Node {
     engine.connection.onReady(() => this.catchUp());
     this.heartbeat.start(this.heartbeat.period);
     this.sweeper.start();
-    this.blobSweeper.start(BLOB_SWEEP_PERIOD * Math.random());
+    this.blobSweeper.start(Math.max(TICK, BLOB_SWEEP_PERIOD * Math.random()));
     this.rouser.onNewCode();
     this.state = 'serving';
     // Last: the first heartbeat has brought an operator's limit for this node, if there is one.

@@ -3,12 +3,15 @@ import type { Shard } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
 
 interface SweepReport {
-  /** There may be something to claim, now or later. */
+  /** There may be something to claim now. */
   hasWork: boolean;
+  /** Milliseconds until a delayed task or a resting key is due. */
+  dueIn?: number;
   hasHandOffs: boolean;
   /** The job ids whose lease had expired. */
   rescued: string[];
   droppedFailed: number;
+  appliedRetention?: true;
   /** The queue's setting, unless it has lost its settings. */
   onOrphan?: 'retry' | 'fail' | false;
   /** Pass it as `offset` to go on. */
@@ -21,7 +24,7 @@ const sweep = script<SweepReport>('upkeep/sweep');
 export function sweepShard(
   engine: Engine,
   shard: Shard,
-  step: { period: number; grace: number; offset?: number },
+  step: { period: number; grace: number; offset?: number; skipsRetention?: boolean },
 ): Promise<SweepReport> {
-  return engine.run(sweep, shard, step);
+  return engine.errands.run(sweep, shard, step);
 }
