@@ -17,8 +17,8 @@ test('the harness finds faults planted in the path of every task', { timeout: LI
       {
         fault: 'the last task of a batch is acknowledged but not stored',
         script: 'enqueue/add',
-        lua: `editArguments(function(args)
-          if KEYS[1]:find('{main}') then for _ = 1, 6 do table.remove(args.tasks) end end
+        lua: `editValues(function(values)
+          if KEYS[1]:find('{main}') and #values[4] > 36 then for _ = 1, 5 do table.remove(values) end end
         end)`,
       },
       {

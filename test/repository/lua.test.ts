@@ -1,6 +1,7 @@
 import { parse } from 'luaparse';
 import { describe, expect, test } from 'vitest';
 import { composeScript, LUA_TABLES } from '../../packages/engine/src/scripts/compose.js';
+import { withLateFunctions } from '../../packages/engine/src/scripts/late-functions.js';
 import { find, read } from './checkout.js';
 
 const GIVEN_BY_REDIS = `KEYS ARGV redis cjson cmsgpack math string table
@@ -81,9 +82,18 @@ describe('a whole script', () => {
 
   test.each(scripts)('$name has a caller, and defines each name that it uses once', (script) => {
     expect(callers.includes(`'${script.name}'`)).toBe(true);
-    expect(globalsOf(composeScript(script.name))).toEqual([]);
+    expect(globalsOf(withLateFunctions(composeScript(script.name)))).toEqual([]);
     const names = [...partsOf(script)].flatMap(({ defines }) => defines);
     expect(names.filter((name, index) => names.indexOf(name) !== index)).toEqual([]);
+  });
+
+  test('defines a function just before it is first named, and none that is never named', () => {
+    const define = (name: string, body: string) => `local function ${name}()\n  ${body}\nend\n`;
+    const [inner, outer] = [define('inner', 'return inner'), define('outer', "return 'a'..inner()")];
+    const early = 'if ARGV.outer then\n  return 1\nelse\n  ARGV = nil\nend\n';
+    const late = 'if ARGV then\n  return 2\nelseif outer() then\n  return 3\nend\n';
+    const source = `#!lua\n${inner}${define('unused', 'inner()')}${outer}-- Not unused.\n${early}${late}`;
+    expect(withLateFunctions(source)).toBe(`#!lua\n${early}${inner}${outer}${late}`);
   });
 
   test.each(find('packages/singleton/src', /\.lua$/))('%s defines each name that it uses', (path) => {

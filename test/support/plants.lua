@@ -33,6 +33,14 @@ local function editArguments(edit)
   arguments[1] = editPacked(fault, arguments[1], edit)
 end
 
+-- For a script that takes values in a row after its `args`, which are the first of them.
+local function editValues(edit)
+  local values = { cmsgpack.unpack(arguments[1]) }
+  local sound = cmsgpack.pack(unpack(values))
+  edit(values)
+  arguments[1] = altered(fault, sound, cmsgpack.pack(unpack(values)))
+end
+
 local function editReply(edit)
   local by, inner = fault, changeOfReply
   changeOfReply = function(reply) return type(reply) == 'string' and editPacked(by, inner(reply), edit) or reply end

@@ -124,6 +124,15 @@ it('puts the queue, shard and kind in an id', () => {
   });
 });
 
+it('makes ids whose random places take every digit, and that never repeat', () => {
+  const ids = Array.from({ length: 5000 }, () => randomId(idSuffix('mail', 0)));
+  expect(new Set(ids).size).toBe(ids.length);
+  expect(ids.filter((id) => !parseId(id))).toEqual([]);
+  const digitsAt = (place: number) => new Set(ids.map((id) => id[place])).size.toString(17);
+  // In base 17, `g` is all 16 digits.
+  expect(Array.from({ length: 25 }, (_, place) => digitsAt(place)).join('')).toBe('gggggggg1gggg11ggg14ggg1g');
+});
+
 it.each<[RegExp, () => unknown]>([
   [/task name/, () => defineTask({ name: '' })],
   [/"retries"/, () => defineTask({ name: 'a', retries: 1 } as never)],

@@ -1,4 +1,4 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { createHash, randomFillSync } from 'node:crypto';
 
 /**
  * Ids are version 8 UUIDs that say where their task lives, so that no index is needed to find it:
@@ -34,13 +34,35 @@ export function idSuffix(queue: string, shard: number, kind: IdKind = 'task'): s
   return `${kind === 'task' ? 0 : 1}${shard.toString(16).padStart(2, '0')}${queueTag(queue)}`;
 }
 
+// An id is made from the codes of its characters. Cutting and joining texts would take several times as long.
+const DIGITS = Buffer.from('0123456789abcdef');
+const TEMPLATE = 'rrrrrrrr-bbbb-8rrr-vrrr-rKSSQQQQQQQQ';
+const [TAG_AT, VARIANT_AT, SUFFIX_AT] = [TEMPLATE.indexOf('b'), TEMPLATE.indexOf('v'), TEMPLATE.indexOf('K')];
+const RANDOM_PLACES = [...TEMPLATE.matchAll(/r/g)].map(({ index }) => index);
+const draft = [...Buffer.from(TEMPLATE)];
+const entropy = new Uint8Array(8192);
+let usedDigits = entropy.length * 2;
+
+/** The code of a random hexadecimal digit. `mask` and `fixed` narrow its bits. */
+function randomDigit(mask = 15, fixed = 0): number {
+  if (usedDigits === entropy.length * 2) {
+    randomFillSync(entropy);
+    usedDigits = 0;
+  }
+  const at = usedDigits++;
+  return DIGITS[(((entropy[at >> 1] as number) >> ((at & 1) * 4)) & mask) | fixed] as number;
+}
+
 export function newBatchTag(): string {
-  return randomUUID().slice(9, 13);
+  return String.fromCharCode(randomDigit(), randomDigit(), randomDigit(), randomDigit());
 }
 
 export function randomId(suffix: string, batchTag = newBatchTag()): string {
-  const random = randomUUID();
-  return `${random.slice(0, 9)}${batchTag}-8${random.slice(15, 25)}${suffix}`;
+  for (const place of RANDOM_PLACES) draft[place] = randomDigit();
+  draft[VARIANT_AT] = randomDigit(3, 8);
+  for (let index = 0; index < batchTag.length; index++) draft[TAG_AT + index] = batchTag.charCodeAt(index);
+  for (let index = 0; index < suffix.length; index++) draft[SUFFIX_AT + index] = suffix.charCodeAt(index);
+  return String.fromCharCode(...draft);
 }
 
 /** The same `seed` always gives the same id, which makes a repeated send harmless. */

@@ -56,7 +56,7 @@ export function producerOver(sink: Sink, settings: SinkSettings = {}): Producer 
   }
 
   const methods = {
-    enqueue: method((...[task, input, options]: Enqueue) => enqueue(task, input, options)),
+    enqueue: method((task: Enqueue[0], input?: unknown, options?: EnqueueOptions) => enqueue(task, input, options)),
     enqueueIn: method((delay: unknown, ...[task, input, options]: Enqueue) =>
       enqueue(task, input, options, { delay: toMillis(delay, 'delay') }),
     ),

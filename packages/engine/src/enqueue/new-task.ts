@@ -13,7 +13,7 @@ export interface NewTask extends CheckedTask {
   mayMove?: boolean;
 }
 
-/** `TUPLES.NewTask` after the id, which are also the arguments of storeTask() in enqueue/lua/store.lua. */
+/** `TUPLES.NewTask`, which are also the arguments of storeTask() in enqueue/lua/store.lua after the id. */
 type StoreArguments = [name: string, data: string, options: string, priority: string, extra: object | false];
 
 const NORMAL_PRIORITY_TEXT = String(SHARED.NORMAL_PRIORITY);

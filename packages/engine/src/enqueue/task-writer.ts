@@ -21,8 +21,9 @@ import type { Shard, StoredQueue } from '../layout/shards.js';
 import { bytesIn, countThatFit } from '../scripts/call-size.js';
 import { ReplyStagger } from '../scripts/reply-stagger.js';
 import { pairs, script, type Script } from '../scripts/script.js';
+import { conditionsOf, toAddCall, toQuestion, type AddCall, type BatchName } from './add-call.js';
 import { Backlog } from './backlog.js';
-import { toStoreArguments, type NewTask } from './new-task.js';
+import type { NewTask } from './new-task.js';
 import { Router } from './routing.js';
 import { SendWindow } from './send-window.js';
 
@@ -42,12 +43,26 @@ interface Turn {
 }
 
 /** A batch as it is sent. Its deadline and chain are those of its first task. */
-type Call = Pick<Pending, 'bytes' | 'deadline' | 'chain'> & {
+interface Call {
   tag: string;
-  tasks: unknown[];
-  noEvents: boolean;
+  ids: string[];
+  batch: Pending[];
+  bytes: number;
   turn: Turn;
-};
+}
+
+/** A batch's name, until that batch has ended. */
+interface Progress {
+  unanswered?: BatchName | undefined;
+}
+
+/** What the batches for one shard share. */
+interface Line {
+  window: SendWindow;
+  latest: Progress;
+  /** `tag, batch` of receipts that are no longer needed. The next batch deletes them. */
+  settled: string[];
+}
 
 interface TaskWriterOptions {
   /** A task is acknowledged only once this many replicas have it. */
@@ -56,11 +71,8 @@ interface TaskWriterOptions {
   evenIfFull?: boolean;
 }
 
-interface AddReply {
-  duplicates: (number | string)[];
-  fresh?: boolean;
-  isLimited?: boolean;
-}
+/** A boolean is `isLimited` alone. */
+type AddReply = boolean | { duplicates: (number | string)[]; fresh?: boolean; isLimited?: boolean };
 
 const addTasks = script<AddReply>('enqueue/add');
 const addTasksEvenIfFull = script<AddReply>('enqueue/add', 'allow-oom');
@@ -75,18 +87,14 @@ const BYTES_PER_TASK = 1024;
 /** Turns the adds of one event-loop turn into one call for each shard. */
 export class TaskWriter {
   private buffers = new Map<Shard, Pending[]>();
-  /** By shard: `tag, batch` of receipts that are no longer needed. The next batch deletes them. */
-  private readonly settled = new Map<Shard, string[]>();
-  /** By shard: the last batch, as `[tag, batch]`, which is emptied once that batch has ended. */
-  private readonly latest = new Map<Shard, string[]>();
-  private readonly inFlight = new Set<Promise<void>>();
+  private readonly lines = new Map<Shard, Line>();
+  private readonly inFlight = new Map<Pending[], Promise<void>>();
   /** By queue: settles when the last task that waits for the queue's registration has been buffered or refused. */
   private readonly registrations = new Map<string, Promise<unknown>>();
   private readonly stagger = new ReplyStagger();
   private readonly script: Script<AddReply>;
   private readonly replicas: number;
   private readonly backlog: Backlog;
-  private readonly windows = new Map<Shard, SendWindow>();
   private readonly router = new Router(MAX_BATCH_TASKS);
   private batches = 0;
 
@@ -121,11 +129,13 @@ export class TaskWriter {
   async drain(): Promise<void> {
     await Promise.allSettled(this.registrations.values());
     this.flush();
-    await Promise.all(this.inFlight);
-    const receipts = this.engine.connection.isReady ? [...this.settled] : [];
-    this.settled.clear();
+    await Promise.all(this.inFlight.values());
+    if (!this.engine.connection.isReady) return;
+    const unforgotten = [...this.lines].filter(([, { settled }]) => settled.length > 0);
     await Promise.allSettled(
-      receipts.map(([shard, settled]) => this.engine.run(forgetReceipts, shard, { settled }, 500)),
+      unforgotten.map(([shard, { settled }]) =>
+        this.engine.run(forgetReceipts, shard, { settled: settled.splice(0) }, 500),
+      ),
     );
   }
 
@@ -180,29 +190,30 @@ export class TaskWriter {
       const turn: Turn = {};
       const halve = this.inFlight.size === 0 && buffered.length >= SPLIT_FROM;
       const size = Math.min(MAX_BATCH_TASKS, halve ? Math.ceil(buffered.length / 2) : Infinity);
-      for (const batch of split(buffered, size)) {
-        const sending = this.send(shard, batch, turn).finally(() => this.inFlight.delete(sending));
-        this.inFlight.add(sending);
+      for (const batch of buffered.length === 1 ? [buffered] : split(buffered, size)) {
+        this.inFlight.set(batch, this.send(shard, batch, turn));
       }
     }
   }
 
   private async send(shard: Shard, batch: Pending[], turn: Turn): Promise<void> {
     const tag = newBatchTag();
-    const bytes = batch.reduce((sum, pending) => sum + pending.bytes, 0);
-    const ids = batch.map(({ task }) => task.id ?? randomId(shard.idSuffix, tag));
+    const ids: string[] = [];
+    let bytes = 0;
+    for (const pending of batch) {
+      ids.push(pending.task.id ?? randomId(shard.idSuffix, tag));
+      bytes += pending.bytes;
+    }
     try {
-      const tasks: unknown[] = [];
-      batch.forEach(({ task }, index) => tasks.push(ids[index], ...toStoreArguments(task)));
-      const { deadline, chain } = batch[0] as Pending;
-      const noEvents = batch.some(({ ref }) => typeof ref !== 'string' && ref.bullmqEvents === false);
-      const call = { tag, tasks, noEvents, bytes, deadline, chain, turn };
-      const { duplicates, fresh, isLimited } = await this.write(shard, call);
-      this.router.noteLimits(shard.queue, isLimited);
-      await this.stagger.pass();
-      for (const [index, standIn] of pairs<number, string>(duplicates)) ids[index] = standIn;
-      // The queue had no keys: Redis may have lost its registry too, or an operator deleted the queue.
-      if (fresh) await this.engine.queues.register(shard.queue, 1000).catch(() => {});
+      const reply = await this.write(shard, { tag, ids, batch, bytes, turn });
+      this.router.noteLimits(shard.queue, typeof reply === 'boolean' ? reply : reply.isLimited);
+      const myTurn = this.inFlight.size > 1 && this.stagger.pass();
+      if (myTurn) await myTurn;
+      if (typeof reply !== 'boolean') {
+        for (const [index, standIn] of pairs<number, string>(reply.duplicates)) ids[index] = standIn;
+        // The queue had no keys: Redis may have lost its registry too, or an operator deleted the queue.
+        if (reply.fresh) await this.engine.queues.register(shard.queue, 1000).catch(() => {});
+      }
       batch.forEach((pending, index) => settle(pending, ids[index] as string));
     } catch (error) {
       batch.forEach((pending, index) =>
@@ -210,38 +221,38 @@ export class TaskWriter {
       );
     } finally {
       this.backlog.remove(bytes);
+      this.inFlight.delete(batch);
     }
   }
 
-  private async write(shard: Shard, { tag, tasks, noEvents, bytes, deadline, chain, turn }: Call): Promise<AddReply> {
+  private async write(shard: Shard, { tag, ids, batch, bytes, turn }: Call): Promise<AddReply> {
     const { connection } = this.engine;
-    const window = this.windows.get(shard) ?? new SendWindow();
-    this.windows.set(shard, window);
-    const batch = `${this.engine.id}.${this.batches++}`;
-    const after = this.latest.get(shard) ?? [];
-    const args = { tasks, tag, batch, after, noEvents, abandoned: false, settled: this.settled.get(shard) ?? [] };
-    const name = [tag, batch];
-    this.latest.set(shard, name);
-    this.settled.delete(shard);
+    const { deadline, chain } = batch[0] as Pending;
+    const line = this.lineTo(shard);
+    const name: BatchName = [tag, `${this.engine.id}.${this.batches++}`];
+    const call = toAddCall(name, ids, batch, line.settled);
+    const noEvents = batch.some(({ ref }) => typeof ref !== 'string' && ref.bullmqEvents === false);
+    const previous = line.latest;
+    const progress: Progress = (line.latest = { unanswered: name });
+    line.settled = [];
     let sends = 0;
     const sent = connection.send(
       async (client) => {
-        const admission = window.enter(args, bytes);
+        const admission = line.window.enter(call, bytes);
         if (admission) await admission;
         try {
           if (!connection.isReady) throw new ConnectionLost('The connection was lost before its turn');
           sends++;
-          args.abandoned = chain?.failed === true || turn.full !== undefined;
-          return await this.runAdd(client, shard, args, deadline);
+          call[0] = conditionsOf(previous.unanswered, chain?.failed === true || turn.full !== undefined, noEvents);
+          return await this.runAdd(client, shard, call, deadline);
         } catch (error) {
           if (sends === 1 || !hasCode(error, 'TOO_LARGE')) throw error;
           // An earlier try may have been written, and its receipt would say so.
-          const question = { ...args, tasks: [], after: [], abandoned: true };
-          return await this.runAdd(client, shard, question, deadline).catch((no: unknown) => {
+          return await this.runAdd(client, shard, toQuestion(name), deadline).catch((no: unknown) => {
             throw isRefused(no) ? error : no;
           });
         } finally {
-          window.leave(bytes);
+          line.window.leave(bytes);
         }
       },
       // A caller that kept the event loop busy has not used up Redis's time.
@@ -253,23 +264,33 @@ export class TaskWriter {
       reply = await sent;
     } catch (error) {
       if (chain) chain.failed = true;
-      window.withdraw(args);
+      line.window.withdraw(call);
       if (hasCode(error, 'REDIS_FULL')) turn.full = error;
-      if (args.abandoned && turn.full && hasCode(error, 'REDIS_ERROR')) throw turn.full;
+      if (call[0].abandoned && turn.full && hasCode(error, 'REDIS_ERROR')) throw turn.full;
       throw sends === 0 && isUnanswered(error) ? connection.unanswered(false) : error;
     } finally {
-      name.length = 0;
+      progress.unanswered = undefined;
     }
     // After a resend, the first copy may still be on its way, and needs the receipt.
-    if (sends === 1) this.settled.set(shard, [...(this.settled.get(shard) ?? []), tag, batch]);
+    if (sends === 1) line.settled.push(tag, name[1]);
     return reply;
   }
 
-  private async runAdd(client: RedisClient, shard: Shard, args: object, deadline: number): Promise<AddReply> {
-    if (this.replicas === 0) return this.script.run(client, shard, args);
+  private lineTo(shard: Shard): Line {
+    let line = this.lines.get(shard);
+    if (!line) this.lines.set(shard, (line = { window: new SendWindow(), latest: {}, settled: [] }));
+    return line;
+  }
+
+  private runAdd(client: RedisClient, shard: Shard, call: AddCall, deadline: number): Promise<AddReply> {
+    if (this.replicas === 0) return this.script.run(client, shard, call);
+    return this.addWithReplicas(client, shard, call, deadline);
+  }
+
+  private async addWithReplicas(client: RedisClient, shard: Shard, call: AddCall, deadline: number): Promise<AddReply> {
     const left = Math.max(deadline - performance.now(), this.engine.connection.timeout / 2);
     const patience = Math.max(1, Math.min(2000, Math.floor(left * 0.8)));
-    const [added, copies] = await this.script.runAndWait(client, shard, args, this.replicas, patience);
+    const [added, copies] = await this.script.runAndWait(client, shard, call, this.replicas, patience);
     if (copies >= this.replicas) return added;
     throw new DroverError(
       'OUTCOME_UNKNOWN',

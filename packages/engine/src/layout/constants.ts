@@ -16,6 +16,9 @@ export const SHARED = {
   /** Added to the score of a finished run that needs attention. Retention never reaches that far. */
   PINNED: 1e15,
 
+  /** Of a task's UUID. */
+  ID_LENGTH: 36,
+
   /** For how many milliseconds Redis remembers a call or a chosen id, so that sending it again is harmless. */
   RECEIPT_LIFE: 11 * 60_000,
   /** A call or a reply holds this many bytes, or one item. Any Redis takes it, so a call that is too large has one culprit. */
@@ -52,7 +55,7 @@ export const SHARED = {
  */
 export const TUPLES = {
   /** What add.lua is sent. */
-  NewTask: ['id', 'name', 'data', 'options', 'priority', 'extra'],
+  NewTask: ['name', 'data', 'options', 'priority', 'extra'],
   /** What exchange.lua is sent, and what it answers. */
   Settlement: ['id', 'token', 'started', 'type', 'value', 'attempts', 'options'],
   Claim: ['id', 'name', 'data', 'options', 'enqueuedAt', 'dueAt', 'started', 'extras'],

@@ -21,7 +21,7 @@ export const LUA_TABLES: Record<string, Record<string, string>> = {
   ),
 };
 
-const USE = /^ *--@use (.+?)\r?$/gm;
+const USE = /^( *)--@use (.+?)\r?$/gm;
 const MEMBER = new RegExp(`\\b(${Object.keys(LUA_TABLES).join('|')})\\.(\\w+)`, 'g');
 let files: Record<string, string> | undefined;
 
@@ -42,10 +42,11 @@ function withLibraries(name: string, included: Set<string>): string {
   included.add(name);
   const source = (files ??= luaFiles())[name];
   if (source === undefined) throw new BrokenInstallation(`${name}.lua`);
-  return source.replace(USE, (_, libraries: string) =>
+  return source.replace(USE, (_, indent: string, libraries: string) =>
     libraries
       .split(' ')
       .map((library) => withLibraries(library, included))
-      .join(''),
+      .join('')
+      .replace(/^(?=.)/gm, indent),
   );
 }

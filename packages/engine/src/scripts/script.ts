@@ -5,7 +5,9 @@ import slotOf from 'cluster-key-slot';
 import type { Prefixes } from '../layout/keys.js';
 import { isLarge, sendLarge } from './call-size.js';
 import { composeScript } from './compose.js';
+import { withLateFunctions } from './late-functions.js';
 import { checkWaitIsAllowed, countReplicas, lastWait, type Wait } from './replication.js';
+import { ScriptCommand } from './script-command.js';
 
 type Redis = ReturnType<typeof primaryOf>;
 
@@ -16,7 +18,17 @@ const packr = new Packr({
   int64AsType: 'number',
 });
 
-/** A Lua script. Arguments go in, and the reply comes out, as one MessagePack value. An empty table arrives as `[]`. */
+function pack(args: object): Buffer {
+  const packed = packr.pack(args);
+  if (!Array.isArray(args)) return packed;
+  // Without its header, a list is its values in a row.
+  return packed.subarray(args.length < 16 ? 1 : args.length < 65_536 ? 3 : 5);
+}
+
+/**
+ * A Lua script. Arguments go in, and the reply comes out, as MessagePack. An empty table arrives as `[]`.
+ * If the arguments are a list, the first is the script's `args`, and it reads the others from `afterArgs` on.
+ */
 export class Script<Reply> {
   private compiled: { source: string; sha: string } | undefined;
 
@@ -30,8 +42,8 @@ export class Script<Reply> {
     return this.compile().source;
   }
 
-  async run(client: RedisClient, prefixes: Prefixes, args: object): Promise<Reply> {
-    return this.evaluate(serverOf(client, prefixes), prefixes, args);
+  run(client: RedisClient, prefixes: Prefixes, args: object): Promise<Reply> {
+    return this.evaluate(client, prefixes, args);
   }
 
   /** The same, followed on the same connection by a WAIT. Also returns how many replicas have the write. */
@@ -51,33 +63,35 @@ export class Script<Reply> {
     return [reply, await countReplicas(server, sentAfter, replicas, timeout)];
   }
 
-  private async evaluate(server: Redis, prefixes: Prefixes, args: object, onSend?: () => void): Promise<Reply> {
+  private async evaluate(client: RedisClient, prefixes: Prefixes, args: object, onSend?: () => void): Promise<Reply> {
+    const server = serverOf(client, prefixes);
     const { base, own, queueTag = '', isAdopted } = prefixes;
     const { source, sha } = this.compile();
-    const packed = packr.pack(args);
-    const values = [2, base, own, packed, queueTag];
-    if (isAdopted) values.push('adopted');
+    const packed = pack(args);
+    const last = isAdopted ? [queueTag, 'adopted'] : [queueTag];
+    const sendWithSource = () => (onSend?.(), server.callBuffer('eval', source, 2, base, own, packed, ...last));
     if (isLarge(packed.length)) {
       // With its source, since NOSCRIPT would have it sent twice.
-      const send = () => (onSend?.(), server.callBuffer('eval', source, ...values));
       const call = { args, bytes: packed.length, absentKey: base };
-      return packr.unpack((await sendLarge(server, call, send)) as Buffer) as Reply;
+      return packr.unpack((await sendLarge(server, call, sendWithSource)) as Buffer) as Reply;
     }
     let reply;
     try {
       onSend?.();
-      reply = await server.callBuffer('evalsha', sha, ...values);
+      reply = await server.sendCommand(new ScriptCommand([sha, '2', base, own], packed, last));
     } catch (error) {
       if (!(error instanceof Error && error.message.startsWith('NOSCRIPT'))) throw error;
-      onSend?.();
-      reply = await server.callBuffer('eval', source, ...values);
+      reply = await sendWithSource();
     }
     return packr.unpack(reply as Buffer) as Reply;
   }
 
   private compile(): { source: string; sha: string } {
     if (this.compiled) return this.compiled;
-    const source = composeScript(this.name).replace('#!lua', `#!lua${this.flags && ` flags=${this.flags}`}`);
+    const source = withLateFunctions(composeScript(this.name)).replace(
+      '#!lua',
+      `#!lua${this.flags && ` flags=${this.flags}`}`,
+    );
     return (this.compiled = { source, sha: createHash('sha1').update(source).digest('hex') });
   }
 }

@@ -8,13 +8,13 @@ local function isRefusal(answer)
 end
 
 -- If this id has been sent before, the task that stands for it: itself, or the one that absorbed it.
-local function earlierSend(id, extra)
+local function earlierSend(batch, id, extra)
   local standIn = wasSent(id) and id or extra and call('GET', Key.standIn .. id)
   if standIn or not (extra and extra.chosen) then return standIn end
   if call('EXISTS', base .. id, Key.keptOutcome .. id) > 0 then return id end
   local receipts = call('HGETALL', Key.addReceipt .. string.sub(id, 10, 13))
   for at = 1, #receipts, 2 do
-    if receipts[at] ~= args.batch then
+    if receipts[at] ~= batch then
       local written, _, absorbed = unpack(cmsgpack.unpack(receipts[at + 1]))
       standIn = string.find(written, id, 1, true) and id or absorbed and absorbed[id]
       if standIn then return standIn end
@@ -69,9 +69,9 @@ local function claimUnique(id, name, extra)
 end
 
 -- Returns the id of the task that stands for it, a refusal, or nil if it was written.
-local function addOnce(mayBeLate, id, name, data, options, priority, extra)
+local function addOnce(batch, mayBeLate, id, name, data, options, priority, extra)
   local isChosen = extra and extra.chosen
-  local standIn = (isChosen or mayBeLate) and earlierSend(id, extra)
+  local standIn = (isChosen or mayBeLate) and earlierSend(batch, id, extra)
   if standIn then return standIn end
   if extra and extra.unlessWorkflow and call('HEXISTS', Key.settings, 'workflow:' .. name) == 1 then
     return Shared.IS_WORKFLOW

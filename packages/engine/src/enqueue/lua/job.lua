@@ -1,6 +1,6 @@
 --@provides writeJob
 -- A new task's hash.
---@use scripts/base queues/queue
+--@use scripts/base
 
 -- Empty data and options are left out, which every BullMQ client reads as `{}`, and saves their memory.
 local function writeJob(id, name, data, options, priority, delay, ...)
@@ -15,5 +15,4 @@ local function writeJob(id, name, data, options, priority, delay, ...)
       call('HSET', job, 'opts', options)
     end
   end
-  if queue.hasEvents then emit('added', 'jobId', id, 'name', name) end
 end

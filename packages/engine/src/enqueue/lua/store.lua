@@ -1,6 +1,6 @@
 --@provides storeTask
 -- Writes a new task.
---@use scripts/base enqueue/job limits/keys queues/delayed queues/ready tasks/enter
+--@use scripts/base enqueue/job limits/keys queues/delayed queues/queue queues/ready tasks/enter
 local promotedDue = false
 
 -- `options` is the JSON for BullMQ's `opts`, and `priority` BullMQ's number, as text. `extra`, if any, may have:
@@ -11,6 +11,7 @@ local promotedDue = false
 local function storeTask(id, name, data, options, priority, extra)
   if not extra then
     writeJob(id, name, data, options, priority, '0')
+    emit('added', 'jobId', id, 'name', name)
     return pushReady(id, tonumber(priority))
   end
 
@@ -30,6 +31,7 @@ local function storeTask(id, name, data, options, priority, extra)
     if group and not keys.groups[group] then call('HSETNX', Key.keyGroups, group, extra.keyLimits) end
   end
   writeJob(id, name, data, options, priority, integer(math.max(0, due - now)), unpack(fields))
+  emit('added', 'jobId', id, 'name', name)
   if due > now then return pushDelayed(id, due) end
   -- Tasks that fell due while no worker had room were ready before this one.
   if not promotedDue and links and links.key and limitsOf(links.key).ordered then

@@ -26,7 +26,7 @@ local queue = {
 -- Our ids are UUIDs that end in the queue's tag. A job that was given one, as from newId, says `jobId` in its options,
 -- which a task never does. `options` are read only on a queue where a claim has met such a job.
 local function isOurs(id, options)
-  if #id ~= 36 or string.sub(id, 29) ~= queueTag then return false end
+  if #id ~= Shared.ID_LENGTH or string.sub(id, 29) ~= queueTag then return false end
   if options == nil then options = queue.hasLentIds and redis.pcall('HMGET', base .. id, 'opts')[1] end
   return not (options and string.find(options, '"jobId":', 1, true))
 end
@@ -36,21 +36,18 @@ local isTrimmed, eventsKey = false, Key.events
 -- The first event of a call trims the stream for all of them.
 local function emit(event, ...)
   if isTrimmed then return call('XADD', eventsKey, '*', 'event', event, ...) end
-  isTrimmed = true
+  if not queue.hasEvents then
+    -- Another client's job keeps its events: waitUntilFinished() needs them, and so does stock/at-risk.
+    local _, id = ...
+    if not id then return end
+    -- A job that was given one of our ids can be cancelled before any claim has met it.
+    if isOurs(id, event == 'failed' and redis.pcall('HMGET', base .. id, 'opts')[1] or nil) then return end
+  end
+  isTrimmed = queue.hasEvents
   if not queue.maxEvents then call('HSET', Key.meta, 'opts.maxLenEvents', Text.MAX_EVENTS) end
   -- Trimming to nothing would take this event too, before anyone has heard it.
   if queue.maxEvents == '0' then return call('XADD', eventsKey, 'MAXLEN', '1', '*', 'event', event, ...) end
   return call('XADD', eventsKey, 'MAXLEN', '~', queue.maxEvents or Text.MAX_EVENTS, '*', 'event', event, ...)
-end
-
--- Another client's job keeps its events: waitUntilFinished() needs them, and so does stock/at-risk.
-if not queue.hasEvents then
-  local write = emit
-  emit = function(event, field, id, ...)
-    -- A job that was given one of our ids can be cancelled before any claim has met it.
-    local options = event == 'failed' and redis.pcall('HMGET', base .. id, 'opts')[1] or nil
-    if id and not isOurs(id, options) then write(event, field, id, ...) end
-  end
 end
 
 -- How many more tasks may be running, going by the pause and the queue-wide concurrency.

@@ -1,11 +1,12 @@
---@provides call base own args queueTag isAdopted integer now nowText callMany decodeJson lowestScore flushers reply
+--@provides call base own afterArgs args queueTag isAdopted integer now nowText callMany decodeJson lowestScore flushers reply
 -- What every script starts from: its two key prefixes, its arguments, the clock, and the way to reply.
 --
 -- KEYS[1] is BullMQ's prefix for the shard and KEYS[2] is Drover's own. Neither exists as a key, so a cluster refuses
 -- the whole script while its slot migrates, instead of failing it halfway at the first key that has moved.
 local call = redis.call
 local base, own = KEYS[1], KEYS[2]
-local args = cmsgpack.unpack(ARGV[1])
+-- More values may follow `args`, from the offset `afterArgs`.
+local afterArgs, args = cmsgpack.unpack_one(ARGV[1])
 local queueTag, isAdopted = ARGV[2], ARGV[3] ~= nil
 
 -- Lua's own conversion rounds to 14 digits.
@@ -14,12 +15,15 @@ local function integer(number)
 end
 
 -- Only batchedBackend passes a time: BullMQ runs on its clients' clocks.
-local now = args.now
-if not now then
+local now, nowText = args.now, nil
+if now then
+  nowText = string.format('%d', now)
+else
   local time = call('TIME')
-  now = time[1] * 1000 + math.floor(time[2] / 1000)
+  local micros = time[2]
+  nowText = time[1] .. string.sub(#micros == 6 and micros or '00000' .. micros, -6, -4)
+  now = nowText + 0
 end
-local nowText = integer(now)
 
 -- A variadic command for any number of values; unpack() is limited by Lua's stack. `key` may be nil.
 local function callMany(command, key, values)
