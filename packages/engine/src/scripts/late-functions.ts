@@ -1,6 +1,7 @@
 /** Where a statement of a script's top level begins. What is indented, or closes a block, belongs to the one before. */
 const STATEMENT = /^(?=[a-zA-Z_])(?!(?:end|else|elseif|until)\b)/m;
-const COMMENT = /^ *--.*\n/gm;
+/** Not the line that stock/backend.ts replaces. */
+const COMMENT = /^ *--(?!@script).*\n/gm;
 const FUNCTION = /^local function (\w+)/;
 /** A name after a single dot is a field's. */
 const NAME = /(?<![^.]\.|\w)\w+/g;
