@@ -99,8 +99,8 @@ export class ActiveRuns {
   private record(run: ActiveRun, outcome: ClaimOutcome): void {
     const { claim, handler, prefetchWait = 0 } = run;
     // Large results would pile up here faster than they can be sent.
-    if (handler && outcome.type === 'completed' && outcome.result.length > MAX_PREFETCHED_BYTES)
-      this.pace.forget(handler);
+    const isLarge = outcome.type === 'completed' && outcome.result.length > MAX_PREFETCHED_BYTES;
+    if (handler && isLarge) this.pace.forget(handler);
     this.leaveSlot(run);
     this.loop.settle(run.shardState, {
       claim,

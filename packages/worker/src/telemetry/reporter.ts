@@ -57,8 +57,9 @@ export class Reporter {
   ended(run: ActiveRun, outcome: ClaimOutcome | undefined, applied: Applied): void {
     const { claim, duration } = run;
     // It had no run, even if its lease was lost.
-    if (outcome?.type === 'returned' && applied !== 'cancelled')
+    if (outcome?.type === 'returned' && applied !== 'cancelled') {
       return this.metrics?.returned.inc({ queue: claim.shard.queue });
+    }
     const series = this.metrics?.seriesOf(claim.shard.queue, run.handler ? claim.name : 'unknown');
     const label = OUTCOMES[applied];
     if (label) series?.count(label);
