@@ -1,5 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
-import { defineTask, defineWorkflow, PermanentError, type Middleware, type WorkflowBuilder } from 'drovermq';
+import { Suspended, type RunContext } from '@drover/core';
+import { defineTask, defineWorkflow, DroverError, PermanentError } from 'drovermq';
+import type { Middleware, WorkflowBuilder } from 'drovermq';
 import { runTask, type RunTaskOptions } from 'drovermq/testing';
 import { describe, expect, test } from 'vitest';
 import { withJournal } from './interference.js';
@@ -165,4 +167,16 @@ test('middleware can read and replace a large input at any turn, for that turn',
   const look = (w: Builder) => w.step('look', (ctx) => ctx.data.done.push((ctx.input as number[]).at(-1)));
   const { result } = await run({ nodes: (w, size) => [each(w, size, 1, [look(w), nap(w)])] }, 6, [replacing], input);
   expect([seen, result?.done]).toEqual([[true], [999, 999, 999, 999, -1, 999]]);
+});
+
+test('a turn ends as suspended even if a renewal crosses the suspension and finds no lease', async () => {
+  const thrown: unknown[] = [];
+  const crossing: Middleware = (ctx, next) => {
+    const { journal, abortable } = (ctx as RunContext).port;
+    const suspend = journal.suspend.bind(journal);
+    journal.suspend = (...args) => suspend(...args).finally(() => abortable.abort(new DroverError('LEASE_LOST', '')));
+    return next().catch((error: unknown) => thrown.push(error));
+  };
+  await run({ nodes: (w) => [w.waitFor('go')] }, 1, [crossing]);
+  expect(thrown).toEqual([expect.any(Suspended)]);
 });

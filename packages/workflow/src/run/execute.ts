@@ -38,6 +38,8 @@ export async function executeRun(plan: Plan, ctx: RunContext): Promise<unknown> 
   } catch (error) {
     const reason = stopped.abortReason;
     if (!reason) throw error;
+    // A renewal that crossed the suspension found no lease, because the run had given it up.
+    if (hasCode(reason, 'LEASE_LOST') && run.waitingRoom.suspension) throw run.waitingRoom.suspension;
     // A step that finished while the worker was stopping need not run again.
     await store.flush().catch(() => {});
     throw hasCode(reason, 'STOPPED') ? new PutBack(reason.message, { cause: reason }) : reason;

@@ -29,6 +29,8 @@ export class WaitingRoom {
   /** How many branches are not waiting. A reading of the inbox counts as one. */
   private working = 1;
   readonly waits = new Set<Wait>();
+  /** Set once a suspension has gone through. */
+  suspension: Suspended | undefined;
   /** The functions that end the waits for a topic, oldest first, each with the number of its branches. */
   private readonly byTopic = new Map<string, Map<() => void, number>>();
   private firstReading: Promise<void> | undefined;
@@ -141,7 +143,7 @@ export class WaitingRoom {
     for (const { until = Infinity } of this.waits) earliest = Math.min(earliest, until);
     if (await journal.suspend(earliest < Infinity ? earliest : undefined, this.run.cancelling)) {
       keepForNextTurn(this.run);
-      this.run.stop(new Suspended('The run is suspended.'));
+      this.run.stop((this.suspension = new Suspended('The run is suspended.')));
     }
   }
 
