@@ -94,7 +94,7 @@ test('the worker claims only what the pool can start', async () => {
 });
 
 test('one call finishes a task and claims the next for the process that it frees', async () => {
-  const { worker, enqueue } = await serve({ size: 1 }, { concurrency: 10 });
+  const { worker, enqueue } = await serve({ size: 1 }, { concurrency: 10, prefetch: false });
   const completed = worker.seen('task:completed');
   const { gate, open } = newGate();
   await Promise.all(Array.from({ length: 100 }, () => enqueue('wait', gate)));

@@ -21,7 +21,7 @@ export async function expectEveryConnectionToWork(
 
   await blocker.printed('started');
   // The guard has nothing to say yet, so its last command is the one that checks a new connection.
-  for (const sign of [/flags=b .*cmd=bzpopmin/, / sub=1 /, /cmd=(cluster\|)?info /]) {
+  for (const sign of [/flags=b .*cmd=bzpopmin/, / sub=[1-9] /, /cmd=(cluster\|)?info /]) {
     await expect.poll(listClients).toMatch(sign);
   }
 

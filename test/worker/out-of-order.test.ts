@@ -26,3 +26,34 @@ it('takes tasks that end out of order from a long list of running ones in few sc
   expect(active.toReversed()).toEqual(ids.filter((_, n) => !isEnding(n)));
   for (const end of ends) end.resolve();
 });
+
+it.each(['returns', 'throws'])(
+  'refuses a stale run that %s in the same call as the run which replaced it',
+  async (end) => {
+    const { client, namespace } = fleet.redis;
+    const keyOf = (name: string) => `${namespace}:{default}:${name}`;
+    const ends = [deferred<string>(), deferred<string>()];
+    let runs = 0;
+    const twice = defineTask({ name: 'twice', attempts: 1, run: () => ends[runs++]!.promise });
+    const producer = fleet.producer();
+    const worker = await fleet.worker({ tasks: [twice] });
+    const completed = worker.seen('task:completed');
+    const id = await producer.enqueue(twice);
+    await expect.poll(() => runs).toBe(1);
+    // What a failover leaves if it undoes the claim.
+    const undo = client
+      .multi()
+      .del(keyOf(`${id}:lock`))
+      .lrem(keyOf('active'), 0, id)
+      .hdel(keyOf(id), 'ats');
+    await undo.zadd(keyOf('prioritized'), 1, id).zadd(keyOf('marker'), 0, '0').exec();
+    await expect.poll(() => runs).toBe(2);
+
+    ends[1]!.resolve('valid');
+    if (end === 'throws') ends[0]!.reject(new Error('stale'));
+    else ends[0]!.resolve('stale');
+    await worker.stop();
+    expect(completed.map(({ result }) => result)).toEqual(['valid']);
+    expect(await producer.get(id)).toMatchObject({ state: 'completed', result: 'valid' });
+  },
+);

@@ -8,7 +8,7 @@ import { reaches, useFleet } from '../support/fleet.js';
 import { ROOT, startProcess } from '../support/processes.js';
 import { startProxy } from '../support/proxy.js';
 import { pooled } from './fixtures/pooled.js';
-import { HELD, whenHolding } from './fixtures/probe.js';
+import { whenHolding } from './fixtures/probe.js';
 
 const fleet = useFleet();
 const TASKS = 1500;
@@ -97,19 +97,42 @@ describe('quick tasks', () => {
     expect(await worker.prefetched()).toBeGreaterThan(0);
   });
 
-  it('wait in the worker for a process of a pool', async () => {
-    await fleet.producer().enqueueMany(pooled, numbers(600));
+  it('keep their order when the event loop is blocked now and then', async () => {
+    const started: number[] = [];
+    const quick = defineTask({
+      name: 'quick',
+      async run(n: number) {
+        started.push(n);
+        if (n % 97 === 96) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 80);
+        await (n % 7 === 0 ? new Promise(setImmediate) : undefined);
+      },
+    });
+    await fleet.producer().enqueueMany(quick, numbers(1000));
+    await drain(1000, { tasks: [quick], concurrency: 20 });
+    expect(started).toEqual(numbers(1000));
+  });
+
+  it('wait in the worker for a process of a pool, and not for long behind a slow run there', async () => {
+    const producer = fleet.producer();
+    await producer.enqueueMany(pooled, Array<boolean>(600).fill(false));
     const execArgv = ['--import', `${ROOT}node_modules/tsx/dist/loader.mjs`];
     const launchers = [local({ execArgv, env: { TSX_TSCONFIG_PATH: `${ROOT}tsconfig.json` } })];
     const pool = createPool({
       name: 'two',
       module: new URL('fixtures/pooled.ts', import.meta.url),
-      size: 2,
+      size: 1,
       launchers,
     });
-    const worker = await drain(600, { pools: [pool] });
+    const quick = defineTask({ name: 'quick', run(_: number) {} });
+    const worker = await drain(600, { tasks: [quick], pools: [pool], shutdownTimeout: 0 });
     expect(new Set(worker.completed.map(({ result }) => result))).toEqual(new Set([1]));
     expect(await worker.prefetched()).toBeGreaterThan(0);
+
+    const returnedBefore = await worker.returned();
+    await producer.enqueueMany(pooled, [true, false]);
+    await producer.enqueueMany(quick, numbers(500));
+    await expect.poll(() => worker.completed.length).toBe(1100);
+    expect((await worker.returned()) - returnedBefore).toBeLessThan(1500);
   });
 
   it('leave a queue that cannot be prefetched its share of the slots', async () => {
@@ -259,29 +282,44 @@ describe('a prefetched task', () => {
   });
 });
 
-it.each(['dies', 'blocks'])('passes on what a worker has prefetched when it %s, in order', async (fate) => {
-  const { client } = fleet.redis;
-  const producer = fleet.producer();
-  const ids = await producer.enqueueMany('quick', numbers(TASKS), { queue: 'default', attempts: 1 });
-  const options = JSON.stringify({ ...fleet.redis.options, lease: '1s', fate });
-  const doomed = startProcess(new URL('fixtures/prefetching-worker.ts', import.meta.url), [options]);
-  doomed.child.stdin.end(JSON.stringify(ids.map((id) => keyOf(`${id}:lock`))));
-  await doomed.printed('stuckAt');
-  const { stuckAt } = doomed.records().at(-1);
+describe('what a worker had prefetched passes to another, in order,', () => {
+  /** Returns the number of the task in which the first worker ended. */
+  async function loseWorker(count: number, diesAt?: number) {
+    const ids = await fleet.producer().enqueueMany('quick', numbers(count), { queue: 'default', attempts: 1 });
+    const options = JSON.stringify({ ...fleet.redis.options, lease: '1s', diesAt });
+    const doomed = startProcess(new URL('fixtures/prefetching-worker.ts', import.meta.url), [options]);
+    doomed.child.stdin.end(JSON.stringify(ids.map((id) => keyOf(`${id}:lock`))));
+    await doomed.printed(/stuckAt.*\n/);
+    return { ids, stuckAt: doomed.records()[0].stuckAt as number };
+  }
 
-  // A handler that blocks keeps its own lease, and no other.
-  const kept = fate === 'blocks' ? [ids[stuckAt]] : [];
-  await expect.poll(() => client.keys(keyOf('*:lock'))).toEqual(kept.map((id) => keyOf(`${id}:lock`)));
-  expect(await client.llen(keyOf('active'))).toBeGreaterThan(HELD);
-  // It claims nothing, and only rescues.
-  await fleet.worker({ tasks: [defineTask({ name: 'quick', run() {} })], lease: '1s', concurrency: 0 });
-  await expect.poll(() => client.lrange(keyOf('active'), 0, -1)).toEqual(kept);
+  /** Waits until only tasks before `from` have a lease, and returns those that another worker then runs. */
+  async function runTheRest(ids: string[], from: number) {
+    const { client } = fleet.redis;
+    const later = new Set(ids.slice(from));
+    await expect.poll(() => client.exists([...later].map((id) => keyOf(`${id}:lock`)))).toBe(0);
+    const ran: number[] = [];
+    const tasks = [defineTask({ name: 'quick', run: (n: number) => void ran.push(n) })];
+    // It claims nothing, and only rescues.
+    await fleet.worker({ tasks, lease: '1s', concurrency: 0 });
+    await expect
+      .poll(async () => (await client.lrange(keyOf('active'), 0, -1)).some((id) => later.has(id)))
+      .toBe(false);
+    await fleet.worker({ tasks, concurrency: 1 });
+    await reaches(fleet.producer(), ids.at(-1)!, 'completed');
+    return ran;
+  }
 
-  const ran: number[] = [];
-  await fleet.worker({ tasks: [defineTask({ name: 'quick', run: (n: number) => void ran.push(n) })], concurrency: 1 });
-  await reaches(producer, ids.at(-1)!, 'completed');
-  const from = ran[0]!;
-  expect(ran).toEqual(numbers(TASKS - from, from));
-  if (fate === 'blocks') expect(from).toBe(stuckAt + 1);
-  else expect(stuckAt - from).toBeOneOf(numbers(MAX_PREFETCHED + 1));
+  it('when it dies, which repeats a bounded number of tasks', async () => {
+    const { ids, stuckAt } = await loseWorker(3000, 2500);
+    expect(await fleet.redis.client.llen(keyOf('active'))).toBeLessThanOrEqual(MAX_PREFETCHED + 1);
+    const ran = await runTheRest(ids, 0);
+    expect(ran).toEqual(numbers(ids.length - ran[0]!, ran[0]));
+    expect(stuckAt - ran[0]!).toBeOneOf(numbers(MAX_PREFETCHED + 1));
+  });
+
+  it('when a handler blocks, while the tasks that have started keep their leases', async () => {
+    const { ids, stuckAt } = await loseWorker(TASKS);
+    expect(await runTheRest(ids, stuckAt + 1)).toEqual(numbers(TASKS - stuckAt - 1, stuckAt + 1));
+  });
 });

@@ -235,7 +235,8 @@ export class ClaimLoop {
   }
 
   private async exchange(state: ShardState, settlements: PendingSettlement[], reservation?: Reservation) {
-    const [news, sentAt] = [state.callSent(), performance.now()];
+    const hasOffer = reservation !== undefined;
+    const [news, sentAt] = [state.callSent(hasOffer), performance.now()];
     const askedAhead = reservation?.offer.prefetch ?? 0;
     const offered = (reservation?.offer.slots ?? 0) + askedAhead;
     let hasStalled = false;
@@ -252,7 +253,7 @@ export class ClaimLoop {
         this.schedule();
       })
       .catch((error: unknown) => this.onRefused(state, settlements, error));
-    state.callEnded(hasStalled);
+    state.callEnded(hasOffer, hasStalled);
     if (state.callsInFlight === 0) this.shardStates.calling.delete(state);
     if (!hasStalled) reservation?.release();
     if (this.closed) return;
@@ -274,7 +275,7 @@ export class ClaimLoop {
     if (prefetched > 0) this.metrics?.prefetched.inc({ queue: state.shard.queue }, prefetched);
     if (claims.length > 0) this.taker?.onClaims(state, claims, prefetched, sentAt);
     // Slots that the call left unfilled.
-    if (reservation) this.taker?.onCapacity();
+    if (hasOffer) this.taker?.onCapacity();
   }
 
   /** The shard's marker has woken this worker and no other, so it either claims or passes the marker on. */

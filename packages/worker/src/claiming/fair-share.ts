@@ -24,7 +24,10 @@ export interface Grant {
   prefetch: number;
 }
 
-/** Tasks to prefetch are shared out so many at a time, which keeps calls large when several queues are busy. */
+/**
+ * When several shards are busy, the heaviest prefetches this many tasks in a call, and the others in proportion. The tasks
+ * of a call start in a row, so more would make the shares uneven.
+ */
 const PREFETCH_STEP = 16;
 
 /**
@@ -36,6 +39,7 @@ export class FairShare {
   private readonly lanes = new Map<unknown, Lane>();
   /** The position of the busy shard that was last furthest behind. One that was idle joins from there. */
   private rear = 0;
+  private shortestStride = Infinity;
 
   /** `ceilingOf` is the most slots that a shard can use. It must be the same for all the shards of a lane. */
   constructor(
@@ -53,6 +57,7 @@ export class FairShare {
       if (lane.runners.size === 0) this.lanes.delete(lane.key);
     } else if (!lane && isBusy) {
       const key = laneKey(state);
+      this.shortestStride = Math.min(this.shortestStride, stride(state));
       runner.lane = this.lanes.get(key) ?? { key, runners: new Heap(isBehind), room: 0 };
       runner.lane.runners.add(runner);
       this.lanes.set(key, runner.lane);
@@ -99,9 +104,10 @@ export class FairShare {
     for (let left = prefetch; left > 0;) {
       const runner = this.furthestBehind(0) as Runner;
       const granted = grants.get(runner.state);
-      const most = this.prefetchCeilingOf(runner.state, Boolean(granted?.slots)) - (granted?.prefetch ?? 0);
-      const count = Math.min(left, most, busy === 1 ? left : PREFETCH_STEP);
-      if (count <= 0) break;
+      if (granted?.prefetch) break;
+      const step = busy === 1 ? left : Math.ceil((PREFETCH_STEP * this.shortestStride) / stride(runner.state));
+      const count = Math.min(left, step, this.prefetchCeilingOf(runner.state, Boolean(granted?.slots)));
+      if (count === 0) break;
       grant(runner, 'prefetch', count);
       left -= count;
     }

@@ -42,10 +42,6 @@ export class Prefetch {
     return this.asking.keys();
   }
 
-  isAsking(state: ShardState): boolean {
-    return this.asking.has(state);
-  }
-
   /** Whether the shard brought all that it was last asked for. */
   isExpected(state: ShardState): boolean {
     return this.records.get(state)?.wasFilled === true;

@@ -35,6 +35,7 @@ export class ShardState {
   /** Counts news of work, so that the reply to a call that was sent before the news cannot erase it. */
   #news = 0;
   #calls = 0;
+  #claimingCalls = 0;
   #stalledCalls = 0;
   #recalls = 0;
   #sawUnkeyed = false;
@@ -65,6 +66,11 @@ export class ShardState {
 
   get callsInFlight(): number {
     return this.#calls;
+  }
+
+  /** Whether a call in flight may bring tasks. */
+  get isClaiming(): boolean {
+    return this.#claimingCalls > 0;
   }
 
   /** Whether a call has had no answer for a while. */
@@ -119,8 +125,9 @@ export class ShardState {
   }
 
   /** Returns what to pass to `replied`. */
-  callSent(): number {
+  callSent(claims: boolean): number {
     this.#calls++;
+    if (claims) this.#claimingCalls++;
     return this.#news;
   }
 
@@ -129,8 +136,9 @@ export class ShardState {
     this.#onChange();
   }
 
-  callEnded(hadStalled: boolean): void {
+  callEnded(claims: boolean, hadStalled: boolean): void {
     this.#calls--;
+    if (claims) this.#claimingCalls--;
     if (!hadStalled) return;
     this.#stalledCalls--;
     this.#onChange();

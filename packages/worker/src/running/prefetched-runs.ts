@@ -1,5 +1,5 @@
 import { performance } from 'node:perf_hooks';
-import { after, nextTick, nextTurn } from '@drover/core';
+import { after, nextTick, nextTurn, type Handler } from '@drover/core';
 import type { ClaimLoop } from '../claiming/claim-loop.js';
 import type { Prefetch } from '../claiming/prefetch.js';
 import type { QueueHandlers } from '../claiming/queue-handlers.js';
@@ -39,16 +39,30 @@ export class PrefetchedRuns {
     private readonly start: (run: ActiveRun) => void,
   ) {}
 
-  /** Takes the prefetched runs of a reply. `startPlaced` starts the reply's other runs, which come just before them. */
-  join(shardState: ShardState, runs: ActiveRun[], leasedAt: number, startPlaced: () => void): void {
+  /**
+   * Takes the runs of a reply, of which the last `count` are prefetched. It hands the others to `startPlaced`, in their turn
+   * between the shard's earlier runs and those.
+   */
+  join(
+    shardState: ShardState,
+    claimed: ActiveRun[],
+    count: number,
+    leasedAt: number,
+    startPlaced: (runs: ActiveRun[]) => void,
+  ): void {
     const { handlers } = shardState;
     const arrivedAt = performance.now();
     const startBy = this.prefetch.deadline(leasedAt, arrivedAt);
+    let [placed, runs] = [claimed.slice(0, claimed.length - count), claimed.slice(claimed.length - count)];
     // Before any handler is called, since one may block.
     for (const run of runs) this.activeRuns.holdUntil(run, startBy);
-    // What the shard sent earlier goes first.
     while (this.line.some((earlier) => earlier.shardState === shardState) && this.startNext());
-    startPlaced();
+    if (shardState.isRecalling) {
+      // They would overtake those that are going back.
+      runs = [...placed.filter(isPlainFirstRun), ...runs];
+      placed = placed.filter((run) => !isPlainFirstRun(run));
+    }
+    startPlaced(placed);
     if (runs.length === 0) return;
     this.line.push({ shardState, handlers, runs, arrivedAt, startBy });
     this.slots.countPrefetched(handlers, runs.length);
@@ -115,7 +129,7 @@ export class PrefetchedRuns {
     const { prefetch, loop, activeRuns } = this;
     state.recallBegan();
     this.recalled.set(state, runs);
-    await loop.until(() => !prefetch.isAsking(state));
+    await loop.until(() => !state.isClaiming);
     this.recalled.delete(state);
     for (const run of runs.toReversed()) activeRuns.end(run, { type: 'returned' });
     await loop.until(() => !runs.some((run) => activeRuns.runs.has(run)));
@@ -141,9 +155,18 @@ export class PrefetchedRuns {
     this.hasTimer = true;
     after(first.startBy - performance.now(), () => {
       this.hasTimer = false;
-      for (const { shardState, startBy } of this.line) if (performance.now() > startBy) this.recall(shardState);
+      const now = performance.now();
+      const [stuck] = this.line;
+      // Its pool may be taken by a slow run, while other tasks could start. It must not lead the line again.
+      if (stuck && now > stuck.startBy) this.prefetch.pace.forget(stuck.runs[0]?.handler as Handler);
+      for (const { shardState, startBy } of this.line) if (now > startBy) this.recall(shardState);
       this.startWaiting();
       this.watchDeadline();
     });
   }
+}
+
+/** Any other holds a place in its key's line, or the like, which going back this way would not keep. */
+function isPlainFirstRun({ claim: { started, extras } }: ActiveRun): boolean {
+  return started === 1 && !extras.links && !extras.needsKey && !extras.repeats;
 }

@@ -48,8 +48,7 @@ export class TaskStarter {
   /** The last `prefetched` of the claims have no slot. `leasedAt` is on the clock of `performance.now`. */
   accept(shardState: ShardState, claims: Claim[], prefetched: number, leasedAt: number): void {
     const runs = claims.map((claim) => this.activeRuns.hold(shardState, claim));
-    const placed = runs.splice(0, runs.length - prefetched);
-    this.prefetched.join(shardState, runs, leasedAt, () => this.routeAll(placed, leasedAt));
+    this.prefetched.join(shardState, runs, prefetched, leasedAt, (placed) => this.routeAll(placed, leasedAt));
   }
 
   private routeAll(runs: ActiveRun[], leasedAt: number): void {

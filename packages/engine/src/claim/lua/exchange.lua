@@ -43,31 +43,32 @@ local isBare = call('EXISTS', Key.noted, Key.delayed, Key.keyTimers, Key.wait) =
 local anyNoted = not isBare and outcomes[1] and call('EXISTS', Key.noted) == 1
 
 -- 2. Record how runs ended.
--- A completion without options is that of a plain task, which needs no read unless someone has left a note on it.
-local plainIds = {}
+-- Whatever has its lock leaves `active`, except that a suspension may be refused.
+local leaving = {}
 for index = 1, #lockKeys do
   local at = (index - 1) * Settlement.SIZE
-  local id = outcomes[at + Settlement.id]
-  if outcomes[at + Settlement.type] == 'completed' and not outcomes[at + Settlement.options]
-    and values[index + 1] == outcomes[at + Settlement.token]
-    and not (anyNoted and call('SISMEMBER', Key.noted, id) == 1) then
-    plainIds[#plainIds + 1] = id
+  if values[index + 1] == outcomes[at + Settlement.token] and outcomes[at + Settlement.type] ~= 'suspend' then
+    leaving[#leaving + 1] = outcomes[at + Settlement.id]
   end
 end
-local hasLeft = leaveActiveTogether(plainIds)
+local hasLeft = leaveActiveTogether(leaving)
 
 -- `changed` is { position, type, position, type, … } for the outcomes that did not apply as they were.
 local changed, released = {}, {}
 for index = 1, #lockKeys do
   local id, token, started, asked, value, attempts, options, startedAt =
     unpack(outcomes, (index - 1) * Settlement.SIZE + 1, index * Settlement.SIZE)
-  local type, keepsLock = asked, false
-  if hasLeft[id] then
+  local type, keepsLock, lock = asked, false, values[index + 1]
+  -- The same call can have another outcome for this id, from a run that has lost its lease.
+  local wasActive = hasLeft[id] and lock == token and asked ~= 'suspend'
+  if wasActive then hasLeft[id] = false end
+  -- A completion without options is that of a plain task, which needs no read unless someone has left a note on it.
+  if wasActive and type == 'completed' and not options and not (anyNoted and call('SISMEMBER', Key.noted, id) == 1) then
     countEnd(type)
     record(id, type, value, attempts, false, false, startedAt)
     announceResult(id, value)
   else
-    type, keepsLock = slowPath().settleOne(values[index + 1], id, token, started, asked, value, attempts, options, startedAt)
+    type, keepsLock = slowPath().settleOne(lock, wasActive, id, token, started, asked, value, attempts, options, startedAt)
   end
   if type ~= asked then
     changed[#changed + 1] = index - 1
@@ -103,7 +104,7 @@ if remain or (room == 0 or tookSlowPath) and call('EXISTS', Key.prioritized, Key
   if rate then rateLeft, windowEndsIn = rate.room() end
   dueIn = math.min(dueIn, windowEndsIn or math.huge)
   if rateLeft > 0 and concurrencyRoom() > 0 then status = blocked and 'blocked' or 'more' end
-elseif outcomes[1] and not leased[1] and call('EXISTS', Key.active) == 0 then
+elseif queue.hasEvents and outcomes[1] and not leased[1] and call('EXISTS', Key.active) == 0 then
   emit('drained')
 end
 

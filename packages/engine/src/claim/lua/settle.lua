@@ -129,9 +129,9 @@ local function underCancellation(id, type, options)
   return type
 end
 
--- Takes the lock's value and a Settlement, whose last four may be false.
+-- Takes the lock's value, whether the caller has taken the task out of `active`, and a Settlement, whose last four may be false.
 -- Returns the type that was applied, 'lost' without the lease, or 'refused' for a suspension that would miss something.
-local function settleOne(lock, id, token, started, type, value, attempts, options, startedAt)
+local function settleOne(lock, wasActive, id, token, started, type, value, attempts, options, startedAt)
   value, attempts, options = value or nil, attempts or nil, options or nil
   local task = holdsLease(id, token, started, lock) and readEnding(id)
   if not task then return 'lost' end
@@ -145,7 +145,7 @@ local function settleOne(lock, id, token, started, type, value, attempts, option
   end
   if type == 'suspend' and (tonumber(call('HGET', base .. id, 'd.unread')) or 0) > 0 then type = 'refused' end
   if type == 'refused' then return type end
-  if not leaveActive(id) then return 'lost' end
+  if not (wasActive or leaveActive(id)) then return 'lost' end
   if startedAt then call('HSET', base .. id, 'processedOn', startedAt) end
   if options and options.survived then call('HDEL', base .. id, 'd.lost', 'd.alone', 'd.groups') end
   if failure then flagIfStopped(id, task, failure.message) end
