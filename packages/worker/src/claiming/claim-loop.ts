@@ -154,8 +154,8 @@ export class ClaimLoop {
   };
 
   private onShardChanged(state: ShardState): void {
-    // A shard whose calls are all in flight is busy too: it keeps its share until one returns.
-    this.share.setBusy(state, state.work === 'ready' && state.isOpen);
+    // A shard keeps its share through a short wait: while its calls are all in flight, or prefetched tasks go back to it.
+    this.share.setBusy(state, state.work === 'ready' && !state.isStalled);
     this.listener.setWanted(state.shard, state.work === 'empty');
   }
 
@@ -173,7 +173,7 @@ export class ClaimLoop {
     for (const state of this.takeDue(grants)) {
       const { unsent } = state;
       if (state.callsInFlight < MAX_CALLS_PER_SHARD) {
-        const granted = grants.get(state);
+        const granted = state.isRecalling ? undefined : grants.get(state);
         // An outcome can let another task start, by freeing its key or the queue's concurrency. So its call claims too.
         const wanted = granted ?? { slots: state.work !== 'ready' && this.mayClaim(state) ? spare : 0, prefetch: 0 };
         const { offered, outcomes } = this.sizeCall(state, wanted, window);
@@ -230,8 +230,8 @@ export class ClaimLoop {
     return this.taker !== undefined && this.pauses === 0 && this.slots.limit > 0;
   }
 
-  private mayClaim(state: ShardState): boolean {
-    return this.isClaiming && state.isOpen;
+  private mayClaim({ work, isStalled, isRecalling }: ShardState): boolean {
+    return this.isClaiming && work !== 'retired' && !isStalled && !isRecalling;
   }
 
   private async exchange(state: ShardState, settlements: PendingSettlement[], reservation?: Reservation) {

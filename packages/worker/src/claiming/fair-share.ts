@@ -28,7 +28,7 @@ export interface Grant {
  * When several shards are busy, the heaviest prefetches this many tasks in a call, and the others in proportion. The tasks
  * of a call start in a row, so more would make the shares uneven.
  */
-const PREFETCH_STEP = 16;
+const PREFETCH_STEP = 12;
 
 /**
  * Shares slots between busy queues in proportion to their weights, by stride scheduling: each slot goes to the shard

@@ -83,11 +83,6 @@ export class ShardState {
     return this.#recalls > 0;
   }
 
-  /** Whether tasks may be claimed from it. */
-  get isOpen(): boolean {
-    return this.#work !== 'retired' && !this.isStalled && !this.isRecalling;
-  }
-
   /** Whether some of its last claims came without their keys. */
   get sawUnkeyed(): boolean {
     return this.#sawUnkeyed;
@@ -103,7 +98,7 @@ export class ShardState {
     return Math.floor(this.#clockOffset + performance.now());
   }
 
-  /** Calls `onChange` now, and whenever `work` or `isOpen` has changed. */
+  /** Calls `onChange` now, and whenever `work` or `isStalled` has changed. */
   watch(onChange: () => void): void {
     this.#onChange = onChange;
     onChange();
@@ -146,12 +141,10 @@ export class ShardState {
 
   recallBegan(): void {
     this.#recalls++;
-    this.#onChange();
   }
 
   recallEnded(): void {
     this.#recalls--;
-    this.#onChange();
   }
 
   putBackUnknownTask(at: number): void {

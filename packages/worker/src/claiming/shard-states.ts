@@ -10,7 +10,7 @@ export class ShardStates implements Iterable<ShardState> {
   private readonly byPrefix = new Map<string, ShardState>();
   private readonly byQueue = new Map<string, ShardState[]>();
 
-  /** `onChange` is told of a new shard, and whenever a shard's `work` or `isOpen` has changed. */
+  /** `onChange` is told of a new shard, and whenever a shard's `work` or `isStalled` has changed. */
   constructor(private readonly onChange: (state: ShardState) => void) {}
 
   [Symbol.iterator](): Iterator<ShardState> {
