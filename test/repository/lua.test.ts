@@ -50,6 +50,20 @@ function partsOf(file: LuaFile, parts = new Set<LuaFile>()): Set<LuaFile> {
   return parts;
 }
 
+/** The names that each top-level function takes from Redis, and not from a local of the script. */
+function globalsByFunction(source: string): Record<string, string[]> {
+  const found: Record<string, string[]> = {};
+  for (const statement of syntaxOf(source).body) {
+    if (statement.type !== 'FunctionDeclaration' || statement.identifier?.type !== 'Identifier') continue;
+    const names: string[] = (found[statement.identifier.name] = []);
+    JSON.stringify(statement, (_, node: { isLocal?: boolean; name?: string } | null) => {
+      if (node?.isLocal === false && node.name) names.push(node.name);
+      return node;
+    });
+  }
+  return found;
+}
+
 describe('a Lua file of the engine', () => {
   test.each(files)('$name takes names only from the libraries that it includes itself', (file) => {
     expect(unprovided(file)).toEqual([]);
@@ -85,6 +99,18 @@ describe('a whole script', () => {
     expect(globalsOf(withLateFunctions(composeScript(script.name)))).toEqual([]);
     const names = [...partsOf(script)].flatMap(({ defines }) => defines);
     expect(names.filter((name, index) => names.indexOf(name) !== index)).toEqual([]);
+  });
+
+  // No top-level name is defined twice, so only one of Redis's own could come to mean something else.
+  test.each(scripts)('$name moves no function past a local that hides a name from it', ({ name }) => {
+    const source = composeScript(name);
+    expect(globalsByFunction(source)).toMatchObject(globalsByFunction(withLateFunctions(source)));
+  });
+
+  test('would be caught if it did', () => {
+    const source = 'local function first(list)\n  return next(list)\nend\nlocal next = 1\nreturn first({})\n';
+    expect(globalsByFunction(source)).toEqual({ first: ['next'] });
+    expect(globalsByFunction(withLateFunctions(source))).toEqual({ first: [] });
   });
 
   test('defines a function just before it is first named, and none that is never named', () => {
