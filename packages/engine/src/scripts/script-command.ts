@@ -1,17 +1,25 @@
 import { Command } from 'ioredis';
 
+export interface Invocation {
+  keys: string[];
+  values: [packed: Buffer, ...rest: string[]];
+}
+
 /**
  * EVALSHA with one binary argument among text. ioredis would write each argument and each length to the buffer by itself,
  * which takes longer than the rest of a small call.
  */
 export class ScriptCommand extends Command {
-  constructor(
-    private readonly before: string[],
-    private readonly packed: Buffer,
-    private readonly after: string[],
-  ) {
+  private readonly before: string[];
+  private readonly packed: Buffer;
+  private readonly after: string[];
+
+  constructor(sha: string, keys: Invocation['keys'], values: Invocation['values']) {
     super('evalsha');
-    this.args = [...before, packed, ...after];
+    this.before = [sha, String(keys.length), ...keys];
+    this.packed = values[0];
+    this.after = values.slice(1) as string[];
+    this.args = [...this.before, ...values];
   }
 
   override toWritable(): Buffer {

@@ -7,7 +7,7 @@ import { isLarge, sendLarge } from './call-size.js';
 import { composeScript } from './compose.js';
 import { withLateFunctions } from './late-functions.js';
 import { checkWaitIsAllowed, countReplicas, lastWait, type Wait } from './replication.js';
-import { ScriptCommand } from './script-command.js';
+import { ScriptCommand, type Invocation } from './script-command.js';
 
 type Redis = ReturnType<typeof primaryOf>;
 
@@ -54,7 +54,7 @@ export class Script<Reply> {
     replicas: number,
     timeout: number,
   ): Promise<[Reply, number]> {
-    const server = serverOf(client, prefixes);
+    const server = serverOf(client, prefixes.base);
     await checkWaitIsAllowed(server);
     let sentAfter: Wait | undefined;
     const reply = await this.evaluate(server, prefixes, args, () => {
@@ -64,24 +64,22 @@ export class Script<Reply> {
   }
 
   private async evaluate(client: RedisClient, prefixes: Prefixes, args: object, onSend?: () => void): Promise<Reply> {
-    const server = serverOf(client, prefixes);
-    const { base, own, queueTag = '', isAdopted } = prefixes;
+    const server = serverOf(client, prefixes.base);
     const { source, sha } = this.compile();
-    const packed = pack(args);
-    const last = isAdopted ? [queueTag, 'adopted'] : [queueTag];
-    const sendWithSource = () => (onSend?.(), server.callBuffer('eval', source, 2, base, own, packed, ...last));
-    if (isLarge(packed.length)) {
+    const { keys, values } = toInvocation(prefixes, args);
+    const bytes = values[0].length;
+    const sendWithSource = () => (onSend?.(), server.callBuffer('eval', source, keys.length, ...keys, ...values));
+    if (isLarge(bytes)) {
       // With its source, since NOSCRIPT would have it sent twice.
-      const call = { args, bytes: packed.length, absentKey: base };
+      const call = { args, bytes, absentKey: prefixes.base };
       return packr.unpack((await sendLarge(server, call, sendWithSource)) as Buffer) as Reply;
     }
     let reply;
     try {
       onSend?.();
-      reply = await server.sendCommand(new ScriptCommand([sha, '2', base, own], packed, last));
+      reply = await server.sendCommand(new ScriptCommand(sha, keys, values));
     } catch (error) {
-      if (!(error instanceof Error && error.message.startsWith('NOSCRIPT'))) throw error;
-      reply = await sendWithSource();
+      reply = await resendIfUnknown(error, sendWithSource);
     }
     return packr.unpack(reply as Buffer) as Reply;
   }
@@ -96,11 +94,16 @@ export class Script<Reply> {
   }
 }
 
-/** A script's KEYS and ARGV, as `evaluate` sends them and base.lua reads them. */
-export function toInvocation({ base, own, queueTag = '', isAdopted }: Prefixes, args: object) {
-  const values: [packed: Buffer, ...rest: string[]] = [packr.pack(args), queueTag];
-  if (isAdopted) values.push('adopted');
-  return { keys: [base, own], values };
+/** A script's KEYS and ARGV, as base.lua reads them. */
+export function toInvocation({ base, own, queueTag = '', isAdopted }: Prefixes, args: object): Invocation {
+  const packed = pack(args);
+  return { keys: [base, own], values: isAdopted ? [packed, queueTag, 'adopted'] : [packed, queueTag] };
+}
+
+/** For an EVALSHA that failed. Throws its error, unless Redis only lacks the script. */
+export function resendIfUnknown<Reply>(error: unknown, sendWithSource: () => Promise<Reply>): Promise<Reply> {
+  if (!(error instanceof Error && error.message.startsWith('NOSCRIPT'))) throw error;
+  return sendWithSource();
 }
 
 export function unpackReply(reply: unknown): unknown {
@@ -113,8 +116,8 @@ export function script<Reply>(name: string, flags?: string): Script<Reply> {
 }
 
 /** Not through a cluster client, whose redirections would reorder batches and part a WAIT from its write. */
-function serverOf(client: RedisClient, { base }: Prefixes): Redis {
-  return 'slots' in client ? primaryOf(client, slotOf(base)) : client;
+export function serverOf(client: RedisClient, key: string): Redis {
+  return 'slots' in client ? primaryOf(client, slotOf(key)) : client;
 }
 
 /** `[a, b, c, d]` as `[[a, b], [c, d]]`: the shape in which Redis gives hashes and scored sets. */

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
-import { primaryOf, type RedisClient } from '@drover/redis';
-import slotOf from 'cluster-key-slot';
+import type { RedisClient } from '@drover/redis';
 import { composeScript } from '../scripts/compose.js';
+import { resendIfUnknown, serverOf } from '../scripts/script.js';
 
 export interface ScriptCall {
   /** Lua that may run when Redis is full. */
@@ -30,13 +30,10 @@ export class ErrandScript {
       call.values.length,
       ...call.values,
     ]);
-    const server = 'slots' in client ? primaryOf(client, slotOf(keys[0] as string)) : client;
+    const server = serverOf(client, keys[0] as string);
     const send = (command: string, script: string) =>
       server.callBuffer(command, [script, keys.length, ...keys, ...values]) as Promise<[unknown?][]>;
-    return send('evalsha', sha).catch((error: unknown) => {
-      if (!(error instanceof Error && error.message.startsWith('NOSCRIPT'))) throw error;
-      return send('eval', text);
-    });
+    return send('evalsha', sha).catch((error: unknown) => resendIfUnknown(error, () => send('eval', text)));
   }
 
   private include(source: string): void {
