@@ -20,6 +20,19 @@ async function watchCommands(calmFrom: number) {
   return { sent, beats };
 }
 
+/** Keeps the event loop as busy as handlers that each block it for `millis`, until the test ends. */
+function blockEachTurn(millis: number) {
+  const loop = { turns: 0 };
+  const block = () => {
+    loop.turns++;
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, millis);
+    next = setImmediate(block);
+  };
+  let next = setImmediate(block);
+  onTestFinished(() => clearImmediate(next));
+  return loop;
+}
+
 test('an idle leader with ten queues, delayed tasks and a schedule sends at most two commands between heartbeats', async () => {
   const tasks = Array.from({ length: 10 }, (_, index) => defineTask({ name: 'rest', queue: `q${index}`, run() {} }));
   const producer = fleet.producer();
@@ -88,5 +101,16 @@ describe('errands that share a command', () => {
     const replies = await Promise.all(Array.from({ length: count }, (_each, at) => read(at)));
     expect(replies.map(([value]) => Number(value))).toEqual([...replies.keys()]);
     expect(await redis.client.info('commandstats')).toContain(`cmdstat_evalsha:calls=${commands},`);
+  });
+
+  // Sweeps that took a turn for each call would leave gaps after which nothing is rescued.
+  test('take few turns of an event loop that handlers block, however many they are', async () => {
+    const { errands } = fleet.engine();
+    const read = () => errands.read('get', 'errand:none');
+    await Promise.all([read(), read()]);
+
+    const loop = blockEachTurn(300);
+    await Promise.all(Array.from({ length: 1000 }, read));
+    expect(loop.turns).toBeLessThan(8);
   });
 });

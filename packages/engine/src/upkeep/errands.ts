@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import { isUnanswered, Metronome, nextTurn } from '@drover/core';
 import { isCrossSlot } from '@drover/redis';
 import slotOf from 'cluster-key-slot';
@@ -22,6 +23,8 @@ interface Waiting extends Errand<unknown> {
 /** The longest that a worker leaves between two sweeps, or two heartbeats. */
 export const TICK = 2500;
 const MOST_PER_CALL = 100;
+/** How long errands take turns, before the rest of them go at once. */
+const PATIENCE = 250;
 const READ = '#!lua flags=no-writes\nreturn redis.call(ARGV[1], KEYS[1], unpack(ARGV, 2))';
 
 /**
@@ -78,9 +81,13 @@ export class Errands {
     for (const together of bySlot.values()) void this.send(together);
   }
 
-  /** One call at a time, so that the process's other calls wait behind one at most. */
+  /**
+   * One call at a time, so that the process's other calls wait behind one at most. But not for long: on a slow link or a
+   * blocked event loop, that would leave gaps between a shard's sweeps, after which nothing is rescued.
+   */
   private async send(errands: Waiting[]): Promise<void> {
     const wasBySlot = this.isClustered;
+    const startedAt = performance.now();
     while (errands.length > 0) {
       const some = errands.slice(0, countThatFit(errands, MOST_PER_CALL, bytesOf));
       let replies: [reply?: unknown][] = some.map(() => []);
@@ -95,6 +102,8 @@ export class Errands {
         }
       }
       errands.splice(0, replies.length).forEach((errand, index) => errand.resolve(answer(errand, replies[index])));
+      if (performance.now() - startedAt < PATIENCE) continue;
+      while (errands.length > 0) void this.send(errands.splice(0, replies.length));
     }
   }
 }
