@@ -1,6 +1,8 @@
-import { sweepShard } from '@drover/engine';
+import { sweepShard, TICK } from '@drover/engine';
+import { createSchedulerRole } from '@drover/scheduler';
 import { defineSchedule, defineTask } from 'drovermq';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { ErrandScript, type ScriptCall } from '../../packages/engine/src/upkeep/errand-script.js';
 import { fleetOn } from '../scheduling/fleet.js';
 import { useRedis } from '../support/redis.js';
 
@@ -55,6 +57,29 @@ test('a leader that stops tells the next, which would otherwise look only much l
   await expect.poll(async () => (await redis.client.pubsub('NUMSUB', `${redis.namespace}:to:candidates`))[1]).toBe(2);
   await first.stop();
   await expect.poll(() => second.isLeader).toBe(true);
+});
+
+test("a leader's touch waits neither for a turn of the event loop nor behind the sweeps of its tick", async () => {
+  const engine = fleet.engine();
+  const { errands } = engine;
+  const role = createSchedulerRole(engine, { lead: true });
+  onTestFinished(() => role.stop());
+  await role.start();
+  await expect.poll(() => role.isLeader).toBe(true);
+
+  const send = vi.spyOn(ErrandScript.prototype, 'run');
+  onTestFinished(() => send.mockRestore());
+  const sentInTheTick = await new Promise<readonly ScriptCall[] | undefined>((resolve) => {
+    errands.after(TICK, () => {
+      send.mockClear();
+      setImmediate(() => resolve(send.mock.calls[0]?.[1]));
+    });
+    errands.after(TICK, () => {
+      for (let count = 0; count < 150; count++) void errands.read('get', 'errand:none').catch(() => {});
+    });
+  });
+  expect(sentInTheTick).toHaveLength(100);
+  expect(sentInTheTick?.[0]?.keys).toEqual([expect.stringContaining('drover.scheduler')]);
 });
 
 test('a sweep says when a delayed task is due, and calls for a claim only once one is', async () => {

@@ -120,6 +120,6 @@ function courierFor({ errands }: Engine, lease: number): Courier | undefined {
     every: Math.max(TICK, lease / 3),
     after: errands.after,
     read: (command, key) => errands.read(command, key),
-    carry: (script) => errands.carry(script),
+    carry: (script) => errands.carryFirst(script),
   };
 }

@@ -1,5 +1,5 @@
 import { performance } from 'node:perf_hooks';
-import { isUnanswered, Metronome, nextTurn } from '@drover/core';
+import { isUnanswered, Metronome, nextTick, nextTurn } from '@drover/core';
 import { isCrossSlot } from '@drover/redis';
 import slotOf from 'cluster-key-slot';
 import type { Engine } from '../engine.js';
@@ -61,7 +61,15 @@ export class Errands {
     });
   }
 
-  carry<Reply>(errand: Errand<Reply>): Promise<Reply> {
+  /** For what cannot wait. It goes before the others, and takes along those that are known before the event loop turns. */
+  carryFirst<Reply>(errand: Errand<Reply>): Promise<Reply> {
+    return new Promise((resolve, reject) => {
+      nextTick(() => this.dispatch(this.waiting.splice(0)));
+      this.waiting.unshift({ ...errand, resolve, reject });
+    });
+  }
+
+  private carry<Reply>(errand: Errand<Reply>): Promise<Reply> {
     return new Promise((resolve, reject) => {
       if (this.waiting.length === 0) nextTurn(() => this.dispatch(this.waiting.splice(0)));
       this.waiting.push({ ...errand, resolve, reject });
