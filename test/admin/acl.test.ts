@@ -87,6 +87,7 @@ test('they have every command of every script, however rare, and no command that
   const allowed = RULES.filter((rule) => rule.startsWith('+')).map((rule) => rule.slice(1));
   expect([...new Set(inScripts)].filter((command) => !allowed.includes(command))).toEqual([]);
 
-  const isCalled = (command: string) => sources.some(({ text }) => new RegExp(`[.']${command}[(']`).test(text));
+  const isCalled = (command: string) =>
+    sources.some(({ text }) => new RegExp(`[.']${command}[(']|acl_check_cmd\\('${command.toUpperCase()}'`).test(text));
   expect(allowed.filter((command) => !inScripts.includes(command) && !isCalled(command))).toEqual([]);
 });
