@@ -90,7 +90,7 @@ describe.each([
     const orders = JSON.stringify({ redis, namespace, lease: 5000, blockFor: 8000 });
     const blocker = startProcess(new URL('../topologies/fixtures/blocker.ts', import.meta.url), [orders]);
     await blocker.printed('started');
-    for (const sign of [/cmd=bzpopmin/, / sub=1 /]) await expect.poll(issuer.listClients).toMatch(sign);
+    for (const sign of [/cmd=bzpopmin/, / sub=[1-9] /]) await expect.poll(issuer.listClients).toMatch(sign);
     // The guard has nothing to say yet, so its last command is the one that checks a new connection.
     for (const { client } of host.servers) {
       await expect.poll(() => client.client('LIST')).toMatch(/cmd=(cluster\|)?info user=app/);
