@@ -1,6 +1,8 @@
-import { sweepShard } from '@drover/engine';
+import { sweepShard, TICK } from '@drover/engine';
+import { createSchedulerRole } from '@drover/scheduler';
 import { defineSchedule, defineTask } from 'drovermq';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { ErrandScript, type ScriptCall } from '../../packages/engine/src/upkeep/errand-script.js';
 import { fleetOn } from '../scheduling/fleet.js';
 import { useRedis } from '../support/redis.js';
 
@@ -18,6 +20,19 @@ async function watchCommands(calmFrom: number) {
     else if (command === 'ZADD' && key?.endsWith(':heartbeats') && Date.now() > calmFrom) beats.push(sent.length);
   });
   return { sent, beats };
+}
+
+/** Keeps the event loop as busy as handlers that each block it for `millis`, until the test ends. */
+function blockEachTurn(millis: number) {
+  const loop = { turns: 0 };
+  const block = () => {
+    loop.turns++;
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, millis);
+    next = setImmediate(block);
+  };
+  let next = setImmediate(block);
+  onTestFinished(() => clearImmediate(next));
+  return loop;
 }
 
 test('an idle leader with ten queues, delayed tasks and a schedule sends at most two commands between heartbeats', async () => {
@@ -42,6 +57,29 @@ test('a leader that stops tells the next, which would otherwise look only much l
   await expect.poll(async () => (await redis.client.pubsub('NUMSUB', `${redis.namespace}:to:candidates`))[1]).toBe(2);
   await first.stop();
   await expect.poll(() => second.isLeader).toBe(true);
+});
+
+test("a leader's touch waits neither for a turn of the event loop nor behind the sweeps of its tick", async () => {
+  const engine = fleet.engine();
+  const { errands } = engine;
+  const role = createSchedulerRole(engine, { lead: true });
+  onTestFinished(() => role.stop());
+  await role.start();
+  await expect.poll(() => role.isLeader).toBe(true);
+
+  const send = vi.spyOn(ErrandScript.prototype, 'run');
+  onTestFinished(() => send.mockRestore());
+  const sentInTheTick = await new Promise<readonly ScriptCall[] | undefined>((resolve) => {
+    errands.after(TICK, () => {
+      send.mockClear();
+      setImmediate(() => resolve(send.mock.calls[0]?.[1]));
+    });
+    errands.after(TICK, () => {
+      for (let count = 0; count < 150; count++) void errands.read('get', 'errand:none').catch(() => {});
+    });
+  });
+  expect(sentInTheTick).toHaveLength(100);
+  expect(sentInTheTick?.[0]?.keys).toEqual([expect.stringContaining('drover.scheduler')]);
 });
 
 test('a sweep says when a delayed task is due, and calls for a claim only once one is', async () => {
@@ -88,5 +126,16 @@ describe('errands that share a command', () => {
     const replies = await Promise.all(Array.from({ length: count }, (_each, at) => read(at)));
     expect(replies.map(([value]) => Number(value))).toEqual([...replies.keys()]);
     expect(await redis.client.info('commandstats')).toContain(`cmdstat_evalsha:calls=${commands},`);
+  });
+
+  // Sweeps that took a turn for each call would leave gaps after which nothing is rescued.
+  test('take few turns of an event loop that handlers block, however many they are', async () => {
+    const { errands } = fleet.engine();
+    const read = () => errands.read('get', 'errand:none');
+    await Promise.all([read(), read()]);
+
+    const loop = blockEachTurn(300);
+    await Promise.all(Array.from({ length: 1000 }, read));
+    expect(loop.turns).toBeLessThan(8);
   });
 });
