@@ -163,17 +163,19 @@ export class ClaimLoop {
   private sendRound(): boolean {
     const { slots } = this;
     const { window } = this.prefetch;
-    const grants = this.isClaiming
-      ? this.share.divide(slots.free, Math.max(0, window - slots.prefetched))
-      : this.share.divide(0, 0);
+    // The window is filled half at a time. Until then outcomes gather, since a call costs as much as several tasks.
+    const isStocked = slots.prefetched > window / 2 && window > 0;
+    const ahead = isStocked ? 0 : Math.max(0, window - slots.prefetched);
+    const grants = this.isClaiming ? this.share.divide(slots.free, ahead) : this.share.divide(0, 0);
     let spare = slots.free;
     for (const granted of grants.values()) spare -= granted.slots;
 
     let sent = false;
     for (const state of this.takeDue(grants)) {
       const { unsent } = state;
-      if (state.callsInFlight < MAX_CALLS_PER_SHARD) {
-        const granted = state.isRecalling ? undefined : grants.get(state);
+      const granted = state.isRecalling ? undefined : grants.get(state);
+      const canWait = isStocked && !granted && state.work === 'ready' && !state.isRecalling;
+      if (state.callsInFlight < MAX_CALLS_PER_SHARD && !canWait) {
         // An outcome can let another task start, by freeing its key or the queue's concurrency. So its call claims too.
         const wanted = granted ?? { slots: state.work !== 'ready' && this.mayClaim(state) ? spare : 0, prefetch: 0 };
         const { offered, outcomes } = this.sizeCall(state, wanted, window);

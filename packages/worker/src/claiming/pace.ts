@@ -1,8 +1,11 @@
 import { performance } from 'node:perf_hooks';
 import type { Handler } from '@drover/core';
 
-/** A worker prefetches what it can start in this many round trips, and in at most this many milliseconds. */
-const HORIZON = { roundTrips: 3, millis: 20 };
+/**
+ * A worker prefetches what it can start in this many round trips, and in at most `millis`. A round trip counts as at least
+ * a millisecond, since on one machine it is the processors' time that calls waste.
+ */
+const HORIZON = { roundTrips: 4, millis: 20 };
 /** A task that takes longer than this many round trips, or than the horizon's milliseconds, gains too little. */
 const QUICK_ROUND_TRIPS = 10;
 /** The most that one sample counts for, so that an outlier is soon forgotten. */
@@ -35,7 +38,8 @@ export class Pace {
   /** How many tasks it expects to start within the horizon. None if it has ended none lately, since its slots may be stuck. */
   get startsSoon(): number {
     if (performance.now() - this.lastEndAt > HORIZON.millis) return 0;
-    return Math.floor(Math.min(HORIZON.roundTrips * this.roundTrip, HORIZON.millis) / this.gaps.value) || 0;
+    const horizon = Math.min(HORIZON.roundTrips * Math.max(this.roundTrip, 1), HORIZON.millis);
+    return Math.floor(horizon / this.gaps.value);
   }
 
   replied(roundTrip: number): void {
