@@ -72,7 +72,7 @@ export const TUPLES = {
   Claim: ['id', 'name', 'data', 'options', 'enqueuedAt', 'dueAt', 'started', 'extras'],
   /** What readCandidate() reads of a task that might be claimed. Only another client's job has the last two. */
   Candidate: ['name', 'data', 'options', 'enqueuedAt', 'dueAt', 'started', 'links', 'deferredFailure', 'repeats'],
-  /** What exchange.lua stores of a call: which tasks it leased, for each its count of starts, and how many were not prefetched. */
+  /** What exchange.lua stores of a call: which tasks it leased, by id the counts of starts that are above 1, and how many were not prefetched. */
   ExchangeReceipt: ['sequence', 'changed', 'leased', 'starts', 'placed'],
 } as const;
 

@@ -29,7 +29,7 @@ interface CallSize {
 
 const MAX_CALLS_PER_SHARD = 2;
 const MAX_PER_CALL = 250;
-/** From this many tasks, they are claimed by two calls of half the size, so that Node and Redis work at once. */
+/** From this many slots, they are filled by two calls of half the size, so that Node and Redis work at once. */
 const HALVE_FROM = 8;
 const REST_AFTER_REFUSAL = 1000;
 
@@ -164,7 +164,8 @@ export class ClaimLoop {
     const { slots } = this;
     const { window } = this.prefetch;
     // The window is filled half at a time. Until then outcomes gather, since a call costs as much as several tasks.
-    const isStocked = slots.prefetched > window / 2 && window > 0;
+    const halfWindow = Math.ceil(window / 2);
+    const isStocked = slots.prefetched > halfWindow && window > 0;
     const ahead = isStocked ? 0 : Math.max(0, window - slots.prefetched);
     const grants = this.isClaiming ? this.share.divide(slots.free, ahead) : this.share.divide(0, 0);
     let spare = slots.free;
@@ -178,7 +179,7 @@ export class ClaimLoop {
       if (state.callsInFlight < MAX_CALLS_PER_SHARD && !canWait) {
         // An outcome can let another task start, by freeing its key or the queue's concurrency. So its call claims too.
         const wanted = granted ?? { slots: state.work !== 'ready' && this.mayClaim(state) ? spare : 0, prefetch: 0 };
-        const { offered, outcomes } = this.sizeCall(state, wanted, window);
+        const { offered, outcomes } = this.sizeCall(state, wanted, halfWindow);
         if (!granted) spare -= offered?.slots ?? 0;
         if (offered || outcomes > 0) {
           void this.exchange(state, unsent.splice(0, outcomes), offered && this.reserve(state, offered));
@@ -205,17 +206,18 @@ export class ClaimLoop {
     return due;
   }
 
-  /** What the next call to a shard holds, if the shard may have what is `wanted` and the worker may prefetch `window`. */
-  private sizeCall(state: ShardState, wanted: Grant, window: number): CallSize {
+  /** What the next call to a shard holds, if the shard may have what is `wanted`. */
+  private sizeCall(state: ShardState, wanted: Grant, mostPrefetched: number): CallSize {
     const { slots } = this;
     const { unsent } = state;
-    const places = slots.limit + window;
-    const perCall = Math.min(places < HALVE_FROM ? places : Math.ceil(places / 2), MAX_PER_CALL);
-    const offered = { slots: Math.min(wanted.slots, perCall, slots.ceiling(state)), prefetch: 0 };
-    offered.prefetch = Math.min(wanted.prefetch, perCall - offered.slots);
+    const mostSlots = Math.min(slots.limit < HALVE_FROM ? slots.limit : Math.ceil(slots.limit / 2), MAX_PER_CALL);
+    const offered = { slots: Math.min(wanted.slots, mostSlots, slots.ceiling(state)), prefetch: 0 };
+    offered.prefetch = Math.min(wanted.prefetch, mostPrefetched, MAX_PER_CALL - offered.slots);
     const total = offered.slots + offered.prefetch;
     // If a second call will follow to fill the other places, it carries the other outcomes.
-    const mostOutcomes = total === perCall && slots.free + wanted.prefetch > total ? perCall : MAX_PER_CALL;
+    const isFirstOfTwo =
+      (offered.slots === mostSlots && slots.free > mostSlots) || wanted.prefetch >= 2 * Math.max(1, mostPrefetched);
+    const mostOutcomes = isFirstOfTwo ? total : MAX_PER_CALL;
     const outcomes = countThatFit(unsent, mostOutcomes, settlementBytes);
     // Large results would pile up here if tasks were claimed faster than their outcomes can be sent.
     if (outcomes < Math.min(mostOutcomes, unsent.length)) return { offered: undefined, outcomes };

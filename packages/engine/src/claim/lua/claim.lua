@@ -1,4 +1,4 @@
---@provides readCandidate appendClaim startCounts claimAll
+--@provides readCandidate appendClaim laterStarts claimAll
 -- Leases ready tasks to a worker: as many as it can start, and then a few that it expects to start soon.
 --
 -- An id whose job is gone is dropped.
@@ -21,9 +21,8 @@ local function readCandidate(id, job, data)
   return redis.pcall('HMGET', job, 'name', data, 'opts', 'timestamp', 'd.due', 'ats', 'd.links', 'defa', 'rjk')
 end
 
--- Appends a Claim to the flat list `claimed`.
-local function appendClaim(claimed, id, candidate, started, extras)
-  local at = #claimed
+-- Appends a Claim to the flat list `claimed`, whose length is `at`.
+local function appendClaim(claimed, at, id, candidate, started, extras)
   claimed[at + Claim.id] = id
   claimed[at + Claim.name] = candidate[Candidate.name]
   claimed[at + Claim.data] = candidate[Candidate.data] or ''
@@ -34,9 +33,12 @@ local function appendClaim(claimed, id, candidate, started, extras)
   claimed[at + Claim.extras] = extras
 end
 
-local function startCounts(claimed)
+-- By id, the counts of starts that are above 1.
+local function laterStarts(claimed)
   local counts = {}
-  for index = 1, #claimed / Claim.SIZE do counts[index] = claimed[(index - 1) * Claim.SIZE + Claim.started] end
+  for at = 0, #claimed - 1, Claim.SIZE do
+    if claimed[at + Claim.started] > 1 then counts[claimed[at + Claim.id]] = claimed[at + Claim.started] end
+  end
   return counts
 end
 
@@ -63,7 +65,7 @@ local function claimAll(offer, room, mayHaveListed)
     ids, inList = slowPath().mergeCandidates(ids, listed or {}, offer)
     prefetch, window = 0, offer.window
   end
-  local claimed, leased, taken = {}, {}, {}
+  local claimed, leased, taken, leasedCount, takenCount = {}, {}, {}, 0, 0
   local starts, prefetched, bytes, passedOver, contiguous = 0, 0, 0, false, true
   local isPlainOffer = not (offer.batches or offer.keyed or offer.pools)
 
@@ -99,12 +101,14 @@ local function claimAll(offer, room, mayHaveListed)
       if verdict == 'start' then starts = starts + 1 end
       if passedOver and not (extras and extras.inputSize) then candidate[Candidate.data] = call('HGET', job, 'data') end
       lease(id, job, started + 1)
-      leased[#leased + 1] = id
-      appendClaim(claimed, id, candidate, started + 1, extras)
+      appendClaim(claimed, leasedCount * Claim.SIZE, id, candidate, started + 1, extras)
+      leasedCount = leasedCount + 1
+      leased[leasedCount] = id
     end
     if verdict ~= 'pass' then
       bytes = bytes + #(candidate[Candidate.data] or '') + #(candidate[Candidate.options] or '')
-      taken[#taken + 1] = id
+      takenCount = takenCount + 1
+      taken[takenCount] = id
       contiguous = contiguous and not passedOver
     elseif offer.slots == 0 and not offer.batches then
       break

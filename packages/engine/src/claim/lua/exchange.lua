@@ -25,10 +25,10 @@ if values[1] then
   if sequence == args.sequence then
     local receipt, claimed, prefetched = cmsgpack.unpack(values[1]), {}, 0
     for index, id in ipairs(receipt[ExchangeReceipt.leased]) do
-      if slowPath().renewLease(id, args.token, receipt[ExchangeReceipt.starts][index]) then
+      if slowPath().renewLease(id, args.token, receipt[ExchangeReceipt.starts][id] or 1) then
         local candidate, needsKey = readCandidate(id, base .. id, 'data'), call('ZSCORE', Key.keying, id) and true
         local extras = slowPath().readExtras(id, candidate, needsKey)
-        appendClaim(claimed, id, candidate, tonumber(candidate[Candidate.started]), extras)
+        appendClaim(claimed, #claimed, id, candidate, tonumber(candidate[Candidate.started]), extras)
         if index > receipt[ExchangeReceipt.placed] then prefetched = prefetched + 1 end
       end
     end
@@ -44,24 +44,24 @@ local anyNoted = not isBare and outcomes[1] and call('EXISTS', Key.noted) == 1
 
 -- 2. Record how runs ended.
 -- Whatever has its lock leaves `active`, except that a suspension may be refused.
-local leaving = {}
+local leaving, leavingCount = {}, 0
 for index = 1, #lockKeys do
   local at = (index - 1) * Settlement.SIZE
   if values[index + 1] == outcomes[at + Settlement.token] and outcomes[at + Settlement.type] ~= 'suspend' then
-    leaving[#leaving + 1] = outcomes[at + Settlement.id]
+    leavingCount = leavingCount + 1
+    leaving[leavingCount] = outcomes[at + Settlement.id]
   end
 end
-local hasLeft = leaveActiveTogether(leaving)
+local wasAbsent = leaveActiveTogether(leaving)
 
 -- `changed` is { position, type, position, type, … } for the outcomes that did not apply as they were.
-local changed, released = {}, {}
+local changed, releasedCount = {}, 0
 for index = 1, #lockKeys do
   local id, token, started, asked, value, attempts, options, startedAt =
     unpack(outcomes, (index - 1) * Settlement.SIZE + 1, index * Settlement.SIZE)
   local type, keepsLock, lock = asked, false, values[index + 1]
   -- The same call can have another outcome for this id, from a run that has lost its lease.
-  local wasActive = hasLeft[id] and lock == token and asked ~= 'suspend'
-  if wasActive then hasLeft[id] = false end
+  local wasActive = lock == token and asked ~= 'suspend' and not wasAbsent[id]
   -- A completion without options is that of a plain task, which needs no read unless someone has left a note on it.
   if wasActive and type == 'completed' and not options and not (anyNoted and call('SISMEMBER', Key.noted, id) == 1) then
     countEnd(type)
@@ -74,9 +74,12 @@ for index = 1, #lockKeys do
     changed[#changed + 1] = index - 1
     changed[#changed + 1] = type
   end
-  if type ~= 'lost' and type ~= 'refused' and not keepsLock then released[#released + 1] = lockKeys[index] end
+  if type ~= 'lost' and type ~= 'refused' and not keepsLock then
+    releasedCount = releasedCount + 1
+    lockKeys[releasedCount] = lockKeys[index]
+  end
 end
-callMany('DEL', nil, released)
+if releasedCount > 0 then call('DEL', unpack(lockKeys, 1, releasedCount)) end
 
 -- 3. Make ready what is due, and claim. A queue that nobody has configured gives nothing.
 local offer = queue.keep.completed and args.offer
@@ -114,7 +117,7 @@ if status ~= 'idle' then wakeWorker() end
 if due and not offer then call('ZADD', Key.marker, due, '1') end
 
 if outcomes[1] or leased[1] then
-  local receipt = { args.sequence, changed, leased, startCounts(claimed), #leased - prefetched }
+  local receipt = { args.sequence, changed, leased, laterStarts(claimed), #leased - prefetched }
   call('SET', receiptKey, cmsgpack.pack(receipt), 'PX', Text.RECEIPT_LIFE)
 end
 local droppedFailed = flushEnded()

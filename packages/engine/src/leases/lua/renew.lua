@@ -21,7 +21,8 @@ for _, unread in ipairs(args.unread or {}) do
   if receipt and receipt[ExchangeReceipt.sequence] == sequence then
     -- What was prefetched is let go.
     for index = 1, receipt[ExchangeReceipt.placed] do
-      renewLease(receipt[ExchangeReceipt.leased][index], token, receipt[ExchangeReceipt.starts][index])
+      local id = receipt[ExchangeReceipt.leased][index]
+      renewLease(id, token, receipt[ExchangeReceipt.starts][id] or 1)
     end
   end
 end
