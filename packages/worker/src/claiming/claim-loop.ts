@@ -166,7 +166,7 @@ export class ClaimLoop {
     // The window is filled half at a time. Until then outcomes gather, since a call costs as much as several tasks.
     const halfWindow = Math.ceil(window / 2);
     const isStocked = slots.prefetched > halfWindow && window > 0;
-    const ahead = isStocked ? 0 : Math.max(0, window - slots.prefetched);
+    const ahead = isStocked ? 0 : Math.max(0, window - slots.prefetched - this.heldUpOutcomes);
     const grants = this.isClaiming ? this.share.divide(slots.free, ahead) : this.share.divide(0, 0);
     let spare = slots.free;
     for (const granted of grants.values()) spare -= granted.slots;
@@ -189,6 +189,15 @@ export class ClaimLoop {
       if (unsent.length > 0) this.settling.push(state);
     }
     return sent;
+  }
+
+  /** Those that cannot go in this round. Their tasks would repeat after a crash, so they count against the window. */
+  private get heldUpOutcomes(): number {
+    let count = 0;
+    for (const { callsInFlight, unsent } of this.settling) {
+      if (callsInFlight === MAX_CALLS_PER_SHARD) count += unsent.length;
+    }
+    return count;
   }
 
   /** The shards that have a reason for a call, each once. It leaves `settling` empty. */
