@@ -227,7 +227,10 @@ symptom('It threw or timed out', async ({ run, logger }) => {
 
 symptom('Its worker was stopped', async ({ logger }) => {
   const worker = await fleet.worker({ tasks: [endless], logger });
-  const task = await enqueued('endless', 'running');
+  const started = worker.seen('task:started');
+  const task = await enqueued('endless');
+  // Redis shows it as running before the worker has read the reply.
+  await expect.poll(() => started).toHaveLength(1);
   await worker.stop();
   expect((await task.becomes('waiting')).history).toEqual([]);
 });

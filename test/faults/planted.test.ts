@@ -55,7 +55,8 @@ test('the harness finds faults planted in the path of every task', { timeout: LI
 test('the harness finds faults planted in payloads, results, rates, undos and pauses', { timeout: LIMIT }, async () => {
   const { violations } = await runChaos({
     ...PLAN,
-    rounds: 3,
+    // On a busy machine a burst can miss the edge of its window, above all while the bulk lane runs.
+    rounds: 6,
     uses: () => false,
     plants: [
       {
@@ -90,6 +91,7 @@ test('the harness finds faults planted in payloads, results, rates, undos and pa
   expect(sortsOf(violations)).toEqual(
     expect.arrayContaining(['awaited: bulk', 'rate: queue', 'rate: key', 'standing: saga', 'lost: adopted']),
   );
+  expect(sortsOf(violations)).not.toContain('stuck: Error');
   for (const side of ['input', 'result']) {
     expect(violations).toContainEqual(['damaged', expect.stringMatching(`"damaged":\\[.*"${side}"`)]);
   }

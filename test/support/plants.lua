@@ -134,6 +134,8 @@ if hasRun then reply = changeOfReply(reply) end
 -- The record is in a database of its own, where no check of the keys meets it. A read-only script leaves none.
 redis.call('SELECT', '15')
 for by in pairs(bitten) do redis.pcall('SADD', 'bitten', by) end
+if not hasRun then redis.pcall('SADD', 'errors', tostring(reply)) end
+-- Other scripts may follow in the same call.
+redis.call('SELECT', '0')
 if hasRun then return reply end
-redis.pcall('SADD', 'errors', tostring(reply))
 return redis.error_reply(tostring(reply))
