@@ -12,7 +12,7 @@ import { whenHolding } from './fixtures/probe.js';
 
 const fleet = useFleet();
 const TASKS = 1500;
-const MAX_PREFETCHED = 250;
+const MAX_PREFETCHED = 500;
 const numbers = (count: number, from = 0) => Array.from({ length: count }, (_, n) => from + n);
 const keyOf = (name: string) => `${fleet.redis.namespace}:{default}:${name}`;
 

@@ -5,7 +5,7 @@ import type { ShardState } from './shard-state.js';
 import { addTo, type Reservation, type Slots } from './slots.js';
 
 /** With the concurrency, this bounds the tasks that a crash can repeat. */
-const MAX_PREFETCHED = 250;
+const MAX_PREFETCHED = 500;
 /** A task that has waited in the worker for this many milliseconds goes back. */
 const LONGEST_WAIT = 50;
 const FIRST_REACH = 2;
