@@ -127,8 +127,8 @@ if (plan.duration) violations.push(...judgeMemory(samples));
 printTable([
   ['seconds', figure(elapsed / 1000)],
   ['tasks acknowledged', figure(tally.acknowledged + tally.resent)],
-  ['tasks prefetched', figure(tally.prefetched)],
   ['  after OUTCOME_UNKNOWN and a resend', figure(tally.resent)],
+  ['tasks prefetched', figure(tally.prefetched)],
   ['tasks refused (NOT_SENT, REDIS_FULL)', figure(tally.refused)],
   ['tasks failed for losing their lease too often', figure(tally.buried)],
   ['stalls of Redis or the machine', figure(tally.stalls)],
