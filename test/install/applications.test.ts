@@ -134,8 +134,13 @@ describe.runIf(isWanted)('the example', { timeout: INSTALL_TIMEOUT }, () => {
       const network = await startProxy(redis.server.port);
       onTestFinished(() => network.close());
       const env = usersEnvironment({ REDIS_URL: network.url, NODE_ENV: 'production' });
-      const { child } = watchProcess(fork(fixture('invoke.mjs'), [file], { env, execArgv: [], silent: true }) as never);
-      const invoke = async (event: object) => (child.send(event), (await once(child, 'message'))[0]);
+      const runtime = watchProcess(fork(fixture('invoke.mjs'), [file], { env, execArgv: [], silent: true }) as never);
+      const { child } = runtime;
+      async function invoke(event: object) {
+        child.send(event, () => {});
+        const end = await Promise.race([once(child, 'message'), runtime.exited]);
+        return Array.isArray(end) ? end[0] : expect.unreachable(`The function ended with ${end}. ${runtime.stderr}`);
+      }
       const reports: Reports = {
         order: (wish) => invoke({ action: 'order', ...wish }),
         read: (id) => invoke({ action: 'read', id }),
