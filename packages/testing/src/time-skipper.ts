@@ -84,12 +84,9 @@ export class TimeSkipper {
     });
   }
 
-  /** Any message wakes a run, and the end of a child that it never called is one that it ignores. */
   private async wake(id: string): Promise<void> {
     this.sleepers.delete(id);
     const address = await findTask(this.engine, id);
-    if (address) {
-      await deliverMessage(this.engine, address, { type: 'child', call: '', id, state: 'completed', result: '' });
-    }
+    if (address) await deliverMessage(this.engine, address, { type: 'wake' });
   }
 }

@@ -69,7 +69,10 @@ export type ChildEnd =
   | { state: 'failed' | 'cancelled' | 'expired'; error: ErrorRecord; needsAttention?: boolean };
 
 export type InboxContent =
-  { type: 'signal'; name: string; value: string } | ({ type: 'child'; call: string; id: string } & ChildEnd);
+  | { type: 'signal'; name: string; value: string }
+  | ({ type: 'child'; call: string; id: string } & ChildEnd)
+  /** It only has the run look at its clock. */
+  | { type: 'wake' };
 
 export type InboxMessage = InboxContent & { sequence: number };
 

@@ -55,6 +55,8 @@ export interface Claim {
   readonly extras: ClaimExtras;
   /** Its entry with the lease guard, which whoever takes the claim must release. */
   readonly guarded: number;
+  /** The batch of writes with the last commit to its journal under this lease, or 0. */
+  committed: number;
 }
 
 const FIELD = offsetsOf(TUPLES.Claim, 0);
@@ -93,6 +95,7 @@ export function toClaims(shard: Shard, token: string, claimedAt: number, flat: u
       started,
       extras,
       guarded: guard.hold(shard, jobId, token, started),
+      committed: 0,
     });
   }
   return claims;

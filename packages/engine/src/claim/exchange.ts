@@ -202,6 +202,7 @@ function toWire({ claim, outcome, startedAt }: Settlement): unknown[] {
       return wire(outcome.until === undefined ? undefined : Math.ceil(outcome.until), undefined, {
         survived,
         cancelling: outcome.cancelling,
+        committed: claim.committed,
       });
     case 'keyed':
       return wire(groupedKey(outcome.limits.group, outcome.key), undefined, {

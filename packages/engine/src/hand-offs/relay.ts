@@ -1,5 +1,6 @@
 import { decode, derivedId, encode, hasCode, isUnanswered, shardOf, toErrorRecord } from '@drover/core';
 import type { ChildCall, ChildEnd, ErrorRecord, InboxContent, QueueRef, TaskFailure, TraceCarrier } from '@drover/core';
+import type { RedisClient } from '@drover/redis';
 import type { Engine } from '../engine.js';
 import { TaskWriter } from '../enqueue/task-writer.js';
 import { redisKey } from '../layout/keys.js';
@@ -66,12 +67,18 @@ export class HandOffRelay {
   }
 
   private async relayAll(shard: Shard, state: { again: boolean }): Promise<void> {
+    const { connection } = this.engine;
+    let lentSince = connection.readySince;
     try {
       for (let done: string[] = []; state.again || done.length > 0;) {
         state.again = false;
-        const entries = pairs<string>(
-          await this.engine.run(relay, shard, { done, count: ENTRIES_PER_CALL, lease: LOAN }),
-        );
+        const lend = (client: RedisClient) => {
+          // Redis may have come back without what they did, so after a reconnect they are left to be lent again.
+          const confirmed = connection.readySince === lentSince ? done : [];
+          return relay.run(client, shard, { done: confirmed, count: ENTRIES_PER_CALL, lease: LOAN });
+        };
+        const entries = pairs<string>(await connection.send(lend));
+        lentSince = connection.readySince;
         const results = await Promise.allSettled(
           entries.map(async ([, json]) => this.carryOut(shard, JSON.parse(json) as HandOff)),
         );
@@ -120,7 +127,7 @@ export class HandOffRelay {
   private async cancelChild(entry: Call): Promise<void> {
     const planned = await this.childAddress(entry);
     const address = (await findTask(this.engine, planned.jobId)) ?? planned;
-    const { outcome, posted } = await cancelTask(this.engine, address, { forestall: true });
+    const { outcome, posted } = await cancelTask(this.engine, address, { id: entry.parent.id, call: entry.call });
     if (posted) void this.relay(address.shard);
     if (outcome !== 'not-found') return;
     const error = { name: 'DroverError', code: 'TASK_CANCELLED', message: 'The task was cancelled.' };

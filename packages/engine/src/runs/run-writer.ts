@@ -81,12 +81,17 @@ export class RunWriter {
     const writes = entries.map(([claim, entry]) => {
       this.pending.delete(claim);
       this.inFlight.add(claim);
-      return { id: claim.jobId, token: claim.token, started: claim.started, ...entry.write };
+      const { jobId: id, token, started, committed } = claim;
+      return { id, token, started, committed, ...entry.write };
     });
+    const batch = ++this.batch;
     try {
-      const { held, posted } = await this.send({ writes, batch: ++this.batch });
+      const { held, posted } = await this.send({ writes, batch });
       await this.stagger.pass();
-      entries.forEach(([, { done }], index) => done.resolve(held[index] === true));
+      entries.forEach(([claim, { write, done }], index) => {
+        if (held[index] && write.changes) claim.committed = batch;
+        done.resolve(held[index] === true);
+      });
       if (posted) this.onPosted();
     } catch (error) {
       for (const [, { done }] of entries) done.reject(error);

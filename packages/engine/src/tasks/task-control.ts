@@ -11,23 +11,24 @@ const deliver = script<Delivery>('tasks/deliver');
 
 export const MAX_UNREAD_SIGNALS = 10_000;
 
-/** With `forestall`, a task that has not been added yet never will be. `posted` says that there are hand-offs to relay. */
+/** `parent` is the run that cancels its own child. `posted` says that there are hand-offs to relay. */
 export async function cancelTask(
   engine: Engine,
   { shard, jobId }: TaskAddress,
-  { forestall = false } = {},
+  parent?: { id: string; call: string },
 ): Promise<{ outcome: DequeueOutcome; posted: boolean }> {
-  const [outcome, posted] = await engine.run(cancel, shard, { id: jobId, forestall, ...engine.newRequest() });
+  const [outcome, posted] = await engine.run(cancel, shard, { id: jobId, parent, ...engine.newRequest() });
   return { outcome, posted };
 }
 
-/** Puts a message in a workflow run's inbox. A signal arrives once; a child's end may arrive again. */
+/** Puts a message in a workflow run's inbox, once however often it is sent. Of the ends of one child, the first counts. */
 export function deliverMessage(
   engine: Engine,
   { shard, jobId }: TaskAddress,
   message: InboxContent,
   task?: string,
 ): Promise<Delivery> {
-  const once = message.type === 'signal' && { messageId: randomUUID(), limit: MAX_UNREAD_SIGNALS };
-  return engine.run(deliver, shard, { id: jobId, message: JSON.stringify(message), task, ...once });
+  const messageId = message.type === 'child' && message.id ? `end:${message.id}` : randomUUID();
+  const limit = message.type === 'signal' ? MAX_UNREAD_SIGNALS : undefined;
+  return engine.run(deliver, shard, { id: jobId, message: JSON.stringify(message), task, messageId, limit });
 }

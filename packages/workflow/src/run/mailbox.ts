@@ -11,6 +11,7 @@ export type EndedChild = ChildEnd & { id: string };
 type KeptSignal = { name: string; value: string };
 
 const callKey = (call: string) => `call:${call}`;
+const earlyEndKey = (call: string) => `early:${call}`;
 export const signalTopic = (name: string) => SIGNAL_PREFIX + name;
 export const callTopic = callKey;
 
@@ -58,9 +59,8 @@ export class Mailbox {
 
   receive(message: InboxMessage): void {
     this.store.append('consume', message.sequence);
-    if (message.type === 'signal') return this.keepSignal(message);
-    // An end can come twice. The second finds no open call.
-    if (this.store.get(callKey(message.call)) === 'null') this.store.write(callKey(message.call), message);
+    if (message.type === 'signal') this.keepSignal(message);
+    if (message.type === 'child') this.keepEnd(message);
   }
 
   /** Looks for the oldest signal of a name, and says whether `fetch` is needed to look further. */
@@ -91,8 +91,10 @@ export class Mailbox {
   }
 
   openCall(call: ChildCall): void {
-    this.store.append('calls', call);
-    this.store.write(callKey(call.call), null);
+    const end = this.store.read<EndedChild>(earlyEndKey(call.call));
+    if (end) this.store.remove(earlyEndKey(call.call));
+    else this.store.append('calls', call);
+    this.store.write(callKey(call.call), end ?? null);
   }
 
   takeEnd(call: string): EndedChild | undefined {
@@ -101,6 +103,13 @@ export class Mailbox {
     this.store.remove(callKey(call));
     this.store.remove(routeKey(callKey(call)));
     return end;
+  }
+
+  private keepEnd(end: EndedChild & { call: string }): void {
+    const filed = this.store.read<EndedChild | null>(callKey(end.call));
+    if (filed === null) this.store.write(callKey(end.call), end);
+    // A failover can undo a call and leave its child. The run will come to that call again, and the child ends only once.
+    if (filed === undefined) this.store.write(earlyEndKey(end.call), end);
   }
 
   private keepSignal({ name, value }: KeptSignal): void {

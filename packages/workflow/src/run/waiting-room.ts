@@ -169,7 +169,7 @@ export class WaitingRoom {
     for (const message of messages) {
       store.makeRoom();
       mailbox.receive(message);
-      if (message.type === 'signal') continue;
+      if (message.type !== 'child') continue;
       groups.openFor(callTopic(message.call));
       this.wake(callTopic(message.call));
     }

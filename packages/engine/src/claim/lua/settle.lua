@@ -1,8 +1,8 @@
 --@provides settleOne
 -- Applies how a run ended.
 --@use scripts/base fleet/notify hand-offs/post leases/lease limits/key-gate limits/keys limits/limiter queues/delayed
---@use queues/queue queues/ready retention/remove runs/history runs/stopped-run tasks/conclude tasks/enter
---@use claim/unserved tasks/withdraw upkeep/suspicion
+--@use queues/queue queues/ready retention/remove runs/history runs/last-write runs/stopped-run tasks/conclude
+--@use tasks/enter claim/unserved tasks/withdraw upkeep/suspicion
 
 -- `index` is the sorted set that tells why it waits, if not because it was scheduled.
 local function runLater(id, task, due, index)
@@ -134,7 +134,7 @@ end
 local function settleOne(lock, wasActive, id, token, started, type, value, attempts, options, startedAt)
   value, attempts, options = value or nil, attempts or nil, options or nil
   local task = holdsLease(id, token, started, lock) and readEnding(id)
-  if not task then return 'lost' end
+  if not task or type == 'suspend' and not lastWrite(base .. id, token, options.committed) then return 'lost' end
   local failure = (type == 'failed' or type == 'cancelled') and (value or cancellation())
   if task.cancel then
     local changed = underCancellation(id, type, options)

@@ -1,10 +1,10 @@
 #!lua flags=allow-oom
 -- Writes on behalf of running tasks, each under its lease. Sending the same args.batch again is harmless.
 --
--- args.writes is a list of { id, token, started } with any of: progress, logs, stdout, stderr, checkpoint, trial, and
--- changes (to a journal: version, set, remove, consume, posts, position, trace, attention).
+-- args.writes is a list of { id, token, started, committed } with any of: progress, logs, stdout, stderr, checkpoint,
+-- trial, and changes (to a journal: version, set, remove, consume, posts, position, trace, attention).
 -- Returns { held = for each, whether it had its lease, posted = whether it left any hand-offs }.
---@use scripts/base hand-offs/post leases/lease queues/queue upkeep/suspicion
+--@use scripts/base hand-offs/post leases/lease queues/queue runs/last-write upkeep/suspicion
 
 local function appendOutput(job, field, text)
   local kept = string.sub((call('HGET', job, field) or '') .. text, -Shared.MAX_OUTPUT_BYTES)
@@ -71,12 +71,10 @@ end
 local held = {}
 for index, write in ipairs(args.writes) do
   local job = base .. write.id
-  held[index] = holdsLease(write.id, write.token, write.started, call('GET', job .. Name.lock))
-  local last = held[index] and call('HMGET', job, 'name', 'd.write')
-  local token, batch = string.match(last and last[2] or '', '^(.*) (%d+)$')
-  if last and not last[1] then
-    held[index] = false
-  elseif last and (token ~= write.token or tonumber(batch) < args.batch) then
+  local last = holdsLease(write.id, write.token, write.started, call('GET', job .. Name.lock))
+    and lastWrite(job, write.token, write.committed)
+  held[index] = last and true or false
+  if last and last < args.batch then
     call('HSET', job, 'd.write', write.token .. ' ' .. integer(args.batch))
     apply(write.id, job, write)
   end

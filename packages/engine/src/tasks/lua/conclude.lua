@@ -19,7 +19,7 @@ local function droverError(code, message)
 end
 
 local function tellParent(id, parent, state, result, error)
-  if call('HDEL', Key.awaited, id) == 0 then return end
+  call('HDEL', Key.awaited, id)
   postHandOff(cjson.encode({ type = 'child-end', to = parent.id,
     message = { type = 'child', call = parent.call, id = id, state = state, result = result, error = error,
       needsAttention = state ~= 'completed' and call('HEXISTS', base .. id, 'd.attention') == 1 or nil } }))
@@ -42,7 +42,8 @@ local function releaseLinks(id, task, state, result, error)
     if state ~= 'completed' then call('HSET', base .. id, 'd.links', cjson.encode(links)) end
   end
   if links.unique then releaseUnique(id, links.unique, task.started) end
-  if links.parent then tellParent(id, links.parent, state, result, error) end
+  -- Only of its first end: an operator can retry it.
+  if links.parent and call('HEXISTS', Key.awaited, id) == 1 then tellParent(id, links.parent, state, result, error) end
 end
 
 local function keepOutcome(id, task, state, ending)

@@ -1,7 +1,7 @@
 --@provides repairAll
 -- Mends Drover's own structures after a stock client has finished, retried or removed a task behind their back.
 -- Each pass looks at a few entries, and keeps its cursors in `cursors`.
---@use scripts/base enqueue/unique limits/keys tasks/conclude tasks/unfinished
+--@use scripts/base enqueue/unique limits/keys tasks/stored-end tasks/unfinished
 
 local function scanSome(command, name, visit)
   if call('EXISTS', own .. name) == 0 then return end
@@ -19,15 +19,7 @@ end
 
 local function repairChild(id, parentJson)
   local parent = decodeJson(parentJson)
-  if not parent or isUnfinished(id) then return end
-  local result, failedReason = unpack(redis.pcall('HMGET', base .. id, 'returnvalue', 'failedReason'))
-  if call('ZSCORE', Key.completed, id) then
-    tellParent(id, parent, 'completed', result or '')
-  elseif failedReason then
-    tellParent(id, parent, 'failed', nil, { name = 'Error', message = failedReason })
-  else
-    tellParent(id, parent, 'failed', nil, droverError('NOT_FOUND', 'The task was removed before its end was known.'))
-  end
+  if parent and not isUnfinished(id) then tellStoredEnd(id, parent) end
 end
 
 local function repairAll()
