@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { createProducer, createWorker, defineQueue, defineSchedule, defineTask, defineWorkflow } from 'drovermq';
 import { Redis } from 'ioredis';
 import { expect, onTestFinished, test } from 'vitest';
+import { watchStarts } from '../support/fleet.js';
 import { ROOT } from '../support/processes.js';
 import { useRedis } from '../support/redis.js';
 import { obedientTask, openFleet } from './fleet.js';
@@ -41,8 +42,9 @@ test('the documented rules are enough', async () => {
 
   await producer.result(await producer.enqueue(flow));
   expect(await producer.result(await producer.enqueueIn(5, busy, 1, { unique: { key: 'tenant' } }))).toBe('content');
+  const starts = watchStarts(worker);
   const hanging = await producer.enqueue(obey, { hang: true });
-  await expect.poll(() => producer.get(hanging)).toMatchObject({ state: 'running' });
+  await starts(hanging);
   await producer.dequeue(hanging);
   await expect(producer.result(hanging)).rejects.toMatchObject({ code: 'TASK_CANCELLED' });
 

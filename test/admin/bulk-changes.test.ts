@@ -1,6 +1,7 @@
 import { Queue } from 'bullmq';
 import { defineQueue, defineTask, defineWorkflow, PermanentError, type Admin, type BulkOutcome } from 'drovermq';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { watchStarts } from '../support/fleet.js';
 import { useRedis } from '../support/redis.js';
 import { idsOf, listAll, numbered, obedientTask, openFleet } from './fleet.js';
 import { openServer } from './http.js';
@@ -52,12 +53,12 @@ describe('with a selection', () => {
   });
 
   test("a drain leaves a task that was running, and a job that another client's clock makes look old", async () => {
-    const { admin, producer, work, stateOf } = openFleet(redis.options);
+    const { admin, producer, work } = openFleet(redis.options);
     const stock = await adopt(admin);
     const task = obedientTask('legacy');
     const worker = await work({ tasks: [task], concurrency: 1 });
-    const running = await producer.enqueue(task, { hang: true });
-    await expect.poll(() => stateOf(running)).toBe('running');
+    const starts = watchStarts(worker);
+    await starts(await producer.enqueue(task, { hang: true }));
     await admin.queues.pause('legacy');
     await stock.add('ahead', {}, { timestamp: Date.now() + 60_000 });
     const { selection } = await admin.tasks.bulk('delete', { queue: 'legacy', state: 'waiting' }, { dryRun: true });

@@ -1,5 +1,6 @@
 import { createAdmin, createSingleton, defineQueue, defineSchedule, defineTask } from 'drovermq';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { watchStarts } from '../support/fleet.js';
 import { startProxy } from '../support/proxy.js';
 import { freePort, useRedis } from '../support/redis.js';
 import { numbered, obedientTask, openFleet, type Order } from './fleet.js';
@@ -10,7 +11,8 @@ const obey = obedientTask('mail');
 test("a node's concurrency changes live, kills nothing, and survives a restart", async () => {
   const { admin, producer, work, counts } = openFleet(redis.options);
   const worker = await work({ tasks: [obey], name: 'host-a', concurrency: 1 });
-  await producer.enqueueMany(obey, Array(5).fill({ hang: true }));
+  const starts = watchStarts(worker);
+  const ids = await producer.enqueueMany(obey, Array(5).fill({ hang: true }));
   await expect
     .poll(() => admin.nodes.list())
     .toMatchObject([
@@ -27,7 +29,7 @@ test("a node's concurrency changes live, kills nothing, and survives a restart",
 
   const [node] = await admin.nodes.list();
   expect(await admin.nodes.update(node!.id, { concurrency: 3 })).toMatchObject([{ concurrency: 3, overridden: true }]);
-  await expect.poll(() => counts('mail')).toMatchObject({ running: 3 });
+  await starts(ids[2]!);
   await admin.nodes.update('host-a', { concurrency: 0 });
   expect(await counts('mail')).toMatchObject({ running: 3 });
 

@@ -1,5 +1,6 @@
 import { defineQueue, defineTask, defineWorkflow, PermanentError } from 'drovermq';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { watchStarts } from '../support/fleet.js';
 import { startProxy } from '../support/proxy.js';
 import { useRedis } from '../support/redis.js';
 import { idsOf, listAll, numbered, obedientTask, openFleet } from './fleet.js';
@@ -188,7 +189,7 @@ test('so does one that was cancelled', async () => {
 
 test('run now, cancel and delete follow the state', async () => {
   const { admin, producer, work, stateOf } = openFleet(redis.options);
-  await work({ tasks: [obey] });
+  const starts = watchStarts(await work({ tasks: [obey] }));
   const later = await producer.enqueueIn('1h', obey, {}, { keepResult: '1h' });
   await admin.tasks.runNow(later);
   expect(await producer.result(later)).toBe('done');
@@ -197,7 +198,7 @@ test('run now, cancel and delete follow the state', async () => {
   expect((await redis.keys()).filter((key) => key.includes(later))).toEqual([]);
 
   const running = await producer.enqueue(obey, { hang: true });
-  await expect.poll(() => stateOf(running)).toBe('running');
+  await starts(running);
   await expect(admin.tasks.delete(running)).rejects.toMatchObject({
     code: 'CONFLICT',
     message: expect.stringMatching(/ancel/),

@@ -21,7 +21,7 @@ import { startTestFleet } from 'drovermq/testing';
 import { build, type BuildOptions } from 'esbuild';
 import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
 import { commandOn } from '../cli/command.js';
-import { aborted, reaches, useFleet } from '../support/fleet.js';
+import { aborted, reaches, useFleet, watchStarts } from '../support/fleet.js';
 import { ROOT, startProcess } from '../support/processes.js';
 import { startProxy } from '../support/proxy.js';
 import { freePort } from '../support/redis.js';
@@ -151,6 +151,14 @@ async function enqueued(name: string, state = 'waiting') {
   return { id, becomes, producer };
 }
 
+/** Enqueues a task, and waits until `worker` has called its handler. */
+async function startedOn(worker: Awaited<ReturnType<typeof serve>>, name: string) {
+  const starts = watchStarts(worker);
+  const task = await enqueued(name, 'running');
+  await starts(task.id);
+  return task;
+}
+
 symptom('Where to start', async ({ run }) => {
   const { id } = await enqueued('welcome');
   expect(await run(id)).toMatch(/ok +version[^]*There are no nodes[^]*State +waiting/);
@@ -227,10 +235,7 @@ symptom('It threw or timed out', async ({ run, logger }) => {
 
 symptom('Its worker was stopped', async ({ logger }) => {
   const worker = await fleet.worker({ tasks: [endless], logger });
-  const started = worker.seen('task:started');
-  const task = await enqueued('endless');
-  // Redis shows it as running before the worker has read the reply.
-  await expect.poll(() => started).toHaveLength(1);
+  const task = await startedOn(worker, 'endless');
   await worker.stop();
   expect((await task.becomes('waiting')).history).toEqual([]);
 });
@@ -244,8 +249,8 @@ symptom('It was enqueued twice', async ({ run }) => {
 
 symptom('The worker stopped renewing its lease', async ({ run, logger, logged }) => {
   const proxy = await openProxy();
-  await serve({ tasks: [endless], redis: proxy.url, lease: '1s', logger });
-  const task = await enqueued('endless', 'running');
+  const worker = await serve({ tasks: [endless], redis: proxy.url, lease: '1s', logger });
+  const task = await startedOn(worker, 'endless');
   proxy.down();
   await serve({ tasks: [defineTask({ name: 'endless', queue, run() {} })], lease: '1s' });
   await task.becomes('completed');
@@ -379,7 +384,7 @@ symptom('My script never exits', async () => {
 
 symptom('The worker is slow to stop', async ({ run }) => {
   const worker = await serve({ tasks: [endless], shutdownTimeout: '1m' });
-  const { id, producer } = await enqueued('endless', 'running');
+  const { id, producer } = await startedOn(worker, 'endless');
   const stopped = worker.stop();
   expect(await run()).toContain(id);
   await producer.dequeue(id);

@@ -1,7 +1,7 @@
 import { defineQueue, defineSchedule, defineTask } from 'drovermq';
 import { expect, onTestFinished, test } from 'vitest';
 import { openServer } from '../admin/http.js';
-import { aborted, reaches } from '../support/fleet.js';
+import { aborted, watchStarts } from '../support/fleet.js';
 import { startProxy } from '../support/proxy.js';
 import { clientsOf, MONITORED, range, readiness } from '../topologies/clients.js';
 import { infoOf, startServer } from '../topologies/deployment.js';
@@ -46,7 +46,7 @@ test.for(Object.keys(OUTAGES))('Redis %s: few log lines, a true /readyz, and not
   const serverReadiness = async () => (await call('GET /readyz')).status;
   const producer = setting.producer({ logger: false });
   const held = await producer.enqueue(hold);
-  await reaches(producer, held, 'running');
+  await expect.poll(() => starts).toBe(1);
   expect([await readiness(worker), await readiness(scheduler)]).toEqual([200, 200]);
   await expect.poll(serverReadiness).toBe(200);
 
@@ -105,10 +105,10 @@ test('Redis back empty: queues, limits, nodes and declared schedules return unai
   const hold = defineTask({ name: 'hold', queue, run: async (_, ctx) => void reasons.push(await aborted(ctx.signal)) });
   const quick = defineTask({ name: 'quick', queue, run: () => 'ran' });
   const schedules = [defineSchedule({ name: 'often', every: 200, task: echo, input: 1 })];
-  await clients.worker({ tasks: [hold, quick, echo], schedules, lease: '2s' });
+  const starts = watchStarts(await clients.worker({ tasks: [hold, quick, echo], schedules, lease: '2s' }));
   const [producer, admin] = [clients.producer(), clients.admin()];
   const gone = await producer.enqueue(hold);
-  await reaches(producer, gone, 'running');
+  await starts(gone);
 
   await server.kill();
   await server.restart();

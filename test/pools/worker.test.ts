@@ -4,7 +4,7 @@ import { command, local } from 'drovermq';
 import { Registry } from 'prom-client';
 import { describe, expect, test } from 'vitest';
 import { compiled, isAlive, newGate, newPool, record, scratchDirectory } from '../../packages/pool/test/support.js';
-import { reaches, useFleet } from '../support/fleet.js';
+import { reaches, useFleet, watchStarts } from '../support/fleet.js';
 
 const fleet = useFleet();
 const module = new URL('./fixtures/tasks.js', import.meta.url);
@@ -88,7 +88,8 @@ test('the worker claims only what the pool can start', async () => {
   await expect.poll(states).toEqual(['running', 'waiting', 'waiting', 'waiting']);
   await pool.scale(2);
   await expect.poll(states).toEqual(['running', 'running', 'waiting', 'waiting']);
-  expect([started.length, pool.backlog]).toEqual([2, 0]);
+  await expect.poll(() => started.length).toBe(2);
+  expect(pool.backlog).toBe(0);
   open();
   await Promise.all(ids.map((id) => producer.result(id)));
 });
@@ -118,7 +119,7 @@ test('a task whose process dies is retried from its checkpoint, and the death is
 });
 
 test('a timeout or cancellation ends an endless loop, and its neighbour keeps its attempt', async () => {
-  const { producer, enqueue, progressOf } = await serve({ strategy: 'round-robin', killGrace: 50 });
+  const { worker, producer, enqueue, progressOf } = await serve({ strategy: 'round-robin', killGrace: 50 });
   const { gate, open } = newGate();
   const neighbour = await enqueue('wait', gate);
   const pid = await progressOf(neighbour);
@@ -127,8 +128,9 @@ test('a timeout or cancellation ends an endless loop, and its neighbour keeps it
   open();
   expect(await reaches(producer, neighbour, 'completed')).toMatchObject({ result: 1, history: [] });
 
+  const starts = watchStarts(worker);
   const endless = await enqueue('spin', null, { timeout: '1h' });
-  await reaches(producer, endless, 'running');
+  await starts(endless);
   await producer.dequeue(endless);
   await reaches(producer, endless, 'cancelled');
 });

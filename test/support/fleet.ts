@@ -40,6 +40,16 @@ export async function reaches(producer: ReturnType<typeof createProducer>, id: s
   return info!;
 }
 
+/**
+ * Gives a wait for the call of a task's handler, among those from now on. The state 'running' is no proof of one: Redis
+ * shows it before the worker has read the claim, and while the task is prefetched.
+ */
+export function watchStarts(worker: ReturnType<typeof createWorker>) {
+  const ids: string[] = [];
+  worker.on('task:started', ({ id }) => ids.push(id));
+  return (id: string) => expect.poll(() => ids).toContain(id);
+}
+
 /** Resolves with the reason when the signal aborts. */
 export function aborted(signal: AbortSignal): Promise<{ code?: string }> {
   return new Promise((resolve) => {

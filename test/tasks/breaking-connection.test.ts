@@ -1,7 +1,7 @@
 import { deferred } from '@drover/core';
 import { defineQueue, defineTask } from 'drovermq';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { reaches, useFleet } from '../support/fleet.js';
+import { reaches, useFleet, watchStarts } from '../support/fleet.js';
 import { startProxy, type Proxy } from '../support/proxy.js';
 
 const fleet = useFleet();
@@ -59,10 +59,10 @@ test.each(['keeps breaking', 'stays away'])(
   async (trouble) => {
     const [proxy, producer, end, lease] = [await useProxy(), fleet.producer(), deferred<void>(), '2s'];
     const long = (worker: string) => defineTask({ name: 'long', run: () => end.promise.then(() => worker) });
-    await fleet.worker({ redis: proxy.url, tasks: [long('first')], lease });
+    const starts = watchStarts(await fleet.worker({ redis: proxy.url, tasks: [long('first')], lease }));
     await expect.poll(proxy.connections).toBe(CONNECTIONS);
     const id = await producer.enqueue(long('first'));
-    await reaches(producer, id, 'running');
+    await starts(id);
     await fleet.worker({ tasks: [long('second')], lease });
     if (trouble === 'stays away') proxy.refuse();
     proxy.cutAt(ANY_CALL);

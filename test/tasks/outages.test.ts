@@ -4,7 +4,7 @@ import { toClientSettings } from '@drover/redis';
 import { Engine, TaskWriter } from '@drover/engine';
 import { defineQueue, defineTask } from 'drovermq';
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { aborted, reaches, useFleet } from '../support/fleet.js';
+import { aborted, reaches, useFleet, watchStarts } from '../support/fleet.js';
 import { startProxy } from '../support/proxy.js';
 
 const fleet = useFleet();
@@ -151,9 +151,9 @@ it("answers 'cancelling' when the reply to a dequeue is lost, also if the task h
   const proxy = await useProxy();
   const long = defineTask({ name: 'long', run: (_: void, ctx) => aborted(ctx.signal) });
   const [producer, direct] = [fleet.producer({ redis: proxy.url }), fleet.producer()];
-  await fleet.worker({ tasks: [long] });
+  const starts = watchStarts(await fleet.worker({ tasks: [long] }));
   const id = await producer.enqueue(long);
-  await reaches(direct, id, 'running');
+  await starts(id);
   // Redis learns the script, since its request for that would be swallowed too.
   await producer.dequeue(producer.newId(long));
   proxy.mute();

@@ -2,7 +2,7 @@ import { createSingleton, defineBatchTask, defineQueue, defineSchedule, defineTa
 import { defineWorkflow, PermanentError } from 'drovermq';
 import { Cluster as ClusterClient } from 'ioredis';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { aborted, reaches } from '../support/fleet.js';
+import { aborted, reaches, watchStarts } from '../support/fleet.js';
 import { startProxy } from '../support/proxy.js';
 import { clientsOf, MONITORED, range, readiness } from './clients.js';
 import { startCluster, type Cluster } from './cluster.js';
@@ -55,7 +55,7 @@ describe('on three primaries with replicas', () => {
     const [burst] = await Promise.all(
       [3, 4].map((n) => producer.enqueue(echo, n, { debounce: { key: 'd', wait: 50 } })),
     );
-    await clients.worker({ tasks: [echo, flaky, doomed, alert, endless, double] });
+    const starts = watchStarts(await clients.worker({ tasks: [echo, flaky, doomed, alert, endless, double] }));
 
     const results = [unique, burst!, await producer.enqueueIn(30, echo, 5), await producer.enqueue(flaky)];
     results.push(await producer.enqueue(double, 1));
@@ -64,7 +64,7 @@ describe('on three primaries with replicas', () => {
     await producer.enqueue(doomed);
     await expect.poll(() => alerts).toHaveLength(1);
     const running = await producer.enqueue(endless);
-    await reaches(producer, running, 'running');
+    await starts(running);
     expect(await producer.dequeue(running)).toBe('cancelling');
     await reaches(producer, running, 'cancelled');
   });
@@ -277,7 +277,7 @@ describe('when a slot moves', () => {
     const hold = defineTask({ name: 'hold', queue, run: (n: number) => (starts.push(n), n || aborted(gate.signal)) });
     const worker = await clients.worker({ tasks: [hold], lease: '2s', scheduler: false, ...MONITORED });
     const held = await producer.enqueue(hold, 0);
-    await reaches(producer, held, 'running');
+    await expect.poll(() => starts).toEqual([0]);
     return { clients, producer, gate, starts, hold, worker, held, slot: await cluster.slotOf(queue) };
   }
 
