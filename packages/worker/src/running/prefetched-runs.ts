@@ -111,6 +111,8 @@ export class PrefetchedRuns {
     first.runs.shift();
     if (first.runs.length === 0) this.line.shift();
     this.slots.countPrefetched(first.handlers, -1);
+    // Outcomes may be waiting for the line to shorten, and no deadline is left to send them if these runs are slow.
+    if (this.line.length === 0) this.loop.schedule();
     run.prefetchWait = now - first.arrivedAt;
     this.start(run);
     return true;
