@@ -1,11 +1,14 @@
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { createProducer } from 'drovermq';
+import { expect, onTestFinished, test } from 'vitest';
 import { freePort, useRedis } from '../support/redis.js';
 import { commandOn, isAlive, LIBRARY, scratchFolder, TASKS } from './command.js';
 
 const redis = useRedis();
 const { drover, text, json, start, startWorker } = commandOn(redis);
-const stateOf = (id: string) => json('task', 'show', id).then(({ state }) => state);
+/** Redis shows a task as running before its handler is called, so this goes by the worker's log. */
+const startsOn = (worker: ReturnType<typeof start>, id: string) =>
+  expect.poll(worker.records).toContainEqual(expect.objectContaining({ msg: 'task started', id }));
 
 const versioned = (version: string) => `
   import { existsSync } from 'node:fs';
@@ -32,7 +35,7 @@ test('it takes flags over variables over config, logs JSON, serves metrics, and 
   expect(await (await fetch(`http://127.0.0.1:${port}/metrics`)).text()).toContain('task="sum"');
 
   const id = await text('enqueue', 'await-file', JSON.stringify(join(folder.path, 'go')));
-  await expect.poll(() => stateOf(id)).toBe('running');
+  await startsOn(worker, id);
   const exited = worker.kill('SIGTERM');
   await worker.printed('"stopping"');
   folder.write('go', '');
@@ -53,7 +56,7 @@ test.each([
     const folder = scratchFolder();
     const worker = await startWorker([folder.write(name, versioned('first')), ...flags]);
     const running = await text('enqueue', 'version', JSON.stringify(join(folder.path, 'go')));
-    await expect.poll(() => stateOf(running)).toBe('running');
+    await startsOn(worker, running);
 
     folder.write(name, versioned('second'));
     worker.child.kill('SIGHUP');
@@ -92,6 +95,20 @@ test('--processes runs handlers and setup in children, which end with the worker
   expect(worker.records()).not.toContainEqual({ msg: 'set up', pid: worker.child.pid });
   expect(await worker.kill('SIGTERM')).toBe(0);
   expect(pids.filter(isAlive)).toEqual([]);
+});
+
+test.each([
+  ['prefetches quick tasks by default', [], true],
+  ['prefetches nothing with --no-prefetch', ['--no-prefetch'], false],
+])('it %s', async (_, flags, prefetches) => {
+  const producer = createProducer({ ...redis.options, timeout: '30s' });
+  onTestFinished(() => producer.close());
+  const ids = await producer.enqueueMany('pid', Array(500).keys(), { queue: 'default' });
+  const port = await freePort();
+  await startWorker([TASKS, '--metrics-port', `${port}`, '--metrics-host', '127.0.0.1', ...flags]);
+  await producer.result(ids.at(-1)!);
+  const metrics = await (await fetch(`http://127.0.0.1:${port}/metrics`)).text();
+  expect(/^drover_tasks_prefetched_total\S* [1-9]/m.test(metrics)).toBe(prefetches);
 });
 
 test('--check validates a module without Redis or its setup', async () => {
