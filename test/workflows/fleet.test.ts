@@ -1,7 +1,5 @@
 import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from '@opentelemetry/sdk-trace-node';
 import { deferred } from '@drover/core';
-import { toClientSettings } from '@drover/redis';
-import { Engine, TaskWriter } from '@drover/engine';
 import { createAdmin, createProducer, defineQueue, defineTask, defineWorkflow, PermanentError } from 'drovermq';
 import type { WorkflowBuilder } from 'drovermq';
 import { describe, expect, onTestFinished, test } from 'vitest';
@@ -172,16 +170,12 @@ describe('call', () => {
     await fleet.worker({ tasks: [parent] });
     const producer = fleet.producer();
     const id = await producer.enqueue(parent);
-    await onlyTaskOf('children');
-    // A call sets no expiry, so the engine is given a second child for the same call.
-    const engine = new Engine(toClientSettings(fleet.redis.options), 30_000);
-    onTestFinished(() => engine.close());
-    await new TaskWriter(engine).add('children', {
-      name: 'child',
-      data: '',
-      expiresIn: 1,
-      parent: { id, call: '0:child' },
-    });
+    const childId = await onlyTaskOf('children');
+    // A call sets no expiry, so the child is given one as it would be stored.
+    const { client, namespace } = fleet.redis;
+    const links = { parent: { id, call: '0:child' }, expires: 1 };
+    await client.hset(`${namespace}:{children}:${childId}`, 'd.links', JSON.stringify(links));
+    await client.zadd(`${namespace}:own:{children}:expiring`, 1, childId);
     await fleet.worker({ tasks: [child.implement((_, ctx) => ctx.snooze('1h'))] });
     expect((await reaches(producer, id, 'failed')).error).toMatchObject({ code: 'TASK_EXPIRED' });
   });

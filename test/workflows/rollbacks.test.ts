@@ -1,4 +1,4 @@
-import { defineTask, defineWorkflow, type Middleware } from 'drovermq';
+import { defineTask, defineWorkflow, PermanentError, type Middleware } from 'drovermq';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { reaches, useFleet } from '../support/fleet.js';
 import { startProxy } from '../support/proxy.js';
@@ -35,8 +35,8 @@ function losingCommit(id: string, text: string): Middleware {
   });
 }
 
-function defineOrder(run: () => unknown = () => 'parcel') {
-  const [shipped, returned] = [vi.fn(run), vi.fn()];
+function defineOrder() {
+  const [shipped, returned] = [vi.fn(async () => 'parcel'), vi.fn()];
   const ship = defineTask({ name: 'child', queue: 'shipping', run: () => shipped() });
   const order = defineWorkflow({
     name: 'order',
@@ -45,6 +45,7 @@ function defineOrder(run: () => unknown = () => 'parcel') {
     steps: (w) => [
       w.step('check', () => {}),
       w.step('reserve', (ctx) => (ctx.data.stock = 'reserved')),
+      w.step('pack', () => {}),
       w.sleep('rest', 50),
       w.call('ship', ship, () => {}, {
         onResult: (ctx, result) => (ctx.data.sent = result),
@@ -94,6 +95,16 @@ describe('when Redis loses its last writes', { timeout: 60_000 }, () => {
     await fleet.worker({ tasks: [order, ship], middleware: [losingCommit(id, text)], lease: '1s' });
     expect(await producer.result(order, id, { timeout: '20s' })).toEqual(DONE);
     expect(shipped).toHaveBeenCalledOnce();
+  });
+
+  test('a failed run whose last commit was lost does not list the step that it has undone', async () => {
+    const [{ order, ship, shipped, returned }, producer] = [defineOrder(), fleet.producer()];
+    shipped.mockRejectedValue(new PermanentError('No van.'));
+    const id = await producer.enqueue(order);
+    await fleet.worker({ tasks: [order, ship], middleware: [losingCommit(id, 'endedIn')] });
+    const { needsAttention, error } = await reaches(producer, id, 'failed');
+    expect([Boolean(needsAttention), error?.message]).toEqual([false, expect.stringContaining('No van.')]);
+    expect(returned).toHaveBeenCalled();
   });
 
   test('a child that was lost with a connection is added again', async () => {

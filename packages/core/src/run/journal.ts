@@ -71,7 +71,7 @@ export type ChildEnd =
 export type InboxContent =
   | { type: 'signal'; name: string; value: string }
   | ({ type: 'child'; call: string; id: string } & ChildEnd)
-  /** It only has the run look at its clock. */
+  /** It has no news, and only wakes the run. */
   | { type: 'wake' };
 
 export type InboxMessage = InboxContent & { sequence: number };

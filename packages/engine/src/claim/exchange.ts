@@ -163,7 +163,7 @@ export function settlementBytes({ claim, outcome }: Settlement): number {
 
 /** In the order of `TUPLES.Settlement`. claim/lua/settle.lua reads `value`, `attempts` and `options` by the outcome's type. */
 function toWire({ claim, outcome, startedAt }: Settlement): unknown[] {
-  const { jobId, token, started, extras } = claim;
+  const { jobId, token, started, extras, committed } = claim;
   const { discard } = claim.options;
   const wire = (value: unknown = false, attempts?: number, options: object | false = false) => [
     jobId,
@@ -185,7 +185,11 @@ function toWire({ claim, outcome, startedAt }: Settlement): unknown[] {
       return wire(result, attempts, !isPlain && { discard: discard?.completed, isWorkflow, survived });
     }
     case 'failed':
-      return wire(outcome.error, outcome.attempts, { exhausted: outcome.exhausted, discard: discard?.failed });
+      return wire(outcome.error, outcome.attempts, {
+        exhausted: outcome.exhausted,
+        discard: discard?.failed,
+        committed,
+      });
     case 'retry':
       return wire(outcome.error, outcome.attempts, {
         survived,
@@ -194,15 +198,16 @@ function toWire({ claim, outcome, startedAt }: Settlement): unknown[] {
     case 'moved':
       return wire(outcome.shard);
     case 'crashed':
-    case 'cancelled':
       return wire(outcome.error, outcome.attempts);
+    case 'cancelled':
+      return wire(outcome.error, outcome.attempts, { committed });
     case 'snooze':
       return wire(outcome.delay, undefined, { survived });
     case 'suspend':
       return wire(outcome.until === undefined ? undefined : Math.ceil(outcome.until), undefined, {
         survived,
         cancelling: outcome.cancelling,
-        committed: claim.committed,
+        committed,
       });
     case 'keyed':
       return wire(groupedKey(outcome.limits.group, outcome.key), undefined, {

@@ -10,8 +10,9 @@ import { loadStockBridge } from '../stock/on-demand.js';
 import { findTask } from '../tasks/find-task.js';
 import { cancelTask, deliverMessage } from '../tasks/task-control.js';
 import { attempt } from '../tasks/task-reader.js';
+import { childSeed, type ParentRun } from './child-id.js';
 
-type Caller = { parent: { id: string; enqueuedAt: number } };
+type Caller = { parent: ParentRun };
 type Call = Caller & Pick<ChildCall, 'call' | 'queue' | 'key'>;
 
 export type HandOff =
@@ -68,21 +69,23 @@ export class HandOffRelay {
 
   private async relayAll(shard: Shard, state: { again: boolean }): Promise<void> {
     const { connection } = this.engine;
-    let lentSince = connection.readySince;
     try {
-      for (let done: string[] = []; state.again || done.length > 0;) {
+      for (let done: { number: string; readySince: number }[] = []; state.again || done.length > 0;) {
         state.again = false;
         const lend = (client: RedisClient) => {
           // Redis may have come back without what they did, so after a reconnect they are left to be lent again.
-          const confirmed = connection.readySince === lentSince ? done : [];
-          return relay.run(client, shard, { done: confirmed, count: ENTRIES_PER_CALL, lease: LOAN });
+          const numbers = done.flatMap(({ number, readySince }) =>
+            readySince === connection.readySince ? number : [],
+          );
+          return relay.run(client, shard, { done: numbers, count: ENTRIES_PER_CALL, lease: LOAN });
         };
-        const entries = pairs<string>(await connection.send(lend));
-        lentSince = connection.readySince;
         const results = await Promise.allSettled(
-          entries.map(async ([, json]) => this.carryOut(shard, JSON.parse(json) as HandOff)),
+          pairs<string>(await connection.send(lend)).map(async ([number, json]) => {
+            await this.carryOut(shard, JSON.parse(json) as HandOff);
+            return { number, readySince: connection.readySince };
+          }),
         );
-        done = entries.filter((_, index) => results[index]?.status === 'fulfilled').map(([number]) => number);
+        done = results.flatMap((result) => (result.status === 'fulfilled' ? result.value : []));
         this.report(shard, results.find((result) => result.status === 'rejected')?.reason);
       }
     } catch (error) {
@@ -182,7 +185,7 @@ export class HandOffRelay {
   }
 
   private childAddress({ parent, call, queue, key }: Call): Promise<TaskAddress> {
-    return this.derivedAddress(queue, `call ${parent.id} ${parent.enqueuedAt} ${call}`, key);
+    return this.derivedAddress(queue, childSeed(parent, call), key);
   }
 
   private async derivedAddress(ref: QueueRef, seed: string, key = seed): Promise<TaskAddress> {

@@ -76,6 +76,7 @@ export const KEYS_AFTER_OWN = {
   addReceipt: 'receipt:',
   exchangeReceipt: 'exchange:',
   cancelReceipt: 'cancel:',
+  messageReceipt: 'message:',
   changeReceipt: 'change:',
   scheduleReceipt: 'schedule-request:',
   sent: 'sent',

@@ -2,6 +2,7 @@ import { KeptBetweenTurns } from '@drover/core';
 import type { InboxContent, InboxMessage, JournalChange, TraceCarrier } from '@drover/core';
 import type { Claim } from '../claim/claim.js';
 import type { Engine } from '../engine.js';
+import { isChildOf } from '../hand-offs/child-id.js';
 import type { HandOff } from '../hand-offs/relay.js';
 import { SHARED } from '../layout/constants.js';
 import { leaseLost } from '../leases/leases.js';
@@ -111,7 +112,12 @@ export class RunStore {
 
   async readInbox(): Promise<InboxMessage[]> {
     const messages = await this.readPages<number>('inbox');
-    return messages.map(([sequence, json]) => ({ ...(JSON.parse(json) as InboxContent), sequence }));
+    return messages.map(([sequence, json]) => {
+      const content = JSON.parse(json) as InboxContent;
+      // A job that was removed can leave children, whose ends come to the next job with its id.
+      const isStray = content.type === 'child' && content.id !== '' && !isChildOf(this.claim, content);
+      return isStray ? { type: 'wake', sequence } : { ...content, sequence };
+    });
   }
 
   /** An id can be used again, and an input can be edited before a retry. */
@@ -146,7 +152,6 @@ export class RunStore {
     { version, set, remove, consume, calls = [], cancels = [], position, trace, attention }: JournalChange,
     carrier: TraceCarrier | undefined,
   ): object {
-    // The time tells this run from an earlier job with the same id.
     const parent = { id: this.claim.id, enqueuedAt: this.claim.enqueuedAt };
     const posts: HandOff[] = [
       ...calls.map((call) => ({ type: 'call' as const, parent, trace: carrier, ...call })),

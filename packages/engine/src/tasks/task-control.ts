@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { DequeueOutcome, InboxContent } from '@drover/core';
 import type { Engine } from '../engine.js';
+import { SHARED } from '../layout/constants.js';
 import type { TaskAddress } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
 
@@ -10,6 +11,8 @@ const cancel = script<[DequeueOutcome, boolean]>('tasks/cancel');
 const deliver = script<Delivery>('tasks/deliver');
 
 export const MAX_UNREAD_SIGNALS = 10_000;
+/** Short, since ends are many, and one that is repeated later only takes room in its run's journal. */
+const END_RECEIPT_LIFE = 60_000;
 
 /** `parent` is the run that cancels its own child. `posted` says that there are hand-offs to relay. */
 export async function cancelTask(
@@ -28,7 +31,10 @@ export function deliverMessage(
   message: InboxContent,
   task?: string,
 ): Promise<Delivery> {
-  const messageId = message.type === 'child' && message.id ? `end:${message.id}` : randomUUID();
-  const limit = message.type === 'signal' ? MAX_UNREAD_SIGNALS : undefined;
-  return engine.run(deliver, shard, { id: jobId, message: JSON.stringify(message), task, messageId, limit });
+  const messageId = (message.type === 'child' && message.id) || randomUUID();
+  const terms =
+    message.type === 'signal'
+      ? { limit: MAX_UNREAD_SIGNALS, remember: SHARED.RECEIPT_LIFE }
+      : { remember: END_RECEIPT_LIFE };
+  return engine.run(deliver, shard, { id: jobId, message: JSON.stringify(message), task, messageId, ...terms });
 }

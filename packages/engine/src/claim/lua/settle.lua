@@ -134,7 +134,12 @@ end
 local function settleOne(lock, wasActive, id, token, started, type, value, attempts, options, startedAt)
   value, attempts, options = value or nil, attempts or nil, options or nil
   local task = holdsLease(id, token, started, lock) and readEnding(id)
-  if not task or type == 'suspend' and not lastWrite(base .. id, token, options.committed) then return 'lost' end
+  if not task then return 'lost' end
+  if (options and options.committed or 0) > 0 and not lastWrite(base .. id, token, options.committed) then
+    if type == 'suspend' then return 'lost' end
+    -- It has left `active` already, where a rescue would look for it.
+    type = 'interrupted'
+  end
   local failure = (type == 'failed' or type == 'cancelled') and (value or cancellation())
   if task.cancel then
     local changed = underCancellation(id, type, options)

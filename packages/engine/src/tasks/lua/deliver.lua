@@ -1,9 +1,10 @@
 #!lua flags=allow-oom
--- Puts args.message in the inbox of task args.id, and wakes it. A repeat of args.messageId is ignored.
+-- Puts args.message in the inbox of task args.id, and wakes it. A repeat of args.messageId is ignored for args.remember ms.
 -- Returns 'delivered', 'finished', 'not-found', 'full' if args.limit messages are unread or kept for later, or
 -- { otherTask } if its name is not args.task.
---@use scripts/base enqueue/sent fleet/notify tasks/enter
-if wasSent(args.messageId) then return reply('delivered') end
+--@use scripts/base fleet/notify tasks/enter
+local receiptKey = Key.messageReceipt .. args.messageId
+if call('EXISTS', receiptKey) == 1 then return reply('delivered') end
 
 local job = base .. args.id
 local name, finishedOn, unread, node, wasStopped, keptSignals =
@@ -14,7 +15,7 @@ if args.task and args.task ~= name then return reply({ otherTask = name }) end
 if finishedOn and (args.limit or not wasStopped) then return reply('finished') end
 if args.limit and (tonumber(unread) or 0) + (tonumber(keptSignals) or 0) >= args.limit then return reply('full') end
 
-rememberSent(args.messageId)
+call('SET', receiptKey, '1', 'PX', integer(args.remember))
 call('HSET', job, 'm:' .. integer(call('HINCRBY', job, 'd.received', '1')), args.message)
 call('HINCRBY', job, 'd.unread', '1')
 if not resume(args.id) and node then notify(node, { type = 'message', shard = own, jobId = args.id }) end
