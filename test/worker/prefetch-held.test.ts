@@ -1,7 +1,7 @@
 // What befalls a task while it is prefetched. The worker's measurements are pinned, so a busy machine changes nothing.
 import { deferred } from '@drover/core';
 import { ShardExchange } from '@drover/engine';
-import { defineTask, type WorkerOptions } from 'drovermq';
+import { defineQueue, defineTask, type WorkerOptions } from 'drovermq';
 import { Registry } from 'prom-client';
 import { afterEach, expect, it, vi } from 'vitest';
 import { Pace } from '../../packages/worker/src/claiming/pace.js';
@@ -94,6 +94,29 @@ it('does not start if the notice of its cancellation overtakes the reply that br
   await reaches(producer, ids[1]!, 'cancelled');
   await reaches(producer, ids[2]!, 'completed');
   expect(started).toEqual([0, 2]);
+});
+
+it('uses up no rate limit if it had a slot, and goes back only so as not to overtake', async () => {
+  const queue = defineQueue({ name: 'q', rateLimit: { max: 1, per: '1h' } });
+  const task = defineTask({ name: 'task', queue, run: () => {} });
+  const [claimed, recalled] = [deferred<void>(), deferred<void>()];
+  const send = Reflect.get(ShardExchange.prototype, 'send');
+  vi.spyOn(ShardExchange.prototype, 'send').mockImplementation(async function (this: ShardExchange, ...call) {
+    const reply = await send.apply(this, call);
+    if (reply.claims.length === 0) return reply;
+    claimed.resolve();
+    await recalled.promise;
+    return reply;
+  });
+  const worker = await eagerWorker(4, { tasks: [task] });
+  const producer = fleet.producer();
+  const id = await producer.enqueue(task);
+  await claimed.promise;
+
+  await worker.reload({ tasks: [task] });
+  recalled.resolve();
+  await expect.poll(worker.returned).toBe(1);
+  await reaches(producer, id, 'completed');
 });
 
 it('does not hold up the outcomes of those before it by turning out slow', async () => {

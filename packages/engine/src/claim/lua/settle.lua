@@ -81,9 +81,10 @@ function transitions.unstarted(id)
   pushFront(id, priorityOf(id))
 end
 
--- It was prefetched. A worker gives such tasks back from the last to the first, which keeps their order.
+-- It was prefetched, or would have overtaken such tasks. A worker gives them back last first, which keeps their order.
 function transitions.returned(id)
   undoStart(id)
+  refundRate(id)
   call('HDEL', base .. id, 'processedOn', 'pb')
   pushBeforeFirst(id, priorityOf(id))
 end
