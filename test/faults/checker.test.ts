@@ -39,6 +39,8 @@ async function broken(lines: Line[], evidence: Partial<Evidence> = {}) {
 
 const n = first('plain');
 const rerun = [sent(n), began(n, 50), ...ran(n, 200, 'b')];
+const twoResults = [...ran(n, 1), ...ran(n, 200, 'b')];
+const failover = (from: number, to: number) => fault({ takesLeases: 'all', rollsBack: true }, from, to);
 const [before, after] = numbers('ordered').filter((one) => keyOf(one) === keyOf(first('ordered'))) as [number, number];
 const flow = numbers('workflow').find((one) => !isUndone(one))!;
 const undone = numbers('workflow').find(isUndone)!;
@@ -111,6 +113,8 @@ test.for<[string, Line[], Partial<Evidence>, string[]]>([
   ['an unanswered cancellation that took effect', dequeued('asked'), counts({ 'side cancelled': 1 }), []],
   ['an unanswered cancellation that took none', dequeued('asked'), none, []],
   ['two results', [...ran(n, 1), ...ran(n, 9, 'b')], fault({ takesLeases: 'all' }), ['twice']],
+  ['a result long after one that a failover undid', twoResults, failover(0, 20), []],
+  ['a result in a failover long after one that stood', twoResults, failover(190, 220), ['rerun']],
   ['a refused task that ran', [line(0, 'p', 'refused', n, 'plain', 0), ...ran(n, 1)], none, ['refused']],
   ['a rerun after a fault of its worker', rerun, fault({ takesLeases: 'a' }), []],
   ['a rerun after a fault of another worker', rerun, fault({ takesLeases: 'c' }), ['rerun']],

@@ -132,7 +132,7 @@ function checkTask(kind: Kind, { sent, dequeued, runs }: Task, excuses: Excuses,
   if (!final && !['asked', 'cancelled', 'cancelling'].includes(dequeued?.outcome ?? '')) breach('lost');
   for (const attempt of new Set(runs.map((run) => run.attempt))) {
     const unexplained = runs.filter((run) => run.attempt === attempt && !excuses.mayHaveLost(run));
-    const counted = recorded.find((run) => run.attempt === attempt);
+    const counted = recorded.findLast((run) => run.attempt === attempt);
     if (attempt > lastAttempt || unexplained.some((run) => run !== (counted ?? unexplained[0]))) breach('rerun');
   }
   if (final?.recordedAt && runs.some((run) => run.from > final.from && !excuses.mayBeLate(run))) breach('stale');

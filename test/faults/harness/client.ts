@@ -34,8 +34,11 @@ export const ROUNDS: Record<Lane, (kit: Kit) => Promise<number | undefined>> = {
     const inputs = sizes.map((size) => ({ n: kit.nextNumber(), size }));
     await insist(kit, () => admin.queues.pause('sized'));
     const sent = await sendAll(kit, inputs);
-    await insist(kit, () => admin.queues.resume('sized'));
-    await awaitAll(kit, sent);
+    const resume = () => admin.queues.resume('sized');
+    await insist(kit, resume);
+    // A failover may undo the resume.
+    const resuming = orders.replicas > 0 ? setInterval(() => void resume().catch(() => {}), 1000) : undefined;
+    await awaitAll(kit, sent).finally(() => clearInterval(resuming));
     return 15_000;
   },
 
