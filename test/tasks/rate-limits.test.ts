@@ -126,6 +126,22 @@ describe('a limit', () => {
     await reaches(producer, id, 'completed');
   });
 
+  it('is not used up by a task that is cancelled between its claim and its start', async () => {
+    const task = defineBatchTask<number, void>({
+      name: 'task',
+      queue: defineQueue({ name: 'q', rateLimit: hourly(1) }),
+      wait: '1m',
+      run: () => {},
+    });
+    const producer = fleet.producer();
+    const [first, second] = await producer.enqueueMany(task, range(2));
+    await fleet.worker({ tasks: [task] });
+    await reaches(producer, first!, 'running');
+    await producer.dequeue(first!);
+    expect((await reaches(producer, first!, 'cancelled')).startedAt).toBeUndefined();
+    await reaches(producer, second!, 'running');
+  });
+
   it('is shared with a stock worker', async () => {
     const task = defineTask({ name: 'task', queue: defineQueue({ name: 'q', rateLimit: hourly(5) }), run: () => {} });
     const admin = openAdmin();

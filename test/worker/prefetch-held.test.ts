@@ -1,9 +1,9 @@
 // What befalls a task while it is prefetched. The worker's measurements are pinned, so a busy machine changes nothing.
 import { deferred } from '@drover/core';
-import { ShardExchange } from '@drover/engine';
-import { defineQueue, defineTask, type WorkerOptions } from 'drovermq';
+import { ShardExchange, type Claim } from '@drover/engine';
+import { createAdmin, createScheduler, defineTask, type WorkerOptions } from 'drovermq';
 import { Registry } from 'prom-client';
-import { afterEach, expect, it, vi } from 'vitest';
+import { afterEach, expect, it, onTestFinished, vi } from 'vitest';
 import { Pace } from '../../packages/worker/src/claiming/pace.js';
 import { Prefetch } from '../../packages/worker/src/claiming/prefetch.js';
 import { ActiveRuns } from '../../packages/worker/src/running/active-runs.js';
@@ -11,6 +11,7 @@ import { PrefetchedRuns } from '../../packages/worker/src/running/prefetched-run
 import { aborted, reaches, useFleet } from '../support/fleet.js';
 
 const fleet = useFleet();
+const numbers = (count: number) => [...Array(count).keys()];
 
 afterEach(() => void vi.restoreAllMocks());
 
@@ -30,6 +31,25 @@ async function eagerWorker(window: number, options: WorkerOptions) {
     prefetched: () => total('drover_tasks_prefetched_total'),
     returned: () => total('drover_prefetched_tasks_returned_total'),
   });
+}
+
+/**
+ * Holds the replies that bring tasks until `release`. Not in a proxy, where on a busy machine they could come to count as
+ * stalled. A call waits for `beforeCall`, which is given its number.
+ */
+function holdClaims(beforeCall?: (call: number) => unknown) {
+  const claims: Claim[] = [];
+  const released = deferred<void>();
+  const send = Reflect.get(ShardExchange.prototype, 'send');
+  let calls = 0;
+  vi.spyOn(ShardExchange.prototype, 'send').mockImplementation(async function (this: ShardExchange, ...call) {
+    await beforeCall?.(calls++);
+    const reply = await send.apply(this, call);
+    claims.push(...reply.claims);
+    if (reply.claims.length > 0) await released.promise;
+    return reply;
+  });
+  return { claims, release: () => released.resolve() };
 }
 
 it('has its whole timeout, however long it has waited', async () => {
@@ -72,51 +92,89 @@ it('goes back at a reload, and runs on the new code in its turn', async () => {
 it('does not start if the notice of its cancellation overtakes the reply that brings it', async () => {
   const started: number[] = [];
   const task = defineTask({ name: 'task', run: (n: number) => void started.push(n) });
-  const [claimed, overtaken] = [deferred<string[]>(), deferred<void>()];
-  // Held here and not in a proxy, where on a busy machine it could come to count as stalled.
-  const send = Reflect.get(ShardExchange.prototype, 'send');
-  vi.spyOn(ShardExchange.prototype, 'send').mockImplementation(async function (this: ShardExchange, ...call) {
-    const reply = await send.apply(this, call);
-    if (!reply?.prefetched) return reply;
-    claimed.resolve(reply.claims.slice(-reply.prefetched).map(({ id }) => id));
-    await overtaken.promise;
-    return reply;
-  });
+  const { claims, release } = holdClaims();
   const lookUps = vi.spyOn(ActiveRuns.prototype, 'find');
   await eagerWorker(4, { tasks: [task] });
   const producer = fleet.producer();
   const ids = await producer.enqueueMany(task, [0, 1, 2]);
-  expect(await claimed.promise).toEqual(ids.slice(1));
+  await expect.poll(() => claims.map(({ id }) => id)).toEqual(ids);
 
   expect(await producer.dequeue(ids[1]!)).toBe('cancelling');
   await expect.poll(() => lookUps).toHaveReturnedWith([]);
-  overtaken.resolve();
+  release();
   await reaches(producer, ids[1]!, 'cancelled');
   await reaches(producer, ids[2]!, 'completed');
   expect(started).toEqual([0, 2]);
 });
 
-it('uses up no rate limit if it had a slot, and goes back only so as not to overtake', async () => {
-  const queue = defineQueue({ name: 'q', rateLimit: { max: 1, per: '1h' } });
-  const task = defineTask({ name: 'task', queue, run: () => {} });
-  const [claimed, recalled] = [deferred<void>(), deferred<void>()];
-  const send = Reflect.get(ShardExchange.prototype, 'send');
-  vi.spyOn(ShardExchange.prototype, 'send').mockImplementation(async function (this: ShardExchange, ...call) {
-    const reply = await send.apply(this, call);
-    if (reply.claims.length === 0) return reply;
-    claimed.resolve();
-    await recalled.promise;
-    return reply;
-  });
-  const worker = await eagerWorker(4, { tasks: [task] });
+it.each([
+  ['plain tasks', () => ({})],
+  ['tasks whose results are kept', () => ({ keepResult: '1h' })],
+  ['tasks that cannot be prefetched', (n: number) => (n < 7 ? {} : { expiresIn: '1h', unique: { key: `${n}` } })],
+])('is not overtaken, on its way back, by %s that had a slot', async (_, optionsOf) => {
+  const started: number[] = [];
+  const task = defineTask({ name: 'task', run: (n: number) => void started.push(n) });
+  await fleet.producer().enqueueMany(task, numbers(14), optionsOf);
+  const { claims, release } = holdClaims();
+  // Its ten slots are filled by two calls, which the recall at its start finds in flight.
+  const worker = await eagerWorker(4, { tasks: [task], concurrency: 10 });
+  await expect.poll(() => claims.length).toBeGreaterThanOrEqual(10);
+
+  release();
+  await expect.poll(() => started).toHaveLength(14);
+  expect(started).toEqual(numbers(14));
+  expect(await worker.returned()).toBeGreaterThanOrEqual(5);
+});
+
+it('gives a new rate limit back the starts of the tasks that go back with it', async () => {
+  const started: number[] = [];
+  const task = defineTask({ name: 'task', run: (n: number) => void started.push(n) });
+  const admin = createAdmin({ ...fleet.redis.options, timeout: '30s' });
+  onTestFinished(() => admin.close());
+  await admin.producer.enqueueMany(task, numbers(14));
+  const limited = deferred<void>();
+  const { claims, release } = holdClaims((call) => call === 1 && limited.promise);
+  await eagerWorker(4, { tasks: [task], concurrency: 10 });
+  await expect.poll(() => claims).toHaveLength(7);
+  await admin.queues.update('default', { rateLimit: { max: 3, per: '1h' } });
+  limited.resolve();
+  await expect.poll(() => claims).toHaveLength(10);
+
+  release();
+  await expect.poll(() => started).toEqual(numbers(8));
+});
+
+it('is not given back, with a slot, if there is nothing that it would overtake', async () => {
+  const task = defineTask({ name: 'task', run: () => {} });
   const producer = fleet.producer();
   const id = await producer.enqueue(task);
-  await claimed.promise;
+  const { claims, release } = holdClaims();
+  const worker = await eagerWorker(4, { tasks: [task] });
+  await expect.poll(() => claims).toHaveLength(1);
 
-  await worker.reload({ tasks: [task] });
-  recalled.resolve();
-  await expect.poll(worker.returned).toBe(1);
+  release();
   await reaches(producer, id, 'completed');
+  expect(await worker.returned()).toBe(0);
+});
+
+it("is never a schedule's task, which dequeuing the schedule would take for started", async () => {
+  const task = defineTask({ name: 'task', run: (_: string) => {} });
+  const producer = fleet.producer();
+  const scheduler = createScheduler(fleet.redis.options);
+  onTestFinished(() => scheduler.stop());
+  await scheduler.start();
+  await producer.enqueueMany(task, ['running', 'prefetched']);
+  const series = await producer.enqueueEvery('1h', task, 'scheduled', { startAt: new Date() });
+  const taskOfSeries = async () => (await producer.get(series))?.series?.lastTaskId;
+  await expect.poll(taskOfSeries).toBeDefined();
+  const { claims, release } = holdClaims();
+  await eagerWorker(4, { tasks: [task] });
+  await expect.poll(() => claims.length).toBeGreaterThan(1);
+
+  const id = await taskOfSeries();
+  await producer.dequeue(series);
+  release();
+  expect(await producer.get(id!)).toMatchObject({ state: 'cancelled' });
 });
 
 it('does not hold up the outcomes of those before it by turning out slow', async () => {

@@ -190,7 +190,8 @@ export class ActiveRuns {
     if (run.isWorkflow && !isLost) return run.abort(reason);
     if (run.move('abort')) run.setTimer(this.settings.timeoutGrace, () => this.abandon(run));
     run.abort(reason);
-    if (run.state === 'held') this.end(run, isLost ? undefined : { type: 'cancelled' });
+    // Redis ends it as cancelled, and counts no start.
+    if (run.state === 'held') this.end(run, isLost ? undefined : { type: 'unstarted' });
   }
 
   private abandon(run: ActiveRun): void {

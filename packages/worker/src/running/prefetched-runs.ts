@@ -57,10 +57,10 @@ export class PrefetchedRuns {
     // Before any handler is called, since one may block.
     for (const run of runs) this.activeRuns.holdUntil(run, startBy);
     while (this.line.some((earlier) => earlier.shardState === shardState) && this.startNext());
-    if (shardState.isRecalling) {
+    if (this.recalled.get(shardState)?.length) {
       // They would overtake those that are going back.
-      runs = [...placed.filter(isPlainFirstRun), ...runs];
-      placed = placed.filter((run) => !isPlainFirstRun(run));
+      runs = [...placed.filter(canGoBack), ...runs];
+      placed = placed.filter((run) => !canGoBack(run));
     }
     startPlaced(placed);
     if (runs.length === 0) return;
@@ -169,6 +169,6 @@ export class PrefetchedRuns {
 }
 
 /** Any other holds a place in its key's line, or the like, which going back this way would not keep. */
-function isPlainFirstRun({ claim: { started, extras } }: ActiveRun): boolean {
-  return started === 1 && !extras.links && !extras.needsKey && !extras.repeats;
+function canGoBack({ claim: { started, extras } }: ActiveRun): boolean {
+  return started === 1 && !extras.links?.key && !extras.needsKey && !extras.repeats;
 }

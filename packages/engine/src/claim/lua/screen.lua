@@ -70,6 +70,8 @@ local function screenPrefetch(id, candidate, started)
   if started > 0 or candidate[Candidate.deferredFailure] or candidate[Candidate.repeats] then return 'pass' end
   local extras = readExtras(id, candidate)
   local links = extras.links or {}
-  if extras.cancel or extras.lost or links.key or links.rawKey or links.expires or links.unique then return 'pass' end
+  -- Each of these links has a rule that takes a claim for a start.
+  local isBound = links.key or links.rawKey or links.expires or links.unique or links.series
+  if extras.cancel or extras.lost or isBound then return 'pass' end
   return 'start', extras
 end

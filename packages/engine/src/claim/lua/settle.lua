@@ -23,6 +23,14 @@ local function undoStart(id)
   call('HINCRBY', base .. id, 'ats', '-1')
 end
 
+-- For a claim that its worker did not use, whatever becomes of the task. One that was only for keying was not charged.
+local function undoClaim(id, task)
+  if not call('ZSCORE', Key.keying, id) then refundRate(id) end
+  undoStart(id)
+  task.started = task.started - 1
+  if task.started == 0 then call('HDEL', base .. id, 'processedOn', 'pb') end
+end
+
 local transitions = {}
 
 function transitions.completed(id, task, result, attempts, options)
@@ -73,27 +81,20 @@ function transitions.crashed(id, _, error, attempts)
 end
 
 function transitions.unstarted(id)
-  undoStart(id)
   -- It was to run alone. Its next worker may die of something else before it does.
   call('HDEL', base .. id, 'd.alone')
-  -- A claim that was only for keying was not charged.
-  if not call('ZSCORE', Key.keying, id) then refundRate(id) end
   pushFront(id, priorityOf(id))
 end
 
 -- It was prefetched, or would have overtaken such tasks. A worker gives them back last first, which keeps their order.
 function transitions.returned(id)
-  undoStart(id)
-  refundRate(id)
-  call('HDEL', base .. id, 'processedOn', 'pb')
   pushBeforeFirst(id, priorityOf(id))
 end
 
 -- This worker has no handler for it. The more such tasks there are, the longer each rests, which bounds the churn.
 -- A worker that has the handler ends the rest early: see rouse.lua.
 function transitions.unserved(id, task)
-  undoStart(id)
-  if call('ZREM', Key.keying, id) == 0 then refundRate(id) end
+  call('ZREM', Key.keying, id)
   local bounces = call('HINCRBY', base .. id, 'd.bounces', '1')
   local rest = math.min(100 * 2 ^ math.min(bounces, 5), 2000) + math.min(call('ZCARD', Key.unserved) * 2, 600000)
   noteUnserved(id, now + rest)
@@ -142,17 +143,15 @@ local function settleOne(lock, wasActive, id, token, started, type, value, attem
     type = 'interrupted'
   end
   local failure = (type == 'failed' or type == 'cancelled') and (value or cancellation())
+  local isUnused = type == 'unstarted' or type == 'returned' or type == 'unserved'
   if task.cancel then
     local changed = underCancellation(id, type, options)
-    -- A claim that is given back unused is no start.
-    local isUnused = type == 'unstarted' or type == 'returned' or type == 'unserved'
-    if changed == 'cancelled' and isUnused then task.started = task.started - 1 end
     if changed ~= type then type, value = changed, nil end
   end
   if type == 'suspend' and (tonumber(call('HGET', base .. id, 'd.unread')) or 0) > 0 then type = 'refused' end
   if type == 'refused' then return type end
   if not (wasActive or leaveActive(id)) then return 'lost' end
-  if startedAt then call('HSET', base .. id, 'processedOn', startedAt) end
+  if isUnused then undoClaim(id, task) elseif startedAt then call('HSET', base .. id, 'processedOn', startedAt) end
   if options and options.survived then call('HDEL', base .. id, 'd.lost', 'd.alone', 'd.groups') end
   if failure then flagIfStopped(id, task, failure.message) end
   -- A hand-over replaces the lock with its own, so this one goes first.
