@@ -65,6 +65,9 @@ const cutThen = (cutAt: number, { faults, totals }: ReturnType<typeof cutOff>) =
 });
 
 const saga = numbers('saga').find((one) => fateOf(one) === 'declined')!;
+const refundedAndCompleted = ['charge', 'refund', 'pack', 'confirm'].map((step, at) =>
+  line(at * 20, 'a', 'effect', saga, step, ''),
+);
 const intercepted = numbers('saga').find((one) => fateOf(one) === 'thrown before')!;
 const gaveUp = (code?: string) => ({
   ends: new Map<number, End>([[intercepted, { state: 'failed', notUndone: ['charge: no'], code }]]),
@@ -115,6 +118,8 @@ test.for<[string, Line[], Partial<Evidence>, string[]]>([
   ['two results', [...ran(n, 1), ...ran(n, 9, 'b')], fault({ takesLeases: 'all' }), ['twice']],
   ['a result long after one that a failover undid', twoResults, failover(0, 20), []],
   ['a result in a failover long after one that stood', twoResults, failover(190, 220), ['rerun']],
+  ['a task that ran unacknowledged, and that a failover took', ran(n, 1), { ...none, ...failover(0, 20) }, []],
+  ['the same if it was acknowledged', [sent(n), ...ran(n, 1)], { ...none, ...failover(0, 20) }, ['lost']],
   ['a refused task that ran', [line(0, 'p', 'refused', n, 'plain', 0), ...ran(n, 1)], none, ['refused']],
   ['a rerun after a fault of its worker', rerun, fault({ takesLeases: 'a' }), []],
   ['a rerun after a fault of another worker', rerun, fault({ takesLeases: 'c' }), ['rerun']],
@@ -186,6 +191,13 @@ test.for<[string, Line[], Partial<Evidence>, string[]]>([
     ['standing'],
   ],
   ['the same after a failover', effects(['charge'], saga), { ...ended('failed'), ...fault({ rollsBack: true }) }, []],
+  [
+    'a saga that completed after a failover forgot its undo',
+    refundedAndCompleted,
+    { ...oneSaga, ...failover(0, 20) },
+    [],
+  ],
+  ['the same without a failover', refundedAndCompleted, oneSaga, ['standing', 'twice', 'lost']],
   ['a refund of another ticket', [onTicket('charge', 'x'), onTicket('refund', 'y')], ended('failed'), ['standing']],
   [
     'a saga that completed with another ticket',

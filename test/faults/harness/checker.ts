@@ -5,7 +5,7 @@ import type { Line } from './ledger.js';
 import { checkRate } from './rate-rule.js';
 import type { Release } from './releases.js';
 import { ExpectedTotals, type State, type Totals } from './totals.js';
-import { hasCompleted, leftStanding, type End } from './undo-rule.js';
+import { hasCompleted, isUndo, leftStanding, type End } from './undo-rule.js';
 import { DELAY, LIMIT, PERIOD } from './workload.js';
 
 export const RULES = {
@@ -63,6 +63,8 @@ export async function check(lines: AsyncIterable<Line> | Iterable<Line>, evidenc
     const end = evidence.ends.get(n);
     const breach = (rule: Rule) =>
       void violations.push([rule, `${kind} task ${n}: ${JSON.stringify({ ...task, end })}`]);
+    const count = (...states: State[]) =>
+      mayBeForgotten(task, excuses) ? expected.addPossible(kind, ...states) : expected.add(kind, ...states);
     const isBuried = evidence.buried.has(n);
     if (task.sent) tally[task.sent.as]++;
     if (task.runs.length > 0 || task.effects) seen.kinds.add(kind);
@@ -74,7 +76,8 @@ export async function check(lines: AsyncIterable<Line> | Iterable<Line>, evidenc
     if (!isBuried && !hasArrived(kind, task, excuses, evidence.heldTo)) breach('awaited');
     // The first release undid nothing of a run that it gave up on.
     if (task.effects && !(isBuried && evidence.heldTo === 'first')) {
-      if (leftStanding(task.effects, end).some(({ run }) => !excuses.mayBeUndone(run.from))) breach('standing');
+      const standing = leftStanding(asCompleted(task, end, excuses) ?? task.effects, end);
+      if (standing.some(({ run }) => !excuses.mayBeUndone(run.from))) breach('standing');
     }
     for (const grantedAt of grantsOf(task, excuses)) {
       const limit = kind === 'keyRated' ? `key ${rateKeyOf(n)}` : 'queue';
@@ -91,15 +94,15 @@ export async function check(lines: AsyncIterable<Line> | Iterable<Line>, evidenc
       checkSteps(task, excuses, breach);
       // Middleware that throws once is no reason to end a run.
       if (end && fateOf(n).startsWith('thrown') && end.code !== 'PROCESS_DIED') breach('effects');
-      expected.add(kind, ...possibleSagaEnds(task, end));
+      count(...possibleSagaEnds(task, end, excuses));
     } else if (kind === 'workflow') {
       tally.workflows++;
       checkWorkflow(n, task, excuses, breach);
-      if (task.effects) expected.add(kind, isUndone(n) ? 'failed' : 'completed');
+      if (task.effects) count(isUndone(n) ? 'failed' : 'completed');
     } else {
       const run = checkTask(kind, task, excuses, breach);
       tally.reruns += task.runs.length - new Set(task.runs.map(({ attempt }) => attempt)).size;
-      expected.add(kind, ...possibleEnds(kind, task, run, excuses));
+      count(...possibleEnds(kind, task, run, excuses));
       if (!run || excuses.mayBeUndone(run.from) || excuses.isInDoubt(task, run)) continue;
       if (kind === 'limited') limited.push([n, run]);
       if (kind !== 'ordered' || task.sent?.as !== 'acknowledged' || excuses.mayBeUndone(task.sent.at)) continue;
@@ -162,10 +165,23 @@ function grantsOf({ runs }: Task, excuses: Excuses): number[] {
 }
 
 /** Without an `end` it has completed, or retention has removed it, or it is lost and will be missed in the totals. */
-function possibleSagaEnds({ effects = [], dequeued }: Task, end: End | undefined): State[] {
+function possibleSagaEnds(task: Task, end: End | undefined, excuses: Excuses): State[] {
   if (end) return [end.state];
-  if (hasCompleted(effects, end)) return ['completed'];
-  return dequeued ? ['failed', 'cancelled'] : ['failed'];
+  if (hasCompleted(task.effects ?? [], end)) return ['completed'];
+  const states: State[] = task.dequeued ? ['failed', 'cancelled'] : ['failed'];
+  return asCompleted(task, end, excuses) ? [...states, 'completed'] : states;
+}
+
+/** Its effects, if it may have completed. A failover can forget a cancellation whose undos have run: those are left out. */
+function asCompleted({ effects = [] }: Task, end: End | undefined, excuses: Excuses): Task['effects'] {
+  const remembered = effects.filter((effect) => !(isUndo(effect) && excuses.mayBeUndone(effect.run.from)));
+  return hasCompleted(remembered, end) ? remembered : undefined;
+}
+
+/** Its producer died without an answer, so a failover that took it away after it had run broke no promise. */
+function mayBeForgotten({ sent, runs, effects = [] }: Task, excuses: Excuses): boolean {
+  const starts = [...runs, ...effects.map(({ run }) => run)];
+  return !sent && starts.length > 0 && starts.every(({ from }) => excuses.mayBeUndone(from));
 }
 
 function expectBuried(buried: Set<number>): ExpectedTotals {

@@ -26,6 +26,8 @@ const QUEUE_OF: Partial<Record<Kind, Queue>> = {
   adopted: 'adopted',
 };
 
+const totalOf = (kind: Kind, state: State): Total => `${QUEUE_OF[kind] ?? 'main'} ${state}`;
+
 /** Redis's own counts, from its keys, since the admin API has none for cancelled tasks. */
 export async function readTotals(primaries: Redis[]): Promise<Totals> {
   const totals: Totals = {};
@@ -49,11 +51,15 @@ export class ExpectedTotals {
 
   /** Counts a task that ended in one of `states`. */
   add(kind: Kind, ...states: State[]): void {
-    for (const state of states) {
-      const total: Total = `${QUEUE_OF[kind] ?? 'main'} ${state}`;
-      if (states.length === 1) this.least[total] = (this.least[total] ?? 0) + 1;
-      this.allow(total, 1);
-    }
+    this.addPossible(kind, ...states);
+    if (states.length !== 1) return;
+    const total = totalOf(kind, states[0]!);
+    this.least[total] = (this.least[total] ?? 0) + 1;
+  }
+
+  /** The same for a task that may be in no count. */
+  addPossible(kind: Kind, ...states: State[]): void {
+    for (const state of states) this.allow(totalOf(kind, state), 1);
   }
 
   allow(total: Total, more: number): void {

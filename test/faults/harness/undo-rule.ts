@@ -15,7 +15,7 @@ export interface Effect {
 
 /** Whether a run completed. Retention may have removed its `end`, so its effects must say so too. */
 export const hasCompleted = (effects: Effect[], end: End | undefined) =>
-  !end && effects.some(isLast) && !effects.some(({ step }) => Object.values(UNDOS).includes(step));
+  !end && effects.some(isLast) && !effects.some(isUndo);
 
 /** The effects of an ended run that are not part of its completion, not undone, and not listed in `notUndone`. */
 export function leftStanding<One extends Effect>(effects: One[], end: End | undefined): One[] {
@@ -29,4 +29,5 @@ export function leftStanding<One extends Effect>(effects: One[], end: End | unde
   );
 }
 
+export const isUndo = ({ step }: Effect) => Object.values(UNDOS).includes(step);
 const isLast = ({ step }: Effect) => step === 'confirm';
