@@ -119,6 +119,7 @@ test.for<[string, Line[], Partial<Evidence>, string[]]>([
   ['a result long after one that a failover undid', twoResults, failover(0, 20), []],
   ['a result in a failover long after one that stood', twoResults, failover(190, 220), ['rerun']],
   ['a task that ran unacknowledged, and that a failover took', ran(n, 1), { ...none, ...failover(0, 20) }, []],
+  ['the same if its run did not end', [began(n, 1)], { ...none, ...failover(0, 20) }, []],
   ['the same if it was acknowledged', [sent(n), ...ran(n, 1)], { ...none, ...failover(0, 20) }, ['lost']],
   ['a refused task that ran', [line(0, 'p', 'refused', n, 'plain', 0), ...ran(n, 1)], none, ['refused']],
   ['a rerun after a fault of its worker', rerun, fault({ takesLeases: 'a' }), []],
@@ -192,12 +193,17 @@ test.for<[string, Line[], Partial<Evidence>, string[]]>([
   ],
   ['the same after a failover', effects(['charge'], saga), { ...ended('failed'), ...fault({ rollsBack: true }) }, []],
   [
-    'a saga that completed after a failover forgot its undo',
-    refundedAndCompleted,
+    'a saga that completed after a failover forgot its cancellation',
+    [line(10, 'p', 'dequeued', saga, 'cancelling'), ...refundedAndCompleted],
     { ...oneSaga, ...failover(0, 20) },
     [],
   ],
-  ['the same without a failover', refundedAndCompleted, oneSaga, ['standing', 'twice', 'lost']],
+  [
+    'the same with no cancellation',
+    refundedAndCompleted,
+    { ...oneSaga, ...failover(0, 20) },
+    ['standing', 'twice', 'lost'],
+  ],
   ['a refund of another ticket', [onTicket('charge', 'x'), onTicket('refund', 'y')], ended('failed'), ['standing']],
   [
     'a saga that completed with another ticket',

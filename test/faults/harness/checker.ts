@@ -118,7 +118,8 @@ export async function check(lines: AsyncIterable<Line> | Iterable<Line>, evidenc
 const releaseOf = ({ process }: Run) => process.split('-')[0];
 
 /** Returns the run that ended the task, if one did. */
-function checkTask(kind: Kind, { sent, dequeued, runs }: Task, excuses: Excuses, breach: (rule: Rule) => void) {
+function checkTask(kind: Kind, task: Task, excuses: Excuses, breach: (rule: Rule) => void) {
+  const { sent, dequeued, runs } = task;
   const lastAttempt = kind === 'flaky' || kind === 'intercepted' ? 2 : 1;
   runs.sort((a, b) => a.from - b.from);
   const recorded = runs.filter(({ recordedAt }) => recordedAt !== undefined);
@@ -132,7 +133,8 @@ function checkTask(kind: Kind, { sent, dequeued, runs }: Task, excuses: Excuses,
   }
 
   const final = recorded.at(-1) ?? runs.findLast(({ attempt, to }) => attempt === lastAttempt && to !== undefined);
-  if (!final && !['asked', 'cancelled', 'cancelling'].includes(dequeued?.outcome ?? '')) breach('lost');
+  const mayBeCancelled = ['asked', 'cancelled', 'cancelling'].includes(dequeued?.outcome ?? '');
+  if (!final && !mayBeCancelled && !mayBeForgotten(task, excuses)) breach('lost');
   for (const attempt of new Set(runs.map((run) => run.attempt))) {
     const unexplained = runs.filter((run) => run.attempt === attempt && !excuses.mayHaveLost(run));
     const counted = recorded.findLast((run) => run.attempt === attempt);
@@ -173,12 +175,12 @@ function possibleSagaEnds(task: Task, end: End | undefined, excuses: Excuses): S
 }
 
 /** Its effects, if it may have completed. A failover can forget a cancellation whose undos have run: those are left out. */
-function asCompleted({ effects = [] }: Task, end: End | undefined, excuses: Excuses): Task['effects'] {
-  const remembered = effects.filter((effect) => !(isUndo(effect) && excuses.mayBeUndone(effect.run.from)));
+function asCompleted({ effects = [], dequeued }: Task, end: End | undefined, excuses: Excuses): Task['effects'] {
+  const remembered = effects.filter((effect) => !(dequeued && isUndo(effect) && excuses.mayBeUndone(effect.run.from)));
   return hasCompleted(remembered, end) ? remembered : undefined;
 }
 
-/** Its producer died without an answer, so a failover that took it away after it had run broke no promise. */
+/** No producer was told that the replicas had it, so a failover that took it away once it had begun broke no promise. */
 function mayBeForgotten({ sent, runs, effects = [] }: Task, excuses: Excuses): boolean {
   const starts = [...runs, ...effects.map(({ run }) => run)];
   return !sent && starts.length > 0 && starts.every(({ from }) => excuses.mayBeUndone(from));
