@@ -15,6 +15,12 @@ const numbers = (count: number) => [...Array(count).keys()];
 
 afterEach(() => void vi.restoreAllMocks());
 
+function openAdmin() {
+  const admin = createAdmin({ ...fleet.redis.options, timeout: '30s' });
+  onTestFinished(() => admin.close());
+  return admin;
+}
+
 /** A worker that takes every handler for quick, prefetches `window` tasks, and lets them wait for a minute. */
 async function eagerWorker(window: number, options: WorkerOptions) {
   vi.spyOn(Pace.prototype, 'startsSoon', 'get').mockReturnValue(window);
@@ -129,8 +135,7 @@ it.each([
 it('gives a new rate limit back the starts of the tasks that go back with it', async () => {
   const started: number[] = [];
   const task = defineTask({ name: 'task', run: (n: number) => void started.push(n) });
-  const admin = createAdmin({ ...fleet.redis.options, timeout: '30s' });
-  onTestFinished(() => admin.close());
+  const admin = openAdmin();
   await admin.producer.enqueueMany(task, numbers(14));
   const limited = deferred<void>();
   const { claims, release } = holdClaims((call) => call === 1 && limited.promise);
@@ -142,6 +147,25 @@ it('gives a new rate limit back the starts of the tasks that go back with it', a
 
   release();
   await expect.poll(() => started).toEqual(numbers(8));
+});
+
+it('leaves a task that goes back with it to expire on time', async () => {
+  const task = defineTask({ name: 'task', run: (_: number) => {} });
+  const admin = openAdmin();
+  const ids = await admin.producer.enqueueMany(task, numbers(8), (n) => (n === 7 ? { expiresIn: '1h' } : {}));
+  const { claims, release } = holdClaims();
+  await eagerWorker(4, { tasks: [task], concurrency: 10 });
+  await expect.poll(() => claims).toHaveLength(8);
+  await admin.queues.pause('default');
+  const { client, namespace } = fleet.redis;
+  const expiring = `${namespace}:own:{default}:expiring`;
+  const deadline = await client.zscore(expiring, ids[7]!);
+  // As a sweep does with a claimed task whose time has passed.
+  expect(await client.zrem(expiring, ids[7]!)).toBe(1);
+
+  release();
+  await reaches(admin.producer, ids[7]!, 'waiting');
+  expect(await client.zscore(expiring, ids[7]!)).toBe(deadline);
 });
 
 it('is not given back, with a slot, if there is nothing that it would overtake', async () => {
@@ -157,24 +181,42 @@ it('is not given back, with a slot, if there is nothing that it would overtake',
   expect(await worker.returned()).toBe(0);
 });
 
-it("is never a schedule's task, which dequeuing the schedule would take for started", async () => {
-  const task = defineTask({ name: 'task', run: (_: string) => {} });
-  const producer = fleet.producer();
+/** Enqueues `count` tasks, and then the task of a new schedule. */
+async function scheduleBehind(count: number) {
+  const task = defineTask({ name: 'task', run: (_: number) => {} });
+  const admin = openAdmin();
   const scheduler = createScheduler(fleet.redis.options);
   onTestFinished(() => scheduler.stop());
   await scheduler.start();
-  await producer.enqueueMany(task, ['running', 'prefetched']);
-  const series = await producer.enqueueEvery('1h', task, 'scheduled', { startAt: new Date() });
-  const taskOfSeries = async () => (await producer.get(series))?.series?.lastTaskId;
-  await expect.poll(taskOfSeries).toBeDefined();
+  const { producer } = admin;
+  await producer.enqueueMany(task, numbers(count));
+  const series = await producer.enqueueEvery('1h', task, count, { startAt: new Date() });
+  const lastTask = async () => (await producer.get(series))?.series?.lastTaskId;
+  await expect.poll(lastTask).toBeDefined();
+  return { task, admin, producer, series, id: (await lastTask())! };
+}
+
+it("is never a schedule's task, which dequeuing the schedule would take for started", async () => {
+  const { task, producer, series, id } = await scheduleBehind(2);
   const { claims, release } = holdClaims();
   await eagerWorker(4, { tasks: [task] });
   await expect.poll(() => claims.length).toBeGreaterThan(1);
 
-  const id = await taskOfSeries();
   await producer.dequeue(series);
   release();
-  expect(await producer.get(id!)).toMatchObject({ state: 'cancelled' });
+  expect(await producer.get(id)).toMatchObject({ state: 'cancelled' });
+});
+
+it("takes no schedule's task back with it, to wait there after the schedule has gone", async () => {
+  const { task, admin, producer, series, id } = await scheduleBehind(7);
+  const { claims, release } = holdClaims();
+  await eagerWorker(4, { tasks: [task], concurrency: 10 });
+  await expect.poll(() => claims).toHaveLength(8);
+
+  await admin.queues.pause('default');
+  await producer.dequeue(series);
+  release();
+  await reaches(producer, id, 'completed');
 });
 
 it('does not hold up the outcomes of those before it by turning out slow', async () => {

@@ -168,7 +168,7 @@ export class PrefetchedRuns {
   }
 }
 
-/** Any other holds a place in its key's line, or the like, which going back this way would not keep. */
+/** Any other holds a place in its key's line, which going back this way would not keep, or counts as started already. */
 function canGoBack({ claim: { started, extras } }: ActiveRun): boolean {
-  return started === 1 && !extras.links?.key && !extras.needsKey && !extras.repeats;
+  return started === 1 && !extras.links?.key && !extras.links?.series && !extras.needsKey && !extras.repeats;
 }

@@ -19,16 +19,14 @@ local function runLater(id, task, due, index)
   pushDelayed(id, due)
 end
 
-local function undoStart(id)
-  call('HINCRBY', base .. id, 'ats', '-1')
-end
-
--- For a claim that its worker did not use, whatever becomes of the task. One that was only for keying was not charged.
+-- For a claim that led to no start, whatever becomes of the task. One that was only for keying was not charged.
 local function undoClaim(id, task)
   if not call('ZSCORE', Key.keying, id) then refundRate(id) end
-  undoStart(id)
-  task.started = task.started - 1
-  if task.started == 0 then call('HDEL', base .. id, 'processedOn', 'pb') end
+  task.started = call('HINCRBY', base .. id, 'ats', '-1')
+  if task.started > 0 then return end
+  call('HDEL', base .. id, 'processedOn', 'pb')
+  -- A sweep drops the deadline of a task that is claimed.
+  if task.links and task.links.expires then call('ZADD', Key.expiring, integer(task.links.expires), id) end
 end
 
 local transitions = {}
@@ -106,7 +104,6 @@ function transitions.keyed(id, task, key, _, options)
   links.key, links.rawKey = key, nil
   call('HSET', base .. id, 'd.links', cjson.encode(links))
   call('HSETNX', Key.keyGroups, groupOf(key), options.keyLimits)
-  undoStart(id)
   finishKeying(id, key, priorityOf(id))
 end
 
@@ -143,7 +140,7 @@ local function settleOne(lock, wasActive, id, token, started, type, value, attem
     type = 'interrupted'
   end
   local failure = (type == 'failed' or type == 'cancelled') and (value or cancellation())
-  local isUnused = type == 'unstarted' or type == 'returned' or type == 'unserved'
+  local isUnused = type == 'unstarted' or type == 'returned' or type == 'unserved' or type == 'keyed'
   if task.cancel then
     local changed = underCancellation(id, type, options)
     if changed ~= type then type, value = changed, nil end
