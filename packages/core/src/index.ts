@@ -49,6 +49,7 @@ export * from './run/memory-task.js';
 export * from './run/middleware.js';
 export * from './run/not-undone.js';
 export * from './run/port.js';
+export * from './run/step-record.js';
 export * from './run/verdict.js';
 export * from './run/workflow-turn.js';
 export * from './service/emitter.js';

@@ -62,6 +62,9 @@ export interface ChildCall {
   input: string;
   /** The child's key, if its definition has one. */
   key?: string;
+  priority?: number;
+  /** From `encodeMeta`. Without it the child has its parent's. */
+  meta?: string;
 }
 
 export type ChildEnd =
@@ -90,6 +93,16 @@ export interface TraceEntry {
   error?: Pick<ErrorRecord, 'name' | 'message' | 'code'>;
   /** Of a condition or loop: the outcome, and the rule that decided it. */
   decision?: { result: boolean; rule?: string };
+}
+
+/** The journal's entry `failure`, of a run that is failing or has failed. The engine reads it too. */
+export interface RunFailure {
+  /** The step that failed, unless the error came from elsewhere. */
+  at?: TraceEntry;
+  /** Why the run cannot go on at that step, as a clause: `"charge" has been undone`. */
+  obstacle?: string;
+  /** Set at the run's end. The entry tells the whole story only if the header has the same `endedIn`. */
+  endedIn?: number;
 }
 
 /** A workflow's definition as a graph, for drawing. `id` is what a trace entry has as `node`. */
