@@ -15,6 +15,7 @@ export * from './leases/leases.js';
 export * from './queues/settings.js';
 export * from './results/end-watcher.js';
 export * from './retention/trim.js';
+export * from './runs/data-reader.js';
 export * from './runs/run-store.js';
 export { RunWriter } from './runs/run-writer.js';
 export { countThatFit } from './scripts/call-size.js';

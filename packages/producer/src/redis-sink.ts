@@ -9,6 +9,7 @@ import {
   deliverMessage,
   MAX_UNREAD_SIGNALS,
   HandOffRelay,
+  readRunData,
   readTask,
   TaskWriter,
 } from '@drover/engine';
@@ -73,6 +74,10 @@ export class RedisSink implements Sink {
   get(id: string): Promise<TaskInfo | undefined> {
     if (!isSeries(id)) return atTask(this.engine, id, (address) => readTask(this.engine, address));
     return this.schedules.get(id).then((series) => series && asTask(series));
+  }
+
+  async readData(id: string): ReturnType<Sink['readData']> {
+    return isSeries(id) ? undefined : atTask(this.engine, id, (address) => readRunData(this.engine, address));
   }
 
   waitForEnd(...args: Parameters<Sink['waitForEnd']>): Promise<TaskEnd | undefined> {

@@ -195,6 +195,16 @@ export const task = named(
     parentId: z.string().optional(),
     series: series.optional(),
     position: texts.optional(),
+    waitingFor: z
+      .array(
+        z.object({
+          path: z.string(),
+          signal: z.string().optional(),
+          child: z.string().optional(),
+          until: z.date().optional(),
+        }),
+      )
+      .optional(),
     trace: z.array(traceEntry).optional(),
     notUndone: texts.optional(),
   }),

@@ -132,6 +132,12 @@ class Recorder implements Sink {
     };
   }
 
+  /** Nothing that it records ever begins. */
+  async readData(id: string) {
+    const entry = this.find(id);
+    return entry && { task: entry.recorded.task };
+  }
+
   async waitForEnd(): Promise<never> {
     const advice = 'Use runTask for the task itself, or startTestFleet for both sides together.';
     throw new DroverError('NOT_FOUND', `A recording producer runs no tasks, so it has no results. ${advice}`);

@@ -1,6 +1,6 @@
 import { checkBoolean, checkFunction, checkInteger, checkName, checkOptions, checkSchema } from '@drover/core';
 import { DroverError, invalid, toTask, withRelease } from '@drover/core';
-import type { CommonTaskOptions, RunContext, Schema, Task, WorkflowOutline } from '@drover/core';
+import type { CommonTaskOptions, HasData, RunContext, Schema, Task, WorkflowOutline } from '@drover/core';
 import { toBranch, type NodeList, type SignalSchemas, type WorkflowBuilder } from './builder.js';
 import { toMermaid } from './mermaid.js';
 import { createPlan } from './plan.js';
@@ -28,12 +28,8 @@ export interface WorkflowOptions<Input = unknown, Data = DefaultData, Signals = 
   signals?: Signals;
 }
 
-export interface WorkflowDefinition<
-  Input = unknown,
-  Data = DefaultData,
-  Signals = SignalSchemas,
-  Parsed = Input,
-> extends Task<Input, Data> {
+export interface WorkflowDefinition<Input = unknown, Data = DefaultData, Signals = SignalSchemas, Parsed = Input>
+  extends Task<Input, Data>, HasData<Data> {
   readonly version: number;
   readonly signals: Signals;
   /** Absent from a contract. */

@@ -27,6 +27,16 @@ export interface HistoryEntry {
   error: ErrorRecord;
 }
 
+/** One wait of a workflow run. With neither `signal` nor `child`, it is a sleep or a step's wait for its next attempt. */
+export interface WaitInfo {
+  path: string;
+  signal?: string;
+  /** The id of the task that it has called. */
+  child?: string;
+  /** When it ends at the latest. */
+  until?: Date;
+}
+
 export interface TaskInfo<Input = unknown, Result = unknown> {
   id: string;
   task: string;
@@ -68,6 +78,8 @@ export interface TaskInfo<Input = unknown, Result = unknown> {
   version?: number;
   position?: string[];
   trace?: TraceEntry[];
+  /** What a run that has begun waits for, 20 at most. */
+  waitingFor?: WaitInfo[];
   needsAttention?: boolean;
   /** What a failed compensation left. */
   notUndone?: string[];

@@ -8,6 +8,7 @@ import { isTask, type AnyTask } from '../definitions/task.js';
 import { DroverError } from '../errors/drover-error.js';
 import { fromErrorRecord, messageOf } from '../errors/error-record.js';
 import { checkName, checkOptions, invalid } from '../errors/validate.js';
+import { decodeData } from '../run/stored-data.js';
 import type { DequeueOutcome, Producer, ResultOptions } from './producer.js';
 import type { Sink, TaskEnd } from './sink.js';
 
@@ -27,6 +28,18 @@ export async function getTask(sink: Sink, ...args: unknown[]): Promise<TaskInfo 
   const info = await sink.get(id);
   if (info && task && info.task !== task.name) throw wrongTask(id, info.task, task.name);
   return info;
+}
+
+export async function getData(sink: Sink, ...args: unknown[]): Promise<unknown> {
+  const [workflow, id] = readTarget(args);
+  if (workflow && workflow.version === undefined) throw invalid('workflow', 'a workflow, not a task', workflow.name);
+  const found = await sink.readData(id);
+  if (found && workflow && found.task !== workflow.name) throw wrongTask(id, found.task, workflow.name);
+  try {
+    return found?.stored && decodeData(found.stored);
+  } catch (cause) {
+    throw undecodable('data', id, cause);
+  }
 }
 
 export async function waitForResult(sink: Sink, ...args: unknown[]): Promise<unknown> {
@@ -93,7 +106,11 @@ function resultOf(id: string, { state, result, error }: TaskEnd): unknown {
   try {
     return decode(result ?? '');
   } catch (cause) {
-    const message = `The stored result of task ${id} cannot be decoded: ${messageOf(cause)}`;
-    throw new DroverError('INVALID_INPUT', message, { id, cause });
+    throw undecodable('result', id, cause);
   }
+}
+
+function undecodable(what: string, id: string, cause: unknown): DroverError {
+  const message = `The stored ${what} of task ${id} cannot be decoded: ${messageOf(cause)}`;
+  return new DroverError('INVALID_INPUT', message, { id, cause });
 }

@@ -2,7 +2,7 @@ import { DEFAULT_MAX_DATA_SIZE } from '../data/codec.js';
 import { toEpochMillis, toMillis } from '../data/duration.js';
 import type { AnyTask } from '../definitions/task.js';
 import { DroverError } from '../errors/drover-error.js';
-import { dequeue, getTask, sendSignal, waitForResult } from './by-id.js';
+import { dequeue, getData, getTask, sendSignal, waitForResult } from './by-id.js';
 import { enqueueMany } from './enqueue-many.js';
 import { newTaskId } from './new-id.js';
 import { prepareSeries, prepareTask, type Timing } from './prepare.js';
@@ -75,6 +75,7 @@ export function producerOver(sink: Sink, settings: SinkSettings = {}): Producer 
     ),
     dequeue: method((...[target]: Parameters<Producer['dequeue']>) => beforeClose(dequeue(sink, target))),
     get: method((...args: unknown[]) => beforeClose(getTask(sink, ...args))),
+    data: method((...args: unknown[]) => beforeClose(getData(sink, ...args))),
     result: method((...args: unknown[]) => waitForResult(sink, ...args)),
     signal: method((...args: unknown[]) => beforeClose(sendSignal(sink, maxDataSize, ...args))),
     newId: (...[task, options]: Parameters<Producer['newId']>) => newTaskId(task, options, shardsOf),

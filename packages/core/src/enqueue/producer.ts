@@ -73,6 +73,14 @@ export interface HasSignals<Signals> {
   readonly signals: { readonly [Name in keyof Signals]: Schema<Signals[Name], unknown> };
 }
 
+declare const dataType: unique symbol;
+
+/** What a workflow's definition adds to a task's type, so that `data` knows what it gives. */
+export interface HasData<Data> {
+  readonly version: number;
+  readonly [dataType]?: Data;
+}
+
 export interface Producer {
   enqueue<Input, Result>(
     task: TaskRef<Input, Result>,
@@ -106,6 +114,13 @@ export interface Producer {
 
   get<Result = unknown>(id: TaskId<Result>): Promise<TaskInfo<unknown, Result> | undefined>;
   get<Input, Result>(task: Task<Input, Result>, id: string): Promise<TaskInfo<Input, Result> | undefined>;
+
+  /**
+   * Of a workflow run in any state: its `ctx.data`, or for a function its finished steps' results by name.
+   * Undefined unless the id is that of a run which has begun and is still stored.
+   */
+  data<Data = Record<string, unknown>>(id: string): Promise<Data | undefined>;
+  data<Data = Record<string, unknown>>(workflow: HasData<Data>, id: string): Promise<Data | undefined>;
 
   /** Resolves with the result, or rejects with `TASK_FAILED`, `TASK_CANCELLED`, `TASK_EXPIRED` or `NOT_FOUND`. */
   result<Result = unknown>(id: TaskId<Result>, options?: ResultOptions): Promise<Result>;

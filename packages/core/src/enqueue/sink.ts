@@ -4,6 +4,7 @@ import type { QueueRef } from '../definitions/queue.js';
 import type { KeyLimits } from '../definitions/task.js';
 import type { ErrorRecord } from '../errors/error-record.js';
 import type { SeriesRules } from '../recurrence/series-rules.js';
+import type { StoredData } from '../run/stored-data.js';
 import type { DequeueOutcome, EnqueueOptions, Recurrence, SeriesOptions } from './producer.js';
 
 /**
@@ -17,6 +18,8 @@ export interface Sink {
   addSeries(series: PreparedSeries): Promise<string>;
   dequeue(target: string | { schedule: string; queue: string }): Promise<DequeueOutcome>;
   get(id: string): Promise<TaskInfo | undefined>;
+  /** Resolves with undefined if there is no such task, and without `stored` unless it is a run that has begun. */
+  readData(id: string): Promise<{ task: string; stored?: StoredData } | undefined>;
   /** Resolves with undefined if there is no such task. With `task`, one of another name is refused at once. */
   waitForEnd(wait: { id: string; task?: string; timeout?: number }, signal?: AbortSignal): Promise<TaskEnd | undefined>;
   /** `value` is text from `encode`. With `workflow`, a run of another name is refused. */

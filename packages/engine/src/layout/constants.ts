@@ -2,6 +2,7 @@
 //
 // Lua reads them as `Shared.PINNED`. `Text.PINNED` is the same as a string, which spares Redis a conversion.
 
+import { CHANGE_PREFIX, FUNCTION_FINGERPRINT, RECORD_PREFIX, SNAPSHOT } from '@drover/core';
 import { LARGE_FOR_A_TURN, MAX_NOT_UNDONE, MAX_PRIORITY, MAX_STOP_REASON, MAX_WORKFLOW_CRASHES } from '@drover/core';
 
 /** A task that has lost this many leases in a row may be what kills the workers. */
@@ -46,6 +47,11 @@ export const SHARED = {
   MAX_NOT_UNDONE,
   MAX_STOP_REASON,
   LARGE_FOR_A_TURN,
+  /** The names in a run's journal that `core` reads too. */
+  FUNCTION_FINGERPRINT,
+  RECORD_PREFIX,
+  SNAPSHOT,
+  CHANGE_PREFIX,
 
   /** What add.lua answers in place of an id when it refuses a task. */
   NEEDS_KEY: 'needs-key',

@@ -52,6 +52,7 @@ export type {
   TaskOptions,
   TaskState,
   TraceEntry,
+  WaitInfo,
   WorkflowOutline,
 } from '@drover/core';
 export type { ClientOptions, RedisCredentials, RedisSource } from '@drover/redis';

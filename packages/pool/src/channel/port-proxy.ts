@@ -17,11 +17,18 @@ const sizeOfEntry = ([key, value]: [string, string]) => key.length + value.lengt
 
 /**
  * The parts of a port that a process may call. One whose methods take and return plain data crosses as it is. The
- * journal has lists of any length, which `Peer` shares in parts.
+ * journal and a run's data have lists of any length, which `Peer` shares in parts.
  */
 const PARTS = {
   storage: (port: RunPort) => port.storage,
   sink: (port: RunPort) => sinkOf(port.producer),
+  runData: (port: RunPort, peer: Peer) => ({
+    async read(id: string) {
+      const found = await sinkOf(port.producer).readData(id);
+      const texts = peer.share(found?.stored?.texts ?? [], (text) => text.length);
+      return found && { ...found, stored: found.stored && { ...found.stored, texts } };
+    },
+  }),
   blobs: (port: RunPort) => storeOf(port.blobs),
   journal: ({ journal }: RunPort, peer: Peer) => ({
     load: async () => peer.share([...(await journal.load())], sizeOfEntry),

@@ -1,6 +1,6 @@
 import { performance } from 'node:perf_hooks';
 import { Abortable, blobsOver, decode, fromErrorRecord, producerOver, RunContext } from '@drover/core';
-import type { Blobs, Deps, Journal, Meta, Producer, RunFacts, RunPort, RunStorage } from '@drover/core';
+import type { Blobs, Deps, Journal, Meta, Producer, RunFacts, RunPort, RunStorage, Sink } from '@drover/core';
 import { proxyOf, type Part, type Proxied } from '../channel/port-proxy.js';
 import type { Peer } from '../channel/peer.js';
 import type { JournalState, RunItem, RunMessage } from '../channel/protocol.js';
@@ -47,7 +47,7 @@ export class ProxyPort implements RunPort {
   }
 
   get producer(): Producer {
-    return (this.openedProducer ??= producerOver(this.proxy('sink'), { maxDataSize: this.facts.maxDataSize }));
+    return (this.openedProducer ??= producerOver(this.openSink(), { maxDataSize: this.facts.maxDataSize }));
   }
 
   get blobs(): Blobs {
@@ -69,6 +69,15 @@ export class ProxyPort implements RunPort {
         return () => send(message);
       },
     };
+  }
+
+  private openSink(): Sink {
+    const readData: Sink['readData'] = async (id) => {
+      const found = await this.proxy('runData').read(id);
+      const stored = found?.stored && { ...found.stored, texts: await this.host.peer.collect(found.stored.texts) };
+      return found && { ...found, stored };
+    };
+    return Object.create(this.proxy('sink'), { readData: { value: readData } });
   }
 
   private openJournal(): Journal {

@@ -1,4 +1,4 @@
-import type { Path } from './patch.js';
+import type { Path } from '@drover/core';
 
 /** A line of execution: for each fork above it, the fork's path and then the branch taken. Empty outside any fork. */
 export type Lane = readonly (string | number)[];

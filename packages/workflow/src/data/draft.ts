@@ -1,6 +1,5 @@
-import { decode, encode } from '@drover/core';
-import { formatPath, getMember, hasMember, hasNamedMembers, isContainer, isObject } from './patch.js';
-import type { Container, Patch, Path } from './patch.js';
+import { decode, encode, formatPath, getMember, hasMember, hasNamedMembers, isContainer, isObject } from '@drover/core';
+import type { Container, Patch, Path } from '@drover/core';
 import { viewOf } from './views.js';
 
 export interface Change {

@@ -1,5 +1,5 @@
 import { inspect } from 'node:util';
-import { property } from './patch.js';
+import { property } from '@drover/core';
 
 type CopyOf = (member: unknown) => unknown;
 type Collection = Map<unknown, unknown> | Set<unknown>;

@@ -1,12 +1,11 @@
 import { createHash, randomUUID } from 'node:crypto';
-import { decode, DroverError, encode, isThenable } from '@drover/core';
+import { applyPatch, CHANGE_PREFIX, decode, decodeChange, DroverError, encode, formatPath } from '@drover/core';
+import { isThenable, memberAt, SNAPSHOT, type Patch, type Path } from '@drover/core';
 import type { Store } from '../run/store.js';
 import { Authors, type Lane } from './authors.js';
 import { Draft, type Change } from './draft.js';
-import { applyPatch, formatPath, memberAt, type Patch, type Path } from './patch.js';
 
-const SNAPSHOT = 'data';
-const changeKey = (index: number) => `change:${index}`;
+const changeKey = (index: number) => CHANGE_PREFIX + index;
 /** Below this many characters of changes, a new snapshot would save too little. */
 const MIN_LOG_SIZE = 4096;
 
@@ -106,7 +105,7 @@ export class RunData {
   }
 
   private apply(text: string): void {
-    const [lane, ...patches] = decode(text) as [Lane, ...Patch[]];
+    const [lane, ...patches] = decodeChange<Lane>(text);
     const { state } = this;
     state.revision++;
     state.log.entries++;

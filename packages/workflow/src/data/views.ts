@@ -1,6 +1,6 @@
 import { inspect } from 'node:util';
+import { property, type Container } from '@drover/core';
 import type { Draft } from './draft.js';
-import { property, type Container } from './patch.js';
 
 /** What a step sees in place of `container`: it behaves the same, but reads and writes go to `draft`. */
 export function viewOf(container: Container, draft: Draft): object {

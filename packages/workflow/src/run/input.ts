@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { applySchema, asPermanent, decode, encode, isPlainObject, type RunContext } from '@drover/core';
+import { applySchema, asPermanent, decode, encode, isObject, isPlainObject, type RunContext } from '@drover/core';
 import { membersOf, Original } from '../data/original.js';
-import { isObject } from '../data/patch.js';
 import type { Plan } from '../plan.js';
 import type { Store } from './store.js';
 
