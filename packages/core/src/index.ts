@@ -23,6 +23,8 @@ export { Packr } from './dependencies/msgpackr.cjs';
 export { END_CODES, taskNotFound, wrongTask } from './enqueue/by-id.js';
 export { affinityOf } from './enqueue/new-id.js';
 export {
+  checkMeta,
+  checkPriority,
   checkUniqueFitsKey,
   MAX_PRIORITY,
   notForWorkflows,

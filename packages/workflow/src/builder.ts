@@ -1,4 +1,4 @@
-import { DroverError, invalid, type Duration, type Schema, type Task } from '@drover/core';
+import { DroverError, invalid, type Duration, type Meta, type Schema, type Task } from '@drover/core';
 import type { Branch, NodeSpec, WorkflowNode } from './node.js';
 import { call } from './nodes/call.js';
 import { compensated } from './nodes/compensated.js';
@@ -15,7 +15,7 @@ import type { StepContext, UndoContext } from './step-context.js';
 export type SignalSchemas = Record<string, Schema>;
 
 type Awaitable<Value> = Value | Promise<Value>;
-type SignalValue<Of> = Of extends Schema<unknown, infer Value> ? Value : unknown;
+export type SignalValue<Of> = Of extends Schema<unknown, infer Value> ? Value : unknown;
 
 type ItemOf<Of> =
   Of extends ReadonlyMap<unknown, infer Item> ? Item : Of extends Iterable<infer Item> ? Item : Of[keyof Of];
@@ -52,7 +52,14 @@ export interface WaitForOptions<Context, Value> {
   onSignal?: (ctx: Context, value: Value) => unknown;
 }
 
-export interface CallOptions<Context, Undo, Result> {
+export interface ChildOptions {
+  /** As for `enqueue`. */
+  priority?: number;
+  /** In place of the parent's, which the child has by default. */
+  meta?: Meta;
+}
+
+export interface CallOptions<Context, Undo, Result> extends ChildOptions {
   onResult?: (ctx: Context, result: Result) => unknown;
   undo?: UndoOption<(ctx: Undo) => unknown>;
 }

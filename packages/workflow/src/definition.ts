@@ -1,97 +1,90 @@
 import { checkBoolean, checkFunction, checkInteger, checkName, checkOptions, checkSchema } from '@drover/core';
-import { DroverError, invalid, toTask, withRelease } from '@drover/core';
-import type { CommonTaskOptions, HasData, RunContext, Schema, Task, WorkflowOutline } from '@drover/core';
-import { toBranch, type NodeList, type SignalSchemas, type WorkflowBuilder } from './builder.js';
+import { DroverError, invalid, toTask, withRelease, type RunContext, type Schema } from '@drover/core';
+import { toBranch, type SignalSchemas } from './builder.js';
+import type { DefaultData, WorkflowDefinition, WorkflowImplementation, WorkflowOptions } from './definition-types.js';
+import type { WorkflowFunctionDefinition, WorkflowFunctionOptions } from './definition-types.js';
+import type { WorkflowFunction } from './function/flow.js';
+import { planFunction } from './function/plan.js';
 import { toMermaid } from './mermaid.js';
-import { createPlan } from './plan.js';
+import { planNodes } from './nodes/plan.js';
+import type { Plan, PlanSettings } from './plan.js';
 import { executeRun } from './run/execute.js';
 
-type DefaultData = Record<string, unknown>;
+type Implementation = Partial<WorkflowImplementation> & Pick<WorkflowFunctionOptions, 'run'>;
 
-export interface WorkflowImplementation<Parsed = unknown, Data = DefaultData, Signals = SignalSchemas> {
-  /** The first `ctx.data`. An empty object by default. */
-  data?: (input: Parsed) => Data | Promise<Data>;
-  steps: NodeList<WorkflowBuilder<NoInfer<Parsed>, NoInfer<Data>, NoInfer<Signals>>>;
-  /** Runs after an error that no block recovered from, once the steps have been undone. */
-  compensation?: NodeList<WorkflowBuilder<NoInfer<Parsed>, NoInfer<Data>, NoInfer<Signals>>>;
-  /** Whether a cancellation runs the undos. True by default. */
-  undoOnCancel?: boolean;
-}
+const NODE_OPTIONS = ['data', 'steps', 'compensation'] as const;
+const IMPLEMENTATION_OPTIONS = ['run', ...NODE_OPTIONS, 'undoOnCancel'];
+const CONTRACT_OPTIONS = ['name', 'version', 'queue', 'input', 'output', 'signals', 'onFailure', 'key'];
 
-export interface WorkflowOptions<Input = unknown, Data = DefaultData, Signals = SignalSchemas, Parsed = Input>
-  extends
-    Omit<CommonTaskOptions<Input, Parsed>, 'attempts' | 'backoff' | 'timeout'>,
-    Partial<WorkflowImplementation<Parsed, Data, Signals>> {
-  /** Raise it when the nodes change. A run finishes on the version that it started on. 1 by default. */
-  version?: number;
-  /** The schema of each signal's value. */
-  signals?: Signals;
-}
-
-export interface WorkflowDefinition<Input = unknown, Data = DefaultData, Signals = SignalSchemas, Parsed = Input>
-  extends Task<Input, Data>, HasData<Data> {
-  readonly version: number;
-  readonly signals: Signals;
-  /** Absent from a contract. */
-  readonly outline?: WorkflowOutline;
-  /** The same workflow with its nodes, which keeps that code out of the programs that only enqueue. */
-  implement<Own = Data>(
-    implementation: WorkflowImplementation<Parsed, Own, Signals>,
-  ): WorkflowDefinition<Input, Own, Signals, Parsed>;
-  /** A flowchart of the nodes, as Mermaid text. */
-  toMermaid(): string;
-}
-
-const IMPLEMENTATION_OPTIONS = ['data', 'steps', 'compensation', 'undoOnCancel'];
-const CONTRACT_OPTIONS = ['name', 'version', 'queue', 'input', 'signals', 'onFailure', 'key'];
-
+export function defineWorkflow<Returned, Result, Parsed, Signals extends SignalSchemas = SignalSchemas, Input = Parsed>(
+  options: WorkflowFunctionOptions<Input, Result, Signals, Parsed, NoInfer<Returned>> & {
+    output: Schema<Returned, Result>;
+  },
+): WorkflowFunctionDefinition<Input, Result, Signals, Parsed, Returned>;
+export function defineWorkflow<Parsed, Result, Signals extends SignalSchemas = SignalSchemas, Input = Parsed>(
+  options: Omit<WorkflowFunctionOptions<Input, never, Signals, Parsed>, 'run' | 'output'> & {
+    run: WorkflowFunction<Parsed, Result, NoInfer<Signals>>;
+  },
+): WorkflowFunctionDefinition<Input, Result, Signals, Parsed>;
 export function defineWorkflow<Input, Parsed, Data = DefaultData, Signals extends SignalSchemas = SignalSchemas>(
   options: WorkflowOptions<Input, Data, Signals, Parsed> & { input: Schema<Input, Parsed> },
 ): WorkflowDefinition<Input, Data, Signals, Parsed>;
 export function defineWorkflow<Input = unknown, Data = DefaultData, Signals extends SignalSchemas = SignalSchemas>(
   options: WorkflowOptions<Input, Data, Signals>,
 ): WorkflowDefinition<Input, Data, Signals>;
-export function defineWorkflow(options: WorkflowOptions): WorkflowDefinition {
+export function defineWorkflow(options: WorkflowOptions & WorkflowFunctionOptions): object {
   checkOptions(options, [...CONTRACT_OPTIONS, ...IMPLEMENTATION_OPTIONS], 'the options of defineWorkflow');
   const task = toTask(options);
   const version = checkInteger(options.version ?? 1, 'version', 1);
   const signals = toSignals(options.signals ?? {});
+  const output = checkSchema(options.output, 'output');
   const owner = `workflow "${task.name}"`;
 
-  function implement(implementation: Partial<WorkflowImplementation>): WorkflowDefinition {
+  function implement(implementation: Implementation) {
     checkOptions(implementation, IMPLEMENTATION_OPTIONS, 'the options of implement');
-    const { data, steps, compensation = [], undoOnCancel = true } = { ...shared, ...implementation };
-    const settings = {
-      name: task.name,
-      version,
-      input: task.input,
-      signals,
-      undoOnCancel: checkBoolean(undoOnCancel, 'undoOnCancel'),
-      initialData: data === undefined ? () => ({}) : checkFunction(data, 'data'),
-    };
-    const plan = createPlan(settings, [toBranch('steps', steps, owner), toBranch('compensation', compensation, owner)]);
+    const given = { ...shared, ...implementation };
+    const undoOnCancel = checkBoolean(given.undoOnCancel ?? true, 'undoOnCancel');
+    const plan = toPlan({ name: task.name, version, input: task.input, signals, undoOnCancel }, given, output, owner);
+    const drawFunction = () => refuse(`The ${owner} is a function, which has no nodes to draw.`);
     return Object.freeze({
       ...contract,
       outline: plan.outline,
+      fingerprint: plan.fingerprint,
       run: (_: unknown, ctx: RunContext) => executeRun(plan, ctx),
-      toMermaid: () => toMermaid(plan.outline),
+      toMermaid: given.run ? drawFunction : () => toMermaid(plan.outline),
     });
   }
 
-  const { data, steps, compensation, undoOnCancel } = options;
+  const { run, data, steps, compensation, undoOnCancel } = options;
   const shared = { data, compensation, undoOnCancel };
-  const contract = {
+  const contract: object = {
     ...withRelease(task),
+    output,
     attempts: 1,
     timeout: undefined,
     version,
     signals,
-    implement: implement as WorkflowDefinition['implement'],
-    toMermaid(): string {
-      throw new DroverError('INVALID_ARGUMENT', `The ${owner} has no steps. Draw the result of its implement().`);
-    },
+    implement,
+    toMermaid: () => refuse(`The ${owner} has no steps. Draw the result of its implement().`),
   };
-  return steps === undefined ? Object.freeze(contract) : implement({ steps });
+  return steps === undefined && run === undefined ? Object.freeze(contract) : implement({ run, steps });
+}
+
+function toPlan(settings: PlanSettings, given: Implementation, output: Schema | undefined, owner: string): Plan {
+  const { run, data, steps, compensation = [] } = given;
+  if (run !== undefined) {
+    const stray = NODE_OPTIONS.find((option) => given[option] !== undefined);
+    if (stray) refuse(`The ${owner} has both run and ${stray}. It is either a function or a list of nodes.`);
+    return planFunction(settings, checkFunction(run, `run of ${owner}`), output);
+  }
+  if (output) refuse(`The ${owner} has an output schema, which only a function can have. Give it run, or no output.`);
+  const initialData = data === undefined ? () => ({}) : checkFunction(data, 'data');
+  const lists = [toBranch('steps', steps, owner), toBranch('compensation', compensation, owner)];
+  return planNodes(settings, lists, initialData);
+}
+
+function refuse(message: string): never {
+  throw new DroverError('INVALID_ARGUMENT', message);
 }
 
 function toSignals(signals: SignalSchemas): SignalSchemas {

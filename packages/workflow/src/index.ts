@@ -11,7 +11,23 @@ export type {
   WorkflowBuilder,
 } from './builder.js';
 export { defineWorkflow } from './definition.js';
-export type { WorkflowDefinition, WorkflowImplementation, WorkflowOptions } from './definition.js';
+export type {
+  WorkflowDefinition,
+  WorkflowFunctionDefinition,
+  WorkflowFunctionImplementation,
+  WorkflowFunctionOptions,
+  WorkflowImplementation,
+  WorkflowOptions,
+} from './definition-types.js';
+export type {
+  Flow,
+  FlowCallOptions,
+  FlowStepContext,
+  FlowStepOptions,
+  FlowUndoContext,
+  FlowWaitOptions,
+  WorkflowFunction,
+} from './function/flow.js';
 export type { WorkflowNode } from './node.js';
 export type { AttemptOptions } from './policy.js';
 export type { Rule, Test } from './rules.js';

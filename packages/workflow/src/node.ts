@@ -1,5 +1,6 @@
 import { checkName, checkOptions } from '@drover/core';
 import type { Policy } from './policy.js';
+import type { Afresh } from './run/place.js';
 import type { TraceDetails } from './run/run.js';
 import type { Visit } from './run/scope.js';
 import type { UndoContext } from './step-context.js';
@@ -24,13 +25,20 @@ export interface Branch<Node> {
 
 export type Branches = readonly Branch<PlannedNode>[];
 
+export interface Undo {
+  readonly run: Callback;
+  readonly policy: Policy;
+}
+
 export interface NodeSpec extends WorkflowNode {
   readonly branches: readonly Branch<NodeSpec>[];
-  readonly undo?: { readonly run: Callback; readonly policy: Policy };
+  readonly undo?: Undo;
   /** The signal that it waits for. */
   readonly signal?: string;
   /** Anything else that gives the entries of a run's journal their meaning. */
   readonly shape?: unknown;
+  /** Without it, a second try keeps all of a visit's state. */
+  readonly afresh?: Afresh;
   /** Does what is left of a visit. It is called again, with the cursor as it was saved, after a crash or suspension. */
   readonly execute: (visit: Visit, branches: Branches) => Promise<TraceDetails | void>;
 }

@@ -1,6 +1,12 @@
-import { createHash, randomUUID } from 'node:crypto';
-import { DroverError, type Schema, type WorkflowOutline } from '@drover/core';
-import { prefixWithin, type Branch, type Branches, type NodeSpec, type PlannedNode } from './node.js';
+import type { ErrorRecord, Journal, RunContext, Schema, WorkflowOutline } from '@drover/core';
+import type { Original } from './data/original.js';
+import type { Undo } from './node.js';
+import type { Resumption } from './run/bookmark.js';
+import type { Cursor } from './run/cursor.js';
+import type { Debt } from './run/ledger.js';
+import type { WorkflowRun } from './run/run.js';
+import type { Scope } from './run/scope.js';
+import type { Store } from './run/store.js';
 
 export interface PlanSettings {
   readonly name: string;
@@ -8,64 +14,34 @@ export interface PlanSettings {
   readonly input: Schema | undefined;
   readonly undoOnCancel: boolean;
   readonly signals: Readonly<Record<string, Schema>>;
-  readonly initialData: (input: unknown) => unknown;
 }
 
-/** A workflow's nodes, each given its place. Every run of the workflow shares it. */
+/** What the runtime needs of a workflow, whether it is a list of nodes or a function. Every run of it shares this. */
 export interface Plan extends PlanSettings {
-  /** The workflow's `steps`, then its `compensation`. */
-  readonly branches: Branches;
+  /** The lowest layout of a journal that can hold its runs. */
+  readonly format: number;
   /** Differs if a journal written under one plan could be misread under the other. */
   readonly fingerprint: string;
-  /** Tells it from the other plans in this process. */
-  readonly instance: string;
-  readonly awaitedSignals: ReadonlySet<string>;
+  readonly awaitedSignals: { has(name: string): boolean };
   readonly outline: WorkflowOutline;
-  node(id: string): PlannedNode;
+  /** Fills the store with what a turn starts from. */
+  resume(journal: Journal, store: Store): Promise<Resumption>;
+  /** Stages what a new run starts with. */
+  begin?(store: Store, input: Original, ctx: RunContext): Promise<void>;
+  /** Stages a failed run as it was before the failure, with the steps that did not finish yet to run. */
+  reopen(store: Store, now: number): void;
+  interpret(run: WorkflowRun): Interpreter;
 }
 
-export function createPlan(settings: PlanSettings, lists: readonly Branch<NodeSpec>[]): Plan {
-  const byId = new Map<string, PlannedNode>();
-  const branches = placeAll(lists, '', byId);
-  const awaitedSignals = new Set([...byId.values()].flatMap(({ signal }) => signal ?? []));
-  const declared = Object.keys(settings.signals);
-  for (const signal of awaitedSignals) {
-    if (declared.length === 0 || declared.includes(signal)) continue;
-    const message = `Workflow "${settings.name}" waits for "${signal}", but its signals are: ${declared.join(', ')}.`;
-    throw new DroverError('INVALID_ARGUMENT', message);
-  }
-  const shapes = [...byId.values()].map(({ id, type, signal, shape, undo }) => [id, type, signal, shape, !!undo]);
-  return {
-    ...settings,
-    branches,
-    instance: randomUUID(),
-    awaitedSignals,
-    fingerprint: createHash('sha256').update(JSON.stringify(shapes)).digest('hex').slice(0, 16),
-    outline: outlineOf({ id: '', name: settings.name, type: 'workflow', branches }),
-    node: (id) => byId.get(id) as PlannedNode,
-  };
-}
+/** With neither, the run was cancelled. */
+export type Ending = { result?: unknown; error?: ErrorRecord };
 
-function placeAll(lists: readonly Branch<NodeSpec>[], parent: string, byId: Map<string, PlannedNode>): Branches {
-  return lists.map(({ label, nodes }) => {
-    const prefix = prefixWithin(parent, label === 'steps' ? undefined : label);
-    const place = (spec: NodeSpec) => {
-      const segment = spec.name.replace(/[%/[\]]/g, encodeURIComponent);
-      const id = prefix + segment;
-      const node = { ...spec, id, segment, branches: placeAll(spec.branches, id, byId) };
-      byId.set(id, node);
-      return node;
-    };
-    return { label, nodes: nodes.map(place) };
-  });
-}
-
-function outlineOf({
-  id,
-  name,
-  type,
-  branches,
-}: Omit<WorkflowOutline, 'branches'> & { branches: Branches }): WorkflowOutline {
-  const drawn = branches.filter(({ label, nodes }) => label !== 'compensation' || nodes.length > 0);
-  return { id, name, type, branches: drawn.map(({ label, nodes }) => ({ label, nodes: nodes.map(outlineOf) })) };
+/** Carries out a plan for one turn of one run. */
+export interface Interpreter {
+  /** Goes on from the journal. After an error it has undone the steps. */
+  runToEnd(): Promise<Ending>;
+  /** Undefined if the workflow no longer has it. */
+  findUndo(debt: Debt): Promise<{ type: string; undo: Undo } | undefined>;
+  /** Runs a node of a compensation again. */
+  compensate?(scope: Scope, cursor: Cursor, debt: Debt): Promise<void>;
 }

@@ -9,7 +9,7 @@ import { DroverError } from '../errors/drover-error.js';
 import { checkInteger, checkKey, checkName, checkOptions, invalid } from '../errors/validate.js';
 import { RUN_OPTIONS, SERIES_OPTIONS, toSeriesRules } from '../recurrence/series-rules.js';
 import { keyOfParsed } from '../run/handler.js';
-import { encodeMeta } from '../run/context.js';
+import { encodeMeta, type Meta } from '../run/context.js';
 import type { EnqueueOptions, Recurrence, SeriesOptions } from './producer.js';
 import type { CheckedTask, PreparedSeries, PreparedTask } from './sink.js';
 
@@ -102,12 +102,9 @@ export function applyOptions(task: CheckedTask, options: EnqueueOptions): void {
   if (timeout !== undefined) task.timeout = toMillis(timeout, 'timeout', 1);
   if (expiresIn !== undefined) task.expiresIn = toMillis(expiresIn, 'expiresIn', 1);
   if (keepResult !== undefined) task.keepResult = toMillis(keepResult, 'keepResult');
-  if (priority !== undefined) task.priority = checkInteger(priority, 'priority', -MAX_PRIORITY, MAX_PRIORITY);
+  if (priority !== undefined) task.priority = checkPriority(priority);
   if (key !== undefined) task.key = checkKey(key, 'key');
-  if (meta !== undefined) {
-    if (typeof meta !== 'object' || meta === null || Array.isArray(meta)) throw invalid('meta', 'an object', meta);
-    task.meta = encodeMeta(meta);
-  }
+  if (meta !== undefined) task.meta = checkMeta(meta);
   if (id !== undefined) {
     if (typeof id !== 'string') throw invalid('id', 'a UUID from producer.newId', id);
     task.id = id.toLowerCase();
@@ -130,6 +127,16 @@ export function applyOptions(task: CheckedTask, options: EnqueueOptions): void {
     task.debounce = checkKey(debounce.key, 'debounce.key');
     task.delay = toMillis(debounce.wait, 'debounce.wait', 1);
   }
+}
+
+export function checkPriority(priority: unknown, argument = 'priority'): number {
+  return checkInteger(priority, argument, -MAX_PRIORITY, MAX_PRIORITY);
+}
+
+/** Returns it encoded. */
+export function checkMeta(meta: unknown, argument = 'meta'): string {
+  if (typeof meta !== 'object' || meta === null || Array.isArray(meta)) throw invalid(argument, 'an object', meta);
+  return encodeMeta(meta as Meta);
 }
 
 function applyTiming(task: CheckedTask, timing: Timing): void {

@@ -52,6 +52,8 @@ export interface JournalChange {
   trace?: string[];
   /** What could not be undone. Retention leaves such a run alone. */
   attention?: string[];
+  /** It stores only the start of what a crash cut short, and so does not end a row of crashes. */
+  retraces?: boolean;
 }
 
 export interface ChildCall {

@@ -173,9 +173,9 @@ export class MemoryTask {
     return journal;
   }
 
-  private apply({ version, set = [], remove = [], consume, attention }: JournalChange): void {
+  private apply({ version, set = [], remove = [], consume, attention, retraces }: JournalChange): void {
     this.version ??= version;
-    if (set.length > 0) this.crashes = this.setbacks = 0;
+    if (set.length > 0 && !retraces) this.crashes = this.setbacks = 0;
     for (const [key, value] of set) this.entries.set(key, value);
     for (const key of remove) this.entries.delete(key);
     if (consume) {

@@ -1,4 +1,5 @@
 import type { ErrorRecord } from '../errors/error-record.js';
+import type { TraceEntry } from './journal.js';
 
 /** What the header of a run has as its `fingerprint` if the workflow is a function, and so has no nodes. */
 export const FUNCTION_FINGERPRINT = 'function';
@@ -13,6 +14,12 @@ export interface StepRecord {
   /** The function is given its steps' results in this order. */
   order: number;
   error?: ErrorRecord;
+  /** Of a step that failed, for the run's `failure` if the function lets the error out. */
+  trace?: TraceEntry;
+  /** Of a wait: the signal as it was sent, if its schema changed it. */
+  sent?: string;
+  /** Of a wait: the function is known to depend on it, so it keeps its signal. */
+  isHeeded?: true;
   /** From `encode`. Empty for an error. */
   result: string;
 }

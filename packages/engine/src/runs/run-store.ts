@@ -86,7 +86,7 @@ export class RunStore {
       (write.changes ??= []).push(this.toWire(change, carrier));
       // A new entry shows that the run is past whatever killed its worker. A change of position alone does not.
       const { lost, setbacks } = this.claim.extras;
-      if ((lost || setbacks) && change.set?.length) write.survived = true;
+      if ((lost || setbacks) && change.set?.length && !change.retraces) write.survived = true;
     });
   }
 

@@ -1,18 +1,19 @@
 import { applySchema, checkFunction, decode, encode, fromErrorRecord, invalid, isTask } from '@drover/core';
-import { END_CODES, keyOfParsed, type AnyTask } from '@drover/core';
-import type { CallOptions } from '../builder.js';
-import { createNode, describeNode, type Callback } from '../node.js';
+import { checkMeta, checkPriority, END_CODES, keyOfParsed, type AnyTask, type ChildCall } from '@drover/core';
+import type { CallOptions, ChildOptions } from '../builder.js';
+import { createNode, describeNode, type Callback, type Undo } from '../node.js';
 import { SINGLE_ATTEMPT } from '../policy.js';
 import { perform } from '../run/activity.js';
 import { failure } from '../run/halt.js';
 import { callTopic, type EndedChild } from '../run/mailbox.js';
 import type { Visit } from '../run/scope.js';
 import type { UndoContext } from '../step-context.js';
-import { toUndo } from './step.js';
+import { toUndo, type UndoOption } from './step.js';
 
 const ENDINGS = { failed: 'failed', cancelled: 'was cancelled', expired: 'expired' };
+export const CHILD_OPTIONS = ['undo', 'priority', 'meta'];
 
-interface State {
+export interface CallState {
   /** Where the child was sent, to cancel it there even if its definition has moved since. */
   sent: { call: string; queue: AnyTask['queue']; key?: string };
   debt: number;
@@ -21,49 +22,77 @@ interface State {
   handled: boolean;
 }
 
+/** What to enqueue. */
+interface Child extends Pick<ChildCall, 'priority' | 'meta'> {
+  task: AnyTask;
+  undo: Undo | undefined;
+}
+
 export function call(
   name: string,
   task: AnyTask,
   inputOf: Callback = () => undefined,
   options: CallOptions<UndoContext, UndoContext, unknown> = {},
 ) {
-  const owner = describeNode('call', name, options, ['onResult', 'undo']);
-  if (!isTask(task)) throw invalid(`The task of ${owner}`, 'a task or workflow definition', task);
+  const owner = describeNode('call', name, options, ['onResult', ...CHILD_OPTIONS]);
+  const child = checkChild(owner, task, options);
   checkFunction(inputOf, `The input of ${owner}`);
   const onResult = options.onResult === undefined ? undefined : checkFunction(options.onResult, `onResult of ${owner}`);
-  const undo = toUndo(options.undo, {}, owner);
 
   async function execute(visit: Visit) {
-    const { run, cursor, path } = visit;
-    const state = () => cursor.state<State>();
-    if (!state().sent) await send(visit, task, inputOf, undo !== undefined);
-    const end = state().end ?? (await awaitEnd(visit));
-    if (end.state !== 'completed') {
-      if (state().cancelled) run.throwIfHalted(visit.halt);
-      const message = `Task "${task.name}", called by "${path}", ${ENDINGS[end.state]}: ${end.error.message}`;
-      throw failure(END_CODES[end.state], message, { id: end.id, cause: fromErrorRecord(end.error) });
-    }
-    if (!onResult || state().handled) return;
+    const { run, cursor } = visit;
+    const result = await runCall(visit, child, inputOf);
+    if (!onResult || cursor.state<CallState>().handled) return;
     // Also when halted: the child has done its work, and the undo may need its result.
     await perform(
       { ...visit, halt: run.stopped },
       {
         role: 'onResult',
         policy: SINGLE_ATTEMPT,
-        work: (ctx) => onResult(ctx, decode(end.result)),
-        keep: () => cursor.save<State>({ handled: true }),
+        work: (ctx) => onResult(ctx, decode(result)),
+        keep: () => cursor.save<CallState>({ handled: true }),
       },
     );
   }
-  return createNode({ type: 'call', name, undo, shape: task.name, execute });
+  return createNode({ type: 'call', name, undo: child.undo, shape: task.name, afresh: callAfresh, execute });
 }
 
-function send(visit: Visit, task: AnyTask, inputOf: Callback, undoable: boolean): Promise<void> {
+export function checkChild(
+  owner: string,
+  task: AnyTask,
+  { undo, priority, meta }: ChildOptions & { undo?: UndoOption<Callback> },
+): Child {
+  if (!isTask(task)) throw invalid(`The task of ${owner}`, 'a task or workflow definition', task);
+  return {
+    task,
+    undo: toUndo(undo, {}, owner),
+    priority: priority === undefined ? undefined : checkPriority(priority, `priority of ${owner}`),
+    meta: meta === undefined ? undefined : checkMeta(meta, `meta of ${owner}`),
+  };
+}
+
+/** A second try has a new child, unless the first has completed. */
+export const callAfresh = (state: Partial<CallState>) => (state.end?.state === 'completed' ? state : {});
+
+/** Returns the child's result, encoded. */
+export async function runCall(visit: Visit, child: Child, inputOf: Callback, isEager?: boolean): Promise<string> {
+  const { run, cursor, path } = visit;
+  const state = () => cursor.state<CallState>();
+  if (!state().sent) await send(visit, child, inputOf, isEager);
+  const end = state().end ?? (await awaitEnd(visit));
+  if (end.state === 'completed') return end.result;
+  if (state().cancelled) run.throwIfHalted(visit.halt);
+  const message = `Task "${child.task.name}", called by "${path}", ${ENDINGS[end.state]}: ${end.error.message}`;
+  throw failure(END_CODES[end.state], message, { id: end.id, cause: fromErrorRecord(end.error) });
+}
+
+function send(visit: Visit, { task, undo, priority, meta }: Child, inputOf: Callback, isEager?: boolean) {
   const { run, cursor, path } = visit;
   const what = `input of task "${task.name}"`;
   return perform(visit, {
     role: 'call',
     policy: SINGLE_ATTEMPT,
+    isEager,
     async work(ctx) {
       const input = encode(await inputOf(ctx), `The ${what}`, run.maxDataSize);
       const parsed = await applySchema(task.input, decode(input), what);
@@ -72,16 +101,16 @@ function send(visit: Visit, task: AnyTask, inputOf: Callback, undoable: boolean)
     },
     keep({ input, key }) {
       const sent = { call: `${run.header.retries}:${path}`, queue: task.queue, key };
-      run.mailbox.openCall({ ...sent, task: task.name, input });
-      cursor.save<State>({ sent, debt: undoable ? run.ledger.open(visit) : undefined });
+      run.mailbox.openCall({ ...sent, task: task.name, input, priority, meta });
+      cursor.save<CallState>({ sent, debt: undo ? run.ledger.open(visit) : undefined });
     },
   });
 }
 
 /** A halt cancels the child, and the wait goes on: the child's undos come before the parent's. */
-async function awaitEnd(visit: Visit): Promise<EndedChild> {
+export async function awaitEnd(visit: Visit): Promise<EndedChild> {
   const { run, cursor, path } = visit;
-  const { sent, debt } = cursor.state<State>() as State;
+  const { sent, debt } = cursor.state<CallState>() as CallState;
   await run.waitingRoom.listen();
   for (;;) {
     run.throwIfHalted(run.stopped);
@@ -90,12 +119,12 @@ async function awaitEnd(visit: Visit): Promise<EndedChild> {
     if (end) {
       if (debt !== undefined && end.state === 'completed') run.ledger.complete(debt, visit);
       if (end.state !== 'completed' && end.needsAttention) run.ledger.noteChild(end.id, path);
-      cursor.save<State>({ end });
+      cursor.save<CallState>({ end });
       return end;
     }
-    if (visit.halt.abortReason && !cursor.state<State>().cancelled) {
+    if (visit.halt.abortReason && !cursor.state<CallState>().cancelled) {
       run.store.append('cancels', sent);
-      cursor.save<State>({ cancelled: true });
+      cursor.save<CallState>({ cancelled: true });
     }
     const halt = visit.halt.abortReason ? run.stopped : visit.halt;
     await run.waitingRoom.wait({ path, cursor, halt, call: callTopic(sent.call) });

@@ -1,7 +1,9 @@
 import { checkBoolean, type ErrorRecord } from '@drover/core';
 import type { BlockOptions, ToBranch } from '../builder.js';
 import { createNode, describeNode, nodesOf, prefixWithin, type Branches } from '../node.js';
+import { noteObstacle } from '../run/failure.js';
 import { Failure } from '../run/halt.js';
+import type { Debt } from '../run/ledger.js';
 import { listOwnUndos } from '../run/own-undos.js';
 import type { Visit } from '../run/scope.js';
 import { runSequence } from '../run/sequence.js';
@@ -27,7 +29,7 @@ export function compensated(toBranch: ToBranch, name: string, options: BlockOpti
 export async function runBlock(visit: Visit, branches: Branches, recover: boolean, check?: () => void) {
   const { run, cursor, path } = visit;
   const state = () => cursor.state<State>();
-  const body = { ...visit, prefix: prefixWithin(path) };
+  const body = { ...visit, prefix: prefixWithin(path), isCaught: recover || visit.isCaught };
   const bodyCursor = cursor.child(0);
   listOwnUndos(visit, 'steps', body.prefix, state().from === undefined);
   if (state().from === undefined) cursor.save<State>({ from: run.ledger.next });
@@ -43,9 +45,13 @@ export async function runBlock(visit: Visit, branches: Branches, recover: boolea
 
   // From here on neither a cancellation nor another branch's failure interrupts: half a compensation helps no one.
   const { from, error } = state() as State;
-  const cleanup = { ...visit, halt: run.stopped, error, prefix: prefixWithin(path, 'compensation') };
+  const cleanup = { ...visit, halt: run.stopped, error, prefix: prefixWithin(path, 'compensation'), isCaught: true };
   const cleanupCursor = cursor.child(1);
-  if (!cleanupCursor.hasStarted) await undoAll({ ...cleanup, prefix: body.prefix }, cursor, from);
+  const isBehind = ({ completed }: Debt) => !body.isCaught && completed === true;
+  if (!cleanupCursor.hasStarted) await undoAll({ ...cleanup, prefix: body.prefix }, cursor, from, isBehind);
+  if (!body.isCaught && nodesOf(branches, 1).length > 0) {
+    noteObstacle(run.store, `the compensation of ${path ? `"${path}"` : 'the workflow'} has run`);
+  }
   listOwnUndos(visit, 'compensation', cleanup.prefix, !cleanupCursor.hasStarted);
   await runSequence(nodesOf(branches, 1), cleanup, cleanupCursor, giveUpCompensation);
   if (recover) return { error };

@@ -3,8 +3,10 @@ import type { IterateOptions, ToBranch } from '../builder.js';
 import { createNode, describeNode, nodesOf, prefixWithin, type Branches, type Callback } from '../node.js';
 import { ATTEMPT_OPTIONS, toPolicy } from '../policy.js';
 import { perform } from '../run/activity.js';
-import { collectionKey, Elements, type Collection } from '../run/elements.js';
+import { Elements, type Collection } from '../run/elements.js';
+import { isFailing } from '../run/failure.js';
 import type { Halt } from '../run/halt.js';
+import { collectionKey } from '../run/keys.js';
 import type { Visit } from '../run/scope.js';
 import { runBranches, runSequence } from '../run/sequence.js';
 
@@ -32,14 +34,20 @@ export function iterate(
     const work: Callback<string> = async (ctx) =>
       encode(toCollection(await find(ctx), origin), `${origin}: collection`, run.maxDataSize);
     const keep = (text: string) => {
-      run.store.set(collectionKey(visit), text);
+      run.store.set(collectionKey(cursor.key), text);
       cursor.save<State>({ next: 0, lanes: concurrency });
     };
     if (cursor.state<State>().next === undefined) await perform(visit, { role: 'iterate', policy, work, keep });
     const elements = new Elements(visit);
     const lanes = Math.min(cursor.state<State>().lanes ?? 1, elements.length);
     const follow = (lane: number, halt: Halt) => runLane({ ...visit, halt }, branches, elements, lane, lanes > 1);
-    await (lanes > 1 ? runBranches(visit, lanes, follow) : follow(0, visit.halt));
+    try {
+      await (lanes > 1 ? runBranches(visit, lanes, follow) : follow(0, visit.halt));
+    } catch (error) {
+      // The place that is kept for a second try needs all the elements, and a wake reads only a page.
+      if (isFailing(run.store) && !run.stopped.abortReason) await run.store.entries.fetch([collectionKey(cursor.key)]);
+      throw error;
+    }
   }
   return createNode({ type: 'iterate', name, branches: [toBranch('steps', steps, owner)], execute });
 }

@@ -20,7 +20,9 @@ export interface Activity<Value> {
   /** Called if a halt comes while the start is being stored, so that this worker never calls the code. */
   skip?: () => void;
   /** Of an undo: the role of the activity that it reverses, and whether that one finished. */
-  undoes?: { role: string; completed?: boolean };
+  undoes?: { role: string; completed?: boolean; generation?: number };
+  /** Its first attempt does not wait until its start is stored. If it is quick, one commit then holds all of it. */
+  isEager?: boolean;
 }
 
 /** Runs an activity until an attempt succeeds, going on from where the cursor has it. Throws a `Failure` if none does. */
@@ -35,7 +37,8 @@ export async function perform<Value>(visit: Visit, activity: Activity<Value>): P
     if (!state.running) cursor.track(Object.assign(state, { running: true, wakeAt: undefined }));
     run.store.position.add(path);
     try {
-      await run.store.flush();
+      // After a crash the start must be stored, to learn whether this code is the cause.
+      if (!activity.isEager || called || run.journal.crashes > 0) await run.store.flush();
       // Each branch starts in its own turn of the event loop. Code that never waits then sees the changes of the branch
       // before it, and cannot clash with them.
       if (visit.lane.length > 0) await new Promise<void>(nextTurn);
@@ -80,7 +83,7 @@ async function tryOnce<Value>(
   }
   run.store.makeRoom();
   try {
-    run.data.accept(attempt.draft, attempt.updates, visit.lane);
+    if (attempt.draft || attempt.updates.length > 0) run.data.accept(attempt.draft, attempt.updates, visit.lane);
   } catch (error) {
     // The code has done its work. Running it again would not make its changes fit.
     throw new Failure(toErrorRecord(error), state.attempt);

@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto';
-import { BaseContext, checkFunction, checkpointIn, clip, decode, DroverError, encode } from '@drover/core';
+import { BaseContext, checkFunction, checkpointIn, decode, DroverError, encode } from '@drover/core';
 import { fromErrorRecord, type Checkpoint, type Meta } from '@drover/core';
 import type { Draft } from '../data/draft.js';
 import type { UndoContext } from '../step-context.js';
 import type { Attempt } from './attempt.js';
+import type { TryState } from './place.js';
 
 const copyOf = (value: unknown, name: string) =>
   typeof value === 'object' ? decode(encode(value, name, Infinity)) : value;
@@ -73,8 +74,8 @@ export class AttemptContext<Value> extends BaseContext implements UndoContext {
   }
 
   get cancel(): UndoContext['cancel'] {
-    return (reason = 'The run cancelled itself.') => {
-      if (!this.#attempt.over) this.#attempt.visit.run.cancel(clip(String(reason), 1000));
+    return (reason) => {
+      if (!this.#attempt.over) this.#attempt.visit.run.cancel(reason);
     };
   }
 
@@ -95,8 +96,10 @@ export class AttemptContext<Value> extends BaseContext implements UndoContext {
   }
 
   #keyFor(role: string): string {
-    const { run, path } = this.#attempt.visit;
-    const identity = [this.queue, this.id, run.header.restarts, role, path].join('\n');
+    const { run, path, cursor } = this.#attempt.visit;
+    const { generation } = this.#attempt.activity.undoes ?? cursor.state<TryState>();
+    const life = generation ? `${run.header.restarts}.${generation}` : run.header.restarts;
+    const identity = [this.queue, this.id, life, role, path].join('\n');
     return createHash('sha256').update(identity).digest('hex').slice(0, 32);
   }
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { KeptBetweenTurns, type Journal } from '@drover/core';
 import { RunData, type DataMark, type DataState } from '../data/run-data.js';
-import type { Plan } from '../plan.js';
+import type { JournalCopy } from '../function/journal-copy.js';
 import type { Listing } from './groups.js';
 import { INPUT_KEYS, type RunInput } from './input.js';
 import { BOOKMARK, INDEX } from './keys.js';
@@ -10,7 +10,7 @@ import type { WorkflowRun } from './run.js';
 import type { Store } from './store.js';
 
 /** Raise it when the entries of the index change their meaning. */
-const LAYOUT = 1;
+export const LAYOUT = 1;
 /** Marks a run that was stopped where it was. The engine sets and reads this entry too. */
 export const STOPPED_MARK = 'changed';
 
@@ -33,35 +33,78 @@ export interface Bookmark extends Listing {
 export interface Kept {
   input?: RunInput;
   data?: DataState;
+  /** Of a function, which needs all its results at each wake. */
+  copy?: JournalCopy;
 }
 
-export interface Resumption extends Kept {
+/** How a turn came by its journal, and how it helps the next turn to do so. */
+export interface Resumption {
   bookmark?: Bookmark;
+  input?: RunInput;
+  /** Call it once the run has begun. */
+  openData?(maxSize: number): RunData;
+  /** Stages the index of a run whose branches are all waiting. */
+  leaveIndex(run: WorkflowRun): void;
+  /** For a run that has been suspended. */
+  keepForNextTurn(run: WorkflowRun): void;
 }
 
-const keptRuns = new KeptBetweenTurns<Kept>();
+/** Of a plan. `instance` tells it from the other plans in this process. */
+export type Reader = { fingerprint: string; instance: string; hasSchema?: boolean };
 
-/** Fills the store with what a turn starts from. */
-export async function resume(plan: Plan, journal: Journal, store: Store): Promise<Resumption> {
+export const keptRuns = new KeptBetweenTurns<Kept>();
+
+/** The bookmark of the turn before this one, if nothing has happened to the run since. */
+export async function readBookmark<Mark extends Pick<Bookmark, 'layout' | 'fingerprint' | 'turn'>>(
+  { fingerprint }: Reader,
+  journal: Journal,
+  store: Store,
+): Promise<Mark | undefined> {
   if (journal.version !== undefined) await store.entries.fetch([BOOKMARK, STOPPED_MARK]);
-  const bookmark = store.read<Bookmark>(BOOKMARK);
-  const isStopped = store.get(STOPPED_MARK) !== undefined || bookmark?.fingerprint !== plan.fingerprint;
-  if (bookmark?.layout !== LAYOUT || bookmark.turn !== journal.turn - 1 || isStopped) {
-    await store.entries.loadAll();
-    for (const key of store.keys(INDEX)) store.removeInPassing(key);
-    return {};
-  }
+  const mark = store.read<Mark>(BOOKMARK);
+  const isStopped = store.get(STOPPED_MARK) !== undefined || mark?.fingerprint !== fingerprint;
+  return mark?.layout === LAYOUT && mark.turn === journal.turn - 1 && !isStopped ? mark : undefined;
+}
+
+export function forgetIndex(store: Store): void {
+  for (const key of store.keys(INDEX)) store.removeInPassing(key);
+}
+
+export async function resumeFromBookmark(reader: Reader, journal: Journal, store: Store): Promise<Resumption> {
+  const bookmark = await readBookmark<Bookmark>(reader, journal, store);
+  const { input, data } = await (bookmark ? fetchListed(reader, bookmark, store) : fetchAll(store));
+  let id = bookmark?.id;
+  return {
+    bookmark,
+    input,
+    openData: (maxSize) => new RunData(store, maxSize, data),
+    leaveIndex: (run) => leaveBookmark(run, (id ??= randomUUID())),
+    keepForNextTurn: (run) => keep(reader.instance + id, run, { data: run.data.state }, run.data.size),
+  };
+}
+
+/** Keeps the run's input too. */
+export function keep(key: string, { input }: WorkflowRun, kept: Kept, size: number): void {
+  keptRuns.put(key, { ...kept, input: input.size === undefined ? undefined : input }, (input.size ?? 0) + size);
+}
+
+async function fetchAll(store: Store): Promise<Kept> {
+  await store.entries.loadAll();
+  forgetIndex(store);
+  return {};
+}
+
+async function fetchListed({ instance, hasSchema }: Reader, bookmark: Bookmark, store: Store): Promise<Kept> {
   store.removeInPassing(BOOKMARK);
-  const kept = keptRuns.take(plan.instance + bookmark.id);
+  const kept = keptRuns.take(instance + bookmark.id);
   const [data] = await Promise.all([
     RunData.fetch(store, bookmark.data, kept?.data),
-    store.entries.fetch(plan.input && !kept?.input ? [...bookmark.keys, ...INPUT_KEYS] : bookmark.keys),
+    store.entries.fetch(hasSchema && !kept?.input ? [...bookmark.keys, ...INPUT_KEYS] : bookmark.keys),
   ]);
-  return { bookmark, data, input: kept?.input };
+  return { data, input: kept?.input };
 }
 
-/** Stages the index of a run whose branches are all waiting. */
-export function leaveBookmark(run: WorkflowRun): void {
+function leaveBookmark(run: WorkflowRun, id: string): void {
   for (const prepare of run.beforeSuspension) prepare();
   const { keys, groups } = run.groups.writeListings();
   const debts = run.ledger.listForWake(run.header.retries > 0);
@@ -69,7 +112,7 @@ export function leaveBookmark(run: WorkflowRun): void {
     layout: LAYOUT,
     fingerprint: run.plan.fingerprint,
     turn: run.journal.turn,
-    id: (run.bookmarkId ??= randomUUID()),
+    id,
     keys: [...keys, ...debts.keys],
     groups,
     data: run.data.mark(),
@@ -77,10 +120,4 @@ export function leaveBookmark(run: WorkflowRun): void {
     unreadDebts: debts.unread,
   };
   run.store.set(BOOKMARK, JSON.stringify(bookmark));
-}
-
-/** For a run that has been suspended. */
-export function keepForNextTurn({ plan, bookmarkId, input, data }: WorkflowRun): void {
-  const kept = { input: input.size === undefined ? undefined : input, data: data.state };
-  keptRuns.put(plan.instance + bookmarkId, kept, (input.size ?? 0) + data.size);
 }

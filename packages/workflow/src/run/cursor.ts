@@ -11,7 +11,7 @@ export interface ActivityState {
   crashes?: number;
 }
 
-interface Entry {
+export interface CursorEntry {
   /** The index of the list's current node. */
   at: number;
   /** The round or element that the list is being run for. */
@@ -30,18 +30,18 @@ interface Entry {
  * go when it moves on. So the journal holds where a run is, and not where it has been.
  */
 export class Cursor {
-  private entry: Entry;
-  private children: Cursor[] = [];
+  children: Cursor[] = [];
+  private entry: CursorEntry;
   private cleanUps: (() => void)[] | undefined;
 
   constructor(
     private readonly store: Store,
     readonly key: string,
   ) {
-    this.entry = store.read<Entry>(key) ?? { at: 0 };
+    this.entry = store.read<CursorEntry>(key) ?? { at: 0 };
   }
 
-  get current(): Readonly<Entry> {
+  get current(): Readonly<CursorEntry> {
     return this.entry;
   }
 
@@ -101,11 +101,11 @@ export class Cursor {
     this.store.remove(this.key);
   }
 
-  private update(fields: Partial<Entry>): void {
+  private update(fields: Partial<CursorEntry>): void {
     this.store.write(this.key, Object.assign(this.entry, fields));
   }
 
-  private replace(entry: Entry): void {
+  private replace(entry: CursorEntry): void {
     this.leaveNode();
     this.store.write(this.key, (this.entry = entry));
   }

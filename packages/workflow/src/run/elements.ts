@@ -1,5 +1,5 @@
 import { decode, DroverError, encode } from '@drover/core';
-import { INDEX, pageKey } from './keys.js';
+import { collectionKey, INDEX, pageKey } from './keys.js';
 import type { Iteration, Visit } from './scope.js';
 
 /** In characters, on average. */
@@ -8,9 +8,6 @@ const PAGE_SIZE = 500;
 /** An array or a Set has no `keys`: its elements go by their index. */
 export type Collection = { items: unknown[]; keys?: unknown[] };
 type Paging = { length: number; perPage: number };
-
-/** Apart from the cursor, so that it is written once. */
-export const collectionKey = ({ cursor }: Visit) => `${cursor.key}+`;
 
 /** The stored elements of an iteration. If the run is suspended they are copied into pages, of which a wake reads one. */
 export class Elements {
@@ -21,7 +18,7 @@ export class Elements {
 
   constructor(private readonly visit: Visit) {
     const { store, beforeSuspension } = visit.run;
-    const key = collectionKey(visit);
+    const key = collectionKey(visit.cursor.key);
     const text = store.get(key) ?? '';
     const writePages = () => {
       beforeSuspension.delete(writePages);
@@ -66,14 +63,14 @@ export class Elements {
       run.store.set(pageKey(cursor.key, from / perPage), encode(page, 'The collection', Infinity));
     }
     this.paging = { length: this.length, perPage };
-    run.store.write(INDEX + collectionKey(this.visit), this.paging);
+    run.store.write(INDEX + collectionKey(cursor.key), this.paging);
   }
 
   private remove(): void {
     const { run, cursor } = this.visit;
-    run.store.remove(collectionKey(this.visit));
+    run.store.remove(collectionKey(cursor.key));
     if (!this.paging) return;
-    run.store.remove(INDEX + collectionKey(this.visit));
+    run.store.remove(INDEX + collectionKey(cursor.key));
     for (let page = 0; page * this.paging.perPage < this.length; page++) run.store.remove(pageKey(cursor.key, page));
   }
 }

@@ -16,8 +16,15 @@ export class Entries {
 
   constructor(private readonly journal: Journal) {}
 
-  async loadAll(): Promise<void> {
-    if (this.journal.version !== undefined) for (const [key, text] of await this.journal.load()) this.set(key, text);
+  /** Returns the journal as it is stored. */
+  async loadAll(): Promise<Map<string, string>> {
+    const all = this.journal.version === undefined ? new Map<string, string>() : await this.journal.load();
+    this.holdAll(all);
+    return all;
+  }
+
+  holdAll(all: ReadonlyMap<string, string>): void {
+    for (const [key, text] of all) this.set(key, text);
     this.absent = undefined;
   }
 

@@ -1,12 +1,11 @@
-import { asPermanent, Cancelled, DroverError, encode, fromErrorRecord, hasCode, PutBack, Snooze } from '@drover/core';
-import { toErrorRecord, type ErrorRecord, type RunContext } from '@drover/core';
+import { asPermanent, Cancelled, DroverError, fromErrorRecord, hasCode, PutBack, Snooze } from '@drover/core';
+import { FUNCTION_FINGERPRINT, type RunContext } from '@drover/core';
 import type { Original } from '../data/original.js';
-import { RunData } from '../data/run-data.js';
-import { runBlock } from '../nodes/compensated.js';
 import type { Plan } from '../plan.js';
-import { resume, STOPPED_MARK } from './bookmark.js';
+import { STOPPED_MARK } from './bookmark.js';
 import { Cursor } from './cursor.js';
-import { Failure, Halt, Interruption } from './halt.js';
+import { closeFailure, forgetFailure, noteObstacle } from './failure.js';
+import { Halt } from './halt.js';
 import { INPUT, openInput } from './input.js';
 import { Ledger } from './ledger.js';
 import { SIGNAL_PREFIX } from './mailbox.js';
@@ -15,7 +14,8 @@ import type { Scope } from './scope.js';
 import { Store } from './store.js';
 import { recheckChildren, retryUnpaid, undoAll } from './undo.js';
 
-const FORMAT = 1;
+/** The newest layout of a journal that this release can read. */
+const MAX_FORMAT = 2;
 /** How long a run waits before it looks again for a worker that can read it. */
 const HANDOVER_DELAY = 5000;
 const ENDED = new Error('The run has ended.');
@@ -27,7 +27,7 @@ export async function executeRun(plan: Plan, ctx: RunContext): Promise<unknown> 
   const { journal } = ctx.port;
   const stopped = new Halt();
   const store = new Store(journal, (error) => stopped.abort(error as Error));
-  const resumption = await resume(plan, journal, store);
+  const resumption = await plan.resume(journal, store);
   const opened = await openJournal(plan, ctx, store);
   const input = await openInput(plan, ctx, store, resumption.input);
   const header = 'format' in opened ? opened : await begin(plan, ctx, store, input.original, opened);
@@ -58,12 +58,14 @@ async function runToEnd(run: WorkflowRun): Promise<unknown> {
     await recheckChildren(run);
   }
 
-  const error = await runRoot(run);
+  const { result, error } = await run.interpreter.runToEnd();
   if (!error && header.cancelled === undefined) {
     await store.settle();
-    if (header.cancelled === undefined) return run.data.value;
+    if (header.cancelled === undefined) return result;
   }
   if (!error && plan.undoOnCancel) await undoAll(shielded, new Cursor(store, 'cancel'), 0);
+  if (error && header.cancelled !== undefined) noteObstacle(store, 'it was cancelled');
+  if (error) closeFailure(store, ctx.attempt);
   run.updateHeader({ endedIn: ctx.attempt });
   await store.settle();
   // Permanent whatever it was, or a RetryError that a step had no attempts left for would retry the whole run.
@@ -71,39 +73,27 @@ async function runToEnd(run: WorkflowRun): Promise<unknown> {
   throw new Cancelled(header.cancelled);
 }
 
-/** Runs the workflow as the outermost block, and returns the error that it ended with. */
-async function runRoot(run: WorkflowRun): Promise<ErrorRecord | undefined> {
-  const cursor = new Cursor(run.store, 'at');
-  const visit = { run, id: '', path: '', prefix: '', halt: run.forward, lane: [], cursor };
-  try {
-    await runBlock(visit, run.plan.branches, false, () => checkResult(run));
-  } catch (error) {
-    if (error instanceof Failure) return error.record;
-    if (!(error instanceof Interruption)) throw error;
-  }
-  return undefined;
-}
-
-/** A result that cannot be stored fails the run, so it has to be found while the steps can still be undone. */
-function checkResult(run: WorkflowRun): void {
-  try {
-    encode(run.data.value, 'ctx.data', run.maxDataSize);
-  } catch (error) {
-    throw new Failure(toErrorRecord(error));
-  }
-}
-
-/** Returns the header of a run that goes on, or the counts for one that starts from its first node. */
+/** Returns the header of a run that goes on, or the counts for one that starts from its beginning. */
 async function openJournal(plan: Plan, ctx: RunContext, store: Store): Promise<Header | Counts> {
-  const { version = plan.version } = ctx.port.journal;
+  const { journal } = ctx.port;
+  const { version = plan.version } = journal;
   const header = store.read<Header>(HEADER);
   if (version !== plan.version) return handOver(ctx, `version ${version} of workflow "${ctx.task}"`);
   if (!header) return { retries: 0, restarts: 0 };
-  if (header.format > FORMAT) return handOver(ctx, 'a newer release of Drover');
+  if (header.format > MAX_FORMAT) return handOver(ctx, 'a newer release of Drover');
 
   const ledger = new Ledger(store);
   const isRetry = header.endedIn !== undefined && ctx.attempt > header.endedIn;
-  if (isRetry && ledger.isSettled) {
+  const countRetry = () =>
+    store.write(HEADER, Object.assign(header, { retries: header.retries + 1, endedIn: undefined, goesOn: undefined }));
+  if (isRetry && header.goesOn) {
+    const hasChangedForm =
+      (header.fingerprint === FUNCTION_FINGERPRINT) !== (plan.fingerprint === FUNCTION_FINGERPRINT);
+    if (hasChangedForm) return refuseChangedDefinition(plan, ctx, store);
+    plan.reopen(store, journal.now());
+    forgetFailure(store);
+    countRetry();
+  } else if (isRetry && ledger.isSettled) {
     for (const key of store.keys()) if (!key.startsWith(SIGNAL_PREFIX) && !key.startsWith(INPUT)) store.remove(key);
     return { retries: header.retries + 1, restarts: header.restarts + 1 };
   }
@@ -112,13 +102,13 @@ async function openJournal(plan: Plan, ctx: RunContext, store: Store): Promise<H
     store.remove(STOPPED_MARK);
     ledger.report();
   }
-  if (isRetry) store.write(HEADER, Object.assign(header, { retries: header.retries + 1, endedIn: undefined }));
+  if (isRetry && header.endedIn !== undefined) countRetry();
   return header;
 }
 
 async function begin(plan: Plan, ctx: RunContext, store: Store, input: Original, counts: Counts): Promise<Header> {
-  const header = { format: FORMAT, fingerprint: plan.fingerprint, ...counts };
-  RunData.initialize(store, await plan.initialData(input.copy()), ctx.port.facts.maxDataSize);
+  const header = { format: plan.format, fingerprint: plan.fingerprint, ...counts };
+  await plan.begin?.(store, input, ctx);
   store.write(HEADER, header);
   store.stage({ version: plan.version, attention: counts.restarts > 0 ? [] : undefined });
   return header;

@@ -7,7 +7,10 @@ export const BOOKMARK = '#bookmark';
 export const groupKey = (cursor: string, from: number, to: number) => `#group:${cursor}:${from}-${to}`;
 export const pageKey = (cursor: string, page: number) => `#page:${cursor}:${page}`;
 export const routeKey = (call: string) => `#route:${call}`;
+/** The elements of an iteration stand apart from its cursor, so that they are written once. */
+export const collectionKey = (cursor: string) => `${cursor}+`;
+export const PLACE_PREFIX = 'was:';
 
 /** What grows with a run. Whoever needs such an entry fetches it; a wake is given all the others. */
-const FETCHED_ON_DEMAND = /^(undo:|unpaid:|child:|signal:|call:|change:|data$|input|#(bookmark|group|page|route))/;
+const FETCHED_ON_DEMAND = /^(undo:|unpaid:|child:|signal:|call:|change:|was:|data$|input|#(bookmark|group|page|route))/;
 export const isFetchedOnDemand = (key: string) => FETCHED_ON_DEMAND.test(key);

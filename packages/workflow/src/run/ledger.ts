@@ -1,5 +1,6 @@
 import { clip, decode, encode, type ErrorRecord } from '@drover/core';
 import { readAhead } from './entries.js';
+import type { TryState } from './place.js';
 import type { Iteration, Visit } from './scope.js';
 import type { Store } from './store.js';
 
@@ -17,6 +18,7 @@ export interface Debt {
   path: string;
   iteration?: Iteration;
   completed?: boolean;
+  generation?: number;
 }
 
 /** A debt that used all its attempts. */
@@ -157,8 +159,9 @@ export class Ledger {
     return next;
   }
 
-  private put(number: number, { id, path, iteration }: Visit, completed: boolean): void {
-    const debt: Debt = { kind: 'undo', id, path, iteration, completed };
+  private put(number: number, { id, path, iteration, cursor }: Visit, completed: boolean): void {
+    const { generation } = cursor.state<TryState>();
+    const debt: Debt = { kind: 'undo', id, path, iteration, completed, ...(generation && { generation }) };
     this.store.set(undoKey(number), encode(debt, 'ctx.currentIteration', Infinity));
   }
 }

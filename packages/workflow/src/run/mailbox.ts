@@ -29,7 +29,7 @@ export class Mailbox {
   /** Without an `index`, the store must have the whole journal. */
   constructor(
     private readonly store: Store,
-    private readonly awaited: ReadonlySet<string>,
+    private readonly awaited: { has(name: string): boolean },
     private readonly warn: (line: string) => void,
     index: SignalIndex | undefined,
   ) {
@@ -48,6 +48,16 @@ export class Mailbox {
   /** How many signals are kept, by topic. */
   untaken(): Map<string, number> {
     return new Map(Array.from(this.signals, ([name, { count }]) => [signalTopic(name), count]));
+  }
+
+  /** Orders the names of the kept signals by their oldest. The store must have the whole journal. */
+  arrivalOf(name: string): number | undefined {
+    this.mustFetch(name);
+    return this.signals.get(name)?.from;
+  }
+
+  hasEnd(call: string): boolean {
+    return Boolean(this.store.read(callKey(call)));
   }
 
   /** Fetches what it takes to file these, and to find the branches that wait for them. */
@@ -88,6 +98,15 @@ export class Mailbox {
     if (--backlog.count === 0) this.signals.delete(name);
     this.noteKept();
     return value;
+  }
+
+  /** Makes a signal that was taken the oldest again. The store must have the whole journal. */
+  putBack(name: string, value: string): void {
+    let number = 0;
+    for (const { from } of this.signals.values()) number = Math.min(number, from - 1);
+    this.signals.set(name, { count: (this.signals.get(name)?.count ?? 0) + 1, from: number });
+    this.store.write(SIGNAL_PREFIX + number, { name, value } satisfies KeptSignal);
+    this.noteKept();
   }
 
   openCall(call: ChildCall): void {

@@ -1,8 +1,8 @@
-import { DroverError, hasCode } from '@drover/core';
+import { asPermanent, clip, DroverError, hasCode } from '@drover/core';
 import type { ErrorRecord, Journal, RunContext, TraceEntry } from '@drover/core';
 import { Original } from '../data/original.js';
-import { RunData } from '../data/run-data.js';
-import type { Plan } from '../plan.js';
+import type { RunData } from '../data/run-data.js';
+import type { Interpreter, Plan } from '../plan.js';
 import type { Resumption } from './bookmark.js';
 import { Groups } from './groups.js';
 import { Halt, Interruption } from './halt.js';
@@ -26,6 +26,10 @@ export interface Header {
   cancelled?: string;
   /** The task's attempt in which it failed or finished cancelling. */
   endedIn?: number;
+  /** Set by the engine: the next turn goes on at the step that failed, and does not start over. */
+  goesOn?: true;
+  /** How long its function has been seen to await something other than its steps, in milliseconds. */
+  patience?: number;
   /** Its code has failed to clone something, so its input is never a proxy. */
   clones?: true;
 }
@@ -37,16 +41,16 @@ export class WorkflowRun {
   readonly journal: Journal;
   readonly maxDataSize: number;
   readonly meta: Original;
-  readonly data: RunData;
   readonly ledger: Ledger;
   readonly mailbox: Mailbox;
   readonly groups: Groups;
   readonly waitingRoom = new WaitingRoom(this);
   /** Each stages entries of the index that a node will need when the run wakes. */
   readonly beforeSuspension = new Set<() => void>();
-  bookmarkId: string | undefined;
   /** Halts forward work. Undos and compensations go on until the run is `stopped`. */
   readonly forward: Halt;
+  readonly interpreter: Interpreter;
+  private readonly ownData: RunData | undefined;
 
   constructor(
     readonly plan: Plan,
@@ -56,18 +60,25 @@ export class WorkflowRun {
     readonly input: RunInput,
     /** Aborted when this worker is done with the run, which another may take up. Its reason is what to throw. */
     readonly stopped: Halt,
-    { bookmark, data }: Resumption,
+    readonly resumption: Resumption,
   ) {
+    const { bookmark } = resumption;
     this.journal = ctx.port.journal;
     this.maxDataSize = ctx.port.facts.maxDataSize;
     this.meta = new Original(ctx.meta);
-    this.data = new RunData(store, this.maxDataSize, data);
+    this.ownData = resumption.openData?.(this.maxDataSize);
     this.ledger = new Ledger(store, bookmark?.unreadDebts);
     this.mailbox = new Mailbox(store, plan.awaitedSignals, (line) => void ctx.log(line), bookmark?.signals);
     this.groups = new Groups(this, bookmark);
-    this.bookmarkId = bookmark?.id;
     this.forward = new Halt(stopped);
     if (header.cancelled !== undefined) this.forward.abort(new DroverError('TASK_CANCELLED', header.cancelled));
+    this.interpreter = plan.interpret(this);
+  }
+
+  get data(): RunData {
+    if (this.ownData) return this.ownData;
+    const message = 'A workflow that is a function has no ctx.data. Return the value from the step instead.';
+    throw asPermanent(new DroverError('INVALID_ARGUMENT', message));
   }
 
   /** Whether the run has seen its task's cancellation. */
@@ -84,8 +95,9 @@ export class WorkflowRun {
     return abortable.onAbort(obey);
   }
 
-  cancel(reason: string): void {
+  cancel(why: unknown = 'The run cancelled itself.'): void {
     if (this.header.cancelled !== undefined) return;
+    const reason = clip(String(why), 1000);
     this.updateHeader({ cancelled: reason });
     this.forward.abort(new DroverError('TASK_CANCELLED', reason));
   }
@@ -108,7 +120,7 @@ export class WorkflowRun {
     status: TraceEntry['status'],
     startedAt: number,
     { error, attempts, decision }: TraceDetails = {},
-  ): void {
+  ): TraceEntry {
     const entry: TraceEntry = {
       node: id,
       path,
@@ -121,5 +133,6 @@ export class WorkflowRun {
       error: error && { name: error.name, message: error.message, code: error.code },
     };
     this.store.append('trace', JSON.stringify(entry));
+    return entry;
   }
 }

@@ -19,6 +19,8 @@ export interface Scope {
   readonly iteration?: Iteration;
   /** The error that is being compensated for. */
   readonly error?: ErrorRecord;
+  /** A failure here does not fail the run: a block recovers from it, or it is part of a compensation. */
+  readonly isCaught?: boolean;
 }
 
 /** One visit of a node. */
@@ -28,4 +30,6 @@ export interface Visit extends Scope {
   /** The same with rounds and indexes. No other visit in the run has it. */
   readonly path: string;
   readonly cursor: Cursor;
+  /** Of the waits for one signal, that with the highest rank gets it. Among equals it is the oldest. */
+  readonly rank?: number;
 }

@@ -1,7 +1,9 @@
-import { DroverError } from '@drover/core';
+import { DroverError, type ErrorRecord } from '@drover/core';
 import type { PlannedNode } from '../node.js';
 import type { Cursor } from './cursor.js';
+import { isFailing, noteFailure } from './failure.js';
 import { Failure, Halt, Interruption } from './halt.js';
+import { keepPlace } from './place.js';
 import type { Scope, Visit } from './scope.js';
 
 /** Runs a list of nodes from where its cursor is. With `tolerate`, a node that fails does not end the list. */
@@ -11,7 +13,7 @@ export async function runSequence(
   cursor: Cursor,
   tolerate?: (visit: Visit, failure: Failure) => void,
 ): Promise<void> {
-  const { run, prefix, halt, lane, iteration, error } = scope;
+  const { run, prefix, halt, lane, iteration, error, isCaught } = scope;
   const { ended } = cursor.current;
   if (ended) throw ended === 'interrupted' ? new Interruption() : new Failure(ended);
 
@@ -29,6 +31,7 @@ export async function runSequence(
       lane,
       iteration,
       error,
+      isCaught,
       id: node.id,
       path: prefix + node.segment,
       cursor,
@@ -39,18 +42,25 @@ export async function runSequence(
     } catch (thrown) {
       if (thrown instanceof Interruption) {
         run.trace(visit, node.type, 'cancelled', startedAt);
-        cursor.end('interrupted');
+        endEarly(visit, node, 'interrupted');
       }
       if (!(thrown instanceof Failure)) throw thrown;
-      run.trace(visit, node.type, 'failed', startedAt, { error: thrown.record, attempts: thrown.attempts });
+      const details = { error: thrown.record, attempts: thrown.attempts };
+      const entry = run.trace(visit, node.type, 'failed', startedAt, details);
+      if (!isCaught) noteFailure(run.store, entry);
       if (!tolerate) {
-        cursor.end(thrown.record);
+        endEarly(visit, node, thrown.record);
         throw new Failure(thrown.record);
       }
       tolerate(visit, thrown);
     }
     cursor.advance();
   }
+}
+
+function endEarly({ run, cursor }: Visit, { afresh }: PlannedNode, why: ErrorRecord | 'interrupted'): void {
+  if (isFailing(run.store)) keepPlace(run.store, cursor, afresh);
+  cursor.end(why);
 }
 
 /**

@@ -83,7 +83,7 @@ export class Store {
     this.dirty = true;
   }
 
-  stage(change: Pick<JournalChange, 'version' | 'attention'>): void {
+  stage(change: Pick<JournalChange, 'version' | 'attention' | 'retraces'>): void {
     Object.assign(this.extras, change);
     this.dirty = true;
   }

@@ -1,14 +1,19 @@
 import { perform } from './activity.js';
 import type { Cursor } from './cursor.js';
-import { Failure } from './halt.js';
+import { noteObstacle } from './failure.js';
+import { failure, Failure } from './halt.js';
 import { INDEX } from './keys.js';
 import type { Debt } from './ledger.js';
 import type { WorkflowRun } from './run.js';
 import type { Scope, Visit } from './scope.js';
-import { runSequence } from './sequence.js';
 
-/** Undoes, latest first, the ledger's entries from number `from` that lie within `scope`. */
-export async function undoAll(scope: Scope, cursor: Cursor, from: number): Promise<void> {
+const GONE = "The workflow's code no longer has this undo. Deploy code that has it, and retry the run.";
+
+/**
+ * Undoes, latest first, the ledger's entries from number `from` that lie within `scope`. `isBehind` tells a step that
+ * would not run again if the run went on where it failed, which it then cannot.
+ */
+export async function undoAll(scope: Scope, cursor: Cursor, from: number, isBehind?: (debt: Debt) => boolean) {
   const { ledger, store, beforeSuspension } = scope.run;
   // A wake amid the undos need not look again at all that are done.
   const placeKey = `${INDEX}${cursor.key}/undoing`;
@@ -17,6 +22,7 @@ export async function undoAll(scope: Scope, cursor: Cursor, from: number): Promi
   beforeSuspension.add(notePlace);
   for await (const [number, debt] of ledger.owed(from, scope.prefix, place)) {
     place = number;
+    if (isBehind?.(debt)) noteObstacle(store, `the earlier step "${debt.path}" has been undone`);
     await undo(scope, cursor, debt, () => ledger.close(number));
   }
   beforeSuspension.delete(notePlace);
@@ -30,7 +36,7 @@ export function giveUpCompensation({ run, id, path, iteration, error }: Visit, {
 
 /** Gives new attempts to the undos and compensations that failed before an operator's latest retry. */
 export async function retryUnpaid(root: Scope, cursor: Cursor): Promise<void> {
-  const { ledger, plan, header } = root.run;
+  const { ledger, interpreter, header } = root.run;
   for (const [key, debt] of ledger.unpaid()) {
     if (debt.retries === header.retries) continue;
     const scope = { ...root, error: debt.error };
@@ -38,9 +44,7 @@ export async function retryUnpaid(root: Scope, cursor: Cursor): Promise<void> {
       await undo(scope, cursor, debt, () => ledger.forget(key));
       continue;
     }
-    const node = plan.node(debt.id);
-    const prefix = debt.path.slice(0, -node.segment.length);
-    await runSequence([node], { ...scope, prefix, iteration: debt.iteration }, cursor, giveUpCompensation);
+    await interpreter.compensate?.(scope, cursor, debt);
     ledger.forget(key);
     cursor.restart(0);
   }
@@ -58,9 +62,8 @@ export async function recheckChildren({ ledger, ctx }: WorkflowRun): Promise<voi
 /** `strike` takes the debt off its list, whether it was paid or given up. */
 async function undo(scope: Scope, cursor: Cursor, debt: Debt, strike: () => void): Promise<void> {
   const { run, error } = scope;
-  const { id, path, iteration, completed } = debt;
-  const { type, undo } = run.plan.node(id);
-  if (!undo) return strike();
+  const { id, path, iteration, completed, generation } = debt;
+  const { type = 'step', undo } = (await run.interpreter.findUndo(debt)) ?? {};
   const visit: Visit = { ...scope, id, path, iteration, cursor };
   const startedAt = cursor.state<{ undoSince: number }>().undoSince ?? run.journal.now();
   if (!cursor.current.activity) cursor.save({ undoSince: startedAt });
@@ -69,20 +72,21 @@ async function undo(scope: Scope, cursor: Cursor, debt: Debt, strike: () => void
     cursor.save({ undoSince: undefined });
   };
   try {
+    if (!undo) throw failure('INCOMPATIBLE', GONE);
     await perform(visit, {
       role: 'undo',
       policy: undo.policy,
       work: undo.run,
-      undoes: { role: type, completed },
+      undoes: { role: type, completed, generation },
       keep(_, attempts) {
         finish();
         run.trace(visit, type, 'undone', startedAt, { attempts });
       },
     });
-  } catch (failure) {
-    if (!(failure instanceof Failure)) throw failure;
+  } catch (thrown) {
+    if (!(thrown instanceof Failure)) throw thrown;
     finish();
-    run.ledger.giveUp({ ...debt, error, message: failure.message, retries: run.header.retries });
-    run.trace(visit, type, 'undo-failed', startedAt, { error: failure.record, attempts: failure.attempts });
+    run.ledger.giveUp({ ...debt, error, message: thrown.message, retries: run.header.retries });
+    run.trace(visit, type, 'undo-failed', startedAt, { error: thrown.record, attempts: thrown.attempts });
   }
 }

@@ -1,5 +1,4 @@
 import { Suspended } from '@drover/core';
-import { keepForNextTurn, leaveBookmark } from './bookmark.js';
 import type { Cursor } from './cursor.js';
 import type { Halt } from './halt.js';
 import { BOOKMARK } from './keys.js';
@@ -19,6 +18,7 @@ interface Wait {
   cursor?: Cursor;
   signal?: string;
   call?: string;
+  rank?: number;
   /** Where some of the group's branches are, and how many wait for each topic. */
   paths?: string[];
   topics?: Record<string, number>;
@@ -33,6 +33,7 @@ export class WaitingRoom {
   suspension: Suspended | undefined;
   /** The functions that end the waits for a topic, oldest first, each with the number of its branches. */
   private readonly byTopic = new Map<string, Map<() => void, number>>();
+  private readonly ranks = new Map<() => void, number>();
   private firstReading: Promise<void> | undefined;
   private reading: Promise<void> = Promise.resolve();
   private readingQueued = false;
@@ -70,6 +71,7 @@ export class WaitingRoom {
           const peers = this.byTopic.get(topic);
           if (peers?.delete(wake) && peers.size === 0) this.byTopic.delete(topic);
         }
+        this.ranks.delete(wake);
         stopWatching();
         timer?.abort(null);
         resolve();
@@ -78,6 +80,7 @@ export class WaitingRoom {
       for (const [topic, count] of topics) {
         this.byTopic.set(topic, (this.byTopic.get(topic) ?? new Map()).set(wake, count));
       }
+      if (wait.rank !== undefined) this.ranks.set(wake, wait.rank);
       this.waits.add(wait);
       if (timer) journal.sleep(until as number, timer.signal).then(wake, (error) => this.run.stop(error));
       this.rest();
@@ -87,10 +90,12 @@ export class WaitingRoom {
     for (const shown of paths) store.position.delete(shown);
   }
 
-  /** Ends the oldest waits for a topic, until that covers `branches` of them. */
+  /** Ends the waits for a topic, by rank and then oldest first, until that covers `branches` of them. */
   wake(topic: string, branches = Infinity): void {
     let left = branches;
-    for (const [wake, count] of this.byTopic.get(topic) ?? []) {
+    const peers = this.byTopic.get(topic) ?? [];
+    const rankOf = ([wake]: [() => void, number]) => this.ranks.get(wake) ?? 0;
+    for (const [wake, count] of this.ranks.size > 0 ? [...peers].sort((a, b) => rankOf(b) - rankOf(a)) : peers) {
       if (left <= 0) return;
       left -= count;
       wake();
@@ -115,6 +120,23 @@ export class WaitingRoom {
     await Promise.all(branches.map(follow));
   }
 
+  /** Runs a branch beside the calling one. It must not reject. */
+  async alongside(branch: () => Promise<void>): Promise<void> {
+    this.working++;
+    await branch();
+    this.rest();
+  }
+
+  /** Lets the calling branch count as waiting, until it calls the returned function and that has resolved. */
+  standAside(): () => Promise<void> | undefined {
+    void this.run.store.flush();
+    this.rest();
+    return () => {
+      this.working++;
+      return this.suspending;
+    };
+  }
+
   private rest(): void {
     if (--this.working > 0 || this.suspending) return;
     this.suspending = this.trySuspending()
@@ -136,13 +158,13 @@ export class WaitingRoom {
     this.offerSignals();
     this.wake(UNNAMED, MAX_POSITIONS - store.position.size);
     if (!this.isIdle) return;
-    leaveBookmark(this.run);
+    this.run.resumption.leaveIndex(this.run);
     await store.settle();
     if (!this.isIdle) return;
     let earliest = Infinity;
     for (const { until = Infinity } of this.waits) earliest = Math.min(earliest, until);
     if (await journal.suspend(earliest < Infinity ? earliest : undefined, this.run.cancelling)) {
-      keepForNextTurn(this.run);
+      this.run.resumption.keepForNextTurn(this.run);
       this.run.stop((this.suspension = new Suspended('The run is suspended.')));
     }
   }

@@ -1,0 +1,152 @@
+import { decode, DroverError, settlesWithin, type Schema, type StepRecord } from '@drover/core';
+import type { Ending, Interpreter } from '../plan.js';
+import { Cursor } from '../run/cursor.js';
+import type { Debt } from '../run/ledger.js';
+import type { WorkflowRun } from '../run/run.js';
+import { undoAll } from '../run/undo.js';
+import { ENDING, noteCulprit, runsAgain, toEnding, UNDOING, type FunctionEnding } from './ending.js';
+import type { WorkflowFunction } from './flow.js';
+import { learnPatience, wakeAtNews } from './late-news.js';
+import { reclaimSignals } from './lost-races.js';
+import { OpenSteps } from './open-steps.js';
+import { drain, Playback } from './playback.js';
+import { Records } from './records.js';
+import { UndoFinder } from './undo-finder.js';
+
+/** In characters. A wake in a process that is new to the run reads them all. */
+const MAX_RECORDS_SIZE = 64 * 1024 * 1024;
+
+const ignore = () => {};
+
+/** Carries out a workflow's function for one turn: plays it back, runs what it asks for that is new, and ends it. */
+export class Conductor implements Interpreter {
+  private readonly records: Records;
+  private readonly steps: OpenSteps;
+  private playback: Playback;
+  private undos: UndoFinder | undefined;
+  private stir = ignore;
+
+  constructor(
+    private readonly run: WorkflowRun,
+    private readonly code: WorkflowFunction,
+    private readonly output: Schema | undefined,
+  ) {
+    this.records = new Records(run.store);
+    this.playback = this.replay();
+    this.steps = new OpenSteps(run, this.records, (name) => {
+      this.playback.offer(name);
+      this.stir();
+    });
+    this.steps.halt.onAbort(() => this.stir());
+  }
+
+  async runToEnd(): Promise<Ending> {
+    const { run, steps } = this;
+    let ending = run.store.read<FunctionEnding>(ENDING);
+    try {
+      ending ??= await this.runFunction();
+    } catch (error) {
+      run.stop(error);
+    }
+    steps.haltAll();
+    while (steps.count > 0) await this.rest();
+    run.throwIfHalted(run.stopped);
+    if (!ending?.error) return { result: decode(ending?.result ?? '') };
+    await this.undo(ending);
+    return { error: ending.error };
+  }
+
+  findUndo({ path }: Debt) {
+    this.undos ??= new UndoFinder(this.run, this.records, this.playback, (name) => this.steps.hasEverStarted(name));
+    return this.undos.find(path);
+  }
+
+  /** Returns nothing if the run is cancelled or stopped first. */
+  private async runFunction(): Promise<FunctionEnding | undefined> {
+    const { run, steps } = this;
+    // No step may act on an input that a crash could yet change.
+    await run.store.flush();
+    learnPatience(run);
+    let restedAt = 0;
+    while (!steps.halt.abortReason) {
+      const { playback } = this;
+      playback.onNews = () => this.stir();
+      this.checkSize();
+      await playback.catchUp();
+      if (playback.cancellation) run.cancel(playback.cancellation.reason);
+      if (steps.halt.abortReason) break;
+      if (playback.outcome) return this.end();
+      if (playback.unheeded.length > 0) await this.reclaimSignals();
+      if (this.playback.hasNews) continue;
+      await steps.start(playback.unsettled.splice(0));
+      // A quick step has then finished, and is stored with one commit.
+      await drain();
+      restedAt = run.journal.now();
+      await this.awaitNews();
+    }
+    if (run.waitingRoom.suspension) wakeAtNews(run, this.playback, restedAt);
+    return undefined;
+  }
+
+  private async end(): Promise<FunctionEnding> {
+    const { run, playback, steps } = this;
+    const ending = await toEnding(run, playback, this.output);
+    if (!ending.error && playback.unsettled.length > 0) {
+      // What the function began and did not await gets as far as it would have in any other function.
+      await steps.start(playback.unsettled.splice(0));
+      await run.store.flush();
+      await drain();
+    }
+    if (ending.error) noteCulprit(run.store, this.records, ending, playback);
+    if (ending.error || steps.stored().length > 0) run.store.write(ENDING, ending);
+    return ending;
+  }
+
+  private undo(ending: FunctionEnding): Promise<void> {
+    const { run } = this;
+    const isBehind = ({ path }: Debt) => {
+      const record = this.records.get(path);
+      return record !== undefined && !runsAgain(ending, path, record);
+    };
+    const scope = { run, prefix: '', halt: run.stopped, lane: [], error: ending.error };
+    return undoAll(scope, new Cursor(run.store, UNDOING), 0, isBehind);
+  }
+
+  private async reclaimSignals(): Promise<void> {
+    const waits = await reclaimSignals(this.run, this.records, this.playback, (recordOf) => this.replay(recordOf));
+    if (waits.length === 0) return;
+    this.playback = this.replay();
+    await this.steps.setGoing(waits);
+  }
+
+  private async awaitNews(): Promise<void> {
+    const { run, playback, steps } = this;
+    const hasNews = () => playback.hasNews || steps.halt.abortReason;
+    if (run.header.patience && !hasNews()) {
+      void run.store.flush();
+      await settlesWithin(new Promise<void>((resolve) => (this.stir = resolve)), run.header.patience);
+    }
+    if (!hasNews()) await this.rest();
+  }
+
+  /** Until something stirs. With no step open, the function awaits something else, and the run cannot be suspended. */
+  private rest(): Promise<void> {
+    return new Promise((resolve) => {
+      const goOn = this.steps.count > 0 ? this.run.waitingRoom.standAside() : undefined;
+      this.stir = () => {
+        this.stir = ignore;
+        resolve(goOn?.());
+      };
+    });
+  }
+
+  private checkSize(): void {
+    if (this.records.size <= MAX_RECORDS_SIZE) return;
+    const advice = 'Put large results in blobs and return their ids, or hand parts of the work to other workflows.';
+    this.playback.fail(new DroverError('TOO_LARGE', `The results of this run's steps are over 64 MiB. ${advice}`));
+  }
+
+  private replay(recordOf = (name: string): StepRecord | undefined => this.records.get(name)): Playback {
+    return new Playback(this.run, this.code, recordOf);
+  }
+}

@@ -1,0 +1,150 @@
+import { asPermanent, DroverError, type StepRecord, type StepType } from '@drover/core';
+import { awaitEnd, callAfresh, type CallState } from '../nodes/call.js';
+import { Cursor, type CursorEntry } from '../run/cursor.js';
+import { Failure, Halt, Interruption } from '../run/halt.js';
+import { PLACE_PREFIX } from '../run/keys.js';
+import { signalTopic } from '../run/mailbox.js';
+import { secondTry, type TryState } from '../run/place.js';
+import type { WorkflowRun } from '../run/run.js';
+import type { Visit } from '../run/scope.js';
+import { drain, type Asked } from './playback.js';
+import type { Records } from './records.js';
+import type { Outcome, Request } from './requests.js';
+
+/** A step that has started and not settled has a cursor: this, and then its name. */
+const OPEN_PREFIX = 'open:';
+
+type State = { type: StepType };
+type Work = Pick<Request, 'type' | 'name' | 'execute'>;
+
+/** The steps of a function that are under way in this turn. Each runs as a branch, and ends in a record. */
+export class OpenSteps {
+  /** Aborted when the function has ended, or the run is cancelled or stopped. */
+  readonly halt: Halt;
+  private readonly live = new Set<string>();
+
+  constructor(
+    private readonly run: WorkflowRun,
+    private readonly records: Records,
+    private readonly onEnd: (name: string) => void,
+  ) {
+    this.halt = new Halt(run.forward);
+  }
+
+  get count(): number {
+    return this.live.size;
+  }
+
+  /** The names of those that the journal has as open, whether or not this turn has taken them up. */
+  stored(): string[] {
+    return this.run.store.keys(OPEN_PREFIX).map((key) => key.slice(OPEN_PREFIX.length));
+  }
+
+  hasEverStarted(name: string): boolean {
+    const { store } = this.run;
+    return (store.get(OPEN_PREFIX + name) ?? store.get(PLACE_PREFIX + OPEN_PREFIX + name)) !== undefined;
+  }
+
+  /** Starts those that are not under way, or takes them up where they were. */
+  start(all: Asked[]): Promise<void> {
+    return this.setGoing(all.filter(({ request }) => !this.live.has(request.name)));
+  }
+
+  /** Those whose time has come go first, in the order of those times. A wait that is under way looks again. */
+  async setGoing(all: Asked[]): Promise<void> {
+    const { waitingRoom, journal } = this.run;
+    const unsettled = all.filter(({ record }) => !record);
+    const steps = unsettled.map(({ request, batch }) => {
+      return { request, batch, cursor: this.openCursor(request), isLive: this.live.has(request.name), dueAt: 0 };
+    });
+    const awaitsMail = ({ request, cursor }: (typeof steps)[number]) =>
+      request.type === 'waitFor' || cursor.state<CallState>().sent;
+    if (steps.length > 1 && steps.some(awaitsMail)) await waitingRoom.listen();
+
+    const now = journal.now();
+    for (const step of steps) step.dueAt = step.request.dueAt(step.cursor) ?? Infinity;
+    const ready = steps.filter(({ dueAt }) => dueAt <= now).sort((a, b) => a.dueAt - b.dueAt || b.batch - a.batch);
+    for (const { request, cursor, batch, isLive, dueAt } of [...ready, ...steps.filter(({ dueAt }) => dueAt > now)]) {
+      if (this.halt.abortReason) return;
+      if (!isLive) this.launch(request, cursor, batch);
+      else if (dueAt <= now) waitingRoom.wake(signalTopic(request.signal as string), 1);
+      if (dueAt <= now && steps.length > 1) await drain();
+    }
+  }
+
+  /** Halts them all, also those that the function no longer asks for. */
+  haltAll(): void {
+    this.halt.abort(new DroverError('TASK_CANCELLED', "The workflow's function has ended."));
+    if (this.run.stopped.abortReason) return;
+    for (const name of this.stored().filter((name) => !this.live.has(name))) {
+      const cursor = new Cursor(this.run.store, OPEN_PREFIX + name);
+      this.launch({ name, type: cursor.state<State>().type as StepType, execute: letGo }, cursor);
+    }
+  }
+
+  private openCursor({ name, type }: Request): Cursor {
+    const { store } = this.run;
+    const cursor = new Cursor(store, OPEN_PREFIX + name);
+    const was = this.records.get(name)?.type ?? cursor.state<State>().type ?? type;
+    if (was === type) return cursor;
+    const problem = `"${name}" was a flow.${was} when this run came to it, and is now a flow.${type}.`;
+    const advice = `Give the ${type} another name, deploy that, and retry the run.`;
+    throw asPermanent(new DroverError('INCOMPATIBLE', `${problem} ${advice}`));
+  }
+
+  private launch(work: Work, cursor: Cursor, rank?: number): void {
+    const { run, halt } = this;
+    const { name, type } = work;
+    if (cursor.current.since === undefined) cursor = this.begin(cursor, type);
+    const visit: Visit = { run, id: name, path: name, prefix: '', halt, lane: [], cursor, rank };
+    this.live.add(name);
+    void run.waitingRoom.alongside(async () => {
+      await this.follow(work, visit).catch((error: unknown) => run.stop(error));
+      this.live.delete(name);
+      this.onEnd(name);
+    });
+  }
+
+  /** From its place, if it is being tried again. */
+  private begin(cursor: Cursor, type: StepType): Cursor {
+    const { store, journal } = this.run;
+    const { state, activity } = store.read<CursorEntry>(PLACE_PREFIX + cursor.key) ?? {};
+    const { type: was = type, generation } = (state ?? {}) as Partial<State & TryState>;
+    store.remove(PLACE_PREFIX + cursor.key);
+    const kept = was === type ? { activity, state: { ...state, type } } : { state: { generation, type } };
+    store.write(cursor.key, { at: 0, since: journal.now(), ...kept } satisfies CursorEntry);
+    if (journal.crashes > 0) store.stage({ retraces: true });
+    return new Cursor(store, cursor.key);
+  }
+
+  private async follow({ name, type, execute }: Work, visit: Visit): Promise<void> {
+    const { run, cursor } = visit;
+    const startedAt = cursor.current.since ?? 0;
+    let record: Omit<StepRecord, 'order'>;
+    try {
+      const { result = '', attempts, sent } = await execute(visit);
+      run.trace(visit, type, 'completed', startedAt, { attempts });
+      record = { type, sent, result };
+    } catch (thrown) {
+      if (!(thrown instanceof Failure || thrown instanceof Interruption)) throw thrown;
+      run.store.write(PLACE_PREFIX + cursor.key, secondTry(cursor, type === 'call' ? callAfresh : undefined));
+      if (thrown instanceof Interruption) {
+        run.trace(visit, type, 'cancelled', startedAt);
+        return cursor.discard();
+      }
+      const { record: error, attempts } = thrown;
+      record = { type, error, trace: run.trace(visit, type, 'failed', startedAt, { error, attempts }), result: '' };
+    }
+    cursor.discard();
+    await this.records.add(name, record);
+  }
+}
+
+/** Ends a step that was open when the run was last held, without its code. A child is cancelled, and awaited. */
+async function letGo(visit: Visit): Promise<Outcome> {
+  const { attempts, result } = visit.cursor.state<Outcome>();
+  if (attempts !== undefined) return { attempts, result };
+  const { sent, end = sent && (await awaitEnd(visit)) } = visit.cursor.state<CallState>();
+  if (end?.state === 'completed') return { result: end.result };
+  throw new Interruption();
+}
