@@ -15,7 +15,11 @@ const statuses = ({ trace }) => trace.map(({ path, status }) => `${path} ${statu
 /** Yields the undisturbed run, and then one for each moment at which a commit can be cut short. */
 async function* withEveryCrash(start) {
   let commits = 0;
-  yield await start([onCommit(() => void commits++)]);
+  yield await start([
+    onCommit(() => {
+      commits++;
+    }),
+  ]);
   expect(commits).toBeGreaterThan(1);
   for (let at = 0; at < commits; at++) {
     for (const when of ['before', 'after'] as const) {
@@ -485,7 +489,7 @@ describe('mistakes', () => {
   test('a run has 20,000 steps, and is told what to do at the next', async () => {
     let ran = 0;
     const { error } = await run(async (_, flow) => {
-      for (let count = 0; ; count++) await flow.step(`step ${count}`, () => void ran++);
+      for (let count = 0; ; count++) await flow.step(`step ${count}`, () => ran++);
     });
     expect(ran).toBe(20_000);
     expect(error).toMatchObject({ code: 'TOO_LARGE', message: expect.stringMatching(/20000 steps.*flow.call/) });
