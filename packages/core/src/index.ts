@@ -54,6 +54,7 @@ export * from './run/not-undone.js';
 export * from './run/port.js';
 export * from './run/step-record.js';
 export * from './run/stored-data.js';
+export * from './run/stored-wait.js';
 export * from './run/verdict.js';
 export * from './run/workflow-turn.js';
 export * from './service/emitter.js';

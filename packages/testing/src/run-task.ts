@@ -11,11 +11,12 @@ import {
 } from '@drover/core';
 import { fromErrorRecord, idSuffix, localHandlers, queueName, randomId, toEpochMillis, toMillis } from '@drover/core';
 import type { AnyTask, Blobs, Deps, Duration, Handler, Meta, Middleware, Moment, Task, TraceEntry } from '@drover/core';
+import { toWaitInfo, type WaitInfo } from '@drover/core';
 import { checkMaxDataSize } from '@drover/producer';
 import { memoryBlobStore } from './memory-blobs.js';
 import { recordingProducer, type RecordedTask, type RecordingProducer } from './recording-producer.js';
 import type { SimulatedTask } from './simulated-task.js';
-import { Simulation } from './simulation.js';
+import { childId, Simulation } from './simulation.js';
 
 export interface RunTaskOptions {
   /** What the worker's `setup` would have returned. Give the members that the task uses. */
@@ -55,9 +56,10 @@ export interface TaskReport<Result = unknown> {
   logs: string[];
   /** Every value given to `ctx.progress`. */
   progress: unknown[];
-  /** Of a workflow: all of its trace, the nodes that it waits at, and what it failed to undo. */
+  /** Of a workflow: all of its trace, the nodes that it waits at, what it waits for there, and what it failed to undo. */
   trace: TraceEntry[];
   position: string[];
+  waitingFor: WaitInfo[];
   notUndone: string[];
 }
 
@@ -139,7 +141,8 @@ export async function runTask<Input, Result>(
   };
 }
 
-function report({ spec, end, errors, logs, progress, trace, position, stored }: SimulatedTask): TaskReport {
+function report(task: SimulatedTask): TaskReport {
+  const { spec, end, errors, logs, progress, trace, position, waits, stored } = task;
   const failure = end?.state === 'failed' ? errors.at(-1) : undefined;
   return {
     id: spec.id,
@@ -154,6 +157,7 @@ function report({ spec, end, errors, logs, progress, trace, position, stored }: 
     progress,
     trace,
     position,
+    waitingFor: waits.map((wait) => toWaitInfo(wait, (child) => childId(task, child))),
     notUndone: stored.attention,
   };
 }

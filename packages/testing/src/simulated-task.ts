@@ -2,7 +2,7 @@ import { Abortable, cancellation, decode, defuse, DroverError, encodeResult } fr
 import { inCleanContext, MemoryTask, messageOf, RunContext, settlesWithin, takeWorkflowTurn } from '@drover/core';
 import { throughMiddleware, timedOut, toError, toErrorRecord, valueOf, whenToRetry } from '@drover/core';
 import type { Blobs, ChildEnd, Deps, Handler, JournalChange, Meta, Middleware } from '@drover/core';
-import type { InboxContent, Producer, Retry, TraceEntry } from '@drover/core';
+import type { InboxContent, Producer, Retry, StoredWait, TraceEntry } from '@drover/core';
 
 /** What the tasks of one simulation share. */
 export interface Surroundings {
@@ -39,6 +39,7 @@ export class SimulatedTask {
   /** Of each failed attempt. */
   readonly errors: Error[] = [];
   position: string[] = [];
+  waits: StoredWait[] = [];
   end: ChildEnd | undefined;
 
   constructor(
@@ -59,6 +60,7 @@ export class SimulatedTask {
       onCommit: (change) => {
         for (const entry of change.trace ?? []) this.trace.push(JSON.parse(entry));
         if (change.position) this.position = JSON.parse(change.position);
+        if (change.waits) this.waits = JSON.parse(change.waits);
         world.onCommit(this, change);
       },
     });
@@ -83,6 +85,7 @@ export class SimulatedTask {
 
   /** Calls the handler once. */
   async takeTurn(): Promise<void> {
+    this.waits = [];
     try {
       const result = encodeResult(await this.callWithinTimeout(), this.world.maxDataSize);
       if (this.stored.isCancelling) this.finish('cancelled', cancellation());
@@ -120,6 +123,7 @@ export class SimulatedTask {
 
   private settle(end: ChildEnd): void {
     this.end = end;
+    this.waits = [];
     this.spec.onEnd?.(end);
   }
 

@@ -76,19 +76,21 @@ export class Simulation {
   }
 
   private relay(parent: SimulatedTask, change: JournalChange): void {
-    const idOf = ({ queue, call }: Pick<ChildCall, 'queue' | 'call'>) =>
-      derivedId(idSuffix(queueName(queue), 0), `${parent.spec.id}:${call}`);
     for (const child of change.calls ?? []) {
       const handler = this.options.handlers.find(
         ({ settings }) => settings.name === child.task && queueName(settings.queue) === queueName(child.queue),
       );
       const { call, input } = child;
-      const id = idOf(child);
+      const id = childId(parent, child);
       if (!handler) this.missing = child;
       else {
         this.add({ id, handler, input, onEnd: (end) => parent.deliver({ type: 'child', call, id, ...end }) });
       }
     }
-    for (const child of change.cancels ?? []) this.tasks.get(idOf(child))?.cancel();
+    for (const child of change.cancels ?? []) this.tasks.get(childId(parent, child))?.cancel();
   }
+}
+
+export function childId(parent: SimulatedTask, { queue, call }: Pick<ChildCall, 'queue' | 'call'>): string {
+  return derivedId(idSuffix(queueName(queue), 0), `${parent.spec.id}:${call}`);
 }

@@ -78,7 +78,7 @@ export interface TaskInfo<Input = unknown, Result = unknown> {
   version?: number;
   position?: string[];
   trace?: TraceEntry[];
-  /** What a run that has begun waits for, 20 at most. */
+  /** What a run that has begun is waiting for, 20 at most. */
   waitingFor?: WaitInfo[];
   needsAttention?: boolean;
   /** What a failed compensation left. */

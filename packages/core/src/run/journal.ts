@@ -48,6 +48,8 @@ export interface JournalChange {
   cancels?: Pick<ChildCall, 'call' | 'queue' | 'key'>[];
   /** Replaces what `producer.get` shows as the run's `position`, as JSON. */
   position?: string;
+  /** Replaces the run's waits, a list of `StoredWait` as JSON. A turn begins with none, as of its first commit. */
+  waits?: string;
   /** Entries for the run's bounded trace, each a `TraceEntry` as JSON. */
   trace?: string[];
   /** What could not be undone. Retention leaves such a run alone. */

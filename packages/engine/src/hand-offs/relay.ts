@@ -1,4 +1,4 @@
-import { decode, derivedId, encode, hasCode, isUnanswered, shardOf, toErrorRecord } from '@drover/core';
+import { decode, encode, hasCode, isUnanswered, toErrorRecord } from '@drover/core';
 import type { ChildCall, ChildEnd, ErrorRecord, InboxContent, QueueRef, TaskFailure, TraceCarrier } from '@drover/core';
 import type { RedisClient } from '@drover/redis';
 import type { Engine } from '../engine.js';
@@ -10,7 +10,7 @@ import { loadStockBridge } from '../stock/on-demand.js';
 import { findTask } from '../tasks/find-task.js';
 import { cancelTask, deliverMessage } from '../tasks/task-control.js';
 import { attempt } from '../tasks/task-reader.js';
-import { childSeed, type ParentRun } from './child-id.js';
+import { childSeed, derivedPlace, type ParentRun } from './child-id.js';
 
 type Caller = { parent: ParentRun };
 type Call = Caller & Pick<ChildCall, 'call' | 'queue' | 'key'>;
@@ -188,10 +188,10 @@ export class HandOffRelay {
     return this.derivedAddress(queue, childSeed(parent, call), key);
   }
 
-  private async derivedAddress(ref: QueueRef, seed: string, key = seed): Promise<TaskAddress> {
-    const { shards } = await this.engine.queues.resolve(ref);
-    const shard = shards[shardOf(key, shards.length)] ?? shards[0];
-    return { shard, jobId: derivedId(shard.idSuffix, seed) };
+  private async derivedAddress(ref: QueueRef, seed: string, key?: string): Promise<TaskAddress> {
+    const { name, shards } = await this.engine.queues.resolve(ref);
+    const { index, id } = derivedPlace(name, shards.length, seed, key);
+    return { shard: shards[index] ?? shards[0], jobId: id };
   }
 }
 

@@ -149,7 +149,7 @@ export class RunStore {
   }
 
   private toWire(
-    { version, set, remove, consume, calls = [], cancels = [], position, trace, attention }: JournalChange,
+    { version, set, remove, consume, calls = [], cancels = [], position, waits, trace, attention }: JournalChange,
     carrier: TraceCarrier | undefined,
   ): object {
     const parent = { id: this.claim.id, enqueuedAt: this.claim.enqueuedAt };
@@ -160,6 +160,7 @@ export class RunStore {
     return {
       version,
       position,
+      waits,
       consume,
       set: set?.flatMap(([key, value]) => [JOURNAL_FIELD + key, value]),
       remove: remove?.map((key) => JOURNAL_FIELD + key),

@@ -4,6 +4,7 @@ import {
   type ErrorRecord,
   type HistoryEntry,
   type Meta,
+  type StoredWait,
   type TaskInfo,
   type TaskState,
   type TraceEntry,
@@ -11,6 +12,7 @@ import {
 import type { Engine } from '../engine.js';
 import { priorityFrom, splitGroupedKey } from '../enqueue/new-task.js';
 import { publicId, type TaskAddress } from '../layout/shards.js';
+import { describeWaits } from '../runs/waits.js';
 import { script } from '../scripts/script.js';
 import { readOptions } from './stored-options.js';
 
@@ -41,6 +43,8 @@ interface RawTask {
   values: (string | false)[];
   logs?: string[];
   trace?: string[];
+  waits?: string;
+  now: number;
 }
 
 const read = script<RawTask | false>('tasks/read');
@@ -55,7 +59,19 @@ export async function readTask(engine: Engine, address: TaskAddress): Promise<Ta
     await engine.run(expire, shard, { id });
     raw = await readRaw();
   }
-  return raw ? toTaskInfo(address, raw) : undefined;
+  if (!raw) return undefined;
+  const info = toTaskInfo(address, raw);
+  // A suspended run has a wait. If none is stored, it was suspended by a release that stored none.
+  if (info.version === undefined || (info.state === 'suspended' && !raw.waits)) return info;
+  const run = { id: info.id, enqueuedAt: info.enqueuedAt.getTime() };
+  return {
+    ...info,
+    waitingFor: await describeWaits(engine, run, info.finishedAt ? [] : parseWaits(raw.waits), raw.now),
+  };
+}
+
+function parseWaits(json: string | undefined): StoredWait[] {
+  return attempt(() => parseJson<StoredWait[]>(json)?.filter(({ path }) => typeof path === 'string')) ?? [];
 }
 
 /** Ours if it still stands; a stock worker writes only a reason and a stack. */

@@ -60,7 +60,7 @@ local function flagIfStopped(id, task, reason)
   local hasBegun, storedHeader, changed, attention =
     unpack(call('HMGET', job, 'd.version', 'j:run', 'j:changed', 'd.attention'))
   if not hasBegun then return end
-  call('HDEL', job, 'd.setbacks')
+  call('HDEL', job, 'd.setbacks', 'd.waits')
   local header = decodeJson(storedHeader)
   if header and header.endedIn then return end
   -- The task's end forgets the cancellation, and a retry must undo the run instead of carrying it forward.

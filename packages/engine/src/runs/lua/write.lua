@@ -2,7 +2,7 @@
 -- Writes on behalf of running tasks, each under its lease. Sending the same args.batch again is harmless.
 --
 -- args.writes is a list of { id, token, started, committed } with any of: progress, logs, stdout, stderr, checkpoint,
--- trial, and changes (to a journal: version, set, remove, consume, posts, position, trace, attention).
+-- trial, and changes (to a journal: version, set, remove, consume, posts, position, waits, trace, attention).
 -- Returns { held = for each, whether it had its lease, posted = whether it left any hand-offs }.
 --@use scripts/base hand-offs/post leases/lease queues/queue runs/last-write upkeep/suspicion
 
@@ -24,7 +24,7 @@ local function consume(job, sequences)
   call('HSET', job, 'd.consumed', isEmpty and call('HGET', job, 'd.received') or integer(consumed))
 end
 
-local function commit(job, change)
+local function commit(job, change, token)
   local fields = change.set or {}
   local function set(field, value)
     fields[#fields + 1] = field
@@ -32,6 +32,7 @@ local function commit(job, change)
   end
   if change.version then set('d.version', integer(change.version)) end
   if change.position then set('d.position', change.position) end
+  if change.waits then set('d.waits', token .. ' ' .. change.waits) end
   if change.attention then
     set('d.attention', change.attention)
   elseif change.attention == false then
@@ -64,7 +65,7 @@ local function apply(id, job, write)
   if write.stderr then appendOutput(job, 'd.stderr', write.stderr) end
   if write.checkpoint then call('HSET', job, 'd.checkpoint', write.checkpoint) end
   if write.trial then markTrial(job, write.trial) end
-  for _, change in ipairs(write.changes or {}) do commit(job, change) end
+  for _, change in ipairs(write.changes or {}) do commit(job, change, write.token) end
   if write.survived then call('HDEL', job, 'd.lost', 'd.alone', 'd.groups', 'd.setbacks') end
 end
 

@@ -1,7 +1,7 @@
 #!lua flags=no-writes
--- Reads task args.id. Returns false, or { state, due, overdue, values of args.fields, logs, trace }.
+-- Reads task args.id. Returns false, or { state, due, overdue, values of args.fields, logs, trace, waits, now }.
 -- A task that retention has removed is read from its kept outcome, if it has one.
---@use scripts/base results/outcomes tasks/state
+--@use scripts/base results/outcomes runs/waits tasks/state
 
 local function readTrace(job)
   local count, trace = tonumber(call('HGET', job, 'd.traced')) or 0, {}
@@ -26,4 +26,5 @@ local state, due = stateOf(args.id)
 local expires = tonumber(call('ZSCORE', Key.expiring, args.id))
 return reply({ state = state, due = due, overdue = expires and expires <= now,
   values = call('HMGET', job, unpack(args.fields)),
-  logs = call('LRANGE', job .. Name.logs, -Shared.MAX_LOG_LINES, '-1'), trace = readTrace(job) })
+  logs = call('LRANGE', job .. Name.logs, -Shared.MAX_LOG_LINES, '-1'), trace = readTrace(job),
+  waits = readWaits(job), now = now })
