@@ -2,7 +2,7 @@ import { runTask } from 'drovermq/testing';
 import { describe, expect, test } from 'vitest';
 import { newPool } from '../../packages/pool/test/support.js';
 import { useFleet } from '../support/fleet.js';
-import { check, checkInHandler, closeAndGoOn, echo, enqueueText } from './fixtures/producer.js';
+import { ballot, check, checkInHandler, closeAndGoOn, echo, enqueueText } from './fixtures/producer.js';
 import { EVERYWHERE, ON_REDIS, REFUSALS } from './fixtures/producer.js';
 import { useHosts } from './hosts.js';
 
@@ -20,7 +20,7 @@ describe('a producer of its own', () => {
   test.for(Object.keys(EVERYWHERE))('%s', (name) => check(fleet.producer(), name));
 
   test.for(Object.keys(ON_REDIS))('%s', async (name) => {
-    await fleet.worker({ tasks: [echo] });
+    await fleet.worker({ tasks: [echo, ballot] });
     await check(fleet.producer(), name);
   });
 });

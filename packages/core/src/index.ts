@@ -20,7 +20,7 @@ export * from './definitions/task-module.js';
 export * from './definitions/task.js';
 export * from './dependencies/broken-installation.js';
 export { Packr } from './dependencies/msgpackr.cjs';
-export { END_CODES, taskNotFound, wrongTask } from './enqueue/by-id.js';
+export { END_CODES, signalKeyOf, taskNotFound, wrongTask } from './enqueue/by-id.js';
 export { affinityOf } from './enqueue/new-id.js';
 export {
   checkMeta,

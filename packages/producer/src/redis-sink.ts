@@ -1,12 +1,13 @@
 import { performance } from 'node:perf_hooks';
 import { counter, DroverError, histogram, logsInfo, messagingSpan, parseId, queueName } from '@drover/core';
 import { taskNotFound, tracing, wrongTask } from '@drover/core';
-import type { Chain, ChunkOutcome, DequeueOutcome, PreparedSeries, PreparedTask } from '@drover/core';
+import type { Chain, CheckedSignal, ChunkOutcome, DequeueOutcome, PreparedSeries, PreparedTask } from '@drover/core';
 import type { Sink, TaskEnd, TaskInfo } from '@drover/core';
 import {
   atTask,
   cancelTask,
   deliverMessage,
+  MAX_SIGNAL_KEYS,
   MAX_UNREAD_SIGNALS,
   HandOffRelay,
   readRunData,
@@ -84,9 +85,10 @@ export class RedisSink implements Sink {
     return this.results.wait(...args);
   }
 
-  async signal({ id, workflow, name, value }: Parameters<Sink['signal']>[0]): Promise<void> {
+  async signal({ id, workflow, name, value, idempotencyKey }: CheckedSignal): Promise<void> {
+    const terms = { task: workflow, idempotencyKey };
     const delivery = await atTask(this.engine, id, async (address) => {
-      const delivered = await deliverMessage(this.engine, address, { type: 'signal', name, value }, workflow);
+      const delivered = await deliverMessage(this.engine, address, { type: 'signal', name, value }, terms);
       return delivered === 'not-found' ? undefined : delivered;
     });
     if (!delivery) throw taskNotFound(id);
@@ -96,6 +98,10 @@ export class RedisSink implements Sink {
     }
     if (delivery === 'full') {
       const message = `Task ${id} has ${MAX_UNREAD_SIGNALS} signals that no waitFor has taken. Send this one later.`;
+      throw new DroverError('TOO_LARGE', message, { id });
+    }
+    if (delivery === 'too-many-keys') {
+      const message = `Task ${id} has had ${MAX_SIGNAL_KEYS} signals with an idempotencyKey, and can remember no more. Send this one without a key, or to a new run.`;
       throw new DroverError('TOO_LARGE', message, { id });
     }
   }

@@ -1,6 +1,7 @@
 import { decode, DEFAULT_MAX_DATA_SIZE, DroverError, idSuffix, parseId } from '@drover/core';
 import { producerOver, queueName, randomId } from '@drover/core';
 import type {
+  CheckedSignal,
   CheckedTask,
   EnqueueOptions,
   Meta,
@@ -33,7 +34,8 @@ export interface RecordingProducer extends Producer {
   enqueued<Input = unknown>(task?: TaskRef<Input>): RecordedTask<Input>[];
   /** What was enqueued and then dequeued. */
   dequeued(): RecordedTask[];
-  signalled(): { id: string; name: string; value: unknown }[];
+  /** Without the repeats of an `idempotencyKey`, which a run would drop. */
+  signalled(): { id: string; name: string; value: unknown; idempotencyKey?: string }[];
   clear(): void;
 }
 
@@ -69,6 +71,8 @@ class Recorder implements Sink {
   private readonly holders = new Map<string, string>();
   /** For each id that a caller chose, the task that took the enqueue: its own, or an earlier one. */
   private readonly chosen = new Map<string, string>();
+  /** Each run's id with an `idempotencyKey` that it was sent. */
+  private readonly signalKeys = new Set<string>();
 
   async add(prepared: PreparedTask): Promise<string> {
     const { name, id: chosen, unique, debounce, delay, at } = prepared.task;
@@ -144,12 +148,17 @@ class Recorder implements Sink {
   }
 
   /** Any id will do, since the run that the code under test signals was seldom enqueued here. */
-  async signal({ id, name, value }: Parameters<Sink['signal']>[0]): Promise<void> {
-    this.signals.push({ id, name, value: decode(value) });
+  async signal({ id, name, value, idempotencyKey }: CheckedSignal): Promise<void> {
+    if (idempotencyKey !== undefined) {
+      const identity = JSON.stringify([this.chosen.get(id) ?? id, idempotencyKey]);
+      if (this.signalKeys.has(identity)) return;
+      this.signalKeys.add(identity);
+    }
+    this.signals.push({ id, name, value: decode(value), ...(idempotencyKey !== undefined && { idempotencyKey }) });
   }
 
   clear(): void {
-    for (const map of [this.pending, this.dequeued, this.holders, this.chosen]) map.clear();
+    for (const map of [this.pending, this.dequeued, this.holders, this.chosen, this.signalKeys]) map.clear();
     this.signals.length = 0;
   }
 

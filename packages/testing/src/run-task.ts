@@ -11,7 +11,7 @@ import {
 } from '@drover/core';
 import { fromErrorRecord, idSuffix, localHandlers, queueName, randomId, toEpochMillis, toMillis } from '@drover/core';
 import type { AnyTask, Blobs, Deps, Duration, Handler, Meta, Middleware, Moment, Task, TraceEntry } from '@drover/core';
-import { toWaitInfo, type WaitInfo } from '@drover/core';
+import { signalKeyOf, toWaitInfo, type SignalOptions, type WaitInfo } from '@drover/core';
 import { checkMaxDataSize } from '@drover/producer';
 import { memoryBlobStore } from './memory-blobs.js';
 import { recordingProducer, type RecordedTask, type RecordingProducer } from './recording-producer.js';
@@ -27,7 +27,7 @@ export interface RunTaskOptions {
   /** The tasks and workflows that a workflow calls, or stand-ins of the same name and queue. */
   tasks?: readonly AnyTask[];
   /** Signals for a workflow, each sent `after` that long on the virtual clock, or before it starts. */
-  signals?: readonly { name: string; value?: unknown; after?: Duration }[];
+  signals?: readonly ({ name: string; value?: unknown; after?: Duration } & SignalOptions)[];
   /** Dequeues the task if it has not ended after this long on the virtual clock. */
   cancelAfter?: Duration;
   middleware?: readonly Middleware[];
@@ -116,11 +116,17 @@ export async function runTask<Input, Result>(
     handlers,
   });
 
+  const signalKeys = new Set<string>();
   for (const signal of checkArray(signals, 'signals')) {
-    checkOptions(signal, ['name', 'value', 'after'], 'each of signals');
+    checkOptions(signal, ['name', 'value', 'after', 'idempotencyKey'], 'each of signals');
     const name = checkName(signal.name, 'The name of a signal');
     const value = encode(signal.value, 'The signal', maxDataSize);
-    simulation.at(start + toMillis(signal.after ?? 0, 'after'), () => main.deliver({ type: 'signal', name, value }));
+    const key = signalKeyOf(signal);
+    simulation.at(start + toMillis(signal.after ?? 0, 'after'), () => {
+      if (key !== undefined && signalKeys.has(key)) return;
+      if (key !== undefined) signalKeys.add(key);
+      main.deliver({ type: 'signal', name, value });
+    });
   }
   const main = simulation.add({
     id: randomId(idSuffix(queueName(task.queue), 0)),

@@ -7,9 +7,9 @@ import { applySchema, type Schema } from '../definitions/schema.js';
 import { isTask, type AnyTask } from '../definitions/task.js';
 import { DroverError } from '../errors/drover-error.js';
 import { fromErrorRecord, messageOf } from '../errors/error-record.js';
-import { checkName, checkOptions, invalid } from '../errors/validate.js';
+import { checkKey, checkName, checkOptions, invalid } from '../errors/validate.js';
 import { decodeData } from '../run/stored-data.js';
-import type { DequeueOutcome, Producer, ResultOptions } from './producer.js';
+import type { DequeueOutcome, Producer, ResultOptions, SignalOptions } from './producer.js';
 import type { Sink, TaskEnd } from './sink.js';
 
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
@@ -62,8 +62,10 @@ export async function waitForResult(sink: Sink, ...args: unknown[]): Promise<unk
 }
 
 export async function sendSignal(sink: Sink, maxDataSize: number, ...args: unknown[]): Promise<void> {
-  const [workflow, id, givenName, value] = readTarget(args);
+  const [workflow, id, givenName, value, options = {}] = readTarget(args);
   const name = checkName(givenName, 'The signal name');
+  checkOptions(options, ['idempotencyKey'], 'the options of signal');
+  const idempotencyKey = signalKeyOf(options as SignalOptions);
   const encoded = encode(value, 'The signal value', maxDataSize);
   if (workflow) {
     const { signals = {} } = workflow as { signals?: Record<string, Schema> };
@@ -72,7 +74,11 @@ export async function sendSignal(sink: Sink, maxDataSize: number, ...args: unkno
     }
     await applySchema(signals[name], value, `value of signal "${name}"`);
   }
-  await sink.signal({ id, workflow: workflow?.name, name, value: encoded });
+  await sink.signal({ id, workflow: workflow?.name, name, value: encoded, idempotencyKey });
+}
+
+export function signalKeyOf({ idempotencyKey }: SignalOptions): string | undefined {
+  return idempotencyKey === undefined ? undefined : checkKey(idempotencyKey, 'idempotencyKey');
 }
 
 export function taskNotFound(id: string): DroverError {

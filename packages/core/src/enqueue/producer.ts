@@ -60,6 +60,11 @@ export interface ResultOptions {
   signal?: AbortSignal;
 }
 
+export interface SignalOptions {
+  /** A run takes one signal with this key, of whatever name. Another is dropped without an error, also after its end. */
+  idempotencyKey?: string | number;
+}
+
 /** A definition, or a task's name. */
 export type TaskRef<Input = unknown, Result = unknown> = Task<Input, Result> | string;
 
@@ -127,12 +132,13 @@ export interface Producer {
   result<Result>(task: Task<never, Result>, id: string, options?: ResultOptions): Promise<Result>;
 
   /** Sends a value to a workflow run's `waitFor`. One that comes early is kept. */
-  signal(id: string, name: string, value?: unknown): Promise<void>;
+  signal(id: string, name: string, value?: unknown, options?: SignalOptions): Promise<void>;
   signal<Signals, Name extends keyof Signals & string>(
     workflow: HasSignals<Signals>,
     id: string,
     name: Name,
     value: NoInfer<Signals[Name]>,
+    options?: SignalOptions,
   ): Promise<void>;
 
   /** An id to store before the task is sent. On a sharded queue it is found sooner if given the task's keys. */

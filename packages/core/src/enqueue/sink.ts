@@ -22,8 +22,17 @@ export interface Sink {
   readData(id: string): Promise<{ task: string; stored?: StoredData } | undefined>;
   /** Resolves with undefined if there is no such task. With `task`, one of another name is refused at once. */
   waitForEnd(wait: { id: string; task?: string; timeout?: number }, signal?: AbortSignal): Promise<TaskEnd | undefined>;
-  /** `value` is text from `encode`. With `workflow`, a run of another name is refused. */
-  signal(message: { id: string; workflow?: string; name: string; value: string }): Promise<void>;
+  signal(signal: CheckedSignal): Promise<void>;
+}
+
+export interface CheckedSignal {
+  id: string;
+  /** A run of another name is refused. */
+  workflow?: string;
+  name: string;
+  /** Text from `encode`. */
+  value: string;
+  idempotencyKey?: string;
 }
 
 /** A task with the options that were passed for it. Times are milliseconds, and `data` and `meta` text from `encode`. */

@@ -1,16 +1,18 @@
-import { randomUUID } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 import type { DequeueOutcome, InboxContent } from '@drover/core';
 import type { Engine } from '../engine.js';
 import { SHARED } from '../layout/constants.js';
 import type { TaskAddress } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
 
-type Delivery = 'delivered' | 'finished' | 'not-found' | 'full' | { otherTask: string };
+type Delivery = 'delivered' | 'finished' | 'not-found' | 'full' | 'too-many-keys' | { otherTask: string };
 
 const cancel = script<[DequeueOutcome, boolean]>('tasks/cancel');
 const deliver = script<Delivery>('tasks/deliver');
 
 export const MAX_UNREAD_SIGNALS = 10_000;
+/** A run forgets none, or a late repeat would count. Each is stored as a digest, so this bounds their bytes too. */
+export const MAX_SIGNAL_KEYS = 100_000;
 /** Short, since ends are many, and one that is repeated later only takes room in its run's journal. */
 const END_RECEIPT_LIFE = 60_000;
 
@@ -29,12 +31,13 @@ export function deliverMessage(
   engine: Engine,
   { shard, jobId }: TaskAddress,
   message: InboxContent,
-  task?: string,
+  { task, idempotencyKey }: { task?: string; idempotencyKey?: string } = {},
 ): Promise<Delivery> {
-  const messageId = (message.type === 'child' && message.id) || randomUUID();
+  const key = idempotencyKey && createHash('sha256').update(idempotencyKey).digest('base64url').slice(0, 22);
+  const messageId = key ? `${jobId}:${key}` : (message.type === 'child' && message.id) || randomUUID();
   const terms =
     message.type === 'signal'
-      ? { limit: MAX_UNREAD_SIGNALS, remember: SHARED.RECEIPT_LIFE }
+      ? { limit: MAX_UNREAD_SIGNALS, remember: SHARED.RECEIPT_LIFE, key, maxKeys: MAX_SIGNAL_KEYS }
       : { remember: END_RECEIPT_LIFE };
   return engine.run(deliver, shard, { id: jobId, message: JSON.stringify(message), task, messageId, ...terms });
 }

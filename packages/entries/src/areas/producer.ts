@@ -6,5 +6,6 @@ export type {
   Recurrence,
   ResultOptions,
   SeriesOptions,
+  SignalOptions,
 } from '@drover/core';
 export { createProducer, type ProducerOptions } from '@drover/producer';

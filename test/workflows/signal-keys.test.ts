@@ -1,0 +1,134 @@
+import { createAdmin, defineQueue, defineWorkflow, PermanentError, type WorkflowOptions } from 'drovermq';
+import { createRecordingProducer, runTask } from 'drovermq/testing';
+import { expect, onTestFinished, test } from 'vitest';
+import { z } from 'zod';
+import { reaches, useFleet } from '../support/fleet.js';
+
+const fleet = useFleet();
+const { redis } = fleet;
+const jobKey = (id: string) => `${redis.namespace}:{default}:${id}`;
+const key = (idempotencyKey: string) => ({ idempotencyKey });
+
+const defineReview = (options: Pick<WorkflowOptions, 'queue'> = {}) =>
+  defineWorkflow({
+    name: 'review',
+    ...options,
+    data: () => ({ seen: [] as unknown[] }),
+    steps: (w) => [
+      w.iterate('rounds', () => [1, 2], [w.waitFor('approval', { onSignal: (ctx, by) => ctx.data.seen.push(by) })]),
+      w.step('check', (ctx) => (ctx.data.seen.includes('veto') ? Promise.reject(new PermanentError('No.')) : 0)),
+    ],
+  });
+const review = defineReview();
+
+test('a key holds for its own run alone, under any name, and for longer than any receipt', async () => {
+  const producer = fleet.producer();
+  await fleet.worker({ tasks: [review] });
+  const [id, other] = [await producer.enqueue(review), await producer.enqueue(review)];
+  await producer.signal(id, 'approval', 'ann', key('click'));
+  await expect.poll(() => producer.data(id)).toEqual({ seen: ['ann'] });
+  expect(await redis.client.del(await redis.client.keys(`${redis.namespace}:own:{default}:message:*`))).toBe(1);
+
+  await producer.signal(id, 'approval', 'ann again', key('click'));
+  await producer.signal(id, 'refusal', 'ann', key('click'));
+  expect(await redis.client.hget(jobKey(id), 'd.received')).toBe('1');
+  await producer.signal(id, 'approval', 'bo');
+  for (const options of [key('click'), undefined]) await producer.signal(other, 'approval', 'cy', options);
+  expect([await producer.result(id), await producer.result(other)]).toEqual([
+    { seen: ['ann', 'bo'] },
+    { seen: ['cy', 'cy'] },
+  ]);
+});
+
+test('of many producers that send one key at once, one gets through', async () => {
+  const sharded = defineReview({ queue: defineQueue({ name: 'wide', shards: 3 }) });
+  const producer = fleet.producer();
+  const id = await producer.enqueue(sharded);
+  await Promise.all([1, 2, 3, 4, 5].map(() => fleet.producer().signal(id, 'approval', 'ann', key('click'))));
+  await producer.signal(id, 'approval', 'bo', key('other'));
+  await fleet.worker({ tasks: [sharded] });
+  expect(await producer.result(id)).toEqual({ seen: ['ann', 'bo'] });
+});
+
+test('a repeat is no error after the run has failed, and is still dropped once it has started over', async () => {
+  const [producer, admin] = [fleet.producer(), createAdmin(redis.options)];
+  onTestFinished(() => admin.close());
+  await fleet.worker({ tasks: [review] });
+  const id = await producer.enqueue(review);
+  for (const by of ['ann', 'veto']) await producer.signal(id, 'approval', by, key(by));
+  await reaches(producer, id, 'failed');
+  await producer.signal(id, 'approval', 'veto', key('veto'));
+  await admin.tasks.retry(id);
+  for (const by of ['veto', 'bo', 'cy']) await producer.signal(id, 'approval', by, key(by));
+  expect(await producer.result(id)).toEqual({ seen: ['bo', 'cy'] });
+});
+
+test('a repeat is no error just after retention has removed the run', async () => {
+  const brief = defineReview({ queue: defineQueue({ name: 'default', keep: { completed: { count: 0 } } }) });
+  const producer = fleet.producer();
+  await fleet.worker({ tasks: [brief] });
+  const id = await producer.enqueue(brief);
+  for (const by of ['ann', 'bo']) await producer.signal(id, 'approval', by, key(by));
+  await expect.poll(() => redis.client.exists(jobKey(id))).toBe(0);
+  await producer.signal(id, 'approval', 'bo', key('bo'));
+  await expect(producer.signal(id, 'approval', 'cy', key('cy'))).rejects.toMatchObject({ code: 'NOT_FOUND' });
+  expect(await redis.client.exists(jobKey(id))).toBe(0);
+});
+
+test('a signal that is refused does not use up its key', async () => {
+  const producer = fleet.producer();
+  const id = await producer.enqueue(review);
+  const namesake = defineWorkflow({ name: 'other', signals: { approval: z.string() } });
+  const misdirected = () => producer.signal(namesake, id, 'approval', 'lost', key('click'));
+  await expect(misdirected()).rejects.toThrow('not "other"');
+  await redis.client.hset(jobKey(id), 'j:signals', 10_000);
+  await expect(producer.signal(id, 'approval', 'lost', key('click'))).rejects.toThrow('Send this one later');
+  await redis.client.hdel(jobKey(id), 'j:signals');
+
+  await producer.signal(id, 'approval', 'ann', key('click'));
+  await expect(misdirected()).rejects.toThrow('not "other"');
+  await producer.signal(id, 'approval', 'bo');
+  await fleet.worker({ tasks: [review] });
+  expect(await producer.result(id)).toEqual({ seen: ['ann', 'bo'] });
+});
+
+test('a run remembers 100,000 keys, each in 24 bytes, and then refuses new ones', async () => {
+  const producer = fleet.producer();
+  const [id, long] = [await producer.enqueue(review), '😀'.repeat(512)];
+  await redis.client.hset(jobKey(id), 'd.signalKeys', 99_999);
+  await producer.signal(id, 'approval', 'ann', key(long));
+  const stored = (await redis.client.hkeys(jobKey(id))).filter((field) => field.startsWith('s:'));
+  expect(stored.map((field) => Buffer.byteLength(field))).toEqual([24]);
+
+  await expect(producer.signal(id, 'approval', 'lost', key('new'))).rejects.toMatchObject({
+    code: 'TOO_LARGE',
+    message: expect.stringContaining('100000 signals with an idempotencyKey'),
+  });
+  await producer.signal(id, 'approval', 'ann', key(long));
+  await producer.signal(id, 'approval', 'bo');
+  await fleet.worker({ tasks: [review] });
+  expect(await producer.result(id)).toEqual({ seen: ['ann', 'bo'] });
+});
+
+test('runTask takes the first signal with a key by its clock', async () => {
+  const signals = [
+    { name: 'approval', value: 'late', after: '2h', idempotencyKey: 7 },
+    { name: 'approval', value: 'early', after: '1h', idempotencyKey: '7' },
+    { name: 'approval', value: 'bo', after: '3h' },
+  ];
+  expect((await runTask(review, undefined, { signals })).result).toEqual({ seen: ['early', 'bo'] });
+  const empty = { signals: [{ name: 'approval', idempotencyKey: '' }] };
+  await expect(runTask(review, undefined, empty)).rejects.toThrow('idempotencyKey must be');
+});
+
+test('a recording producer keeps the first signal with a key for each run, until it is cleared', async () => {
+  const producer = createRecordingProducer();
+  for (const [value, id] of ['a', 'a', 'b'].entries()) await producer.signal(id, 'approval', value, key('click'));
+  expect(producer.signalled()).toEqual([
+    { id: 'a', name: 'approval', value: 0, idempotencyKey: 'click' },
+    { id: 'b', name: 'approval', value: 2, idempotencyKey: 'click' },
+  ]);
+  producer.clear();
+  await producer.signal('a', 'approval', 3, key('click'));
+  expect(producer.signalled()).toMatchObject([{ value: 3 }]);
+});
