@@ -120,6 +120,12 @@ const RULES: Record<string, Rule> = {
     expected: { result: 'late' },
     except: { 'pool.run': ['it has no Redis'] },
   },
+  "a child has its parent's meta, and passes it on": {
+    task: tasks.callsWithMeta,
+    meta: FACTS.meta,
+    expected: completed({ plain: { grandchild: FACTS.meta } }, []),
+    except: { 'pool.run': ['it makes no calls'], step: ['the workflows are the same as on a worker'] },
+  },
   'a snooze keeps the checkpoint and uses no attempt': {
     task: tasks.snoozes,
     expected: completed('rested', ['attempt 1', 'attempt 1']),

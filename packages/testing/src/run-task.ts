@@ -45,6 +45,8 @@ export interface TaskReport<Result = unknown> {
   id: string;
   task: string;
   input: unknown;
+  meta: Meta;
+  priority: number;
   /** `suspended` is a workflow that waits for something that will not come. */
   state: 'completed' | 'failed' | 'cancelled' | 'expired' | 'suspended';
   result: Result | undefined;
@@ -154,6 +156,8 @@ function report(task: SimulatedTask): TaskReport {
     id: spec.id,
     task: spec.handler.settings.name,
     input: decode(spec.input),
+    meta: decode(spec.meta ?? '{}') as Meta,
+    priority: task.priority,
     state: end?.state ?? 'suspended',
     result: end?.state === 'completed' ? decode(end.result) : undefined,
     error: end && end.state !== 'completed' ? (failure ?? fromErrorRecord(end.error)) : undefined,

@@ -23,6 +23,7 @@ export interface SimulatedTaskSpec {
   /** These two are as `encode` wrote them, so that a handler gets what it would get from Redis. */
   input: string;
   meta?: string;
+  priority?: number;
   attempts?: number;
   onEnd?: (end: ChildEnd) => void;
 }
@@ -68,6 +69,10 @@ export class SimulatedTask {
 
   get dueAt(): number {
     return this.stored.dueAt;
+  }
+
+  get priority(): number {
+    return this.spec.priority ?? 0;
   }
 
   /** It never comes amid one of this task's turns. A workflow that has begun runs again until it has undone its steps. */

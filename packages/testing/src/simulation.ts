@@ -80,11 +80,18 @@ export class Simulation {
       const handler = this.options.handlers.find(
         ({ settings }) => settings.name === child.task && queueName(settings.queue) === queueName(child.queue),
       );
-      const { call, input } = child;
+      const { call, input, priority, meta = parent.spec.meta } = child;
       const id = childId(parent, child);
       if (!handler) this.missing = child;
       else {
-        this.add({ id, handler, input, onEnd: (end) => parent.deliver({ type: 'child', call, id, ...end }) });
+        this.add({
+          id,
+          handler,
+          input,
+          priority,
+          meta,
+          onEnd: (end) => parent.deliver({ type: 'child', call, id, ...end }),
+        });
       }
     }
     for (const child of change.cancels ?? []) this.tasks.get(childId(parent, child))?.cancel();

@@ -11,12 +11,14 @@ import { findTask } from '../tasks/find-task.js';
 import { cancelTask, deliverMessage } from '../tasks/task-control.js';
 import { attempt } from '../tasks/task-reader.js';
 import { childSeed, derivedPlace, type ParentRun } from './child-id.js';
+import { ParentMeta } from './parent-meta.js';
 
 type Caller = { parent: ParentRun };
 type Call = Caller & Pick<ChildCall, 'call' | 'queue' | 'key'>;
 
 export type HandOff =
-  | ({ type: 'call'; trace?: TraceCarrier } & Caller & ChildCall)
+  /** `inherits` says that the parent has a `meta`. */
+  | ({ type: 'call'; trace?: TraceCarrier; inherits?: boolean } & Caller & ChildCall)
   | ({ type: 'cancel-call' } & Call)
   | { type: 'cancel-moved'; jobId: string; shard: number }
   | { type: 'child-end'; to: string; message: Extract<InboxContent, { type: 'child' }> }
@@ -41,6 +43,7 @@ const LOAN = 5000;
 export class HandOffRelay {
   private readonly relaying = new Map<Shard, { again: boolean; done: Promise<void> }>();
   private readonly writer: TaskWriter;
+  private readonly parentMeta: ParentMeta;
 
   constructor(
     private readonly engine: Engine,
@@ -48,6 +51,7 @@ export class HandOffRelay {
   ) {
     // What it adds is in Redis already, and the run that waits for it frees nothing until it has been added.
     this.writer = new TaskWriter(engine, { replicas, evenIfFull: true });
+    this.parentMeta = new ParentMeta(engine);
   }
 
   /** Carries out as many of the shard's hand-offs as it can. It never rejects: what fails is lent out again later. */
@@ -122,9 +126,10 @@ export class HandOffRelay {
   }
 
   private async startChild(entry: HandOff & { type: 'call' }): Promise<void> {
-    const { task: name, input: data, key, call, parent, trace } = entry;
+    const { task: name, input: data, key, priority, call, parent, trace } = entry;
+    const meta = entry.meta ?? (entry.inherits ? await this.parentMeta.of(parent.id) : undefined);
     const { jobId: id } = await this.childAddress(entry);
-    await this.writer.add(entry.queue, { id, name, data, key, trace, parent: { id: parent.id, call } });
+    await this.writer.add(entry.queue, { id, name, data, key, priority, meta, trace, parent: { id: parent.id, call } });
   }
 
   private async cancelChild(entry: Call): Promise<void> {

@@ -153,8 +153,9 @@ export class RunStore {
     carrier: TraceCarrier | undefined,
   ): object {
     const parent = { id: this.claim.id, enqueuedAt: this.claim.enqueuedAt };
+    const inherits = this.claim.options.meta ? true : undefined;
     const posts: HandOff[] = [
-      ...calls.map((call) => ({ type: 'call' as const, parent, trace: carrier, ...call })),
+      ...calls.map((call) => ({ type: 'call' as const, parent, trace: carrier, inherits, ...call })),
       ...cancels.map(({ call, queue, key }) => ({ type: 'cancel-call' as const, parent, call, queue, key })),
     ];
     return {
