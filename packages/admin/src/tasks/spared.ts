@@ -22,7 +22,7 @@ export function isExempt(row: TaskRow, action: Change): boolean {
 
 /** Whether it has had the change already, and come back. */
 export function hasComeBack(row: TaskRow, action: Change, span: Span): boolean {
-  return (action === 'retry' || action === 'runNow') && isWithin(row, row.startedAt, span);
+  return (action === 'retry' || action === 'runNow') && isWithin(row, row.claimedAt, span);
 }
 
 /** Whether it was enqueued, or came into `states` from outside them, after the change began. */
@@ -35,7 +35,7 @@ export function hasArrived(row: TaskRow, states: TaskState[], span: Span): boole
 /** When it came into its state, and the state in which it waited before. */
 function lastMove(row: TaskRow): [at: Date | undefined, from: TaskState] {
   if (row.finishedAt) return [row.finishedAt, 'waiting'];
-  if (row.state === 'running') return [row.startedAt, 'waiting'];
+  if (row.state === 'running') return [row.claimedAt, 'waiting'];
   if (row.state !== 'waiting') return [row.restingSince, 'waiting'];
   return [row.readyAt, row.error ? 'retrying' : row.version === undefined ? 'scheduled' : 'suspended'];
 }

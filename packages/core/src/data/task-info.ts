@@ -64,6 +64,7 @@ export interface TaskInfo<Input = unknown, Result = unknown> {
   /** True from `dequeue` until a task that had started ends. */
   cancelling?: boolean;
   enqueuedAt: Date;
+  /** Of its latest attempt. For a workflow, of the whole run. */
   startedAt?: Date;
   finishedAt?: Date;
   /** When a delayed, retrying or sleeping task, or a series, is next due. */

@@ -36,7 +36,10 @@ export interface Journal {
 }
 
 export interface JournalChange {
-  /** From the first commit that has one, `dequeue` aborts or wakes the run instead of ending it, so that it can undo. */
+  /**
+   * Only in the commit that begins the run, or begins it anew: its time counts from that turn. From then on, `dequeue`
+   * aborts or wakes the run instead of ending it, so that it can undo.
+   */
   version?: number;
   set?: [key: string, value: string][];
   remove?: string[];

@@ -3,7 +3,7 @@ import type { Engine } from '../engine.js';
 import { priorityFrom } from '../enqueue/new-task.js';
 import { publicId, type Shard, type TaskAddress } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
-import { attempt, keyIn, parseJson, storedError, toDate, type Links } from '../tasks/task-reader.js';
+import { attempt, keyIn, parseJson, startOf, storedError, toDate, type Links } from '../tasks/task-reader.js';
 
 /** What a search can see of a task. Unlike a `TaskInfo` it is small, whatever the task's result or input. */
 export interface TaskRow {
@@ -24,6 +24,8 @@ export interface TaskRow {
   repeats: boolean;
   enqueuedAt: Date;
   startedAt?: Date;
+  /** When a worker last took it. For a workflow run, that is the start of its latest turn. */
+  claimedAt?: Date;
   finishedAt?: Date;
   nextRunAt?: Date;
   /** When it last became ready, or will, if not when it was enqueued. */
@@ -39,7 +41,7 @@ export interface TaskRow {
 // prettier-ignore
 const FIELDS = [
   'timestamp', 'name', 'priority', 'atm', 'pb', 'processedOn', 'finishedOn', 'd.links', 'd.cancel', 'd.error', 'failedReason',
-  'rjk', 'd.version', 'd.attention', 'd.due', 'd.readyAt', 'delay',
+  'rjk', 'd.version', 'd.attention', 'd.due', 'd.readyAt', 'delay', 'd.began',
 ] as const;
 
 type RawRow = [state: TaskState, due: number | false, input: string | number, values: (string | false)[]];
@@ -83,7 +85,8 @@ function toRow(address: TaskAddress, [state, due, input, values]: RawRow): TaskR
     needsAttention: field('d.attention') !== undefined,
     repeats: field('rjk') !== undefined,
     enqueuedAt: new Date(Number(field('timestamp'))),
-    startedAt: toDate(field('processedOn')),
+    startedAt: startOf(field('processedOn'), field('d.began')),
+    claimedAt: toDate(field('processedOn')),
     finishedAt: toDate(field('finishedOn')),
     nextRunAt: toDate(due || undefined),
     readyAt: toDate(readyAt ?? field('d.due')),

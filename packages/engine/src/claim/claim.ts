@@ -23,6 +23,8 @@ interface ClaimExtras {
   bounces?: number;
   /** Of a workflow run that has begun. */
   version?: number;
+  /** When such a run's first turn started. */
+  began?: number;
   /** Of such a run's large input, which is then left out of `data`. */
   inputSize?: number;
   /** Turns in a row that a workflow run failed for a reason outside its nodes. */

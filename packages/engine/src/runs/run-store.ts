@@ -80,10 +80,10 @@ export class RunStore {
     kept.put(this.inputKey, this.largeInput, this.largeInput.length);
   }
 
-  /** `carrier` is the trace that its children continue. */
-  commit(change: JournalChange, carrier?: TraceCarrier): Promise<void> {
+  /** `carrier` is the trace that its children continue. `began` is for the commit that begins the run, or begins it anew. */
+  commit(change: JournalChange, carrier?: TraceCarrier, began?: number): Promise<void> {
     return this.write((write) => {
-      (write.changes ??= []).push(this.toWire(change, carrier));
+      (write.changes ??= []).push({ ...this.toWire(change, carrier), began });
       // A new entry shows that the run is past whatever killed its worker. A change of position alone does not.
       const { lost, setbacks } = this.claim.extras;
       if ((lost || setbacks) && change.set?.length && !change.retraces) write.survived = true;

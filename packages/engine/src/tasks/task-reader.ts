@@ -31,7 +31,7 @@ export interface Links {
 const FIELDS = [
   'name', 'data', 'opts', 'timestamp', 'priority', 'atm', 'progress', 'returnvalue', 'failedReason', 'stacktrace',
   'processedOn', 'finishedOn', 'pb', 'd.error', 'd.links', 'd.cancel', 'd.version', 'd.position', 'd.attention',
-  'd.history', 'd.stdout', 'd.stderr',
+  'd.history', 'd.stdout', 'd.stderr', 'd.began',
 ] as const;
 
 type Fields = Partial<Record<(typeof FIELDS)[number], string>>;
@@ -117,7 +117,7 @@ function toTaskInfo(address: TaskAddress, { state, due, values, logs = [], trace
     node: fields.pb,
     cancelling: fields['d.cancel'] !== undefined && fields.finishedOn === undefined ? true : undefined,
     enqueuedAt: new Date(Number(fields.timestamp)),
-    startedAt: toDate(fields.processedOn),
+    startedAt: startOf(fields.processedOn, fields['d.began']),
     finishedAt: toDate(fields.finishedOn),
     nextRunAt: toDate(due),
     seriesId: links.series,
@@ -134,6 +134,11 @@ function toTaskInfo(address: TaskAddress, { state, due, values, logs = [], trace
 /** The task's key as its caller gave it, without its group. */
 export function keyIn({ key, rawKey }: Links): string | undefined {
   return typeof key === 'string' ? splitGroupedKey(key).key : rawKey;
+}
+
+/** BullMQ's time is that of a workflow run's latest turn. A retry removes it, and the task has no start until the next. */
+export function startOf(processedOn: string | undefined, began: string | undefined): Date | undefined {
+  return toDate(processedOn && (began ?? processedOn));
 }
 
 export function toDate(millis: string | number | undefined): Date | undefined {

@@ -39,6 +39,10 @@ export class ActiveRun extends Abortable {
   prefetchWait: number | undefined;
   /** How long it ran, once it has ended. */
   duration = 0;
+  /** The same from the start of a workflow run's first turn, with all its waits. */
+  wholeDuration = 0;
+  /** On Redis's clock, when a workflow run began, if that was in an earlier turn. */
+  beganAt: number | undefined;
   /** What its handler returned or threw, for the event. */
   value: unknown;
   /** Its workflow has stored an entry in this turn, which ends a row of crashes or setbacks. */
@@ -57,6 +61,7 @@ export class ActiveRun extends Abortable {
     super();
     this.id = claim.id;
     this.attempt = (claim.extras.attempts ?? 0) + 1;
+    this.beganAt = claim.extras.began;
     this.handler = shardState.handlers.byName.get(claim.name);
   }
 
@@ -66,6 +71,11 @@ export class ActiveRun extends Abortable {
 
   get hasEnded(): boolean {
     return this.current === 'ended' || this.current === 'abandoned';
+  }
+
+  /** `startedAt` on Redis's clock. */
+  get storedStart(): number {
+    return this.claim.claimedAt + Math.floor(this.prefetchWait ?? 0);
   }
 
   get isWorkflow(): boolean {

@@ -77,7 +77,8 @@ export class ActiveRuns {
   private finish(run: ActiveRun, outcome: PendingOutcome, recorded?: ClaimOutcome): void {
     run.clearTimer();
     if (run.startedAt !== undefined) this.clock(run, run.startedAt);
-    const { lastWrite } = run;
+    const { lastWrite, beganAt, duration } = run;
+    run.wholeDuration = beganAt === undefined ? duration : Math.max(duration, run.shardState.now() - beganAt);
     if (!outcome) {
       this.leaveSlot(run);
       this.release(run, recorded, recorded?.type ?? 'lost');
@@ -105,7 +106,7 @@ export class ActiveRuns {
     this.loop.settle(run.shardState, {
       claim,
       outcome,
-      startedAt: prefetchWait >= 1 ? claim.claimedAt + Math.floor(prefetchWait) : undefined,
+      startedAt: prefetchWait >= 1 ? run.storedStart : undefined,
       onApplied: (applied) => this.release(run, outcome, applied),
       onTooLarge: (error) => this.record(run, failure(run, error)),
     });

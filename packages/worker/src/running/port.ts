@@ -83,7 +83,9 @@ function openJournal(run: ActiveRun, services: ContextServices): Journal {
     load: async () => (run.claim.extras.version === undefined ? new Map() : run.store.readJournal()),
     read: (keys) => run.store.readEntries(keys),
     async commit(change) {
-      await run.store.commit(change, carrier);
+      const begins = change.version !== undefined;
+      await run.store.commit(change, carrier, begins ? run.storedStart : undefined);
+      if (begins) run.beganAt = undefined;
       if (change.set?.length) run.hasAdvanced = true;
       journal.version ??= change.version;
     },

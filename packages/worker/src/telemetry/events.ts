@@ -10,7 +10,10 @@ export interface NodeEvent {
   name: string;
 }
 
-/** An event about a task's end comes once Redis has recorded it. `duration` is the run's, in milliseconds. */
+/**
+ * An event about a task's end comes once Redis has recorded it. `duration` is the run's, in milliseconds. At a workflow's
+ * end, that is the whole run's, with its waits.
+ */
 export interface WorkerEvents {
   'task:started': TaskEvent;
   'task:completed': TaskEvent & { result: unknown; duration: number };

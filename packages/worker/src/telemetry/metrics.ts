@@ -8,7 +8,8 @@ const labelNames = ['queue', 'task'];
 export interface TaskMetrics {
   count(outcome: string): void;
   /** In milliseconds. */
-  observe(ran: number, waited: number): void;
+  ran(duration: number): void;
+  waited(duration: number): void;
 }
 
 export class WorkerMetrics {
@@ -30,7 +31,7 @@ export class WorkerMetrics {
     });
     this.runTime = histogram(registry, {
       name: 'drover_task_duration_seconds',
-      help: 'How long a run took.',
+      help: 'How long a run took. That of a workflow counts once, with its waits.',
       labelNames,
       buckets: SECONDS,
     });
@@ -86,10 +87,8 @@ export class WorkerMetrics {
     const labels = { queue, task };
     const series: TaskMetrics = {
       count: (outcome) => this.runs.inc({ queue, task, outcome }),
-      observe: (ran, waited) => {
-        this.runTime.observe(labels, ran / 1000);
-        this.waitTime.observe(labels, waited / 1000);
-      },
+      ran: (duration) => this.runTime.observe(labels, duration / 1000),
+      waited: (duration) => this.waitTime.observe(labels, duration / 1000),
     };
     // From zero, or `increase` would miss the first of each.
     for (const outcome of ['completed', 'failed', 'retried']) this.runs.inc({ queue, task, outcome }, 0);

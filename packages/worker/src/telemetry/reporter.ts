@@ -55,7 +55,9 @@ export class Reporter {
   }
 
   ended(run: ActiveRun, outcome: ClaimOutcome | undefined, applied: Applied): void {
-    const { claim, duration } = run;
+    const { claim } = run;
+    const isFinal = applied === 'completed' || applied === 'failed' || applied === 'cancelled';
+    const duration = isFinal ? run.wholeDuration : run.duration;
     // It had no run, even if its lease was lost.
     if (outcome?.type === 'returned' && applied !== 'cancelled') {
       return this.metrics?.returned.inc({ queue: claim.shard.queue });
@@ -72,9 +74,10 @@ export class Reporter {
       );
       const tally = this.tally(claim.shard.queue);
       tally.runs++;
-      tally.runTime += duration;
+      tally.runTime += run.duration;
       tally.waitTime += waited;
-      series?.observe(duration, waited);
+      series?.waited(waited);
+      if (isFinal || !run.isWorkflow) series?.ran(duration);
     }
     if (applied !== 'completed') return this.tellOtherEnd(run, outcome, applied, round(duration));
     if (this.verbose) this.logger.info({ ...describe(run), duration: round(duration) }, 'task finished');

@@ -8,11 +8,11 @@ local function readExtras(id, candidate, needsKey)
   if not (hasStarted or links or repeats or needsKey) then return false end
   local extras = { links = decodeJson(links), needsKey = needsKey or nil, repeats = repeats or nil }
   if not hasStarted then return extras end
-  local attempts, cancel, lost, version, readyAt, setbacks, groups, bounces = unpack(call('HMGET', base .. id,
-    'atm', 'd.cancel', 'd.lost', 'd.version', 'd.readyAt', 'd.setbacks', 'd.groups', 'd.bounces'))
+  local attempts, cancel, lost, version, readyAt, setbacks, groups, bounces, began = unpack(call('HMGET', base .. id,
+    'atm', 'd.cancel', 'd.lost', 'd.version', 'd.readyAt', 'd.setbacks', 'd.groups', 'd.bounces', 'd.began'))
   extras.attempts, extras.cancel, extras.lost = tonumber(attempts), cancel and true or nil, tonumber(lost)
   extras.version, extras.readyAt, extras.setbacks = tonumber(version), tonumber(readyAt), tonumber(setbacks)
-  extras.groups, extras.bounces = decodeJson(groups), tonumber(bounces)
+  extras.groups, extras.bounces, extras.began = decodeJson(groups), tonumber(bounces), tonumber(began)
   if version then leaveOutLargeInput(id, candidate, extras) end
   return extras
 end

@@ -2,7 +2,7 @@
 -- Writes on behalf of running tasks, each under its lease. Sending the same args.batch again is harmless.
 --
 -- args.writes is a list of { id, token, started, committed } with any of: progress, logs, stdout, stderr, checkpoint,
--- trial, and changes (to a journal: version, set, remove, consume, posts, position, waits, trace, attention).
+-- trial, and changes (to a journal: version, began, set, remove, consume, posts, position, waits, trace, attention).
 -- Returns { held = for each, whether it had its lease, posted = whether it left any hand-offs }.
 --@use scripts/base hand-offs/post leases/lease queues/queue runs/last-write upkeep/suspicion
 
@@ -31,6 +31,7 @@ local function commit(job, change, token)
     fields[#fields + 1] = value
   end
   if change.version then set('d.version', integer(change.version)) end
+  if change.began then set('d.began', integer(change.began)) end
   if change.position then set('d.position', change.position) end
   if change.waits then set('d.waits', token .. ' ' .. change.waits) end
   if change.attention then
