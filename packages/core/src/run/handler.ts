@@ -13,8 +13,15 @@ import type { WorkflowOutline } from './journal.js';
 
 /** What a worker must know of a task, as plain data. */
 export interface HandlerSettings extends TaskSettings {
-  /** Of a workflow: the versions that can be run, each with its outline. `version` is the newest. */
-  readonly versions?: readonly { readonly version: number; readonly outline?: WorkflowOutline }[];
+  /** Of a workflow: the versions that can be run. `version` is the newest. */
+  readonly versions?: readonly WorkflowVersion[];
+}
+
+export interface WorkflowVersion {
+  readonly version: number;
+  readonly outline?: WorkflowOutline;
+  /** A run cannot go on under a definition with another than it began with. */
+  readonly fingerprint?: string;
 }
 
 export type Settled = { ok: true; value: unknown } | { ok: false; error: unknown };
@@ -78,9 +85,10 @@ class LocalHandler implements Handler {
   constructor(private readonly versions: [AnyTask, ...AnyTask[]]) {
     this.newest = versions[0];
     const { name, queue, attempts, timeout, onFailure, keyLimits, batch, version } = this.newest;
-    const described = versions.map((task: AnyTask & { outline?: WorkflowOutline }) => ({
+    const described = versions.map((task: AnyTask & Omit<WorkflowVersion, 'version'>) => ({
       version: task.version ?? 0,
       outline: task.outline,
+      fingerprint: task.fingerprint,
     }));
     this.settings = {
       name,

@@ -1,8 +1,9 @@
-import type { HandlerSettings, WorkflowOutline } from '@drover/core';
+import type { HandlerSettings, WorkflowVersion } from '@drover/core';
 import { queueName } from '@drover/core';
 import type { Engine } from '../engine.js';
 import { redisKey } from '../layout/keys.js';
 import { pairs, script } from '../scripts/script.js';
+import { parseJson } from '../tasks/task-reader.js';
 
 /** A node's figures for one queue. Times are milliseconds, summed since it started. */
 interface NodeQueueReport {
@@ -58,11 +59,9 @@ export interface NodeRecord extends NodeHeartbeat {
 }
 
 /** A task that some worker has served. It outlives the worker. */
-interface CatalogEntry {
+interface CatalogEntry extends Partial<WorkflowVersion> {
   queue: string;
   task: string;
-  version?: number;
-  outline?: WorkflowOutline;
 }
 
 interface NodeList {
@@ -76,6 +75,7 @@ const heartbeat = script<{ known: boolean; concurrency?: number }>('fleet/heartb
 const leave = script('fleet/leave');
 const list = script<NodeList>('fleet/list-nodes');
 const limit = script('fleet/limit-node');
+const ENTRIES_PER_CALL = 100;
 
 /** `known` is false at the first beat, and after Redis has lost its data. `concurrency` is an operator's limit. */
 export function sendHeartbeat(
@@ -84,12 +84,7 @@ export function sendHeartbeat(
   aliveFor: number,
   serves?: readonly HandlerSettings[],
 ): Promise<{ known: boolean; concurrency?: number }> {
-  const catalog = serves?.flatMap(({ queue, name, versions }) =>
-    (versions ?? [undefined]).flatMap((described) => {
-      const entry: CatalogEntry = { queue: queueName(queue), task: name, ...described };
-      return [JSON.stringify([entry.queue, name, entry.version ?? 0]), JSON.stringify(entry)];
-    }),
-  );
+  const catalog = serves && entriesOf(serves).flatMap((entry) => [fieldOf(entry), JSON.stringify(entry)]);
   const args = {
     id: engine.id,
     name: report.name,
@@ -135,4 +130,32 @@ export async function limitNodes(engine: Engine, idOrName: string, concurrency: 
 export async function readCatalog(engine: Engine): Promise<CatalogEntry[]> {
   const entries = await engine.connection.send((client) => client.hvals(redisKey(engine.fleet, 'catalog')));
   return entries.map((json) => JSON.parse(json) as CatalogEntry);
+}
+
+/** The versions of these workflows that the catalog has with other nodes. Ask before a heartbeat replaces them. */
+export async function findChangedWorkflows(
+  engine: Engine,
+  serves: readonly HandlerSettings[],
+): Promise<CatalogEntry[]> {
+  const workflows = entriesOf(serves).filter(({ fingerprint }) => fingerprint !== undefined);
+  const changed: CatalogEntry[] = [];
+  for (let at = 0; at < workflows.length; at += ENTRIES_PER_CALL) {
+    const some = workflows.slice(at, at + ENTRIES_PER_CALL);
+    const stored = await engine.connection.send((client) =>
+      client.hmget(redisKey(engine.fleet, 'catalog'), ...some.map(fieldOf)),
+    );
+    const registered = stored.map((json) => parseJson<CatalogEntry>(json ?? undefined)?.fingerprint);
+    changed.push(...some.filter(({ fingerprint }, index) => (registered[index] ?? fingerprint) !== fingerprint));
+  }
+  return changed;
+}
+
+function entriesOf(serves: readonly HandlerSettings[]): CatalogEntry[] {
+  return serves.flatMap(({ queue, name, versions }) =>
+    (versions ?? [undefined]).map((described) => ({ queue: queueName(queue), task: name, ...described })),
+  );
+}
+
+function fieldOf({ queue, task, version = 0 }: CatalogEntry): string {
+  return JSON.stringify([queue, task, version]);
 }

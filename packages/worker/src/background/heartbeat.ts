@@ -1,7 +1,7 @@
 import { hostname } from 'node:os';
 import { performance } from 'node:perf_hooks';
-import { Routine, VERSION } from '@drover/core';
-import { removeNode, sendHeartbeat, TICK, type Engine, type NodeHeartbeat } from '@drover/engine';
+import { Routine, VERSION, type HandlerSettings } from '@drover/core';
+import { findChangedWorkflows, removeNode, sendHeartbeat, TICK, type Engine, type NodeHeartbeat } from '@drover/engine';
 import type { ClaimLoop } from '../claiming/claim-loop.js';
 import type { ServedQueues } from '../claiming/served-queues.js';
 import type { Slots } from '../claiming/slots.js';
@@ -66,6 +66,7 @@ export class Heartbeat extends Routine {
     const { engine, settings, slots, loop } = this;
     const { queues } = this.served;
     const serves = this.catalogued === queues ? undefined : queues.flatMap(({ tasks }) => tasks);
+    if (serves?.some(({ versions }) => versions)) await this.warnOfChangedNodes(serves);
     const { known, concurrency = settings.concurrency } = await sendHeartbeat(
       engine,
       this.report(),
@@ -88,6 +89,18 @@ export class Heartbeat extends Routine {
     }
     this.hasBeaten = true;
     return wasForgotten ? 'forgotten' : undefined;
+  }
+
+  /** It is no reason not to start: there may be no run of the old nodes left, or this may be the deploy that restores them. */
+  private async warnOfChangedNodes(serves: HandlerSettings[]): Promise<void> {
+    for (const { queue, task, version } of await findChangedWorkflows(this.engine, serves)) {
+      const problem = `the nodes of workflow "${task}" differ from those last registered as version ${version}`;
+      const advice = 'keep those under that version, and give these a higher one';
+      this.engine.logger.warn(
+        { queue, task, version },
+        `${problem}, so a run that began with those would be stopped here; ${advice}`,
+      );
+    }
   }
 
   private report(): NodeHeartbeat {
