@@ -41,6 +41,13 @@ describe.each(Array.from({ length: FORMAT_VERSION }, (_, index) => index + 1))('
     expect(await producer.enqueue(echo, 0, { debounce: { key: 'burst', wait: '1h' } })).toBe(idOf('debounced'));
   });
 
+  it('has the data of workflow runs', async () => {
+    const producer = fleet.producer();
+    for (const input of ['signal', 'sleep', 'call', 'stuck']) {
+      expect(await producer.data(flow, idOf(input))).toEqual({ input, steps: ['a', 'b'] });
+    }
+  });
+
   it("has everything of an operator's, which reads whole", async () => {
     const admin = openAdmin();
     expect((await admin.queues.list()).map(({ name }) => name)).toEqual(['alerts', 'main', 'old', 'wide']);

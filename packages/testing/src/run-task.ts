@@ -63,6 +63,8 @@ export interface TaskReport<Result = unknown> {
   position: string[];
   waitingFor: WaitInfo[];
   notUndone: string[];
+  /** Of a workflow: what `producer.data` would give. */
+  data: unknown;
 }
 
 export interface TestRun<Result = unknown> extends TaskReport<Result> {
@@ -169,5 +171,6 @@ function report(task: SimulatedTask): TaskReport {
     position,
     waitingFor: waits.map((wait) => toWaitInfo(wait, (child) => childId(task, child))),
     notUndone: stored.attention,
+    data: stored.readData(),
   };
 }

@@ -7,6 +7,7 @@ import type { HandlerSettings } from './handler.js';
 import type { InboxContent, InboxMessage, Journal, JournalChange } from './journal.js';
 import { notUndoneAtEnd } from './not-undone.js';
 import type { RunPort, RunStorage } from './port.js';
+import { dataInJournal, decodeData } from './stored-data.js';
 import { judge, type Verdict } from './verdict.js';
 
 export interface MemoryTaskOptions extends Pick<RunPort, 'producer' | 'blobs' | 'deps'> {
@@ -108,6 +109,12 @@ export class MemoryTask {
   cancel(): void {
     this.isCancelling = true;
     this.dueAt = this.options.clock.now();
+  }
+
+  /** As `producer.data` gives it. */
+  readData(): unknown {
+    const stored = dataInJournal(this.entries);
+    return stored && decodeData(stored);
   }
 
   /** For a run that has ended with the error `reason`. */

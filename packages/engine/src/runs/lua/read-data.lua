@@ -7,13 +7,13 @@
 --@use scripts/base
 local MAX_CALLS = 2000
 local job, from, bytes = base .. args.id, args.from, 0
-local name, storedHeader, write = unpack(redis.pcall('HMGET', job, 'name', 'j:run', 'd.write'))
+local name, header, write = unpack(redis.pcall('HMGET', job, 'name', 'j:run', 'd.write'))
 if not name then return reply(false) end
-local header = decodeJson(storedHeader)
-local page = { task = name, retries = header and header.retries }
-if not header then return reply(page) end
+if not header then return reply({ task = name }) end
+-- The header is not decoded: cjson refuses half of a surrogate pair, which the reason for a cancellation may hold.
+local page = { task = name, retries = tonumber(string.match(header, '"retries":(%d+)')) }
 
-if header.fingerprint == Shared.FUNCTION_FINGERPRINT then
+if string.match(header, '"fingerprint":"(%w+)"') == Shared.FUNCTION_FINGERPRINT then
   local prefix, cursor, records = 'j:' .. Shared.RECORD_PREFIX, from or '0', {}
   for _ = 1, MAX_CALLS do
     local scanned = call('HSCAN', job, cursor, 'MATCH', prefix .. '*', 'COUNT', '1')
