@@ -1,4 +1,5 @@
 import type { WaitInfo } from '../data/task-info.js';
+import type { ChildCall } from './journal.js';
 
 /** One wait of a run, as a commit stores it. `until` is in epoch milliseconds. */
 export interface StoredWait {
@@ -15,6 +16,10 @@ export interface AwaitedChild {
   /** Unless the queue was given by its name alone. */
   shards?: number;
   key?: string;
+}
+
+export function toAwaitedChild({ call, queue, key }: Pick<ChildCall, 'call' | 'queue' | 'key'>): AwaitedChild {
+  return typeof queue === 'string' ? { call, queue, key } : { call, queue: queue.name, shards: queue.shards, key };
 }
 
 export function toWaitInfo(

@@ -1,4 +1,11 @@
-import { asPermanent, DroverError, type StepRecord, type StepType } from '@drover/core';
+import {
+  asPermanent,
+  DroverError,
+  toAwaitedChild,
+  type StepRecord,
+  type StepType,
+  type StoredWait,
+} from '@drover/core';
 import { awaitEnd, callAfresh, type CallState } from '../nodes/call.js';
 import { Cursor, type CursorEntry } from '../run/cursor.js';
 import { Failure, Halt, Interruption } from '../run/halt.js';
@@ -64,12 +71,16 @@ export class OpenSteps {
     const now = journal.now();
     for (const step of steps) step.dueAt = step.request.dueAt(step.cursor) ?? Infinity;
     const ready = steps.filter(({ dueAt }) => dueAt <= now).sort((a, b) => a.dueAt - b.dueAt || b.batch - a.batch);
-    for (const { request, cursor, batch, isLive, dueAt } of [...ready, ...steps.filter(({ dueAt }) => dueAt > now)]) {
-      if (this.halt.abortReason) return;
-      if (!isLive) this.launch(request, cursor, batch);
-      else if (dueAt <= now) waitingRoom.wake(signalTopic(request.signal as string), 1);
-      if (dueAt <= now && steps.length > 1) await drain();
-    }
+    const later = steps.filter(({ dueAt }) => dueAt > now);
+    // Those that go first may commit before the others have been taken up.
+    await waitingRoom.showing(ready.length > 0 ? later.flatMap(storedWaitOf) : [], async () => {
+      for (const { request, cursor, batch, isLive, dueAt } of [...ready, ...later]) {
+        if (this.halt.abortReason) return;
+        if (!isLive) this.launch(request, cursor, batch);
+        else if (dueAt <= now) waitingRoom.wake(signalTopic(request.signal as string), 1);
+        if (dueAt <= now && steps.length > 1) await drain();
+      }
+    });
   }
 
   /** Halts them all, also those that the function no longer asks for. */
@@ -138,6 +149,15 @@ export class OpenSteps {
     cursor.discard();
     await this.records.add(name, record);
   }
+}
+
+/** Of a step that an earlier turn left waiting. */
+function storedWaitOf(step: { request: Request; cursor: Cursor; isLive: boolean; dueAt: number }): StoredWait[] {
+  const { request, cursor, isLive, dueAt } = step;
+  const { sent } = cursor.state<CallState>();
+  const until = dueAt < Infinity ? dueAt : undefined;
+  if (isLive || cursor.current.since === undefined || !(request.signal || sent || until)) return [];
+  return [{ path: request.name, signal: request.signal, child: sent && toAwaitedChild(sent), until }];
 }
 
 /** Ends a step that was open when the run was last held, without its code. A child is cancelled, and awaited. */

@@ -1,5 +1,13 @@
 import { applySchema, checkFunction, decode, encode, fromErrorRecord, invalid, isTask } from '@drover/core';
-import { checkMeta, checkPriority, END_CODES, keyOfParsed, type AnyTask, type ChildCall } from '@drover/core';
+import {
+  checkMeta,
+  checkPriority,
+  END_CODES,
+  keyOfParsed,
+  toAwaitedChild,
+  type AnyTask,
+  type ChildCall,
+} from '@drover/core';
 import type { CallOptions, ChildOptions } from '../builder.js';
 import { createNode, describeNode, type Callback, type Undo } from '../node.js';
 import { SINGLE_ATTEMPT } from '../policy.js';
@@ -107,8 +115,14 @@ function send(visit: Visit, { task, undo, priority, meta }: Child, inputOf: Call
   });
 }
 
+export function awaitEnd(visit: Visit): Promise<EndedChild> {
+  const { run, cursor, path } = visit;
+  const child = toAwaitedChild((cursor.state<CallState>() as CallState).sent);
+  return run.waitingRoom.showing([{ path, child }], () => receiveEnd(visit));
+}
+
 /** A halt cancels the child, and the wait goes on: the child's undos come before the parent's. */
-export async function awaitEnd(visit: Visit): Promise<EndedChild> {
+async function receiveEnd(visit: Visit): Promise<EndedChild> {
   const { run, cursor, path } = visit;
   const { sent, debt } = cursor.state<CallState>() as CallState;
   await run.waitingRoom.listen();

@@ -70,8 +70,13 @@ export async function receiveValid(visit: Visit, signal: string, timeout: number
   }
 }
 
-async function receive({ run, cursor, halt, path, rank }: Visit, signal: string, timeout: number | undefined) {
+function receive(visit: Visit, signal: string, timeout: number | undefined): Promise<string> {
+  const { run, cursor, path } = visit;
   const until = timeout === undefined ? undefined : (cursor.current.since ?? 0) + timeout;
+  return run.waitingRoom.showing([{ path, signal, until }], () => receiveBy(visit, signal, until, timeout));
+}
+
+async function receiveBy({ run, cursor, halt, path, rank }: Visit, signal: string, until?: number, timeout?: number) {
   await run.waitingRoom.listen();
   for (;;) {
     while (run.mailbox.mustFetch(signal) && !halt.abortReason) await run.mailbox.fetch(signal);

@@ -1,4 +1,4 @@
-import { DroverError } from '@drover/core';
+import { DroverError, type StoredWait } from '@drover/core';
 import type { Halt } from './halt.js';
 import { groupKey, INDEX, routeKey } from './keys.js';
 import type { WorkflowRun } from './run.js';
@@ -15,8 +15,8 @@ interface Summary {
   until?: number;
   /** With none, the branches have all ended. */
   waits: number;
-  /** Where the first of them are. A listing has only as many paths as a run's position shows. */
-  paths?: string[];
+  /** The first of them. A listing has only as many as a run's position shows. */
+  shown?: StoredWait[];
   /** How many wait for each signal. */
   topics?: Record<string, number>;
   /** They have already acted on a halt. */
@@ -107,7 +107,8 @@ export class Groups {
     for (const { cursor, path = '', until, signal, call } of this.run.waitingRoom.waits) {
       if (!cursor) continue;
       const owner = this.ownerOf(cursor.key);
-      addToAll(owner, { waits: 1, paths: [path], until, topics: signal ? { [signal]: 1 } : undefined });
+      const shown = [store.waits.get(path) ?? { path }];
+      addToAll(owner, { waits: 1, shown, until, topics: signal ? { [signal]: 1 } : undefined });
       if (call && !owner) root.keys.push(call);
       // A call that this turn has not met has its route from an earlier one.
       if (call && owner && store.entries.knows(call)) this.writeRoute(call, owner);
@@ -117,11 +118,11 @@ export class Groups {
       if (!isPaged) listingOf(this.ownerOf(key)).keys.push(key);
     }
     for (const [group, { listing }] of surveys) {
-      const [key, text] = [(group as Group).key, JSON.stringify(withFewPaths(listing))];
+      const [key, text] = [(group as Group).key, JSON.stringify(withFewShown(listing))];
       store.makeRoom();
       if (store.get(key) !== text) store.set(key, text);
     }
-    return withFewPaths(root);
+    return withFewShown(root);
   }
 
   private async runRange(fork: Fork, parent: Group | undefined, from: number, to: number): Promise<void> {
@@ -134,7 +135,10 @@ export class Groups {
     const groups = divide(fork, parent, from, to);
     for (const group of groups) this.all.add(group);
     fork.groups.push(...groups);
-    if (groups.some(({ key }) => this.closed.has(key))) await waitingRoom.listen();
+    if (groups.some(({ key }) => this.closed.has(key))) {
+      const shown = groups.flatMap(({ key }) => this.closed.get(key)?.shown ?? []);
+      await waitingRoom.showing(shown, () => waitingRoom.listen());
+    }
 
     const ended = groups.filter(({ key }) => this.closed.get(key)?.waits === 0);
     const underWay = groups.filter((group) => !ended.includes(group));
@@ -162,9 +166,9 @@ export class Groups {
     const summary = this.closed.get(key);
     try {
       if (summary && !isNeeded) {
-        const { halted, until, paths = [], waits } = summary;
-        const topics = { ...summary.topics, [key]: 1, [UNNAMED]: waits - paths.length };
-        await run.waitingRoom.wait({ halt: halted ? run.stopped : fork.halt, until, paths, topics });
+        const { halted, until, shown = [], waits } = summary;
+        const topics = { ...summary.topics, [key]: 1, [UNNAMED]: waits - shown.length };
+        await run.waitingRoom.wait({ halt: halted ? run.stopped : fork.halt, until, shown, topics });
       }
       if (summary) await this.open(key);
       await this.runRange(fork, group, group.from, group.to);
@@ -218,19 +222,19 @@ function divide(fork: Fork, parent: Group | undefined, start: number, end: numbe
   });
 }
 
-function add({ waits, paths = [], until, topics }: Summary, sum: Summary): void {
+function add({ waits, shown = [], until, topics }: Summary, sum: Summary): void {
   sum.waits += waits;
-  for (const path of paths) if ((sum.paths ??= []).length < MAX_POSITIONS) sum.paths.push(path);
+  for (const wait of shown) if ((sum.shown ??= []).length < MAX_POSITIONS) sum.shown.push(wait);
   if (until !== undefined) sum.until = Math.min(until, sum.until ?? Infinity);
   for (const topic in topics) (sum.topics ??= {})[topic] = (sum.topics[topic] ?? 0) + (topics[topic] ?? 0);
 }
 
-function withFewPaths({ keys, groups }: Listing): Listing {
+function withFewShown({ keys, groups }: Listing): Listing {
   let room = MAX_POSITIONS;
   const shortened = Object.entries(groups).map(([key, summary]) => {
-    const paths = room > 0 ? summary.paths?.slice(0, room) : undefined;
-    room -= paths?.length ?? 0;
-    return [key, { ...summary, paths }] as const;
+    const shown = room > 0 ? summary.shown?.slice(0, room) : undefined;
+    room -= shown?.length ?? 0;
+    return [key, { ...summary, shown }] as const;
   });
   return { keys, groups: Object.fromEntries(shortened) };
 }

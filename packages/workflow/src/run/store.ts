@@ -1,4 +1,4 @@
-import type { Journal, JournalChange } from '@drover/core';
+import type { Journal, JournalChange, StoredWait } from '@drover/core';
 import { Entries, type Entry } from './entries.js';
 
 type Appendable = Required<Pick<JournalChange, 'consume' | 'calls' | 'cancels' | 'trace'>>;
@@ -14,6 +14,8 @@ const COMMIT_SIZE = 500_000;
 export class Store {
   /** The paths of the nodes that are working or waiting now. */
   readonly position = new Set<string>();
+  /** What the run is waiting for, by path. It goes with the next commit, and is no reason for one. */
+  readonly waits = new Map<string, StoredWait>();
   readonly entries: Entries;
   private readonly touched = new Set<string>();
   private extras: JournalChange = {};
@@ -22,6 +24,7 @@ export class Store {
   private readonly closed: JournalChange[] = [];
   private dirty = false;
   private committedPosition: string | undefined;
+  private committedWaits = '[]';
   private latest: Promise<void> = Promise.resolve();
   private queued = false;
 
@@ -106,7 +109,7 @@ export class Store {
 
   /** A flush for a run that is about to rest or end, whose position must be right even if nothing else changed. */
   settle(): Promise<void> {
-    this.dirty ||= this.describePosition() !== this.committedPosition;
+    this.dirty ||= describeFirst(this.position) !== this.committedPosition;
     return this.flush();
   }
 
@@ -123,20 +126,21 @@ export class Store {
       if (value === undefined) (change.remove ??= []).push(key);
       else (change.set ??= []).push([key, value]);
     }
-    const position = this.describePosition();
+    const [position, waits] = [describeFirst(this.position), describeFirst(this.waits.values())];
     if (position !== this.committedPosition) change.position = this.committedPosition = position;
+    if (waits !== this.committedWaits) change.waits = this.committedWaits = waits;
     this.touched.clear();
     this.extras = {};
     this.stagedSize = 0;
     this.dirty = false;
     return change;
   }
+}
 
-  private describePosition(): string {
-    const paths: string[] = [];
-    for (const path of this.position) if (paths.push(path) === MAX_POSITIONS) break;
-    return JSON.stringify(paths);
-  }
+function describeFirst(items: Iterable<unknown>): string {
+  const first: unknown[] = [];
+  for (const item of items) if (first.push(item) === MAX_POSITIONS) break;
+  return JSON.stringify(first);
 }
 
 function sizeOf(value: unknown): number {

@@ -1,4 +1,4 @@
-import { Suspended } from '@drover/core';
+import { Suspended, type StoredWait } from '@drover/core';
 import type { Cursor } from './cursor.js';
 import type { Halt } from './halt.js';
 import { BOOKMARK } from './keys.js';
@@ -19,8 +19,8 @@ interface Wait {
   signal?: string;
   call?: string;
   rank?: number;
-  /** Where some of the group's branches are, and how many wait for each topic. */
-  paths?: string[];
+  /** The waits of some of the group's branches, and how many wait for each topic. */
+  shown?: StoredWait[];
   topics?: Record<string, number>;
 }
 
@@ -52,15 +52,34 @@ export class WaitingRoom {
     this.stopListening?.();
   }
 
+  /**
+   * Has `waits` in the run's `waitingFor` until `work` has ended. A wait for a message is shown before it reads the inbox,
+   * or the commit of its start would lack it, and beside a long step no other commit may follow.
+   */
+  async showing<Value>(waits: StoredWait[], work: () => Promise<Value>): Promise<Value> {
+    const { store } = this.run;
+    for (const wait of waits) store.waits.set(wait.path, wait);
+    try {
+      return await work();
+    } finally {
+      // Another may have taken over the path.
+      for (const wait of waits) if (store.waits.get(wait.path) === wait) store.waits.delete(wait.path);
+    }
+  }
+
   /** Resolves when there is reason to look again: the time has come, a message has, or `halt` was triggered. */
   async wait(wait: Wait): Promise<void> {
     const { store, journal } = this.run;
     if (wait.halt.abortReason) return;
-    const { path, paths = [path as string], until, signal, call } = wait;
+    const { path = '', until, signal, call } = wait;
     const topic = signal ?? call;
+    const paths = wait.shown?.map((one) => one.path) ?? [path];
+    // A wait for a message is shown already.
+    const shown = wait.shown ?? (topic === undefined ? [{ path, until }] : []);
     const topics =
       topic === undefined ? Object.entries(wait.topics ?? {}).filter(([, count]) => count > 0) : [[topic, 1] as const];
-    for (const shown of paths) store.position.add(shown);
+    for (const one of paths) store.position.add(one);
+    for (const one of shown) store.waits.set(one.path, one);
     void store.flush();
     await new Promise<void>((resolve) => {
       const timer = until === undefined ? undefined : new AbortController();
@@ -87,7 +106,8 @@ export class WaitingRoom {
     });
     // A suspension that is under way may already have given up the lease. Nothing goes on until that is known.
     await this.suspending;
-    for (const shown of paths) store.position.delete(shown);
+    for (const one of paths) store.position.delete(one);
+    for (const one of shown) store.waits.delete(one.path);
   }
 
   /** Ends the waits for a topic, by rank and then oldest first, until that covers `branches` of them. */
