@@ -34,7 +34,8 @@ export class Conductor implements Interpreter {
     this.records = new Records(run.store);
     this.playback = this.replay();
     this.steps = new OpenSteps(run, this.records, (name) => {
-      this.playback.offer(name);
+      // A suspension ends the open steps too. That is no news, or the run would wake itself for it.
+      if (!run.stopped.abortReason) this.playback.offer(name);
       this.stir();
     });
     this.steps.halt.onAbort(() => this.stir());
