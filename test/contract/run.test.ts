@@ -120,10 +120,10 @@ const RULES: Record<string, Rule> = {
     expected: { result: 'late' },
     except: { 'pool.run': ['it has no Redis'] },
   },
-  "a child has its parent's meta, and passes it on": {
+  "a child has its parent's meta unless it is given one, and passes it on": {
     task: tasks.callsWithMeta,
     meta: FACTS.meta,
-    expected: completed({ plain: { grandchild: FACTS.meta } }, []),
+    expected: completed({ plain: { grandchild: FACTS.meta }, own: { grandchild: { at: new Date(5) } }, none: [] }, []),
     except: { 'pool.run': ['it makes no calls'], step: ['the workflows are the same as on a worker'] },
   },
   'a snooze keeps the checkpoint and uses no attempt': {

@@ -88,6 +88,36 @@ describe('on three primaries with replicas', () => {
     expect((await producer.get(childId))?.notUndone).toEqual(['charge: the run was stopped: no']);
   });
 
+  test("a run's waits, data and signal keys are read, and its children get their options, across slots", async () => {
+    const clients = clientsOf(cluster.redis);
+    const producer = clients.producer();
+    const child = defineTask({ name: 'child', queue: wide, run: (_: unknown, ctx) => ctx.meta.by });
+    const flow = defineWorkflow({
+      name: 'flow',
+      queue: defineQueue({ name: 'flows', shards: 3 }),
+      run: (_: unknown, { call, waitFor }) =>
+        Promise.all([
+          call('own', child, undefined, { priority: -3, meta: { by: 'bo' } }),
+          call('plain', child, undefined),
+          waitFor('go').then((first) => waitFor('again', { signal: 'go' }).then((second) => [first, second])),
+        ]),
+    });
+    await clients.worker({ tasks: [flow] });
+    const id = await producer.enqueue(flow, undefined, { meta: { by: 'ann' } });
+    const children = (await reaches(producer, id, 'suspended')).waitingFor!.flatMap(({ child }) => child ?? []);
+    await expect
+      .poll(() => Promise.all(children.map((one) => producer.get(one))))
+      .toMatchObject([
+        { parentId: id, priority: -3, meta: { by: 'bo' } },
+        { parentId: id, priority: 0, meta: { by: 'ann' } },
+      ]);
+    for (const value of [1, 1, 2]) await producer.signal(id, 'go', value, { idempotencyKey: value });
+    await clients.worker({ tasks: [child] });
+    expect(await producer.result(id)).toEqual(['bo', 'ann', [1, 2]]);
+    expect(await producer.data(id)).toEqual({ own: 'bo', plain: 'ann', go: 1, again: 2 });
+    expect(clients.logged).toEqual([]);
+  });
+
   test('workflows, schedules, singletons and blobs work across slots', async () => {
     const clients = clientsOf(cluster.redis);
     const [producer, admin] = [clients.producer({ replicas: 1 }), clients.admin()];

@@ -62,6 +62,14 @@ test('it says nothing of the same nodes, a new version, or a namesake in another
   }
 });
 
+test('a function may change, but not take the place of nodes', async () => {
+  const withStep = (name: string) =>
+    defineWorkflow({ name: 'napping', run: (_: unknown, flow) => flow.step(name, () => 1) });
+  await warns({ tasks: [define(['a'])] });
+  expect(await warns({ tasks: [withStep('a')] })).toMatchObject([changed(1)]);
+  expect(await warns({ tasks: [withStep('b')] })).toEqual([]);
+});
+
 test("it warns of a pool's workflow, and registers it as a worker would", async () => {
   await warns({ tasks: [define(['a'])] });
   const module = new URL('./fixtures/napping.ts', import.meta.url);

@@ -1,12 +1,28 @@
 import { decodeData } from '@drover/core';
 import { Engine, findTask, readRunData } from '@drover/engine';
 import { toClientSettings } from '@drover/redis';
-import { defineTask, defineWorkflow } from 'drovermq';
+import { createPool, defineTask, defineWorkflow, PermanentError } from 'drovermq';
 import { runTask } from 'drovermq/testing';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { reaches, useFleet } from '../support/fleet.js';
+import { bulky, countResults } from './fixtures/results.js';
 
 const fleet = useFleet();
+
+/** Has `between` run before each call of a reading but the first, and lists the sizes of the replies. */
+async function read(id: string, between: (calls: number) => Promise<unknown>) {
+  const engine = new Engine(toClientSettings(fleet.redis.options));
+  onTestFinished(() => engine.close());
+  const [address, run, sizes] = [(await findTask(engine, id))!, engine.run.bind(engine), [] as number[]];
+  engine.run = async (...args) => {
+    if (sizes.length > 0) await between(sizes.length);
+    const reply = await run(...args);
+    sizes.push(JSON.stringify(reply).length);
+    return reply;
+  };
+  const { stored } = (await readRunData(engine, address))!;
+  return { data: decodeData(stored!), sizes };
+}
 
 describe('producer.data', () => {
   it('gives ctx.data of a run in any state, and nothing for what is no run that has begun', async () => {
@@ -92,21 +108,6 @@ describe('data that takes several calls to read', { timeout: 60_000 }, () => {
     ],
   });
 
-  /** Has `between` run before each call of a reading but the first, and lists the sizes of the replies. */
-  async function read(id: string, between: (calls: number) => Promise<unknown>) {
-    const engine = new Engine(toClientSettings(fleet.redis.options));
-    onTestFinished(() => engine.close());
-    const [address, run, sizes] = [(await findTask(engine, id))!, engine.run.bind(engine), [] as number[]];
-    engine.run = async (...args) => {
-      if (sizes.length > 0) await between(sizes.length);
-      const reply = await run(...args);
-      sizes.push(JSON.stringify(reply).length);
-      return reply;
-    };
-    const { stored } = (await readRunData(engine, address))!;
-    return { data: decodeData(stored!), sizes };
-  }
-
   async function startLedger(changes: number) {
     const producer = fleet.producer();
     await fleet.worker({ tasks: [ledger] });
@@ -154,5 +155,71 @@ describe('data that takes several calls to read', { timeout: 60_000 }, () => {
     const { data, sizes } = await read(id, () => change(14));
     expectWhole(data, 12);
     expect(sizes.length).toBeLessThan(6);
+  });
+});
+
+describe('the data of a function', { timeout: 60_000 }, () => {
+  const child = defineTask({ name: 'child', run: () => new Set([1n]) });
+  const article = defineWorkflow({
+    name: 'article',
+    async run(_: unknown, flow) {
+      await flow.step('write', () => ({ at: new Date(5), text: 'two\nlines' }));
+      await flow.sleep('rest', 1);
+      await flow.step('__proto__', () => ({ polluted: true }));
+      await flow.step('caught', () => Promise.reject(new PermanentError('No.'))).catch(() => {});
+      await flow.step('quiet', () => {});
+      await flow.call('a call*', child, undefined);
+      await flow.waitFor('approval');
+      throw new Error('It fails at the end.');
+    },
+  });
+  const SO_FAR = [
+    ['write', { at: new Date(5), text: 'two\nlines' }],
+    ['__proto__', { polluted: true }],
+    ['quiet', undefined],
+    ['a call*', new Set([1n])],
+  ];
+
+  it('has the results of its steps, calls and waits, in order and under any name', async () => {
+    const producer = fleet.producer();
+    await fleet.worker({ tasks: [article, child] });
+    const id = await producer.enqueue(article, undefined);
+    await expect.poll(async () => (await producer.get(id))?.waitingFor).toMatchObject([{ signal: 'approval' }]);
+    const data = (await producer.data(article, id))!;
+    expect(Object.entries(data)).toEqual(SO_FAR);
+    expect(Object.getPrototypeOf(data)).toBe(Object.prototype);
+
+    await producer.signal(id, 'approval', Buffer.from('yes'));
+    await reaches(producer, id, 'failed');
+    expect(Object.entries((await producer.data(id))!)).toEqual([...SO_FAR, ['approval', Buffer.from('yes')]]);
+  });
+
+  it('is the same in runTask', async () => {
+    const { data } = await runTask(article, undefined, { tasks: [child] });
+    expect(Object.entries(data as object)).toEqual(SO_FAR);
+  });
+
+  it("is read in calls of about a megabyte, also from a pool's process", async () => {
+    const producer = fleet.producer();
+    const module = new URL('./fixtures/results.ts', import.meta.url);
+    await fleet.worker({ pools: [createPool({ name: 'results', module, size: 1 })] });
+    const id = await producer.enqueue(bulky, { steps: 200, size: 100_000 });
+    await producer.signal(id, 'go');
+    await producer.result(id);
+    const { data, sizes } = await read(id, async () => {});
+    expect(Object.keys(data as object)).toHaveLength(401);
+    expect(Math.max(...sizes)).toBeLessThan(2 * 2 ** 20);
+    expect(await producer.result(await producer.enqueue(countResults, id))).toBe(401);
+  });
+
+  it('has no gap if steps settle during the reading', async () => {
+    const producer = fleet.producer();
+    await fleet.worker({ tasks: [bulky] });
+    const id = await producer.enqueue(bulky, { steps: 300, size: 10_000 });
+    await reaches(producer, id, 'suspended');
+    const goOn = () => producer.signal(id, 'go').then(() => producer.result(id));
+    const names = Object.keys((await read(id, async (calls) => calls === 1 && goOn())).data as object);
+    expect(names.length).toBeGreaterThan(301);
+    expect(names).toEqual(Object.keys((await producer.data(id))!).slice(0, names.length));
   });
 });
