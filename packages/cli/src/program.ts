@@ -23,10 +23,12 @@ import { examples, type GlobalFlags } from './invocation.js';
 import { flush } from './terminal/output.js';
 import { printableLines } from './terminal/text.js';
 
-export function createProgram(): Command {
-  const program = new Command('drover')
+export function createProgram(args: string[] = []): Command {
+  const program = new Command('drover');
+  // The program would take the flag from `task`, for which it is a filter.
+  if (!args.includes('task')) program.version(VERSION);
+  program
     .description('Run and operate Drover, a task queue on Redis.')
-    .version(VERSION)
     .addOption(setting('--redis <url>', 'a redis:// URL, or ioredis options as JSON; REDIS_URL by default'))
     .addOption(toggle('--cluster', 'the URL is that of a Redis Cluster node, or several with commas between'))
     .addOption(setting('--namespace <name>', 'keeps deployments that share a Redis apart; drover by default'))
@@ -70,7 +72,7 @@ export async function main(args: string[]): Promise<number> {
   for (const [name, value] of Object.entries(process.env)) {
     if (name.startsWith('DROVER_') && value === '') delete process.env[name];
   }
-  const program = createProgram();
+  const program = createProgram(args);
   try {
     await program.parseAsync(args, { from: 'user' });
     return Number(process.exitCode ?? EXIT.ok);

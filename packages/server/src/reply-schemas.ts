@@ -218,6 +218,10 @@ export const bulkOutcome = named(
     selection: z.string().optional().describe('Of a dry run: stands for the tasks that it counted, for 30 minutes'),
     leftForAttention: z.number().optional().describe('How many more would match, but are runs that need attention'),
     restarts: z.number().optional().describe('Of a retry: how many are workflow runs that start over'),
+    refused: z
+      .number()
+      .optional()
+      .describe('Of a retryStep: how many more would match, but cannot go on at their step'),
     cursor: z.string().optional(),
   }),
 );

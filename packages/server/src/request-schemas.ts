@@ -49,6 +49,7 @@ export const enqueueOptions = runOptions.extend({
   debounce: z.strictObject({ key, wait: duration }).optional(),
 });
 
+const VERSION_FILTER = 'Workflow runs that began on this version';
 const state = z.enum(TASK_STATES);
 const inputFields = z.record(z.string(), scalar.nullable());
 
@@ -57,6 +58,7 @@ export const taskFilter = z
     queue: z.string(),
     state: z.union([state, z.array(state)]),
     task: z.string(),
+    version: z.int().describe(VERSION_FILTER),
     node: z.string().describe('The id or name of the node that runs it, or last did'),
     key: z.string(),
     since: moment,
@@ -101,6 +103,7 @@ export const taskFilterQuery = taskFilter.extend({
     .pipe(z.array(state))
     .describe(`One or more, with commas between, of: ${TASK_STATES.join(', ')}`)
     .optional(),
+  version: queryInteger.describe(VERSION_FILTER).optional(),
   needsAttention: z.stringbool().optional(),
   since: queryMoment.optional(),
   until: queryMoment.optional(),

@@ -15,19 +15,24 @@ export interface TaskAdmin {
 
   /** Gives a failed, cancelled or expired task a fresh set of attempts, under the same id. */
   retry(id: string): Promise<void>;
+  /**
+   * Makes a failed workflow run go on at the step that failed, with fresh attempts, keeping earlier results and signals.
+   * `CONFLICT`, with the reason, if it cannot: an earlier step has been undone, say.
+   */
+  retryStep(id: string): Promise<void>;
   cancel(id: string): Promise<Exclude<DequeueOutcome, 'not-found'>>;
   /** Makes a scheduled or retrying task ready. */
   runNow(id: string): Promise<void>;
   /** Removes a task and all that is stored of it. One that is running or suspended must be cancelled first. */
   delete(id: string): Promise<void>;
-  /** Does one of those four to all that match and that it applies to, in bounded steps, and to none that comes later. */
+  /** Does one of those five to all that match and that it applies to, in bounded steps, and to none that comes later. */
   bulk(action: TaskAction, filter: TaskFilter, options?: BulkOptions): Promise<BulkOutcome>;
 
   /** The queue under which workers have registered this task name. `INVALID_ARGUMENT` if there is none, or several. */
   queueOf(task: string): Promise<string>;
 }
 
-export const TASK_ACTIONS = ['retry', 'cancel', 'runNow', 'delete'] as const;
+export const TASK_ACTIONS = ['retry', 'retryStep', 'cancel', 'runNow', 'delete'] as const;
 export type TaskAction = (typeof TASK_ACTIONS)[number];
 
 /** What can be done to a task in each state. The page shows states and actions in this order. */
@@ -38,7 +43,7 @@ export const ACTIONS_BY_STATE: Record<TaskState, TaskAction[]> = {
   retrying: ['runNow', 'cancel', 'delete'],
   suspended: ['cancel'],
   completed: ['delete'],
-  failed: ['retry', 'delete'],
+  failed: ['retryStep', 'retry', 'delete'],
   cancelled: ['retry', 'delete'],
   expired: ['retry', 'delete'],
 };
@@ -54,6 +59,8 @@ export interface TaskFilter {
   queue?: string;
   state?: TaskState | TaskState[];
   task?: string;
+  /** Workflow runs that began on this version. One that has not begun has none, and will take the newest. */
+  version?: number;
   /** The id or name of the node that runs it, or last did. */
   node?: string;
   key?: string;
@@ -74,6 +81,7 @@ export const FILTER_OPTIONS = [
   'queue',
   'state',
   'task',
+  'version',
   'node',
   'key',
   'since',
@@ -148,6 +156,8 @@ export interface BulkOutcome {
   leftForAttention?: number;
   /** Of a retry: how many of those that matched are workflow runs that start over. Absent if none. */
   restarts?: number;
+  /** Of a `retryStep`: how many more would match, but are runs that cannot go on at their step. Absent if none. */
+  refused?: number;
   /** Present if it stopped early. */
   cursor?: string;
 }

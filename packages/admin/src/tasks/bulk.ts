@@ -22,7 +22,12 @@ export class Bulk {
     const deadline = performance.now() + within;
     const states = search.states.filter((state) => action === 'evict' || ACTIONS_BY_STATE[state].includes(action));
     const { position, given } = this.readBookmarks(options);
-    const scope = { ...toScope({ ...search, states }), changing: !dryRun, bounded: true };
+    const scope = {
+      ...toScope({ ...search, states }),
+      changing: !dryRun,
+      bounded: true,
+      judgesRuns: action === 'retryStep',
+    };
     const walk = await TaskWalk.open(this.engine, scope, position);
     const selection = given ?? (dryRun ? await Selection.create(this.engine, walk.startedAt) : undefined);
     const wasCounted = dryRun ? undefined : await selection?.load();
@@ -36,10 +41,11 @@ export class Bulk {
       matches(search, row);
     const isLeft = (row: TaskRow) => row.needsAttention && !search.needsAttention && action !== 'evict';
 
-    const tally = { matched: 0, changed: 0, leftForAttention: 0, restarts: 0 };
+    const tally = { matched: 0, changed: 0, leftForAttention: 0, restarts: 0, refused: 0 };
     do {
       const found = (await walk.step((row) => (isWanted(row) ? withoutInput(row) : undefined))).map(({ item }) => item);
-      const rows = found.filter((row) => !isLeft(row));
+      const meant = found.filter((row) => !isLeft(row));
+      const rows = meant.filter((row) => row.canRetryStep !== false);
       const addresses = rows.map(({ address }) => address);
       if (dryRun) await selection?.add(rows);
       const changed = dryRun ? 0 : await this.changes.applyToStep(action, states, walk, addresses);
@@ -49,7 +55,8 @@ export class Bulk {
         tally.matched += changed;
       } else {
         tally.matched += rows.length;
-        tally.leftForAttention += found.length - rows.length;
+        tally.leftForAttention += found.length - meant.length;
+        tally.refused += meant.length - rows.length;
         if (action === 'retry') tally.restarts += rows.filter(startsOver).length;
       }
       onProgress?.(toOutcome(tally));
@@ -90,6 +97,12 @@ const noInput = () => undefined;
 
 const startsOver = (row: TaskRow) => row.version !== undefined && !row.needsAttention;
 
-function toOutcome({ matched, changed, leftForAttention, restarts }: BulkOutcome): BulkOutcome {
-  return { matched, changed, ...(leftForAttention && { leftForAttention }), ...(restarts && { restarts }) };
+function toOutcome({ matched, changed, leftForAttention, restarts, refused }: BulkOutcome): BulkOutcome {
+  return {
+    matched,
+    changed,
+    ...(leftForAttention && { leftForAttention }),
+    ...(restarts && { restarts }),
+    ...(refused && { refused }),
+  };
 }

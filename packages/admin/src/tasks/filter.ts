@@ -1,4 +1,13 @@
-import { checkBoolean, checkChoice, checkKey, checkName, checkOptions, invalid, isDate } from '@drover/core';
+import {
+  checkBoolean,
+  checkChoice,
+  checkInteger,
+  checkKey,
+  checkName,
+  checkOptions,
+  invalid,
+  isDate,
+} from '@drover/core';
 import { ownProperty, TASK_STATES, toEpochMillis, type ErrorRecord, type TaskState } from '@drover/core';
 import { listNodes, type Engine, type StoredQueue } from '@drover/engine';
 import type { TaskRow, WalkScope } from '@drover/engine/admin';
@@ -37,12 +46,14 @@ export async function toSearch(engine: Engine, filter: TaskFilter): Promise<Sear
   const [task, failure] = [given('task', checkName), given('failure', checkName)];
   const [key, error] = [given('key', checkKey), given('error', checkKey)?.toLowerCase()];
   const node = given('node', checkKey);
+  const version = given('version', (value, name) => checkInteger(value, name, 0));
   const needsAttention = given('needsAttention', checkBoolean);
   const fields = given('input', toFields) ?? [];
   const nodes = node === undefined ? undefined : await nodeIds(engine, node);
 
   const tests: Search['tests'] = [];
   if (task !== undefined) tests.push((row) => row.task === task);
+  if (version !== undefined) tests.push((row) => row.version === version);
   if (key !== undefined) tests.push((row) => row.key === key);
   if (nodes) tests.push((row) => row.node !== undefined && nodes.includes(row.node));
   if (since !== undefined) tests.push((row) => timeOf(row) >= since);

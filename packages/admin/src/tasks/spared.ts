@@ -16,13 +16,14 @@ export function isExempt(row: TaskRow, action: Change): boolean {
   if (action === 'evict') return false;
   // Changing the job of a BullMQ job scheduler makes the next one, so the walk would never end.
   if (row.repeats && row.state === 'scheduled') return true;
+  if (action === 'retryStep') return row.canRetryStep === undefined;
   if (action === 'cancel') return row.cancelling;
   return action === 'delete' && row.version !== undefined && !row.finishedAt;
 }
 
 /** Whether it has had the change already, and come back. */
 export function hasComeBack(row: TaskRow, action: Change, span: Span): boolean {
-  return (action === 'retry' || action === 'runNow') && isWithin(row, row.claimedAt, span);
+  return (action === 'retry' || action === 'retryStep' || action === 'runNow') && isWithin(row, row.claimedAt, span);
 }
 
 /** Whether it was enqueued, or came into `states` from outside them, after the change began. */

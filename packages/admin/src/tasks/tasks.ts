@@ -23,6 +23,7 @@ export function createTaskAdmin(engine: Engine, producer: Producer, bulk: Bulk):
     queueOf: createQueueFinder(engine),
     get: (id) => producer.get(id),
     retry: (id) => change('retry', id),
+    retryStep: (id) => change('retryStep', id),
     runNow: (id) => change('runNow', id),
     delete: (id) => change('delete', id),
     async cancel(id) {
@@ -50,9 +51,14 @@ function notFound(id: string): DroverError {
 }
 
 function obstacle(action: OneChange, outcome: ChangeOutcome): string {
+  if (typeof outcome === 'object') return `cannot go on at the step that failed. ${outcome.refusal}`;
+  if (outcome === 'not-workflow') return 'is not a workflow run, so it has no step to go on at. Retry it instead.';
   if (outcome === 'duplicate') return 'cannot run again while another task holds its unique key.';
   if (outcome === 'begun') return 'is a workflow run that has begun. Cancel it first, so that it can undo its steps.';
   if (action === 'delete') return `is ${outcome}. Cancel it, and delete it once it has ended.`;
   const states = new Intl.ListFormat('en', { type: 'disjunction' }).format(statesFor(action));
-  return `is ${outcome}. Only one that is ${states} can be ${action === 'retry' ? 'retried' : 'run now'}.`;
+  const can = { retry: 'be retried', retryStep: 'go on at the step that failed', runNow: 'be run now' }[action];
+  const instead =
+    action === 'retryStep' && statesFor('retry').some((state) => state === outcome) ? ' Retry it instead.' : '';
+  return `is ${outcome}. Only one that is ${states} can ${can}.${instead}`;
 }

@@ -15,6 +15,8 @@ type ActionFlags = TaskFilter & { all?: boolean; dryRun?: boolean; selection?: s
 interface Verb {
   verb: string;
   action: TaskAction;
+  /** The verb in a sentence, if it is another. */
+  phrase?: string;
   done: string;
   summary: string;
   filterExample: string;
@@ -27,6 +29,14 @@ const VERBS: Verb[] = [
     done: 'Retried',
     summary: 'give failed, cancelled or expired tasks a fresh set of attempts',
     filterExample: '--state failed --error ETIMEDOUT',
+  },
+  {
+    verb: 'retry-step',
+    action: 'retryStep',
+    phrase: 'retry the failed step of',
+    done: 'Retried the failed step of',
+    summary: 'make failed workflow runs go on at the step that failed',
+    filterExample: '--task publish --version 2',
   },
   {
     verb: 'cancel',
@@ -96,7 +106,8 @@ function effectOnRun(action: TaskAction, { state, version, finishedAt, needsAtte
   return `The run needs attention, and its record goes for good.${left}`;
 }
 
-async function actOnMatches({ admin, flags, print }: Invocation<ActionFlags>, { verb, action, done }: Verb) {
+async function actOnMatches({ admin, flags, print }: Invocation<ActionFlags>, { action, done, ...words }: Verb) {
+  const verb = words.phrase ?? words.verb;
   const filter = filterOf(flags);
   let { selection } = flags;
   if (Object.keys(filter).length === 0 && !flags.all) {
@@ -137,9 +148,11 @@ async function actOnMatches({ admin, flags, print }: Invocation<ActionFlags>, { 
   await print(outcome, sentences(`${done} ${plural(outcome.changed, 'task')}.`, ...notes));
 }
 
-function notesOn({ restarts, leftForAttention: left }: BulkOutcome): (string | false)[] {
+function notesOn({ restarts, refused, leftForAttention: left }: BulkOutcome): (string | false)[] {
   return [
     !!restarts && `Workflow runs that start over, with all their steps: ${formatNumber(restarts)}.`,
+    !!refused &&
+      `Runs left because they cannot go on at their step: ${formatNumber(refused)} (\`task show\` says why).`,
     !!left && `Runs left because they need attention: ${formatNumber(left)} (see --needs-attention).`,
   ];
 }

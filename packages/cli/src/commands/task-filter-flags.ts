@@ -2,7 +2,7 @@ import { FILTER_OPTIONS, type TaskFilter } from '@drover/admin/api';
 import { checkChoice, pick, TASK_STATES } from '@drover/core';
 import type { Option } from 'commander';
 import { usageError } from '../failures.js';
-import { flag, list, pairsFlag, pastMoment, type Parser } from '../flags.js';
+import { flag, integer, list, pairsFlag, pastMoment, type Parser } from '../flags.js';
 
 const states: Parser = (text, name) => list(text, name).map((state) => checkChoice(state, TASK_STATES, name));
 
@@ -10,6 +10,7 @@ export const filterOptions = (): Option[] => [
   flag('-q, --queue <name>', 'in this queue'),
   flag('-s, --state <list>', `in one of these states: ${TASK_STATES.join(', ')}`, states),
   flag('--task <name>', 'of this name'),
+  flag('--version <n>', 'workflow runs that began on this version', integer(0)),
   flag('--node <id-or-name>', 'that this node runs, or last ran'),
   flag('--key <key>', 'with this key'),
   flag('--since <time>', 'finished, or else enqueued, since this time or this long ago: 2h', pastMoment),

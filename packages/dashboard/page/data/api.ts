@@ -31,6 +31,8 @@ export type Filter = Omit<TaskFilter, 'since' | 'until'> & { since?: string; unt
 
 type Steer = 'pause' | 'resume';
 
+const ACTION_PATHS = { retry: 'retry', retryStep: 'retry-step', runNow: 'run-now' };
+
 /** A path whose parts are escaped. */
 const at = (fixed: TemplateStringsArray, ...parts: string[]) => String.raw(fixed, ...parts.map(encodeURIComponent));
 const get = <Reply>(path: string, signal?: AbortSignal, query?: Query) =>
@@ -80,9 +82,7 @@ export const api = {
   failures: (queue: string | undefined, signal: AbortSignal) => get<FailureReport>('tasks/failures', signal, { queue }),
   task: (id: string, signal?: AbortSignal) => get<TaskInfo>(at`tasks/${id}`, signal).catch(nullIfMissing),
   steerTask: (id: string, action: Exclude<TaskAction, 'cancel'>) =>
-    action === 'delete'
-      ? request('DELETE', at`tasks/${id}`)
-      : request('POST', at`tasks/${id}/${action === 'runNow' ? 'run-now' : action}`),
+    action === 'delete' ? request('DELETE', at`tasks/${id}`) : request('POST', at`tasks/${id}/${ACTION_PATHS[action]}`),
   cancelTask: async (id: string) =>
     (await request<{ outcome: Exclude<DequeueOutcome, 'not-found'> }>('POST', at`tasks/${id}/cancel`)).outcome,
   bulk: (action: TaskAction, filter: Filter, options: { dryRun?: boolean; cursor?: string; selection?: string }) =>

@@ -1,6 +1,7 @@
 import type { TaskAction } from '@drover/admin';
 
 export const WORDS: Record<TaskAction, { verb: string; done: string; warning?: string }> = {
+  retryStep: { verb: 'Retry step', done: 'Retried the failed step of' },
   retry: { verb: 'Retry', done: 'Retried' },
   runNow: { verb: 'Run now', done: 'Made ready' },
   cancel: { verb: 'Cancel', done: 'Cancelled', warning: 'A running task is aborted, and is not retried.' },

@@ -6,10 +6,11 @@ import { script } from '../scripts/script.js';
 import type { TaskWalk } from './task-walk.js';
 
 /** `evict` is a delete that spares nothing. */
-export type Change = 'retry' | 'cancel' | 'runNow' | 'delete' | 'evict';
+export type Change = 'retry' | 'retryStep' | 'cancel' | 'runNow' | 'delete' | 'evict';
 
 /** See lua/change.lua. */
-export type ChangeOutcome = 'done' | 'not-found' | 'duplicate' | 'begun' | TaskState;
+export type ChangeOutcome =
+  'done' | 'not-found' | 'duplicate' | 'begun' | 'not-workflow' | { refusal: string } | TaskState;
 
 const change = script<[outcomes: ChangeOutcome[], posted: boolean]>('admin/change');
 

@@ -20,6 +20,8 @@ export interface TaskRow {
   /** Of a workflow run that has begun. */
   version?: number;
   needsAttention: boolean;
+  /** Of a failed workflow run, with `judgesRuns`. */
+  canRetryStep?: boolean;
   /** A BullMQ job scheduler made it, and makes the next when this one starts or is taken out. */
   repeats: boolean;
   enqueuedAt: Date;
@@ -38,13 +40,26 @@ export interface TaskRow {
   input: () => unknown;
 }
 
+export interface RowOptions {
+  /** Larger inputs are left unread. */
+  maxInput: number;
+  /** Whether to find out `canRetryStep`, which takes a look into the journal. */
+  judgesRuns?: boolean;
+}
+
 // prettier-ignore
 const FIELDS = [
   'timestamp', 'name', 'priority', 'atm', 'pb', 'processedOn', 'finishedOn', 'd.links', 'd.cancel', 'd.error', 'failedReason',
   'rjk', 'd.version', 'd.attention', 'd.due', 'd.readyAt', 'delay', 'd.began',
 ] as const;
 
-type RawRow = [state: TaskState, due: number | false, input: string | number, values: (string | false)[]];
+type RawRow = [
+  state: TaskState,
+  due: number | false,
+  input: string | number,
+  values: (string | false)[],
+  canRetryStep?: boolean,
+];
 
 const rows = script<(RawRow | false)[]>('admin/rows');
 
@@ -53,18 +68,23 @@ export async function visitRows(
   engine: Engine,
   shard: Shard,
   jobIds: string[],
-  maxInput: number,
+  { maxInput, judgesRuns = false }: RowOptions,
   visit: (row: TaskRow, index: number) => void,
 ): Promise<void> {
   for (let index = 0; index < jobIds.length;) {
-    for (const raw of await engine.run(rows, shard, { ids: jobIds.slice(index), fields: FIELDS, maxInput })) {
+    for (const raw of await engine.run(rows, shard, {
+      ids: jobIds.slice(index),
+      fields: FIELDS,
+      maxInput,
+      judgesRuns,
+    })) {
       if (raw) visit(toRow({ shard, jobId: jobIds[index] as string }, raw), index);
       index++;
     }
   }
 }
 
-function toRow(address: TaskAddress, [state, due, input, values]: RawRow): TaskRow {
+function toRow(address: TaskAddress, [state, due, input, values, canRetryStep]: RawRow): TaskRow {
   const field = (name: (typeof FIELDS)[number]) => {
     const value = values[FIELDS.indexOf(name)];
     return value === false ? undefined : value;
@@ -83,6 +103,7 @@ function toRow(address: TaskAddress, [state, due, input, values]: RawRow): TaskR
     cancelling: field('d.cancel') !== undefined,
     version: version === undefined ? undefined : Number(version),
     needsAttention: field('d.attention') !== undefined,
+    canRetryStep,
     repeats: field('rjk') !== undefined,
     enqueuedAt: new Date(Number(field('timestamp'))),
     startedAt: startOf(field('processedOn'), field('d.began')),

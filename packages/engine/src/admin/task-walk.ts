@@ -5,17 +5,15 @@ import type { Shard } from '../layout/shards.js';
 import { attempt } from '../tasks/task-reader.js';
 import { readTime } from './server-facts.js';
 import { Extent } from './task-extent.js';
-import { visitRows, type TaskRow } from './task-rows.js';
+import { visitRows, type RowOptions, type TaskRow } from './task-rows.js';
 import { orderOf, positionOf, readSlice, SOURCES, type Entry, type Position, type Source } from './task-sources.js';
 
-export interface WalkScope {
+export interface WalkScope extends RowOptions {
   shards: readonly Shard[];
   states: readonly TaskState[];
   /** Finished tasks outside these times are not even read. */
   since?: number;
   until?: number;
-  /** Larger inputs are left unread. */
-  maxInput: number;
   /** The caller takes out what it finds, so it may be shown a task twice rather than miss one that moves. */
   changing?: boolean;
   /** It reads each source only as far as that reached when it came to it, so it ends however fast tasks arrive. */
@@ -158,7 +156,7 @@ export class TaskWalk {
       [...new Set(entries.map(({ shard }) => shard))].map((shard) => {
         const own = entries.filter((entry) => entry.shard === shard);
         const ids = own.map(({ id }) => id);
-        return visitRows(this.engine, shard, ids, this.scope.maxInput, (row, index) => {
+        return visitRows(this.engine, shard, ids, this.scope, (row, index) => {
           if (row.state === state) items.set(own[index], select(row));
         });
       }),

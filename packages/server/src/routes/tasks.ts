@@ -97,6 +97,14 @@ export const taskRoutes = [
     handle: ({ admin, params }) => admin.tasks.retry(params.id),
   }),
   route({
+    id: 'retryStep',
+    method: 'POST',
+    path: '/tasks/:id/retry-step',
+    summary: 'Make a failed workflow run go on at the step that failed; a 409 says why it cannot',
+    roles: ADMINS,
+    handle: ({ admin, params }) => admin.tasks.retryStep(params.id),
+  }),
+  route({
     id: 'runTaskNow',
     method: 'POST',
     path: '/tasks/:id/run-now',

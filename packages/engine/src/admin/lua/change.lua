@@ -2,9 +2,10 @@
 -- Applies args.action to each of the tasks args.ids that is in one of the states args.from.
 -- A repeat of args.request within args.remember milliseconds gets the first answer.
 -- Returns { outcomes, whether it left any hand-offs }. An outcome is 'done', 'not-found', the state that ruled the
--- action out, 'duplicate' (another task has its unique key) or 'begun' (a workflow with steps to undo).
---@use scripts/base hand-offs/post leases/lease queues/queue results/outcomes retention/remove stock/on-demand
---@use tasks/conclude tasks/enter tasks/state tasks/withdraw
+-- action out, 'duplicate' (another task has its unique key), 'begun' (a workflow with steps to undo), 'not-workflow'
+-- or { refusal = why a run cannot go on at its step }.
+--@use scripts/base hand-offs/post leases/lease queues/queue results/outcomes retention/remove runs/retry-step
+--@use stock/on-demand tasks/conclude tasks/enter tasks/state tasks/withdraw
 local receiptKey = Key.changeReceipt .. args.request
 local receipt = call('GET', receiptKey)
 if receipt then return reply({ cmsgpack.unpack(receipt), true }) end
@@ -19,7 +20,7 @@ local function leaveFinished(id, state)
 end
 
 -- `ats` stays: it tells this run's lease from an earlier one.
-function actions.retry(id, state, task)
+function actions.retry(id, state, task, goesOn)
   local job, links = base .. id, task.links
   local rival = links and links.unique and call('HGET', Key.unique, links.unique)
   if rival and rival ~= id and call('EXISTS', base .. rival) == 1 then return 'duplicate' end
@@ -29,12 +30,20 @@ function actions.retry(id, state, task)
   -- A workflow's steps count their own attempts. The run knows a retry by its higher attempt, which only failing uses up.
   if call('HEXISTS', job, 'd.version') == 0 then
     call('HDEL', job, 'atm')
-  elseif state ~= 'failed' then
-    call('HINCRBY', job, 'atm', 1)
+  else
+    if state ~= 'failed' then call('HINCRBY', job, 'atm', 1) end
+    directRetry(job, goesOn)
   end
   call('HSET', job, 'd.readyAt', nowText)
   if task.needsStock then stock().rejoinParent(id, state == 'cancelled') end
   if isOurs(id) or not stock().awaitChildren(id) then makeReadyAgain(id, 'failed') end
+end
+
+function actions.retryStep(id, state, task)
+  if not isWorkflowRun(base .. id) then return 'not-workflow' end
+  local refusal = retryStepRefusal(base .. id)
+  if refusal then return { refusal = refusal } end
+  return actions.retry(id, state, task, true)
 end
 
 function actions.runNow(id, state)

@@ -1,7 +1,8 @@
 #!lua flags=no-writes
 -- Reads args.fields of the tasks args.ids, and each one's input if it is at most args.maxInput bytes.
 -- Returns, for as many of the first as fit in one step, false or { state, due or false, input or its size, values }.
---@use scripts/base tasks/state
+-- With args.judgesRuns, a failed workflow run's row ends with whether it can go on at its step.
+--@use scripts/base runs/retry-step tasks/state
 local rows, bytes = {}, 0
 
 for index, id in ipairs(args.ids) do
@@ -14,6 +15,9 @@ for index, id in ipairs(args.ids) do
     if input <= args.maxInput then bytes, input = bytes + input, call('HGET', base .. id, 'data') or '' end
     for _, value in ipairs(values) do bytes = bytes + (value and #value or 0) end
     rows[index] = { state, due or false, input, values }
+    if args.judgesRuns and state == 'failed' and isWorkflowRun(base .. id) then
+      rows[index][5] = not retryStepRefusal(base .. id)
+    end
   end
 end
 return reply(rows)

@@ -1,0 +1,41 @@
+--@provides isWorkflowRun retryStepRefusal directRetry
+-- Whether a failed workflow run can go on at the step that failed, and how its journal is told to.
+--@use scripts/base
+
+-- One that has not begun is known only by its name.
+local function isWorkflowRun(job)
+  local version, name = unpack(call('HMGET', job, 'd.version', 'name'))
+  return version ~= false or call('HEXISTS', Key.settings, 'workflow:' .. (name or '')) == 1
+end
+
+-- cjson refuses half of a surrogate pair, which a name or a message may hold.
+local function decodeEntry(text)
+  return text and decodeJson((string.gsub(text, '\\ud[89a-f]%x%x', '\\ufffd')))
+end
+
+-- For a workflow run that is failed: why it cannot go on and what to do instead, or nil if it can.
+local function retryStepRefusal(job)
+  local version, storedHeader, attention = unpack(call('HMGET', job, 'd.version', 'j:run', 'd.attention'))
+  local header = decodeEntry(storedHeader)
+  -- It has not begun, or was stopped where it is.
+  if not version or header and not header.endedIn then return nil end
+  if attention then return 'It needs attention. Retry it first, which takes up what was not undone.' end
+  local failure = decodeEntry(call('HGET', job, 'j:failure'))
+  local obstacle = not (header and failure and failure.endedIn == header.endedIn)
+    and 'it ended under a release of Drover that kept no place to go on from' or failure.obstacle
+  return obstacle and 'It can only be retried from the start, because ' .. obstacle .. '.'
+end
+
+-- Tells the next turn of a run that has ended whether to go on at its step. A stopped run goes on in any case.
+local function directRetry(job, goesOn)
+  local header = decodeEntry(call('HGET', job, 'j:run'))
+  if not (header and header.endedIn and (goesOn or header.goesOn)) then return end
+  header.goesOn = goesOn or nil
+  -- A worker of the first release would start the run over. The format makes it hand the run to another.
+  if goesOn then
+    header.format = math.max(header.format, 2)
+  elseif header.format == 2 and header.fingerprint ~= Shared.FUNCTION_FINGERPRINT then
+    header.format = 1
+  end
+  call('HSET', job, 'j:run', cjson.encode(header))
+end
