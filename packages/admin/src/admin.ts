@@ -14,7 +14,7 @@ import { createQueueAdmin } from './queues/queues.js';
 import { createScheduleAdmin } from './schedules.js';
 import { createTaskAdmin } from './tasks/tasks.js';
 import { createTokenAdmin } from './tokens.js';
-import { createWorkflowAdmin } from './workflows.js';
+import { createWorkflowAdmin } from './workflows/workflows.js';
 
 export const ADMIN_OPTIONS = [...CLIENT_OPTIONS, 'timeout', 'lockServers'] as const;
 

@@ -162,13 +162,36 @@ const traceEntry = z.object({
   node: z.string(),
   path: z.string(),
   type: z.string(),
-  status: z.string(),
+  status: z.enum(['completed', 'failed', 'retrying', 'cancelled', 'undone', 'undo-failed']),
   startedAt: z.number(),
   finishedAt: z.number(),
   attempts: z.number().optional(),
   error: errorRecord.optional(),
   decision: z.object({ result: z.boolean(), rule: z.string().optional() }).optional(),
 });
+
+const timelineStep = named(
+  'TimelineStep',
+  traceEntry.extend({
+    setbacks: z.array(briefError).optional().describe('The errors of earlier attempts, or of dropped signals'),
+    undo: traceEntry.pick({ status: true, finishedAt: true, attempts: true, error: true }).optional(),
+    result: z.unknown().optional().describe("Of a function's step"),
+    resultSize: z.number().optional().describe('In place of a large result: about its bytes'),
+  }),
+);
+
+export const timeline = named(
+  'RunTimeline',
+  z.object({
+    form: z.enum(['nodes', 'function']),
+    steps: z.array(timelineStep).describe('Those that count now, in the order in which they started'),
+    earlier: z.array(timelineStep).describe('Those whose outcome a retry has set aside'),
+    traced: z.number().describe('How many entries the run has written to its trace'),
+    omitted: z.number().describe('How many of the oldest are no longer kept'),
+    failedAt: z.string().optional().describe('The path of the step that failed the run'),
+    retryStepRefusal: z.string().optional().describe('Why a failed run cannot go on at that step'),
+  }),
+);
 
 export const task = named(
   'Task',
@@ -237,6 +260,7 @@ export const failures = named(
         pattern: z.string(),
         error: briefError,
         needsAttention: z.boolean().optional(),
+        workflow: z.boolean().optional().describe('They are workflow runs that had begun'),
         count: z.number(),
         firstAt: z.date(),
         lastAt: z.date(),

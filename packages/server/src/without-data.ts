@@ -7,6 +7,7 @@ import { Refusal } from './responses.js';
 
 type TaskSummary = z.infer<typeof replies.taskSummary>;
 type Task = z.infer<typeof replies.task>;
+type Timeline = z.infer<typeof replies.timeline>;
 type Failures = z.infer<typeof replies.failures>;
 
 // What a caller with `data: false` sees. These name the fields that stay, so that a new field is hidden until it is added.
@@ -23,11 +24,14 @@ const TASK_FIELDS = [
   'parentId',
   'series',
   'position',
+  'waitingFor',
   'notUndone',
 ] as const;
 const HISTORY_FIELDS = ['type', 'attempt', 'at', 'node'] as const;
 const TRACE_FIELDS = ['node', 'path', 'type', 'status', 'startedAt', 'finishedAt', 'attempts', 'decision'] as const;
-const GROUP_FIELDS = ['id', 'queue', 'task', 'count', 'firstAt', 'lastAt', 'taskIds', 'needsAttention'] as const;
+const GROUP_FIELDS = ['id', 'queue', 'task', 'count', 'firstAt', 'lastAt', 'taskIds', 'needsAttention', 'workflow'] as const;
+const TIMELINE_FIELDS = ['form', 'traced', 'omitted', 'failedAt', 'retryStepRefusal'] as const;
+const UNDO_FIELDS = ['status', 'finishedAt', 'attempts'] as const;
 
 /** A message often quotes the input. */
 const bareError = ({ name, code }: BriefError) => ({ name, code, message: '' });
@@ -45,6 +49,17 @@ export function bareTask(task: Task): Task {
     history: task.history.map((entry) => ({ ...pick(entry, HISTORY_FIELDS), error: bareError(entry.error) })),
     trace: task.trace?.map((entry) => ({ ...pick(entry, TRACE_FIELDS), error: entry.error && bareError(entry.error) })),
   };
+}
+
+export function bareTimeline(timeline: Timeline): Timeline {
+  const bareStep = ({ error, setbacks, undo, ...step }: Timeline['steps'][number]) => ({
+    ...pick(step, TRACE_FIELDS),
+    error: error && bareError(error),
+    setbacks: setbacks?.map(bareError),
+    undo: undo && { ...pick(undo, UNDO_FIELDS), error: undo.error && bareError(undo.error) },
+  });
+  const { steps, earlier } = timeline;
+  return { ...pick(timeline, TIMELINE_FIELDS), steps: steps.map(bareStep), earlier: earlier.map(bareStep) };
 }
 
 export function bareFailures({ groups, sampled, total }: Failures): Failures {

@@ -3,7 +3,8 @@ import type { ClientOptions, RedisSource } from '@drover/redis';
 import type { SingletonAdmin } from '@drover/singleton';
 import type { NodeAdmin, ScheduleAdmin, TokenAdmin } from './fleet.js';
 import type { KeyAdmin, QueueAdmin } from './queues.js';
-import type { TaskAdmin, WorkflowAdmin } from './tasks.js';
+import type { TaskAdmin } from './tasks.js';
+import type { WorkflowAdmin } from './workflows.js';
 
 export interface AdminOptions extends ClientOptions {
   /** How long one call to Redis keeps trying. 5 seconds by default. */

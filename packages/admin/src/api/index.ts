@@ -4,3 +4,4 @@ export * from './admin.js';
 export * from './fleet.js';
 export * from './queues.js';
 export * from './tasks.js';
+export type * from './workflows.js';

@@ -1,4 +1,4 @@
-import type { DequeueOutcome, Duration, ErrorRecord, Moment, TaskInfo, TaskState, WorkflowOutline } from '@drover/core';
+import type { DequeueOutcome, Duration, ErrorRecord, Moment, TaskInfo, TaskState } from '@drover/core';
 
 export interface TaskAdmin {
   get(id: string): Promise<TaskInfo | undefined>;
@@ -181,14 +181,11 @@ export interface FailureGroup {
   error: BriefError;
   /** Runs that need attention are in groups of their own. */
   needsAttention?: true;
+  /** They are workflow runs that had begun, so `retryStep` may apply. */
+  workflow?: true;
   count: number;
   firstAt: Date;
   lastAt: Date;
   /** The latest few. */
   taskIds: string[];
-}
-
-export interface WorkflowAdmin {
-  /** The diagram that a worker registered. Without `version`, the newest. */
-  outline(workflow: { queue: string; name: string; version?: number }): Promise<WorkflowOutline | undefined>;
 }

@@ -62,6 +62,7 @@ export class FailureGroups {
       if (row.needsAttention) group.needsAttention = true;
       this.groups.set(id, group);
     }
+    if (row.version !== undefined) group.workflow = true;
     if (at < group.firstAt) group.firstAt = at;
     if (at > group.lastAt) group.lastAt = at;
     if (group.count++ < EXAMPLES) group.taskIds.push(row.id);

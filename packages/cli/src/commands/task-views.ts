@@ -1,4 +1,4 @@
-import { headline, type FailureReport, type TaskSummary } from '@drover/admin/api';
+import { headline, type FailureReport, type RunTimeline, type TaskSummary } from '@drover/admin/api';
 import {
   clip,
   formatDuration,
@@ -7,10 +7,11 @@ import {
   type SeriesInfo,
   type TaskInfo,
   type TraceEntry,
+  type WaitInfo,
 } from '@drover/core';
 import { formatData, stateCell } from '../terminal/values.js';
 import { formatDetails, formatSection, formatTable, styled } from '../terminal/table.js';
-import { formatNumber, formatSpan, paint, printableLines } from '../terminal/text.js';
+import { formatNumber, formatSpan, paint, printable, printableLines } from '../terminal/text.js';
 
 const PREVIEW = 60;
 
@@ -47,7 +48,8 @@ export function formatFailures({ groups, sampled, total }: FailureReport): strin
   return sampled < total ? `${table}\n${paint('dim', scope)}` : table;
 }
 
-export function formatTask(task: TaskInfo): string {
+export function formatTask(task: TaskInfo, timeline?: RunTimeline): string {
+  const { startedAt, finishedAt } = task;
   const details = formatDetails({
     Id: task.id,
     Task: task.version === undefined ? task.task : `${task.task} (version ${task.version})`,
@@ -56,6 +58,8 @@ export function formatTask(task: TaskInfo): string {
     'Needs attention': task.needsAttention
       ? styled('red', task.notUndone?.length ? `not undone: ${task.notUndone.join(', ')}` : 'yes')
       : undefined,
+    'Failed at': timeline?.failedAt && printable(timeline.failedAt),
+    'Retry step': timeline && task.state === 'failed' ? formatRetryStep(timeline) : undefined,
     Repeats: task.series && formatRecurrence(task.series),
     Attempts: task.attempts,
     Priority: task.priority || undefined,
@@ -64,8 +68,9 @@ export function formatTask(task: TaskInfo): string {
     Series: task.seriesId,
     'Called by': task.parentId,
     Enqueued: task.enqueuedAt,
-    Started: task.startedAt,
-    Finished: task.finishedAt,
+    Started: startedAt,
+    Finished: finishedAt,
+    Took: startedAt && finishedAt && formatSpan(finishedAt.getTime() - startedAt.getTime()),
     'Next run': task.nextRunAt,
     Position: task.position?.join(', '),
     Progress: formatData(task.progress),
@@ -74,6 +79,7 @@ export function formatTask(task: TaskInfo): string {
     Result: formatData(task.result),
   });
   const sections = {
+    'Waiting for': task.waitingFor && task.waitingFor.length > 0 && formatWaits(task.waitingFor),
     Error: task.error && printableLines(formatError(task.error)),
     History: task.history.length > 0 && formatHistory(task.history),
     Trace: task.trace && task.trace.length > 0 && formatTrace(task.trace),
@@ -89,6 +95,18 @@ export function formatTask(task: TaskInfo): string {
 
 export function formatRecurrence({ every, cron, timezone }: SeriesInfo): string {
   return every === undefined ? `${cron} (${timezone ?? 'UTC'})` : `every ${formatDuration(every)}`;
+}
+
+function formatRetryStep({ retryStepRefusal: refusal }: RunTimeline): string {
+  return refusal === undefined ? 'possible, with `task retry-step`' : `refused. ${printable(refusal)}`;
+}
+
+function formatWaits(waits: WaitInfo[]): string {
+  return formatTable(waits, {
+    node: ({ path }) => path,
+    for: ({ signal, child }) => (signal === undefined ? (child ? `task ${child}` : 'time') : `signal ${signal}`),
+    until: ({ until }) => until,
+  });
 }
 
 function formatError(error: ErrorRecord): string {

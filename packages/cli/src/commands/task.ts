@@ -1,6 +1,6 @@
 import type { TaskFilter } from '@drover/admin/api';
 import { parseExactJson } from '@drover/admin/json';
-import { found } from '@drover/core';
+import { DroverError, found } from '@drover/core';
 import type { Command } from 'commander';
 import { duration, flag, integer } from '../flags.js';
 import { addAdminCommand, addNoun, type Invocation } from '../invocation.js';
@@ -51,7 +51,8 @@ export function addTaskCommands(program: Command): void {
     },
     async ({ admin, print }, id: string) => {
       const info = found(await admin.tasks.get(id), `task ${id}. Its queue's retention may have removed it`);
-      await print(info, formatTask(info));
+      const timeline = info.version === undefined ? undefined : await admin.workflows.timeline(id);
+      await print(info, formatTask(info, timeline));
     },
   );
 
@@ -67,6 +68,25 @@ export function addTaskCommands(program: Command): void {
     async ({ admin, flags, print }: Invocation<{ waitTimeout?: number }>, id: string) => {
       const result = await admin.producer.result(id, { timeout: flags.waitTimeout });
       await print({ id, result }, formatData(result));
+    },
+  );
+
+  addAdminCommand(
+    task,
+    {
+      usage: 'data <id>',
+      summary: "print a workflow run's data: its ctx.data, or a function's results by step",
+      options: [flag('--step <name>', 'only the result of this step of a function')],
+      examples: ['task data "$ID"', 'task data "$ID" --step draft --json'],
+    },
+    async ({ admin, flags: { step }, print }: Invocation<{ step?: string }>, id: string) => {
+      const data = await (step === undefined ? admin.producer.data(id) : admin.workflows.stepResult(id, step));
+      if (data === undefined && step === undefined) {
+        const { version } = found(await admin.tasks.get(id), `task ${id}`);
+        const message = `Task ${id} has no data: it is not a workflow run, or has not begun.`;
+        if (version === undefined) throw new DroverError('CONFLICT', message, { id });
+      }
+      await print({ id, data }, formatData(data));
     },
   );
 

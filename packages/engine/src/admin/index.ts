@@ -1,6 +1,7 @@
 export * from './key-control.js';
 export * from './queue-control.js';
 export * from './queue-figures.js';
+export * from './run-records.js';
 export * from './schedule-tasks.js';
 export * from './selection.js';
 export * from './server-facts.js';

@@ -61,15 +61,6 @@ export const enqueueRoutes = [
     },
   }),
   route({
-    id: 'signalWorkflow',
-    method: 'POST',
-    path: '/tasks/:id/signals',
-    summary: 'Send a signal to a workflow run',
-    roles: PRODUCERS,
-    body: z.strictObject({ name: z.string(), value: z.unknown().optional() }),
-    handle: ({ admin, params, body }) => admin.producer.signal(params.id, body.name, body.value),
-  }),
-  route({
     id: 'createSchedule',
     method: 'POST',
     path: '/schedules',

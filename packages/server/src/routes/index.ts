@@ -3,7 +3,8 @@ import { blobRoutes } from './blobs.js';
 import { enqueueRoutes } from './enqueue.js';
 import { fleetRoutes } from './fleet.js';
 import { queueRoutes } from './queues.js';
+import { runRoutes } from './runs.js';
 import { scheduleRoutes } from './schedules.js';
 import { taskRoutes } from './tasks.js';
 
-export const routes: Route[] = [queueRoutes, taskRoutes, enqueueRoutes, scheduleRoutes, fleetRoutes, blobRoutes].flat();
+export const routes: Route[] = [queueRoutes, taskRoutes, runRoutes, enqueueRoutes, scheduleRoutes, fleetRoutes, blobRoutes].flat();

@@ -26,10 +26,29 @@ local function retryStepRefusal(job)
   return obstacle and 'It can only be retried from the start, because ' .. obstacle .. '.'
 end
 
+-- Notes where in the trace the next try begins, so that a timeline can set the last one aside: admin/run-records.ts.
+local function markRetry(job, header, goesOn)
+  local MAX_MARKS = 20
+  local stored, traced, failure = unpack(call('HMGET', job, 'd.retries', 'd.traced', 'j:failure'))
+  local marks = decodeJson(stored) or {}
+  -- No worker has acted on the last retry, so this one takes its place.
+  if marks[1] and marks[#marks].retries == header.retries then marks[#marks] = nil end
+  if marks[1] and not marks[#marks].failedAt then marks = { marks[#marks] } end
+  -- The first may be where the run last started over.
+  if #marks == MAX_MARKS then table.remove(marks, 2) end
+  local at = (decodeEntry(failure) or {}).at
+  marks[#marks + 1] = { traced = tonumber(traced) or 0, retries = header.retries,
+    failedAt = goesOn and (at and math.floor(at.finishedAt) or 0) or nil }
+  call('HSET', job, 'd.retries', cjson.encode(marks))
+end
+
 -- Tells the next turn of a run that has ended whether to go on at its step. A stopped run goes on in any case.
 local function directRetry(job, goesOn)
   local header = decodeEntry(call('HGET', job, 'j:run'))
-  if not (header and header.endedIn and (goesOn or header.goesOn)) then return end
+  if not (header and header.endedIn) then return end
+  -- A run that needs attention only takes up what was not undone.
+  if call('HEXISTS', job, 'd.attention') == 0 then markRetry(job, header, goesOn) end
+  if not (goesOn or header.goesOn) then return end
   header.goesOn = goesOn or nil
   -- A worker of the first release would start the run over. The format makes it hand the run to another.
   if goesOn then

@@ -1,15 +1,7 @@
 #!lua flags=no-writes
 -- Reads task args.id. Returns false, or { state, due, overdue, values of args.fields, logs, trace, waits, now }.
 -- A task that retention has removed is read from its kept outcome, if it has one.
---@use scripts/base results/outcomes runs/waits tasks/state
-
-local function readTrace(job)
-  local count, trace = tonumber(call('HGET', job, 'd.traced')) or 0, {}
-  for number = math.max(0, count - Shared.MAX_TRACE_ENTRIES), count - 1 do
-    trace[#trace + 1] = call('HGET', job, 't:' .. integer(number % Shared.MAX_TRACE_ENTRIES)) or nil
-  end
-  return trace
-end
+--@use scripts/base results/outcomes runs/trace runs/waits tasks/state
 
 local function readOutcome(id)
   local state = call('HGET', Key.keptOutcome .. id, 'state')

@@ -1,0 +1,11 @@
+#!lua flags=no-writes
+-- Reads what a timeline of workflow run args.id is made of. Returns false unless it is a run that has begun, or
+-- { state, trace, traced, header, failure, marks, refusal = why a failed one cannot go on at its step }.
+--@use scripts/base runs/retry-step runs/trace tasks/state
+local job = base .. args.id
+local version, header, failure, marks = unpack(redis.pcall('HMGET', job, 'd.version', 'j:run', 'j:failure', 'd.retries'))
+if not version then return reply(false) end
+local state = stateOf(args.id)
+local trace, traced = readTrace(job)
+return reply({ state = state, trace = trace, traced = traced, header = header or nil, failure = failure or nil,
+  marks = marks or nil, refusal = state == 'failed' and retryStepRefusal(job) or nil })

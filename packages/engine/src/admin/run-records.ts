@@ -1,0 +1,73 @@
+import { FUNCTION_FINGERPRINT, parseRecord } from '@drover/core';
+import type { RunFailure, StepRecord, TaskState, TraceEntry } from '@drover/core';
+import type { Engine } from '../engine.js';
+import type { TaskAddress } from '../layout/shards.js';
+import { script } from '../scripts/script.js';
+import { attempt, parseJson } from '../tasks/task-reader.js';
+
+/** Where in a run's trace an operator retried it. See runs/lua/retry-step.lua. */
+export interface RetryMark {
+  /** How many entries the run had written. */
+  traced: number;
+  /** The header's count at that time. It is higher once a worker has acted on the retry. */
+  retries: number;
+  /** If the run went on at its step: when that had failed, or 0 if no step did. Without it the run started over. */
+  failedAt?: number;
+}
+
+export interface RunRecord {
+  isFunction: boolean;
+  /** The latest of the `traced` entries. */
+  trace: TraceEntry[];
+  traced: number;
+  marks: RetryMark[];
+  failure?: TraceEntry;
+  /** Why a failed run cannot go on at its step. */
+  refusal?: string;
+}
+
+interface RawRun {
+  state: TaskState;
+  trace?: string[];
+  traced: number;
+  header?: string;
+  failure?: string;
+  marks?: string;
+  refusal?: string;
+}
+
+const run = script<RawRun | false>('admin/read-run');
+const steps = script<(string | number | false)[]>('admin/read-steps');
+
+/** Undefined unless the task is a workflow run that has begun. A damaged field is left out, not thrown. */
+export async function readRun(engine: Engine, { shard, jobId }: TaskAddress): Promise<RunRecord | undefined> {
+  const raw = await engine.run(run, shard, { id: jobId });
+  if (!raw) return undefined;
+  const { state, trace = [], traced, refusal } = raw;
+  const header = parseJson<{ fingerprint: string; retries: number }>(raw.header);
+  const stored = parseJson<RetryMark[]>(raw.marks);
+  const marks = Array.isArray(stored) ? stored : [];
+  const isPending = (mark: RetryMark | undefined) => mark !== undefined && mark.retries === header?.retries;
+  // It has ended again before a worker could act on its retry, so it is as it was.
+  if (isPending(marks.at(-1)) && (state === 'failed' || state === 'cancelled')) marks.pop();
+  return {
+    isFunction: header?.fingerprint === FUNCTION_FINGERPRINT,
+    trace: trace.flatMap((entry) => parseJson<TraceEntry>(entry) ?? []),
+    traced,
+    marks,
+    failure: isPending(marks.at(-1)) ? undefined : parseJson<RunFailure>(raw.failure)?.at,
+    refusal,
+  };
+}
+
+/** For each of a function's steps: its record, the size in bytes of one that is past the limits, or undefined. */
+export async function readStepRecords(
+  engine: Engine,
+  { shard, jobId }: TaskAddress,
+  names: string[],
+  { maxEach = Number.MAX_SAFE_INTEGER, maxTotal = Number.MAX_SAFE_INTEGER } = {},
+): Promise<(StepRecord | number | undefined)[]> {
+  if (names.length === 0) return [];
+  const records = await engine.run(steps, shard, { id: jobId, names, maxEach, maxTotal });
+  return records.map((text) => (typeof text === 'string' ? attempt(() => parseRecord(text)) : text || undefined));
+}
