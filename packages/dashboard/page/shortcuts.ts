@@ -4,7 +4,7 @@ import { useEffect } from 'preact/hooks';
 export function useShortcuts(actions: Record<string, () => void>): void {
   useEffect(() => {
     function onKey(event: KeyboardEvent): void {
-      const isTyping = event.target instanceof Element && event.target.closest('input, select, dialog');
+      const isTyping = event.target instanceof Element && event.target.closest('input, textarea, select, dialog');
       const action = actions[event.key];
       if (!action || isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
       event.preventDefault();

@@ -60,7 +60,7 @@ test.each([
     finishedAt: 1,
     decision: { result },
   };
-  const { lines, width } = layOut(outline, visitsOf(outline, { state: 'completed', trace: [entry] }));
+  const { lines, width } = layOut(outline, visitsOf(outline, { state: 'completed', steps: [entry] }));
   const offsets = lines.flatMap(({ taken, through }) => (taken ? through.map(([x]) => x - width / 2) : []));
   expect(new Set(offsets.filter(Boolean).map((offset) => (offset < 0 ? 'left' : 'right')))).toEqual(new Set([side]));
 });

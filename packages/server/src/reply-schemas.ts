@@ -168,6 +168,7 @@ const traceEntry = z.object({
   attempts: z.number().optional(),
   error: errorRecord.optional(),
   decision: z.object({ result: z.boolean(), rule: z.string().optional() }).optional(),
+  child: z.string().optional().describe('Of a call: the id of the task that it called'),
 });
 
 const timelineStep = named(

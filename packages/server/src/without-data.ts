@@ -28,8 +28,28 @@ const TASK_FIELDS = [
   'notUndone',
 ] as const;
 const HISTORY_FIELDS = ['type', 'attempt', 'at', 'node'] as const;
-const TRACE_FIELDS = ['node', 'path', 'type', 'status', 'startedAt', 'finishedAt', 'attempts', 'decision'] as const;
-const GROUP_FIELDS = ['id', 'queue', 'task', 'count', 'firstAt', 'lastAt', 'taskIds', 'needsAttention', 'workflow'] as const;
+const TRACE_FIELDS = [
+  'node',
+  'path',
+  'type',
+  'status',
+  'startedAt',
+  'finishedAt',
+  'attempts',
+  'decision',
+  'child',
+] as const;
+const GROUP_FIELDS = [
+  'id',
+  'queue',
+  'task',
+  'count',
+  'firstAt',
+  'lastAt',
+  'taskIds',
+  'needsAttention',
+  'workflow',
+] as const;
 const TIMELINE_FIELDS = ['form', 'traced', 'omitted', 'failedAt', 'retryStepRefusal'] as const;
 const UNDO_FIELDS = ['status', 'finishedAt', 'attempts'] as const;
 

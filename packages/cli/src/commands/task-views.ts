@@ -135,5 +135,6 @@ function formatTrace(trace: TraceEntry[]): string {
     took: ({ startedAt, finishedAt }) => formatSpan(finishedAt - startedAt),
     detail: ({ error, decision }) =>
       error ? withCauses(error) : decision && `${decision.result}${decision.rule ? `, by ${decision.rule}` : ''}`,
+    ...(trace.some(({ child }) => child) && { child: ({ child }: TraceEntry) => child }),
   });
 }

@@ -100,6 +100,8 @@ export interface TraceEntry {
   error?: Pick<ErrorRecord, 'name' | 'message' | 'code'>;
   /** Of a condition or loop: the outcome, and the rule that decided it. */
   decision?: { result: boolean; rule?: string };
+  /** Of a call: the id of the task that it called. */
+  child?: string;
 }
 
 /** The journal's entry `failure`, of a run that is failing or has failed. The engine reads it too. */

@@ -9,6 +9,7 @@ import type {
   QueueChanges,
   QueueReport,
   Role,
+  RunTimeline,
   ScheduleReport,
   SingletonReport,
   TaskAction,
@@ -17,7 +18,7 @@ import type {
 } from '@drover/admin';
 import type { DequeueOutcome, TaskInfo, WorkflowOutline } from '@drover/core';
 import type { Query } from '../route.js';
-import { ApiError, request } from './request.js';
+import { ApiError, request, type Wire } from './request.js';
 
 export interface Caller {
   namespace: string;
@@ -81,6 +82,20 @@ export const api = {
     (await request<{ count: number }>('GET', 'tasks/count', { query: filter, untimed: true })).count,
   failures: (queue: string | undefined, signal: AbortSignal) => get<FailureReport>('tasks/failures', signal, { queue }),
   task: (id: string, signal?: AbortSignal) => get<TaskInfo>(at`tasks/${id}`, signal).catch(nullIfMissing),
+  /** A task, with its timeline if it is a workflow run that has begun. */
+  async run(id: string, signal?: AbortSignal): Promise<[Wire<TaskInfo> | null, RunTimeline | null]> {
+    const task = await api.task(id, signal);
+    if (task?.version === undefined) return [task, null];
+    return [task, await get<RunTimeline>(at`tasks/${id}/timeline`, signal).catch(nullIfMissing)];
+  },
+  data: (id: string, signal: AbortSignal, step?: string) =>
+    get<{ data?: unknown }>(at`tasks/${id}/data`, signal, { step }),
+  /** `value` is JSON text. */
+  signal(id: string, name: string, value: string | undefined, idempotencyKey: string) {
+    const fields = JSON.stringify({ name, idempotencyKey });
+    const json = value === undefined ? fields : `${fields.slice(0, -1)},"value":${value}}`;
+    return request('POST', at`tasks/${id}/signals`, { json });
+  },
   steerTask: (id: string, action: Exclude<TaskAction, 'cancel'>) =>
     action === 'delete' ? request('DELETE', at`tasks/${id}`) : request('POST', at`tasks/${id}/${ACTION_PATHS[action]}`),
   cancelTask: async (id: string) =>

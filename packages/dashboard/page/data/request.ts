@@ -38,6 +38,8 @@ export function setToken(token: string): void {
 export interface RequestOptions {
   query?: Query;
   body?: unknown;
+  /** In place of `body`: text that is JSON already. */
+  json?: string;
   signal?: AbortSignal;
   /** For work that grows with a queue's size, where a long silence is no sign of trouble. */
   untimed?: boolean;
@@ -46,16 +48,16 @@ export interface RequestOptions {
 export async function request<Reply = void>(
   method: string,
   path: string,
-  { query, body, signal, untimed }: RequestOptions = {},
+  { query, body, json = JSON.stringify(body), signal, untimed }: RequestOptions = {},
 ): Promise<Wire<Reply>> {
   const { token } = access.get();
   const response = await fetch(`api/v1/${path}${toSearch(query)}`, {
     method,
     headers: {
       ...(token && { authorization: `Bearer ${token}` }),
-      ...(body !== undefined && { 'content-type': 'application/json' }),
+      ...(json !== undefined && { 'content-type': 'application/json' }),
     },
-    body: body === undefined ? undefined : JSON.stringify(body),
+    body: json,
     signal: AbortSignal.any([...(untimed ? [] : [AbortSignal.timeout(TIMEOUT)]), ...(signal ? [signal] : [])]),
   }).catch(() => {
     throw new ApiError(`The server does not answer.${method === 'GET' ? '' : ' The change may have been made.'}`);

@@ -12,11 +12,14 @@ const changes = createStore(0);
 /** Everything on the page loads again, as after an operator's change. */
 export const refresh = () => changes.set(changes.get() + 1);
 
-/** Loads now, when `subject` changes, after a `refresh`, and `every` so many milliseconds after each answer. */
+/**
+ * Loads now, when `subject` changes, after a `refresh`, and `every` so many milliseconds after each answer. It also loads
+ * when `stage` changes, but then the value stays until the next one is there.
+ */
 export function useLoad<Value>(
   subject: string,
   load: (signal: AbortSignal) => Promise<Value>,
-  { every = 0, whileHidden = false } = {},
+  { every = 0, whileHidden = false, stage = '' } = {},
 ): Load<Value> {
   const [latest, setLatest] = useState<Load<Value> & { subject?: string }>({});
   const change = changes.use();
@@ -46,7 +49,7 @@ export function useLoad<Value>(
       leaving.abort();
       clearTimeout(timer);
     };
-  }, [subject, change, every]);
+  }, [subject, stage, change, every]);
 
   return latest.subject === subject ? latest : {};
 }

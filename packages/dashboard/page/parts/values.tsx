@@ -11,6 +11,18 @@ export function Badge({ state }: { state: string }) {
   );
 }
 
+/** A user's text of any length. Its direction does not reorder what stands beside it. */
+export function Clipped({ text, length = 120 }: { text: string; length?: number }) {
+  const isCut = text.length > length;
+  // What tells two names apart, such as an item's id, is often at the end.
+  const shown = isCut ? `${text.slice(0, length * 0.75)}…${text.slice(-length * 0.25)}` : text;
+  return (
+    <bdi class="clipped" title={isCut ? text : undefined}>
+      {shown}
+    </bdi>
+  );
+}
+
 export function NeedsAttention({ when }: { when: boolean | undefined }) {
   return when ? <Badge state="needs attention" /> : null;
 }

@@ -13,6 +13,7 @@ export const FOR_RUNS = {
   startsOver: 'Every step runs again with new idempotency keys, so a charge or a message is made again.',
   goesOn:
     'A retry goes on from where a run was stopped, or tries its failed undos again. No finished step is repeated.',
+  keepsSteps: 'Each run goes on at the step that failed, with fresh attempts. No finished step is repeated.',
   undoes: 'A workflow run that has begun undoes its steps first, unless its workflow has undoOnCancel: false.',
   forgets: 'What was not undone stays as it is, and the only record of it goes.',
 };

@@ -15,6 +15,7 @@ interface Counted {
   matched: number;
   leftForAttention: number;
   restarts: number;
+  refused: number;
   selection?: string;
   cursor?: string;
 }
@@ -25,14 +26,23 @@ interface Subject {
   pattern?: string;
 }
 
+interface BulkProps extends Subject {
+  /** Whether workflow runs are among the tasks in view. */
+  hasRuns: boolean;
+  unavailable?: string | false;
+}
+
+const LABELS: Partial<Record<TaskAction, string>> = { runNow: 'Run all now', retryStep: 'Retry failed steps' };
+
 /** For all that match a filter. It takes a state, so that nobody acts on more kinds of task than they meant to. */
-export function BulkActions({ unavailable, ...subject }: Subject & { unavailable?: string | false }) {
+export function BulkActions({ hasRuns, unavailable, ...subject }: BulkProps) {
   const { filter, pattern } = subject;
   const state = STATES.find((known) => known === filter.state);
-  return (state ? ACTIONS_BY_STATE[state] : []).map((action) => (
+  const actions = (state ? ACTIONS_BY_STATE[state] : []).filter((action) => action !== 'retryStep' || hasRuns);
+  return actions.map((action) => (
     <Action
       key={action}
-      label={action === 'runNow' ? 'Run all now' : `${WORDS[action].verb} all`}
+      label={LABELS[action] ?? `${WORDS[action].verb} all`}
       on={pattern && `that failed with ${pattern}`}
       unavailable={unavailable}
       run={() => countAndAsk(action, filter, (counted) => bulkQuestion(action, subject, counted))}
@@ -62,7 +72,7 @@ async function countAndAsk(
   filter: Filter,
   toQuestion: (counted: Counted) => Question,
 ): Promise<Outcome | void> {
-  let counted = await countOn(action, filter, { matched: 0, leftForAttention: 0, restarts: 0 });
+  let counted = await countOn(action, filter, { matched: 0, leftForAttention: 0, restarts: 0, refused: 0 });
   if (counted.cursor) {
     await showWork('Counting…', async ({ signal, report }) => {
       while (counted.cursor && !signal.aborted) {
@@ -73,8 +83,14 @@ async function countAndAsk(
   }
   if (counted.cursor) return 'Stopped counting. Nothing was changed.';
   if (counted.matched > 0) return ask(toQuestion(counted));
-  if (counted.leftForAttention === 0) return 'There is no task that this would change.';
-  return { warning: `Nothing was changed. ${leftAlone(counted)} Search for those that need attention to act on them.` };
+  const reasons = [
+    ...(counted.refused > 0 ? [refusedRuns(counted)] : []),
+    ...(counted.leftForAttention > 0
+      ? [`${leftAlone(counted)} Search for those that need attention to act on them.`]
+      : []),
+  ];
+  if (reasons.length === 0) return 'There is no task that this would change.';
+  return { warning: `Nothing was changed. ${reasons.join(' ')}` };
 }
 
 async function countOn(action: TaskAction, filter: Filter, before: Counted): Promise<Counted> {
@@ -83,6 +99,7 @@ async function countOn(action: TaskAction, filter: Filter, before: Counted): Pro
     matched: before.matched + step.matched,
     leftForAttention: before.leftForAttention + (step.leftForAttention ?? 0),
     restarts: before.restarts + (step.restarts ?? 0),
+    refused: before.refused + (step.refused ?? 0),
     selection: step.selection ?? before.selection,
     cursor: step.cursor,
   };
@@ -91,36 +108,43 @@ async function countOn(action: TaskAction, filter: Filter, before: Counted): Pro
 function bulkQuestion(action: TaskAction, { filter, pattern }: Subject, counted: Counted): Question {
   const { verb, warning } = WORDS[action];
   const { matched, restarts } = counted;
+  const isForSteps = action === 'retryStep';
   return {
-    title: `${verb} ${plural(matched, `${String(filter.state)} task`)}?`,
+    title: isForSteps
+      ? `Retry the failed step of ${plural(matched, 'run')}?`
+      : `${verb} ${plural(matched, `${String(filter.state)} task`)}?`,
     body: [
       <p>
         This is for all that were counted just now, on every page, and for none that comes later. {warning}{' '}
         {action === 'cancel' && FOR_RUNS.undoes}
+        {isForSteps && FOR_RUNS.keepsSteps}
       </p>,
       <Facts of={describe(filter, pattern)} />,
       restarts > 0 && (
         <p class="notice bad">
           {plural(restarts, 'workflow run')} will start over. {FOR_RUNS.startsOver}
+          {filter.state === 'failed' && ` To keep finished steps, close this and press ${LABELS.retryStep}.`}
         </p>
       ),
       filter.needsAttention && action === 'retry' && <p>Each of these runs needs attention. {FOR_RUNS.goesOn}</p>,
       filter.needsAttention && action === 'delete' && (
         <p class="notice bad">Each of these runs needs attention. {FOR_RUNS.forgets}</p>
       ),
+      counted.refused > 0 && <p class="notice warning">{refusedRuns(counted)}</p>,
       <LeftForAttention filter={filter} counted={counted} />,
     ],
-    verb: `${verb} tasks`,
+    verb: isForSteps ? 'Retry steps' : `${verb} tasks`,
     danger: warning !== undefined || restarts > 0,
     run: (_, work) => change(action, filter, counted, work),
   };
 }
 
-function describe({ queue, task, input, error, failure, node, key, since, until }: Filter, pattern?: string) {
+function describe({ queue, task, version, input, error, failure, node, key, since, until }: Filter, pattern?: string) {
   const moment = (at: string | undefined) => at && new Date(at).toLocaleString();
   return {
     Queue: queue ?? 'every queue',
     'Task name': task,
+    Version: version,
     'Failure group': failure && (pattern ?? failure),
     Input: input && Object.entries(input).map(([path, value]) => `${path}=${value}`),
     'Error contains': error,
@@ -135,6 +159,11 @@ const leftAlone = ({ leftForAttention: runs }: Counted) =>
   runs === 1
     ? '1 run needs attention, and is left as it is.'
     : `${count(runs)} runs need attention, and are left as they are.`;
+
+const refusedRuns = ({ refused: runs }: Counted) =>
+  runs === 1
+    ? '1 run cannot go on at its step, and is left as it is. Its page says why.'
+    : `${count(runs)} runs cannot go on at their step, and are left as they are. Their pages say why.`;
 
 function LeftForAttention({ filter: { queue }, counted }: { filter: Filter; counted: Counted }) {
   if (counted.leftForAttention === 0) return null;
@@ -167,7 +196,7 @@ async function change(
 
   if (cursor) return { warning: `${done} ${plural(changed, 'task')} of ${count(counted.matched)}, then stopped.` };
   const news = summarize(action, changed, counted);
-  return changed > 0 && (action === 'retry' || action === 'runNow') ? withHoldUps(news, filter) : news;
+  return changed > 0 && action !== 'cancel' && action !== 'delete' ? withHoldUps(news, filter) : news;
 }
 
 /** Without it the server would take all that match by now. */
@@ -181,6 +210,7 @@ function summarize(action: TaskAction, changed: number, counted: Counted): strin
   return [
     `${WORDS[action].done} ${plural(changed, 'task')}.`,
     ...(missed > 0 ? [`${count(missed)} of those counted had moved on, or could not be changed.`] : []),
+    ...(counted.refused > 0 ? [refusedRuns(counted)] : []),
     ...(counted.leftForAttention > 0 ? [leftAlone(counted)] : []),
   ].join(' ');
 }

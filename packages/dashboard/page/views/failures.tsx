@@ -65,7 +65,9 @@ export function Failures({ queue }: { queue: string | undefined }) {
                 {
                   title: 'Actions',
                   kind: 'actions',
-                  cell: (group) => <BulkActions filter={filterOf(group)} pattern={group.pattern} />,
+                  cell: (group) => (
+                    <BulkActions filter={filterOf(group)} pattern={group.pattern} hasRuns={group.workflow === true} />
+                  ),
                 },
               ]}
             />

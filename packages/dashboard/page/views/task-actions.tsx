@@ -1,4 +1,4 @@
-import { ACTIONS_BY_STATE, type TaskAction } from '@drover/admin/api';
+import { ACTIONS_BY_STATE, type RunTimeline, type TaskAction } from '@drover/admin/api';
 import type { TaskInfo } from '@drover/core';
 import { api } from '../data/api.js';
 import { withHoldUps } from '../data/hold-ups.js';
@@ -19,22 +19,25 @@ const CANCEL_OUTCOMES = {
 
 const hasBegun = (task: Task) => task.version !== undefined;
 
-/** All four are always there, so that none moves under the pointer when the task changes state. */
-export function TaskActions({ task }: { task: Task }) {
-  return (Object.keys(WORDS) as TaskAction[]).map((action) => {
-    const question = questionOf(action, task);
+/** All are always there, so that none moves under the pointer when the task changes state. Only a run has the first. */
+export function TaskActions({ task, timeline }: { task: Task; timeline: RunTimeline | null }) {
+  const actions = (Object.keys(WORDS) as TaskAction[]).filter((action) => action !== 'retryStep' || timeline);
+  const canGoOn = timeline !== null && !obstacle('retryStep', task, timeline);
+  return actions.map((action) => {
+    const question = questionOf(action, task, canGoOn);
     const run = () => (question ? ask({ ...question, run: () => act(action, task) }) : act(action, task));
-    return <Action key={action} label={WORDS[action].verb} unavailable={obstacle(action, task)} run={run} />;
+    return <Action key={action} label={WORDS[action].verb} unavailable={obstacle(action, task, timeline)} run={run} />;
   });
 }
 
-function obstacle(action: TaskAction, task: Task): string | false {
+function obstacle(action: TaskAction, task: Task, timeline: RunTimeline | null): string | false {
   if (!ACTIONS_BY_STATE[task.state].includes(action)) return `Not for a task that is ${task.state}.`;
+  if (action === 'retryStep') return timeline?.retryStepRefusal ?? false;
   const mayOweUndos = hasBegun(task) && task.finishedAt === undefined;
   return action === 'delete' && mayOweUndos && 'This run has begun. Cancel it first, so that it can undo its steps.';
 }
 
-function questionOf(action: TaskAction, task: Task): Omit<Question, 'run'> | undefined {
+function questionOf(action: TaskAction, task: Task, canGoOn: boolean): Omit<Question, 'run'> | undefined {
   const { verb, warning } = WORDS[action];
   const left = task.notUndone?.length ? <p>Not undone: {task.notUndone.join(', ')}</p> : null;
   if (action === 'retry' && task.needsAttention) {
@@ -42,7 +45,10 @@ function questionOf(action: TaskAction, task: Task): Omit<Question, 'run'> | und
     return { title: 'Retry what is left of this run?', body, verb: 'Retry task' };
   }
   if (action === 'retry' && hasBegun(task)) {
-    const body = <p>This workflow run starts over from its first step. {FOR_RUNS.startsOver}</p>;
+    const body = [
+      <p>This workflow run starts over from its first step. {FOR_RUNS.startsOver}</p>,
+      canGoOn && <p>To keep its finished steps, close this and press {WORDS.retryStep.verb}.</p>,
+    ];
     return { title: 'Start this run over?', body, verb: 'Retry task', danger: true };
   }
   if (!warning) return undefined;
@@ -66,6 +72,7 @@ async function act(action: TaskAction, shown: Task): Promise<Outcome> {
     go(link('tasks', { queue, state }));
     return done;
   }
+  if (action === 'retryStep') return withHoldUps('The run goes on at the step that failed.', shown);
   if (action === 'runNow' || !hasBegun(shown)) return withHoldUps(done, shown);
   return withHoldUps(`${done} It ${shown.needsAttention ? 'takes up what was left' : 'starts over'}.`, shown);
 }

@@ -8,11 +8,18 @@ import { go, link } from '../route.js';
 
 /** What the server does not know, it refuses: a link with a misspelt filter must not match more than was meant. */
 export function toFilter(search: Answers): Filter {
-  const { input, needsAttention, ...texts } = Object.fromEntries(Object.entries(search).filter(([, value]) => value));
+  const { input, needsAttention, version, ...texts } = Object.fromEntries(
+    Object.entries(search).filter(([, value]) => value),
+  );
   if (needsAttention && !['true', 'false'].includes(needsAttention)) {
     throw new Error('needsAttention is true or false.');
   }
-  const rest = { ...texts, ...(needsAttention && { needsAttention: needsAttention === 'true' }) };
+  if (version && !/^\d+$/.test(version)) throw new Error('The version is a whole number.');
+  const rest = {
+    ...texts,
+    ...(version && { version: Number(version) }),
+    ...(needsAttention && { needsAttention: needsAttention === 'true' }),
+  };
   if (!input) return rest;
   const [, path, value] = /^([^=]+)=(.*)$/s.exec(input) ?? [];
   if (path === undefined || value === undefined) throw new Error('Give the input as field=value, such as user.id=7.');
@@ -66,6 +73,7 @@ export function TaskSearch({ search, onEdited }: SearchProps) {
       <Choice label="Queue" name="queue" value={search.queue} options={queues.map(({ name }) => name)} />
       <Choice label="State" name="state" value={search.state} options={STATES} />
       <Field label="Task name" name="task" value={search.task} />
+      <Field label="Workflow version" name="version" value={search.version} min={0} />
       {data && <Field label="Input" name="input" value={search.input} placeholder="user.id=7" />}
       {data && <Field label="Error contains" name="error" value={search.error} />}
       <Field label="Node" name="node" value={search.node} />

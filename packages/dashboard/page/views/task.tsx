@@ -1,3 +1,4 @@
+import type { RunTimeline } from '@drover/admin';
 import type { TaskInfo } from '@drover/core';
 import { api } from '../data/api.js';
 import { LIVE, useFleet } from '../data/fleet.js';
@@ -8,20 +9,21 @@ import { Failure } from '../parts/errors.js';
 import { Card, Empty, Facts, View } from '../parts/layout.js';
 import { Loaded } from '../parts/loaded.js';
 import { JsonBlock, TextBlock } from '../parts/text-block.js';
-import { Badge, QueueName, TaskId, Time } from '../parts/values.js';
+import { Badge, Clipped, QueueName, TaskId, Time } from '../parts/values.js';
 import { link } from '../route.js';
-import { WorkflowRun } from '../workflow/run.js';
+import { RunData, WorkflowRun } from '../workflow/run.js';
+import { Waits } from '../workflow/waits.js';
 import { TaskActions } from './task-actions.js';
 
 type TaskProps = { task: Wire<TaskInfo> };
 
 export function Task({ id }: { id: string }) {
-  const load = useLoad(id, (signal) => api.task(id, signal), LIVE);
+  const load = useLoad(id, (signal) => api.run(id, signal), LIVE);
   return (
     <Loaded load={load} what="the task">
-      {(task) =>
+      {([task, timeline]) =>
         task ? (
-          <TaskDetail task={task} />
+          <TaskDetail key={task.id} task={task} timeline={timeline} />
         ) : (
           <View title="No such task">
             <Empty>
@@ -34,7 +36,7 @@ export function Task({ id }: { id: string }) {
   );
 }
 
-function TaskDetail({ task }: TaskProps) {
+function TaskDetail({ task, timeline }: TaskProps & { timeline: RunTimeline | null }) {
   const { state, error, result, progress, meta, logs, stdout, stderr } = task;
   const data = {
     Input: task.input,
@@ -43,7 +45,11 @@ function TaskDetail({ task }: TaskProps) {
     Meta: Object.keys(meta).length > 0 ? meta : undefined,
   };
   const output = { Logs: logs.join('\n'), Stdout: stdout, Stderr: stderr };
-  const actions = task.series ? <a href={link('schedules')}>This is a schedule</a> : <TaskActions task={task} />;
+  const actions = task.series ? (
+    <a href={link('schedules')}>This is a schedule</a>
+  ) : (
+    <TaskActions task={task} timeline={timeline} />
+  );
 
   return (
     <View title={task.task} note={<Badge state={task.cancelling ? 'cancelling' : state} />} actions={actions}>
@@ -54,9 +60,22 @@ function TaskDetail({ task }: TaskProps) {
       )}
       {error && state !== 'completed' && (
         <div class="notice bad">
-          <Failure error={error} />
+          <div>
+            {timeline?.failedAt !== undefined && (
+              <p>
+                <strong>
+                  Failed at <Clipped text={timeline.failedAt} />
+                </strong>
+              </p>
+            )}
+            <Failure error={error} />
+          </div>
         </div>
       )}
+      {timeline?.retryStepRefusal && (
+        <p class="notice warning">This run cannot go on at the step that failed. {timeline.retryStepRefusal}</p>
+      )}
+      {timeline && <Waits task={task} timeline={timeline} />}
       <div class="columns">
         <Summary task={task} />
         <div class="stack">
@@ -68,9 +87,10 @@ function TaskDetail({ task }: TaskProps) {
                 </Card>
               ),
           )}
+          {timeline && <RunData task={task} timeline={timeline} />}
         </div>
       </div>
-      {(task.version !== undefined || task.trace) && <WorkflowRun task={task} />}
+      {timeline && <WorkflowRun task={task} timeline={timeline} />}
       {task.history.length > 0 && <History task={task} />}
       {Object.entries(output).map(
         ([title, text]) =>
@@ -92,6 +112,7 @@ function Summary({ task }: TaskProps) {
         of={{
           Id: <code>{id}</code>,
           Queue: <QueueName name={queue} />,
+          Version: task.version,
           Key: key && <a href={link('tasks', { queue, key })}>{key}</a>,
           Priority: task.priority,
           'Attempts used': task.attempts,

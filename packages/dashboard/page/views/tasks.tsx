@@ -36,7 +36,13 @@ export function Tasks({ query: { cursor, ...search } }: { query: Record<string, 
             note={`${plural(items.length, 'task')}${next || cursor ? ' on this page' : ''}`}
             actions={[
               isEdited && <span class="muted">{SEARCH_FIRST}</span>,
-              items.length > 0 && <BulkActions filter={filter} unavailable={isEdited && SEARCH_FIRST} />,
+              items.length > 0 && (
+                <BulkActions
+                  filter={filter}
+                  hasRuns={items.some(({ version }) => version !== undefined)}
+                  unavailable={isEdited && SEARCH_FIRST}
+                />
+              ),
               <button onClick={refresh}>Refresh</button>,
             ]}
           >

@@ -29,13 +29,15 @@ export function Diagram({ outline, run }: { outline: WorkflowOutline; run: RunRe
 }
 
 function Box({ node: { name, type }, visit, x, y }: { node: WorkflowOutline; visit?: Visit; x: number; y: number }) {
-  const rounds = new Set(visit?.entries.map(({ path }) => path)).size;
-  const error = visit?.entries.at(-1)?.error;
+  const rounds = visit?.rounds.length ?? 0;
+  const error = visit?.shown?.undo?.error ?? visit?.shown?.error;
+  // That a step had completed goes without saying once it is undone. That it had failed does not.
+  const states = visit?.states.filter((state, index, all) => state !== 'completed' || index === all.length - 1);
   return (
     <g
       role="listitem"
-      aria-label={`${name}: ${visit?.state ?? 'not reached'}`}
-      data-state={visit?.state ?? 'unvisited'}
+      aria-label={`${name}: ${states?.join(', ') ?? 'not reached'}`}
+      data-state={states?.find((state) => state.endsWith('failed')) ?? states?.at(-1) ?? 'unvisited'}
     >
       <title>{error ? `${name}\n${error.name}: ${error.message}` : name}</title>
       <rect x={x - BOX.width / 2} y={y} {...BOX} rx={type === 'step' ? 6 : BOX.height / 2} />
@@ -44,7 +46,7 @@ function Box({ node: { name, type }, visit, x, y }: { node: WorkflowOutline; vis
       </text>
       <text x={x} y={y + 33} text-anchor="middle">
         {type}
-        {visit && ` · ${visit.state}`}
+        {states && ` · ${states.join(', ')}`}
         {rounds > 1 && ` ×${rounds}`}
       </text>
     </g>

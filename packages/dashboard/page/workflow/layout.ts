@@ -27,7 +27,7 @@ export function layOut(outline: WorkflowOutline, visits: Map<string, Visit>): Dr
   const line = (taken: boolean, ...through: Position[]) => drawing.lines.push({ through, taken });
   const wasReached = (node: WorkflowOutline | undefined) => node !== undefined && visits.has(node.id);
   const wasPassed = ({ id }: WorkflowOutline) =>
-    visits.get(id)?.entries.some(({ status }) => status === 'completed' || status === 'undone') ?? false;
+    visits.get(id)?.rounds.some(({ status }) => status === 'completed' || status === 'undone') ?? false;
 
   /** Each of these returns where it ends. */
   function placeNode(node: WorkflowOutline, x: number, top: number): number {
@@ -92,7 +92,7 @@ function branchesOf({ type, branches }: WorkflowOutline): Branch[] {
 
 function wasChosen({ label }: Branch, visit: Visit | undefined): boolean {
   return (
-    visit?.entries.some(({ decision }) => decision && label === (decision.result ? 'whenTrue' : 'whenFalse')) ?? false
+    visit?.rounds.some(({ decision }) => decision && label === (decision.result ? 'whenTrue' : 'whenFalse')) ?? false
   );
 }
 

@@ -1,58 +1,73 @@
-import type { TaskInfo, TraceEntry } from '@drover/core';
+import type { RunTimeline } from '@drover/admin';
+import type { TaskInfo } from '@drover/core';
+import { useState } from 'preact/hooks';
 import { api } from '../data/api.js';
+import { useFleet } from '../data/fleet.js';
 import type { Wire } from '../data/request.js';
 import { useLoad } from '../data/use-load.js';
-import { roughly } from '../format.js';
-import { Failure } from '../parts/errors.js';
 import { Card, Empty } from '../parts/layout.js';
 import { Loaded } from '../parts/loaded.js';
-import { Table } from '../parts/table.js';
-import { Badge } from '../parts/values.js';
+import { JsonBlock } from '../parts/text-block.js';
 import { Diagram } from './diagram.js';
+import { Timeline } from './timeline.js';
 
-export function WorkflowRun({ task }: { task: Wire<TaskInfo> }) {
-  const load = useLoad(`${task.id} ${task.version}`, (signal) => api.outline(task, signal));
+export interface RunProps {
+  task: Wire<TaskInfo>;
+  timeline: RunTimeline;
+}
+
+/** A function has no shape to draw. */
+export function WorkflowRun(run: RunProps) {
+  if (run.timeline.form === 'function') return <Timeline {...run} />;
   return (
     <div class="columns">
-      <Card title="Workflow" note={`version ${task.version ?? 'unknown'}`}>
-        <Loaded load={load} what="the diagram">
-          {(outline) =>
-            outline ? <Diagram outline={outline} run={task} /> : <Empty>No worker has registered this version.</Empty>
-          }
-        </Loaded>
-      </Card>
-      <Card title="Trace" note="a long run keeps only its latest entries">
-        <Trace entries={task.trace ?? []} />
-      </Card>
+      <Drawing {...run} />
+      <Timeline {...run} />
     </div>
   );
 }
 
-function Trace({ entries }: { entries: TraceEntry[] }) {
+function Drawing({ task, timeline: { steps, failedAt } }: RunProps) {
+  const load = useLoad(`${task.id} ${task.version}`, (signal) => api.outline(task, signal));
+  const run = { steps, failedAt, position: task.position, state: task.state };
   return (
-    <Table
-      label="Trace"
-      rows={entries.map((entry, index) => ({ ...entry, index }))}
-      keyOf={({ index }) => String(index)}
-      empty="No step has ended yet."
-      columns={[
-        {
-          title: 'Step',
-          kind: 'text',
-          cell: ({ path, error, decision }) => [
-            <span title={path}>{path}</span>,
-            decision && <small>{[decision.result ? 'yes' : 'no', decision.rule].filter(Boolean).join(', by ')}</small>,
-            error && (
-              <small class="bad">
-                <Failure error={error} />
-              </small>
-            ),
-          ],
-        },
-        { title: 'Outcome', cell: ({ status }) => <Badge state={status} /> },
-        { title: 'Attempts', kind: 'number', cell: ({ attempts }) => attempts },
-        { title: 'Took', kind: 'number', cell: ({ startedAt, finishedAt }) => roughly(finishedAt - startedAt) },
-      ]}
-    />
+    <Card title="Workflow" note={`version ${task.version}`}>
+      <Loaded load={load} what="the diagram">
+        {(outline) =>
+          outline ? <Diagram outline={outline} run={run} /> : <Empty>No worker has registered this version.</Empty>
+        }
+      </Loaded>
+    </Card>
+  );
+}
+
+/** What `producer.data` gives, where the page does not have it already as the result or in the timeline. */
+export function RunData({ task, timeline }: RunProps) {
+  const [isAsked, setAsked] = useState(false);
+  const { form, steps, earlier, omitted } = timeline;
+  // Until a worker starts it over, the stored data is that of the last try.
+  const startsOver = task.state === 'waiting' && steps.length === 0 && earlier.length > 0;
+  if (useFleet().data === false || startsOver) return null;
+  if (form === 'nodes' ? task.state === 'completed' : omitted === 0) return null;
+  return (
+    <Card title="Data" note={form === 'nodes' ? 'ctx.data' : 'the results of all finished steps'}>
+      {form === 'nodes' || isAsked ? (
+        // A function's may be very large, so it does not follow the run.
+        <Data id={task.id} stage={form === 'nodes' ? `${task.state} ${timeline.traced}` : ''} />
+      ) : (
+        <p class="footnote">
+          <button onClick={() => setAsked(true)}>Load all results</button>
+        </p>
+      )}
+    </Card>
+  );
+}
+
+function Data({ id, stage }: { id: string; stage: string }) {
+  const load = useLoad(id, (signal) => api.data(id, signal), { stage });
+  return (
+    <Loaded load={load} what="the data">
+      {({ data }) => <JsonBlock value={data} />}
+    </Loaded>
   );
 }

@@ -1,8 +1,9 @@
-import { UNFINISHED_STATES } from '@drover/admin/api';
-import type { TaskState, TraceEntry, WorkflowOutline } from '@drover/core';
+import { UNFINISHED_STATES, type TimelineStep } from '@drover/admin/api';
+import type { TaskState, WorkflowOutline } from '@drover/core';
 
 export interface RunRecord {
-  trace?: TraceEntry[];
+  steps: TimelineStep[];
+  failedAt?: string;
   /** The nodes that the run is at. */
   position?: string[];
   state: TaskState;
@@ -10,15 +11,26 @@ export interface RunRecord {
 
 /** What a run did at one node of the diagram, over all its rounds. */
 export interface Visit {
-  /** A trace entry's status, the task's state where the run is now, or `entered` if only its children tell of it. */
-  state: string;
-  entries: TraceEntry[];
+  /** A step's outcomes, the task's state where the run is now, or `entered` if only its children tell of it. */
+  states: string[];
+  /** The round that those outcomes are of. */
+  shown?: TimelineStep;
+  rounds: TimelineStep[];
+}
+
+const UNDO_STATES: Record<string, string> = { retrying: 'undo-retrying' };
+
+/** How a step ended, and then how its undo did. */
+export function outcomesOf({ type, status, undo }: TimelineStep): string[] {
+  if (!undo) return [status];
+  const undone = UNDO_STATES[undo.status] ?? undo.status;
+  return type === 'undo' || status === undone ? [undone] : [status, undone];
 }
 
 /** By node id. A node that the run has not reached is absent. */
 export function visitsOf(
   outline: WorkflowOutline,
-  { trace = [], position = [], state }: RunRecord,
+  { steps, failedAt, position = [], state }: RunRecord,
 ): Map<string, Visit> {
   const visits = new Map<string, Visit>();
   const isOver = !UNFINISHED_STATES.includes(state);
@@ -27,13 +39,17 @@ export function visitsOf(
   function visit(node: WorkflowOutline): boolean {
     const children = node.branches.flatMap(({ nodes }) => nodes);
     const wasEntered = children.map(visit).includes(true);
-    const isInside = !isOver && children.some(({ id }) => visits.get(id)?.state === state);
-    const entries = trace.filter((entry) => entry.node === node.id);
-    const latest = current.has(node.id) || isInside ? state : (entries.at(-1)?.status ?? (wasEntered && 'entered'));
-    if (latest) visits.set(node.id, { state: latest, entries });
-    return latest !== false;
+    const isInside = !isOver && children.some(({ id }) => visits.get(id)?.states[0] === state);
+    const rounds = steps.filter((step) => step.node === node.id);
+    const shown =
+      rounds.find(({ path }) => path === failedAt) ??
+      rounds.find(({ undo }) => undo?.status === 'undo-failed') ??
+      rounds.at(-1);
+    const states = current.has(node.id) || isInside ? [state] : shown ? outcomesOf(shown) : wasEntered && ['entered'];
+    if (states) visits.set(node.id, { states, shown, rounds });
+    return states !== false;
   }
 
   visit(outline);
-  return visits.set(outline.id, { state, entries: [] });
+  return visits.set(outline.id, { states: [state], rounds: [] });
 }

@@ -7,4 +7,12 @@ import { runRoutes } from './runs.js';
 import { scheduleRoutes } from './schedules.js';
 import { taskRoutes } from './tasks.js';
 
-export const routes: Route[] = [queueRoutes, taskRoutes, runRoutes, enqueueRoutes, scheduleRoutes, fleetRoutes, blobRoutes].flat();
+export const routes: Route[] = [
+  queueRoutes,
+  taskRoutes,
+  runRoutes,
+  enqueueRoutes,
+  scheduleRoutes,
+  fleetRoutes,
+  blobRoutes,
+].flat();

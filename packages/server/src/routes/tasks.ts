@@ -48,7 +48,8 @@ export const taskRoutes = [
     id: 'changeTasks',
     method: 'POST',
     path: '/tasks/bulk',
-    summary: 'Retry, retry at the failed step, cancel, run or delete all that match; repeat with the cursor until there is none',
+    summary:
+      'Retry, retry at the failed step, cancel, run or delete all that match; repeat with the cursor until there is none',
     roles: ADMINS,
     body: z.strictObject({
       action: z.enum(TASK_ACTIONS),
