@@ -1,6 +1,6 @@
 import type { TaskFilter } from '@drover/admin/api';
 import { parseExactJson } from '@drover/admin/json';
-import { DroverError, found } from '@drover/core';
+import { DroverError, found, type SignalOptions } from '@drover/core';
 import type { Command } from 'commander';
 import { duration, flag, integer } from '../flags.js';
 import { addAdminCommand, addNoun, type Invocation } from '../invocation.js';
@@ -109,10 +109,12 @@ export function addTaskCommands(program: Command): void {
     {
       usage: 'signal <id> <name> [json]',
       summary: "send a value to a workflow run's waitFor",
-      examples: [`task signal "$ID" approval '{"by":"finance"}'`],
+      options: [flag('--idempotency-key <key>', 'a second signal with this key is dropped')],
+      examples: [`task signal "$ID" approval '{"by":"finance"}' --idempotency-key round-1`],
     },
-    async ({ admin, print }, id: string, name: string, json: string | undefined) => {
-      await admin.producer.signal(id, name, json === undefined ? undefined : parseExactJson(json, 'The value'));
+    async ({ admin, flags, print }: Invocation<SignalOptions>, id: string, name: string, json: string | undefined) => {
+      const value = json === undefined ? undefined : parseExactJson(json, 'The value');
+      await admin.producer.signal(id, name, value, { idempotencyKey: flags.idempotencyKey });
       await print({ id, signal: name }, printable(`Sent ${name} to ${id}.`));
     },
   );

@@ -39,7 +39,12 @@ export const runRoutes = [
     path: '/tasks/:id/signals',
     summary: 'Send a signal to a workflow run',
     roles: PRODUCERS,
-    body: z.strictObject({ name: z.string(), value: z.unknown().optional() }),
-    handle: ({ admin, params, body }) => admin.producer.signal(params.id, body.name, body.value),
+    body: z.strictObject({
+      name: z.string(),
+      value: z.unknown().optional(),
+      idempotencyKey: z.union([z.string(), z.number()]).optional().describe('A second signal with this key is dropped'),
+    }),
+    handle: ({ admin, params, body: { name, value, ...options } }) =>
+      admin.producer.signal(params.id, name, value, options),
   }),
 ];
