@@ -6,6 +6,7 @@ import { watchStarts } from '../support/fleet.js';
 import { ROOT } from '../support/processes.js';
 import { useRedis } from '../support/redis.js';
 import { obedientTask, openFleet } from './fleet.js';
+import { workflowsOf } from './runs.js';
 
 const redis = useRedis();
 const page = readFileSync(`${ROOT}docs/redis.md`, 'utf8');
@@ -35,7 +36,8 @@ test('the documented rules are enough', async () => {
   });
   const flow = defineWorkflow({ name: 'flow', queue, steps: (w) => [w.call('call', busy, () => 1), w.sleep('z', 5)] });
   const schedules = [defineSchedule({ name: 'tick', every: 100, task: obey, input: {} })];
-  const worker = createWorker({ ...options, tasks: [obey, busy, flow], schedules });
+  const { publish, broken } = workflowsOf('function', 'upload');
+  const worker = createWorker({ ...options, tasks: [obey, busy, flow, publish], schedules });
   const producer = createProducer(options);
   onTestFinished(() => worker.stop().then(() => producer.close()));
   await worker.start();
@@ -50,6 +52,13 @@ test('the documented rules are enough', async () => {
 
   const { admin } = openFleet(await userWith('operator', [...RULES, ...ADMIN_RULES]));
   await expect.poll(async () => (await admin.schedules.get('tick'))?.runs).toBeGreaterThan(0);
+  const run = await producer.enqueue(publish);
+  await producer.signal(run, 'approval', { by: 'ada' });
+  await expect(producer.result(run)).rejects.toMatchObject({ code: 'TASK_FAILED' });
+  broken.clear();
+  await admin.tasks.bulk('retryStep', { version: 1 });
+  await producer.result(run);
+  await admin.workflows.timeline(run);
   await worker.stop();
   await Promise.all([admin.tasks.list(), admin.keys.list('mail'), admin.singletons.list(), admin.doctor()]);
   await admin.tokens.create({ name: 'ci', role: 'viewer' });

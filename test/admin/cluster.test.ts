@@ -6,6 +6,7 @@ import { Redis } from 'ioredis';
 import { expect, onTestFinished, test } from 'vitest';
 import { freePort, startRedisServer } from '../support/redis.js';
 import { idsOf, listAll, numbered, obedientTask, openFleet } from './fleet.js';
+import { workflowsOf } from './runs.js';
 
 async function startPrimary(index: number) {
   const directory = mkdtempSync(join(tmpdir(), 'drover-cluster-'));
@@ -58,6 +59,18 @@ test('on three primaries, a sharded queue is one queue to an operator', async ()
   expect(await admin.blobs.delete(await admin.blobs.put(Buffer.alloc(1_000_000)))).toBe(true);
   const { token } = await admin.tokens.create({ name: 'ci', role: 'viewer' });
   expect(await admin.tokens.verify(token)).toMatchObject({ name: 'ci' });
+
+  const { publish, broken } = workflowsOf('function', 'upload');
+  const runner = await work({ tasks: [publish] });
+  const run = await producer.enqueue(publish);
+  await producer.signal(run, 'approval', { by: 'ada' });
+  await expect(producer.result(run)).rejects.toMatchObject({ code: 'TASK_FAILED' });
+  broken.clear();
+  await admin.tasks.retryStep(run);
+  await producer.result(run);
+  expect((await admin.workflows.timeline(run))?.steps[0]).toMatchObject({ result: 'draft 1' });
+  await runner.stop();
+  await admin.queues.delete('press', { force: true });
 
   await worker.stop();
   expect(await admin.tasks.bulk('retry', { error: 'no user' })).toEqual({ matched: 100, changed: 100 });

@@ -32,7 +32,9 @@ test('once a token exists, every operation needs one, and each role gets only it
   expect((await allowed(producer)).sort()).toEqual([
     'GET me',
     'GET tasks/x',
+    'GET tasks/x/data',
     'GET tasks/x/result',
+    'GET tasks/x/timeline',
     'POST blobs',
     'POST schedules',
     'POST tasks',

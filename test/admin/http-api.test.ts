@@ -6,6 +6,7 @@ import { z } from 'zod';
 import { freePort, useRedis } from '../support/redis.js';
 import { numbered, obedientTask, openFleet } from './fleet.js';
 import { openServer } from './http.js';
+import { workflowsOf } from './runs.js';
 
 const redis = useRedis();
 const obey = obedientTask('mail');
@@ -16,7 +17,8 @@ test('every operation works, and answers as the OpenAPI document says', async ()
   const keyed = defineTask({ name: 'keyed', queue: 'mail', key: { of: () => 'k' }, run() {} });
   const signals = { go: z.string() };
   const flow = defineWorkflow({ name: 'flow', queue: 'mail', signals, steps: (w) => [w.waitFor('go')] });
-  await work({ tasks: [obey, keyed, flow], name: 'host-a', scheduler: false });
+  const { publish, broken } = workflowsOf('function', 'upload');
+  await work({ tasks: [obey, keyed, flow, publish], name: 'host-a', scheduler: false });
   const singleton = createSingleton({ ...redis.options, name: 'report', interval: '1h' }, async () => {});
   await singleton.start();
   onTestFinished(() => singleton.stop());
@@ -72,11 +74,22 @@ test('every operation works, and answers as the OpenAPI document says', async ()
   expect((await api(`GET tasks/{id=${run}}`)).trace).not.toEqual([]);
   expect(await api('GET queues/{queue=mail}/workflows/{name=flow}')).toMatchObject({ name: 'flow' });
 
+  const post = await producer.enqueue(publish);
+  await expect.poll(async () => (await api(`GET tasks/{id=${post}}`)).waitingFor).toHaveLength(1);
+  await api(`POST tasks/{id=${post}}/signals`, { name: 'approval', value: { by: 'ada' }, idempotencyKey: 'first' });
+  await expect.poll(() => api(`GET tasks/{id=${post}}/timeline`)).toMatchObject({ failedAt: 'upload' });
+  await expect.poll(async () => (await api('GET tasks/failures?queue=press')).groups).toHaveLength(1);
+  broken.clear();
+  await api(`POST tasks/{id=${post}}/retry-step`);
+  await producer.result(post);
+  expect((await api(`GET tasks/{id=${post}}/timeline`)).earlier).toHaveLength(1);
+  expect(await api(`GET tasks/{id=${post}}/data?step=draft`)).toEqual({ data: 'draft 1' });
+
   await api('POST queues', { name: 'team/post', rateLimit: { max: 5, per: '1s' } });
   expect(await api('PATCH queues/{queue=team/post}', { concurrency: 2 })).toMatchObject({ concurrency: 2 });
   expect(await api('GET queues/{queue=team/post}')).toMatchObject({ overridden: ['concurrency', 'rateLimit'] });
   await api('DELETE queues/{queue=team/post}?force=true');
-  expect((await api('GET queues')).items).toMatchObject([{ name: 'mail' }]);
+  expect((await api('GET queues')).items).toMatchObject([{ name: 'mail' }, { name: 'press' }]);
 
   await api('POST queues/{queue=mail}/key/pause?group=keyed&key=..');
   await api('PATCH queues/{queue=mail}/key?group=keyed&key=..', { concurrency: 9 });

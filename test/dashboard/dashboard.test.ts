@@ -352,7 +352,7 @@ describe.skipIf(!CHROMIUM)('the dashboard', () => {
         'approval: completed',
         'ship: completed',
       ]);
-      await textOf(card('Trace')).toContain('lines[0]/approval completed');
+      await textOf(card('Timeline')).toContain('lines[0]/approval completed');
     });
   });
 
