@@ -57,16 +57,19 @@ class Steps {
 
   /** A run that goes on keeps its finished steps, and the failures that it had caught and left behind. */
   setAside({ failedAt }: RetryMark): void {
-    for (const step of this.present.values()) {
-      const stands = step.status === 'completed' && !step.undo;
-      if (failedAt === undefined || (!stands && (step.undo ?? step).finishedAt >= failedAt)) this.retire(step);
-    }
+    for (const step of this.present.values()) if (failedAt === undefined || !stands(step, failedAt)) this.retire(step);
   }
 
   private retire(step: TimelineStep): void {
     this.present.delete(step.path);
     this.earlier.push(step);
   }
+}
+
+function stands({ status, finishedAt, undo }: TimelineStep, failedAt: number): boolean {
+  if ((undo?.finishedAt ?? finishedAt) < failedAt) return true;
+  // If no step failed the run, any that failed was caught.
+  return !undo && (status === 'completed' || (status === 'failed' && failedAt === 0));
 }
 
 const isOfUndo = ({ type, status }: TraceEntry) => type === 'undo' || status === 'undone' || status === 'undo-failed';
