@@ -12,9 +12,8 @@ export function toTimeline({ isFunction, trace, traced, marks, failure, refusal 
   };
 
   passMarks(omitted);
-  const isFailure = ({ path, status, finishedAt }: TraceEntry) =>
-    status === 'failed' && path === failure?.path && finishedAt === failure.finishedAt;
-  if (failure && !trace.some(isFailure)) steps.add(failure);
+  const { at, undo } = failure ?? {};
+  for (const kept of [at, undo]) if (kept && !trace.some((entry) => isSame(entry, kept))) steps.add(kept);
   for (const [index, entry] of trace.entries()) {
     steps.add(entry);
     passMarks(omitted + index + 1);
@@ -27,7 +26,7 @@ export function toTimeline({ isFunction, trace, traced, marks, failure, refusal 
     earlier: inOrder(steps.earlier),
     traced,
     omitted,
-    failedAt: failure && steps.present.has(failure.path) ? failure.path : undefined,
+    failedAt: at && steps.present.has(at.path) ? at.path : undefined,
     retryStepRefusal: refusal,
   }) as RunTimeline;
 }
@@ -71,6 +70,9 @@ function stands({ status, finishedAt, undo }: TimelineStep, failedAt: number): b
   // If no step failed the run, any that failed was caught.
   return !undo && (status === 'completed' || (status === 'failed' && failedAt === 0));
 }
+
+const isSame = (one: TraceEntry, other: TraceEntry) =>
+  one.path === other.path && one.status === other.status && one.finishedAt === other.finishedAt;
 
 const isOfUndo = ({ type, status }: TraceEntry) => type === 'undo' || status === 'undone' || status === 'undo-failed';
 

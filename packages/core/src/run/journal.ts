@@ -108,6 +108,8 @@ export interface TraceEntry {
 export interface RunFailure {
   /** The step that failed, unless the error came from elsewhere. */
   at?: TraceEntry;
+  /** How the undo of that step last ended. */
+  undo?: TraceEntry;
   /** Why the run cannot go on at that step, as a clause: `"charge" has been undone`. */
   obstacle?: string;
   /** Set at the run's end. The entry tells the whole story only if the header has the same `endedIn`. */

@@ -21,7 +21,7 @@ export interface RunRecord {
   trace: TraceEntry[];
   traced: number;
   marks: RetryMark[];
-  failure?: TraceEntry;
+  failure?: RunFailure;
   /** Why a failed run cannot go on at its step. */
   refusal?: string;
 }
@@ -55,7 +55,7 @@ export async function readRun(engine: Engine, { shard, jobId }: TaskAddress): Pr
     trace: trace.flatMap((entry) => parseJson<TraceEntry>(entry) ?? []),
     traced,
     marks,
-    failure: isPending(marks.at(-1)) ? undefined : parseJson<RunFailure>(raw.failure)?.at,
+    failure: isPending(marks.at(-1)) ? undefined : parseJson<RunFailure>(raw.failure),
     refusal,
   };
 }

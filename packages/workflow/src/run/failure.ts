@@ -14,6 +14,12 @@ export function noteFailure(store: Store, at: TraceEntry | undefined): void {
   if (!isFailing(store)) store.write(FAILURE, { at } satisfies RunFailure);
 }
 
+/** The step that failed is undone early, so a long trace loses that entry too. */
+export function noteUndo(store: Store, undo: TraceEntry): void {
+  const failure = read(store);
+  if (failure.at?.path === undo.path) store.write(FAILURE, { ...failure, undo });
+}
+
 export function noteObstacle(store: Store, obstacle: string): void {
   const failure = read(store);
   if (!failure.obstacle) store.write(FAILURE, { ...failure, obstacle });

@@ -115,7 +115,7 @@ export class WorkflowRun {
   }
 
   trace(
-    { id, path }: Pick<Visit, 'id' | 'path'>,
+    { id, path, cursor }: Pick<Visit, 'id' | 'path' | 'cursor'>,
     type: string,
     status: TraceEntry['status'],
     startedAt: number,
@@ -130,6 +130,7 @@ export class WorkflowRun {
       finishedAt: this.journal.now(),
       attempts,
       decision,
+      child: type === 'call' ? cursor.state<{ end: { id: string } }>().end?.id : undefined,
       error: error && { name: error.name, message: error.message, code: error.code },
     };
     this.store.append('trace', JSON.stringify(entry));

@@ -1,6 +1,6 @@
 import { perform } from './activity.js';
 import type { Cursor } from './cursor.js';
-import { noteObstacle } from './failure.js';
+import { noteObstacle, noteUndo } from './failure.js';
 import { failure, Failure } from './halt.js';
 import { INDEX } from './keys.js';
 import type { Debt } from './ledger.js';
@@ -80,13 +80,14 @@ async function undo(scope: Scope, cursor: Cursor, debt: Debt, strike: () => void
       undoes: { role: type, completed, generation },
       keep(_, attempts) {
         finish();
-        run.trace(visit, type, 'undone', startedAt, { attempts });
+        noteUndo(run.store, run.trace(visit, type, 'undone', startedAt, { attempts }));
       },
     });
   } catch (thrown) {
     if (!(thrown instanceof Failure)) throw thrown;
     finish();
     run.ledger.giveUp({ ...debt, error, message: thrown.message, retries: run.header.retries });
-    run.trace(visit, type, 'undo-failed', startedAt, { error: thrown.record, attempts: thrown.attempts });
+    const details = { error: thrown.record, attempts: thrown.attempts };
+    noteUndo(run.store, run.trace(visit, type, 'undo-failed', startedAt, details));
   }
 }
