@@ -170,21 +170,21 @@ test('the filter version finds the runs that began on it, in lists, counts and c
   const { call } = openServer(redis.options);
   const at = (version: number) => defineWorkflow({ name: 'publish', version, steps: (w) => [w.waitFor('go')] });
   const began: string[][] = [];
-  for (const version of [0, 1, 2]) {
+  for (const version of [1, 2, 3]) {
     const worker = await work({ tasks: [at(version)] });
-    const ids = await producer.enqueueMany('publish', Array(version + 1).fill(null));
+    const ids = await producer.enqueueMany(at(version), Array<void>(version).fill());
     await Promise.all(ids.map((id) => reaches(producer, id, 'suspended')));
     await worker.stop();
     began.push(ids);
   }
-  await producer.enqueue(at(2));
+  await producer.enqueue(at(3));
 
-  const counts = [0, 1, 2, 3].map((version) => admin.tasks.count({ task: 'publish', version }));
+  const counts = [1, 2, 3, 4].map((version) => admin.tasks.count({ task: 'publish', version }));
   expect(await Promise.all(counts)).toEqual([1, 2, 3, 0]);
-  expect(idsOf(await listAll(admin, { version: 1 })).sort()).toEqual(began[1]!.toSorted());
-  expect((await call('GET tasks/count?task=publish&version=0')).body).toEqual({ count: 1 });
-  expect((await call('GET tasks?version=2')).body.items).toHaveLength(3);
-  expect(await admin.tasks.bulk('cancel', { version: 0 })).toEqual({ matched: 1, changed: 1 });
+  expect(idsOf(await listAll(admin, { version: 2 })).sort()).toEqual(began[1]!.toSorted());
+  expect((await call('GET tasks/count?task=publish&version=1')).body).toEqual({ count: 1 });
+  expect((await call('GET tasks?version=3')).body.items).toHaveLength(3);
+  expect(await admin.tasks.bulk('cancel', { version: 1 })).toEqual({ matched: 1, changed: 1 });
   expect(await Promise.all(began.flat().map(stateOf))).toEqual(['waiting', ...Array(5).fill('suspended')]);
 
   for (const version of [-1, 1.5, '1', null]) {

@@ -140,7 +140,7 @@ describe.skipIf(!CHROMIUM)("a run's page", () => {
     const { page, open, press, card, outcomes, admin, producer, startWorker } = await stage();
     const taken: unknown[] = [];
     await startWorker({ tasks: [review(taken)] });
-    const id = await producer.enqueue('review');
+    const id = await producer.enqueue(review(taken));
     await open(`tasks/${id}`);
     const [field, button] = [page.getByLabel('Value of approval'), page.getByRole('button', { name: 'Send signal' })];
     await field.fill('1');
@@ -172,7 +172,7 @@ describe.skipIf(!CHROMIUM)("a run's page", () => {
     const { page, open, press, outcomes, producer, startWorker } = await stage();
     const taken: unknown[] = [];
     await startWorker({ tasks: [review(taken)] });
-    const id = await producer.enqueue('review');
+    const id = await producer.enqueue(review(taken));
     await open(`tasks/${id}`);
     for (const [text, problem] of [
       ['1,"name":"other"', 'is not JSON'],
@@ -193,6 +193,7 @@ describe.skipIf(!CHROMIUM)("a run's page", () => {
     await press('Send signal');
     release();
     await textOf(outcomes).toContain('The run has moved on');
+    await expect.poll(() => page.getByLabel('Value of approval').inputValue()).toBe('');
     for (const value of ['second', 'third']) await producer.signal(id, 'approval', value);
     await producer.result(id);
     expect(taken).toEqual(['first', 'second', 'third']);
@@ -205,6 +206,7 @@ describe.skipIf(!CHROMIUM)("a run's page", () => {
       name: 'odd',
       async run(_: void, flow) {
         await flow.step(markup, () => markup);
+        await flow.step('\u202edaolpu', () => {});
         await flow.step('W'.repeat(1024), () => ({ text: 'w'.repeat(3000) }));
         await flow.step('book/?&#%', () => `Chapter one\n${'b'.repeat(3_000_000)}`);
         await flow.step('fail', () => Promise.reject(new PermanentError('e'.repeat(5000))));
@@ -217,6 +219,7 @@ describe.skipIf(!CHROMIUM)("a run's page", () => {
     page.on('request', (request) => request.url().includes('/data') && asked.push(request.url()));
     await open(`tasks/${id}`);
     await textOf(card('Timeline')).toContain(`${markup} completed`);
+    await stepsOn(page).toContain('\\u202edaolpu completed');
     expect([await page.locator('main img').count(), asked]).toEqual([0, []]);
     await page.getByText('A result of 2,930 KB').click();
     await textOf(card('Timeline')).toContain('Chapter one bbb');

@@ -22,6 +22,12 @@ export const megabytes = (bytes: number) => `${count(Math.round(bytes / 2 ** 20)
 /** The end of a UUID names its queue, so the start tells tasks apart. Another client's `queue:id` stays whole. */
 export const shortId = (id: string) => (id.includes(':') ? id : id.slice(0, 8));
 
+/** Shows what would otherwise hide in a line or reorder it, so that one name cannot pass for another. */
+export const visibly = (text: string) =>
+  text.replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, (character) =>
+    character === '\n' ? '\\n' : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+
 /** For reading at a glance: `840ms`, `2.5s`, `3m 20s`. */
 export function roughly(millis: number): string {
   if (millis < 999.5) return `${Number(Math.max(millis, 0).toFixed(millis < 10 ? 1 : 0))}ms`;

@@ -1,5 +1,5 @@
 import { useFleet } from '../data/fleet.js';
-import { count, NONE, roughly, shortId } from '../format.js';
+import { count, NONE, roughly, shortId, visibly } from '../format.js';
 import { queueLink, taskLink } from '../route.js';
 
 /** The word carries the meaning, and the colour only repeats it. */
@@ -18,7 +18,7 @@ export function Clipped({ text, length = 120 }: { text: string; length?: number 
   const shown = isCut ? `${text.slice(0, length * 0.75)}…${text.slice(-length * 0.25)}` : text;
   return (
     <bdi class="clipped" title={isCut ? text : undefined}>
-      {shown}
+      {shown.trim() ? visibly(shown) : JSON.stringify(shown)}
     </bdi>
   );
 }

@@ -60,7 +60,7 @@ function TaskDetail({ task, timeline }: TaskProps & { timeline: RunTimeline | nu
       )}
       {error && state !== 'completed' && (
         <div class="notice bad">
-          <div>
+          <div class="ending">
             {timeline?.failedAt !== undefined && (
               <p>
                 <strong>

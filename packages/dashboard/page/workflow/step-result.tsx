@@ -2,7 +2,7 @@ import type { TimelineStep } from '@drover/admin';
 import { useState } from 'preact/hooks';
 import { api } from '../data/api.js';
 import { useLoad } from '../data/use-load.js';
-import { count } from '../format.js';
+import { count, visibly } from '../format.js';
 import { Loaded } from '../parts/loaded.js';
 import { JsonBlock, TextBlock } from '../parts/text-block.js';
 
@@ -13,15 +13,12 @@ export function StepResult({ id, step: { path, result, resultSize } }: { id: str
   const [isOpen, setOpen] = useState(false);
   if (result === undefined && resultSize === undefined) return null;
   const line = JSON.stringify(result) ?? '';
-  if (resultSize === undefined && line.length <= ONE_LINE) return <code>{line}</code>;
+  if (resultSize === undefined && line.length <= ONE_LINE) return <code>{visibly(line)}</code>;
   return (
     <details class="result" onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
       <summary>
-        {resultSize === undefined ? (
-          <code>{line.slice(0, 3 * ONE_LINE)}</code>
-        ) : (
-          `A result of ${count(Math.ceil(resultSize / 1024))} KB`
-        )}
+        {resultSize !== undefined && `A result of ${count(Math.ceil(resultSize / 1024))} KB`}
+        {resultSize === undefined && (isOpen ? 'Result' : <code>{visibly(line.slice(0, 3 * ONE_LINE))}</code>)}
       </summary>
       {isOpen && (resultSize === undefined ? <Value value={result} /> : <Fetched id={id} step={path} />)}
     </details>

@@ -20,7 +20,13 @@ export function Waits({ task, timeline }: RunProps) {
         ))}
       </ul>
       {signals.map((signal) => (
-        <SignalForm key={signal} signal={signal} task={task} timeline={timeline} />
+        // What was typed for one round is not offered to the next.
+        <SignalForm
+          key={`${signal} ${waits.find((wait) => wait.signal === signal)?.path}`}
+          signal={signal}
+          task={task}
+          timeline={timeline}
+        />
       ))}
     </Card>
   );
