@@ -74,11 +74,10 @@ export class Playback {
     this.hasNews = false;
   }
 
-  /** For a name whose record has just been stored. */
+  /** For a name whose record may just have been stored. */
   offer(name: string): void {
     const asked = this.asked.get(name);
-    if (asked && !asked.record) this.schedule(asked);
-    this.stir();
+    if (asked && !asked.record && this.schedule(asked)) this.stir();
   }
 
   /** Ends the function with an error that it cannot catch. */
