@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
+import { access } from 'node:fs/promises';
 import { FlowProducer, Worker, type FlowJob } from 'bullmq';
-import { createProducer, createWorker, defineQueue, defineTask, defineWorkflow } from 'drovermq';
+import { createProducer, createWorker, defineQueue, defineTask, defineWorkflow, type Task } from 'drovermq';
 import { runTask } from 'drovermq/testing';
 import {
   countdown,
@@ -20,14 +21,23 @@ const WORKERS = 3;
 
 type Wait = 'call' | 'sleep';
 
+/** What each step of a chain does besides counting, and its undo. */
+interface Link {
+  work?: () => Promise<unknown>;
+  undo?: () => void;
+}
+
 export default [
   {
     name: 'workflow',
     title: 'steps of ten-step workflows against BullMQ flows, added and run, concurrency 100',
     size: 5000,
-    contenders: { drover: chainsAsWorkflows, bullmq: chainsAsFlows },
+    contenders: { drover: (run) => chainsAsWorkflows(run, nodeChain({})), bullmq: chainsAsFlows },
     targets: [{ against: 'bullmq', atLeast: 3 }],
   },
+  bothForms('function', 'that only count', {}),
+  bothForms('function-undos', 'that have undos', { undo: () => {} }),
+  bothForms('function-io', 'that await the file system', { work: () => access('.') }),
   {
     name: 'workflow-iterate',
     title: 'one iteration over 100,000 elements against one over 10,000, each step adding to the data',
@@ -44,6 +54,19 @@ export default [
   ),
   growth('workflow-run-task', 'concurrent calls under runTask', simulatedCalls, ['Node µs']),
 ] satisfies Scenario[];
+
+function bothForms(name: string, what: string, link: Link): Scenario {
+  return {
+    name,
+    title: `ten-step functions against ten-step node workflows, with steps ${what}, concurrency 100`,
+    size: 5000,
+    contenders: {
+      function: (run) => chainsAsWorkflows(run, functionChain(link)),
+      nodes: (run) => chainsAsWorkflows(run, nodeChain(link)),
+    },
+    targets: [{ against: 'nodes', atLeast: 0.8 }],
+  };
+}
 
 function growth(
   name: string,
@@ -83,13 +106,36 @@ async function measureChains(
   await run.measure(run.size * STEPS, () => runChains(run.size));
 }
 
-async function chainsAsWorkflows(run: Run): Promise<void> {
-  const chain = defineWorkflow({
-    name: 'chain',
-    queue: defineQueue({ name: 'bench', keep: { completed: false } }),
+const CHAIN = { name: 'chain', queue: defineQueue({ name: 'bench', keep: { completed: false } }) };
+
+function nodeChain({ work, undo }: Link) {
+  async function count(ctx: { data: { count: number } }) {
+    if (work) await work();
+    ctx.data.count++;
+  }
+  return defineWorkflow({
+    ...CHAIN,
     data: (_: Payload) => ({ count: 0 }),
-    steps: (w) => Array.from({ length: STEPS }, (_, step) => w.step(`step ${step}`, async (ctx) => ctx.data.count++)),
+    steps: (w) => Array.from({ length: STEPS }, (_, step) => w.step(`step ${step}`, count, { undo })),
   });
+}
+
+function functionChain({ work, undo }: Link) {
+  async function next(count: number) {
+    if (work) await work();
+    return count + 1;
+  }
+  return defineWorkflow({
+    ...CHAIN,
+    async run(_: Payload, flow) {
+      let count = 0;
+      for (let step = 0; step < STEPS; step++) count = await flow.step(`step ${step}`, () => next(count), { undo });
+      return { count };
+    },
+  });
+}
+
+async function chainsAsWorkflows(run: Run, chain: Task<Payload, { count: number }>): Promise<void> {
   const producer = createProducer(run.options);
   const worker = createWorker({ ...run.options, tasks: [chain], concurrency: CONCURRENCY });
   await worker.start();
