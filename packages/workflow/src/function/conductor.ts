@@ -1,10 +1,10 @@
-import { decode, DroverError, settlesWithin, type Schema, type StepRecord } from '@drover/core';
+import { decode, DroverError, settlesWithin, type Schema } from '@drover/core';
 import type { Ending, Interpreter } from '../plan.js';
 import { Cursor } from '../run/cursor.js';
 import type { Debt } from '../run/ledger.js';
 import type { WorkflowRun } from '../run/run.js';
 import { undoAll } from '../run/undo.js';
-import { ENDING, noteCulprit, runsAgain, toEnding, UNDOING, type FunctionEnding } from './ending.js';
+import { ENDING, noteFailed, runsAgain, toEnding, UNDOING, type FunctionEnding } from './ending.js';
 import type { WorkflowFunction } from './flow.js';
 import { learnPatience, wakeAtNews } from './late-news.js';
 import { reclaimSignals } from './lost-races.js';
@@ -34,8 +34,7 @@ export class Conductor implements Interpreter {
     this.records = new Records(run.store);
     this.playback = this.replay();
     this.steps = new OpenSteps(run, this.records, (name) => {
-      // A suspension ends the open steps too. That is no news, or the run would wake itself for it.
-      if (!run.stopped.abortReason) this.playback.offer(name);
+      this.playback.offer(name);
       this.stir();
     });
     this.steps.halt.onAbort(() => this.stir());
@@ -72,8 +71,8 @@ export class Conductor implements Interpreter {
     while (!steps.halt.abortReason) {
       const { playback } = this;
       playback.onNews = () => this.stir();
-      this.checkSize();
       await playback.catchUp();
+      this.checkSize();
       if (playback.cancellation) run.cancel(playback.cancellation.reason);
       if (steps.halt.abortReason) break;
       if (playback.outcome) return this.end();
@@ -98,8 +97,8 @@ export class Conductor implements Interpreter {
       await run.store.flush();
       await drain();
     }
-    if (ending.error) noteCulprit(run.store, this.records, ending, playback);
-    if (ending.error || steps.stored().length > 0) run.store.write(ENDING, ending);
+    if (ending.error) await noteFailed(run.store, this.records, ending, playback);
+    else if (steps.stored().length > 0) run.store.write(ENDING, ending);
     return ending;
   }
 
@@ -114,7 +113,7 @@ export class Conductor implements Interpreter {
   }
 
   private async reclaimSignals(): Promise<void> {
-    const waits = await reclaimSignals(this.run, this.records, this.playback, (recordOf) => this.replay(recordOf));
+    const waits = await reclaimSignals(this.run, this.records, this.playback);
     if (waits.length === 0) return;
     this.playback = this.replay();
     await this.steps.setGoing(waits);
@@ -147,7 +146,7 @@ export class Conductor implements Interpreter {
     this.playback.fail(new DroverError('TOO_LARGE', `The results of this run's steps are over 64 MiB. ${advice}`));
   }
 
-  private replay(recordOf = (name: string): StepRecord | undefined => this.records.get(name)): Playback {
-    return new Playback(this.run, this.code, recordOf);
+  private replay(): Playback {
+    return new Playback(this.run, this.code, (name) => this.records.get(name));
   }
 }

@@ -1,6 +1,6 @@
 import { applySchema, defuse, encode, peek, toErrorRecord } from '@drover/core';
 import type { ErrorRecord, Schema, Settled, StepRecord } from '@drover/core';
-import { noteFailure } from '../run/failure.js';
+import { noteFailure, noteObstacle } from '../run/failure.js';
 import type { WorkflowRun } from '../run/run.js';
 import type { Store } from '../run/store.js';
 import type { Playback } from './playback.js';
@@ -39,14 +39,26 @@ export async function toEnding(
   }
 }
 
-/** Notes the step that the run failed at: the nearest in its error, or else the last that the function was given. */
-export function noteCulprit(store: Store, records: Records, ending: FunctionEnding, playback: Playback): void {
-  const failed = [...playback.asked.values()].flatMap(({ request: { name }, record }) =>
-    record && runsAgain(ending, name, record) ? record : [],
-  );
+/** Stages an ending that is an error, the step that the run failed at, and whether it can go on there. */
+export async function noteFailed(store: Store, records: Records, ending: FunctionEnding, playback: Playback) {
+  const failed = [...records.entries()].filter(([name, record]) => runsAgain(ending, name, record));
+  const [first] = failed.map(([, record]) => record).sort((a, b) => a.order - b.order);
+  const hasReacted = first !== undefined && first.order <= (ending.after ?? -1);
+  const reaction = hasReacted && (await findReaction(playback, new Map(failed), first.order));
   const [nearest] = ending.culprits ?? [];
-  const culprit = nearest === undefined ? failed.sort((a, b) => a.order - b.order)[0] : records.get(nearest);
-  noteFailure(store, culprit?.trace);
+  store.write(ENDING, ending);
+  noteFailure(store, (nearest === undefined ? first : records.get(nearest))?.trace);
+  if (reaction) noteObstacle(store, `the function has reacted to the failure with the step "${reaction}"`);
+}
+
+/** A step that ran only because of the failure, as in a `catch` or `finally`. It is the function's compensation. */
+async function findReaction(playback: Playback, failed: Map<string, StepRecord>, since: number) {
+  const { asked } = await playback.without(failed.keys());
+  for (const [name, { record }] of playback.asked) {
+    const hadEffect = (record?.type === 'step' || record?.type === 'call') && record.order > since;
+    if (hadEffect && !asked.has(name) && !failed.has(name)) return name;
+  }
+  return undefined;
 }
 
 /** Whether a step that has settled is tried again if the run goes on. A failure that the function got past stands. */

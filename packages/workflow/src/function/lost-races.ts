@@ -6,23 +6,19 @@ import type { Records } from './records.js';
 // A wait that has lost a race is still open, because nothing tells Drover of the race. The wait that began last gets a
 // signal first, but the loser takes one that comes before the next wait has begun. This gets such a signal back.
 
-type Replay = (recordOf: (name: string) => StepRecord | undefined) => Playback;
-
 /**
  * Returns to the mailbox the signals that the function has come this far without, if a later wait wants one. Gives the
  * waits among which to share them out again. If there are any, the playback has had results that no longer count.
  */
-export async function reclaimSignals(run: WorkflowRun, records: Records, playback: Playback, replay: Replay) {
+export async function reclaimSignals(run: WorkflowRun, records: Records, playback: Playback) {
   const suspects = findSuspects(playback);
   if (suspects.length === 0) return [];
   await run.waitingRoom.listen();
-  if (playback.hasNews) return [];
-  const given = new Map(Array.from(playback.asked, ([name, { record }]) => [name, record]));
   let lost = suspects;
-  if (await dependsOn(given, suspects, replay)) {
+  if (await dependsOn(playback, suspects)) {
     lost = [];
     for (const suspect of suspects) {
-      const isHeeded = suspects.length === 1 || (await dependsOn(given, [...lost, suspect], replay));
+      const isHeeded = suspects.length === 1 || (await dependsOn(playback, [...lost, suspect]));
       if (isHeeded) records.amend(suspect.request.name, { isHeeded });
       else lost.push(suspect);
     }
@@ -52,11 +48,8 @@ function openWaits({ asked }: Playback): Asked[] {
   return [...asked.values()].filter(({ request, record }) => request.signal !== undefined && !record);
 }
 
-/** Plays the function back without the results of `waits`, and looks whether it asks for the same. */
-async function dependsOn(given: Map<string, StepRecord | undefined>, waits: Asked[], replay: Replay): Promise<boolean> {
-  const withheld = new Set(waits.map(({ request }) => request.name));
-  const trial = replay((name) => (withheld.has(name) ? undefined : given.get(name)));
-  await trial.catchUp();
-  const isSame = trial.asked.size === given.size && [...given.keys()].every((name) => trial.asked.has(name));
-  return !isSame || trial.outcome !== undefined || trial.cancellation !== undefined;
+async function dependsOn(playback: Playback, waits: Asked[]): Promise<boolean> {
+  const { asked, outcome, cancellation } = await playback.without(waits.map(({ request }) => request.name));
+  const isSame = asked.size === playback.asked.size && [...asked.keys()].every((name) => playback.asked.has(name));
+  return !isSame || outcome !== undefined || cancellation !== undefined;
 }

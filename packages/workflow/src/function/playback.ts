@@ -80,6 +80,16 @@ export class Playback {
     if (asked && !asked.record && this.schedule(asked)) this.stir();
   }
 
+  /** Another playback, as far as it gets with what this one has been given, except for these results. */
+  async without(withheld: Iterable<string>): Promise<Playback> {
+    const given = new Map(Array.from(this.asked, ([name, { record }]) => [name, record]));
+    for (const name of withheld) given.delete(name);
+    for (const { request } of this.due) given.delete(request.name);
+    const trial = new Playback(this.run, this.code, (name) => given.get(name));
+    await trial.catchUp();
+    return trial;
+  }
+
   /** Ends the function with an error that it cannot catch. */
   fail(error: unknown): void {
     this.end({ ok: false, error });
