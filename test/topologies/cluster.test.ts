@@ -95,11 +95,11 @@ describe('on three primaries with replicas', () => {
     const flow = defineWorkflow({
       name: 'flow',
       queue: defineQueue({ name: 'flows', shards: 3 }),
-      run: (_: unknown, { call, waitFor }) =>
+      run: (_: unknown, run) =>
         Promise.all([
-          call('own', child, undefined, { priority: -3, meta: { by: 'bo' } }),
-          call('plain', child, undefined),
-          waitFor('go').then((first) => waitFor('again', { signal: 'go' }).then((second) => [first, second])),
+          run.call('own', child, undefined, { priority: -3, meta: { by: 'bo' } }),
+          run.call('plain', child, undefined),
+          run.waitFor('go').then((first) => run.waitFor('again', { signal: 'go' }).then((second) => [first, second])),
         ]),
     });
     await clients.worker({ tasks: [flow] });

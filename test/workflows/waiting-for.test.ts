@@ -267,8 +267,8 @@ describe('of a wide fork, most of whose branches a wake does not enter', () => {
       await check(() => true);
       await producer.signal(id, 'go');
       for (const wait of await check((waits) => waits.every(({ path }) => path !== 'each[0]/go'))) {
-        if (wait.path !== 'each[0]/call')
-          expect(wait).toEqual({ path: expect.stringMatching(/go$/), signal: 'go', until: expect.any(Date) });
+        if (wait.path === 'each[0]/call') continue;
+        expect(wait).toEqual({ path: expect.stringMatching(/go$/), signal: 'go', until: expect.any(Date) });
       }
       await Promise.all(range(WIDTH - 1).map(() => producer.signal(id, 'go')));
       const admin = openAdmin();
