@@ -71,3 +71,15 @@ test('a run that starts over has a new start', async () => {
   expect(failures[1]!.duration).toBeGreaterThanOrEqual(NAP);
   expect(failures[1]!.duration).toBeLessThanOrEqual(Number(finishedAt) - Number(startedAt) + 1);
 });
+
+test('a run that goes on at its failed step keeps its start', async () => {
+  const [producer, admin] = [fleet.producer(), openAdmin()];
+  const failures = (await fleet.worker({ tasks: [napping] })).seen('task:failed');
+  const id = await producer.enqueue(napping, true);
+  await producer.signal(id, 'go');
+  const { startedAt } = await reaches(producer, id, 'failed');
+  await admin.tasks.retryStep(id);
+  await expect.poll(() => failures).toHaveLength(2);
+  expect(await producer.get(id)).toMatchObject({ startedAt, waitingFor: [] });
+  expect(failures[1]!.duration).toBeGreaterThanOrEqual(NAP);
+});
