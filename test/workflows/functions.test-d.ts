@@ -56,7 +56,7 @@ const greet = (flow: Flow<{ name: string }>) => flow.step('greet', (ctx) => ctx.
 const plain = defineWorkflow({ name: 'plain', run: (_: { name: string }, flow) => greet(flow) });
 expectTypeOf<InputOf<typeof plain>>().toEqualTypeOf<{ name: string }>();
 expectTypeOf<ResultOf<typeof plain>>().toEqualTypeOf<string>();
-const bare = defineWorkflow({ name: 'bare', run: async (_, flow) => void (await flow.waitFor('anything')) });
+const bare = defineWorkflow({ name: 'bare', run: (_, flow) => flow.waitFor('anything') });
 await producer.enqueue(bare);
 
 // A helper fits any workflow that has what it needs.

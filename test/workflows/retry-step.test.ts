@@ -228,7 +228,7 @@ describe('retryStep, for nodes,', () => {
         const each = w.step(
           'each',
           (ctx) => {
-            const name = work(`${ctx.data.round}/${ctx.currentIteration}`)(ctx);
+            const name = work(`${ctx.data.round}/${String(ctx.currentIteration)}`)(ctx);
             ctx.update((data) => data.done.push(name));
           },
           ONCE,
