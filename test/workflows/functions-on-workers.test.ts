@@ -56,6 +56,13 @@ test('a step that is at work shows as the position, and one that its worker cuts
   expect(calls).toEqual([[1, expect.any(String)], calls[0]]);
 });
 
+test('a reason for cancelling that was cut inside a character does not make the run need attention', async () => {
+  const workflow = define((_, flow) => flow.cancel('😀'.slice(0, 1)));
+  await fleet.worker({ tasks: [workflow] });
+  const producer = fleet.producer();
+  expect((await reaches(producer, await producer.enqueue(workflow), 'cancelled')).needsAttention).toBeFalsy();
+});
+
 test('of two sleeps that both ended while no worker ran, the shorter wins the race', async () => {
   const workflow = define(async (_, flow) => {
     await flow.waitFor('go');

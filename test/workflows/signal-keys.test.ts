@@ -132,3 +132,28 @@ test('a recording producer keeps the first signal with a key for each run, until
   await producer.signal('a', 'approval', 3, key('click'));
   expect(producer.signalled()).toMatchObject([{ value: 3 }]);
 });
+
+test("a run that moves to its key's shard takes its early signals along, in order and with their keys", async () => {
+  const queue = defineQueue({ name: 'sharded', shards: 4 });
+  const votes = defineWorkflow({
+    name: 'votes',
+    queue,
+    key: { of: (tenant: number) => tenant },
+    run: (_, flow) => Promise.all([1, 2, 3].map((n) => flow.waitFor(`vote ${n}`, { signal: 'vote' }))),
+  });
+  const producer = fleet.producer();
+  const ids: string[] = [];
+  for (let tenant = 0; tenant < 12; tenant++) {
+    const id = await producer.enqueue('votes', tenant, { queue });
+    await producer.signal(id, 'vote', 'first', { idempotencyKey: 'click' });
+    await producer.signal(id, 'vote', 'second');
+    ids.push(id);
+  }
+  await fleet.worker({ tasks: [votes] });
+  for (const id of ids) {
+    await expect.poll(async () => (await producer.get(id))?.position).toEqual(['vote 3']);
+    await producer.signal(id, 'vote', 'repeat', { idempotencyKey: 'click' });
+    await producer.signal(id, 'vote', 'third');
+    expect(await producer.result(id)).toEqual(['first', 'second', 'third']);
+  }
+});

@@ -8,7 +8,7 @@ import { publicId, type Shard, type TaskAddress } from '../layout/shards.js';
 import { pairs, script } from '../scripts/script.js';
 import { loadStockBridge } from '../stock/on-demand.js';
 import { findTask } from '../tasks/find-task.js';
-import { cancelTask, deliverMessage } from '../tasks/task-control.js';
+import { cancelTask, deliverMessage, forwardMessage } from '../tasks/task-control.js';
 import { attempt } from '../tasks/task-reader.js';
 import { childSeed, derivedPlace, type ParentRun } from './child-id.js';
 import { ParentMeta } from './parent-meta.js';
@@ -21,6 +21,8 @@ export type HandOff =
   | ({ type: 'call'; trace?: TraceCarrier; inherits?: boolean } & Caller & ChildCall)
   | ({ type: 'cancel-call' } & Call)
   | { type: 'cancel-moved'; jobId: string; shard: number }
+  /** `message` is as it stood in the inbox, under `number`. */
+  | { type: 'signal-moved'; jobId: string; shard: number; number: number; message: string }
   | { type: 'child-end'; to: string; message: Extract<InboxContent, { type: 'child' }> }
   | {
       type: 'failure';
@@ -110,10 +112,10 @@ export class HandOffRelay {
         return this.startChild(entry).catch((error) => this.failCall(entry, error));
       case 'cancel-call':
         return this.cancelChild(entry).catch((error) => this.failCall(entry, error));
-      case 'cancel-moved': {
-        const { shards } = await this.engine.queues.resolve(shard.queue);
-        return cancelTask(this.engine, { shard: shards[entry.shard] ?? shard, jobId: entry.jobId });
-      }
+      case 'cancel-moved':
+        return cancelTask(this.engine, await this.movedTo(shard, entry));
+      case 'signal-moved':
+        return forwardMessage(this.engine, await this.movedTo(shard, entry), entry.message, entry.number);
       case 'child-end':
         return this.deliverEnd(entry.to, entry.message);
       case 'failure':
@@ -187,6 +189,11 @@ export class HandOffRelay {
       if (!hasCode(refusal, 'TOO_LARGE')) throw refusal;
       return add({ ...failure, input: undefined });
     });
+  }
+
+  private async movedTo(from: Shard, { jobId, shard }: { jobId: string; shard: number }): Promise<TaskAddress> {
+    const { shards } = await this.engine.queues.resolve(from.queue);
+    return { shard: shards[shard] ?? from, jobId };
   }
 
   private childAddress({ parent, call, queue, key }: Call): Promise<TaskAddress> {

@@ -39,5 +39,24 @@ export function deliverMessage(
     message.type === 'signal'
       ? { limit: MAX_UNREAD_SIGNALS, remember: SHARED.RECEIPT_LIFE, key, maxKeys: MAX_SIGNAL_KEYS }
       : { remember: END_RECEIPT_LIFE };
-  return engine.run(deliver, shard, { id: jobId, message: JSON.stringify(message), task, messageId, ...terms });
+  // The key goes with the message, in case its run is moved before it has begun.
+  return engine.run(deliver, shard, {
+    id: jobId,
+    message: JSON.stringify({ ...message, key }),
+    task,
+    messageId,
+    ...terms,
+  });
+}
+
+/** Delivers a message that its run was sent in another shard, where it had this `number`. */
+export function forwardMessage(engine: Engine, { shard, jobId }: TaskAddress, message: string, number: number) {
+  const { key } = JSON.parse(message) as { key?: string };
+  const terms = {
+    messageId: `${jobId}:${key ?? number}`,
+    remember: SHARED.RECEIPT_LIFE,
+    key,
+    maxKeys: MAX_SIGNAL_KEYS,
+  };
+  return engine.run(deliver, shard, { id: jobId, message, ...terms });
 }

@@ -97,7 +97,8 @@ export class WorkflowRun {
 
   cancel(why: unknown = 'The run cancelled itself.'): void {
     if (this.header.cancelled !== undefined) return;
-    const reason = clip(String(why), 1000);
+    // Through a Buffer, since the engine's JSON parser refuses half a surrogate pair.
+    const reason = Buffer.from(clip(String(why), 1000)).toString();
     this.updateHeader({ cancelled: reason });
     this.forward.abort(new DroverError('TASK_CANCELLED', reason));
   }

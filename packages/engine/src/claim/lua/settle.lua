@@ -114,6 +114,11 @@ function transitions.moved(id, task, shard)
   call('SREM', Key.noted, id)
   for client in string.gmatch(task.watchers or '', '%S+') do notify(client, { type = 'moved', shard = own, jobId = id }) end
   if task.cancel then postHandOff(cjson.encode({ type = 'cancel-moved', jobId = id, shard = shard })) end
+  -- A workflow that has not begun has read none of its signals.
+  for number = 1, tonumber(call('HGET', base .. id, 'd.received')) or 0 do
+    local message = call('HGET', base .. id, 'm:' .. integer(number))
+    postHandOff(cjson.encode({ type = 'signal-moved', jobId = id, shard = shard, number = number, message = message }))
+  end
   deleteJobs({ id })
 end
 
