@@ -9,6 +9,9 @@ import { startRedisServer } from '../../packages/testing/src/redis-server.js';
 import { NAMESPACE } from './definitions.js';
 import { dumpKeys } from './snapshot.js';
 
+// A stack would put this machine's paths in the fixture.
+Error.stackTraceLimit = 0;
+
 const server = await startRedisServer();
 export const client = new Redis(server.url);
 export const options = { redis: server.url, namespace: NAMESPACE, logger: false as const };
