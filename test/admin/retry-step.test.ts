@@ -80,6 +80,24 @@ describe.each(FORMS)('retryStep of %s', (form) => {
     expect([steps.length, earlier.length]).toEqual([3, drafts === 1 ? 1 : 3]);
   });
 
+  test('lets a stopped run go on where it was, in bulk only if such runs are asked for', async () => {
+    const { admin, producer, work, worker, publish, tasks, done } = await stage();
+    const id = await producer.enqueue(publish);
+    await reaches(producer, id, 'suspended');
+    await worker.stop();
+    const refusing = await work({ tasks, middleware: [() => Promise.reject(new PermanentError('Not now'))] });
+    await producer.signal(id, 'approval', { by: 'ada' });
+    expect(await reaches(producer, id, 'failed')).toMatchObject({ needsAttention: true });
+    await refusing.stop();
+
+    expect(await admin.tasks.bulk('retryStep', {})).toEqual({ matched: 0, changed: 0, leftForAttention: 1 });
+    expect(await admin.tasks.bulk('retryStep', { needsAttention: true })).toEqual({ matched: 1, changed: 1 });
+    await work({ tasks });
+    await producer.result(id);
+    expect(done).toEqual(['draft', 'upload']);
+    expect((await admin.workflows.timeline(id))?.earlier).toEqual([]);
+  });
+
   test('in bulk, takes the runs that can go on, counts the others and passes over plain tasks', async () => {
     const { admin, producer, work, failed, stateOf, publish, order, broken } = await stage('upload', 'ship');
     const obey = obedientTask('plain');

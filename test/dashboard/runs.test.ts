@@ -257,6 +257,7 @@ describe.skipIf(!CHROMIUM)("a run's page", () => {
     await press('Retry failed steps');
     await textOf(dialog).toMatch(/Retry the failed step of 1 run\?.*Version 1.*1 run cannot go on/);
     await press('Retry steps');
+    await textOf(outcomes).toContain('Retried the failed step of 1 task.');
     await producer.result(able);
     expect((await producer.get(refused))?.state).toBe('failed');
   });
