@@ -168,6 +168,22 @@ test('retryStep says what to do with a plain task, a cancelled run and an unknow
   await expect(admin.tasks.retryStep(7 as never)).rejects.toMatchObject({ code: 'NOT_FOUND' });
 });
 
+test('a run that ended with no record of its failure, as under version 0.1, can only start over', async () => {
+  const { admin, producer, work } = openFleet(redis.options);
+  const { announce, tasks, broken } = workflowsOf('nodes', 'mail');
+  await work({ tasks });
+  const id = await producer.enqueue(announce);
+  await reaches(producer, id, 'failed');
+  const hash = (await redis.keys()).find((key) => key.endsWith(`}:${id}`) && !key.includes(':own:'))!;
+  expect(await redis.client.hdel(hash, 'j:failure')).toBe(1);
+
+  await expect(admin.tasks.retryStep(id)).rejects.toMatchObject(conflict('kept no place to go on from'));
+  expect((await admin.workflows.timeline(id))?.steps).toMatchObject([{ path: 'tell', status: 'failed' }]);
+  broken.clear();
+  await admin.tasks.retry(id);
+  await producer.result(id);
+});
+
 test('a name or a message with half of a surrogate pair does not hide where a run can go on', async () => {
   const { admin, producer, work } = openFleet(redis.options);
   let tries = 0;
