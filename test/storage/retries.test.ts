@@ -15,7 +15,7 @@ it('runs that were retried, or can go on at their step, do so and keep their tri
   expect(timelines.map((timeline) => timeline?.steps.map(({ path }) => path))).toEqual([['draft'], ['draft'], []]);
 
   let drafts = 0;
-  await fleet.worker({ tasks: [definePost(false, () => void drafts++)] });
+  await fleet.worker({ tasks: [definePost(false, () => drafts++)] });
   await Promise.all(ids.map((id) => admin.producer.result(id)));
   expect(drafts).toBe(1);
 });
