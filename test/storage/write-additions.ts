@@ -10,9 +10,6 @@ import { paused, perKey, perQueue, sized, versioned } from './additions.js';
 import { echo, flow, FOREVER, NAMESPACE, sharded } from './definitions.js';
 import { admin, client, engine, options, producer, saveAndExit, store, until } from './writer.js';
 
-// Stacks would be most of the file.
-Error.stackTraceLimit = 0;
-
 /** What the next turn of a run meets, by its id. */
 const mishaps = new Map<string, Error>();
 const meetMishap: Middleware = (ctx, next) => (mishaps.has(ctx.id) ? Promise.reject(mishaps.get(ctx.id)) : next());
