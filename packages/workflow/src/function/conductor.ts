@@ -1,4 +1,4 @@
-import { decode, DroverError, settlesWithin, type Schema } from '@drover/core';
+import { after, decode, DroverError, settlesWithin, type Schema } from '@drover/core';
 import type { Ending, Interpreter } from '../plan.js';
 import { Cursor } from '../run/cursor.js';
 import type { Debt } from '../run/ledger.js';
@@ -15,6 +15,8 @@ import { UndoFinder } from './undo-finder.js';
 
 /** In characters. A wake in a process that is new to the run reads them all. */
 const MAX_RECORDS_SIZE = 64 * 1024 * 1024;
+/** A step that ends within this many milliseconds is stored with one commit. A slower one has its start stored too. */
+const QUICK_STEP = 20;
 
 const ignore = () => {};
 
@@ -49,6 +51,7 @@ export class Conductor implements Interpreter {
       run.stop(error);
     }
     steps.haltAll();
+    if (steps.count > 0) void run.store.flush();
     while (steps.count > 0) await this.rest();
     run.throwIfHalted(run.stopped);
     if (!ending?.error) return { result: decode(ending?.result ?? '') };
@@ -79,10 +82,11 @@ export class Conductor implements Interpreter {
       if (playback.unheeded.length > 0) await this.reclaimSignals();
       if (this.playback.hasNews) continue;
       await steps.start(playback.unsettled.splice(0));
-      // A quick step has then finished, and is stored with one commit.
-      await drain();
       restedAt = run.journal.now();
-      await this.awaitNews();
+      const cancelFlush = after(QUICK_STEP, () => void run.store.flush());
+      if (run.header.patience) await this.holdOn(run.header.patience);
+      if (!this.hasNews) await this.rest();
+      cancelFlush();
     }
     if (run.waitingRoom.suspension) wakeAtNews(run, this.playback, restedAt);
     return undefined;
@@ -119,14 +123,12 @@ export class Conductor implements Interpreter {
     await this.steps.setGoing(waits);
   }
 
-  private async awaitNews(): Promise<void> {
-    const { run, playback, steps } = this;
-    const hasNews = () => playback.hasNews || steps.halt.abortReason;
-    if (run.header.patience && !hasNews()) {
-      void run.store.flush();
-      await settlesWithin(new Promise<void>((resolve) => (this.stir = resolve)), run.header.patience);
-    }
-    if (!hasNews()) await this.rest();
+  private get hasNews(): boolean {
+    return this.playback.hasNews || this.steps.halt.abortReason !== undefined;
+  }
+
+  private async holdOn(millis: number): Promise<void> {
+    if (!this.hasNews) await settlesWithin(new Promise<void>((resolve) => (this.stir = resolve)), millis);
   }
 
   /** Until something stirs. With no step open, the function awaits something else, and the run cannot be suspended. */

@@ -53,8 +53,10 @@ export class OpenSteps {
   }
 
   /** Starts those that are not under way, or takes them up where they were. */
-  start(all: Asked[]): Promise<void> {
-    return this.setGoing(all.filter(({ request }) => !this.live.has(request.name)));
+  start(all: Asked[]): Promise<void> | void {
+    const fresh = all.filter(({ request, record }) => !record && !this.live.has(request.name));
+    if (fresh.length > 1) return this.setGoing(fresh);
+    for (const { request, batch } of fresh) this.launch(request, this.openCursor(request), batch);
   }
 
   /** Those whose time has come go first, in the order of those times. A wait that is under way looks again. */
@@ -85,9 +87,9 @@ export class OpenSteps {
 
   /** Halts them all, also those that the function no longer asks for. */
   haltAll(): void {
-    this.halt.abort(new DroverError('TASK_CANCELLED', "The workflow's function has ended."));
-    if (this.run.stopped.abortReason) return;
-    for (const name of this.stored().filter((name) => !this.live.has(name))) {
+    const open = this.run.stopped.abortReason ? [] : this.stored();
+    if (open.length > 0) this.halt.abort(new DroverError('TASK_CANCELLED', "The workflow's function has ended."));
+    for (const name of open.filter((name) => !this.live.has(name))) {
       const cursor = new Cursor(this.run.store, OPEN_PREFIX + name);
       this.launch({ name, type: cursor.state<State>().type as StepType, execute: letGo }, cursor);
     }
@@ -106,7 +108,7 @@ export class OpenSteps {
   private launch(work: Work, cursor: Cursor, rank?: number): void {
     const { run, halt } = this;
     const { name, type } = work;
-    if (cursor.current.since === undefined) cursor = this.begin(cursor, type);
+    if (cursor.current.since === undefined) this.begin(cursor, type);
     const visit: Visit = { run, id: name, path: name, prefix: '', halt, lane: [], cursor, rank };
     this.live.add(name);
     void run.waitingRoom.alongside(async () => {
@@ -117,15 +119,14 @@ export class OpenSteps {
   }
 
   /** From its place, if it is being tried again. */
-  private begin(cursor: Cursor, type: StepType): Cursor {
+  private begin(cursor: Cursor, type: StepType): void {
     const { store, journal } = this.run;
     const { state, activity } = store.read<CursorEntry>(PLACE_PREFIX + cursor.key) ?? {};
     const { type: was = type, generation } = (state ?? {}) as Partial<State & TryState>;
     store.remove(PLACE_PREFIX + cursor.key);
     const kept = was === type ? { activity, state: { ...state, type } } : { state: { generation, type } };
-    store.write(cursor.key, { at: 0, since: journal.now(), ...kept } satisfies CursorEntry);
+    cursor.begin(journal.now(), kept);
     if (journal.crashes > 0) store.stage({ retraces: true });
-    return new Cursor(store, cursor.key);
   }
 
   private async follow({ name, type, execute }: Work, visit: Visit): Promise<void> {

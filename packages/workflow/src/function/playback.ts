@@ -16,8 +16,9 @@ const ignore = () => {};
 export const drain = () => new Promise<void>(nextTick);
 
 /** A request, and the promise that the function was given for it. */
-export interface Asked extends Deferred<unknown> {
+export interface Asked {
   readonly request: Request;
+  readonly answer: Deferred<unknown>;
   /** How many results the function had been given when it asked. */
   readonly epoch: number;
   /** The same for those that it asked for together, and higher for later ones. */
@@ -60,8 +61,8 @@ export class Playback {
 
   /** Gives the function all that is stored for it. It gets nothing more once it has ended. */
   async catchUp(): Promise<void> {
-    if (!this.hasBegun) this.begin();
-    await drain();
+    if (!this.hasBegun) await this.begin();
+    else if (this.due.length === 0) await drain();
     for (let next; !this.outcome && (next = this.due.pop());) {
       const { size } = this.asked;
       const wasOvertaken = next.epoch < this.epoch;
@@ -95,7 +96,7 @@ export class Playback {
     this.end({ ok: false, error });
   }
 
-  private begin(): void {
+  private begin(): Promise<void> {
     this.hasBegun = true;
     const { run } = this;
     const isSettled = (name: string) => this.recordOf(name) !== undefined;
@@ -121,18 +122,17 @@ export class Playback {
       (value) => this.end({ ok: true, value }),
       (error: unknown) => this.fail(error),
     );
+    return drain();
   }
 
   private ask(toRequest: () => Request): Promise<unknown> {
     const answer = deferred<unknown>();
-    // The function may come to await it later, or never.
-    answer.promise.catch(ignore);
     const step = stepAround(this.run);
     try {
       const request = toRequest();
       this.check(request, step);
       const { epoch, latest } = this;
-      const asked = { ...answer, request, epoch, batch: latest.batch + (latest.epoch < epoch ? 1 : 0) };
+      const asked = { answer, request, epoch, batch: latest.batch + (latest.epoch < epoch ? 1 : 0) };
       this.latest = asked;
       this.asked.set(request.name, asked);
       if (!this.outcome) this.lastAskedAfter = this.highestOrder;
@@ -141,7 +141,7 @@ export class Playback {
     } catch (error) {
       this.fail(error);
       // The run waits for its steps before it ends.
-      if (step) answer.reject(asPermanent(error));
+      if (step) rejectQuietly(answer, asPermanent(error));
     }
     return answer.promise;
   }
@@ -177,14 +177,14 @@ export class Playback {
     return true;
   }
 
-  private give({ request, record, resolve, reject }: Asked): void {
+  private give({ request, record, answer }: Asked): void {
     const { order, error, result } = record as StepRecord;
     this.epoch++;
     this.highestOrder = Math.max(this.highestOrder, order);
-    if (!error) return resolve(decode(result));
+    if (!error) return answer.resolve(decode(result));
     const thrown = fromErrorRecord(error);
     this.origins.set(thrown, request.name);
-    reject(thrown);
+    rejectQuietly(answer, thrown);
   }
 
   private end(outcome: Settled): void {
@@ -196,4 +196,10 @@ export class Playback {
     this.hasNews = true;
     this.onNews();
   }
+}
+
+/** The function may come to await it later, or never. */
+function rejectQuietly({ promise, reject }: Deferred<unknown>, error: unknown): void {
+  promise.catch(ignore);
+  reject(error);
 }

@@ -47,7 +47,8 @@ export class UndoFinder {
     const added = this.playback.unsettled
       .splice(0)
       .filter(({ request, record }) => !record && !this.hasEverStarted(request.name));
-    for (const { request, resolve } of added) resolve(request.type === 'sleep' ? undefined : standIn(request.name));
+    for (const { request, answer } of added)
+      answer.resolve(request.type === 'sleep' ? undefined : standIn(request.name));
     return added.length > 0;
   }
 }

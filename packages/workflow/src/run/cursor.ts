@@ -65,8 +65,8 @@ export class Cursor {
     return this.entry.state ?? {};
   }
 
-  begin(now: number): void {
-    this.update({ since: now });
+  begin(now: number, from?: Pick<CursorEntry, 'state' | 'activity'>): void {
+    this.update({ since: now, ...from });
   }
 
   /** Adds to the current node's state, and ends the activity that led to it. */

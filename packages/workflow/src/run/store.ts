@@ -17,7 +17,8 @@ export class Store {
   /** What the run is waiting for, by path. It goes with the next commit, and is no reason for one. */
   readonly waits = new Map<string, StoredWait>();
   readonly entries: Entries;
-  private readonly touched = new Set<string>();
+  /** The keys that are staged, and whether each may have an entry stored. */
+  private readonly touched = new Map<string, boolean>();
   private extras: JournalChange = {};
   private stagedSize = 0;
   /** Changes that were closed for their size, and are committed ahead of what is staged. */
@@ -50,8 +51,8 @@ export class Store {
   }
 
   set(key: string, value: Entry): void {
+    if (!this.touched.has(key)) this.touched.set(key, !this.entries.knows(key) || this.entries.get(key) !== undefined);
     this.entries.set(key, value);
-    this.touched.add(key);
     this.stagedSize += sizeOf(value);
     this.dirty = true;
   }
@@ -70,7 +71,8 @@ export class Store {
 
   remove(key: string): void {
     if (!this.entries.delete(key)) return;
-    this.touched.add(key);
+    if (this.touched.get(key) === false) this.touched.delete(key);
+    else this.touched.set(key, true);
     this.dirty = true;
   }
 
@@ -121,7 +123,7 @@ export class Store {
 
   private takeChange(): JournalChange {
     const change = this.extras;
-    for (const key of this.touched) {
+    for (const key of this.touched.keys()) {
       const value = this.get(key);
       if (value === undefined) (change.remove ??= []).push(key);
       else (change.set ??= []).push([key, value]);

@@ -149,7 +149,6 @@ export class WaitingRoom {
 
   /** Lets the calling branch count as waiting, until it calls the returned function and that has resolved. */
   standAside(): () => Promise<void> | undefined {
-    void this.run.store.flush();
     this.rest();
     return () => {
       this.working++;
