@@ -85,6 +85,25 @@ test('of two sleeps that both ended while no worker ran, the shorter wins the ra
   expect(await producer.result(id)).toBe(600);
 });
 
+test('of two children that both ended while the run had no worker, the first wins the race', async () => {
+  const child = defineWorkflow({ name: 'child', queue: 'children', run: (_, flow) => flow.waitFor('end') });
+  const workflow = define((_, flow) => Promise.race(['a', 'b'].map((name) => flow.call(name, child))));
+  const first = await fleet.worker({ tasks: [workflow] });
+  await fleet.worker({ tasks: [child] });
+  const producer = fleet.producer();
+  const id = await producer.enqueue(workflow);
+  const [a, b] = (await reaches(producer, id, 'suspended')).waitingFor.map((wait) => wait.child);
+  await Promise.all([a, b].map((one) => reaches(producer, one, 'suspended')));
+  await first.stop();
+  const unread = () => fleet.redis.client.hget(`${fleet.redis.namespace}:{default}:${id}`, 'd.unread');
+  await producer.signal(b, 'end', 'b');
+  await expect.poll(unread).toBe('1');
+  await producer.signal(a, 'end', 'a');
+  await expect.poll(unread).toBe('2');
+  await fleet.worker({ tasks: [workflow] });
+  expect(await producer.result(id)).toBe('b');
+});
+
 describe('a function that awaits something other than flow', () => {
   test('goes on, and finds its undos after a wake', async () => {
     const undone: string[] = [];

@@ -2,7 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { deferred } from '@drover/core';
 import { defineTask, defineWorkflow, DroverError, PermanentError } from 'drovermq';
 import { runTask } from 'drovermq/testing';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
 import { aborted } from '../support/fleet.js';
 import { onCommit } from './interference.js';
@@ -188,6 +188,20 @@ describe('order', () => {
     }
   });
 
+  test('the failure of a helper that is awaited only later is no unhandled rejection', async () => {
+    const unhandled: unknown[] = [];
+    const note = (error) => unhandled.push(error);
+    process.on('unhandledRejection', note);
+    onTestFinished(() => void process.off('unhandledRejection', note));
+    const { result } = await run(async (_, flow) => {
+      const helping = (async () => await flow.step('thumbnail', () => refuse()))();
+      await flow.sleep('rest', '1h');
+      await flow.sleep('rest more', '1h');
+      return helping.catch(() => 'caught');
+    });
+    expect({ result, unhandled }).toEqual({ result: 'caught', unhandled: [] });
+  });
+
   test('no catch or finally sees a suspension', async () => {
     const seen: string[] = [];
     await run(async (_, flow) => {
@@ -257,6 +271,90 @@ describe('signals', () => {
     const burst = [1, 2, 3, 4, 5, 6, 7, 8];
     const signals = burst.map((n) => approval(n, `${345 + 3 * n}m`));
     expect((await run(code, { signals, cancelAfter: '2d' })).result).toEqual(burst);
+  });
+
+  test.each([
+    ['inside an async function', (flow, wait) => Promise.race([(async () => await wait)(), flow.sleep('limit', '1h')])],
+    [
+      'beside other work',
+      (flow, wait) =>
+        Promise.all([Promise.race([wait.then(String), flow.sleep('limit', '1h')]), flow.sleep('other', '3h')]),
+    ],
+    ['to a promise that had settled', (_, wait, settled) => Promise.race([wait, settled])],
+    [
+      'because Promise.all had failed',
+      (flow, wait) => Promise.all([wait, flow.step('fails', () => refuse())]).catch(() => {}),
+    ],
+  ])('a wait that lost %s hands its signal on', async (_, race) => {
+    const code = async (_, flow) => {
+      const settled = flow.step('settled', () => {});
+      await settled;
+      await race(flow, flow.waitFor('first', { signal: 'approval' }), settled);
+      await flow.sleep('pause', '5h');
+      return flow.waitFor('second', { signal: 'approval' });
+    };
+    expect((await run(code, { signals: [approval('yes', '2h')] })).result).toBe('yes');
+  });
+
+  test.each([
+    [
+      'won its race beside other work',
+      async (flow, wait) => {
+        const limit = flow.sleep('limit', '3h');
+        const other = flow.sleep('early', '1h').then(() => flow.step('other', () => {}));
+        return (await Promise.all([Promise.race([wait, limit]), other, limit]))[0];
+      },
+    ],
+    [
+      'only sets a variable',
+      async (flow, wait) => {
+        let note;
+        void wait.then((value) => (note = value));
+        await flow.step('open', () => {});
+        await flow.sleep('day', '1d');
+        return note;
+      },
+    ],
+    [
+      'lost a race and was awaited again',
+      async (flow, wait) => {
+        await Promise.race([wait, flow.sleep('limit', '1h')]);
+        await flow.sleep('remind', '3h');
+        return await wait;
+      },
+    ],
+  ])('a wait that %s keeps its signal', async (_, use) => {
+    const code = async (_, flow) => [
+      await use(flow, flow.waitFor('first', { signal: 'approval' })),
+      await flow.waitFor('second', { signal: 'approval', timeout: '9d' }).catch(() => 'none'),
+    ];
+    expect((await run(code, { signals: [approval('yes', '2h')] })).result).toEqual(['yes', 'none']);
+  });
+
+  test('many waits that keep their signals cost a few passes, not one each', async () => {
+    let passes = 0;
+    const code = async (_, flow) => {
+      passes++;
+      const vote = async (n) => (
+        await flow.step(`ask ${n}`, () => {}),
+        flow.waitFor(`vote ${n}`, { signal: 'approval' })
+      );
+      await Promise.all(Array.from({ length: 100 }, (_, n) => vote(n)));
+      return flow.waitFor('last', { signal: 'approval' });
+    };
+    const { result } = await run(code, { signals: Array.from({ length: 101 }, (_, n) => approval(n, '1h')) });
+    expect(result).toBe(100);
+    expect(passes).toBeLessThan(6);
+  });
+
+  test('waits that have lost do not crowd the newest out of waitingFor', async () => {
+    const { waitingFor } = await run(async (_, flow) => {
+      for (let day = 0; day < 25; day++) {
+        await Promise.race([flow.waitFor(`answer ${day}`, { signal: 'answer' }), flow.sleep(`day ${day}`, '1d')]);
+      }
+      await flow.waitFor('manager');
+    });
+    expect(waitingFor.at(-1)).toEqual({ path: 'manager', signal: 'manager' });
   });
 
   test('a wait that the function needs keeps its signal, however late that came', async () => {
@@ -431,6 +529,22 @@ describe('changed code', () => {
     });
   });
 
+  test.each([
+    ['fails', (flow) => flow.step('check', () => refuse())],
+    ['is waiting', (flow) => flow.waitFor('consent')],
+    ['is taken apart', async (flow) => (await flow.waitFor('config')).region.name],
+  ])('an undo is reached past a new step that %s', async (_, added) => {
+    const undone: string[] = [];
+    const old = async (_, flow) => {
+      await flow.step('charge', () => 'paid', { undo: (_, result) => undone.push(result) });
+      await flow.sleep('rest', '1h');
+    };
+    const { notUndone } = await deploy(old, async (_, flow) => (await added(flow), old(_, flow)), {
+      cancelAfter: '1d',
+    });
+    expect({ undone, notUndone }).toEqual({ undone: ['paid'], notUndone: [] });
+  });
+
   test('a cancelled run reaches its undos past a new step, which neither runs nor gives them a false value', async () => {
     const events: unknown[] = [];
     const steps = async (flow, account) => {
@@ -444,7 +558,7 @@ describe('changed code', () => {
       { cancelAfter: '1h' },
     );
     expect({ state, events }).toEqual({ state: 'cancelled', events: ['paid'] });
-    expect(notUndone).toEqual([expect.stringMatching(/^credit: "account" is newer than this run/)]);
+    expect(notUndone).toEqual([expect.stringMatching(/^credit: "account" has not finished in this run/)]);
   });
 });
 

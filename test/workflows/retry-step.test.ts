@@ -188,7 +188,7 @@ describe('retryStep, for a function,', () => {
         run: (_, flow) => flow.step('ship', work('ship'), ONCE).finally(() => flow.step('refund', work('refund'))),
       }),
     );
-    await expect(reacting.goOn()).rejects.toThrow('has reacted to the failure with the step "refund"');
+    await expect(reacting.goOn()).rejects.toThrow('went on from the failure to the step "refund"');
 
     calls.length = 0;
     const unrelated = await fail(
@@ -202,6 +202,50 @@ describe('retryStep, for a function,', () => {
     mend();
     await unrelated.goOn();
     expect(calls).toEqual(['ship', 'invoice', 'ship']);
+  });
+
+  test.each([
+    ['failed, and its error was swallowed', (flow, work) => flow.step('refund', work('refund'), ONCE).catch(() => {})],
+    [
+      'was still running',
+      (flow) => Promise.race([flow.step('refund', (ctx) => aborted(ctx.signal)), flow.sleep('limit', 20)]),
+    ],
+  ])('is refused also if the reacting step %s', async (_, refund) => {
+    const { work } = world('ship', 'refund');
+    const { goOn } = await fail(
+      define((_, flow) => flow.step('ship', work('ship'), ONCE).finally(() => refund(flow, work))),
+    );
+    await expect(goOn()).rejects.toThrow('to the step "refund"');
+  });
+
+  test('forgets a failure that only ended its own branch, though the error does not name it', async () => {
+    const { calls, work, mend } = world('fetch a');
+    const { goOn } = await fail(
+      define(async (_, flow) => {
+        const copy = async (name) => {
+          await flow.step(`fetch ${name}`, work(`fetch ${name}`), ONCE);
+          await flow.step(`store ${name}`, work(`store ${name}`));
+        };
+        const outcomes = await Promise.allSettled([copy('a'), copy('b')]);
+        if (outcomes.some(({ status }) => status === 'rejected')) throw new Error('Not all were copied.');
+      }),
+    );
+    mend();
+    await goOn();
+    expect(calls).toEqual(['fetch a', 'fetch b', 'store b', 'fetch a', 'store a']);
+  });
+
+  test('starts anew a sleep that was the deadline of the step', async () => {
+    let calls = 0;
+    const work = (ctx) => (calls++ === 0 ? Promise.reject(new Error('down')) : aborted(ctx.signal));
+    const { admin, producer, id } = await fail(
+      define((_, flow) => Promise.race([flow.step('work', work, ONCE), flow.sleep('limit', '1h')])),
+    );
+    const { finishedAt } = await producer.get(id);
+    await admin.tasks.retryStep(id);
+    await expect.poll(async () => (await producer.get(id)).waitingFor).toHaveLength(1);
+    const [{ until }] = (await producer.get(id)).waitingFor;
+    expect(until - finishedAt).toBeGreaterThanOrEqual(3_600_000);
   });
 
   test('goes on after a fault in the function itself has been mended', async () => {
@@ -246,6 +290,24 @@ describe('retryStep, for nodes,', () => {
     const all = ['0/a', '0/b', '0/c', '0/d', '1/a', '1/b', '1/c', '1/d'];
     expect((await goOn()).done.sort()).toEqual(all);
     expect(calls.sort()).toEqual([...all, '1/c', 'list', 'list', 'test'].sort());
+  });
+
+  test.each([
+    ['leaves the run to any release again', undefined, 1],
+    ['keeps the run from the first release if a step has a new key', () => {}, 2],
+  ])('%s', async (_, undo, format) => {
+    const { work, mend } = world('charge');
+    const { admin, producer, id } = await fail(
+      FORMS.nodes([
+        ['step', 'charge', work('charge'), { ...ONCE, undo }],
+        ['waitFor', 'approval'],
+      ]),
+    );
+    mend();
+    await admin.tasks.retryStep(id);
+    await reaches(producer, id, 'suspended');
+    const header = await fleet.redis.client.hget(`${fleet.redis.namespace}:{default}:${id}`, 'j:run');
+    expect(JSON.parse(header).format).toBe(format);
   });
 
   test('is refused once a compensation has run, but not for one that its block recovered by', async () => {

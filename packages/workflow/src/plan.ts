@@ -28,8 +28,8 @@ export interface Plan extends PlanSettings {
   resume(journal: Journal, store: Store): Promise<Resumption>;
   /** Stages what a new run starts with. */
   begin?(store: Store, input: Original, ctx: RunContext): Promise<void>;
-  /** Stages a failed run as it was before the failure, with the steps that did not finish yet to run. */
-  reopen(store: Store, now: number): void;
+  /** Stages a failed run as it was before the failure, with the steps that did not finish yet to run. Returns its format. */
+  reopen(store: Store, now: number): number;
   interpret(run: WorkflowRun): Interpreter;
 }
 

@@ -18,8 +18,8 @@ export interface StepRecord {
   trace?: TraceEntry;
   /** Of a wait: the signal as it was sent, if its schema changed it. */
   sent?: string;
-  /** Of a wait: the function is known to depend on it, so it keeps its signal. */
-  isHeeded?: true;
+  /** Of a wait: it has been found not to have lost a race, so it keeps its signal. */
+  isKept?: true;
   /** From `encode`. Empty for an error. */
   result: string;
 }

@@ -9,7 +9,8 @@ import type { WorkflowFunction } from './flow.js';
 import { learnPatience, wakeAtNews } from './late-news.js';
 import { reclaimSignals } from './lost-races.js';
 import { OpenSteps } from './open-steps.js';
-import { drain, Playback } from './playback.js';
+import { Playback } from './playback.js';
+import { drain } from './quietly.js';
 import { Records } from './records.js';
 import { UndoFinder } from './undo-finder.js';
 
@@ -33,6 +34,8 @@ export class Conductor implements Interpreter {
     private readonly code: WorkflowFunction,
     private readonly output: Schema | undefined,
   ) {
+    // The first are mostly waits that have lost a race.
+    run.store.showsLatest = true;
     this.records = new Records(run.store);
     this.playback = this.replay();
     this.steps = new OpenSteps(run, this.records, (name) => {
@@ -60,7 +63,7 @@ export class Conductor implements Interpreter {
   }
 
   findUndo({ path }: Debt) {
-    this.undos ??= new UndoFinder(this.run, this.records, this.playback, (name) => this.steps.hasEverStarted(name));
+    this.undos ??= new UndoFinder(this.run, this.code, this.records, this.playback);
     return this.undos.find(path);
   }
 
@@ -79,8 +82,8 @@ export class Conductor implements Interpreter {
       if (playback.cancellation) run.cancel(playback.cancellation.reason);
       if (steps.halt.abortReason) break;
       if (playback.outcome) return this.end();
-      if (playback.unheeded.length > 0) await this.reclaimSignals();
-      if (this.playback.hasNews) continue;
+      if (playback.haveWaitsChanged) await this.reclaimSignals();
+      if (playback !== this.playback || playback.hasNews) continue;
       await steps.start(playback.unsettled.splice(0));
       restedAt = run.journal.now();
       const cancelFlush = after(QUICK_STEP, () => void run.store.flush());
@@ -101,7 +104,7 @@ export class Conductor implements Interpreter {
       await run.store.flush();
       await drain();
     }
-    if (ending.error) await noteFailed(run.store, this.records, ending, playback);
+    if (ending.error) await noteFailed(run.store, ending, playback);
     else if (steps.stored().length > 0) run.store.write(ENDING, ending);
     return ending;
   }

@@ -3,7 +3,7 @@ import type { ErrorRecord, Schema, Settled, StepRecord } from '@drover/core';
 import { noteFailure, noteObstacle } from '../run/failure.js';
 import type { WorkflowRun } from '../run/run.js';
 import type { Store } from '../run/store.js';
-import type { Playback } from './playback.js';
+import { orderOf, type Asked, type Playback } from './playback.js';
 import { Records } from './records.js';
 
 /** The entry that says how the function ended. From then on it is not asked again, whatever its code has become. */
@@ -16,7 +16,7 @@ export interface FunctionEnding {
   /** Encoded. */
   result?: string;
   error?: ErrorRecord;
-  /** The steps whose errors are in the function's. */
+  /** The steps whose errors are in the function's, or led to nothing but its end. */
   culprits?: string[];
   /** The function asked for nothing more after it was given any record with an order above this. */
   after?: number;
@@ -40,25 +40,28 @@ export async function toEnding(
 }
 
 /** Stages an ending that is an error, the step that the run failed at, and whether it can go on there. */
-export async function noteFailed(store: Store, records: Records, ending: FunctionEnding, playback: Playback) {
-  const failed = [...records.entries()].filter(([name, record]) => runsAgain(ending, name, record));
-  const [first] = failed.map(([, record]) => record).sort((a, b) => a.order - b.order);
-  const hasReacted = first !== undefined && first.order <= (ending.after ?? -1);
-  const reaction = hasReacted && (await findReaction(playback, new Map(failed), first.order));
+export async function noteFailed(store: Store, ending: FunctionEnding, playback: Playback): Promise<void> {
+  const failures = [...playback.asked.values()].filter(({ record }) => record?.error);
+  const isForgotten = ({ request, record }: Asked) => runsAgain(ending, request.name, record as StepRecord);
+  // As in `Promise.allSettled`, where other branches went on meanwhile.
+  const idle = failures.filter((failure) => failure.isUnheeded && !isForgotten(failure));
+  if (idle.length > 0 && (await playback.following(idle)).length === 0) {
+    ending.culprits?.push(...idle.map(({ request }) => request.name));
+  }
+  const forgotten = failures.filter(isForgotten).sort((a, b) => orderOf(a) - orderOf(b));
+  const sequel = await findSequel(playback, forgotten);
   const [nearest] = ending.culprits ?? [];
   store.write(ENDING, ending);
-  noteFailure(store, (nearest === undefined ? first : records.get(nearest))?.trace);
-  if (reaction) noteObstacle(store, `the function has reacted to the failure with the step "${reaction}"`);
+  noteFailure(store, (nearest === undefined ? forgotten[0] : playback.asked.get(nearest))?.record?.trace);
+  if (sequel) noteObstacle(store, `the function went on from the failure to the step "${sequel.request.name}"`);
 }
 
-/** A step that ran only because of the failure, as in a `catch` or `finally`. It is the function's compensation. */
-async function findReaction(playback: Playback, failed: Map<string, StepRecord>, since: number) {
-  const { asked } = await playback.without(failed.keys());
-  for (const [name, { record }] of playback.asked) {
-    const hadEffect = (record?.type === 'step' || record?.type === 'call') && record.order > since;
-    if (hadEffect && !asked.has(name) && !failed.has(name)) return name;
-  }
-  return undefined;
+/** A step that a failure has led to, as in a `catch` or `finally`. It may be the function's own compensation. */
+async function findSequel(playback: Playback, failures: Asked[]): Promise<Asked | undefined> {
+  const [first] = failures;
+  if (!first || orderOf(first) > playback.lastAskedAfter) return undefined;
+  const acts = ({ request }: Asked) => request.type === 'step' || request.type === 'call';
+  return (await playback.following(failures)).find((step) => step.askedAfter >= orderOf(first) && acts(step));
 }
 
 /** Whether a step that has settled is tried again if the run goes on. A failure that the function got past stands. */

@@ -35,9 +35,7 @@ interface Changed {
   keys?: string[];
 }
 
-export interface JournalCopy extends Stamp {
-  entries: Map<string, string>;
-}
+type JournalCopy = Stamp & { entries: Map<string, string> };
 
 const changedKey = (number: number) => CHANGED_PREFIX + (number % MAX_BEHIND);
 

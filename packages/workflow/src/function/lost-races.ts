@@ -1,55 +1,69 @@
 import type { StepRecord } from '@drover/core';
 import type { WorkflowRun } from '../run/run.js';
-import type { Asked, Playback } from './playback.js';
+import { orderOf, type Asked, type Playback } from './playback.js';
 import type { Records } from './records.js';
 
-// A wait that has lost a race is still open, because nothing tells Drover of the race. The wait that began last gets a
+// A wait that has lost a race is still open, since the function may await it again. The wait that began last gets a
 // signal first, but the loser takes one that comes before the next wait has begun. This gets such a signal back.
 
+const isOpen = ({ record }: Asked) => !record;
+
 /**
- * Returns to the mailbox the signals that the function has come this far without, if a later wait wants one. Gives the
- * waits among which to share them out again. If there are any, the playback has had results that no longer count.
+ * Returns to the mailbox the signals that losers hold and a later wait wants. Gives the waits among which to share them
+ * out again. If there are any, the playback has had results that no longer count.
  */
-export async function reclaimSignals(run: WorkflowRun, records: Records, playback: Playback) {
-  const suspects = findSuspects(playback);
+export async function reclaimSignals(run: WorkflowRun, records: Records, playback: Playback): Promise<Asked[]> {
+  const suspects = findSuspects(playback.waits);
+  playback.haveWaitsChanged = false;
   if (suspects.length === 0) return [];
   await run.waitingRoom.listen();
-  let lost = suspects;
-  if (await dependsOn(playback, suspects)) {
-    lost = [];
-    for (const suspect of suspects) {
-      const isHeeded = suspects.length === 1 || (await dependsOn(playback, [...lost, suspect]));
-      if (isHeeded) records.amend(suspect.request.name, { isHeeded });
-      else lost.push(suspect);
-    }
-  }
-  // What it has been given meanwhile may have made use of them.
-  if (playback.hasNews || lost.length === 0) return [];
-  for (const wait of lost.toReversed()) {
+  const lost = await withoutTheNeeded(playback, await findLosers(playback, suspects));
+  for (const { request } of suspects.filter((suspect) => !lost.has(suspect)))
+    records.amend(request.name, { isKept: true });
+  // What it is given next may make use of them.
+  playback.haveWaitsChanged ||= playback.hasNews;
+  if (playback.hasNews || lost.size === 0) return [];
+  for (const wait of [...lost].reverse()) {
     const { result, sent = result } = wait.record as StepRecord;
     run.mailbox.putBack(wait.request.signal as string, sent);
     records.remove(wait.request.name);
     wait.record = undefined;
   }
-  return openWaits(playback);
+  return playback.waits.filter(isOpen);
 }
 
-/** All of a signal's or none, so that they keep their order. */
-function findSuspects(playback: Playback): Asked[] {
-  const holders = playback.unheeded.filter(({ record }) => !record?.isHeeded);
-  if (holders.length === 0) return [];
-  const latest = new Map(openWaits(playback).map(({ request, batch }) => [request.signal, batch]));
-  const early = holders.filter(({ request, batch }) => batch < (latest.get(request.signal) ?? 0));
+/** Waits whose signal led to nothing at once. All of a signal's or none, so that they keep their order. */
+function findSuspects(waits: Asked[]): Asked[] {
+  const holders = waits.filter(({ record, isUnheeded }) => isUnheeded && !record?.error && !record?.isKept);
+  const latest = new Map(waits.filter(isOpen).map(({ request, rank }) => [request.signal, rank]));
+  const early = holders.filter(({ request, rank }) => rank < (latest.get(request.signal) ?? 0));
   const wanted = new Set(early.map(({ request }) => request.signal));
-  return holders.filter(({ request }) => wanted.has(request.signal));
+  return holders.filter(({ request }) => wanted.has(request.signal)).sort((a, b) => orderOf(a) - orderOf(b));
 }
 
-function openWaits({ asked }: Playback): Asked[] {
-  return [...asked.values()].filter(({ request, record }) => request.signal !== undefined && !record);
+async function findLosers(playback: Playback, suspects: Asked[]): Promise<Asked[]> {
+  const { races } = await playback.trial(({ record }) => record);
+  const losers = new Set(suspects.filter((wait) => races?.hasLost(wait.request.name, orderOf(wait))));
+  const unseen = new Set(suspects.filter((wait) => wait.wasPassed && !losers.has(wait)));
+  for (let wait; unseen.size > 0 && (wait = await firstToComeTooLate(playback, unseen));) {
+    unseen.delete(wait);
+    losers.add(wait);
+  }
+  return suspects.filter((wait) => losers.has(wait));
 }
 
-async function dependsOn(playback: Playback, waits: Asked[]): Promise<boolean> {
-  const { asked, outcome, cancellation } = await playback.without(waits.map(({ request }) => request.name));
-  const isSame = asked.size === playback.asked.size && [...asked.keys()].every((name) => playback.asked.has(name));
-  return !isSame || outcome !== undefined || cancellation !== undefined;
+/** For races that cannot be seen: the first wait whose signal the function would have acted on, had it come at once. */
+async function firstToComeTooLate(playback: Playback, waits: Set<Asked>): Promise<Asked | undefined> {
+  const atOnce = ({ record, askedAfter }: Asked) => ({ ...(record as StepRecord), order: askedAfter + 0.5 });
+  const { asked } = await playback.trial((given) => (waits.has(given) ? atOnce(given) : given.record));
+  return playback.waits.find((wait) => waits.has(wait) && asked.get(wait.request.name)?.isUnheeded === false);
+}
+
+/** A loser may have been awaited again since. */
+async function withoutTheNeeded(playback: Playback, losers: Asked[]): Promise<Set<Asked>> {
+  const areNeeded = async (waits: Asked[]) => (await playback.following(waits)).length > 0;
+  if (losers.length === 0 || !(await areNeeded(losers))) return new Set(losers);
+  const lost: Asked[] = [];
+  for (const wait of losers) if (!(await areNeeded([...lost, wait]))) lost.push(wait);
+  return new Set(lost);
 }

@@ -1,25 +1,23 @@
-import {
-  asPermanent,
-  DroverError,
-  toAwaitedChild,
-  type StepRecord,
-  type StepType,
-  type StoredWait,
-} from '@drover/core';
+import { asPermanent, DroverError, toAwaitedChild } from '@drover/core';
+import type { StepRecord, StepType, StoredWait } from '@drover/core';
 import { awaitEnd, callAfresh, type CallState } from '../nodes/call.js';
 import { Cursor, type CursorEntry } from '../run/cursor.js';
 import { Failure, Halt, Interruption } from '../run/halt.js';
 import { PLACE_PREFIX } from '../run/keys.js';
 import { signalTopic } from '../run/mailbox.js';
-import { secondTry, type TryState } from '../run/place.js';
+import { secondTry, type Afresh, type TryState } from '../run/place.js';
 import type { WorkflowRun } from '../run/run.js';
 import type { Visit } from '../run/scope.js';
-import { drain, type Asked } from './playback.js';
+import type { Asked } from './playback.js';
+import { drain } from './quietly.js';
 import type { Records } from './records.js';
 import type { Outcome, Request } from './requests.js';
 
 /** A step that has started and not settled has a cursor: this, and then its name. */
 const OPEN_PREFIX = 'open:';
+
+/** A sleep starts anew, since it may be the deadline of the step that is tried again. */
+const AFRESH: Partial<Record<StepType, Afresh>> = { call: callAfresh, sleep: () => ({}) };
 
 type State = { type: StepType };
 type Work = Pick<Request, 'type' | 'name' | 'execute'>;
@@ -47,24 +45,19 @@ export class OpenSteps {
     return this.run.store.keys(OPEN_PREFIX).map((key) => key.slice(OPEN_PREFIX.length));
   }
 
-  hasEverStarted(name: string): boolean {
-    const { store } = this.run;
-    return (store.get(OPEN_PREFIX + name) ?? store.get(PLACE_PREFIX + OPEN_PREFIX + name)) !== undefined;
-  }
-
   /** Starts those that are not under way, or takes them up where they were. */
   start(all: Asked[]): Promise<void> | void {
     const fresh = all.filter(({ request, record }) => !record && !this.live.has(request.name));
     if (fresh.length > 1) return this.setGoing(fresh);
-    for (const { request, batch } of fresh) this.launch(request, this.openCursor(request), batch);
+    for (const { request, rank } of fresh) this.launch(request, this.openCursor(request), rank);
   }
 
   /** Those whose time has come go first, in the order of those times. A wait that is under way looks again. */
   async setGoing(all: Asked[]): Promise<void> {
     const { waitingRoom, journal } = this.run;
     const unsettled = all.filter(({ record }) => !record);
-    const steps = unsettled.map(({ request, batch }) => {
-      return { request, batch, cursor: this.openCursor(request), isLive: this.live.has(request.name), dueAt: 0 };
+    const steps = unsettled.map(({ request, rank }) => {
+      return { request, rank, cursor: this.openCursor(request), isLive: this.live.has(request.name), dueAt: 0 };
     });
     const awaitsMail = ({ request, cursor }: (typeof steps)[number]) =>
       request.type === 'waitFor' || cursor.state<CallState>().sent;
@@ -72,13 +65,13 @@ export class OpenSteps {
 
     const now = journal.now();
     for (const step of steps) step.dueAt = step.request.dueAt(step.cursor) ?? Infinity;
-    const ready = steps.filter(({ dueAt }) => dueAt <= now).sort((a, b) => a.dueAt - b.dueAt || b.batch - a.batch);
+    const ready = steps.filter(({ dueAt }) => dueAt <= now).sort((a, b) => a.dueAt - b.dueAt || b.rank - a.rank);
     const later = steps.filter(({ dueAt }) => dueAt > now);
     // Those that go first may commit before the others have been taken up.
     await waitingRoom.showing(ready.length > 0 ? later.flatMap(storedWaitOf) : [], async () => {
-      for (const { request, cursor, batch, isLive, dueAt } of [...ready, ...later]) {
+      for (const { request, cursor, rank, isLive, dueAt } of [...ready, ...later]) {
         if (this.halt.abortReason) return;
-        if (!isLive) this.launch(request, cursor, batch);
+        if (!isLive) this.launch(request, cursor, rank);
         else if (dueAt <= now) waitingRoom.wake(signalTopic(request.signal as string), 1);
         if (dueAt <= now && steps.length > 1) await drain();
       }
@@ -139,7 +132,7 @@ export class OpenSteps {
       record = { type, sent, result };
     } catch (thrown) {
       if (!(thrown instanceof Failure || thrown instanceof Interruption)) throw thrown;
-      run.store.write(PLACE_PREFIX + cursor.key, secondTry(cursor, type === 'call' ? callAfresh : undefined));
+      run.store.write(PLACE_PREFIX + cursor.key, secondTry(cursor, AFRESH[type]));
       if (thrown instanceof Interruption) {
         run.trace(visit, type, 'cancelled', startedAt);
         return cursor.discard();

@@ -8,16 +8,21 @@ import type { WorkflowFunction } from './flow.js';
 import { resumeFromCopy } from './journal-copy.js';
 import { WAKE_SIGNAL } from './late-news.js';
 
+const FORMAT = 2;
+
 export function planFunction(settings: PlanSettings, code: WorkflowFunction, output: Schema | undefined): Plan {
   const reader = { fingerprint: FUNCTION_FINGERPRINT, instance: randomUUID() };
   return {
     ...settings,
-    format: 2,
+    format: FORMAT,
     fingerprint: FUNCTION_FINGERPRINT,
     awaitedSignals: { has: (name) => name === WAKE_SIGNAL || takesSignal(settings, name) },
     outline: { id: '', name: settings.name, type: 'workflow', branches: [] },
     resume: (journal, store) => resumeFromCopy(reader, journal, store),
-    reopen: reopenFunction,
+    reopen(store) {
+      reopenFunction(store);
+      return FORMAT;
+    },
     interpret: (run) => new Conductor(run, code, output),
   };
 }

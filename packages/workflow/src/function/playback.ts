@@ -1,30 +1,34 @@
-import { asPermanent, decode, deferred, DroverError, fromErrorRecord, nextTick, nextTurn } from '@drover/core';
-import type { AnyTask, Deferred, Duration, Meta, Settled, StepRecord } from '@drover/core';
-import type { Callback } from '../node.js';
+import { asPermanent, decode, deferred, DroverError, fromErrorRecord } from '@drover/core';
+import type { Deferred, Settled, StepRecord } from '@drover/core';
 import type { WorkflowRun } from '../run/run.js';
-import type { Flow, WorkflowFunction } from './flow.js';
+import type { WorkflowFunction } from './flow.js';
 import { stepAround } from './inside-step.js';
-import { requestCall, requestSignal, requestSleep, requestStep, type Request } from './requests.js';
+import { drain, quietly, yieldTurn } from './quietly.js';
+import { RaceWatch } from './race-watch.js';
+import { createFlow, type Request } from './requests.js';
 
-export const MAX_NAMES = 20_000;
+const MAX_NAMES = 20_000;
 /** How many results in a row are given before the event loop gets a turn. */
 const MAX_IN_A_ROW = 1000;
 
-const ignore = () => {};
+type RecordOf = (name: string) => StepRecord | undefined;
 
-/** Resolves once every promise callback that can run has run. */
-export const drain = () => new Promise<void>(nextTick);
-
-/** A request, and the promise that the function was given for it. */
+/** A request, and what has come of it. */
 export interface Asked {
   readonly request: Request;
   readonly answer: Deferred<unknown>;
-  /** How many results the function had been given when it asked. */
-  readonly epoch: number;
-  /** The same for those that it asked for together, and higher for later ones. */
-  readonly batch: number;
+  /** The order of the latest result that the function had been given when it asked. */
+  readonly askedAfter: number;
+  /** Of a wait: the same for those asked for with no `await` between, and higher for later ones. */
+  readonly rank: number;
   record?: StepRecord;
+  /** Once it has been given: whether the function then asked for nothing, and whether it had gone on before. */
+  isUnheeded?: boolean;
+  wasPassed?: boolean;
 }
+
+/** Of one that has a record. */
+export const orderOf = ({ record }: Asked) => (record as StepRecord).order;
 
 /**
  * One call of a workflow's function. It is given the stored results one at a time, in the order in which they settled,
@@ -33,44 +37,45 @@ export interface Asked {
 export class Playback {
   readonly asked = new Map<string, Asked>();
   /** Those that have no record, and have not been taken from here yet. */
-  unsettled: Asked[] = [];
+  readonly unsettled: Asked[] = [];
+  readonly waits: Asked[] = [];
+  /** Set when a wait is asked for or given. */
+  haveWaitsChanged = false;
   /** How the function ended, or the rule that it broke. */
   outcome: Settled | undefined;
   cancellation: { reason: unknown } | undefined;
   /** Whether there is something to catch up with. */
   hasNews = true;
-  onNews: () => void = ignore;
+  onNews = () => {};
   /** The name of the step that each error came from. */
   readonly origins = new WeakMap<object, string>();
-  /** The highest order that the function had been given when it last asked for something. */
+  /** The `askedAfter` of the last request before the function's end. */
   lastAskedAfter = -1;
-  /** Waits whose signal came after another result, and led to nothing at once. They may have lost a race. */
-  readonly unheeded: Asked[] = [];
+  /** Only a trial has one, since it slows promises. */
+  races: RaceWatch | undefined;
   /** The next to be given is last. */
   private readonly due: Asked[] = [];
-  private epoch = 0;
-  private latest = { epoch: 0, batch: 0 };
-  private highestOrder = -1;
+  private latestOrder = -1;
+  private rank = 0;
+  private isRankOpen = false;
   private hasBegun = false;
 
   constructor(
     private readonly run: WorkflowRun,
     private readonly code: WorkflowFunction,
-    private readonly recordOf: (name: string) => StepRecord | undefined,
+    private readonly recordOf: RecordOf,
   ) {}
 
   /** Gives the function all that is stored for it. It gets nothing more once it has ended. */
   async catchUp(): Promise<void> {
     if (!this.hasBegun) await this.begin();
     else if (this.due.length === 0) await drain();
-    for (let next; !this.outcome && (next = this.due.pop());) {
+    for (let next, count = 1; !this.outcome && (next = this.due.pop()); count++) {
       const { size } = this.asked;
-      const wasOvertaken = next.epoch < this.epoch;
-      this.give(next);
-      await drain();
-      const tookSignal = next.request.signal !== undefined && !next.record?.error;
-      if (tookSignal && wasOvertaken && this.asked.size === size) this.unheeded.push(next);
-      if (this.epoch % MAX_IN_A_ROW === 0) await new Promise<void>(nextTurn).then(drain);
+      next.wasPassed = this.lastAskedAfter > next.askedAfter;
+      await this.give(next);
+      next.isUnheeded = this.asked.size === size && !this.outcome;
+      if (count % MAX_IN_A_ROW === 0) await yieldTurn();
     }
     this.hasNews = false;
   }
@@ -81,14 +86,22 @@ export class Playback {
     if (asked && !asked.record && this.schedule(asked)) this.stir();
   }
 
-  /** Another playback, as far as it gets with what this one has been given, except for these results. */
-  async without(withheld: Iterable<string>): Promise<Playback> {
-    const given = new Map(Array.from(this.asked, ([name, { record }]) => [name, record]));
-    for (const name of withheld) given.delete(name);
-    for (const { request } of this.due) given.delete(request.name);
-    const trial = new Playback(this.run, this.code, (name) => given.get(name));
+  /** Another playback, as far as it gets with what `alter` makes of the records that this one has been given. */
+  async trial(alter: (given: Asked) => StepRecord | undefined): Promise<Playback> {
+    const given = [...this.asked].filter(([, { isUnheeded }]) => isUnheeded !== undefined);
+    const records = new Map(given.map(([name, asked]) => [name, alter(asked)]));
+    const trial = new Playback(this.run, this.code, (name) => records.get(name));
+    trial.races = new RaceWatch(() => trial.latestOrder);
+    await yieldTurn();
     await trial.catchUp();
     return trial;
+  }
+
+  /** The requests that the function would not have made without these results. */
+  async following(results: Asked[]): Promise<Asked[]> {
+    const withheld = new Set(results);
+    const { asked } = await this.trial((given) => (withheld.has(given) ? undefined : given.record));
+    return [...this.asked.values()].filter(({ request }) => !asked.has(request.name));
   }
 
   /** Ends the function with an error that it cannot catch. */
@@ -98,26 +111,15 @@ export class Playback {
 
   private begin(): Promise<void> {
     this.hasBegun = true;
-    const { run } = this;
-    const isSettled = (name: string) => this.recordOf(name) !== undefined;
-    let meta: unknown;
-    const flow = {
-      id: run.ctx.id,
-      get meta() {
-        return (meta ??= run.meta.copy()) as Meta;
-      },
-      step: (name: string, code: Callback, options?: object) => this.ask(() => requestStep(run, name, code, options)),
-      sleep: (name: string, length: Duration | Date) => this.ask(() => requestSleep(run, name, length)),
-      waitFor: (name: string, options?: object) => this.ask(() => requestSignal(run, name, options)),
-      call: (name: string, task: AnyTask, input?: unknown, options?: object) =>
-        this.ask(() => requestCall(run, isSettled, name, task, input, options)),
-      cancel: (reason?: string) => {
-        if (stepAround(run)) return run.cancel(reason);
+    const flow = createFlow(this.run, {
+      ask: (toRequest) => this.ask(toRequest),
+      isSettled: (name) => this.recordOf(name) !== undefined,
+      cancel: (reason) => {
         if (!this.outcome) this.cancellation ??= { reason };
         this.stir();
       },
-    } satisfies Record<keyof Flow, unknown>;
-    const call = async () => this.code(run.input.original.copy(), flow as Flow);
+    });
+    const call = async () => this.code(this.run.input.original.copy(), flow);
     call().then(
       (value) => this.end({ ok: true, value }),
       (error: unknown) => this.fail(error),
@@ -131,17 +133,13 @@ export class Playback {
     try {
       const request = toRequest();
       this.check(request, step);
-      const { epoch, latest } = this;
-      const asked = { answer, request, epoch, batch: latest.batch + (latest.epoch < epoch ? 1 : 0) };
-      this.latest = asked;
-      this.asked.set(request.name, asked);
-      if (!this.outcome) this.lastAskedAfter = this.highestOrder;
-      if (!this.schedule(asked)) this.unsettled.push(asked);
-      this.stir();
+      const rank = request.signal === undefined ? 0 : this.rankOfWait();
+      this.register({ request, answer, askedAfter: this.latestOrder, rank });
+      void this.races?.watch(request.name, answer.promise);
     } catch (error) {
       this.fail(error);
       // The run waits for its steps before it ends.
-      if (step) rejectQuietly(answer, asPermanent(error));
+      if (step) void quietly(() => answer.reject(asPermanent(error)));
     }
     return answer.promise;
   }
@@ -162,6 +160,24 @@ export class Playback {
     }
   }
 
+  private rankOfWait(): number {
+    if (this.isRankOpen) return this.rank;
+    this.isRankOpen = true;
+    void Promise.resolve().then(() => (this.isRankOpen = false));
+    return ++this.rank;
+  }
+
+  private register(asked: Asked): void {
+    this.asked.set(asked.request.name, asked);
+    if (asked.request.signal !== undefined) {
+      this.waits.push(asked);
+      this.haveWaitsChanged = true;
+    }
+    if (!this.outcome) this.lastAskedAfter = asked.askedAfter;
+    if (!this.schedule(asked)) this.unsettled.push(asked);
+    this.stir();
+  }
+
   /** Returns whether there is a record to give. One of another type is none. */
   private schedule(asked: Asked): boolean {
     const record = this.recordOf(asked.request.name);
@@ -170,21 +186,24 @@ export class Playback {
     let [low, high] = [0, this.due.length];
     while (low < high) {
       const middle = (low + high) >>> 1;
-      if ((this.due[middle]?.record?.order as number) > record.order) low = middle + 1;
+      if (orderOf(this.due[middle] as Asked) > record.order) low = middle + 1;
       else high = middle;
     }
     this.due.splice(low, 0, asked);
     return true;
   }
 
-  private give({ request, record, answer }: Asked): void {
+  private give({ request, record, answer }: Asked): Promise<void> {
     const { order, error, result } = record as StepRecord;
-    this.epoch++;
-    this.highestOrder = Math.max(this.highestOrder, order);
-    if (!error) return answer.resolve(decode(result));
-    const thrown = fromErrorRecord(error);
-    this.origins.set(thrown, request.name);
-    rejectQuietly(answer, thrown);
+    this.latestOrder = Math.max(this.latestOrder, order);
+    if (request.signal !== undefined) this.haveWaitsChanged = true;
+    if (error) {
+      const thrown = fromErrorRecord(error);
+      this.origins.set(thrown, request.name);
+      return quietly(() => answer.reject(thrown));
+    }
+    answer.resolve(decode(result));
+    return drain();
   }
 
   private end(outcome: Settled): void {
@@ -196,10 +215,4 @@ export class Playback {
     this.hasNews = true;
     this.onNews();
   }
-}
-
-/** The function may come to await it later, or never. */
-function rejectQuietly({ promise, reject }: Deferred<unknown>, error: unknown): void {
-  promise.catch(ignore);
-  reject(error);
 }

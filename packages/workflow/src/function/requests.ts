@@ -1,16 +1,17 @@
 import { asPermanent, checkKey, checkOptions, decode, encode, toErrorRecord } from '@drover/core';
-import type { AnyTask, Duration, StepType } from '@drover/core';
+import type { AnyTask, Duration, Meta, StepType } from '@drover/core';
 import type { Callback, Undo } from '../node.js';
 import { checkChild, CHILD_OPTIONS, runCall, type CallState } from '../nodes/call.js';
 import { endOfSleep, type SleepState } from '../nodes/sleep.js';
 import { checkStep, runStep, STEP_OPTIONS } from '../nodes/step.js';
-import { checkSignalIsDeclared, checkWait, receiveValid, type WaitState } from '../nodes/wait-for.js';
+import { checkSignalIsDeclared, checkWait, deadlineOf, receiveValid, type WaitState } from '../nodes/wait-for.js';
 import { sleepUntil } from '../run/activity.js';
 import type { Cursor } from '../run/cursor.js';
 import { Failure } from '../run/halt.js';
 import type { WorkflowRun } from '../run/run.js';
 import type { Visit } from '../run/scope.js';
-import { insideStep } from './inside-step.js';
+import type { Flow } from './flow.js';
+import { insideStep, stepAround } from './inside-step.js';
 
 /** Before any deadline: a message has no time, and counts as having come in time. */
 const MESSAGE_TIME = Number.MIN_SAFE_INTEGER / 2;
@@ -30,6 +31,30 @@ export interface Request {
   execute(visit: Visit): Promise<Outcome>;
 }
 
+/** What a `flow` hands its calls to. */
+interface Listener {
+  ask(toRequest: () => Request): Promise<unknown>;
+  isSettled: (name: string) => boolean;
+  cancel(reason: unknown): void;
+}
+
+export function createFlow(run: WorkflowRun, listener: Listener): Flow {
+  let meta: unknown;
+  const flow = {
+    id: run.ctx.id,
+    get meta() {
+      return (meta ??= run.meta.copy()) as Meta;
+    },
+    step: (name: string, code: Callback, options?: object) => listener.ask(() => requestStep(run, name, code, options)),
+    sleep: (name: string, length: Duration | Date) => listener.ask(() => requestSleep(run, name, length)),
+    waitFor: (name: string, options?: object) => listener.ask(() => requestSignal(run, name, options)),
+    call: (name: string, task: AnyTask, input?: unknown, options?: object) =>
+      listener.ask(() => requestCall(run, listener.isSettled, name, task, input, options)),
+    cancel: (reason?: string) => (stepAround(run) ? run.cancel(reason) : listener.cancel(reason)),
+  } satisfies Record<keyof Flow, unknown>;
+  return flow as Flow;
+}
+
 /** Checks what every request has, and returns its name and how errors refer to it. */
 function describe(type: StepType, given: unknown, options: unknown, known: string[]) {
   const name = checkKey(given, `The name of flow.${type}`);
@@ -38,7 +63,7 @@ function describe(type: StepType, given: unknown, options: unknown, known: strin
   return { name, owner };
 }
 
-export function requestStep(run: WorkflowRun, given: unknown, code: Callback, options = {}): Request {
+function requestStep(run: WorkflowRun, given: unknown, code: Callback, options = {}): Request {
   const { name, owner } = describe('step', given, options, STEP_OPTIONS);
   const { policy, undo } = checkStep(owner, code, options);
   const work: Callback = async (ctx) => {
@@ -60,7 +85,7 @@ export function requestStep(run: WorkflowRun, given: unknown, code: Callback, op
   };
 }
 
-export function requestSleep(run: WorkflowRun, given: unknown, length: Duration | Date): Request {
+function requestSleep(run: WorkflowRun, given: unknown, length: Duration | Date): Request {
   const { name, owner } = describe('sleep', given, {}, []);
   const end = endOfSleep(owner, length, run.journal.now());
   const dueAt = (cursor: Cursor) => cursor.state<SleepState>().until ?? end;
@@ -76,7 +101,7 @@ export function requestSleep(run: WorkflowRun, given: unknown, length: Duration 
   };
 }
 
-export function requestSignal(run: WorkflowRun, given: unknown, options = {}): Request {
+function requestSignal(run: WorkflowRun, given: unknown, options = {}): Request {
   const { name, owner } = describe('waitFor', given, options, ['signal', 'timeout']);
   const { signal, timeout } = checkWait(owner, name, options);
   checkSignalIsDeclared(run.plan, signal);
@@ -87,7 +112,7 @@ export function requestSignal(run: WorkflowRun, given: unknown, options = {}): R
     dueAt(cursor) {
       const arrival = run.mailbox.arrivalOf(signal);
       if (arrival !== undefined || cursor.state<WaitState>().value !== undefined) return MESSAGE_TIME + (arrival ?? 0);
-      return timeout === undefined ? undefined : (cursor.current.since ?? run.journal.now()) + timeout;
+      return deadlineOf(run, cursor, timeout);
     },
     async execute(visit) {
       const value = await receiveValid(visit, signal, timeout);
@@ -98,7 +123,7 @@ export function requestSignal(run: WorkflowRun, given: unknown, options = {}): R
   };
 }
 
-export function requestCall(
+function requestCall(
   run: WorkflowRun,
   isSettled: (name: string) => boolean,
   given: unknown,
@@ -115,7 +140,8 @@ export function requestCall(
     undo: child.undo,
     dueAt(cursor) {
       const { sent, end } = cursor.state<CallState>();
-      return end || (sent && run.mailbox.hasEnd(sent.call)) ? MESSAGE_TIME : undefined;
+      const arrival = end ? 0 : sent && run.mailbox.arrivalOfEnd(sent.call);
+      return arrival === undefined ? undefined : MESSAGE_TIME + arrival;
     },
     execute: async (visit) => ({ result: await runCall(visit, child, inputOf, true) }),
   };

@@ -27,9 +27,10 @@ export function interpretNodes(run: WorkflowRun, branches: Branches, byId: Map<s
   };
 }
 
-export function reopenNodes(store: Store, now: number): void {
+export function reopenNodes(store: Store, now: number): number {
   store.remove(ROOT);
-  restorePlace(store, `${ROOT}/0`, now);
+  // The first release would give such a step its old key.
+  return restorePlace(store, `${ROOT}/0`, now) ? 2 : 1;
 }
 
 /** Runs the workflow as the outermost block. */

@@ -5,8 +5,10 @@ import { createNode, describeNode } from '../node.js';
 import type { PlanSettings } from '../plan.js';
 import { SINGLE_ATTEMPT } from '../policy.js';
 import { perform } from '../run/activity.js';
+import type { Cursor } from '../run/cursor.js';
 import { failure } from '../run/halt.js';
 import { signalTopic } from '../run/mailbox.js';
+import type { WorkflowRun } from '../run/run.js';
 import type { Visit } from '../run/scope.js';
 import type { UndoContext } from '../step-context.js';
 
@@ -38,6 +40,10 @@ export function checkWait(owner: string, name: string, { signal, timeout }: { si
     signal: checkName(signal ?? name, `signal of ${owner}`),
     timeout: timeout === undefined ? undefined : toMillis(timeout, `timeout of ${owner}`),
   };
+}
+
+export function deadlineOf({ journal }: WorkflowRun, { current }: Cursor, timeout: number | undefined) {
+  return timeout === undefined ? undefined : (current.since ?? journal.now()) + timeout;
 }
 
 /** A workflow that declares no signals takes any. */
@@ -72,7 +78,7 @@ export async function receiveValid(visit: Visit, signal: string, timeout: number
 
 function receive(visit: Visit, signal: string, timeout: number | undefined): Promise<string> {
   const { run, cursor, path } = visit;
-  const until = timeout === undefined ? undefined : (cursor.current.since ?? 0) + timeout;
+  const until = deadlineOf(run, cursor, timeout);
   return run.waitingRoom.showing([{ path, signal, until }], () => receiveBy(visit, signal, until, timeout));
 }
 

@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { KeptBetweenTurns, type Journal } from '@drover/core';
 import { RunData, type DataMark, type DataState } from '../data/run-data.js';
-import type { JournalCopy } from '../function/journal-copy.js';
 import type { Listing } from './groups.js';
 import { INPUT_KEYS, type RunInput } from './input.js';
 import { BOOKMARK, INDEX } from './keys.js';
@@ -34,7 +33,7 @@ export interface Kept {
   input?: RunInput;
   data?: DataState;
   /** Of a function, which needs all its results at each wake. */
-  copy?: JournalCopy;
+  copy?: { number: number; token: string; entries: Map<string, string> };
 }
 
 /** How a turn came by its journal, and how it helps the next turn to do so. */

@@ -84,25 +84,26 @@ async function openJournal(plan: Plan, ctx: RunContext, store: Store): Promise<H
 
   const ledger = new Ledger(store);
   const isRetry = header.endedIn !== undefined && ctx.attempt > header.endedIn;
-  const countRetry = () =>
-    store.write(HEADER, Object.assign(header, { retries: header.retries + 1, endedIn: undefined, goesOn: undefined }));
   if (isRetry && header.goesOn) {
     const hasChangedForm =
       (header.fingerprint === FUNCTION_FINGERPRINT) !== (plan.fingerprint === FUNCTION_FINGERPRINT);
-    if (hasChangedForm) return refuseChangedDefinition(plan, ctx, store);
-    plan.reopen(store, journal.now());
+    if (hasChangedForm) return refuseChangedDefinition(plan, ctx, store, header);
+    header.format = plan.reopen(store, journal.now());
     forgetFailure(store);
-    countRetry();
   } else if (isRetry && ledger.isSettled) {
     for (const key of store.keys()) if (!key.startsWith(SIGNAL_PREFIX) && !key.startsWith(INPUT)) store.remove(key);
     return { retries: header.retries + 1, restarts: header.restarts + 1 };
   }
-  if (header.fingerprint !== plan.fingerprint) return refuseChangedDefinition(plan, ctx, store);
+  const isChanged = header.fingerprint !== plan.fingerprint;
+  // One that has been reopened counts as stopped where it is, if it cannot go on.
+  if (isRetry && (header.goesOn || !isChanged)) {
+    store.write(HEADER, Object.assign(header, { retries: header.retries + 1, endedIn: undefined, goesOn: undefined }));
+  }
+  if (isChanged) return refuseChangedDefinition(plan, ctx, store, header);
   if (store.get(STOPPED_MARK)) {
     store.remove(STOPPED_MARK);
     ledger.report();
   }
-  if (isRetry && header.endedIn !== undefined) countRetry();
   return header;
 }
 
@@ -119,9 +120,16 @@ async function handOver(ctx: RunContext, needed: string): Promise<never> {
   throw new Snooze(HANDOVER_DELAY);
 }
 
-async function refuseChangedDefinition({ version }: Plan, ctx: RunContext, store: Store): Promise<never> {
-  const problem = `The nodes of workflow "${ctx.task}" have changed since this run started on version ${version}`;
-  const advice = `Deploy the old nodes as version ${version} and the new ones under a higher version, then retry the run.`;
+async function refuseChangedDefinition(
+  { version }: Plan,
+  ctx: RunContext,
+  store: Store,
+  header: Header,
+): Promise<never> {
+  const [old, change] =
+    header.fingerprint === FUNCTION_FINGERPRINT ? ['function', 'has become nodes'] : ['nodes', 'have changed'];
+  const problem = `The ${old} of workflow "${ctx.task}" ${change} since this run started on version ${version}`;
+  const advice = `Deploy the old ${old} as version ${version} and the new code under a higher version, then retry the run.`;
   store.write(STOPPED_MARK, true);
   new Ledger(store).report(`${problem}, so it was stopped where it was.`);
   await store.flush();

@@ -8,7 +8,8 @@ export const SIGNAL_PREFIX = 'signal:';
 const KEPT = 'signals';
 
 export type EndedChild = ChildEnd & { id: string };
-type KeptSignal = { name: string; value: string };
+/** `sequence` is the number that it had in the inbox. */
+type KeptSignal = { name: string; value: string; sequence?: number };
 
 const callKey = (call: string) => `call:${call}`;
 const earlyEndKey = (call: string) => `early:${call}`;
@@ -50,14 +51,15 @@ export class Mailbox {
     return new Map(Array.from(this.signals, ([name, { count }]) => [signalTopic(name), count]));
   }
 
-  /** Orders the names of the kept signals by their oldest. The store must have the whole journal. */
+  /** Where the oldest kept signal of a name stands among all messages. The store must have the whole journal. */
   arrivalOf(name: string): number | undefined {
     this.mustFetch(name);
-    return this.signals.get(name)?.from;
+    const from = this.signals.get(name)?.from;
+    return from === undefined ? undefined : (this.signalAt(from)?.sequence ?? from);
   }
 
-  hasEnd(call: string): boolean {
-    return Boolean(this.store.read(callKey(call)));
+  arrivalOfEnd(call: string): number | undefined {
+    return this.store.read<InboxMessage | null>(callKey(call))?.sequence;
   }
 
   /** Fetches what it takes to file these, and to find the branches that wait for them. */
@@ -131,12 +133,12 @@ export class Mailbox {
     if (filed === undefined) this.store.write(earlyEndKey(end.call), end);
   }
 
-  private keepSignal({ name, value }: KeptSignal): void {
+  private keepSignal({ name, value, sequence }: KeptSignal): void {
     if (!this.awaited.has(name)) {
       return this.warn(`Signal "${name}" was dropped: no waitFor of this workflow takes it.`);
     }
     this.count(name, this.lastNumber + 1);
-    this.store.write(SIGNAL_PREFIX + this.lastNumber, { name, value } satisfies KeptSignal);
+    this.store.write(SIGNAL_PREFIX + this.lastNumber, { name, value, sequence } satisfies KeptSignal);
     this.noteKept();
   }
 

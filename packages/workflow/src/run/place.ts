@@ -49,15 +49,20 @@ export function keepPlace(store: Store, cursor: Cursor, afresh?: Afresh): void {
   store.write(PLACE_PREFIX + cursor.key, place);
 }
 
-/** Puts a cursor back where it was kept, if it was. The store must have the whole journal. */
-export function restorePlace(store: Store, key: string, now: number): void {
+/**
+ * Puts a cursor back where it was kept, if it was. Returns whether a step within it has a new idempotency key.
+ * The store must have the whole journal.
+ */
+export function restorePlace(store: Store, key: string, now: number): boolean {
   const place = store.read<Place>(PLACE_PREFIX + key);
-  if (!place) return;
+  if (!place) return false;
   store.remove(PLACE_PREFIX + key);
   store.write(key, { ...place.entry, since: now });
   if (place.collection !== undefined) store.set(collectionKey(key), place.collection);
+  let hasNewKey = Boolean((place.entry.state as Partial<TryState>).generation);
   for (const [child, entry] of place.children) {
     store.set(child, entry);
-    if (store.read<CursorEntry>(child)?.ended) restorePlace(store, child, now);
+    if (store.read<CursorEntry>(child)?.ended && restorePlace(store, child, now)) hasNewKey = true;
   }
+  return hasNewKey;
 }

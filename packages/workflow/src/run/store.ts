@@ -16,6 +16,8 @@ export class Store {
   readonly position = new Set<string>();
   /** What the run is waiting for, by path. It goes with the next commit, and is no reason for one. */
   readonly waits = new Map<string, StoredWait>();
+  /** Of more positions and waits than can be shown, the latest are, and not the first. */
+  showsLatest = false;
   readonly entries: Entries;
   /** The keys that are staged, and whether each may have an entry stored. */
   private readonly touched = new Map<string, boolean>();
@@ -111,7 +113,7 @@ export class Store {
 
   /** A flush for a run that is about to rest or end, whose position must be right even if nothing else changed. */
   settle(): Promise<void> {
-    this.dirty ||= describeFirst(this.position) !== this.committedPosition;
+    this.dirty ||= this.describe(this.position) !== this.committedPosition;
     return this.flush();
   }
 
@@ -128,7 +130,7 @@ export class Store {
       if (value === undefined) (change.remove ??= []).push(key);
       else (change.set ??= []).push([key, value]);
     }
-    const [position, waits] = [describeFirst(this.position), describeFirst(this.waits.values())];
+    const [position, waits] = [this.describe(this.position), this.describe(this.waits.values())];
     if (position !== this.committedPosition) change.position = this.committedPosition = position;
     if (waits !== this.committedWaits) change.waits = this.committedWaits = waits;
     this.touched.clear();
@@ -137,12 +139,13 @@ export class Store {
     this.dirty = false;
     return change;
   }
-}
 
-function describeFirst(items: Iterable<unknown>): string {
-  const first: unknown[] = [];
-  for (const item of items) if (first.push(item) === MAX_POSITIONS) break;
-  return JSON.stringify(first);
+  private describe(items: Iterable<unknown>): string {
+    if (this.showsLatest) return JSON.stringify([...items].slice(-MAX_POSITIONS));
+    const first: unknown[] = [];
+    for (const item of items) if (first.push(item) === MAX_POSITIONS) break;
+    return JSON.stringify(first);
+  }
 }
 
 function sizeOf(value: unknown): number {

@@ -7,7 +7,8 @@ import type { Debt } from './ledger.js';
 import type { WorkflowRun } from './run.js';
 import type { Scope, Visit } from './scope.js';
 
-const GONE = "The workflow's code no longer has this undo. Deploy code that has it, and retry the run.";
+const GONE =
+  "The workflow's code no longer has this undo, or ends before it. Deploy code that has it, and retry the run.";
 
 /**
  * Undoes, latest first, the ledger's entries from number `from` that lie within `scope`. `isBehind` tells a step that
