@@ -18,8 +18,7 @@ export async function reclaimSignals(run: WorkflowRun, records: Records, playbac
   if (suspects.length === 0) return [];
   await run.waitingRoom.listen();
   const lost = await withoutTheNeeded(playback, await findLosers(playback, suspects));
-  for (const { request } of suspects.filter((suspect) => !lost.has(suspect)))
-    records.amend(request.name, { isKept: true });
+  for (const wait of suspects) if (!lost.has(wait)) records.amend(wait.request.name, { isKept: true });
   // What it is given next may make use of them.
   playback.haveWaitsChanged ||= playback.hasNews;
   if (playback.hasNews || lost.size === 0) return [];
