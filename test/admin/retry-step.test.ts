@@ -126,6 +126,32 @@ describe.each(FORMS)('retryStep of %s', (form) => {
     });
   });
 
+  test('in bulk, leaves a child to its parent, though it takes one that is named', async () => {
+    const { admin, producer, failed, stateOf, close, broken, done } = await stage('file');
+    const { call } = openServer(redis.options);
+    const id = await failed(close);
+    const child = (await admin.workflows.timeline(id))!.steps[0]!.child!;
+    broken.clear();
+    const body = { action: 'retryStep', filter: { state: 'failed' }, dryRun: true };
+    expect((await call('POST tasks/bulk', { body })).body).toMatchObject({ matched: 1, leftToParents: 1 });
+    expect(await admin.tasks.bulk('retryStep', {})).toEqual({ matched: 1, changed: 1, leftToParents: 1 });
+    await producer.result(id);
+    expect([await stateOf(child), done]).toEqual(['failed', ['bill', 'file', 'bill', 'file']]);
+
+    await admin.tasks.retryStep(child);
+    await producer.result(child);
+    expect(done.slice(4)).toEqual(['file']);
+  });
+
+  test('a plain retry in bulk takes a child as well as its parent, as the docs warn', async () => {
+    const { admin, failed, counts, close, broken, done } = await stage('file');
+    await failed(close);
+    broken.clear();
+    expect(await admin.tasks.bulk('retry', {})).toEqual({ matched: 2, changed: 2, restarts: 2 });
+    await expect.poll(() => counts('press')).toMatchObject({ completed: 3 });
+    expect(done.slice(2).sort()).toEqual(['bill', 'bill', 'file', 'file']);
+  });
+
   test('in bulk, takes each run once though it fails again at once', async () => {
     const { admin, producer, counts, publish, done } = await stage('upload');
     const ids = await producer.enqueueMany(publish, Array<void>(450).fill());

@@ -66,6 +66,17 @@ export function workflowsOf(form: (typeof FORMS)[number], ...brokenAtFirst: stri
     defineWorkflow({ name: 'announce', queue, run: (_: void, flow) => flow.call('tell', mail, undefined) }),
   );
 
+  const invoice = defineWorkflow({
+    name: 'invoice',
+    queue,
+    steps: (w) => [w.step('bill', act('bill')), w.step('file', act('file'))],
+  });
+  /** It fails when its child does, at `file`. */
+  const close = either(
+    defineWorkflow({ name: 'close', queue, steps: (w) => [w.call('invoice', invoice)] }),
+    defineWorkflow({ name: 'close', queue, run: (_: void, flow) => flow.call('invoice', invoice, undefined) }),
+  );
+
   /** After `ship`, more undos are traced than a trace keeps. */
   const seats = Array.from({ length: 520 }, (_, n) => n);
   const long = either(
@@ -87,5 +98,6 @@ export function workflowsOf(form: (typeof FORMS)[number], ...brokenAtFirst: stri
     }),
   );
 
-  return { broken, done, publish, order, announce, long, mail, tasks: [publish, order, announce, long, mail] };
+  const tasks = [publish, order, announce, invoice, close, long, mail];
+  return { broken, done, publish, order, announce, close, long, mail, tasks };
 }

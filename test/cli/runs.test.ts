@@ -59,6 +59,16 @@ describe.each(FORMS)('a run of %s', (form) => {
   });
 });
 
+test('task retry-step counts the children that it leaves to their parents', async () => {
+  const { producer, work } = openFleet(redis.options);
+  const { close, tasks } = workflowsOf('function', 'file');
+  await work({ tasks });
+  await reaches(producer, await producer.enqueue(close), 'failed');
+  expect(await text('task', 'retry-step', '--all', '--dry-run')).toMatch(
+    /step of 1 task\. .*another run called them: 1/,
+  );
+});
+
 test('task data refuses what has none, and --version is still the version outside of task', async () => {
   const { producer } = openFleet(redis.options);
   const obey = obedientTask('mail');

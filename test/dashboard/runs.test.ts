@@ -237,6 +237,30 @@ describe.skipIf(!CHROMIUM)("a run's page", () => {
     await textOf(page.getByRole('main')).not.toMatch(/draft 1|Could not load/);
   });
 
+  test('says what a retry means for a child and its parent', async () => {
+    const { page, open, press, dialog, admin, producer, startWorker } = await stage();
+    const { close, tasks, broken } = workflowsOf('function', 'file');
+    await startWorker({ tasks });
+    const id = await producer.enqueue(close);
+    await reaches(producer, id, 'failed');
+    const child = (await admin.workflows.timeline(id))!.steps[0]!.child!;
+    broken.clear();
+
+    await open('tasks?state=failed');
+    await press('Retry failed steps');
+    await textOf(dialog).toMatch(/step of 1 run\?.*gets a new child, which runs all.*1 run was called by another/);
+    await page.keyboard.press('Escape');
+    await press('Retry all');
+    await textOf(dialog).toContain('its work is done twice');
+    await page.keyboard.press('Escape');
+
+    await open(`tasks/${child}`);
+    await press('Retry step');
+    await textOf(dialog).toContain('will not hear of it');
+    await press('Retry its step');
+    await reaches(producer, child, 'completed');
+  });
+
   test('is reached by version, where many runs go on at their step and the refused are counted', async () => {
     const { page, open, press, row, dialog, outcomes, producer, startWorker } = await stage();
     const { announce, order, tasks, broken } = workflowsOf('nodes', 'mail', 'ship');

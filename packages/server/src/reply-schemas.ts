@@ -246,6 +246,10 @@ export const bulkOutcome = named(
       .number()
       .optional()
       .describe('Of a retryStep: how many more would match, but cannot go on at their step'),
+    leftToParents: z
+      .number()
+      .optional()
+      .describe('Of a retryStep: how many more would match, but another run called them'),
     cursor: z.string().optional(),
   }),
 );

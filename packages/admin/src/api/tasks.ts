@@ -158,6 +158,8 @@ export interface BulkOutcome {
   restarts?: number;
   /** Of a `retryStep`: how many more would match, but are runs that cannot go on at their step. Absent if none. */
   refused?: number;
+  /** Of a `retryStep`: how many more would match, but were called by another run, which makes a new child. Absent if none. */
+  leftToParents?: number;
   /** Present if it stopped early. */
   cursor?: string;
 }

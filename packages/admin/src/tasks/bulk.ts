@@ -40,12 +40,15 @@ export class Bulk {
       (dryRun || (wasCounted ? wasCounted(row) : !hasArrived(row, states, span))) &&
       matches(search, row);
     const isLeft = (row: TaskRow) => row.needsAttention && !search.needsAttention && action !== 'evict';
+    // A parent that goes on makes a new child, so the old one would do the same work again, for nobody.
+    const isForParent = (row: TaskRow) => row.hasParent && action === 'retryStep';
 
-    const tally = { matched: 0, changed: 0, leftForAttention: 0, restarts: 0, refused: 0 };
+    const tally = { matched: 0, changed: 0, leftForAttention: 0, leftToParents: 0, restarts: 0, refused: 0 };
     do {
       const found = (await walk.step((row) => (isWanted(row) ? withoutInput(row) : undefined))).map(({ item }) => item);
       const meant = found.filter((row) => !isLeft(row));
-      const rows = meant.filter((row) => row.canRetryStep !== false);
+      const own = meant.filter((row) => !isForParent(row));
+      const rows = own.filter((row) => row.canRetryStep !== false);
       const addresses = rows.map(({ address }) => address);
       if (dryRun) await selection?.add(rows);
       const changed = dryRun ? 0 : await this.changes.applyToStep(action, states, walk, addresses);
@@ -56,7 +59,8 @@ export class Bulk {
       } else {
         tally.matched += rows.length;
         tally.leftForAttention += found.length - meant.length;
-        tally.refused += meant.length - rows.length;
+        tally.leftToParents += meant.length - own.length;
+        tally.refused += own.length - rows.length;
         if (action === 'retry') tally.restarts += rows.filter(startsOver).length;
       }
       onProgress?.(toOutcome(tally));
@@ -97,11 +101,12 @@ const noInput = () => undefined;
 
 const startsOver = (row: TaskRow) => row.version !== undefined && !row.needsAttention;
 
-function toOutcome({ matched, changed, leftForAttention, restarts, refused }: BulkOutcome): BulkOutcome {
+function toOutcome({ matched, changed, leftForAttention, leftToParents, restarts, refused }: BulkOutcome): BulkOutcome {
   return {
     matched,
     changed,
     ...(leftForAttention && { leftForAttention }),
+    ...(leftToParents && { leftToParents }),
     ...(restarts && { restarts }),
     ...(refused && { refused }),
   };

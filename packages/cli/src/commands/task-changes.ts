@@ -148,11 +148,13 @@ async function actOnMatches({ admin, flags, print }: Invocation<ActionFlags>, { 
   await print(outcome, sentences(`${done} ${plural(outcome.changed, 'task')}.`, ...notes));
 }
 
-function notesOn({ restarts, refused, leftForAttention: left }: BulkOutcome): (string | false)[] {
+function notesOn({ restarts, refused, leftToParents, leftForAttention: left }: BulkOutcome): (string | false)[] {
   return [
     !!restarts && `Workflow runs that start over, with all their steps: ${formatNumber(restarts)}.`,
     !!refused &&
       `Runs left because they cannot go on at their step: ${formatNumber(refused)} (\`task show\` says why).`,
+    !!leftToParents &&
+      `Runs left because another run called them: ${formatNumber(leftToParents)} (a parent that goes on makes a new child).`,
     !!left && `Runs left because they need attention: ${formatNumber(left)} (see --needs-attention).`,
   ];
 }

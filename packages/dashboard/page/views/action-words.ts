@@ -13,7 +13,11 @@ export const FOR_RUNS = {
   startsOver: 'Every step runs again with new idempotency keys, so a charge or a message is made again.',
   goesOn:
     'A retry goes on from where a run was stopped, or tries its failed undos again. No finished step is repeated.',
-  keepsSteps: 'Each run goes on at the step that failed, with fresh attempts. No finished step is repeated.',
+  keepsSteps:
+    'Each run goes on at the step that failed, with fresh attempts, and keeps its finished steps. But a call that failed gets a new child, which runs all its steps with new idempotency keys.',
+  callsAgain: 'Each call gets a new child, so if the old child is among these tasks too, its work is done twice.',
+  unheard:
+    'The run that called this one will not hear of it. If that run is retried too, it makes a new child, and the work is done twice.',
   undoes: 'A workflow run that has begun undoes its steps first, unless its workflow has undoOnCancel: false.',
   forgets: 'What was not undone stays as it is, and the only record of it goes.',
 };

@@ -14,6 +14,7 @@ import { FOR_RUNS, WORDS } from './action-words.js';
 interface Counted {
   matched: number;
   leftForAttention: number;
+  leftToParents: number;
   restarts: number;
   refused: number;
   selection?: string;
@@ -72,7 +73,13 @@ async function countAndAsk(
   filter: Filter,
   toQuestion: (counted: Counted) => Question,
 ): Promise<Outcome | void> {
-  let counted = await countOn(action, filter, { matched: 0, leftForAttention: 0, restarts: 0, refused: 0 });
+  let counted = await countOn(action, filter, {
+    matched: 0,
+    leftForAttention: 0,
+    leftToParents: 0,
+    restarts: 0,
+    refused: 0,
+  });
   if (counted.cursor) {
     await showWork('Counting…', async ({ signal, report }) => {
       while (counted.cursor && !signal.aborted) {
@@ -84,7 +91,7 @@ async function countAndAsk(
   if (counted.cursor) return 'Stopped counting. Nothing was changed.';
   if (counted.matched > 0) return ask(toQuestion(counted));
   const reasons = [
-    ...(counted.refused > 0 ? [refusedRuns(counted)] : []),
+    ...skippedRuns(counted),
     ...(counted.leftForAttention > 0
       ? [`${leftAlone(counted)} Search for those that need attention to act on them.`]
       : []),
@@ -98,6 +105,7 @@ async function countOn(action: TaskAction, filter: Filter, before: Counted): Pro
   return {
     matched: before.matched + step.matched,
     leftForAttention: before.leftForAttention + (step.leftForAttention ?? 0),
+    leftToParents: before.leftToParents + (step.leftToParents ?? 0),
     restarts: before.restarts + (step.restarts ?? 0),
     refused: before.refused + (step.refused ?? 0),
     selection: step.selection ?? before.selection,
@@ -122,7 +130,7 @@ function bulkQuestion(action: TaskAction, { filter, pattern }: Subject, counted:
       <Facts of={describe(filter, pattern)} />,
       restarts > 0 && (
         <p class="notice bad">
-          {plural(restarts, 'workflow run')} will start over. {FOR_RUNS.startsOver}
+          {plural(restarts, 'workflow run')} will start over. {FOR_RUNS.startsOver} {FOR_RUNS.callsAgain}
           {filter.state === 'failed' && ` To keep finished steps, close this and press ${LABELS.retryStep}.`}
         </p>
       ),
@@ -130,7 +138,7 @@ function bulkQuestion(action: TaskAction, { filter, pattern }: Subject, counted:
       filter.needsAttention && action === 'delete' && (
         <p class="notice bad">Each of these runs needs attention. {FOR_RUNS.forgets}</p>
       ),
-      counted.refused > 0 && <p class="notice warning">{refusedRuns(counted)}</p>,
+      skippedRuns(counted).map((note) => <p class="notice warning">{note}</p>),
       <LeftForAttention filter={filter} counted={counted} />,
     ],
     verb: isForSteps ? 'Retry steps' : `${verb} tasks`,
@@ -164,6 +172,16 @@ const refusedRuns = ({ refused: runs }: Counted) =>
   runs === 1
     ? '1 run cannot go on at its step, and is left as it is. Its page says why.'
     : `${count(runs)} runs cannot go on at their step, and are left as they are. Their pages say why.`;
+
+const calledRuns = ({ leftToParents: runs }: Counted) =>
+  runs === 1
+    ? '1 run was called by another, and is left as it is. Its parent makes a new child when it goes on.'
+    : `${count(runs)} runs were called by others, and are left as they are. Their parents make new children when they go on.`;
+
+const skippedRuns = (counted: Counted) => [
+  ...(counted.refused > 0 ? [refusedRuns(counted)] : []),
+  ...(counted.leftToParents > 0 ? [calledRuns(counted)] : []),
+];
 
 function LeftForAttention({ filter: { queue }, counted }: { filter: Filter; counted: Counted }) {
   if (counted.leftForAttention === 0) return null;
@@ -210,7 +228,7 @@ function summarize(action: TaskAction, changed: number, counted: Counted): strin
   return [
     `${WORDS[action].done} ${plural(changed, 'task')}.`,
     ...(missed > 0 ? [`${count(missed)} of those counted had moved on, or could not be changed.`] : []),
-    ...(counted.refused > 0 ? [refusedRuns(counted)] : []),
+    ...skippedRuns(counted),
     ...(counted.leftForAttention > 0 ? [leftAlone(counted)] : []),
   ].join(' ');
 }

@@ -40,6 +40,10 @@ function obstacle(action: TaskAction, task: Task, timeline: RunTimeline | null):
 function questionOf(action: TaskAction, task: Task, canGoOn: boolean): Omit<Question, 'run'> | undefined {
   const { verb, warning } = WORDS[action];
   const left = task.notUndone?.length ? <p>Not undone: {task.notUndone.join(', ')}</p> : null;
+  const unheard = task.parentId && <p class="notice warning">{FOR_RUNS.unheard}</p>;
+  if (action === 'retryStep' && unheard) {
+    return { title: 'Retry the step of a run that another called?', body: unheard, verb: 'Retry its step' };
+  }
   if (action === 'retry' && task.needsAttention) {
     const body = [<p>This run needs attention, so it does not start over. {FOR_RUNS.goesOn}</p>, left];
     return { title: 'Retry what is left of this run?', body, verb: 'Retry task' };
@@ -48,6 +52,7 @@ function questionOf(action: TaskAction, task: Task, canGoOn: boolean): Omit<Ques
     const body = [
       <p>This workflow run starts over from its first step. {FOR_RUNS.startsOver}</p>,
       canGoOn && <p>To keep its finished steps, close this and press {WORDS.retryStep.verb}.</p>,
+      unheard,
     ];
     return { title: 'Start this run over?', body, verb: 'Retry task', danger: true };
   }

@@ -20,6 +20,8 @@ export interface TaskRow {
   /** Of a workflow run that has begun. */
   version?: number;
   needsAttention: boolean;
+  /** A workflow run called it. */
+  hasParent: boolean;
   /** Of a failed workflow run, with `judgesRuns`. */
   canRetryStep?: boolean;
   /** A BullMQ job scheduler made it, and makes the next when this one starts or is taken out. */
@@ -90,6 +92,7 @@ function toRow(address: TaskAddress, [state, due, input, values, canRetryStep]: 
     return value === false ? undefined : value;
   };
   const [version, readyAt] = [field('d.version'), field('d.readyAt')];
+  const links = parseJson<Links>(field('d.links')) ?? {};
   return {
     address,
     id: publicId(address),
@@ -97,12 +100,13 @@ function toRow(address: TaskAddress, [state, due, input, values, canRetryStep]: 
     queue: address.shard.queue,
     state,
     priority: priorityFrom(field('priority')),
-    key: keyIn(parseJson<Links>(field('d.links')) ?? {}),
+    key: keyIn(links),
     attempts: Number(field('atm')) || 0,
     node: field('pb'),
     cancelling: field('d.cancel') !== undefined,
     version: version === undefined ? undefined : Number(version),
     needsAttention: field('d.attention') !== undefined,
+    hasParent: links.parent !== undefined,
     canRetryStep,
     repeats: field('rjk') !== undefined,
     enqueuedAt: new Date(Number(field('timestamp'))),
