@@ -50,9 +50,12 @@ it('a function that failed goes on at its step, and one that owes an undo pays i
   expect(effects).not.toContain('draft');
 });
 
-it('signals that were left on their way to a moved run reach it', async () => {
-  expect(JSON.stringify(fixture.keys)).toContain('signal-moved');
+it.each(['a worker', 'the next sender'])('signals that a move left behind are carried over by %s', async (who) => {
+  for (const field of ['d.movedTo', 'd.carried']) expect(JSON.stringify(fixture.keys)).toContain(field);
+  const [producer, votes] = [fleet.producer(), fixture.votes as string[]];
+  for (const id of who === 'a worker' ? [] : votes) {
+    if (!(await producer.get(id))?.finishedAt) await producer.signal(id, 'vote', 'later');
+  }
   await fleet.worker({ tasks: [vote] });
-  const producer = fleet.producer();
-  expect(await Promise.all(fixture.votes.map((id: string) => producer.result(id)))).toEqual([0, 1, 2, 3, 4, 5]);
+  expect(await Promise.all(votes.map((id) => producer.result(id)))).toEqual([...votes.keys()]);
 });

@@ -1,5 +1,5 @@
 // Writes the fixture of functions.ts: `tsx test/storage/write-functions.ts`. A released fixture is never rewritten.
-import { HandOffRelay } from '@drover/engine';
+import { Engine } from '@drover/engine';
 import { createWorker, type InputOf } from 'drovermq';
 import { defineArticle, FIXTURE, vote } from './functions.js';
 import { client, options, producer, saveAndExit, store, until } from './writer.js';
@@ -27,15 +27,27 @@ await store('owing', 'failed', begin('owing'));
 await until(async () => (await client.keys('*:{uploads}:prioritized')).length);
 await worker.stop();
 
-// As if the worker that moved a run to its key's shard had died before it passed on the run's signal.
-HandOffRelay.prototype.relay = async () => {};
 const votes: string[] = [];
-for (let tenant = 0; tenant < 6; tenant++) {
-  votes.push(await producer.enqueue('vote', tenant, { queue: vote.queue }));
-  await producer.signal(votes[tenant]!, 'vote', tenant, { idempotencyKey: 'click' });
+async function moveVotes(isMoved: (id: string) => Promise<unknown>) {
+  for (let n = 0; n < 8; n++) {
+    const tenant = votes.length;
+    votes.push(await producer.enqueue('vote', tenant, { queue: vote.queue }));
+    await producer.signal(votes[tenant]!, 'vote', tenant, { idempotencyKey: 'click' });
+  }
+  const mover = createWorker({ ...options, tasks: [vote] });
+  await mover.start();
+  for (const id of votes) await until(async () => (await producer.get(id))?.state === 'completed' || isMoved(id));
+  await mover.stop();
 }
-const mover = createWorker({ ...options, tasks: [vote] });
-await mover.start();
-for (const id of votes) await until(async () => /completed|suspended/.test((await producer.get(id))!.state));
-await mover.stop();
+await moveVotes(async () => false);
+
+// As if the worker had died after it had copied a run to its key's shard, and before the copy had the run's signal.
+const run: Function = Reflect.get(Engine.prototype, 'run');
+Engine.prototype.run = function (...args) {
+  return 'messages' in args[2] ? Promise.reject(new Error('Cut short')) : run.apply(this, args);
+};
+await moveVotes(async (id) => {
+  const copies = await client.keys(`*}:${id}`);
+  return (await Promise.all(copies.map((key) => client.hget(key, 'd.movedTo')))).some(Boolean);
+});
 await saveAndExit(FIXTURE, { votes });

@@ -157,3 +157,45 @@ test("a run that moves to its key's shard takes its early signals along, in orde
     expect(await producer.result(id)).toEqual(['first', 'second', 'third']);
   }
 });
+
+test('signals keep their order when there are many or large ones, and when more come during the move', async () => {
+  const queue = defineQueue({ name: 'sharded', shards: 4 });
+  const tally = defineWorkflow({
+    name: 'tally',
+    queue,
+    key: { of: (tenant: number) => tenant },
+    async run(_, flow) {
+      const seen: number[] = [];
+      for (let vote; (vote = await flow.waitFor(`vote ${seen.length}`, { signal: 'vote' }));) {
+        seen.push((vote as [number])[0]);
+      }
+      return seen;
+    },
+  });
+  const producer = fleet.producer();
+  const sent = new Map<string, number[]>();
+  function send(id: string) {
+    const n = sent.get(id)!.push(sent.get(id)!.length) - 1;
+    return producer.signal(id, 'vote', [n, 'x'.repeat(n < 3 ? 600_000 : 0)], n % 2 ? key(`vote ${n}`) : undefined);
+  }
+  // With one id's shard for all, most must move.
+  while (sent.size < 4) {
+    const id = producer.newId(tally, { key: 0 });
+    sent.set(await producer.enqueue('tally', sent.size, { queue, id }), []);
+    for (let n = 0; n < (sent.size === 2 ? 520 : 20); n++) await send(id);
+  }
+  const started = fleet.worker({ tasks: [tally] });
+  const votingOn = [...sent.keys()].map(async (id) => {
+    do {
+      for (let n = 0; n < 20; n++) await send(id);
+    } while ((await producer.get(id))?.version === undefined);
+    await producer.signal(id, 'vote', ['a repeat'], key('vote 1'));
+    await producer.signal(id, 'vote', null);
+    return producer.result(id);
+  });
+  expect(await Promise.all(votingOn)).toEqual([...sent.values()]);
+  await started;
+  const copies = await redis.client.keys(`${redis.namespace}:{sharded*}:????????-*-????????????`);
+  const carried = await Promise.all(copies.map((copy) => redis.client.hget(copy, 'd.carried')));
+  expect(Math.max(...carried.map(Number))).toBeGreaterThanOrEqual(520);
+});

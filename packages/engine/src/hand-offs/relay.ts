@@ -8,7 +8,7 @@ import { publicId, type Shard, type TaskAddress } from '../layout/shards.js';
 import { pairs, script } from '../scripts/script.js';
 import { loadStockBridge } from '../stock/on-demand.js';
 import { findTask } from '../tasks/find-task.js';
-import { cancelTask, deliverMessage, forwardMessage } from '../tasks/task-control.js';
+import { cancelTask, deliverMessage } from '../tasks/task-control.js';
 import { attempt } from '../tasks/task-reader.js';
 import { childSeed, derivedPlace, type ParentRun } from './child-id.js';
 import { ParentMeta } from './parent-meta.js';
@@ -21,8 +21,6 @@ export type HandOff =
   | ({ type: 'call'; trace?: TraceCarrier; inherits?: boolean } & Caller & ChildCall)
   | ({ type: 'cancel-call' } & Call)
   | { type: 'cancel-moved'; jobId: string; shard: number }
-  /** `message` is as it stood in the inbox, under `number`. */
-  | { type: 'signal-moved'; jobId: string; shard: number; number: number; message: string }
   | { type: 'child-end'; to: string; message: Extract<InboxContent, { type: 'child' }> }
   | {
       type: 'failure';
@@ -114,8 +112,6 @@ export class HandOffRelay {
         return this.cancelChild(entry).catch((error) => this.failCall(entry, error));
       case 'cancel-moved':
         return cancelTask(this.engine, await this.movedTo(shard, entry));
-      case 'signal-moved':
-        return forwardMessage(this.engine, await this.movedTo(shard, entry), entry.message, entry.number);
       case 'child-end':
         return this.deliverEnd(entry.to, entry.message);
       case 'failure':

@@ -2,14 +2,17 @@ import type { KeyLimits } from '@drover/core';
 import type { Claim } from '../claim/claim.js';
 import type { Engine } from '../engine.js';
 import { groupedKey, keyLimitsJson } from '../enqueue/new-task.js';
-import type { Shard } from '../layout/shards.js';
+import type { Shard, TaskAddress } from '../layout/shards.js';
 import { noteMove } from '../schedules/moved.js';
 import { script } from '../scripts/script.js';
 
 // A task that reaches a sharded queue without its key may land in another shard than its key's. The worker that keys it
-// copies it there under the same id, and then deletes the original with the outcome `moved`.
+// copies it there under the same id, carries a workflow's inbox over, and then deletes the original with the
+// outcome `moved`.
 
 const moveToShard = script('tasks/move-to-shard');
+const closeInbox = script<string[]>('tasks/close-inbox');
+const takeOverInbox = script<number | false>('tasks/take-over-inbox');
 /** For those who await a result to follow its task, which may end before they have. */
 const TIME_TO_FOLLOW = 60_000;
 
@@ -42,4 +45,14 @@ export async function copyToShard(
     extra,
     copied: ['timestamp', String(enqueuedAt)],
   });
+}
+
+/** Closes the inbox of a run that has been copied, and gives the copy its messages in order. Several may do so at once. */
+export async function carryInbox(engine: Engine, { shard, jobId: id }: TaskAddress, to: Shard): Promise<void> {
+  for (let after: number | false = 0; after !== false;) {
+    const page: string[] = await engine.run(closeInbox, shard, { id, to: to.index, after });
+    if (page.length === 0) return;
+    const messages = page.map((text) => [text, (JSON.parse(text) as { key?: string }).key ?? false]);
+    after = await engine.run(takeOverInbox, to, { id, after, messages });
+  }
 }

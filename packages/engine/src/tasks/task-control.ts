@@ -4,11 +4,12 @@ import type { Engine } from '../engine.js';
 import { SHARED } from '../layout/constants.js';
 import type { TaskAddress } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
+import { carryInbox } from './shard-moves.js';
 
 type Delivery = 'delivered' | 'finished' | 'not-found' | 'full' | 'too-many-keys' | { otherTask: string };
 
 const cancel = script<[DequeueOutcome, boolean]>('tasks/cancel');
-const deliver = script<Delivery>('tasks/deliver');
+const deliver = script<Delivery | { movedTo: number }>('tasks/deliver');
 
 export const MAX_UNREAD_SIGNALS = 10_000;
 /** A run forgets none, or a late repeat would count. Each is stored as a digest, so this bounds their bytes too. */
@@ -27,7 +28,7 @@ export async function cancelTask(
 }
 
 /** Puts a message in a workflow run's inbox, once however often it is sent. Of the ends of one child, the first counts. */
-export function deliverMessage(
+export async function deliverMessage(
   engine: Engine,
   { shard, jobId }: TaskAddress,
   message: InboxContent,
@@ -39,24 +40,15 @@ export function deliverMessage(
     message.type === 'signal'
       ? { limit: MAX_UNREAD_SIGNALS, remember: SHARED.RECEIPT_LIFE, key, maxKeys: MAX_SIGNAL_KEYS }
       : { remember: END_RECEIPT_LIFE };
-  // The key goes with the message, in case its run is moved before it has begun.
-  return engine.run(deliver, shard, {
-    id: jobId,
-    message: JSON.stringify({ ...message, key }),
-    task,
-    messageId,
-    ...terms,
-  });
-}
+  // The key goes with the message, for a move to another shard and for the run to release.
+  const args = { id: jobId, message: JSON.stringify({ ...message, key }), task, messageId, ...terms };
+  const delivery = await engine.run(deliver, shard, args);
+  if (typeof delivery === 'string' || 'otherTask' in delivery) return delivery;
 
-/** Delivers a message that its run was sent in another shard, where it had this `number`. */
-export function forwardMessage(engine: Engine, { shard, jobId }: TaskAddress, message: string, number: number) {
-  const { key } = JSON.parse(message) as { key?: string };
-  const terms = {
-    messageId: `${jobId}:${key ?? number}`,
-    remember: SHARED.RECEIPT_LIFE,
-    key,
-    maxKeys: MAX_SIGNAL_KEYS,
-  };
-  return engine.run(deliver, shard, { id: jobId, message, ...terms });
+  // It must not overtake those that wait in the original, and the worker that moves the run may have died.
+  const to = (await engine.queues.resolve(shard.queue)).shards[delivery.movedTo];
+  if (!to) return 'not-found';
+  await carryInbox(engine, { shard, jobId }, to);
+  const atCopy = await engine.run(deliver, to, args);
+  return typeof atCopy === 'string' || 'otherTask' in atCopy ? atCopy : 'not-found';
 }

@@ -1,5 +1,5 @@
 import { asPermanent, decode, inCleanContext, PutBack, settlesWithin, shardOf, type Handler } from '@drover/core';
-import { copyToShard, type ClaimOutcome, type Engine } from '@drover/engine';
+import { carryInbox, copyToShard, type ClaimOutcome, type Engine } from '@drover/engine';
 import type { ShardStates } from '../claiming/shard-states.js';
 import type { ActiveRun } from './active-run.js';
 import { failure } from './outcome.js';
@@ -33,8 +33,11 @@ export async function findKey(
   const index = shardOf(key, shard.count);
   const home = served.ofQueue(shard.queue).find((other) => other.shard.index === index);
   if (!home || index === shard.index || hasBegun) return { type: 'keyed', key, limits };
-  return copyToShard(engine, run.claim, home.shard, key, limits).then(
-    () => ({ type: 'moved', shard: index }),
-    () => ({ type: 'unstarted' }),
-  );
+  try {
+    await copyToShard(engine, run.claim, home.shard, key, limits);
+    if (handler.settings.version !== undefined) await carryInbox(engine, run.claim, home.shard);
+    return { type: 'moved', shard: index };
+  } catch {
+    return { type: 'unstarted' };
+  }
 }

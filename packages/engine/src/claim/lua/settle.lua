@@ -103,6 +103,8 @@ function transitions.keyed(id, task, key, _, options)
   local links = task.links or {}
   links.key, links.rawKey = key, nil
   call('HSET', base .. id, 'd.links', cjson.encode(links))
+  -- A move was cut short, and the key has changed since.
+  call('HDEL', base .. id, 'd.movedTo')
   call('HSETNX', Key.keyGroups, groupOf(key), options.keyLimits)
   finishKeying(id, key, priorityOf(id))
 end
@@ -114,11 +116,6 @@ function transitions.moved(id, task, shard)
   call('SREM', Key.noted, id)
   for client in string.gmatch(task.watchers or '', '%S+') do notify(client, { type = 'moved', shard = own, jobId = id }) end
   if task.cancel then postHandOff(cjson.encode({ type = 'cancel-moved', jobId = id, shard = shard })) end
-  -- A workflow that has not begun has read none of its signals.
-  for number = 1, tonumber(call('HGET', base .. id, 'd.received')) or 0 do
-    local message = call('HGET', base .. id, 'm:' .. integer(number))
-    postHandOff(cjson.encode({ type = 'signal-moved', jobId = id, shard = shard, number = number, message = message }))
-  end
   deleteJobs({ id })
 end
 
