@@ -1,3 +1,4 @@
+import { EventEmitter, once } from 'node:events';
 import { defineWorkflow, PermanentError, type TimelineStep } from 'drovermq';
 import { describe, expect, test } from 'vitest';
 import { reaches } from '../support/fleet.js';
@@ -136,6 +137,38 @@ test('a block comes before its nodes, and a failure that was caught outlasts a r
     steps: ['try completed', 'try/cache failed', 'pause completed', 'items completed', 'items[0]/send completed'],
     earlier: ['items failed', 'items[0]/send failed'],
   });
+});
+
+test('a function that goes on shows no failure that it has forgotten, and each that it keeps', async () => {
+  const { admin, producer, work, outcomes } = open();
+  let isBroken = true;
+  const refuse = () => Promise.reject(new PermanentError('No'));
+  const cues = new EventEmitter();
+  const [aFailed, mayEnd] = [once(cues, 'a failed'), once(cues, 'end')];
+  const both = defineWorkflow({
+    name: 'both',
+    async run(_: void, flow) {
+      await flow.step('caught', refuse).catch(() => {});
+      const a = flow.step('a', () => (isBroken ? refuse() : mayEnd));
+      const b = flow.step('b', () => (isBroken ? aFailed.then(refuse) : mayEnd));
+      const [, ofB] = await Promise.allSettled([a, b]);
+      if (ofB.status === 'rejected') throw ofB.reason;
+    },
+  });
+  await work({ tasks: [both] });
+  const id = await producer.enqueue(both);
+  await expect.poll(async () => (await producer.get(id))?.trace).toHaveLength(2);
+  cues.emit('a failed');
+  await reaches(producer, id, 'failed');
+  isBroken = false;
+  await admin.tasks.retryStep(id);
+  const earlier = ['a failed', 'b failed'];
+  await expect
+    .poll(() => outcomes(id), { timeout: 10_000 })
+    .toEqual({ steps: ['caught failed'], earlier })
+    .finally(() => cues.emit('end'));
+  await producer.result(id);
+  expect(await outcomes(id)).toEqual({ steps: ['caught failed', 'a completed', 'b completed'], earlier });
 });
 
 test("a function's results are there within a budget of bytes, and any of them on request", async () => {

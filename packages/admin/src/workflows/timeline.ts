@@ -3,12 +3,13 @@ import type { RetryMark, RunRecord } from '@drover/engine/admin';
 import type { RunTimeline, TimelineStep } from '../api/workflows.js';
 
 /** Gathers a run's trace by step, and tells what counts now from what a retry has set aside. */
-export function toTimeline({ isFunction, trace, traced, marks, failure, refusal }: RunRecord): RunTimeline {
+export function toTimeline(run: RunRecord): RunTimeline {
+  const { isFunction, trace, traced, marks, failure, unsettled, refusal } = run;
   const omitted = traced - trace.length;
   const steps = new Steps();
   const ahead = [...marks];
   const passMarks = (upTo: number) => {
-    while (ahead[0] && ahead[0].traced <= upTo) steps.setAside(ahead.shift() as RetryMark);
+    while (ahead[0] && ahead[0].traced <= upTo) steps.setAside(ahead.shift() as RetryMark, unsettled);
   };
 
   passMarks(omitted);
@@ -55,8 +56,11 @@ class Steps {
   }
 
   /** A run that goes on keeps its finished steps, and the failures that it had caught and left behind. */
-  setAside({ failedAt }: RetryMark): void {
-    for (const step of this.present.values()) if (failedAt === undefined || !stands(step, failedAt)) this.retire(step);
+  setAside({ failedAt }: RetryMark, unsettled: RunRecord['unsettled']): void {
+    for (const step of this.present.values()) {
+      const stands = failedAt !== undefined && (unsettled ? !unsettled.has(step.path) : nodeStands(step, failedAt));
+      if (!stands) this.retire(step);
+    }
   }
 
   private retire(step: TimelineStep): void {
@@ -65,7 +69,8 @@ class Steps {
   }
 }
 
-function stands({ status, finishedAt, undo }: TimelineStep, failedAt: number): boolean {
+/** Unlike a function's step, a node leaves no record to go by. */
+function nodeStands({ status, finishedAt, undo }: TimelineStep, failedAt: number): boolean {
   if ((undo?.finishedAt ?? finishedAt) < failedAt) return true;
   // If no step failed the run, any that failed was caught.
   return !undo && (status === 'completed' || (status === 'failed' && failedAt === 0));

@@ -22,6 +22,8 @@ export interface RunRecord {
   traced: number;
   marks: RetryMark[];
   failure?: RunFailure;
+  /** Of a function that has gone on at its step: the traced steps that are not settled, or are about to be forgotten. */
+  unsettled?: Set<string>;
   /** Why a failed run cannot go on at its step. */
   refusal?: string;
 }
@@ -34,14 +36,26 @@ interface RawRun {
   failure?: string;
   marks?: string;
   refusal?: string;
+  unrecorded: number[];
 }
 
 const run = script<RawRun | false>('admin/read-run');
 const steps = script<(string | number | false)[]>('admin/read-steps');
 
 /** Undefined unless the task is a workflow run that has begun. A damaged field is left out, not thrown. */
-export async function readRun(engine: Engine, { shard, jobId }: TaskAddress): Promise<RunRecord | undefined> {
-  const raw = await engine.run(run, shard, { id: jobId });
+export async function readRun(engine: Engine, address: TaskAddress): Promise<RunRecord | undefined> {
+  const first = await readOnce(engine, address);
+  if (!first?.isFunction || first.marks.every(({ failedAt }) => failedAt === undefined)) return first;
+  // With the trace again, or a step that has just settled would seem to have kept its old outcome.
+  return readOnce(engine, address, [...new Set(first.trace.map(({ path }) => path))]);
+}
+
+async function readOnce(
+  engine: Engine,
+  { shard, jobId }: TaskAddress,
+  names?: string[],
+): Promise<RunRecord | undefined> {
+  const raw = await engine.run(run, shard, { id: jobId, names });
   if (!raw) return undefined;
   const { state, trace = [], traced, refusal } = raw;
   const header = parseJson<{ fingerprint: string; retries: number }>(raw.header);
@@ -50,12 +64,16 @@ export async function readRun(engine: Engine, { shard, jobId }: TaskAddress): Pr
   const isPending = (mark: RetryMark | undefined) => mark !== undefined && mark.retries === header?.retries;
   // It has ended again before a worker could act on its retry, so it is as it was.
   if (isPending(marks.at(-1)) && (state === 'failed' || state === 'cancelled')) marks.pop();
+  const [failure, awaitsWorker] = [parseJson<RunFailure>(raw.failure), isPending(marks.at(-1))];
+  const unsettled = names && new Set(raw.unrecorded.map((index) => names[index] as string));
+  if (awaitsWorker && failure?.at) unsettled?.add(failure.at.path);
   return {
     isFunction: header?.fingerprint === FUNCTION_FINGERPRINT,
     trace: trace.flatMap((entry) => parseJson<TraceEntry>(entry) ?? []),
     traced,
     marks,
-    failure: isPending(marks.at(-1)) ? undefined : parseJson<RunFailure>(raw.failure),
+    failure: awaitsWorker ? undefined : failure,
+    unsettled,
     refusal,
   };
 }
