@@ -55,6 +55,29 @@ describe.each(FORMS)('the timeline of %s', (form) => {
     expect(await outcomes(id)).toMatchObject({ steps: [...kept, 'upload completed'], failedAt: undefined });
   });
 
+  test("has the last try's data beside it only if a retry keeps that", async () => {
+    const { admin, producer, work } = open();
+    const { publish, tasks, broken } = workflowsOf(form, 'upload', 'remove');
+    await work({ tasks });
+    const id = await producer.enqueue(publish);
+    await producer.signal(id, 'approval', { by: 'ada' });
+    async function dataAfter(action: 'retry' | 'retryStep') {
+      await reaches(producer, id, 'failed');
+      broken.delete('remove');
+      await admin.queues.pause('press');
+      await admin.tasks[action](id);
+      const read = [await producer.data(id), await admin.workflows.stepResult(id, 'draft').catch(() => undefined)];
+      await admin.queues.resume('press');
+      return read;
+    }
+    const kept = [{ draft: 'draft 1' }, form === 'function' ? 'draft 1' : undefined];
+    // The first only takes up the undo that failed.
+    expect(await dataAfter('retry')).toMatchObject(kept);
+    expect(await dataAfter('retryStep')).toMatchObject(kept);
+    expect(await dataAfter('retry')).toEqual([undefined, undefined]);
+    await expect.poll(() => producer.data(id)).toEqual({ draft: 'draft 7' });
+  });
+
   test('keeps the failure that the trace has lost', async () => {
     const { admin, producer, work } = open();
     const { long, tasks } = workflowsOf(form, 'ship');

@@ -44,10 +44,8 @@ function Drawing({ task, timeline: { steps, failedAt } }: RunProps) {
 /** What `producer.data` gives, where the page does not have it already as the result or in the timeline. */
 export function RunData({ task, timeline }: RunProps) {
   const [isAsked, setAsked] = useState(false);
-  const { form, steps, earlier, omitted } = timeline;
-  // Until a worker starts it over, the stored data is that of the last try.
-  const startsOver = task.state === 'waiting' && steps.length === 0 && earlier.length > 0;
-  if (useFleet().data === false || startsOver) return null;
+  const { form, omitted } = timeline;
+  if (useFleet().data === false) return null;
   if (form === 'nodes' ? task.state === 'completed' : omitted === 0) return null;
   return (
     <Card title="Data" note={form === 'nodes' ? 'ctx.data' : 'the results of all finished steps'}>
@@ -67,7 +65,7 @@ function Data({ id, stage }: { id: string; stage: string }) {
   const load = useLoad(id, (signal) => api.data(id, signal), { stage });
   return (
     <Loaded load={load} what="the data">
-      {({ data }) => <JsonBlock value={data} />}
+      {({ data }) => (data === undefined ? <Empty>None yet.</Empty> : <JsonBlock value={data} />)}
     </Loaded>
   );
 }

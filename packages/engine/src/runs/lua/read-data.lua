@@ -1,15 +1,15 @@
 #!lua flags=no-writes
 -- A page of what producer.data gives of task args.id. It ends soon after a megabyte or some thousand entries.
 -- Returns false, or { task, retries, next } and one of the following. `next` is args.from for the next page, if there is one.
---   nothing   unless it is a run that has begun
+--   nothing   unless it is a run that has begun, and is not about to start over
 --   records   of a function: { name, record, … }, and `write`, which differs once the run has written again
 --   changes   of nodes, with the `snapshot` that they apply to, unless that is the one of the pages before
---@use scripts/base
+--@use scripts/base runs/retry-step
 local MAX_CALLS = 2000
 local job, from, bytes = base .. args.id, args.from, 0
 local name, header, write = unpack(redis.pcall('HMGET', job, 'name', 'j:run', 'd.write'))
 if not name then return reply(false) end
-if not header then return reply({ task = name }) end
+if not header or willStartOver(job) then return reply({ task = name }) end
 -- The header is not decoded: cjson refuses half of a surrogate pair, which the reason for a cancellation may hold.
 local page = { task = name, retries = tonumber(string.match(header, '"retries":(%d+)')) }
 

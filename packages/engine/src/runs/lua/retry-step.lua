@@ -1,4 +1,4 @@
---@provides isWorkflowRun retryStepRefusal directRetry
+--@provides isWorkflowRun retryStepRefusal directRetry willStartOver
 -- Whether a failed workflow run can go on at the step that failed, and how its journal is told to.
 --@use scripts/base
 
@@ -57,4 +57,11 @@ local function directRetry(job, goesOn)
     header.format = 1
   end
   call('HSET', job, 'j:run', cjson.encode(header))
+end
+
+-- Whether it has been retried from the start, and no worker has yet cleared the last try out of its journal.
+local function willStartOver(job)
+  local stored, attempts, finishedOn, attention = unpack(redis.pcall('HMGET', job, 'j:run', 'atm', 'finishedOn', 'd.attention'))
+  local header = not (finishedOn or attention) and decodeEntry(stored)
+  return header and header.endedIn and not header.goesOn and (tonumber(attempts) or 0) >= header.endedIn
 end
