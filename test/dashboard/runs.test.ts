@@ -226,6 +226,31 @@ describe.skipIf(!CHROMIUM)("a run's page", () => {
     expect(await page.locator('html').evaluate((root) => root.scrollWidth - root.clientWidth)).toBe(0);
   });
 
+  test('loads large data only when asked', async () => {
+    const { page, open, press, card, producer, startWorker } = await stage();
+    const heavy = defineWorkflow({
+      name: 'heavy',
+      data: () => ({ round: 0, text: '' }),
+      steps: (w) => [
+        w.step('write', ({ data }) => void (data.text = 'x'.repeat(1_000_000))),
+        w.iterate('rounds', () => [1, 2], [w.waitFor('go', { onSignal: ({ data }) => data.round++ })]),
+      ],
+    });
+    await startWorker({ tasks: [heavy] });
+    const id = await producer.enqueue(heavy);
+    await reaches(producer, id, 'suspended');
+    let loads = 0;
+    page.on('request', (request) => request.url().endsWith('/data') && loads++);
+    await open(`tasks/${id}`);
+    await press('Load about 977 KB');
+    await textOf(card('Data')).toContain('"round": 0');
+    await producer.signal(id, 'go');
+    await textOf(card('Waiting for')).toContain('rounds[1]/go');
+    await press('Load again');
+    await textOf(card('Data')).toContain('"round": 1');
+    expect(loads).toBe(2);
+  });
+
   test('lets a viewer without data see the steps and the wait, and send nothing', async () => {
     const authorize = () => ({ role: 'viewer', name: 'ada', data: false }) as const;
     const { page, open, producer, startWorker } = await stage({ server: { authorize } });

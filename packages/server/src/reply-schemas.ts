@@ -189,6 +189,7 @@ export const timeline = named(
     earlier: z.array(timelineStep).describe('Those whose outcome a retry has set aside'),
     traced: z.number().describe('How many entries the run has written to its trace'),
     omitted: z.number().describe('How many of the oldest are no longer kept'),
+    dataSize: z.number().optional().describe('Of nodes: roughly the bytes of ctx.data'),
     failedAt: z.string().optional().describe('The path of the step that failed the run'),
     retryStepRefusal: z.string().optional().describe('Why a failed run cannot go on at that step'),
   }),

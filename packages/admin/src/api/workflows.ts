@@ -18,6 +18,8 @@ export interface RunTimeline {
   /** How many entries the run has written to its trace, and how many of the oldest are no longer kept. */
   traced: number;
   omitted: number;
+  /** Of nodes: roughly the bytes of `ctx.data`, to tell whether it is cheap to read. */
+  dataSize?: number;
   /** The path of the step that failed the run. It is among `steps`, however long ago that was. */
   failedAt?: string;
   /** Why a failed run cannot go on at that step. Absent if it can. */

@@ -4,7 +4,7 @@ import type { RunTimeline, TimelineStep } from '../api/workflows.js';
 
 /** Gathers a run's trace by step, and tells what counts now from what a retry has set aside. */
 export function toTimeline(run: RunRecord): RunTimeline {
-  const { isFunction, trace, traced, marks, failure, unsettled, refusal } = run;
+  const { isFunction, trace, traced, marks, failure, unsettled, dataSize, refusal } = run;
   const omitted = traced - trace.length;
   const steps = new Steps();
   const ahead = [...marks];
@@ -27,6 +27,7 @@ export function toTimeline(run: RunRecord): RunTimeline {
     earlier: inOrder(steps.earlier),
     traced,
     omitted,
+    dataSize,
     failedAt: at && steps.present.has(at.path) ? at.path : undefined,
     retryStepRefusal: refusal,
   }) as RunTimeline;

@@ -5,11 +5,15 @@ import { api } from '../data/api.js';
 import { useFleet } from '../data/fleet.js';
 import type { Wire } from '../data/request.js';
 import { useLoad } from '../data/use-load.js';
+import { count } from '../format.js';
 import { Card, Empty } from '../parts/layout.js';
 import { Loaded } from '../parts/loaded.js';
 import { JsonBlock } from '../parts/text-block.js';
 import { Diagram } from './diagram.js';
 import { Timeline } from './timeline.js';
+
+/** Data up to this size is loaded again whenever the run moves. More is loaded on request. */
+const MAX_FOLLOWED_BYTES = 64 * 1024;
 
 export interface RunProps {
   task: Wire<TaskInfo>;
@@ -43,18 +47,20 @@ function Drawing({ task, timeline: { steps, failedAt } }: RunProps) {
 
 /** What `producer.data` gives, where the page does not have it already as the result or in the timeline. */
 export function RunData({ task, timeline }: RunProps) {
-  const [isAsked, setAsked] = useState(false);
-  const { form, omitted } = timeline;
+  const [asked, setAsked] = useState(0);
+  const { form, omitted, dataSize = 0 } = timeline;
   if (useFleet().data === false) return null;
   if (form === 'nodes' ? task.state === 'completed' : omitted === 0) return null;
+  const follows = form === 'nodes' && dataSize <= MAX_FOLLOWED_BYTES;
+  const offer = form === 'nodes' ? `Load about ${count(Math.ceil(dataSize / 1024))} KB` : 'Load all results';
   return (
     <Card title="Data" note={form === 'nodes' ? 'ctx.data' : 'the results of all finished steps'}>
-      {form === 'nodes' || isAsked ? (
-        // A function's may be very large, so it does not follow the run.
-        <Data id={task.id} stage={form === 'nodes' ? `${task.state} ${timeline.traced}` : ''} />
-      ) : (
+      {(follows || asked > 0) && (
+        <Data id={task.id} stage={follows ? `${task.state} ${timeline.traced}` : `${asked}`} />
+      )}
+      {!follows && (
         <p class="footnote">
-          <button onClick={() => setAsked(true)}>Load all results</button>
+          <button onClick={() => setAsked(asked + 1)}>{asked > 0 ? 'Load again' : offer}</button>
         </p>
       )}
     </Card>

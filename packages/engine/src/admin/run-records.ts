@@ -24,6 +24,8 @@ export interface RunRecord {
   failure?: RunFailure;
   /** Of a function that has gone on at its step: the traced steps that are not settled, or are about to be forgotten. */
   unsettled?: Set<string>;
+  /** Of nodes: the bytes of the data's snapshot. The changes since never outweigh it by much. */
+  dataSize?: number;
   /** Why a failed run cannot go on at its step. */
   refusal?: string;
 }
@@ -37,6 +39,7 @@ interface RawRun {
   marks?: string;
   refusal?: string;
   unrecorded: number[];
+  dataSize: number;
 }
 
 const run = script<RawRun | false>('admin/read-run');
@@ -74,6 +77,7 @@ async function readOnce(
     marks,
     failure: awaitsWorker ? undefined : failure,
     unsettled,
+    dataSize: raw.dataSize || undefined,
     refusal,
   };
 }
