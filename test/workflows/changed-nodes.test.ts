@@ -46,6 +46,12 @@ test('a worker warns at its start of each version whose nodes have changed, and 
   expect(warnings).toHaveLength(1);
 });
 
+test('its advice holds for the deploy that restores the first nodes too', async () => {
+  await warns({ tasks: [define(['a'])] });
+  const advice = { message: expect.stringContaining('the nodes that had that version first should keep it') };
+  for (const names of [['b'], ['a']]) expect(await warns({ tasks: [define(names)] })).toMatchObject([advice]);
+});
+
 test('it warns of a change that the outline does not show', async () => {
   await warns({ tasks: [define(['a'])] });
   expect(await warns({ tasks: [define(['a'], { undo() {} })] })).toMatchObject([changed(1)]);

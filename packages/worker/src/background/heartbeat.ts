@@ -95,7 +95,7 @@ export class Heartbeat extends Routine {
   private async warnOfChangedNodes(serves: HandlerSettings[]): Promise<void> {
     for (const { queue, task, version } of await findChangedWorkflows(this.engine, serves)) {
       const problem = `the nodes of workflow "${task}" differ from those last registered as version ${version}`;
-      const advice = 'keep those under that version, and give these a higher one';
+      const advice = 'the nodes that had that version first should keep it, and the others need a higher one';
       this.engine.logger.warn(
         { queue, task, version },
         `${problem}, so a run that began with those would be stopped here; ${advice}`,
