@@ -69,11 +69,22 @@ test('task retry-step counts the children that it leaves to their parents', asyn
   );
 });
 
-test('task data refuses what has none, and --version is still the version outside of task', async () => {
+test('task data refuses what has none, and --version is the version unless it is a filter', async () => {
   const { producer } = openFleet(redis.options);
   const obey = obedientTask('mail');
   expect((await drover('task', 'data', await producer.enqueue(obey, {}))).code).toBe(4);
   expect((await drover('task', 'data', producer.newId(obey))).code).toBe(3);
   expect((await drover('task', 'count', '--version', 'one')).code).toBe(2);
-  expect(await text('--version')).toBe(VERSION);
+  expect(await text('task', '--allow-eviction', 'count', '--version=1')).toBe('0');
+  for (const line of [
+    '--version',
+    'task --version',
+    '--namespace task --version',
+    '--namespace task --version status',
+    'task list --version',
+    'task list -V',
+    'task --version show',
+  ]) {
+    expect(await text(...line.split(' '))).toBe(VERSION);
+  }
 });

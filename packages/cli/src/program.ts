@@ -23,11 +23,8 @@ import { examples, type GlobalFlags } from './invocation.js';
 import { flush } from './terminal/output.js';
 import { printableLines } from './terminal/text.js';
 
-export function createProgram(args: string[] = []): Command {
-  const program = new Command('drover');
-  // The program would take the flag from `task`, for which it is a filter.
-  if (!args.includes('task')) program.version(VERSION);
-  program
+export function createProgram(): Command {
+  const program = new Command('drover')
     .description('Run and operate Drover, a task queue on Redis.')
     .addOption(setting('--redis <url>', 'a redis:// URL, or ioredis options as JSON; REDIS_URL by default'))
     .addOption(toggle('--cluster', 'the URL is that of a Redis Cluster node, or several with commas between'))
@@ -64,6 +61,16 @@ export function createProgram(args: string[] = []): Command {
     .addHelpText('after', EXIT_CODES_HELP);
 }
 
+/** Whether `--version` comes with a value, to a command that has such a flag. The program would take it from that command. */
+function hasVersionFilter(program: Command, args: string[]): boolean {
+  if (!args.some((arg, at) => /^--version(=| [^-])/.test(`${arg} ${args[at + 1] ?? ''}`))) return false;
+  let command = program;
+  for (const word of program.parseOptions(args).operands) {
+    command = command.commands.find((child) => child.name() === word) ?? command;
+  }
+  return command.options.some(({ long }) => long === '--version');
+}
+
 /** Runs one command line, and resolves with its exit code once all of its output is written. */
 export async function main(args: string[]): Promise<number> {
   // `write` hears of a closed pipe through its callback.
@@ -72,8 +79,9 @@ export async function main(args: string[]): Promise<number> {
   for (const [name, value] of Object.entries(process.env)) {
     if (name.startsWith('DROVER_') && value === '') delete process.env[name];
   }
-  const program = createProgram(args);
+  const program = createProgram();
   try {
+    program.version(VERSION, hasVersionFilter(program, args) ? '-V' : '-V, --version');
     await program.parseAsync(args, { from: 'user' });
     return Number(process.exitCode ?? EXIT.ok);
   } catch (error) {
