@@ -53,6 +53,9 @@ describe.skipIf(!CHROMIUM)("a run's page", () => {
       await page.getByLabel('Value of approval').fill('"ada"');
       await press('Send signal');
       await textOf(card('Waiting for')).toContain('The last one was dropped');
+      expect(await page.getByLabel('Value of approval').inputValue()).toBe('"ada"');
+      expect(await outcomes.innerText()).toBe('');
+      await page.getByLabel('Value of approval').clear();
       // Typed key by key, since a digit or a slash is also a shortcut.
       await page.getByLabel('Value of approval').pressSequentially('{"by": "ada 1/2"}', { delay: 40 });
       await press('Send signal');

@@ -10,20 +10,22 @@ import type { RunProps } from './run.js';
 
 const SENT = 'It has been sent, and the run has yet to take it.';
 
+/** What has been typed for one wait. */
+export type Draft = { text: string };
+
 /**
  * A signal that comes too many is kept for the next wait, so a second click would approve a second round. The form
  * sends one for what it shows: its key is the same in every tab, for as long as the run has not moved.
  */
-export function SignalForm({ signal, task, timeline }: RunProps & { signal: string }) {
+export function SignalForm({ signal, draft, task, timeline }: RunProps & { signal: string; draft: Draft }) {
   const mayChange = useFleet().role === 'admin';
-  const field = useRef<HTMLTextAreaElement>(null);
   const round = roundOf(signal, task, timeline);
   const [sentIn, setSentIn] = useState<string>();
   // If the reply is lost and the operator sends again, other branches may have moved the run meanwhile.
   const tried = useRef<{ round: string; key: string }>(undefined);
 
-  async function send(): Promise<Outcome> {
-    const json = checkJson(field.current?.value.trim() ?? '');
+  async function send(): Promise<Outcome | void> {
+    const json = checkJson(draft.text.trim());
     const [latest, latestTimeline] = await api.run(task.id);
     if (!latest || !latestTimeline || roundOf(signal, latest, latestTimeline) !== round) {
       return { failure: 'The run has moved on since it was shown. Nothing was sent: look at it again.' };
@@ -31,8 +33,9 @@ export function SignalForm({ signal, task, timeline }: RunProps & { signal: stri
     if (tried.current?.round !== round) tried.current = { round, key: `dashboard:${timeline.traced}:${signal}` };
     await api.signal(task.id, signal, json, tried.current.key);
     setSentIn(round);
-    if (field.current) field.current.value = '';
-    return withHoldUps(`Sent ${signal}.`, task);
+    // The run may yet drop the value, so there is no success to announce.
+    const outcome = await withHoldUps(`Sent ${signal}.`, task);
+    if (typeof outcome !== 'string') return outcome;
   }
 
   return (
@@ -41,7 +44,14 @@ export function SignalForm({ signal, task, timeline }: RunProps & { signal: stri
         <span>
           Value of <code>{signal}</code>, as JSON
         </span>
-        <textarea ref={field} rows={2} spellcheck={false} disabled={!mayChange} placeholder="empty for no value" />
+        <textarea
+          value={draft.text}
+          onInput={({ currentTarget }) => (draft.text = currentTarget.value)}
+          rows={2}
+          spellcheck={false}
+          disabled={!mayChange}
+          placeholder="empty for no value"
+        />
       </label>
       <Action label="Send signal" unavailable={sentIn === round && SENT} run={send} />
       {sentIn === round && <p class="muted">{SENT}</p>}
