@@ -112,7 +112,7 @@ describe.each(FORMS)('the timeline of %s', (form) => {
   });
 
   test("goes over HTTP with the run's data and waits, and a signal's key drops its repeat", async () => {
-    const { producer, work } = open();
+    const { admin, producer, work } = open();
     const { call } = openServer(redis.options);
     const { publish, tasks } = workflowsOf(form);
     const id = await producer.enqueue(publish);
@@ -128,7 +128,9 @@ describe.each(FORMS)('the timeline of %s', (form) => {
     ]);
     const send = (value: unknown, idempotencyKey: unknown) =>
       call(`POST tasks/${id}/signals`, { body: { name: 'approval', value, idempotencyKey } });
+    await admin.queues.pause('press');
     for (const value of ['not an approval', { by: 'a repeat' }]) expect((await send(value, 7)).status).toBe(204);
+    await admin.queues.resume('press');
     for (const key of ['', {}]) expect((await send({ by: 'ada' }, key)).status).toBe(400);
     const approval = async () => (await call(`GET tasks/${id}/timeline`)).body.steps[1];
     await expect.poll(approval).toMatchObject({ status: 'retrying' });

@@ -1,6 +1,6 @@
-import { createAdmin, defineQueue, defineWorkflow, PermanentError, type WorkflowOptions } from 'drovermq';
+import { createAdmin, defineQueue, defineWorkflow, PermanentError, type Task, type WorkflowOptions } from 'drovermq';
 import { createRecordingProducer, runTask } from 'drovermq/testing';
-import { expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
 import { reaches, useFleet } from '../support/fleet.js';
 
@@ -90,6 +90,49 @@ test('a signal that is refused does not use up its key', async () => {
   await producer.signal(id, 'approval', 'bo');
   await fleet.worker({ tasks: [review] });
   expect(await producer.result(id)).toEqual({ seen: ['ann', 'bo'] });
+});
+
+const signals = { approval: z.string() };
+describe.each([
+  [
+    'a function',
+    defineWorkflow({
+      name: 'strict',
+      signals,
+      run: (_: void, flow) => flow.waitFor('approval').then((by) => ({ by })),
+    }),
+  ],
+  [
+    'nodes',
+    defineWorkflow({
+      name: 'strict',
+      signals,
+      data: () => ({ by: '' }),
+      steps: (w) => [w.waitFor('approval', { onSignal: (ctx, by) => (ctx.data.by = by) })],
+    }),
+  ],
+] as [string, Task<void, unknown>][])('a signal that a run of %s drops', (_, strict) => {
+  const mistakes = [
+    { name: 'approval', value: 7 },
+    { name: 'aproval', value: 'ann' },
+  ];
+
+  test.each(mistakes)('frees its key: $name, $value', async ({ name, value }) => {
+    const producer = fleet.producer();
+    const id = await producer.enqueue(strict);
+    await producer.signal(id, name, value, key('click'));
+    await fleet.worker({ tasks: [strict] });
+    await reaches(producer, id, 'suspended');
+    await producer.signal(id, 'approval', 'ann', key('click'));
+    expect(await producer.result(id, { timeout: '10s' })).toEqual({ by: 'ann' });
+    await producer.signal(id, 'approval', 'a repeat', key('click'));
+    expect(await redis.client.hget(jobKey(id), 'd.signalKeys')).toBe('1');
+  });
+
+  test.each(mistakes)('frees its key in runTask: $name, $value', async (mistake) => {
+    const sent = [mistake, { name: 'approval', value: 'ann', after: '1h' }].map((one) => ({ ...one, ...key('click') }));
+    expect((await runTask(strict, undefined, { signals: sent })).result).toEqual({ by: 'ann' });
+  });
 });
 
 test('a run remembers 100,000 keys, each in 24 bytes, and then refuses new ones', async () => {

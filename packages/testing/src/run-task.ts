@@ -120,17 +120,14 @@ export async function runTask<Input, Result>(
     handlers,
   });
 
-  const signalKeys = new Set<string>();
   for (const signal of checkArray(signals, 'signals')) {
     checkOptions(signal, ['name', 'value', 'after', 'idempotencyKey'], 'each of signals');
     const name = checkName(signal.name, 'The name of a signal');
     const value = encode(signal.value, 'The signal', maxDataSize);
     const key = signalKeyOf(signal);
-    simulation.at(start + toMillis(signal.after ?? 0, 'after'), () => {
-      if (key !== undefined && signalKeys.has(key)) return;
-      if (key !== undefined) signalKeys.add(key);
-      main.deliver({ type: 'signal', name, value });
-    });
+    simulation.at(start + toMillis(signal.after ?? 0, 'after'), () =>
+      main.deliver({ type: 'signal', name, value, key }),
+    );
   }
   const main = simulation.add({
     id: randomId(idSuffix(queueName(task.queue), 0)),

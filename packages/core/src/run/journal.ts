@@ -45,6 +45,8 @@ export interface JournalChange {
   remove?: string[];
   /** The `sequence` of inbox messages that the entries now account for. */
   consume?: number[];
+  /** The `key` of signals that the run has dropped, so that a corrected one may have it. */
+  release?: string[];
   /** Children to enqueue. Each one's end comes back, at least once, as a `child` message with the same `call`. */
   calls?: ChildCall[];
   /** Children to cancel. Their ends come back as usual. */
@@ -79,7 +81,8 @@ export type ChildEnd =
   | { state: 'failed' | 'cancelled' | 'expired'; error: ErrorRecord; needsAttention?: boolean };
 
 export type InboxContent =
-  | { type: 'signal'; name: string; value: string }
+  /** `key` stands for its idempotency key. */
+  | { type: 'signal'; name: string; value: string; key?: string }
   | ({ type: 'child'; call: string; id: string } & ChildEnd)
   /** It has no news, and only wakes the run. */
   | { type: 'wake' };

@@ -37,6 +37,7 @@ export class MemoryTask {
   private readonly firstDueAt: number;
   private readonly entries = new Map<string, string>();
   private readonly listeners = new Set<() => void>();
+  private readonly signalKeys = new Set<string>();
   private inbox: InboxMessage[] = [];
   private sequence = 0;
   private checkpoint = '';
@@ -101,6 +102,10 @@ export class MemoryTask {
   }
 
   deliver(content: InboxContent): void {
+    if (content.type === 'signal' && content.key !== undefined) {
+      if (this.signalKeys.has(content.key)) return;
+      this.signalKeys.add(content.key);
+    }
     this.inbox.push({ ...content, sequence: ++this.sequence });
     if (this.isSuspended) this.dueAt = this.options.clock.now();
     for (const listener of this.listeners) listener();
@@ -180,7 +185,7 @@ export class MemoryTask {
     return journal;
   }
 
-  private apply({ version, set = [], remove = [], consume, attention, retraces }: JournalChange): void {
+  private apply({ version, set = [], remove = [], consume, release = [], attention, retraces }: JournalChange): void {
     this.version ??= version;
     if (set.length > 0 && !retraces) this.crashes = this.setbacks = 0;
     for (const [key, value] of set) this.entries.set(key, value);
@@ -189,6 +194,7 @@ export class MemoryTask {
       const consumed = new Set(consume);
       this.inbox = this.inbox.filter(({ sequence }) => !consumed.has(sequence));
     }
+    for (const key of release) this.signalKeys.delete(key);
     if (attention) this.attention = attention;
   }
 }

@@ -149,7 +149,19 @@ export class RunStore {
   }
 
   private toWire(
-    { version, set, remove, consume, calls = [], cancels = [], position, waits, trace, attention }: JournalChange,
+    {
+      version,
+      set,
+      remove,
+      consume,
+      release,
+      calls = [],
+      cancels = [],
+      position,
+      waits,
+      trace,
+      attention,
+    }: JournalChange,
     carrier: TraceCarrier | undefined,
   ): object {
     const parent = { id: this.claim.id, enqueuedAt: this.claim.enqueuedAt };
@@ -163,6 +175,7 @@ export class RunStore {
       position,
       waits,
       consume,
+      release,
       set: set?.flatMap(([key, value]) => [JOURNAL_FIELD + key, value]),
       remove: remove?.map((key) => JOURNAL_FIELD + key),
       trace: trace?.length ? trace : undefined,

@@ -27,7 +27,7 @@ export function wakeAtNews({ ctx, journal }: WorkflowRun, playback: Playback, re
 export function learnPatience(run: WorkflowRun): void {
   const { mailbox, header, ctx } = run;
   while (mailbox.arrivalOf(WAKE_SIGNAL) !== undefined) {
-    const patience = Number(decode(mailbox.takeSignal(WAKE_SIGNAL) as string)) || MIN_PATIENCE;
+    const patience = Number(decode(mailbox.takeSignal(WAKE_SIGNAL)?.value as string)) || MIN_PATIENCE;
     if (!header.patience) void ctx.log('The function awaits something that is not a step. Move that into flow.step.');
     run.updateHeader({ patience: Math.max(patience, header.patience ?? 0) });
   }

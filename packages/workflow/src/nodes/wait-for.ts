@@ -12,8 +12,8 @@ import type { WorkflowRun } from '../run/run.js';
 import type { Visit } from '../run/scope.js';
 import type { UndoContext } from '../step-context.js';
 
-/** `value` is the signal that this visit has taken, as it was sent. */
-export type WaitState = { value: string; handled: boolean };
+/** `value` is the signal that this visit has taken, as it was sent, and `key` stands for its idempotency key. */
+export type WaitState = { value: string; key: string; handled: boolean };
 
 export function waitFor(name: string, options: WaitForOptions<UndoContext, unknown> & { signal?: string } = {}) {
   const owner = describeNode('waitFor', name, options, ['signal', 'timeout', 'onSignal']);
@@ -69,7 +69,8 @@ export async function receiveValid(visit: Visit, signal: string, timeout: number
       return await applySchema(schema, decode(text), `signal "${signal}"`);
     } catch (thrown) {
       const error = toErrorRecord(thrown);
-      cursor.save<WaitState>({ value: undefined });
+      run.mailbox.releaseKey(cursor.state<WaitState>().key);
+      cursor.save<WaitState>({ value: undefined, key: undefined });
       run.trace(visit, 'waitFor', 'retrying', cursor.current.since ?? 0, { error });
       void run.ctx.log(`A signal was dropped. ${error.message}`);
     }
@@ -90,9 +91,9 @@ async function receiveBy({ run, cursor, halt, path, rank }: Visit, signal: strin
     if (halt.abortReason) run.waitingRoom.offerSignals();
     run.throwIfHalted(halt);
     run.store.makeRoom();
-    const value = run.mailbox.takeSignal(signal);
+    const { value, key } = run.mailbox.takeSignal(signal) ?? {};
     if (value !== undefined) {
-      cursor.save<WaitState>({ value });
+      cursor.save<WaitState>({ value, key });
       return value;
     }
     if (until !== undefined && run.journal.now() >= until) {

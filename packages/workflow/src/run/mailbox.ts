@@ -9,7 +9,7 @@ const KEPT = 'signals';
 
 export type EndedChild = ChildEnd & { id: string };
 /** `sequence` is the number that it had in the inbox. */
-type KeptSignal = { name: string; value: string; sequence?: number };
+type KeptSignal = { name: string; value: string; key?: string; sequence?: number };
 
 const callKey = (call: string) => `call:${call}`;
 const earlyEndKey = (call: string) => `early:${call}`;
@@ -92,14 +92,19 @@ export class Mailbox {
   }
 
   /** Call it right after `mustFetch` has said no. */
-  takeSignal(name: string): string | undefined {
+  takeSignal(name: string): KeptSignal | undefined {
     const backlog = this.signals.get(name);
     if (!backlog) return undefined;
-    const { value } = this.signalAt(backlog.from) as KeptSignal;
+    const signal = this.signalAt(backlog.from) as KeptSignal;
     this.store.remove(SIGNAL_PREFIX + backlog.from);
     if (--backlog.count === 0) this.signals.delete(name);
     this.noteKept();
-    return value;
+    return signal;
+  }
+
+  /** For a signal that is dropped: its sender may correct it, and send it under the same idempotency key. */
+  releaseKey(key: string | undefined): void {
+    if (key !== undefined) this.store.append('release', key);
   }
 
   /** Makes a signal that was taken the oldest again. The store must have the whole journal. */
@@ -133,12 +138,13 @@ export class Mailbox {
     if (filed === undefined) this.store.write(earlyEndKey(end.call), end);
   }
 
-  private keepSignal({ name, value, sequence }: KeptSignal): void {
+  private keepSignal({ name, value, key, sequence }: KeptSignal): void {
     if (!this.awaited.has(name)) {
+      this.releaseKey(key);
       return this.warn(`Signal "${name}" was dropped: no waitFor of this workflow takes it.`);
     }
     this.count(name, this.lastNumber + 1);
-    this.store.write(SIGNAL_PREFIX + this.lastNumber, { name, value, sequence } satisfies KeptSignal);
+    this.store.write(SIGNAL_PREFIX + this.lastNumber, { name, value, key, sequence } satisfies KeptSignal);
     this.noteKept();
   }
 

@@ -1,7 +1,7 @@
 import type { Journal, JournalChange, StoredWait } from '@drover/core';
 import { Entries, type Entry } from './entries.js';
 
-type Appendable = Required<Pick<JournalChange, 'consume' | 'calls' | 'cancels' | 'trace'>>;
+type Appendable = Required<Pick<JournalChange, 'consume' | 'release' | 'calls' | 'cancels' | 'trace'>>;
 
 export const MAX_POSITIONS = 20;
 /** In characters. A commit ends soon after this much, or many branches together would pass what Redis takes. */

@@ -2,7 +2,7 @@
 -- Writes on behalf of running tasks, each under its lease. Sending the same args.batch again is harmless.
 --
 -- args.writes is a list of { id, token, started, committed } with any of: progress, logs, stdout, stderr, checkpoint,
--- trial, and changes (to a journal: version, began, set, remove, consume, posts, position, waits, trace, attention).
+-- trial, and changes (to a journal: version, began, set, remove, consume, release, posts, position, waits, trace, attention).
 -- Returns { held = for each, whether it had its lease, posted = whether it left any hand-offs }.
 --@use scripts/base hand-offs/post leases/lease queues/queue runs/last-write upkeep/suspicion
 
@@ -48,6 +48,9 @@ local function commit(job, change, token)
   if change.remove then callMany('HDEL', job, change.remove) end
   callMany('HSET', job, fields)
   if change.consume then consume(job, change.consume) end
+  for _, key in ipairs(change.release or {}) do
+    if call('HDEL', job, 's:' .. key) == 1 then call('HINCRBY', job, 'd.signalKeys', '-1') end
+  end
   for _, json in ipairs(change.posts or {}) do postHandOff(json) end
 end
 

@@ -1,6 +1,6 @@
 #!lua flags=allow-oom
 -- Puts args.message in the inbox of task args.id, and wakes it. A repeat of args.messageId is ignored for args.remember ms.
--- A repeat of args.key is ignored for as long as the task is stored.
+-- A repeat of args.key is ignored for as long as the task is stored, unless the run has dropped that signal.
 -- Returns 'delivered', 'finished', 'not-found', 'full' if args.limit messages are unread or kept for later,
 -- 'too-many-keys' if it has had args.maxKeys keys, { otherTask } if its name is not args.task, or { movedTo = a shard's
 -- number } if its inbox is closed.
