@@ -1,0 +1,160 @@
+import { defineTask, defineWorkflow } from 'drovermq';
+import { runTask } from 'drovermq/testing';
+import fc from 'fast-check';
+import { expect, test, vi } from 'vitest';
+import { predict } from './function-model.js';
+import { onCommit, withJournal } from './interference.js';
+import { describeError, programs, RETRIES, runChild, surroundings, toFunction } from './random-functions.js';
+import type { Allowed, Program } from './random-functions.js';
+
+vi.setConfig({ testTimeout: 300_000 });
+
+const SEQUENTIAL: Allowed = { forks: [], endings: true, endingsInForks: true, isStaggered: true, sharesSignal: true };
+const STAGGERED: Allowed = { ...SEQUENTIAL, forks: ['all', 'allSettled', 'race'] };
+const JOINED: Allowed = { ...SEQUENTIAL, forks: ['all', 'allSettled'], endings: false, isStaggered: false };
+// To find a lost race, Drover plays the function back with results left out, which would pass for another order.
+const RACING: Allowed = { ...STAGGERED, isStaggered: false, sharesSignal: false };
+
+/** `SEED` tries other programs, and `TIMES` more of them. */
+function forAll(allowed: Allowed, count: number, check: (program: Program) => Promise<void>) {
+  const settings = { seed: Number(process.env.SEED ?? 4), numRuns: count * Number(process.env.TIMES ?? 1) };
+  return fc.assert(fc.asyncProperty(programs(allowed), check), settings);
+}
+
+interface Effect {
+  what: string;
+  seen: string[];
+  key: string;
+  attempt: number;
+  /** Of an undo: the key of its step. */
+  undoes?: string;
+}
+
+interface Cut {
+  commit: number;
+  when: 'before' | 'after';
+  /** Whether the next turn is told of a crash. It is not if the worker only lost Redis. */
+  isDeath: boolean;
+}
+
+async function execute(program: Program, cut?: Cut) {
+  const all: Effect[] = [];
+  const passes: string[][] = [];
+  const act = (ctx, what: string, seen: string[]) => {
+    const [key, undoes] = what.startsWith('child') ? [ctx.id] : [ctx.idempotencyKey, ctx.stepIdempotencyKey];
+    all.push({ what, seen, key, attempt: ctx.attempt, undoes });
+  };
+  const child = defineTask({ name: 'child', ...RETRIES, run: (input, ctx) => runChild({ act }, input, ctx) });
+  const run = toFunction(program, { act, child, onPass: (seen) => passes.push(seen) });
+
+  let [commits, effectsStored, effectsAtCut] = [0, 0, 0];
+  let hasDied = false;
+  const cutting = onCommit(() => {
+    if (++commits < (cut?.commit ?? 0)) effectsStored = all.length;
+    if (commits !== cut?.commit) return undefined;
+    [effectsAtCut, hasDied] = [all.length, cut.isDeath];
+    return cut.when;
+  });
+  const counting = withJournal((journal) => {
+    if (hasDied) [journal.crashes, hasDied] = [1, false];
+  });
+  const options = { ...surroundings(program), tasks: [child], middleware: [cutting, counting] };
+  const report = await runTask(defineWorkflow({ name: 'random', run }), undefined, options);
+
+  const identities = all.map(({ key, attempt }) => `${key} ${attempt}`);
+  const isFirst = (_: Effect, index: number) => identities.indexOf(identities[index]!) === index;
+  const effects = all.filter(isFirst);
+  const { state, result, error, notUndone, elapsed } = report;
+  return {
+    report,
+    commits,
+    passes,
+    effects,
+    repeats: all.filter((effect, index) => !isFirst(effect, index)),
+    /** Those that ran between the last stored commit and the cut. */
+    unrecorded: all.slice(effectsStored, effectsAtCut).filter(({ what }) => !what.startsWith('child')),
+    /** In the terms of the model. */
+    summary: {
+      state,
+      result,
+      error: state === 'failed' ? describeError(error) : undefined,
+      effects: effects.map(({ what, seen }) => `${what} after ${seen.join()}`),
+      notUndone: notUndone.length,
+      elapsed,
+    },
+  };
+}
+
+type Execution = Awaited<ReturnType<typeof execute>>;
+
+/** Runs the program undisturbed, and then once for each way to cut each of its commits short. */
+async function atEveryCommit(program: Program, check: (crashed: Execution, calm: Execution, cut?: Cut) => void) {
+  const calm = await execute(program);
+  fc.pre(calm.commits <= 50);
+  expect(calm.repeats).toEqual([]);
+  check(calm, calm);
+  for (let commit = 1; commit <= calm.commits; commit++) {
+    for (const when of ['before', 'after'] as const) {
+      const cut = { commit, when, isDeath: program.seed % 2 === 0 };
+      const crashed = await execute(program, cut);
+      try {
+        check(crashed, calm, cut);
+      } catch (error) {
+        throw Object.assign(error as Error, { message: `With ${JSON.stringify(cut)}: ${(error as Error).message}` });
+      }
+    }
+  }
+}
+
+const KINDS = [
+  ['a sequential function', SEQUENTIAL],
+  ['a function whose branches take turns', STAGGERED],
+] as const;
+
+test.each(KINDS)('%s does what it would as plain JavaScript', (_, allowed) =>
+  forAll(allowed, 300, async (program) => {
+    expect((await execute(program)).summary).toEqual(await predict(program));
+  }),
+);
+
+test.each(KINDS)('%s does the same after a crash at any commit, and repeats only what was in flight', (_, allowed) =>
+  forAll(allowed, 25, (program) =>
+    atEveryCommit(program, (crashed, calm, cut) => {
+      expect(crashed.summary).toEqual(calm.summary);
+      const visits = ({ report }: Execution) => report.trace.map(({ path, status }) => `${path} ${status}`).sort();
+      expect(visits(crashed)).toEqual(visits(calm));
+      expect(crashed.unrecorded.length).toBeLessThanOrEqual(1);
+      expect(crashed.repeats).toEqual(cut?.when === 'before' ? crashed.unrecorded : []);
+    }),
+  ),
+);
+
+test('with branches that run at once, a crash leaves the same effects in some order', () =>
+  forAll(JOINED, 25, (program) =>
+    atEveryCommit(program, (crashed, calm) => {
+      const names = ({ effects }: Execution) => effects.map(({ what }) => what).sort();
+      expect(names(crashed)).toEqual(names(calm));
+      expect(crashed.report.state).toBe(calm.report.state);
+      expect(crashed.report.result?.toSorted()).toEqual(calm.report.result?.toSorted());
+      expect(new Set(crashed.repeats.map(({ key }) => key)).size).toBe(crashed.repeats.length);
+    }),
+  ));
+
+test('when branches race, every pass sees one history, and a run that does not complete undoes each step once', () =>
+  forAll(RACING, 40, (program) =>
+    atEveryCommit(program, ({ report, effects, passes }) => {
+      const history = passes.reduce((longest, seen) => (seen.length > longest.length ? seen : longest));
+      for (const seen of [...passes, ...effects.map(({ seen }) => seen), report.result ?? []]) {
+        expect(seen).toEqual(history.slice(0, seen.length));
+      }
+      expect([report, ...report.calls].map(({ state }) => state)).not.toContain('suspended');
+
+      const undos = effects.filter(({ what, attempt }) => what.startsWith('undo') && attempt === 1);
+      if (report.state === 'completed') return expect(undos).toEqual([]);
+      const booked = effects.filter(({ what, attempt }) => what.startsWith('book') && attempt === 1);
+      const keys = booked.map(({ key }) => key);
+      expect(undos.map(({ undoes }) => undoes!).filter((key) => keys.includes(key))).toEqual(keys.toReversed());
+      const isUndo = effects.filter(({ what }) => !what.startsWith('child')).map(({ what }) => what.startsWith('undo'));
+      expect(isUndo).toEqual(isUndo.toSorted((a, b) => Number(a) - Number(b)));
+    }),
+  ));
