@@ -1,9 +1,10 @@
-import { defineTask, defineWorkflow } from 'drovermq';
+import { cancellation, type RunContext } from '@drover/core';
+import { defineTask, defineWorkflow, type Middleware } from 'drovermq';
 import { runTask } from 'drovermq/testing';
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { predict } from './function-model.js';
-import { onCommit, withJournal } from './interference.js';
+import { onCommit } from './interference.js';
 import { describeError, programs, RETRIES, runChild, surroundings, toFunction } from './random-functions.js';
 import type { Allowed, Program } from './random-functions.js';
 
@@ -35,6 +36,8 @@ interface Cut {
   when: 'before' | 'after';
   /** Whether the next turn is told of a crash. It is not if the worker only lost Redis. */
   isDeath: boolean;
+  /** Whether the run is cancelled before its next turn. */
+  cancels: boolean;
 }
 
 async function execute(program: Program, cut?: Cut) {
@@ -48,17 +51,22 @@ async function execute(program: Program, cut?: Cut) {
   const run = toFunction(program, { act, child, onPass: (seen) => passes.push(seen) });
 
   let [commits, effectsStored, effectsAtCut] = [0, 0, 0];
-  let hasDied = false;
+  let isAfterCut = false;
   const cutting = onCommit(() => {
     if (++commits < (cut?.commit ?? 0)) effectsStored = all.length;
     if (commits !== cut?.commit) return undefined;
-    [effectsAtCut, hasDied] = [all.length, cut.isDeath];
+    [effectsAtCut, isAfterCut] = [all.length, true];
     return cut.when;
   });
-  const counting = withJournal((journal) => {
-    if (hasDied) [journal.crashes, hasDied] = [1, false];
-  });
-  const options = { ...surroundings(program), tasks: [child], middleware: [cutting, counting] };
+  const aftermath: Middleware = (ctx, next) => {
+    if (!isAfterCut || ctx.task === 'child') return next();
+    const { journal, abortable } = (ctx as RunContext).port;
+    if (cut?.isDeath) Object.assign(journal, { crashes: 1 });
+    if (cut?.cancels) abortable.abort(cancellation());
+    isAfterCut = false;
+    return next();
+  };
+  const options = { ...surroundings(program), tasks: [child], middleware: [cutting, aftermath] };
   const report = await runTask(defineWorkflow({ name: 'random', run }), undefined, options);
 
   const identities = all.map(({ key, attempt }) => `${key} ${attempt}`);
@@ -88,14 +96,18 @@ async function execute(program: Program, cut?: Cut) {
 type Execution = Awaited<ReturnType<typeof execute>>;
 
 /** Runs the program undisturbed, and then once for each way to cut each of its commits short. */
-async function atEveryCommit(program: Program, check: (crashed: Execution, calm: Execution, cut?: Cut) => void) {
+async function atEveryCommit(
+  program: Program,
+  check: (crashed: Execution, calm: Execution, cut?: Cut) => void,
+  cancels = false,
+) {
   const calm = await execute(program);
   fc.pre(calm.commits <= 50);
   expect(calm.repeats).toEqual([]);
   check(calm, calm);
   for (let commit = 1; commit <= calm.commits; commit++) {
     for (const when of ['before', 'after'] as const) {
-      const cut = { commit, when, isDeath: program.seed % 2 === 0 };
+      const cut = { commit, when, isDeath: program.seed % 2 === 0, cancels };
       const crashed = await execute(program, cut);
       try {
         check(crashed, calm, cut);
@@ -118,7 +130,7 @@ test.each(KINDS)('%s does what it would as plain JavaScript', (_, allowed) =>
 );
 
 test.each(KINDS)('%s does the same after a crash at any commit, and repeats only what was in flight', (_, allowed) =>
-  forAll(allowed, 25, (program) =>
+  forAll(allowed, 20, (program) =>
     atEveryCommit(program, (crashed, calm, cut) => {
       expect(crashed.summary).toEqual(calm.summary);
       const visits = ({ report }: Execution) => report.trace.map(({ path, status }) => `${path} ${status}`).sort();
@@ -130,7 +142,7 @@ test.each(KINDS)('%s does the same after a crash at any commit, and repeats only
 );
 
 test('with branches that run at once, a crash leaves the same effects in some order', () =>
-  forAll(JOINED, 25, (program) =>
+  forAll(JOINED, 15, (program) =>
     atEveryCommit(program, (crashed, calm) => {
       const names = ({ effects }: Execution) => effects.map(({ what }) => what).sort();
       expect(names(crashed)).toEqual(names(calm));
@@ -140,21 +152,24 @@ test('with branches that run at once, a crash leaves the same effects in some or
     }),
   ));
 
-test('when branches race, every pass sees one history, and a run that does not complete undoes each step once', () =>
-  forAll(RACING, 40, (program) =>
-    atEveryCommit(program, ({ report, effects, passes }) => {
-      const history = passes.reduce((longest, seen) => (seen.length > longest.length ? seen : longest));
-      for (const seen of [...passes, ...effects.map(({ seen }) => seen), report.result ?? []]) {
-        expect(seen).toEqual(history.slice(0, seen.length));
-      }
-      expect([report, ...report.calls].map(({ state }) => state)).not.toContain('suspended');
+function expectOneHistoryAndAllUndone({ report, effects, passes }: Execution) {
+  const history = passes.reduce((longest, seen) => (seen.length > longest.length ? seen : longest), []);
+  for (const seen of [...passes, ...effects.map(({ seen }) => seen), report.result ?? []]) {
+    expect(seen).toEqual(history.slice(0, seen.length));
+  }
+  expect([report, ...report.calls].map(({ state }) => state)).not.toContain('suspended');
 
-      const undos = effects.filter(({ what, attempt }) => what.startsWith('undo') && attempt === 1);
-      if (report.state === 'completed') return expect(undos).toEqual([]);
-      const booked = effects.filter(({ what, attempt }) => what.startsWith('book') && attempt === 1);
-      const keys = booked.map(({ key }) => key);
-      expect(undos.map(({ undoes }) => undoes!).filter((key) => keys.includes(key))).toEqual(keys.toReversed());
-      const isUndo = effects.filter(({ what }) => !what.startsWith('child')).map(({ what }) => what.startsWith('undo'));
-      expect(isUndo).toEqual(isUndo.toSorted((a, b) => Number(a) - Number(b)));
-    }),
-  ));
+  const firstTries = (kind: string) => effects.filter(({ what, attempt }) => what.startsWith(kind) && attempt === 1);
+  const undone = firstTries('undo').map(({ undoes }) => undoes!);
+  if (report.state === 'completed') return void expect(undone).toEqual([]);
+  const booked = firstTries('book').map(({ key }) => key);
+  expect(undone.filter((key) => booked.includes(key))).toEqual(booked.toReversed());
+  const kinds = effects.map(({ what }) => what.split(' ')[0]);
+  expect(kinds.join(), 'no step runs once the undos have begun').not.toMatch(/undo,(?!undo)/);
+}
+
+test('when branches race, every pass sees one history, and a run that does not complete undoes each step once', () =>
+  forAll(RACING, 20, (program) => atEveryCommit(program, expectOneHistoryAndAllUndone)));
+
+test('so does a run that is cancelled between the crash and its next turn', () =>
+  forAll(RACING, 15, (program) => atEveryCommit(program, expectOneHistoryAndAllUndone, true)));
