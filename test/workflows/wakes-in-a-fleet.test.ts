@@ -4,26 +4,12 @@ import { buildFirstRelease, canBuildFirstRelease, loadRelease } from '../faults/
 import { reaches, useFleet } from '../support/fleet.js';
 import { defineShipping, lines, shipping } from './fixtures/long-runs.js';
 import { withJournal } from './interference.js';
+import { waking } from './waking.js';
 
 const fleet = useFleet();
 const { redis } = fleet;
 const shipped = (length: number) => lines(length).map(({ sku }) => `${sku}=${sku}`);
-const jobKey = (id: string) => `${redis.namespace}:{default}:${id}`;
-
-async function bytesRead(): Promise<number> {
-  return Number(/total_net_output_bytes:(\d+)/.exec(await redis.client.info('stats'))?.[1]);
-}
-
-/** Wakes a run, and returns the bytes that Redis has sent by the time that it is suspended again. */
-async function wake(producer: ReturnType<typeof fleet.producer>, id: string): Promise<number> {
-  const [before, turns] = [await bytesRead(), await redis.client.hget(jobKey(id), 'ats')];
-  await producer.signal(id, 'go');
-  // The lease is taken in the same call that counts the turn.
-  const isOver = async () =>
-    (await redis.client.hget(jobKey(id), 'ats')) !== turns && !(await redis.client.exists(`${jobKey(id)}:lock`));
-  await expect.poll(isOver, { interval: 10 }).toBe(true);
-  return (await bytesRead()) - before;
-}
+const { jobKey, wake } = waking(redis);
 
 describe('a wake reads about as much of a run of 5,000 elements as of one of 500', { timeout: 60_000 }, () => {
   async function usualWake(length: number) {
