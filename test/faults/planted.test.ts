@@ -91,6 +91,7 @@ test('the harness finds faults planted in payloads, results, rates, undos and pa
   expect(sortsOf(violations)).toEqual(
     expect.arrayContaining(['awaited: bulk', 'rate: queue', 'rate: key', 'standing: saga', 'lost: adopted']),
   );
+  expect(violations).toContainEqual(['standing', expect.stringContaining('"isFunction":true')]);
   expect(sortsOf(violations)).not.toContain('stuck: Error');
   for (const side of ['input', 'result']) {
     expect(violations).toContainEqual(['damaged', expect.stringMatching(`"damaged":\\[.*"${side}"`)]);

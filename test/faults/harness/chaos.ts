@@ -85,7 +85,7 @@ export async function runChaos(plan: Plan) {
   const venue = await openVenue(plan.topology);
   const { redis, replicas, shards, proxiedPort } = venue;
   const ledger = mkdtempSync(join(tmpdir(), 'drover-ledger-'));
-  const settings = { shards, keepFailed, heldTo };
+  const settings = { shards, keepFailed, heldTo, hasFunctions: release === 'current' };
   const traffic = {
     rate: plan.rate / roles.filter((role) => role === 'producer').length,
     // BullMQ does not wait for replicas, and the first release kept no outcome past the count.

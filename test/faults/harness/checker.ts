@@ -52,7 +52,7 @@ export async function check(lines: AsyncIterable<Line> | Iterable<Line>, evidenc
   const excuses = new Excuses(evidence, blocks);
   const violations: Violation[] = [];
   const tally = { acknowledged: 0, resent: 0, refused: 0, reruns: 0, slots: slots.size, workflows: 0 };
-  const seen = { results: 0, grants: 0, flagged: 0, handedOver: 0, kinds: new Set<Kind>() };
+  const seen = { results: 0, grants: 0, flagged: 0, handedOver: 0, functions: 0, kinds: new Set<Kind>() };
   const grants = new Map<string, number[]>();
   const limited: [number, Run][] = [];
   const byKey = new Map<string, [number, Run][]>();
@@ -69,6 +69,7 @@ export async function check(lines: AsyncIterable<Line> | Iterable<Line>, evidenc
     if (task.sent) tally[task.sent.as]++;
     if (task.runs.length > 0 || task.effects) seen.kinds.add(kind);
     if (task.awaited?.outcome === 'arrived') seen.results++;
+    if (task.isFunction) seen.functions++;
     if (end?.notUndone.length) seen.flagged++;
     if (new Set(task.effects?.map(({ run }) => releaseOf(run))).size > 1) seen.handedOver++;
 

@@ -18,6 +18,8 @@ export interface Task {
   dequeued?: { outcome: string; at: number };
   runs: Run[];
   effects?: (Effect & { run: Run })[];
+  /** Whether it has run as a workflow that is a function. */
+  isFunction?: boolean;
   awaited?: { outcome: string; at: number };
   damaged?: ('input' | 'result')[];
 }
@@ -37,6 +39,7 @@ export async function gather(lines: AsyncIterable<Line> | Iterable<Line>) {
     if (entry[0] === 'started') task.runs.push({ process, run: entry[2], attempt: entry[3], from: at });
     else if (entry[0] === 'dequeued') task.dequeued = { outcome: entry[2], at };
     else if (entry[0] === 'awaited') task.awaited = { outcome: entry[2], at };
+    else if (entry[0] === 'function') task.isFunction = true;
     else if (entry[0] === 'damaged') (task.damaged ??= []).push(entry[2]);
     else if (entry[0] === 'effect') {
       (task.effects ??= []).push({

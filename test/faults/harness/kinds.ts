@@ -9,8 +9,8 @@ const MIX = {
   cancelled: 10,
   limited: 10,
   awaited: 10,
-  saga: 14,
-  workflow: 3,
+  saga: 28,
+  workflow: 6,
   slow: 3,
   doomed: 1,
 };
@@ -38,6 +38,9 @@ export const kindOf = (n: number): Kind =>
 /** Neighbours share a key, so that they are ready together. */
 export const keyOf = (n: number) => `${Math.floor(n / PER_PROCESS)}.${Math.floor(n / 2000) % KEYS}`;
 export const rateKeyOf = (n: number) => n % 2;
+
+/** Which form a workflow or saga has. It goes with no fate, and not with the pass at which middleware throws. */
+export const isFunction = (n: number) => Math.floor(n / 14) % 2 === 1;
 
 export const isUndone = (n: number) => n % 3 === 0;
 export const effectsOf = (n: number) =>

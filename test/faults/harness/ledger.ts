@@ -15,6 +15,7 @@ export type Entry =
   | [type: 'awaited', n: number, outcome: string]
   | [type: 'damaged', n: number, what: 'input' | 'result']
   | [type: 'effect', n: number, step: string, ticket: string]
+  | [type: 'function', n: number]
   | [type: 'slot', slot: number, id: string];
 
 export type Ledger = ReturnType<typeof openLedger>;

@@ -134,6 +134,7 @@ printTable([
   ['stalls of Redis or the machine', figure(tally.stalls)],
   ['reruns', figure(tally.reruns)],
   ['workflows', figure(tally.workflows)],
+  ['  that were functions', figure(tally.functions)],
   ['  that need attention', figure(tally.flagged)],
   ['  that both releases worked on', figure(tally.handedOver)],
   ['awaited results', figure(tally.results)],

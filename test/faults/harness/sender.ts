@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { DroverError, Producer } from 'drovermq';
-import { kindOf } from './kinds.js';
+import { isFunction, kindOf } from './kinds.js';
 import { now, type Ledger } from './ledger.js';
 import { payloadOf } from './payloads.js';
 import { DELAY, type Input, type Result, type Workload } from './workload.js';
@@ -14,7 +14,8 @@ export function createSender(producer: Producer, tasks: Workload, { note, noteSo
     async send(input: Input): Promise<string | undefined> {
       const { n } = input;
       const [kind, sentAt] = [kindOf(n), now()];
-      const task = (kind in tasks ? tasks[kind as 'ordered'] : tasks.work) as typeof tasks.work;
+      const name = isFunction(n) && `${kind}Function` in tasks ? `${kind}Function` : kind;
+      const task = (name in tasks ? tasks[name as 'ordered'] : tasks.work) as typeof tasks.work;
       const delay = kind === 'delayed' ? DELAY : kind === 'cancelled' ? (n % 3) * 50 : 0;
       const keepResult = kind === 'awaited' ? patience : undefined;
       for (let id: string | undefined; ; await sleep(200)) {

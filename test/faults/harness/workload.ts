@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { TaskContext } from 'drovermq';
+import type { Flow, TaskContext } from 'drovermq';
 import { z } from 'zod';
 import { fateOf, isUndone, keyOf, kindOf, rateKeyOf } from './kinds.js';
 import type { Note } from './ledger.js';
@@ -23,6 +23,8 @@ export interface WorkloadSettings {
   keepFailed: number;
   /** The release whose guarantees are tested. For the first, the workload asks for nothing that it did not promise. */
   heldTo: Release;
+  /** Whether half of the workflows are functions, which the first release does not have. */
+  hasFunctions: boolean;
 }
 
 export interface Input {
@@ -40,7 +42,7 @@ export type Workload = ReturnType<typeof defineWorkload>;
 /** Tasks of every kind, whose handlers write down what they do. */
 export function defineWorkload(
   { defineQueue, defineTask, defineWorkflow, PermanentError }: Library,
-  { shards, keepFailed, heldTo }: WorkloadSettings,
+  { shards, keepFailed, heldTo, hasFunctions }: WorkloadSettings,
   note: Note = () => {},
 ) {
   const keeping = (count: number) => ({ keep: { completed: { count }, failed: { count: keepFailed } } });
@@ -73,41 +75,81 @@ export function defineWorkload(
   const effect = (step: string) => (ctx: { input: Input & { ticket?: string } }) =>
     note('effect', ctx.input.n, step, ctx.input.ticket ?? '');
   const ship = defineTask({ name: 'ship', queue: side, run: (_: Input, ctx) => effect('ship')(ctx) });
+  function confirmOrder(ctx: { input: Input }) {
+    effect(isUndone(ctx.input.n) ? 'fail' : 'confirm')(ctx);
+    if (isUndone(ctx.input.n)) throw new PermanentError('doomed');
+  }
+  const flows = queue('flows');
   const workflow = defineWorkflow<Input>({
     name: 'order',
-    queue: queue('flows'),
+    queue: flows,
     steps: (w) => [
       w.step('reserve', effect('reserve'), { undo: effect('release') }),
       w.sleep('rest', 100),
       w.call('ship', ship, (ctx) => ctx.input),
-      w.step('confirm', (ctx) => {
-        effect(isUndone(ctx.input.n) ? 'fail' : 'confirm')(ctx);
-        if (isUndone(ctx.input.n)) throw new PermanentError('doomed');
-      }),
+      w.step('confirm', confirmOrder),
     ],
   });
 
   // Where a saga ends depends on the faults. Its effects name a ticket, and only an undo of that ticket undoes them.
   const isCurrent = heldTo === 'current';
-  const saga = defineWorkflow({
-    name: 'saga',
+  const sagaOptions = {
     queue: queue('sagas', { onOrphan: isCurrent ? 'fail' : 'retry' }),
     input: z.object({ n: z.number(), ticket: z.string().default(isCurrent ? () => randomUUID() : () => '') }),
+  };
+  function refund(ctx: { input: Input }) {
+    if (fateOf(ctx.input.n) === 'unpaid') throw new PermanentError('unpaid');
+    effect('refund')(ctx);
+  }
+  // It takes a while, so that faults meet it.
+  const pack = (ctx: { input: Input }) => sleep(300, effect('pack')(ctx));
+  function confirmSaga(ctx: { input: Input }) {
+    if (['declined', 'unpaid'].includes(fateOf(ctx.input.n))) throw new PermanentError('declined');
+    effect('confirm')(ctx);
+  }
+  const saga = defineWorkflow({
+    name: 'saga',
+    ...sagaOptions,
     steps: (w) => [
-      w.step('charge', effect('charge'), {
-        undo(ctx) {
-          if (fateOf(ctx.input.n) === 'unpaid') throw new PermanentError('unpaid');
-          effect('refund')(ctx);
-        },
-      }),
+      w.step('charge', effect('charge'), { undo: refund }),
       w.sleep('rest', 100),
-      // It takes a while, so that faults meet it.
-      w.step('pack', (ctx) => sleep(300, effect('pack')(ctx)), { undo: effect('unpack') }),
-      w.step('confirm', (ctx) => {
-        if (['declined', 'unpaid'].includes(fateOf(ctx.input.n))) throw new PermanentError('declined');
-        effect('confirm')(ctx);
-      }),
+      w.step('pack', pack, { undo: effect('unpack') }),
+      w.step('confirm', confirmSaga),
     ],
+  });
+
+  /** A first step, and a rest. The step's result is large enough for a worker to keep a copy of the journal. */
+  async function begin(flow: Flow<Input>, n: number, step: string, undo: (ctx: { input: Input }) => void) {
+    const receipt = payloadOf(n, 'result', 2000);
+    const check = (result: unknown) => result === receipt || note('damaged', n, 'result');
+    check(
+      await flow.step(step, (ctx) => (note('function', n), effect(step)(ctx), receipt), {
+        undo: (ctx, result) => (ctx.stepCompleted && check(result), undo(ctx)),
+      }),
+    );
+    await Promise.race([flow.waitFor('hurry'), flow.sleep('rest', 100)]);
+  }
+
+  // The same two with the same effects, so that the same rules judge them.
+  const defineFunctions = () => ({
+    workflowFunction: defineWorkflow({
+      name: 'orderFunction',
+      queue: flows,
+      async run(input: Input, flow) {
+        await begin(flow, input.n, 'reserve', effect('release'));
+        await flow.call('ship', ship, input);
+        await flow.step('confirm', confirmOrder);
+      },
+    }),
+    sagaFunction: defineWorkflow({
+      name: 'sagaFunction',
+      ...sagaOptions,
+      async run({ n }, flow) {
+        await begin(flow, n, 'charge', refund);
+        await flow.step('pack', pack, { undo: effect('unpack') });
+        await flow.step('confirm', confirmSaga);
+      },
+    }),
   });
 
   const rateKey = { of: ({ n }: Input) => rateKeyOf(n), concurrency: 100, rateLimit: RATE };
@@ -125,5 +167,6 @@ export function defineWorkload(
     ship,
     workflow,
     saga,
+    ...(hasFunctions ? defineFunctions() : {}),
   };
 }
