@@ -121,6 +121,14 @@ test.runIf(findProgram('curl'))('the tutorial does what it says', { timeout: INS
   await reader.sees(third);
   await reader.sees(first);
 
+  // A workflow: its first mail, its failure after the signal, and its going on.
+  reader.saves();
+  await reader.sees(first);
+  for (const terminal of [first, first, third]) {
+    await reader.runs(third);
+    await reader.sees(terminal);
+  }
+
   // A test.
   reader.saves();
   await reader.runs(third);
