@@ -161,8 +161,8 @@ function expectOneHistoryAndAllUndone({ report, effects, passes }: Execution) {
 
   const firstTries = (kind: string) => effects.filter(({ what, attempt }) => what.startsWith(kind) && attempt === 1);
   const undone = firstTries('undo').map(({ undoes }) => undoes!);
-  if (report.state === 'completed') return void expect(undone).toEqual([]);
-  const booked = firstTries('book').map(({ key }) => key);
+  if (report.state === 'completed') expect(undone).toEqual([]);
+  const booked = report.state === 'completed' ? [] : firstTries('book').map(({ key }) => key);
   expect(undone.filter((key) => booked.includes(key))).toEqual(booked.toReversed());
   const kinds = effects.map(({ what }) => what.split(' ')[0]);
   expect(kinds.join(), 'no step runs once the undos have begun').not.toMatch(/undo,(?!undo)/);

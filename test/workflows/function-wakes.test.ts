@@ -53,7 +53,10 @@ test('three workers take turns at a run, and read it whole only when new to it o
     await worker.stop();
     expect(loads, `worker ${label}, after ${sent} wakes`).toBe(reads === 'whole' ? 1 : 0);
   }
-  expect(await producer.result(id)).toEqual(expected);
+  const { state, result, trace } = (await producer.get(id))!;
+  expect({ state, result }).toEqual({ state: 'completed', result: expected });
+  // A wait that an old copy still had as open would be dropped at the end.
+  expect([...new Set(trace?.map(({ status }) => status))]).toEqual(['completed']);
 });
 
 test('in a pool, a late wake reads about as much as an early one, and the run gets its values', async () => {

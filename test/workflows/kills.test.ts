@@ -87,7 +87,11 @@ describe('a function', { timeout: 180_000 }, () => {
     expect(await failure).toMatchObject({ message: 'declined' });
     expect(effects().map(nameOf)).toEqual([
       ...thrice('quote flight'),
-      ...['book flight', 'quote hotel', 'book hotel', 'undo hotel at quote hotel', 'undo flight at PROCESS_DIED'],
+      'book flight',
+      'quote hotel',
+      'book hotel',
+      'undo hotel at quote hotel',
+      'undo flight at PROCESS_DIED',
     ]);
   });
 
@@ -97,7 +101,8 @@ describe('a function', { timeout: 180_000 }, () => {
     expect(await failure).toMatchObject({ code: 'PROCESS_DIED', message: expect.stringContaining('"book hotel"') });
     expect(effects().map(nameOf).slice(3)).toEqual([
       ...thrice('book hotel'),
-      ...['undo hotel at undefined', 'undo flight at quote flight'],
+      'undo hotel at undefined',
+      'undo flight at quote flight',
     ]);
   });
 
@@ -107,8 +112,13 @@ describe('a function', { timeout: 180_000 }, () => {
     await fleet.worker({ pools: [newPool()] });
     expect(await failure).toMatchObject({ message: 'declined' });
     expect(effects().map(nameOf)).toEqual([
-      ...['quote flight', 'book flight', ...thrice('quote hotel'), 'book hotel'],
-      ...[undo, undo, 'undo flight at quote flight'],
+      'quote flight',
+      'book flight',
+      ...thrice('quote hotel'),
+      'book hotel',
+      undo,
+      undo,
+      'undo flight at quote flight',
     ]);
   });
 });

@@ -87,8 +87,9 @@ export function surroundings(program: Program) {
     for (const [index, statement] of block.entries()) {
       const name = prefix + index;
       if (statement.type === 'wait' && isShared) shared++;
-      else if (statement.type === 'wait')
+      else if (statement.type === 'wait') {
         signals.push({ name, value: name, after: timeOf(program, `${name} comes`, 6) });
+      }
       if (!('blocks' in statement)) continue;
       const inner = statement.type === 'loop' ? Array(statement.count).fill(statement.blocks[0]) : statement.blocks;
       inner.forEach((one, place) => visit(one, name + 'abc'[place], isShared && !isFork(statement)));
@@ -106,13 +107,13 @@ export function surroundings(program: Program) {
 /** What a program's code tells of itself. */
 export interface Witness {
   /** `seen` is all that the function had been given when it asked for the step. */
-  act(ctx, what: string, seen: string[]): void;
+  act: (ctx, what: string, seen: string[]) => void;
   /** The task for calls. Its code is `runChild`. */
   child: unknown;
   /** At each call of the function, with the list that it adds to. */
-  onPass?(seen: string[]): void;
+  onPass?: (seen: string[]) => void;
   /** Only the model is told that a wait has lost its race. */
-  onLost?(name: string): void;
+  onLost?: (name: string) => void;
 }
 
 export const RETRIES = { attempts: 2, backoff: () => 60_000 };
@@ -184,11 +185,11 @@ export function toFunction(program: Program, { act, child, onPass, onLost }: Wit
           return flow.cancel();
         case 'if':
           return inner((await lookUp(statement.holds)) ? 0 : 1);
-        case 'loop':
-          for (let [round, count] = [0, await lookUp(statement.count)]; round < count; round++) {
-            await inner(round, statement.blocks[0]);
-          }
+        case 'loop': {
+          const count = await lookUp(statement.count);
+          for (let round = 0; round < count; round++) await inner(round, statement.blocks[0]);
           return undefined;
+        }
         case 'try':
           try {
             return await inner(0);
