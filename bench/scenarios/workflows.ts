@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { access } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { FlowProducer, Worker, type FlowJob } from 'bullmq';
 import { createProducer, createWorker, defineQueue, defineTask, defineWorkflow, type Task } from 'drovermq';
 import { runTask } from 'drovermq/testing';
@@ -53,6 +54,16 @@ export default [
     wakes(run, length, 'sleep'),
   ),
   growth('workflow-run-task', 'concurrent calls under runTask', simulatedCalls, ['Node µs']),
+  suspensions('call'),
+  suspensions('sleep'),
+  {
+    name: 'function-cold-wake',
+    title: 'the wake of a function of 2,000 steps, on a worker that is new to the run',
+    size: 2000,
+    maxRounds: 3,
+    contenders: { drover: coldWake },
+    targets: [{ figure: 'journals read', atMost: 1.2 }],
+  },
 ] satisfies Scenario[];
 
 function bothForms(name: string, what: string, link: Link): Scenario {
@@ -65,6 +76,25 @@ function bothForms(name: string, what: string, link: Link): Scenario {
       nodes: (run) => chainsAsWorkflows(run, nodeChain(link)),
     },
     targets: [{ against: 'nodes', atLeast: 0.8 }],
+  };
+}
+
+function suspensions(wait: Wait): Scenario {
+  return {
+    name: `function-${wait}s`,
+    title: `the cost of each ${wait} of a function, on one worker: 2,000 against 200`,
+    size: 200,
+    maxRounds: 3,
+    contenders: {
+      long: (run) => functionWakes(run, run.size * 10, wait),
+      short: (run) => functionWakes(run, run.size, wait),
+    },
+    targets: [
+      { figure: 'bytes read', against: 'short', atMost: 1.5 },
+      // A step that did not suspend would flatter the first figure.
+      { figure: 'wakes', atLeast: 0.95 },
+      { figure: 'Node µs', against: 'short' },
+    ],
   };
 }
 
@@ -220,6 +250,8 @@ function defineWaiting(wait: Wait, concurrency: number) {
   });
 }
 
+const bytesRead = async ({ redis }: Run) => infoField(await redis.info('stats'), 'total_net_output_bytes');
+
 async function wakes(run: Run, length: number, wait: Wait): Promise<void> {
   const producer = createProducer(run.options);
   // With a definition each, the workers share nothing of a run, as in processes of their own.
@@ -227,15 +259,14 @@ async function wakes(run: Run, length: number, wait: Wait): Promise<void> {
     createWorker({ redis: run.options.redis, tasks: [defineWaiting(wait, 1), echo] }),
   );
   await Promise.all(workers.map((worker) => worker.start()));
-  const bytesRead = async () => infoField(await run.redis.info('stats'), 'total_net_output_bytes');
   async function iterate(count: number) {
     const id = await producer.enqueue(defineWaiting(wait, 1), [...payloads(count)]);
     assert.equal((await producer.result(id)).done.length, count);
   }
   await iterate(run.size * 2);
-  const before = await bytesRead();
+  const before = await bytesRead(run);
   await run.measure(length, () => iterate(length));
-  run.record('bytes read', ((await bytesRead()) - before) / length);
+  run.record('bytes read', ((await bytesRead(run)) - before) / length);
   await Promise.all([...workers.map((worker) => worker.stop()), producer.close()]);
 }
 
@@ -246,4 +277,60 @@ async function simulatedCalls(run: Run, length: number): Promise<void> {
   }
   await iterate(run.size * 10);
   await run.measure(length, () => iterate(length));
+}
+
+async function functionWakes(run: Run, length: number, wait: Wait): Promise<void> {
+  const waiting = defineWorkflow({
+    name: 'waiting',
+    async run(count: number, flow) {
+      for (let index = 0; index < count; index++) {
+        await (wait === 'call' ? flow.call(`call ${index}`, echo, index) : flow.sleep(`sleep ${index}`, 20));
+      }
+      return count;
+    },
+  });
+  const producer = createProducer(run.options);
+  // With one slot, a child cannot end before its parent is suspended.
+  const worker = createWorker({ ...run.options, tasks: [waiting, echo], concurrency: 1 });
+  await worker.start();
+  const runFor = async (count: number) =>
+    assert.equal(await producer.result(await producer.enqueue(waiting, count)), count);
+  await runFor(run.size);
+  let turns = 0;
+  worker.on('task:started', ({ task }) => (turns += task === waiting.name ? 1 : 0));
+  const before = await bytesRead(run);
+  await run.measure(length, () => runFor(length));
+  run.record('bytes read', ((await bytesRead(run)) - before) / length);
+  run.record('wakes', (turns - 1) / length);
+  await Promise.all([worker.stop(), producer.close()]);
+}
+
+async function coldWake(run: Run): Promise<void> {
+  const define = () =>
+    defineWorkflow({
+      name: 'long',
+      async run(count: number, flow) {
+        for (let index = 0; index < count; index++) await flow.step(`step ${index}`, () => payload(index));
+        await flow.waitFor('go');
+        return count;
+      },
+    });
+  const producer = createProducer(run.options);
+  // With a definition each, the workers share nothing of the run.
+  const newWorker = () => createWorker({ redis: run.options.redis, tasks: [define()] });
+  const [first, second] = [newWorker(), newWorker()];
+  await first.start();
+  const id = await producer.enqueue(define(), run.size);
+  while ((await producer.get(id))?.state !== 'suspended') await sleep(50);
+  await first.stop();
+  await second.start();
+
+  const [key = ''] = await run.redis.keys(`*:{default}:${id}`);
+  const journal = Object.entries(await run.redis.hgetall(key)).filter(([field]) => field.startsWith('j:'));
+  const [before, startedAt] = [await bytesRead(run), performance.now()];
+  await producer.signal(id, 'go');
+  assert.equal(await producer.result(id), run.size);
+  run.record('ms', performance.now() - startedAt);
+  run.record('journals read', ((await bytesRead(run)) - before) / journal.flat().join('').length);
+  await Promise.all([second.stop(), producer.close()]);
 }
