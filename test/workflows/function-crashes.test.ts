@@ -1,10 +1,11 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { cancellation, type RunContext } from '@drover/core';
 import { defineTask, defineWorkflow, type Middleware } from 'drovermq';
 import { runTask } from 'drovermq/testing';
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { predict } from './function-model.js';
-import { onCommit } from './interference.js';
+import { onCommit, withJournal } from './interference.js';
 import { describeError, programs, RETRIES, runChild, surroundings, toFunction } from './random-functions.js';
 import type { Allowed, Program } from './random-functions.js';
 
@@ -40,6 +41,15 @@ interface Cut {
   cancels: boolean;
 }
 
+/** In memory a commit takes no turn of the event loop. In Redis it does, and other branches go on meanwhile. */
+const slowCommits = withJournal((journal) => {
+  const commit = journal.commit.bind(journal);
+  journal.commit = (change) =>
+    nextTurn()
+      .then(() => commit(change))
+      .then(() => nextTurn());
+});
+
 async function execute(program: Program, cut?: Cut) {
   const all: Effect[] = [];
   const passes: string[][] = [];
@@ -66,7 +76,8 @@ async function execute(program: Program, cut?: Cut) {
     isAfterCut = false;
     return next();
   };
-  const options = { ...surroundings(program), tasks: [child], middleware: [cutting, aftermath] };
+  const middleware = [...(program.seed % 4 < 2 ? [slowCommits] : []), cutting, aftermath];
+  const options = { ...surroundings(program), tasks: [child], middleware };
   const report = await runTask(defineWorkflow({ name: 'random', run }), undefined, options);
 
   const identities = all.map(({ key, attempt }) => `${key} ${attempt}`);
