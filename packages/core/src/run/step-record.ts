@@ -25,8 +25,8 @@ export interface StepRecord {
 }
 
 /** The result stands on a line of its own, so that it is not escaped a second time. */
-export function formatRecord({ result, ...rest }: StepRecord): string {
-  return `${JSON.stringify(rest)}\n${result}`;
+export function formatRecord({ order, type, error, trace, sent, isKept, result }: StepRecord): string {
+  return `${JSON.stringify({ order, type, error, trace, sent, isKept })}\n${result}`;
 }
 
 export function parseRecord(text: string): StepRecord {

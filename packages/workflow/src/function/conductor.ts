@@ -16,7 +16,7 @@ import { UndoFinder } from './undo-finder.js';
 
 /** In characters. A wake in a process that is new to the run reads them all. */
 const MAX_RECORDS_SIZE = 64 * 1024 * 1024;
-/** A step that ends within this many milliseconds is stored with one commit. A slower one has its start stored too. */
+/** A step's start is stored within this many milliseconds. So a quicker step mostly costs one commit. */
 const QUICK_STEP = 20;
 
 const ignore = () => {};
@@ -28,6 +28,7 @@ export class Conductor implements Interpreter {
   private playback: Playback;
   private undos: UndoFinder | undefined;
   private stir = ignore;
+  private cancelFlush: (() => void) | undefined;
 
   constructor(
     private readonly run: WorkflowRun,
@@ -53,6 +54,7 @@ export class Conductor implements Interpreter {
     } catch (error) {
       run.stop(error);
     }
+    this.cancelFlush?.();
     steps.haltAll();
     if (steps.count > 0) void run.store.flush();
     while (steps.count > 0) await this.rest();
@@ -86,10 +88,9 @@ export class Conductor implements Interpreter {
       if (playback !== this.playback || playback.hasNews) continue;
       await steps.start(playback.unsettled.splice(0));
       restedAt = run.journal.now();
-      const cancelFlush = after(QUICK_STEP, () => void run.store.flush());
+      this.flushSoon();
       if (run.header.patience) await this.holdOn(run.header.patience);
       if (!this.hasNews) await this.rest();
-      cancelFlush();
     }
     if (run.waitingRoom.suspension) wakeAtNews(run, this.playback, restedAt);
     return undefined;
@@ -124,6 +125,13 @@ export class Conductor implements Interpreter {
     if (waits.length === 0) return;
     this.playback = this.replay();
     await this.steps.setGoing(waits);
+  }
+
+  private flushSoon(): void {
+    this.cancelFlush ??= after(QUICK_STEP, () => {
+      this.cancelFlush = undefined;
+      void this.run.store.flush();
+    });
   }
 
   private get hasNews(): boolean {

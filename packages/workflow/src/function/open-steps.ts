@@ -1,5 +1,5 @@
 import { asPermanent, DroverError, toAwaitedChild } from '@drover/core';
-import type { StepRecord, StepType, StoredWait } from '@drover/core';
+import type { StepType, StoredWait } from '@drover/core';
 import { awaitEnd, callAfresh, type CallState } from '../nodes/call.js';
 import { Cursor, type CursorEntry } from '../run/cursor.js';
 import { Failure, Halt, Interruption } from '../run/halt.js';
@@ -10,7 +10,7 @@ import type { WorkflowRun } from '../run/run.js';
 import type { Visit } from '../run/scope.js';
 import type { Asked } from './playback.js';
 import { drain } from './quietly.js';
-import type { Records } from './records.js';
+import type { NewRecord, Records } from './records.js';
 import type { Outcome, Request } from './requests.js';
 
 /** A step that has started and not settled has a cursor: this, and then its name. */
@@ -104,45 +104,53 @@ export class OpenSteps {
     if (cursor.current.since === undefined) this.begin(cursor, type);
     const visit: Visit = { run, id: name, path: name, prefix: '', halt, lane: [], cursor, rank };
     this.live.add(name);
-    void run.waitingRoom.alongside(async () => {
-      await this.follow(work, visit).catch((error: unknown) => run.stop(error));
-      this.live.delete(name);
-      this.onEnd(name);
-    });
+    void run.waitingRoom.alongside(() => this.follow(work, visit));
   }
 
   /** From its place, if it is being tried again. */
   private begin(cursor: Cursor, type: StepType): void {
     const { store, journal } = this.run;
-    const { state, activity } = store.read<CursorEntry>(PLACE_PREFIX + cursor.key) ?? {};
-    const { type: was = type, generation } = (state ?? {}) as Partial<State & TryState>;
-    store.remove(PLACE_PREFIX + cursor.key);
-    const kept = was === type ? { activity, state: { ...state, type } } : { state: { generation, type } };
-    cursor.begin(journal.now(), kept);
     if (journal.crashes > 0) store.stage({ retraces: true });
+    const place = store.read<CursorEntry>(PLACE_PREFIX + cursor.key);
+    if (!place) return cursor.begin(journal.now(), { type });
+    store.remove(PLACE_PREFIX + cursor.key);
+    const { type: was = type, generation } = place.state as Partial<State & TryState>;
+    if (was === type) cursor.begin(journal.now(), { ...place.state, type }, place.activity);
+    else cursor.begin(journal.now(), { generation, type });
   }
 
   private async follow({ name, type, execute }: Work, visit: Visit): Promise<void> {
-    const { run, cursor } = visit;
-    const startedAt = cursor.current.since ?? 0;
-    let record: Omit<StepRecord, 'order'>;
     try {
-      const { result = '', attempts, sent } = await execute(visit);
-      run.trace(visit, type, 'completed', startedAt, { attempts });
-      record = { type, sent, result };
-    } catch (thrown) {
-      if (!(thrown instanceof Failure || thrown instanceof Interruption)) throw thrown;
-      run.store.write(PLACE_PREFIX + cursor.key, secondTry(cursor, AFRESH[type]));
-      if (thrown instanceof Interruption) {
-        run.trace(visit, type, 'cancelled', startedAt);
-        return cursor.discard();
+      let record;
+      try {
+        record = noteResult(visit, type, await execute(visit));
+      } catch (thrown) {
+        record = noteEarlyEnd(visit, type, thrown);
       }
-      const { record: error, attempts } = thrown;
-      record = { type, error, trace: run.trace(visit, type, 'failed', startedAt, { error, attempts }), result: '' };
+      visit.cursor.discard();
+      if (record) await this.records.add(name, record);
+    } catch (error) {
+      this.run.stop(error);
     }
-    cursor.discard();
-    await this.records.add(name, record);
+    this.live.delete(name);
+    this.onEnd(name);
   }
+}
+
+function noteResult(visit: Visit, type: StepType, { result = '', attempts, sent }: Outcome): NewRecord {
+  visit.run.trace(visit, type, 'completed', visit.cursor.current.since ?? 0, { attempts });
+  return { type, sent, result };
+}
+
+/** One that was halted has no record. */
+function noteEarlyEnd(visit: Visit, type: StepType, thrown: unknown): NewRecord | undefined {
+  if (!(thrown instanceof Failure || thrown instanceof Interruption)) throw thrown;
+  const { run, cursor } = visit;
+  const startedAt = cursor.current.since ?? 0;
+  run.store.write(PLACE_PREFIX + cursor.key, secondTry(cursor, AFRESH[type]));
+  if (thrown instanceof Interruption) return void run.trace(visit, type, 'cancelled', startedAt);
+  const { record: error, attempts } = thrown;
+  return { type, error, trace: run.trace(visit, type, 'failed', startedAt, { error, attempts }), result: '' };
 }
 
 /** Of a step that an earlier turn left waiting. */

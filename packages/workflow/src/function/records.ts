@@ -1,6 +1,8 @@
 import { formatRecord, parseRecord, RECORD_PREFIX, type StepRecord } from '@drover/core';
 import type { Store } from '../run/store.js';
 
+export type NewRecord = Omit<StepRecord, 'order' | 'isKept'>;
+
 /** How the steps of a function have settled, by name. It shows a record only once that is stored. */
 export class Records {
   /** In characters. */
@@ -28,8 +30,8 @@ export class Records {
   }
 
   /** Stages the record before it returns, and resolves when it is stored. */
-  async add(name: string, fields: Omit<StepRecord, 'order'>): Promise<void> {
-    const record = { order: this.nextOrder++, ...fields };
+  async add(name: string, { type, error, trace, sent, result }: NewRecord): Promise<void> {
+    const record = { order: this.nextOrder++, type, error, trace, sent, result };
     const text = formatRecord(record);
     this.size += text.length;
     this.store.set(RECORD_PREFIX + name, text);

@@ -65,13 +65,14 @@ export class Cursor {
     return this.entry.state ?? {};
   }
 
-  begin(now: number, from?: Pick<CursorEntry, 'state' | 'activity'>): void {
-    this.update({ since: now, ...from });
+  begin(now: number, state = this.entry.state, activity = this.entry.activity): void {
+    this.update({ since: now, state, activity });
   }
 
   /** Adds to the current node's state, and ends the activity that led to it. */
   save<State extends object>(state: Partial<State>): void {
-    this.update({ state: { ...this.entry.state, ...state }, activity: undefined });
+    // A spread of two objects takes several times as long.
+    this.update({ state: Object.assign({}, this.entry.state, state), activity: undefined });
   }
 
   track(activity: ActivityState): void {
