@@ -5,7 +5,7 @@ import { runTask } from 'drovermq/testing';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
 import { aborted } from '../support/fleet.js';
-import { onCommit } from './interference.js';
+import { onCommit, withJournal } from './interference.js';
 
 const define = (run, options = {}) => defineWorkflow({ name: 'function', ...options, run });
 const run = (code, options = {}) => runTask(define(code), undefined, options);
@@ -194,7 +194,8 @@ describe('order', () => {
     process.on('unhandledRejection', note);
     onTestFinished(() => void process.off('unhandledRejection', note));
     const { result } = await run(async (_, flow) => {
-      const helping = (async () => await flow.step('thumbnail', () => refuse()))();
+      const helping = (async () =>
+        await flow.step('thumbnail', () => refuse()).finally(() => flow.step('tidy', () => {})))();
       await flow.sleep('rest', '1h');
       await flow.sleep('rest more', '1h');
       return helping.catch(() => 'caught');
@@ -329,6 +330,51 @@ describe('signals', () => {
       await flow.waitFor('second', { signal: 'approval', timeout: '9d' }).catch(() => 'none'),
     ];
     expect((await run(code, { signals: [approval('yes', '2h')] })).result).toEqual(['yes', 'none']);
+  });
+
+  test('a wait that lost one race and won the next keeps its signal', async () => {
+    const code = async (_, flow) => {
+      const first = flow.waitFor('first', { signal: 'approval' });
+      await Promise.race([first, flow.sleep('limit', '1h')]);
+      await flow.sleep('remind', '2h');
+      const value = await Promise.race([first, flow.sleep('grace', '1h')]);
+      await flow.sleep('cool off', '1d');
+      return [value, await flow.waitFor('second', { signal: 'approval', timeout: '9d' }).catch(() => 'none')];
+    };
+    expect((await run(code, { signals: [approval('yes', '2h')] })).result).toEqual(['yes', 'none']);
+  });
+
+  test('a wait that had its signal before the race began, and lost it all the same, hands it on', async () => {
+    const code = async (_, flow) => {
+      const taken: string[] = [];
+      for (const round of [1, 2]) {
+        const waits = ['a', 'b'].map((signal) => flow.waitFor(`${signal} ${round}`, { signal }));
+        await flow.sleep(`prompt ${round}`, '1h');
+        taken.push(await Promise.race(waits));
+      }
+      return taken;
+    };
+    const signals = ['a', 'b'].map((name) => ({ name, value: name, after: '30m' }));
+    expect((await run(code, { signals })).result).toEqual(['a', 'b']);
+  });
+
+  test.each([1, 3])('a burst keeps its order past %i waits that have lost, while commits take time', async (losers) => {
+    const burst = [1, 2, 3, 4, 5, 6, 7, 8];
+    const code = async (_, flow) => {
+      const taken: number[] = [];
+      for (let round = 0; taken.length < burst.length; round++) {
+        const wait = flow.waitFor(`next ${round}`, { signal: 'approval' });
+        const value = await Promise.race([wait, flow.sleep(`idle ${round}`, '1h')]);
+        if (value) taken.push(value);
+      }
+      return taken;
+    };
+    const slow = withJournal((journal) => {
+      const commit = journal.commit.bind(journal);
+      journal.commit = (change) => delay(2).then(() => commit(change));
+    });
+    const signals = burst.map((n) => approval(n, `${losers * 60 + 30}m`));
+    expect((await run(code, { signals, middleware: [slow], cancelAfter: '1d' })).result).toEqual(burst);
   });
 
   test('many waits that keep their signals cost a few passes, not one each', async () => {
@@ -543,6 +589,21 @@ describe('changed code', () => {
       cancelAfter: '1d',
     });
     expect({ undone, notUndone }).toEqual({ undone: ['paid'], notUndone: [] });
+  });
+
+  test('on the way to an undo, old errors and old races come out as they did', async () => {
+    const child = defineWorkflow({ name: 'child', steps: (w) => [w.waitFor('never')] });
+    const undone: unknown[] = [];
+    const code = (isNew) => async (_, flow) => {
+      const upgrade = flow.waitFor('upgrade');
+      if (isNew) await flow.step('new', () => {});
+      const provider = await flow.step('probe', () => refuse()).catch(() => 'backup');
+      const plan = await Promise.race([upgrade.then(() => 'pro'), flow.step('quote', () => 'basic')]);
+      await flow.step('charge', () => {}, { undo: () => undone.push([provider, plan]) });
+      await flow.call('ship', child, undefined, { undo: () => undone.push('ship') });
+    };
+    const { notUndone } = await deploy(code(false), code(true), { tasks: [child], cancelAfter: '1h' });
+    expect({ undone, notUndone }).toEqual({ undone: ['ship', ['backup', 'basic']], notUndone: [] });
   });
 
   test('a cancelled run reaches its undos past a new step, which neither runs nor gives them a false value', async () => {

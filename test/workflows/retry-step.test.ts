@@ -219,20 +219,21 @@ describe('retryStep, for a function,', () => {
   });
 
   test('forgets a failure that only ended its own branch, though the error does not name it', async () => {
-    const { calls, work, mend } = world('fetch a');
+    const { calls, work, mend } = world('fetch a', 'optional');
     const { goOn } = await fail(
       define(async (_, flow) => {
         const copy = async (name) => {
           await flow.step(`fetch ${name}`, work(`fetch ${name}`), ONCE);
           await flow.step(`store ${name}`, work(`store ${name}`));
         };
+        await Promise.allSettled([flow.step('optional', work('optional'), ONCE), flow.sleep('pause', 50)]);
         const outcomes = await Promise.allSettled([copy('a'), copy('b')]);
         if (outcomes.some(({ status }) => status === 'rejected')) throw new Error('Not all were copied.');
       }),
     );
     mend();
     await goOn();
-    expect(calls).toEqual(['fetch a', 'fetch b', 'store b', 'fetch a', 'store a']);
+    expect(calls).toEqual(['optional', 'fetch a', 'fetch b', 'store b', 'fetch a', 'store a']);
   });
 
   test('starts anew a sleep that was the deadline of the step', async () => {

@@ -65,7 +65,7 @@ export class Conductor implements Interpreter {
   }
 
   findUndo({ path }: Debt) {
-    this.undos ??= new UndoFinder(this.run, this.code, this.records, this.playback);
+    this.undos ??= new UndoFinder(this.run, this.code, this.records, this.playback, this.steps);
     return this.undos.find(path);
   }
 
@@ -85,7 +85,7 @@ export class Conductor implements Interpreter {
       if (steps.halt.abortReason) break;
       if (playback.outcome) return this.end();
       if (playback.haveWaitsChanged) await this.reclaimSignals();
-      if (playback !== this.playback || playback.hasNews) continue;
+      if (playback !== this.playback || playback.hasNews || playback.haveWaitsChanged) continue;
       await steps.start(playback.unsettled.splice(0));
       restedAt = run.journal.now();
       this.flushSoon();
@@ -121,7 +121,7 @@ export class Conductor implements Interpreter {
   }
 
   private async reclaimSignals(): Promise<void> {
-    const waits = await reclaimSignals(this.run, this.records, this.playback);
+    const waits = await reclaimSignals(this.run, this.records, this.playback, this.steps);
     if (waits.length === 0) return;
     this.playback = this.replay();
     await this.steps.setGoing(waits);

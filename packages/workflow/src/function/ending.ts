@@ -42,18 +42,27 @@ export async function toEnding(
 /** Stages an ending that is an error, the step that the run failed at, and whether it can go on there. */
 export async function noteFailed(store: Store, ending: FunctionEnding, playback: Playback): Promise<void> {
   const failures = [...playback.asked.values()].filter(({ record }) => record?.error);
+  failures.sort((a, b) => orderOf(a) - orderOf(b));
   const isForgotten = ({ request, record }: Asked) => runsAgain(ending, request.name, record as StepRecord);
-  // As in `Promise.allSettled`, where other branches went on meanwhile.
   const idle = failures.filter((failure) => failure.isUnheeded && !isForgotten(failure));
-  if (idle.length > 0 && (await playback.following(idle)).length === 0) {
-    ending.culprits?.push(...idle.map(({ request }) => request.name));
-  }
-  const forgotten = failures.filter(isForgotten).sort((a, b) => orderOf(a) - orderOf(b));
+  for (const { request } of await findDeadEnds(playback, idle)) ending.culprits?.push(request.name);
+  const forgotten = failures.filter(isForgotten);
   const sequel = await findSequel(playback, forgotten);
   const [nearest] = ending.culprits ?? [];
   store.write(ENDING, ending);
   noteFailure(store, (nearest === undefined ? forgotten[0] : playback.asked.get(nearest))?.record?.trace);
   if (sequel) noteObstacle(store, `the function went on from the failure to the step "${sequel.request.name}"`);
+}
+
+/** The latest of these failures that no step has followed from, as in a last `Promise.allSettled`. */
+async function findDeadEnds(playback: Playback, failures: Asked[]): Promise<Asked[]> {
+  let [low, high] = [0, failures.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if ((await playback.following(failures.slice(middle))).length > 0) low = middle + 1;
+    else high = middle;
+  }
+  return failures.slice(low);
 }
 
 /** A step that a failure has led to, as in a `catch` or `finally`. It may be the function's own compensation. */

@@ -1,6 +1,8 @@
 import type { StepRecord } from '@drover/core';
 import type { WorkflowRun } from '../run/run.js';
+import type { OpenSteps } from './open-steps.js';
 import { orderOf, type Asked, type Playback } from './playback.js';
+import { drain } from './quietly.js';
 import type { Records } from './records.js';
 
 // A wait that has lost a race is still open, since the function may await it again. The wait that began last gets a
@@ -12,7 +14,13 @@ const isOpen = ({ record }: Asked) => !record;
  * Returns to the mailbox the signals that losers hold and a later wait wants. Gives the waits among which to share them
  * out again. If there are any, the playback has had results that no longer count.
  */
-export async function reclaimSignals(run: WorkflowRun, records: Records, playback: Playback): Promise<Asked[]> {
+export async function reclaimSignals(run: WorkflowRun, records: Records, playback: Playback, steps: OpenSteps) {
+  // A signal on its way into a record is older than any in the mailbox, and must not be overtaken.
+  if (steps.isTakingSignal)
+    await drain()
+      .then(() => run.store.flush())
+      .then(drain);
+  if (playback.hasNews) return [];
   const suspects = findSuspects(playback.waits);
   playback.haveWaitsChanged = false;
   if (suspects.length === 0) return [];
@@ -20,8 +28,8 @@ export async function reclaimSignals(run: WorkflowRun, records: Records, playbac
   const lost = await withoutTheNeeded(playback, await findLosers(playback, suspects));
   for (const wait of suspects) if (!lost.has(wait)) records.amend(wait.request.name, { isKept: true });
   // What it is given next may make use of them.
-  playback.haveWaitsChanged ||= playback.hasNews;
-  if (playback.hasNews || lost.size === 0) return [];
+  playback.haveWaitsChanged ||= playback.hasNews || steps.isTakingSignal;
+  if (playback.haveWaitsChanged || lost.size === 0) return [];
   for (const wait of [...lost].reverse()) {
     const { result, sent = result } = wait.record as StepRecord;
     run.mailbox.putBack(wait.request.signal as string, sent);
@@ -42,8 +50,10 @@ function findSuspects(waits: Asked[]): Asked[] {
 
 async function findLosers(playback: Playback, suspects: Asked[]): Promise<Asked[]> {
   const { races } = await playback.trial(({ record }) => record);
-  const losers = new Set(suspects.filter((wait) => races?.hasLost(wait.request.name, orderOf(wait))));
-  const unseen = new Set(suspects.filter((wait) => wait.wasPassed && !losers.has(wait)));
+  const losers = new Set(suspects.filter((wait) => races?.hasLost(wait.request.name)));
+  const unseen = new Set(
+    suspects.filter((wait) => wait.wasPassed && !losers.has(wait) && !races?.hasWon(wait.request.name)),
+  );
   for (let wait; unseen.size > 0 && (wait = await firstToComeTooLate(playback, unseen));) {
     unseen.delete(wait);
     losers.add(wait);

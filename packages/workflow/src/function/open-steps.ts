@@ -1,6 +1,7 @@
 import { asPermanent, DroverError, toAwaitedChild } from '@drover/core';
 import type { StepType, StoredWait } from '@drover/core';
 import { awaitEnd, callAfresh, type CallState } from '../nodes/call.js';
+import type { WaitState } from '../nodes/wait-for.js';
 import { Cursor, type CursorEntry } from '../run/cursor.js';
 import { Failure, Halt, Interruption } from '../run/halt.js';
 import { PLACE_PREFIX } from '../run/keys.js';
@@ -26,7 +27,7 @@ type Work = Pick<Request, 'type' | 'name' | 'execute'>;
 export class OpenSteps {
   /** Aborted when the function has ended, or the run is cancelled or stopped. */
   readonly halt: Halt;
-  private readonly live = new Set<string>();
+  private readonly live = new Map<string, Cursor>();
 
   constructor(
     private readonly run: WorkflowRun,
@@ -38,6 +39,17 @@ export class OpenSteps {
 
   get count(): number {
     return this.live.size;
+  }
+
+  /** Whether a wait has taken a signal, and its record is not stored yet. */
+  get isTakingSignal(): boolean {
+    for (const cursor of this.live.values()) if (cursor.state<WaitState>().value !== undefined) return true;
+    return false;
+  }
+
+  /** Of one that has failed or was halted. Undefined if it never began. */
+  beganAt(name: string): number | undefined {
+    return this.run.store.read<CursorEntry>(PLACE_PREFIX + OPEN_PREFIX + name)?.since;
   }
 
   /** The names of those that the journal has as open, whether or not this turn has taken them up. */
@@ -103,7 +115,7 @@ export class OpenSteps {
     const { name, type } = work;
     if (cursor.current.since === undefined) this.begin(cursor, type);
     const visit: Visit = { run, id: name, path: name, prefix: '', halt, lane: [], cursor, rank };
-    this.live.add(name);
+    this.live.set(name, cursor);
     void run.waitingRoom.alongside(() => this.follow(work, visit));
   }
 
@@ -147,7 +159,7 @@ function noteEarlyEnd(visit: Visit, type: StepType, thrown: unknown): NewRecord 
   if (!(thrown instanceof Failure || thrown instanceof Interruption)) throw thrown;
   const { run, cursor } = visit;
   const startedAt = cursor.current.since ?? 0;
-  run.store.write(PLACE_PREFIX + cursor.key, secondTry(cursor, AFRESH[type]));
+  run.store.write(PLACE_PREFIX + cursor.key, { ...secondTry(cursor, AFRESH[type]), since: startedAt });
   if (thrown instanceof Interruption) return void run.trace(visit, type, 'cancelled', startedAt);
   const { record: error, attempts } = thrown;
   return { type, error, trace: run.trace(visit, type, 'failed', startedAt, { error, attempts }), result: '' };

@@ -55,6 +55,7 @@ export class Playback {
   races: RaceWatch | undefined;
   /** The next to be given is last. */
   private readonly due: Asked[] = [];
+  private given = 0;
   private latestOrder = -1;
   private rank = 0;
   private isRankOpen = false;
@@ -70,12 +71,9 @@ export class Playback {
   async catchUp(): Promise<void> {
     if (!this.hasBegun) await this.begin();
     else if (this.due.length === 0) await drain();
-    for (let next, count = 1; !this.outcome && (next = this.due.pop()); count++) {
-      const { size } = this.asked;
-      next.wasPassed = this.lastAskedAfter > next.askedAfter;
-      await this.give(next);
-      next.isUnheeded = this.asked.size === size && !this.outcome;
-      if (count % MAX_IN_A_ROW === 0) await yieldTurn();
+    while (this.isBehind) {
+      if (!this.isStraight) await quietly(() => this.giveWhile(() => true));
+      else if ((await this.giveWhile(() => this.isStraight)) === MAX_IN_A_ROW) await yieldTurn();
     }
     this.hasNews = false;
   }
@@ -91,7 +89,7 @@ export class Playback {
     const given = [...this.asked].filter(([, { isUnheeded }]) => isUnheeded !== undefined);
     const records = new Map(given.map(([name, asked]) => [name, alter(asked)]));
     const trial = new Playback(this.run, this.code, (name) => records.get(name));
-    trial.races = new RaceWatch(() => trial.latestOrder);
+    trial.races = new RaceWatch();
     await yieldTurn();
     await trial.catchUp();
     return trial;
@@ -193,17 +191,37 @@ export class Playback {
     return true;
   }
 
-  private give({ request, record, answer }: Asked): Promise<void> {
+  private get isBehind(): boolean {
+    return this.due.length > 0 && !this.outcome;
+  }
+
+  /** Whether the function awaits one thing only, which has succeeded. No promise can then be rejected on the side. */
+  private get isStraight(): boolean {
+    return this.asked.size === this.given + 1 && !this.due[0]?.record?.error;
+  }
+
+  /** Returns how many it gave. */
+  private async giveWhile(condition: () => boolean): Promise<number> {
+    let count = 0;
+    for (; count < MAX_IN_A_ROW && this.isBehind && condition(); count++) {
+      const [next, { size }] = [this.due.pop() as Asked, this.asked];
+      next.wasPassed = this.lastAskedAfter > next.askedAfter;
+      this.give(next);
+      await drain();
+      next.isUnheeded = this.asked.size === size && !this.outcome;
+    }
+    return count;
+  }
+
+  private give({ request, record, answer }: Asked): void {
     const { order, error, result } = record as StepRecord;
+    this.given++;
     this.latestOrder = Math.max(this.latestOrder, order);
     if (request.signal !== undefined) this.haveWaitsChanged = true;
-    if (error) {
-      const thrown = fromErrorRecord(error);
-      this.origins.set(thrown, request.name);
-      return quietly(() => answer.reject(thrown));
-    }
-    answer.resolve(decode(result));
-    return drain();
+    if (!error) return answer.resolve(decode(result));
+    const thrown = fromErrorRecord(error);
+    this.origins.set(thrown, request.name);
+    answer.reject(thrown);
   }
 
   private end(outcome: Settled): void {

@@ -1,5 +1,8 @@
 type Handler = ((value: unknown) => unknown) | null | undefined;
 
+/** A promise's place in `Promise.race` or its kin. `wasLate` is set when the promise is fulfilled. */
+type Entry = { resolver: Handler; wasLate?: boolean };
+
 /** Whether it is one of the functions that settle a promise, as `Promise.race` and its kin pass to `then`. */
 const isResolver = (handler: Handler): handler is NonNullable<Handler> =>
   typeof handler === 'function' && handler.name === '' && String(handler).includes('[native code]');
@@ -9,33 +12,41 @@ const isResolver = (handler: Handler): handler is NonNullable<Handler> =>
  * the first to call it has won. It does not see into an async function that awaits such a promise.
  */
 export class RaceWatch {
-  private readonly firstCalledAt = new Map<Handler, number>();
-  /** By name, the pairs of resolvers that its promise or one derived from that was given. */
-  private readonly entries = new Map<string, Handler[][]>();
-
-  /** `now` gives the order of the latest result that the function has been given. */
-  constructor(private readonly now: () => number) {}
+  private readonly called = new Set<Handler>();
+  private readonly members = new Map<Handler, number>();
+  /** By name, those of its promise and of the promises derived from that. */
+  private readonly entries = new Map<string, Entry[]>();
 
   watch(name: string, promise: Promise<unknown>): Promise<unknown> {
     const then = (onValue: Handler, onError: Handler) => {
-      if (isResolver(onValue)) this.entries.set(name, [...(this.entries.get(name) ?? []), [onValue, onError]]);
-      return this.watch(name, Promise.prototype.then.call(promise, this.noting(onValue), this.noting(onError)));
+      const handlers = isResolver(onValue) ? this.enter(name, onValue, onError) : [onValue, onError];
+      return this.watch(name, Promise.prototype.then.call(promise, ...handlers));
     };
     // oxlint-disable-next-line unicorn/no-thenable -- It is a promise already.
     return Object.assign(promise, { then });
   }
 
-  /** Whether it was in a race, and all that it was in had been decided before the result of this order. */
-  hasLost(name: string, order: number): boolean {
-    const isCalled = (resolver: Handler) => (this.firstCalledAt.get(resolver) ?? Infinity) < order;
-    return this.entries.get(name)?.every((pair) => pair.some(isCalled)) ?? false;
+  hasWon(name: string): boolean {
+    const isRace = (resolver: Handler) => (this.members.get(resolver) ?? 0) > 1;
+    return this.entries.get(name)?.some(({ resolver, wasLate }) => wasLate === false && isRace(resolver)) ?? false;
   }
 
-  private noting(handler: Handler): Handler {
-    if (!isResolver(handler)) return handler;
-    return (value) => {
-      if (!this.firstCalledAt.has(handler)) this.firstCalledAt.set(handler, this.now());
-      return handler(value);
+  /** Whether it was in a race, and another had decided each that it was in. */
+  hasLost(name: string): boolean {
+    return this.entries.get(name)?.every(({ wasLate }) => wasLate) ?? false;
+  }
+
+  private enter(name: string, onValue: NonNullable<Handler>, onError: Handler): Handler[] {
+    const { called, entries, members } = this;
+    const entry: Entry = { resolver: onValue };
+    entries.set(name, entries.get(name) ?? []);
+    entries.get(name)?.push(entry);
+    members.set(onValue, (members.get(onValue) ?? 0) + 1);
+    const fulfil = (value: unknown) => {
+      entry.wasLate = called.has(onValue) || called.has(onError);
+      called.add(onValue);
+      return onValue(value);
     };
+    return [fulfil, onError && ((error) => (called.add(onError), onError(error)))];
   }
 }

@@ -1,9 +1,11 @@
-import { decode, DroverError, settlesWithin, type StepRecord } from '@drover/core';
+import { decode, DroverError, settlesWithin } from '@drover/core';
 import type { Undo } from '../node.js';
 import type { WorkflowRun } from '../run/run.js';
+import { ENDING, runsAgain, type FunctionEnding } from './ending.js';
 import type { WorkflowFunction } from './flow.js';
 import { insideStep, stepAround } from './inside-step.js';
-import { Playback } from './playback.js';
+import type { OpenSteps } from './open-steps.js';
+import { Playback, type Asked } from './playback.js';
 import { quietly } from './quietly.js';
 import type { Records } from './records.js';
 
@@ -15,17 +17,20 @@ export class UndoFinder {
   /** Those that have got as far as they will. */
   private readonly spent = new WeakSet<Playback>();
   private detour: Playback | undefined;
+  /** What the detour has asked for and not been given. */
+  private readonly blocking: { step: Asked; beganAt: number }[] = [];
 
   constructor(
     private readonly run: WorkflowRun,
     private readonly code: WorkflowFunction,
     private readonly records: Records,
     private readonly playback: Playback,
+    private readonly steps: OpenSteps,
   ) {}
 
   async find(name: string): Promise<{ type: string; undo: Undo } | undefined> {
     const record = this.records.get(name);
-    const request = (await this.reach(name, this.playback)) ?? (await this.reach(name, this.takeDetour(record)));
+    const request = (await this.reach(name, this.playback)) ?? (await this.reach(name, this.takeDetour()));
     const { type, undo } = request ?? {};
     if (!type || !undo || (record && record.type !== type)) return undefined;
     const result = record?.result ?? '';
@@ -34,29 +39,36 @@ export class UndoFinder {
     return { type, undo: { policy: undo.policy, run } };
   }
 
-  /** A deploy may have put new steps ahead of the old. This playback passes those that have failed or not finished. */
-  private takeDetour({ order = -1 }: Partial<StepRecord> = {}): Playback {
-    return (this.detour ??= new Playback(this.run, this.code, (name) => {
+  /** A deploy may have put new steps ahead of the old. This playback passes those that ended the run or did not finish. */
+  private takeDetour(): Playback {
+    if (this.detour) return this.detour;
+    const ending = this.run.store.read<FunctionEnding>(ENDING) ?? {};
+    return (this.detour = new Playback(this.run, this.code, (name) => {
       const record = this.records.get(name);
-      return record?.error && record.order > order ? undefined : record;
+      return record && runsAgain(ending, name, record) ? undefined : record;
     }));
   }
 
   private async reach(name: string, playback: Playback) {
     while (!playback.asked.has(name) && !this.spent.has(playback)) {
-      const mayGoOn = playback.hasNews || (await this.passUnsettled(playback)) || (await this.awaitNews(playback));
+      const mayGoOn = playback.hasNews || (await this.passNewest(playback)) || (await this.awaitNews(playback));
       if (mayGoOn) await playback.catchUp();
       else this.spent.add(playback);
     }
     return playback.asked.get(name)?.request;
   }
 
-  private async passUnsettled(playback: Playback): Promise<boolean> {
-    const passed = playback === this.detour && !playback.outcome ? playback.unsettled.splice(0) : [];
-    for (const { request, answer } of passed) {
-      await quietly(() => answer.resolve(request.type === 'sleep' ? undefined : this.standIn(request.name)));
+  /** Passes only the newest, or an old wait might win a race that it had lost. */
+  private async passNewest(playback: Playback): Promise<boolean> {
+    if (playback !== this.detour || playback.outcome) return false;
+    for (const step of playback.unsettled.splice(0)) {
+      this.blocking.push({ step, beganAt: this.steps.beganAt(step.request.name) ?? Number.MAX_SAFE_INTEGER });
     }
-    return passed.length > 0;
+    const newest = this.blocking.sort((a, b) => a.beganAt - b.beganAt).pop();
+    if (!newest) return false;
+    const { request, answer } = newest.step;
+    await quietly(() => answer.resolve(request.type === 'sleep' ? undefined : this.standIn(request.name)));
+    return true;
   }
 
   private awaitNews(playback: Playback): Promise<boolean> {
