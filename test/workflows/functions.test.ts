@@ -317,6 +317,16 @@ describe('signals', () => {
       },
     ],
     [
+      'lost a race, but has set a variable',
+      async (flow, wait) => {
+        let note;
+        void wait.then((value) => (note = value));
+        await Promise.race([wait, flow.sleep('limit', '1h')]);
+        await flow.sleep('day', '1d');
+        return note;
+      },
+    ],
+    [
       'lost a race and was awaited again',
       async (flow, wait) => {
         await Promise.race([wait, flow.sleep('limit', '1h')]);

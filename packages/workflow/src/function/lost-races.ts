@@ -16,10 +16,11 @@ const isOpen = ({ record }: Asked) => !record;
  */
 export async function reclaimSignals(run: WorkflowRun, records: Records, playback: Playback, steps: OpenSteps) {
   // A signal on its way into a record is older than any in the mailbox, and must not be overtaken.
-  if (steps.isTakingSignal)
-    await drain()
-      .then(() => run.store.flush())
-      .then(drain);
+  if (steps.isTakingSignal) {
+    await drain();
+    await run.store.flush();
+    await drain();
+  }
   if (playback.hasNews) return [];
   const suspects = findSuspects(playback.waits);
   playback.haveWaitsChanged = false;
@@ -50,10 +51,9 @@ function findSuspects(waits: Asked[]): Asked[] {
 
 async function findLosers(playback: Playback, suspects: Asked[]): Promise<Asked[]> {
   const { races } = await playback.trial(({ record }) => record);
-  const losers = new Set(suspects.filter((wait) => races?.hasLost(wait.request.name)));
-  const unseen = new Set(
-    suspects.filter((wait) => wait.wasPassed && !losers.has(wait) && !races?.hasWon(wait.request.name)),
-  );
+  const unused = suspects.filter(({ request }) => !races?.isUsed(request.name));
+  const losers = new Set(unused.filter(({ request }) => races?.hasLost(request.name)));
+  const unseen = new Set(unused.filter((wait) => wait.wasPassed && !losers.has(wait)));
   for (let wait; unseen.size > 0 && (wait = await firstToComeTooLate(playback, unseen));) {
     unseen.delete(wait);
     losers.add(wait);

@@ -16,17 +16,27 @@ export class RaceWatch {
   private readonly members = new Map<Handler, number>();
   /** By name, those of its promise and of the promises derived from that. */
   private readonly entries = new Map<string, Entry[]>();
+  /** By name, its callbacks whose results go to no race. */
+  private readonly readers = new Map<string, Set<Handler>>();
 
-  watch(name: string, promise: Promise<unknown>): Promise<unknown> {
+  /** `through` are the callbacks that the value has passed on its way to `promise`. */
+  watch(name: string, promise: Promise<unknown>, through: Handler[] = []): Promise<unknown> {
+    const readers = this.readers.get(name) ?? new Set();
+    this.readers.set(name, readers);
     const then = (onValue: Handler, onError: Handler) => {
-      const handlers = isResolver(onValue) ? this.enter(name, onValue, onError) : [onValue, onError];
-      return this.watch(name, Promise.prototype.then.call(promise, ...handlers));
+      const isEntry = isResolver(onValue);
+      if (isEntry) for (const callback of through) readers.delete(callback);
+      else if (onValue) readers.add(onValue);
+      const handlers = isEntry ? this.enter(name, onValue, onError) : [onValue, onError];
+      return this.watch(name, Promise.prototype.then.call(promise, ...handlers), [...through, onValue]);
     };
     // oxlint-disable-next-line unicorn/no-thenable -- It is a promise already.
     return Object.assign(promise, { then });
   }
 
-  hasWon(name: string): boolean {
+  /** Whether it has won a race, or has a callback beside its races. */
+  isUsed(name: string): boolean {
+    if (this.readers.get(name)?.size) return true;
     const isRace = (resolver: Handler) => (this.members.get(resolver) ?? 0) > 1;
     return this.entries.get(name)?.some(({ resolver, wasLate }) => wasLate === false && isRace(resolver)) ?? false;
   }
