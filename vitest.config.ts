@@ -16,6 +16,7 @@ export default defineConfig({
     testTimeout: 60_000,
     hookTimeout: 60_000,
     expect: { poll: { timeout: 30_000, interval: 20 } },
-    maxWorkers: 3,
+    // Many tests wait for processes and timeouts, so fewer would leave two cores partly idle.
+    maxWorkers: 4,
   },
 });

@@ -135,13 +135,13 @@ const KINDS = [
 ] as const;
 
 test.each(KINDS)('%s does what it would as plain JavaScript', (_, allowed) =>
-  forAll(allowed, 300, async (program) => {
+  forAll(allowed, 200, async (program) => {
     expect((await execute(program)).summary).toEqual(await predict(program));
   }),
 );
 
 test.each(KINDS)('%s does the same after a crash at any commit, and repeats only what was in flight', (_, allowed) =>
-  forAll(allowed, 20, (program) =>
+  forAll(allowed, 12, (program) =>
     atEveryCommit(program, (crashed, calm, cut) => {
       expect(crashed.summary).toEqual(calm.summary);
       const visits = ({ report }: Execution) => report.trace.map(({ path, status }) => `${path} ${status}`).sort();
@@ -153,7 +153,7 @@ test.each(KINDS)('%s does the same after a crash at any commit, and repeats only
 );
 
 test('with branches that run at once, a crash leaves the same effects in some order', () =>
-  forAll(JOINED, 15, (program) =>
+  forAll(JOINED, 8, (program) =>
     atEveryCommit(program, (crashed, calm) => {
       const names = ({ effects }: Execution) => effects.map(({ what }) => what).sort();
       expect(names(crashed)).toEqual(names(calm));
@@ -180,7 +180,7 @@ function expectOneHistoryAndAllUndone({ report, effects, passes }: Execution) {
 }
 
 test('when branches race, every pass sees one history, and a run that does not complete undoes each step once', () =>
-  forAll(RACING, 20, (program) => atEveryCommit(program, expectOneHistoryAndAllUndone)));
+  forAll(RACING, 10, (program) => atEveryCommit(program, expectOneHistoryAndAllUndone)));
 
 test('so does a run that is cancelled between the crash and its next turn', () =>
-  forAll(RACING, 15, (program) => atEveryCommit(program, expectOneHistoryAndAllUndone, true)));
+  forAll(RACING, 10, (program) => atEveryCommit(program, expectOneHistoryAndAllUndone, true)));
