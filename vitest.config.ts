@@ -12,6 +12,7 @@ export default defineConfig({
   },
   test: {
     include: ['{packages,test,examples}/**/*.test.ts'],
+    globalSetup: 'test/support/bundled-source.ts',
     // Upper bounds for a loaded machine. No test asserts on speed.
     testTimeout: 60_000,
     hookTimeout: 60_000,

@@ -60,7 +60,9 @@ test('after dev is killed, the next one ends the Redis that was left, and has it
 
 test('the tour shows every feature, exits 0 and leaves no process behind', async () => {
   const { path } = scratchFolder();
-  const tour = startProcess(`${ROOT}examples/tour/main.ts`, ['--once'], { cwd: path, env });
+  // It looks for the command beside the library, which the tests' bundle does not have.
+  const fromSource = { ...env, TSX_TSCONFIG_PATH: `${ROOT}tsconfig.json` };
+  const tour = startProcess(`${ROOT}examples/tour/main.ts`, ['--once'], { cwd: path, env: fromSource });
   onTestFinished(() => tour.kill('SIGTERM').then(() => {}));
   await expect.poll(() => tour.stdout, { timeout: 100_000 }).toMatch(/Dashboard: http:\/\/127\.0\.0\.1:\d+/);
   const { pid, owner } = JSON.parse(readFileSync(join(path, '.drover/redis.json'), 'utf8'));

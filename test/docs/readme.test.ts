@@ -21,8 +21,7 @@ test("the README's workflow waits for its signal, and gives the result that is s
   const options = { cwd: folder, env: { REDIS_URL: redis.url } };
   startProcess(BIN, ['worker', 'tasks.ts'], options);
   const { code } = blocks.find(({ heading, language }) => heading === 'A workflow' && language === 'sh')!;
-  const env = { ...process.env, ...options.env, TSX_TSCONFIG_PATH: `${ROOT}tsconfig.json` };
-  const terminal = openTerminal(folder, env);
+  const terminal = openTerminal(folder, { ...process.env, ...options.env });
   await terminal.run(code.replaceAll('npx drover', `"${ROOT}node_modules/.bin/tsx" "${BIN}"`), 90_000);
   await terminal.shows(/# (.*)/.exec(code)![1]!);
 }, 120_000);

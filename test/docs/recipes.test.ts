@@ -84,8 +84,7 @@ describe.runIf(findProgram('curl'))('a rolling deploy', () => {
     mkdirSync(join(cwd, 'node_modules/.bin'), { recursive: true });
     const command = `#!/bin/sh\nexec node --import "${ROOT}node_modules/tsx/dist/loader.mjs" "${BIN}" "$@"\n`;
     writeFileSync(join(cwd, 'node_modules/.bin/drover'), command, { mode: 0o755 });
-    const settings = { TSX_TSCONFIG_PATH: `${ROOT}tsconfig.json`, DROVER_METRICS_HOST: '127.0.0.1' };
-    return openTerminal(cwd, { ...process.env, ...settings, ...env });
+    return openTerminal(cwd, { ...process.env, DROVER_METRICS_HOST: '127.0.0.1', ...env });
   }
   const replace = async (pid: number | undefined, module: string) =>
     `bash ../replace-worker.sh ${pid} ../${module} ${await freePort()}`;

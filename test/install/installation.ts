@@ -14,7 +14,7 @@ export const tool = (program: string) => join(ROOT, 'node_modules/.bin', program
 
 /** As a user's shell has it. NODE_PATH, which pnpm's wrappers set, would let the package find what it did not declare. */
 export function usersEnvironment(more: object = {}) {
-  const { NODE_ENV: _mode, NODE_PATH: _path, REDIS_URL: _url, ...env } = process.env;
+  const { NODE_ENV: _mode, NODE_PATH: _path, REDIS_URL: _url, TSX_TSCONFIG_PATH: _paths, ...env } = process.env;
   return { ...env, ...more };
 }
 

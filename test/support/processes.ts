@@ -10,7 +10,7 @@ export function startProcess(file: URL | string, args: string[] = [], { env = {}
   return watchProcess(
     spawn(process.execPath, ['--import', `${ROOT}node_modules/tsx/dist/loader.mjs`, path, ...args], {
       cwd,
-      env: { ...process.env, TSX_TSCONFIG_PATH: `${ROOT}tsconfig.json`, ...env },
+      env: { ...process.env, ...env },
     }),
   );
 }

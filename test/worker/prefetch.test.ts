@@ -116,7 +116,7 @@ describe('quick tasks', () => {
     const producer = fleet.producer();
     await producer.enqueueMany(pooled, Array<boolean>(600).fill(false));
     const execArgv = ['--import', `${ROOT}node_modules/tsx/dist/loader.mjs`];
-    const launchers = [local({ execArgv, env: { TSX_TSCONFIG_PATH: `${ROOT}tsconfig.json` } })];
+    const launchers = [local({ execArgv })];
     const pool = createPool({
       name: 'two',
       module: new URL('fixtures/pooled.ts', import.meta.url),

@@ -91,7 +91,7 @@ export class Fleet {
     };
     const child = fork(new URL('member.ts', import.meta.url), [JSON.stringify(orders)], {
       execArgv: ['--import', `${ROOT}node_modules/tsx/dist/loader.mjs`],
-      env: { ...process.env, TSX_TSCONFIG_PATH: `${ROOT}tsconfig.json` },
+      env: { TSX_TSCONFIG_PATH: `${ROOT}tsconfig.json`, ...process.env },
       stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
     });
     let stderr = '';
