@@ -20,7 +20,7 @@ export * from './definitions/task-module.js';
 export * from './definitions/task.js';
 export * from './dependencies/broken-installation.js';
 export { Packr } from './dependencies/msgpackr.cjs';
-export { END_CODES, signalKeyOf, taskNotFound, wrongTask } from './enqueue/by-id.js';
+export { checkId, END_CODES, signalKeyOf, taskNotFound, wrongTask } from './enqueue/by-id.js';
 export { affinityOf } from './enqueue/new-id.js';
 export {
   checkMeta,
@@ -38,6 +38,9 @@ export * from './errors/drover-error.js';
 export * from './errors/error-record.js';
 export { peek } from './errors/thrown.js';
 export * from './errors/validate.js';
+export * from './fan-out/children.js';
+export * from './fan-out/types.js';
+export * from './fan-out/write.js';
 export * from './recurrence/series-plan.js';
 export * from './recurrence/series-rules.js';
 export { faultOf, type Period } from './recurrence/timetable.js';

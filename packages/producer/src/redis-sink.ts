@@ -17,6 +17,7 @@ import {
 import type { Engine, NewTask } from '@drover/engine';
 import { registerSeries, ScheduleStore, type ScheduleInfo } from '@drover/engine/schedules';
 import type { Registry } from 'prom-client';
+import { FanOuts } from './fan-outs.js';
 import { Results } from './results.js';
 
 /** Takes a producer's checked calls to the engine, with a span, a log line and metrics if anyone wants them. */
@@ -25,6 +26,7 @@ export class RedisSink implements Sink {
   private readonly handOffs: HandOffRelay;
   private readonly schedules: ScheduleStore;
   private readonly results: Results;
+  private readonly fanOuts: FanOuts;
   private readonly metrics: ReturnType<typeof createMetrics> | undefined;
 
   constructor(
@@ -34,7 +36,8 @@ export class RedisSink implements Sink {
     this.writer = new TaskWriter(engine, { replicas });
     this.handOffs = new HandOffRelay(engine, replicas);
     this.schedules = new ScheduleStore(engine);
-    this.results = new Results(engine);
+    this.fanOuts = new FanOuts(engine, this.handOffs, replicas, (children) => this.countEnqueued(children));
+    this.results = new Results(engine, (id) => void this.fanOuts.tendIfNeglected(id).catch(() => {}));
     this.metrics = engine.settings.registry && createMetrics(engine.settings.registry);
   }
 
@@ -60,6 +63,12 @@ export class RedisSink implements Sink {
     return outcome;
   }
 
+  openFanOut: Sink['openFanOut'] = (...args) => this.fanOuts.openFanOut(...args);
+  addChildren: Sink['addChildren'] = (...args) => this.fanOuts.addChildren(...args);
+  renewFanOut: Sink['renewFanOut'] = (...args) => this.fanOuts.renewFanOut(...args);
+  closeFanOut: Sink['closeFanOut'] = (...args) => this.fanOuts.closeFanOut(...args);
+  readChildren: Sink['readChildren'] = (...args) => this.fanOuts.readChildren(...args);
+
   addSeries(series: PreparedSeries): Promise<string> {
     return registerSeries(this.engine, series, { replicas: this.replicas });
   }
@@ -72,9 +81,11 @@ export class RedisSink implements Sink {
     return outcome;
   }
 
-  get(id: string): Promise<TaskInfo | undefined> {
-    if (!isSeries(id)) return atTask(this.engine, id, (address) => readTask(this.engine, address));
-    return this.schedules.get(id).then((series) => series && asTask(series));
+  async get(id: string): Promise<TaskInfo | undefined> {
+    if (isSeries(id)) return this.schedules.get(id).then((series) => series && asTask(series));
+    const read = () => atTask(this.engine, id, (address) => readTask(this.engine, address));
+    const info = await read();
+    return info?.fanOut ? this.fanOuts.describe(info, read) : info;
   }
 
   async readData(id: string): ReturnType<Sink['readData']> {
@@ -109,6 +120,7 @@ export class RedisSink implements Sink {
   /** Ends the waits for results, and sends what is pending. */
   async close(): Promise<void> {
     const waitsEnded = this.results.close();
+    await this.fanOuts.close();
     await this.writer.drain();
     await this.handOffs.idle();
     await waitsEnded;
@@ -117,7 +129,8 @@ export class RedisSink implements Sink {
   private cancel(id: string): Promise<DequeueOutcome | undefined> {
     if (isSeries(id)) return this.schedules.remove(id).then(({ outcome }) => outcome);
     return atTask(this.engine, id, async (address) => {
-      const { outcome, posted } = await cancelTask(this.engine, address);
+      const { outcome, posted, isFanOut } = await cancelTask(this.engine, address);
+      if (isFanOut) return this.fanOuts.cancel(address.jobId, outcome);
       if (posted) await this.handOffs.relay(address.shard);
       return outcome === 'not-found' ? undefined : outcome;
     });
@@ -128,12 +141,19 @@ export class RedisSink implements Sink {
     return this.metrics || logsInfo(this.engine.logger) ? this.observe(prepared, written) : written;
   }
 
-  private async observe({ queue: queueRef, task, isByName }: PreparedTask, written: Promise<string>): Promise<string> {
+  /** They are all of one task and queue. */
+  private countEnqueued(tasks: PreparedTask[]): void {
+    const [{ queue, task, isByName }] = tasks as [PreparedTask];
+    // A bare name may come from anywhere, and labels must stay few.
+    this.metrics?.enqueued.inc({ queue: queueName(queue), task: isByName ? 'unknown' : task.name }, tasks.length);
+  }
+
+  private async observe(prepared: PreparedTask, written: Promise<string>): Promise<string> {
+    const { queue: queueRef, task } = prepared;
     const [queue, started] = [queueName(queueRef), performance.now()];
     try {
       const id = await written;
-      // A bare name may come from anywhere, and labels must stay few.
-      this.metrics?.enqueued.inc({ queue, task: isByName ? 'unknown' : task.name });
+      this.countEnqueued([prepared]);
       this.metrics?.duration.observe((performance.now() - started) / 1000);
       const when = task.at === undefined ? { delay: task.delay } : { at: new Date(task.at).toISOString() };
       this.engine.logger.info({ id, task: task.name, queue, ...when }, 'task scheduled');

@@ -15,7 +15,10 @@ export class Results {
   private readonly watcher: EndWatcher;
   private closed = false;
 
-  constructor(private readonly engine: Engine) {
+  constructor(
+    private readonly engine: Engine,
+    private readonly onFanOut: (id: string) => void,
+  ) {
     this.watcher = new EndWatcher(engine);
   }
 
@@ -36,6 +39,7 @@ export class Results {
             onName(name) {
               if (expected !== undefined && name !== expected) refused(wrongTask(id, name, expected));
             },
+            onFanOut: () => this.onFanOut(address.jobId),
             onEnd: (end) => (end instanceof Error ? refused(end) : told(end)),
           });
           cleanups.push(stopWatching);

@@ -63,6 +63,10 @@ interface Entry {
   task: CheckedTask;
 }
 
+async function refuseFanOut(): Promise<never> {
+  throw new DroverError('INVALID_ARGUMENT', 'A recording producer keeps no fan-outs. Use startTestFleet.');
+}
+
 class Recorder implements Sink {
   readonly pending = new Map<string, Entry>();
   readonly dequeued = new Map<string, Entry>();
@@ -92,6 +96,12 @@ class Recorder implements Sink {
   async addChunk(chunk: PreparedTask[]) {
     return { ids: await Promise.all(chunk.map((prepared) => this.add(prepared))) };
   }
+
+  openFanOut = refuseFanOut;
+  addChildren = refuseFanOut;
+  renewFanOut = refuseFanOut;
+  closeFanOut = refuseFanOut;
+  readChildren = refuseFanOut;
 
   async addSeries(series: PreparedSeries): Promise<string> {
     const queue = queueName(series.queue);

@@ -1,4 +1,5 @@
-import type { DequeueOutcome, Duration, ErrorRecord, Moment, TaskInfo, TaskState } from '@drover/core';
+import type { ChildOutcome, DequeueOutcome, Duration, ErrorRecord, FanOutCounts, FinalState } from '@drover/core';
+import type { Moment, TaskInfo, TaskState } from '@drover/core';
 
 export interface TaskAdmin {
   get(id: string): Promise<TaskInfo | undefined>;
@@ -10,6 +11,8 @@ export interface TaskAdmin {
   list(query?: TaskQuery): Promise<Page<TaskSummary>>;
   /** Immediate for a filter of queue and state alone. Any other walks the tasks, in bounded steps. */
   count(filter?: TaskFilter, options?: { signal?: AbortSignal }): Promise<number>;
+  /** One page of a fan-out's children that have ended, by index, whether or not retention has removed their tasks. */
+  children(id: string, query?: ChildrenQuery): Promise<Page<ChildOutcome>>;
   /** The latest failed tasks, grouped by task name and error, the largest group first. */
   failures(options?: { queue?: string; sample?: number }): Promise<FailureReport>;
 
@@ -59,6 +62,8 @@ export interface TaskFilter {
   queue?: string;
   state?: TaskState | TaskState[];
   task?: string;
+  /** The id of a fan-out, for its children, or of a workflow run, for the tasks that it called. */
+  parent?: string;
   /** Workflow runs that began on this version. One that has not begun has none, and will take the newest. */
   version?: number;
   /** The id or name of the node that runs it, or last did. */
@@ -81,6 +86,7 @@ export const FILTER_OPTIONS = [
   'queue',
   'state',
   'task',
+  'parent',
   'version',
   'node',
   'key',
@@ -96,6 +102,10 @@ export interface TaskQuery extends TaskFilter {
   cursor?: string;
   /** 50 by default, 1,000 at most. */
   limit?: number;
+}
+
+export interface ChildrenQuery extends Pick<TaskQuery, 'cursor' | 'limit'> {
+  state?: FinalState | FinalState[];
 }
 
 export interface Page<Item> {
@@ -131,6 +141,9 @@ export interface TaskSummary extends Pick<
   inputPreview: string;
   error?: BriefError;
   needsAttention?: true;
+  fanOut?: true;
+  /** Of a fan-out. */
+  progress?: FanOutCounts;
 }
 
 export interface BulkOptions {

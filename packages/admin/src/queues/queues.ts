@@ -47,6 +47,7 @@ export function createQueueAdmin(engine: Engine, bulk: Bulk): QueueAdmin {
       if (force) await new ScheduleStore(engine).removeAll(queue.name);
       else await refuseUnlessIdle(queue);
       await bulk.clear(queue, force ? 'evict' : 'delete', force ? [...TASK_STATES] : FINISHED);
+      await bulk.purgeFanOuts(queue);
       if (await forgetQueue(engine, queue)) return;
     }
     throw new DroverError('CONFLICT', `Tasks keep arriving in queue "${queue.name}". Stop its producers first.`);

@@ -41,7 +41,7 @@ export class Bulk {
       matches(search, row);
     const isLeft = (row: TaskRow) => row.needsAttention && !search.needsAttention && action !== 'evict';
     // A parent that goes on makes a new child, so the old one would do the same work again, for nobody.
-    const isForParent = (row: TaskRow) => row.hasParent && action === 'retryStep';
+    const isForParent = (row: TaskRow) => row.parentId !== undefined && action === 'retryStep';
 
     const tally = { matched: 0, changed: 0, leftForAttention: 0, leftToParents: 0, restarts: 0, refused: 0 };
     do {
@@ -75,9 +75,16 @@ export class Bulk {
   /** Deletes a queue's tasks in these states, and passes on whatever it still owes to other queues. */
   async clear(queue: StoredQueue, action: 'delete' | 'evict', states: TaskState[], selection?: string) {
     const search = { queues: [queue], states, needsInput: false, tests: [] };
+    // Before their children, whose ends would complete them.
+    if (action === 'evict') await this.run(action, { ...search, states: ['suspended'], tests: [isFanOut] });
     const { changed } = await this.run(action, search, { selection });
     await Promise.all(queue.shards.map((shard) => this.handOffs.relay(shard)));
     return changed;
+  }
+
+  /** For a queue that is being deleted, once its tasks have been. */
+  purgeFanOuts(queue: StoredQueue): Promise<void> {
+    return this.handOffs.fanOuts.purge(queue);
   }
 
   /** A cursor carries its selection, so that going on from it never widens a change. */
@@ -98,6 +105,8 @@ function withoutInput(row: TaskRow): TaskRow {
 }
 
 const noInput = () => undefined;
+
+const isFanOut = (row: TaskRow) => row.counts !== undefined;
 
 const startsOver = (row: TaskRow) => row.version !== undefined && !row.needsAttention;
 

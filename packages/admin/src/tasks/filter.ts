@@ -9,7 +9,7 @@ import {
   isDate,
 } from '@drover/core';
 import { ownProperty, TASK_STATES, toEpochMillis, type ErrorRecord, type TaskState } from '@drover/core';
-import { listNodes, type Engine, type StoredQueue } from '@drover/engine';
+import { isChildOfFanOut, listNodes, locateFanOut, readBooks, type Engine, type StoredQueue } from '@drover/engine';
 import type { TaskRow, WalkScope } from '@drover/engine/admin';
 import { FILTER_OPTIONS, type TaskFilter } from '../api/tasks.js';
 import { errorsWithin, isInGroup } from '../failures/groups.js';
@@ -45,6 +45,7 @@ export async function toSearch(engine: Engine, filter: TaskFilter): Promise<Sear
   const [since, until] = [given('since', toEpochMillis), given('until', toEpochMillis)];
   const [task, failure] = [given('task', checkName), given('failure', checkName)];
   const [key, error] = [given('key', checkKey), given('error', checkKey)?.toLowerCase()];
+  const parent = given('parent', checkKey);
   const node = given('node', checkKey);
   const version = given('version', (value, name) => checkInteger(value, name, 0));
   const needsAttention = given('needsAttention', checkBoolean);
@@ -53,6 +54,7 @@ export async function toSearch(engine: Engine, filter: TaskFilter): Promise<Sear
 
   const tests: Search['tests'] = [];
   if (task !== undefined) tests.push((row) => row.task === task);
+  if (parent !== undefined) tests.push((row) => isChildOf(row, parent));
   if (version !== undefined) tests.push((row) => row.version === version);
   if (key !== undefined) tests.push((row) => row.key === key);
   if (nodes) tests.push((row) => row.node !== undefined && nodes.includes(row.node));
@@ -66,7 +68,7 @@ export async function toSearch(engine: Engine, filter: TaskFilter): Promise<Sear
   // A task that is still retrying may have a group's error, but was not counted in it.
   const states = given('state', toStates) ?? (failure === undefined ? [...TASK_STATES] : ['failed']);
   return {
-    queues: await selectQueues(engine, filter.queue),
+    queues: await selectQueues(engine, filter.queue ?? (await queueOfFanOut(engine, parent))),
     states,
     since,
     until,
@@ -74,6 +76,16 @@ export async function toSearch(engine: Engine, filter: TaskFilter): Promise<Sear
     needsAttention,
     tests,
   };
+}
+
+function isChildOf({ id, parentId }: TaskRow, parent: string): boolean {
+  return parentId === parent || parentId === parent.toLowerCase() || isChildOfFanOut(id, parent.toLowerCase());
+}
+
+/** A fan-out's children are all in its own queue. A workflow's calls may be in any. */
+async function queueOfFanOut(engine: Engine, id: string | undefined): Promise<string | undefined> {
+  const place = id === undefined ? undefined : await locateFanOut(engine, id.toLowerCase());
+  return place && (await readBooks(engine, place)) && place.queue.name;
 }
 
 async function nodeIds(engine: Engine, idOrName: string): Promise<string[]> {

@@ -75,6 +75,7 @@ function toSummary(row: TaskRow): TaskSummary {
     error,
     version: row.version,
     needsAttention: row.needsAttention || undefined,
+    ...(row.counts && { fanOut: true as const, progress: row.counts }),
   };
   return { id, task, queue, state, priority, key, attempts, node, ...times, ...details };
 }

@@ -17,6 +17,7 @@ export function isExempt(row: TaskRow, action: Change): boolean {
   // Changing the job of a BullMQ job scheduler makes the next one, so the walk would never end.
   if (row.repeats && row.state === 'scheduled') return true;
   if (action === 'retryStep') return row.canRetryStep === undefined;
+  if (action === 'retry') return row.counts !== undefined;
   if (action === 'cancel') return row.cancelling;
   return action === 'delete' && row.version !== undefined && !row.finishedAt;
 }

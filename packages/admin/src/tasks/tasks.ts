@@ -4,6 +4,7 @@ import { findTask, type Engine } from '@drover/engine';
 import type { ChangeOutcome } from '@drover/engine/admin';
 import { statesFor, TASK_ACTIONS, type TaskAction, type TaskAdmin } from '../api/tasks.js';
 import type { Bulk } from './bulk.js';
+import { listChildren } from './children.js';
 import { createQueueFinder } from './queue-finder.js';
 import { toSearch } from './filter.js';
 import { createTaskSearch } from './search.js';
@@ -22,6 +23,7 @@ export function createTaskAdmin(engine: Engine, producer: Producer, bulk: Bulk):
     ...createTaskSearch(engine),
     queueOf: createQueueFinder(engine),
     get: (id) => producer.get(id),
+    children: (id, query) => listChildren(producer, id, query),
     retry: (id) => change('retry', id),
     retryStep: (id) => change('retryStep', id),
     runNow: (id) => change('runNow', id),
@@ -53,6 +55,7 @@ function notFound(id: string): DroverError {
 function obstacle(action: OneChange, outcome: ChangeOutcome): string {
   if (typeof outcome === 'object') return `cannot go on at the step that failed. ${outcome.refusal}`;
   if (outcome === 'not-workflow') return 'is not a workflow run, so it has no step to go on at. Retry it instead.';
+  if (outcome === 'fan-out') return 'is a fan-out, which has no handler to run again. Retry its children: filter by parent.';
   if (outcome === 'duplicate') return 'cannot run again while another task holds its unique key.';
   if (outcome === 'begun') return 'is a workflow run that has begun. Cancel it first, so that it can undo its steps.';
   if (action === 'delete') return `is ${outcome}. Cancel it, and delete it once it has ended.`;

@@ -71,8 +71,10 @@ export interface TaskInfo<Input = unknown, Result = unknown> {
   nextRunAt?: Date;
   /** The series that made this task. */
   seriesId?: string;
-  /** The workflow run that called this task. */
+  /** The workflow run that called this task, or the fan-out that it is a child of. */
   parentId?: string;
+  /** Set when it is a fan-out, whose `progress` is its counts. While it is `writing`, their `total` may grow. */
+  fanOut?: { writing: boolean };
   /** Set when the id is that of a series. */
   series?: SeriesInfo;
   /** Of a workflow run: its version, the nodes that it is at, and the end of its trace. */

@@ -92,13 +92,13 @@ export function wrongTask(id: string, actual: string, expected: string): DroverE
 }
 
 /** A method's arguments begin with `id`, or with `task, id`. */
-function readTarget(args: unknown[]): [task: AnyTask | undefined, id: string, ...rest: unknown[]] {
+export function readTarget(args: unknown[]): [task: AnyTask | undefined, id: string, ...rest: unknown[]] {
   const task = isTask(args[0]) ? (args.shift() as AnyTask) : undefined;
   return [task, checkId(args.shift()), ...args];
 }
 
 /** Any text is a possible id, and one that names no task is simply not found. */
-function checkId(id: unknown): string {
+export function checkId(id: unknown): string {
   if (typeof id !== 'string' || id === '') throw invalid('id', 'the UUID that enqueue returned', id);
   return UUID.test(id) ? id.toLowerCase() : id;
 }

@@ -9,12 +9,14 @@ import type { EnqueueManyOptions, EnqueueOptions } from './producer.js';
 import type { Chain, ChunkOutcome, PreparedTask, Sink } from './sink.js';
 
 interface Destination {
-  sink: Sink;
+  sink: Pick<Sink, 'addChunk'>;
   maxDataSize: number;
   overlapsChunks: boolean;
 }
 
-type Options = EnqueueManyOptions | ((input: unknown, index: number) => EnqueueOptions | undefined);
+export type Inputs = Iterable<unknown> | AsyncIterable<unknown>;
+export type OptionsFor = (input: unknown, index: number) => EnqueueOptions | undefined;
+type Options = EnqueueManyOptions | OptionsFor;
 
 /** How much is with the sink at once: as one chunk, or as two that overlap. */
 const TASKS_AT_ONCE = 500;
@@ -26,13 +28,30 @@ const SHARED_OPTIONS = [...ENQUEUE_OPTIONS.filter((name) => name !== 'id'), 'onB
 export async function enqueueMany(
   destination: Destination,
   ref: AnyTask | string,
-  inputs: Iterable<unknown> | AsyncIterable<unknown>,
+  inputs: Inputs,
   options?: Options,
 ): Promise<string[]> {
+  checkIterable(inputs);
+  const { onBatch, optionsFor } = readOptions(ref, options);
+  const { ids, failure } = await uploadInputs(destination, ref, inputs, optionsFor, onBatch);
+  if (!failure) return ids;
+  throw toFailure(failure.error, failure.index, ids);
+}
+
+export function checkIterable(inputs: Inputs): void {
   if (typeof inputs !== 'object' || inputs === null || !(Symbol.iterator in inputs || Symbol.asyncIterator in inputs)) {
     throw invalid('inputs', 'an array or another iterable', inputs);
   }
-  const { onBatch, optionsFor } = readOptions(ref, options);
+}
+
+/** Sends the inputs in chunks, until the first failure. With `onBatch` it collects no ids. */
+export async function uploadInputs(
+  destination: Destination,
+  ref: AnyTask | string,
+  inputs: Inputs,
+  optionsFor: OptionsFor,
+  onBatch: EnqueueManyOptions['onBatch'],
+): Promise<ChunkOutcome> {
   const upload = new Upload(destination, onBatch);
   let index = 0;
   const take = (input: unknown) => {
@@ -62,8 +81,7 @@ export async function enqueueMany(
     upload.failure ??= { error, index };
   }
   await upload.finish();
-  if (!upload.failure) return upload.ids;
-  throw toFailure(upload.failure.error, upload.failure.index, upload.ids);
+  return upload;
 }
 
 function readOptions(ref: AnyTask | string, options: Options | undefined) {
@@ -144,9 +162,13 @@ class Upload {
   }
 }
 
+/** What is not Drover's own error came from the caller's iterable or callback. */
+export function toDroverError(error: unknown): DroverError {
+  return error instanceof DroverError ? error : new DroverError('INVALID_INPUT', messageOf(error), { cause: error });
+}
+
 function toFailure(error: unknown, index: number, ids: string[]): DroverError {
-  const known =
-    error instanceof DroverError ? error : new DroverError('INVALID_INPUT', messageOf(error), { cause: error });
+  const known = toDroverError(error);
   const failure = withDetails(known, { index, ids });
   failure.message = `enqueueMany stopped at index ${index}: ${known.message}`;
   return failure;

@@ -2,6 +2,8 @@ import { DEFAULT_MAX_DATA_SIZE } from '../data/codec.js';
 import { toEpochMillis, toMillis } from '../data/duration.js';
 import type { AnyTask } from '../definitions/task.js';
 import { DroverError } from '../errors/drover-error.js';
+import { iterateChildren } from '../fan-out/children.js';
+import { writeFanOut } from '../fan-out/write.js';
 import { dequeue, getData, getTask, sendSignal, waitForResult } from './by-id.js';
 import { enqueueMany } from './enqueue-many.js';
 import { newTaskId } from './new-id.js';
@@ -55,6 +57,8 @@ export function producerOver(sink: Sink, settings: SinkSettings = {}): Producer 
     };
   }
 
+  const readChildren = method((...args: Parameters<Sink['readChildren']>) => beforeClose(sink.readChildren(...args)));
+
   const methods = {
     enqueue: method((task: Enqueue[0], input?: unknown, options?: EnqueueOptions) => enqueue(task, input, options)),
     enqueueIn: method((delay: unknown, ...[task, input, options]: Enqueue) =>
@@ -68,6 +72,11 @@ export function producerOver(sink: Sink, settings: SinkSettings = {}): Producer 
       // Any other source may never end.
       return Array.isArray(inputs) ? beforeClose(sent) : sent;
     }),
+    fanOut: method((...[task, inputs, options]: Parameters<Producer['fanOut']>) => {
+      const written = writeFanOut(destination, task, inputs, options);
+      return Array.isArray(inputs) ? beforeClose(written) : written;
+    }),
+    children: (...args: unknown[]) => iterateChildren({ readChildren }, ...args),
     enqueueEvery: method((...[recurrence, task, input, options]: Parameters<Producer['enqueueEvery']>) =>
       beforeClose(
         prepareSeries(recurrence, task, input, options, maxDataSize).then((series) => sink.addSeries(series)),

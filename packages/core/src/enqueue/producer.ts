@@ -6,6 +6,7 @@ import type { QueueRef } from '../definitions/queue.js';
 import type { Schema } from '../definitions/schema.js';
 import type { Task } from '../definitions/task.js';
 import type { TaskInfo } from '../data/task-info.js';
+import type { ChildOutcome, FanOutCounts, FanOutId, FanOutOptions } from '../fan-out/types.js';
 import type { SeriesRules } from '../recurrence/series-rules.js';
 
 /** The options that every run of a series can have too. */
@@ -107,6 +108,19 @@ export interface Producer {
     inputs: Iterable<NoInfer<Input>> | AsyncIterable<NoInfer<Input>>,
     options?: EnqueueManyOptions | ((input: Input, index: number) => EnqueueOptions | undefined),
   ): Promise<TaskId<Result>[]>;
+  /**
+   * Enqueues a child for each input, and one task that ends when they all have. Resolves with that task's UUID once every
+   * child is written. If it rejects with an `id`, that fan-out has failed, and the `written` children go on.
+   */
+  fanOut<Input, Result>(
+    task: TaskRef<Input, Result>,
+    inputs: Iterable<NoInfer<Input>> | AsyncIterable<NoInfer<Input>>,
+    options?: FanOutOptions | ((input: Input, index: number) => RunOptions | undefined),
+  ): Promise<FanOutId<Result>>;
+  /** The children of a fan-out that have ended, by index. It does not wait for the others. */
+  children<Result>(id: FanOutId<Result>): AsyncIterableIterator<ChildOutcome<Result>>;
+  children<Result = unknown>(id: string): AsyncIterableIterator<ChildOutcome<Result>>;
+  children<Result>(task: Task<never, Result>, id: string): AsyncIterableIterator<ChildOutcome<Result>>;
   /** Returns the UUID of the series. Registering the same series again changes nothing. */
   enqueueEvery<Input, Result>(
     recurrence: Recurrence,
@@ -117,6 +131,7 @@ export interface Producer {
   /** Cancels a task or ends a series. */
   dequeue(target: string | { schedule: string; queue?: QueueRef }): Promise<DequeueOutcome>;
 
+  get(id: FanOutId): Promise<(TaskInfo<undefined, FanOutCounts> & { progress: FanOutCounts }) | undefined>;
   get<Result = unknown>(id: TaskId<Result>): Promise<TaskInfo<unknown, Result> | undefined>;
   get<Input, Result>(task: Task<Input, Result>, id: string): Promise<TaskInfo<Input, Result> | undefined>;
 

@@ -3,6 +3,7 @@ import type { BackoffCurve } from '../definitions/backoff.js';
 import type { QueueRef } from '../definitions/queue.js';
 import type { KeyLimits } from '../definitions/task.js';
 import type { ErrorRecord } from '../errors/error-record.js';
+import type { FanOutSink } from '../fan-out/types.js';
 import type { SeriesRules } from '../recurrence/series-rules.js';
 import type { StoredData } from '../run/stored-data.js';
 import type { DequeueOutcome, EnqueueOptions, Recurrence, SeriesOptions } from './producer.js';
@@ -11,7 +12,7 @@ import type { DequeueOutcome, EnqueueOptions, Recurrence, SeriesOptions } from '
  * Where a producer's calls go once they are checked: Redis, a pool's channel or a recorder. So that a pool can relay any
  * member unseen, each is asynchronous, and takes and returns plain data. An AbortSignal may come last.
  */
-export interface Sink {
+export interface Sink extends FanOutSink {
   /** Resolves with the task's id, or that of the task which it duplicates. */
   add(prepared: PreparedTask): Promise<string>;
   addChunk(chunk: PreparedTask[], chain: Chain): Promise<ChunkOutcome>;

@@ -24,10 +24,12 @@ export interface ErrorDetails {
   cause?: unknown;
   /** The task concerned. After `OUTCOME_UNKNOWN`, pass it as the `id` option to send the task again safely. */
   id?: string;
-  /** `enqueueMany`: the position of the input that failed. */
+  /** `enqueueMany` and `fanOut`: the position of the input that failed. */
   index?: number;
   /** `enqueueMany`: the tasks that were written. */
   ids?: string[];
+  /** `fanOut`: how many children were written. */
+  written?: number;
 }
 
 /** Makes `instanceof` hold across copies of the package, such as a global command that loads a project's module. */
@@ -53,6 +55,7 @@ export class DroverError extends Error {
   declare readonly id?: string;
   declare readonly index?: number;
   declare readonly ids?: string[];
+  declare readonly written?: number;
 
   constructor(code: ErrorCode, message: string, { cause, ...details }: ErrorDetails = {}) {
     super(message, cause === undefined ? undefined : { cause });

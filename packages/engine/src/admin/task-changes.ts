@@ -10,7 +10,7 @@ export type Change = 'retry' | 'retryStep' | 'cancel' | 'runNow' | 'delete' | 'e
 
 /** See lua/change.lua. */
 export type ChangeOutcome =
-  'done' | 'not-found' | 'duplicate' | 'begun' | 'not-workflow' | { refusal: string } | TaskState;
+  'done' | 'not-found' | 'duplicate' | 'begun' | 'not-workflow' | 'fan-out' | { refusal: string } | TaskState;
 
 const change = script<[outcomes: ChangeOutcome[], posted: boolean]>('admin/change');
 

@@ -1,4 +1,4 @@
-import { decode, type ErrorRecord, type TaskState } from '@drover/core';
+import { decode, type ErrorRecord, type FanOutCounts, type TaskState } from '@drover/core';
 import type { Engine } from '../engine.js';
 import { priorityFrom } from '../enqueue/new-task.js';
 import { publicId, type Shard, type TaskAddress } from '../layout/shards.js';
@@ -20,8 +20,10 @@ export interface TaskRow {
   /** Of a workflow run that has begun. */
   version?: number;
   needsAttention: boolean;
-  /** A workflow run called it. */
-  hasParent: boolean;
+  /** The workflow run that called it. */
+  parentId?: string;
+  /** Of a fan-out. */
+  counts?: FanOutCounts;
   /** Of a failed workflow run, with `judgesRuns`. */
   canRetryStep?: boolean;
   /** A BullMQ job scheduler made it, and makes the next when this one starts or is taken out. */
@@ -52,7 +54,7 @@ export interface RowOptions {
 // prettier-ignore
 const FIELDS = [
   'timestamp', 'name', 'priority', 'atm', 'pb', 'processedOn', 'finishedOn', 'd.links', 'd.cancel', 'd.error', 'failedReason',
-  'rjk', 'd.version', 'd.attention', 'd.due', 'd.readyAt', 'delay', 'd.began',
+  'rjk', 'd.version', 'd.attention', 'd.due', 'd.readyAt', 'delay', 'd.began', 'd.fanOut',
 ] as const;
 
 type RawRow = [
@@ -106,7 +108,8 @@ function toRow(address: TaskAddress, [state, due, input, values, canRetryStep]: 
     cancelling: field('d.cancel') !== undefined,
     version: version === undefined ? undefined : Number(version),
     needsAttention: field('d.attention') !== undefined,
-    hasParent: links.parent !== undefined,
+    parentId: links.parent?.id,
+    counts: parseJson<FanOutCounts>(field('d.fanOut')),
     canRetryStep,
     repeats: field('rjk') !== undefined,
     enqueuedAt: new Date(Number(field('timestamp'))),

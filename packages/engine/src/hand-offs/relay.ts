@@ -3,6 +3,8 @@ import type { ChildCall, ChildEnd, ErrorRecord, InboxContent, QueueRef, TaskFail
 import type { RedisClient } from '@drover/redis';
 import type { Engine } from '../engine.js';
 import { TaskWriter } from '../enqueue/task-writer.js';
+import { FanOutRounds } from '../fan-out/rounds.js';
+import { FanOutTender } from '../fan-out/tender.js';
 import { redisKey } from '../layout/keys.js';
 import { publicId, type Shard, type TaskAddress } from '../layout/shards.js';
 import { pairs, script } from '../scripts/script.js';
@@ -34,13 +36,15 @@ export type HandOff =
     }
   | { type: 'stock-finish'; jobId: string; state: 'completed' | 'failed' | 'cancelled' | 'expired'; discard?: boolean };
 
-const relay = script<string[]>('hand-offs/relay');
+const relay = script<{ entries: string[]; fanOuts: string[] }>('hand-offs/relay');
 const ENTRIES_PER_CALL = 200;
 /** How long an entry is left to the node that took it. */
 const LOAN = 5000;
 
 /** Carries out what a shard's scripts left for other hash slots. Every entry is harmless to carry out twice. */
 export class HandOffRelay {
+  readonly tender: FanOutTender;
+  readonly fanOuts: FanOutRounds;
   private readonly relaying = new Map<Shard, { again: boolean; done: Promise<void> }>();
   private readonly writer: TaskWriter;
   private readonly parentMeta: ParentMeta;
@@ -52,6 +56,8 @@ export class HandOffRelay {
     // What it adds is in Redis already, and the run that waits for it frees nothing until it has been added.
     this.writer = new TaskWriter(engine, { replicas, evenIfFull: true });
     this.parentMeta = new ParentMeta(engine);
+    this.tender = new FanOutTender(engine, this.writer, (shard) => void this.relay(shard));
+    this.fanOuts = new FanOutRounds(engine, this.tender, (shard, error) => this.report(shard, error));
   }
 
   /** Carries out as many of the shard's hand-offs as it can. It never rejects: what fails is lent out again later. */
@@ -67,12 +73,14 @@ export class HandOffRelay {
   }
 
   async idle(): Promise<void> {
+    await this.fanOuts.stop();
     await Promise.all([...this.relaying.values()].map(({ done }) => done));
     await this.writer.drain();
   }
 
   private async relayAll(shard: Shard, state: { again: boolean }): Promise<void> {
     const { connection } = this.engine;
+    const visits = new Set<Promise<unknown>>();
     try {
       for (let done: { number: string; readySince: number }[] = []; state.again || done.length > 0;) {
         state.again = false;
@@ -83,8 +91,14 @@ export class HandOffRelay {
           );
           return relay.run(client, shard, { done: numbers, count: ENTRIES_PER_CALL, lease: LOAN });
         };
+        const { entries, fanOuts } = await connection.send(lend);
+        for (const id of fanOuts) {
+          const visit: Promise<unknown> = this.fanOuts.visit(shard, id).then(() => visits.delete(visit));
+          visits.add(visit);
+        }
+        if (fanOuts.length === ENTRIES_PER_CALL) state.again = await Promise.all(visits).then(() => true);
         const results = await Promise.allSettled(
-          pairs<string>(await connection.send(lend)).map(async ([number, json]) => {
+          pairs<string>(entries).map(async ([number, json]) => {
             await this.carryOut(shard, JSON.parse(json) as HandOff);
             return { number, readySince: connection.readySince };
           }),
@@ -97,6 +111,7 @@ export class HandOffRelay {
     } finally {
       this.relaying.delete(shard);
     }
+    await Promise.all(visits);
   }
 
   private report(shard: Shard, err: unknown): void {

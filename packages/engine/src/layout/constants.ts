@@ -53,6 +53,21 @@ export const SHARED = {
   SNAPSHOT,
   CHANGE_PREFIX,
 
+  /** A fan-out's book keeps states and outcomes in pages of this many, the most that Redis stores compactly by default. */
+  CHILDREN_PER_PAGE: 128,
+  /** What a fan-out keeps of its children's results and errors. */
+  MAX_OUTCOME_BYTES: 64 * 1024 * 1024,
+  /** A busy book reports its counts this often, in milliseconds. */
+  PROGRESS_EVERY: 500,
+  /**
+   * The `d.links` of a child that has no others. Version 0.1 keeps no books, but for this it keeps the child's outcome
+   * until a book has taken it. Later versions know by `standIn` that they need not.
+   */
+  CHILD_LINKS: '{"keepResult":86400000,"standIn":true}',
+  CHILD_REMOVED: '{"name":"DroverError","code":"NOT_FOUND","message":"The task was removed before its end was known."}',
+  CANCELLED_MESSAGE: 'The task was cancelled.',
+  EXPIRED_MESSAGE: 'The task expired before it could start.',
+
   /** What add.lua answers in place of an id when it refuses a task. */
   NEEDS_KEY: 'needs-key',
   IS_WORKFLOW: 'is-workflow',

@@ -102,6 +102,17 @@ export const KEYS_AFTER_OWN = {
   sizes: 'sizes:',
   ours: 'ours:',
 
+  // Fan-outs.
+  fanOuts: 'fan-outs',
+  fanOutsSettled: 'fan-outs-settled',
+  fanOutHead: 'fan-out:',
+  fanOutBook: 'fan-out-book:',
+  fanOutStates: 'fan-out-states:',
+  fanOutOpenPages: 'fan-out-open:',
+  fanOutOutcomes: 'fan-out-outcomes:',
+  fanOutStrays: 'fan-out-strays:',
+  fanOutStrayOutcomes: 'fan-out-stray-outcomes:',
+
   schedule: 'schedule:',
   schedulesDue: 'schedules',
   scheduleList: 'schedule-list',

@@ -8,12 +8,14 @@ import { storedError } from '../tasks/task-reader.js';
 export interface EndListener {
   /** Told the task's name, before its end. */
   onName(name: string): void;
+  /** Told now and then, if the task is a fan-out that has not ended. */
+  onFanOut?(): void;
   /** Told once: how the task ended, `undefined` if there is no such task in that shard, or an error if Redis refused to say. */
   onEnd(end: TaskEnd | Error | undefined): void;
 }
 
 type Text = string | false;
-type Answer = false | [name: string, state?: FinalState, result?: Text, error?: Text, reason?: Text];
+type Answer = false | [name: string, state?: FinalState | false, result?: Text, error?: Text, reason?: Text];
 
 interface Watched {
   listeners: Set<EndListener>;
@@ -141,6 +143,9 @@ export class ShardWatch {
       });
     } else if (watched.noticed) {
       this.tell(jobId, watched.noticed);
+    } else if (result === 'fan-out') {
+      // One is enough, however many wait.
+      [...watched.listeners][0]?.onFanOut?.();
     }
   }
 }

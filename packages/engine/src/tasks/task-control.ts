@@ -8,7 +8,7 @@ import { carryInbox } from './shard-moves.js';
 
 type Delivery = 'delivered' | 'finished' | 'not-found' | 'full' | 'too-many-keys' | { otherTask: string };
 
-const cancel = script<[DequeueOutcome, boolean]>('tasks/cancel');
+const cancel = script<[DequeueOutcome, boolean, boolean]>('tasks/cancel');
 const deliver = script<Delivery | { movedTo: number }>('tasks/deliver');
 
 export const MAX_UNREAD_SIGNALS = 10_000;
@@ -22,9 +22,9 @@ export async function cancelTask(
   engine: Engine,
   { shard, jobId }: TaskAddress,
   parent?: { id: string; call: string },
-): Promise<{ outcome: DequeueOutcome; posted: boolean }> {
-  const [outcome, posted] = await engine.run(cancel, shard, { id: jobId, parent, ...engine.newRequest() });
-  return { outcome, posted };
+): Promise<{ outcome: DequeueOutcome; posted: boolean; isFanOut: boolean }> {
+  const [outcome, posted, isFanOut] = await engine.run(cancel, shard, { id: jobId, parent, ...engine.newRequest() });
+  return { outcome, posted, isFanOut };
 }
 
 /** Puts a message in a workflow run's inbox, once however often it is sent. Of the ends of one child, the first counts. */

@@ -22,6 +22,8 @@ export interface Links {
   rawKey?: string;
   unique?: string;
   keepResult?: number;
+  /** The `keepResult` is not the caller's: see CHILD_LINKS. */
+  standIn?: true;
   expires?: number;
   series?: string;
   parent?: { id: string; call: string };
@@ -31,7 +33,7 @@ export interface Links {
 const FIELDS = [
   'name', 'data', 'opts', 'timestamp', 'priority', 'atm', 'progress', 'returnvalue', 'failedReason', 'stacktrace',
   'processedOn', 'finishedOn', 'pb', 'd.error', 'd.links', 'd.cancel', 'd.version', 'd.position', 'd.attention',
-  'd.history', 'd.stdout', 'd.stderr', 'd.began',
+  'd.history', 'd.stdout', 'd.stderr', 'd.began', 'd.fanOut',
 ] as const;
 
 type Fields = Partial<Record<(typeof FIELDS)[number], string>>;
@@ -44,6 +46,7 @@ interface RawTask {
   logs?: string[];
   trace?: string[];
   waits?: string;
+  fanOut?: string;
   now: number;
 }
 
@@ -86,7 +89,7 @@ export function storedError(
   return { name: 'Error', message: reason, ...(stack && { stack }) };
 }
 
-function toTaskInfo(address: TaskAddress, { state, due, values, logs = [], trace = [] }: RawTask): TaskInfo {
+function toTaskInfo(address: TaskAddress, { state, due, values, logs = [], trace = [], fanOut }: RawTask): TaskInfo {
   const fields: Fields = Object.fromEntries(
     values.flatMap((value, index) => (value === false ? [] : [[FIELDS[index], value]])),
   );
@@ -121,7 +124,8 @@ function toTaskInfo(address: TaskAddress, { state, due, values, logs = [], trace
     finishedAt: toDate(fields.finishedOn),
     nextRunAt: toDate(due),
     seriesId: links.series,
-    parentId: links.parent?.id,
+    parentId: links.parent?.id ?? fanOut,
+    fanOut: fields['d.fanOut'] === undefined ? undefined : { writing: false },
     version: isWorkflow ? Number(fields['d.version']) : undefined,
     position: parseJson<string[]>(fields['d.position']),
     trace: isWorkflow ? trace.flatMap((entry) => parseJson<TraceEntry>(entry) ?? []) : undefined,

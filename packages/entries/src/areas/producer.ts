@@ -1,7 +1,12 @@
 export type {
+  ChildOutcome,
   DequeueOutcome,
   EnqueueManyOptions,
   EnqueueOptions,
+  FanOutCounts,
+  FanOutId,
+  FanOutOptions,
+  FanOutSettled,
   Producer,
   Recurrence,
   ResultOptions,

@@ -2,9 +2,9 @@
 -- Applies args.action to each of the tasks args.ids that is in one of the states args.from.
 -- A repeat of args.request within args.remember milliseconds gets the first answer.
 -- Returns { outcomes, whether it left any hand-offs }. An outcome is 'done', 'not-found', the state that ruled the
--- action out, 'duplicate' (another task has its unique key), 'begun' (a workflow with steps to undo), 'not-workflow'
--- or { refusal = why a run cannot go on at its step }.
---@use scripts/base hand-offs/post leases/lease queues/queue results/outcomes retention/remove runs/retry-step
+-- action out, 'duplicate' (another task has its unique key), 'begun' (a workflow with steps to undo), 'not-workflow',
+-- 'fan-out' or { refusal = why a run cannot go on at its step }.
+--@use scripts/base fan-out/on-demand hand-offs/post leases/lease queues/queue results/outcomes retention/remove runs/retry-step
 --@use stock/on-demand tasks/conclude tasks/enter tasks/state tasks/withdraw
 local receiptKey = Key.changeReceipt .. args.request
 local receipt = call('GET', receiptKey)
@@ -21,6 +21,7 @@ end
 
 -- `ats` stays: it tells this run's lease from an earlier one.
 function actions.retry(id, state, task, goesOn)
+  if task.isFanOut then return 'fan-out' end
   local job, links = base .. id, task.links
   local rival = links and links.unique and call('HGET', Key.unique, links.unique)
   if rival and rival ~= id and call('EXISTS', base .. rival) == 1 then return 'duplicate' end
@@ -35,6 +36,7 @@ function actions.retry(id, state, task, goesOn)
     directRetry(job, goesOn)
   end
   call('HSET', job, 'd.readyAt', nowText)
+  if queue.hasFanOuts and fanOutBooks().noteChild(id, 'open') then handOffs.posted = true end
   if task.needsStock then stock().rejoinParent(id, state == 'cancelled') end
   if isOurs(id) or not stock().awaitChildren(id) then makeReadyAgain(id, 'failed') end
 end
@@ -84,6 +86,7 @@ function actions.delete(id, state, task)
     untie(id, task)
     discard(id, task, previous)
   end
+  if task.isFanOut then call('ZADD', Key.fanOuts, 'XX', nowText, id); handOffs.posted = true end
   emit('removed', 'jobId', id, 'prev', previous)
 end
 

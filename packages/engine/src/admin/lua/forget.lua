@@ -1,5 +1,5 @@
 #!lua flags=allow-oom
--- Deletes args.keys, the keys of a shard that holds no task, schedule or hand-off, and returns whether it was such a shard.
+-- Deletes args.keys, the keys of a shard that holds no task, schedule, hand-off or fan-out's book, and returns whether it was such a shard.
 --@use scripts/base
 local MAX_GHOSTS = 1000
 
@@ -18,6 +18,6 @@ end
 for _, set in ipairs({ Key.prioritized, Key.delayed, Key.parked, Key.completed, Key.failed }) do
   if holdsTask('ZRANGE', set) then return reply(false) end
 end
-if call('EXISTS', Key.schedulesDue, Key.handOffs) > 0 then return reply(false) end
+if call('EXISTS', Key.schedulesDue, Key.handOffs, Key.fanOuts) > 0 then return reply(false) end
 callMany('UNLINK', nil, args.keys)
 return reply(true)

@@ -15,6 +15,7 @@ local function readCandidate(id, job, data)
   end
   if isOurs(id, false) then
     local fields = redis.pcall('HMGET', job, 'name', data, 'opts', 'timestamp', 'd.due', 'ats', 'd.links')
+    if fields[Candidate.links] == Shared.CHILD_LINKS then fields[Candidate.links] = false end
     if not fields[Candidate.options] or isOurs(id, fields[Candidate.options]) then return fields end
     queue.hasLentIds = call('HSET', Key.meta, 'drover.lentIds', '1')
   end

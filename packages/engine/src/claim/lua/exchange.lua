@@ -8,7 +8,7 @@
 -- Returns { now, changed, claimed, prefetched, status, dueIn, posted, droppedFailed }. `prefetched` counts the last of
 -- the claims. The status is 'more' (ready tasks remain), 'blocked' (none of them fits this offer), 'idle' or
 -- 'unconfigured'. `dueIn` says when to look again, or is -1.
---@use scripts/base claim/active-list claim/claim claim/slow-path queues/queue retention/finished
+--@use scripts/base claim/active-list claim/claim claim/slow-path fan-out/on-demand queues/queue retention/finished
 local outcomes, receiptKey = args.outcomes, Key.exchangeReceipt .. args.node .. ':' .. args.lane
 
 local lockKeys = {}
@@ -56,6 +56,7 @@ local wasAbsent = leaveActiveTogether(leaving)
 
 -- `changed` is { position, type, position, type, … } for the outcomes that did not apply as they were.
 local changed, releasedCount = {}, 0
+local noteChildEnd, hasBookDue = queue.hasFanOuts and outcomes[1] and fanOutBooks().noteChild, false
 for index = 1, #lockKeys do
   local id, token, started, asked, value, attempts, options, startedAt =
     unpack(outcomes, (index - 1) * Settlement.SIZE + 1, index * Settlement.SIZE)
@@ -67,6 +68,7 @@ for index = 1, #lockKeys do
     countEnd(type)
     record(id, type, value, attempts, false, false, startedAt)
     announceResult(id, value)
+    if noteChildEnd and noteChildEnd(id, type, value) then hasBookDue = true end
   else
     type, keepsLock = slowPath().settleOne(lock, wasActive, id, token, started, asked, value, attempts, options, startedAt)
   end
@@ -122,4 +124,4 @@ if outcomes[1] or leased[1] then
 end
 local droppedFailed = flushEnded()
 return reply({ now, changed, claimed, prefetched, queue.keep.completed and status or 'unconfigured',
-  dueIn == math.huge and -1 or math.max(dueIn, 0), tookSlowPath and slowPath().handOffs.posted or false, droppedFailed })
+  dueIn == math.huge and -1 or math.max(dueIn, 0), tookSlowPath and slowPath().handOffs.posted or hasBookDue, droppedFailed })

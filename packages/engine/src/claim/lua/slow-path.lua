@@ -1,7 +1,7 @@
 --@provides tookSlowPath slowPath
 -- What an exchange needs for anything but plain tasks that complete. It is defined at first use, since defining it costs
 -- more than a plain exchange does. What the plain path needs too is included first, outside the function.
---@use scripts/base queues/queue retention/finished
+--@use scripts/base fan-out/on-demand queues/queue retention/finished
 local defined
 -- Whether this call has come here. Only then can it have made tasks ready, or left hand-offs.
 local tookSlowPath = false

@@ -1,6 +1,6 @@
 #!lua flags=allow-oom
 -- Deletes the hand-offs args.done, and lends out up to args.count more for args.lease milliseconds.
--- Returns { number, json, … }.
+-- Returns { entries = { number, json, … }, fanOuts = the ids of as many whose books are due, which it lends out too }.
 --@use scripts/base
 callMany('ZREM', Key.handOffs, args.done)
 callMany('HDEL', Key.handOffItems, args.done)
@@ -13,4 +13,7 @@ for _, number in ipairs(call('ZRANGE', Key.handOffs, '-inf', nowText, 'BYSCORE',
   entries[#entries + 1] = call('HGET', Key.handOffItems, number) or '{}'
   bytes = bytes + #entries[#entries]
 end
-return reply(entries)
+
+local fanOuts = call('ZRANGE', Key.fanOuts, '-inf', nowText, 'BYSCORE', 'LIMIT', '0', integer(args.count))
+for _, id in ipairs(fanOuts) do call('ZADD', Key.fanOuts, integer(now + args.lease), id) end
+return reply({ entries = entries, fanOuts = fanOuts })

@@ -8,7 +8,7 @@ local function readyScore(priority, order)
 end
 
 local meta = call('HMGET', Key.meta, 'paused', 'concurrency', 'max', 'duration', 'opts.maxLenEvents',
-  'drover.keepCompleted', 'drover.keepFailed', 'drover.lentIds', 'drover.noEvents', 'drover.largeRuns')
+  'drover.keepCompleted', 'drover.keepFailed', 'drover.lentIds', 'drover.noEvents', 'drover.largeRuns', 'drover.fanOuts')
 local queue = {
   paused = meta[1],
   concurrency = tonumber(meta[2]),
@@ -19,6 +19,7 @@ local queue = {
   -- A producer's definition counts until the queue is configured. batchedBackend does as BullMQ would.
   hasEvents = not (meta[9] and own or args.noEvents and not meta[6]),
   hasLargeRuns = meta[10],
+  hasFanOuts = meta[11],
   -- Counts, present once a worker or an operator has configured the queue.
   keep = { completed = tonumber(meta[6]), failed = tonumber(meta[7]) },
 }

@@ -1,6 +1,6 @@
 #!lua flags=allow-oom
 -- Asks that args.client be told when the tasks args.ids end, and no longer of the tasks args.done.
--- Returns for each id false if there is no such task, { name } if it has not ended, or
+-- Returns for each id false if there is no such task, { name, false, 'fan-out' or false } if it has not ended, or
 -- { name, state, result, error, failedReason }. The reply ends with the answer that takes it past a megabyte.
 --@use scripts/base results/outcomes tasks/state tasks/withdraw
 local FINAL = { completed = true, failed = true, cancelled = true, expired = true }
@@ -30,8 +30,8 @@ end
 
 local function watch(id)
   local job = base .. id
-  local exists, finishedOn, storedWatchers, storedName =
-    unpack(redis.pcall('HMGET', job, 'timestamp', 'finishedOn', 'd.watchers', 'name'))
+  local exists, finishedOn, storedWatchers, storedName, isFanOut =
+    unpack(redis.pcall('HMGET', job, 'timestamp', 'finishedOn', 'd.watchers', 'name', 'd.fanOut'))
   if not exists then return readRemoved(id) end
   local name, state = storedName or '', finishedOn and stateOf(id)
   if FINAL[state] then return readEnd(job, name, state) end
@@ -46,7 +46,7 @@ local function watch(id)
     call('SADD', Key.noted, id)
   end
   if (tonumber(call('ZSCORE', Key.expiring, id)) or math.huge) <= now then expireTask(id) end
-  return { name }
+  return { name, false, isFanOut and 'fan-out' }
 end
 
 for _, id in ipairs(args.done) do stopWatching(id) end

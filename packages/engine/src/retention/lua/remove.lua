@@ -1,9 +1,10 @@
 --@provides deleteJobs dropOldestCompleted surplusByCount
 -- Removes finished tasks, in bounded steps.
---@use scripts/base queues/queue
+--@use scripts/base fan-out/on-demand queues/queue
 local FLOW_SUFFIXES = { Name.dependencies, Name.processedChildren, Name.failedChildren, Name.unsuccessful }
 
 local function deleteJobs(ids)
+  if queue.hasFanOuts and own and ids[1] then fanOutBooks().noteBeforeRemoval(ids) end
   local doomed, count = {}, 0
   for _, id in ipairs(ids) do
     local key = base .. id

@@ -1,17 +1,17 @@
 --@provides readEnding droverError tellParent writeError conclude
 -- Ends a task, in any of the four final states, with everything that hangs on its end.
---@use scripts/base enqueue/unique fleet/notify hand-offs/post limits/keys queues/queue retention/failed
+--@use scripts/base enqueue/unique fan-out/on-demand fleet/notify hand-offs/post limits/keys queues/queue retention/failed
 --@use retention/finished stock/hand-over
 
 dropSurplus.failed = dropSurplusFailed
 
 -- What conclude() needs to know of a task, or nil if there is no such task.
 local function readEnding(id)
-  local started, links, cancel, watchers, parent, deduplicationId, name, repeats =
-    unpack(redis.pcall('HMGET', base .. id, 'ats', 'd.links', 'd.cancel', 'd.watchers', 'parentKey', 'deid', 'name', 'rjk'))
+  local started, links, cancel, watchers, parent, deduplicationId, name, repeats, isFanOut = unpack(redis.pcall('HMGET',
+    base .. id, 'ats', 'd.links', 'd.cancel', 'd.watchers', 'parentKey', 'deid', 'name', 'rjk', 'd.fanOut'))
   if not name then return nil end
   return { started = tonumber(started) or 0, links = decodeJson(links), cancel = cancel, watchers = watchers,
-    needsStock = parent or deduplicationId or repeats, name = name }
+    needsStock = parent or deduplicationId or repeats, name = name, isFanOut = isFanOut }
 end
 
 local function droverError(code, message)
@@ -23,6 +23,14 @@ local function tellParent(id, parent, state, result, error)
   postHandOff(cjson.encode({ type = 'child-end', to = parent.id,
     message = { type = 'child', call = parent.call, id = id, state = state, result = result, error = error,
       needsAttention = state ~= 'completed' and call('HEXISTS', base .. id, 'd.attention') == 1 or nil } }))
+end
+
+-- A book is spared the errors that every cancelled or expired child has.
+local function tellFanOut(id, state, ending)
+  local message = state ~= 'failed' and ending.error and ending.error.message
+  local isUsual = message == Shared.CANCELLED_MESSAGE or message == Shared.EXPIRED_MESSAGE
+  local outcome = ending.result or not isUsual and ending.error and cjson.encode(ending.error)
+  if fanOutBooks().noteChild(id, state, outcome) then handOffs.posted = true end
 end
 
 local function releaseUnique(id, field, started)
@@ -97,14 +105,15 @@ local function conclude(id, state, task, ending)
   if task.cancel or task.watchers then call('SREM', Key.noted, id) end
   if task.links then
     releaseLinks(id, task, state, ending.result, ending.error)
-    if task.links.keepResult then keepOutcome(id, task, state, ending) end
+    if task.links.keepResult and not task.links.standIn then keepOutcome(id, task, state, ending) end
   end
+  if queue.hasFanOuts then tellFanOut(id, state, ending) end
   if task.watchers then tellWatchers(id, task, state, ending) end
   if set == 'failed' then
     writeError(id, ending.error)
     call('HDEL', base .. id, 'defa', 'd.cancel', 'd.lost', 'd.alone', 'd.groups')
     for _, index in ipairs({ Key.keying, Key.cancelled, Key.expired }) do call('ZREM', index, id) end
-    if state == 'failed' then postFailure(id, task, ending) end
+    if state == 'failed' and not task.isFanOut then postFailure(id, task, ending) end
   end
 
   local kept = true
@@ -112,6 +121,7 @@ local function conclude(id, state, task, ending)
     handOverToStock(id, state, ending)
   else
     local pinned = (set == 'failed' or ending.isWorkflow) and call('HEXISTS', base .. id, 'd.attention') == 1
+      or task.isFanOut and not ending.discard
     kept = record(id, state, ending.result, ending.attempts, ending.discard, pinned)
     if set == 'failed' then announceFailure(id, ending) else announceResult(id, ending.result) end
   end

@@ -24,5 +24,6 @@ if args.key and (tonumber(keyCount) or 0) >= args.maxKeys then return reply('too
 
 call('SET', receiptKey, '1', 'PX', integer(args.remember))
 putMessage(job, args.message, args.key)
-announceMessage(args.id, node)
+-- A fan-out is suspended too, but has no handler to wake.
+if node or call('HEXISTS', job, 'd.fanOut') == 0 then announceMessage(args.id, node) end
 return reply('delivered')

@@ -1,7 +1,7 @@
 #!lua flags=no-writes
--- Reads task args.id. Returns false, or { state, due, overdue, values of args.fields, logs, trace, waits, now }.
+-- Reads task args.id. Returns false, or { state, due, overdue, values of args.fields, logs, trace, waits, now, fanOut = whose child it is }.
 -- A task that retention has removed is read from its kept outcome, if it has one.
---@use scripts/base results/outcomes runs/trace runs/waits tasks/state
+--@use scripts/base fan-out/book results/outcomes runs/trace runs/waits tasks/state
 
 local function readOutcome(id)
   local state = call('HGET', Key.keptOutcome .. id, 'state')
@@ -15,8 +15,9 @@ end
 local job = base .. args.id
 if not redis.pcall('HMGET', job, 'timestamp')[1] then return reply(readOutcome(args.id)) end
 local state, due = stateOf(args.id)
+local book = findChild(args.id)
 local expires = tonumber(call('ZSCORE', Key.expiring, args.id))
 return reply({ state = state, due = due, overdue = expires and expires <= now,
   values = call('HMGET', job, unpack(args.fields)),
   logs = call('LRANGE', job .. Name.logs, -Shared.MAX_LOG_LINES, '-1'), trace = readTrace(job),
-  waits = readWaits(job), now = now })
+  waits = readWaits(job), now = now, fanOut = book and book.record.id })

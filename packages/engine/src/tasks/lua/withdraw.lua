@@ -1,6 +1,6 @@
 --@provides withdraw cancellation expiry cancelTask expireTask
 -- Takes a task that is not running out of whichever state holds it, and cancels or expires tasks.
---@use scripts/base fleet/notify limits/keys queues/delayed queues/ready tasks/conclude tasks/enter
+--@use scripts/base fleet/notify hand-offs/post limits/keys queues/delayed queues/ready tasks/conclude tasks/enter
 
 -- Returns the BullMQ state that it left, or nil if it is running or has ended.
 local function withdraw(id)
@@ -18,11 +18,11 @@ local function withdraw(id)
 end
 
 local function cancellation()
-  return droverError('TASK_CANCELLED', 'The task was cancelled.')
+  return droverError('TASK_CANCELLED', Shared.CANCELLED_MESSAGE)
 end
 
 local function expiry()
-  return droverError('TASK_EXPIRED', 'The task expired before it could start.')
+  return droverError('TASK_EXPIRED', Shared.EXPIRED_MESSAGE)
 end
 
 -- Returns 'cancelled', 'cancelling', 'finished' or 'not-found'.
@@ -31,6 +31,13 @@ local function cancelTask(id)
   if not task then return call('EXISTS', Key.keptOutcome .. id) == 1 and 'finished' or 'not-found' end
   local finishedOn, hasBegun, node = unpack(call('HMGET', base .. id, 'finishedOn', 'd.version', 'pb'))
   if finishedOn then return 'finished' end
+  if task.isFanOut then
+    -- It ends once its children have: see fan-out/report.lua.
+    call('HSET', base .. id, 'd.cancel', nowText)
+    call('ZADD', Key.fanOuts, nowText, id)
+    handOffs.posted = true
+    return 'cancelling'
+  end
 
   -- A workflow that has begun must run once more, to undo its steps.
   local previous = not hasBegun and withdraw(id)

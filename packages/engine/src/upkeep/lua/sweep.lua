@@ -76,6 +76,7 @@ if not queue.paused and call('EXISTS', Key.prioritized, Key.wait, Key.delayed, K
   local dueIn = math.floor(math.min(delayedDue, lowestScore(Key.keyTimers) or math.huge)) - now
   if dueIn <= 0 or call('EXISTS', Key.prioritized, Key.wait) > 0 then report.hasWork = true else report.dueIn = dueIn end
 end
-report.hasHandOffs = call('EXISTS', Key.handOffs) == 1
+report.hasHandOffs = call('EXISTS', Key.handOffs, Key.fanOuts) > 0
+  and (call('EXISTS', Key.handOffs) == 1 or lowestScore(Key.fanOuts) <= now)
 report.onOrphan = call('HGET', Key.meta, 'drover.onOrphan')
 return reply(report)

@@ -1,0 +1,143 @@
+import { decode, encode, type ClosedFanOut, type ErrorRecord, type FanOutCounts } from '@drover/core';
+import type { FanOutSettled, Meta, QueueRef } from '@drover/core';
+import type { Engine } from '../engine.js';
+import type { TaskWriter } from '../enqueue/task-writer.js';
+import { derivedPlace } from '../hand-offs/child-id.js';
+import type { Shard } from '../layout/shards.js';
+import { script } from '../scripts/script.js';
+import { findTask } from '../tasks/find-task.js';
+import type { FanOutPlace } from './place.js';
+import { carryHome, seekMissing, type Stray } from './strays.js';
+
+/** The JSON in a head's `onSettled`. */
+export interface StoredHandler {
+  name: string;
+  queue: QueueRef;
+  /** The fan-out's, as text from `encode`. */
+  meta?: string;
+}
+
+/** What lua/report.lua is told. */
+interface News {
+  lease?: number;
+  total?: number;
+  error?: ErrorRecord;
+  cancel?: string;
+  parentLives?: boolean;
+  isTold?: boolean;
+  summaries?: unknown[];
+}
+
+/** What it answers. */
+export interface Plan extends ClosedFanOut {
+  orders: { isClosed?: boolean; cancels?: number; isRemoved?: boolean };
+  behind: number[];
+  parent?: string;
+  onSettled?: { json: string; state: FanOutSettled['state']; counts: FanOutCounts };
+  state?: FanOutSettled['state'];
+  isSettled?: boolean;
+  posted?: boolean;
+}
+
+interface Step {
+  summary?: object;
+  hasMore?: boolean;
+  posted?: boolean;
+  missing: string[];
+  wereCancelled?: boolean;
+  strays: Stray[];
+}
+
+/** The books that a round visits, and what each is to be told of the round before. */
+type Round = Map<Shard, { carried?: string[]; repairsNow?: boolean }>;
+
+const tend = script<Step>('fan-out/tend');
+const report = script<Plan>('fan-out/report');
+
+/**
+ * Goes between a fan-out's books and its head, which may be in different hash slots. All that is left to do stays in
+ * Redis, so any number of processes may tend one fan-out, and any may stop at any point.
+ */
+export class FanOutTender {
+  constructor(
+    private readonly engine: Engine,
+    private readonly writer: TaskWriter,
+    private readonly onPosted: (shard: Shard) => void,
+  ) {}
+
+  /** Visits the books of `shards`, and then whichever need it, until none does or `goesOn` says to stop. */
+  async tend(place: FanOutPlace, shards: readonly Shard[], goesOn = () => true, news?: News): Promise<Plan> {
+    let plan = news && (await this.report(place, news));
+    let round: Round = new Map(shards.map((shard) => [shard, {}]));
+    do {
+      const orders = plan?.orders ?? {};
+      const steps = await Promise.all([...round].map(([shard, told]) => this.step(place, shard, { orders, ...told })));
+      // A book that is being removed has no summary, and is not gone until it says so.
+      const summaries = steps.flatMap(({ shard, summary, hasMore }) =>
+        summary ? [[shard.index, summary]] : hasMore ? [] : [[shard.index]],
+      );
+      plan = await this.report(place, { summaries });
+      round = await this.nextRound(place, plan, steps);
+    } while (round.size > 0 && goesOn());
+    return plan;
+  }
+
+  /** Tells the head, and does what it asks for that needs no book. */
+  async report(place: FanOutPlace, news: News): Promise<Plan> {
+    const { id, home } = place;
+    const plan = await this.engine.run(report, home, { id, ...news });
+    if (plan.posted) this.onPosted(home);
+    if (plan.parent) return this.report(place, { parentLives: await this.isUnfinished(plan.parent) });
+    if (!plan.onSettled) return plan;
+    await this.enqueueOnSettled(id, plan.onSettled);
+    return this.report(place, { isTold: true });
+  }
+
+  private async step({ id, family }: FanOutPlace, shard: Shard, told: object): Promise<Step & { shard: Shard }> {
+    const book = { id, family, suffix: shard.idSuffix, isSharded: shard.count > 1 };
+    const step = await this.engine.run(tend, shard, { ...book, ...told });
+    if (step.posted) this.onPosted(shard);
+    return { ...step, shard };
+  }
+
+  private async nextRound(place: FanOutPlace, plan: Plan, steps: (Step & { shard: Shard })[]): Promise<Round> {
+    const { engine } = this;
+    const round: Round = new Map();
+    const visit = (shard: Shard, told = {}) => round.set(shard, { ...round.get(shard), ...told });
+    const isCancelling = Boolean(plan.orders.cancels) && !plan.isSettled;
+    for (const shard of place.queue.shards) if (plan.behind.includes(shard.index)) visit(shard);
+
+    for (const { shard, summary, hasMore, missing, wereCancelled = false, strays } of steps) {
+      if (hasMore || (summary && plan.orders.isRemoved)) visit(shard);
+      if (strays.length > 0) {
+        for (const home of await carryHome(engine, place, strays)) visit(home);
+        visit(shard, { carried: strays.flatMap(([id, note]) => [id, note]) });
+      }
+      if (missing.length === 0) continue;
+      const request = { ids: missing, cancels: wereCancelled || isCancelling };
+      const withNews = await seekMissing(engine, place, shard, request, this.onPosted);
+      for (const other of withNews) visit(other);
+      if (withNews.length > 0) visit(shard, { repairsNow: true });
+    }
+    return round;
+  }
+
+  /** Its id follows from the fan-out's, so that enqueueing it twice adds one task. */
+  private async enqueueOnSettled(id: string, { json, state, counts }: NonNullable<Plan['onSettled']>): Promise<void> {
+    const { name, queue: ref, meta } = JSON.parse(json) as StoredHandler;
+    const { total, completed, failed, cancelled, expired } = counts;
+    const input = { id, state, meta: decode(meta ?? '{}') as Meta, total, completed, failed, cancelled, expired };
+    const queue = await this.engine.queues.resolve(ref);
+    const derived = derivedPlace(queue.name, queue.shards.length, `settled ${id}`);
+    await this.writer.add(ref, { id: derived.id, name, meta, data: encode(input satisfies FanOutSettled) });
+  }
+
+  private async isUnfinished(id: string): Promise<boolean> {
+    const address = await findTask(this.engine, id);
+    if (!address) return false;
+    const [exists, finishedOn] = await this.engine.connection.send((client) =>
+      client.hmget(address.shard.base + address.jobId, 'timestamp', 'finishedOn'),
+    );
+    return Boolean(exists) && !finishedOn;
+  }
+}
