@@ -32,7 +32,16 @@ function setUp(options: Omit<QueueOptions, 'name'> = {}) {
     },
   });
   const done = defineTask({ name: 'done', run: (input: FanOutSettled) => void settled.push(input) });
-  return { queue, row, done, bad, ran, settled, client: producer(), work: () => worker({ tasks: [row, done], lease: '2s' }) };
+  return {
+    queue,
+    row,
+    done,
+    bad,
+    ran,
+    settled,
+    client: producer(),
+    work: () => worker({ tasks: [row, done], lease: '2s' }),
+  };
 }
 
 /** Yields `count` numbers, and then waits for `gate`. */
@@ -42,7 +51,8 @@ async function* stalling(count: number, gate: Promise<unknown>) {
   yield count;
 }
 
-const rejection = (call: Promise<unknown>) => call.then(() => expect.unreachable()).catch((error: DroverError) => error);
+const rejection = (call: Promise<unknown>) =>
+  call.then(() => expect.unreachable()).catch((error: DroverError) => error);
 
 describe.each([1, 3])('on %i shards', (shards) => {
   test('counts every child, keeps their outcomes past retention, and enqueues onSettled once', async () => {
@@ -75,12 +85,15 @@ describe.each([1, 3])('on %i shards', (shards) => {
 
     await work();
     const [gate, ids] = [deferred(), [] as string[]];
-    const writing = client.fanOut(row, stalling(3, gate.promise), { onSettled: done, onBatch: (some) => ids.push(...some) });
+    const writing = client.fanOut(row, stalling(3, gate.promise), {
+      onSettled: done,
+      onBatch: (some) => ids.push(...some),
+    });
     await expect.poll(() => ids).toHaveLength(3);
     const id = (await client.get(ids[0]!))!.parentId!;
-    await expect.poll(async () => (await admin().tasks.list({ state: 'suspended' })).items).toMatchObject([
-      { id, fanOut: true, progress: countsOf({ completed: 3 }) },
-    ]);
+    await expect
+      .poll(async () => (await admin().tasks.list({ state: 'suspended' })).items)
+      .toMatchObject([{ id, fanOut: true, progress: countsOf({ completed: 3 }) }]);
     expect(await client.get(id)).toMatchObject({ state: 'suspended', fanOut: { writing: true } });
     gate.resolve();
     expect(await writing).toBe(id);
@@ -94,7 +107,12 @@ describe.each([1, 3])('on %i shards', (shards) => {
       throw new Error('The cursor broke');
     }
     const error = await rejection(client.fanOut(row, breaking(), { onSettled: done }));
-    expect(error).toMatchObject({ code: 'INVALID_INPUT', index: 600, written: 600, cause: { message: 'The cursor broke' } });
+    expect(error).toMatchObject({
+      code: 'INVALID_INPUT',
+      index: 600,
+      written: 600,
+      cause: { message: 'The cursor broke' },
+    });
     await expect(client.result(error.id!)).rejects.toThrow(/with 600 written, and is not whole. The cursor broke/);
     expect(await admin().tasks.count({ task: 'done' })).toBe(0);
     await work();
@@ -105,7 +123,9 @@ describe.each([1, 3])('on %i shards', (shards) => {
     const { row, client } = setUp({ shards });
     const [gate, opened] = [deferred(), deferred<string>()];
     const sink = Object.create(sinkOf(client), { renewFanOut: { value: async () => true } });
-    const writing = rejection(writeFanOut({ sink, maxDataSize: 99, onOpen: opened.resolve }, row, stalling(5, gate.promise)));
+    const writing = rejection(
+      writeFanOut({ sink, maxDataSize: 99, onOpen: opened.resolve }, row, stalling(5, gate.promise)),
+    );
     const id = await opened.promise;
     await expect.poll(async () => (await client.get(id))?.progress).toMatchObject({ total: 5 });
     await editHead(id, 'head.leaseUntil = 0');
@@ -119,7 +139,11 @@ describe.each([1, 3])('on %i shards', (shards) => {
   test('is cancelled with its children, running or not, and stops its writer', async () => {
     const { queue, done, settled, client } = setUp({ shards });
     const [started, gate] = [deferred<string>(), deferred()];
-    const slow = defineTask({ name: 'slow', queue, run: (_: number, ctx) => (started.resolve(ctx.id), aborted(ctx.signal).then(() => gate.promise)) });
+    const slow = defineTask({
+      name: 'slow',
+      queue,
+      run: (_: number, ctx) => (started.resolve(ctx.id), aborted(ctx.signal).then(() => gate.promise)),
+    });
     await worker({ tasks: [slow, done], concurrency: 1 });
     const more = deferred();
     const writing = rejection(client.fanOut(slow, stalling(1000, more.promise), { onSettled: done }));
@@ -132,7 +156,10 @@ describe.each([1, 3])('on %i shards', (shards) => {
     gate.resolve();
     await expect(client.result(id)).rejects.toMatchObject({ code: 'TASK_CANCELLED' });
     await expect.poll(() => settled).toMatchObject([{ state: 'cancelled', ...countsOf({ cancelled: 1000 }) }]);
-    expect((await collect(client.children(id))).at(-1)).toMatchObject({ index: 999, error: { code: 'TASK_CANCELLED' } });
+    expect((await collect(client.children(id))).at(-1)).toMatchObject({
+      index: 999,
+      error: { code: 'TASK_CANCELLED' },
+    });
   });
 
   test('goes on with a cancellation whose caller has died', async () => {
@@ -153,7 +180,10 @@ describe.each([1, 3])('on %i shards', (shards) => {
     const [id, other] = [await client.fanOut(row, numbers(5), { onSettled: done }), await client.fanOut(row, [1])];
     const counts = countsOf({ completed: 3, failed: 2 });
     expect(await Promise.all([client.result(id), client.result(other)])).toEqual([counts, countsOf({ failed: 1 })]);
-    expect((await tasks.list({ parent: id, state: 'failed' })).items.map((task) => task.inputPreview).sort()).toEqual(['1', '2']);
+    expect((await tasks.list({ parent: id, state: 'failed' })).items.map((task) => task.inputPreview).sort()).toEqual([
+      '1',
+      '2',
+    ]);
     expect(await tasks.count({ parent: id })).toBe(5);
 
     bad.clear();
@@ -194,7 +224,9 @@ describe.each([1, 3])('on %i shards', (shards) => {
     const proxy = await startProxy(redis.server.port);
     onTestFinished(() => proxy.close());
     await work();
-    const id = await producer({ redis: proxy.url }).fanOut(row, numbers(1500), { onBatch: () => proxy.dropReplyTo(/family/) });
+    const id = await producer({ redis: proxy.url }).fanOut(row, numbers(1500), {
+      onBatch: () => proxy.dropReplyTo(/family/),
+    });
     expect(await client.result(id)).toEqual(countsOf({ completed: 1500 }));
     expect(ran).toHaveLength(1500);
     expect(proxy.droppedReplies()).toBeGreaterThan(1);
@@ -219,7 +251,9 @@ test("counts children that move to their key's shard, through a retry and a canc
   expect(await client.result(id)).toEqual(countsOf({ completed: 59, failed: 1 }));
   bad.clear();
   await admin().tasks.bulk('retry', { parent: id });
-  await expect.poll(async () => (await collect(client.children(id))).map(({ result }) => result)).toEqual([...numbers(60)]);
+  await expect
+    .poll(async () => (await collect(client.children(id))).map(({ result }) => result))
+    .toEqual([...numbers(60)]);
 
   const resting = await client.fanOut('keyed', Array(12).fill(-1), { queue });
   await expect.poll(() => admin().tasks.count({ parent: resting, state: 'scheduled' })).toBe(12);
@@ -230,13 +264,23 @@ test("counts children that move to their key's shard, through a retry and a canc
 test('has workflows and batch tasks as children, and `parent` finds the calls of a run', async () => {
   const { row, client } = setUp();
   const flow = defineWorkflow({ name: 'flow', input: z.number(), run: (n, { call }) => call('double', row, n) });
-  const batch = defineBatchTask({ name: 'batch', size: 4, wait: 1, run: (items: { input: number }[]) => items.map(({ input }) => -input) });
+  const batch = defineBatchTask({
+    name: 'batch',
+    size: 4,
+    wait: 1,
+    run: (items: { input: number }[]) => items.map(({ input }) => -input),
+  });
   await worker({ tasks: [row, flow, batch] });
   const ids = [await client.fanOut(flow, [1, 2]), await client.fanOut(batch, [1, 2, 3, 4, 5])];
   await Promise.all(ids.map((id) => client.result(id)));
   const [runs, items] = await Promise.all(ids.map((id) => collect(client.children(id))));
-  expect([runs, items].map((children) => children!.map(({ result }) => result))).toEqual([[2, 4], [-1, -2, -3, -4, -5]]);
-  expect((await admin().tasks.list({ parent: runs![1]!.id })).items).toMatchObject([{ task: 'row', inputPreview: '2' }]);
+  expect([runs, items].map((children) => children!.map(({ result }) => result))).toEqual([
+    [2, 4],
+    [-1, -2, -3, -4, -5],
+  ]);
+  expect((await admin().tasks.list({ parent: runs![1]!.id })).items).toMatchObject([
+    { task: 'row', inputPreview: '2' },
+  ]);
 });
 
 test('is never run, whoever retries, promotes or signals it', async () => {
@@ -265,7 +309,10 @@ test('counts the children that a stock worker ends and a stock client removes', 
   const settings = { prefix: redis.namespace, connection: { url: redis.url } };
   const stockQueue = new Queue('{rows}', settings);
   await stockQueue.remove(ids[650]!);
-  const stock = new Worker('{rows}', async ({ data }) => data || Promise.reject(new Error('Zero')), { ...settings, concurrency: 20 });
+  const stock = new Worker('{rows}', async ({ data }) => data || Promise.reject(new Error('Zero')), {
+    ...settings,
+    concurrency: 20,
+  });
   onTestFinished(async () => void (await Promise.all([stock.close(), stockQueue.close()])));
   await expect.poll(() => stockQueue.getCompletedCount()).toBe(698);
   // Some are deleted before any book has seen their ends.
@@ -273,7 +320,11 @@ test('counts the children that a stock worker ends and a stock client removes', 
   await makeDue(id);
   expect(await client.result(id)).toEqual(countsOf({ completed: 698, failed: 1, cancelled: 1 }));
   const children = await collect(client.children(id));
-  expect([children[0], children[600], children[650]]).toMatchObject([{ error: { message: 'Zero' } }, { result: 600 }, { error: { code: 'NOT_FOUND' } }]);
+  expect([children[0], children[600], children[650]]).toMatchObject([
+    { error: { message: 'Zero' } },
+    { result: 600 },
+    { error: { code: 'NOT_FOUND' } },
+  ]);
 
   await stockQueue.remove(id);
   await makeDue(id);
@@ -290,9 +341,9 @@ test('keeps only states once its outcomes fill their room', async () => {
   await redis.client.config('SET', 'maxmemory', 0);
   await worker({ tasks: [large], concurrency: 1 });
   await client.result(id);
-  expect((await collect(client.children(id))).map(({ state, result, omitted }) => [state, result?.length ?? omitted])).toEqual(
-    [1_500_000, 1_500_000, true, 1].map((kept) => ['completed', kept]),
-  );
+  expect(
+    (await collect(client.children(id))).map(({ state, result, omitted }) => [state, result?.length ?? omitted]),
+  ).toEqual([1_500_000, 1_500_000, true, 1].map((kept) => ['completed', kept]));
 });
 
 test("is left to its queue's retention after an hour, or after keepResult", async () => {
@@ -314,7 +365,9 @@ test('can be written again for a run, and outlasts its writer while that run liv
   const writing = { sink: sinkOf(client), maxDataSize: 99, parent };
   const [turn, opened] = [new AbortController(), deferred<string>()];
   const options = { onBatch: () => turn.abort() };
-  await rejection(writeFanOut({ ...writing, signal: turn.signal, onOpen: opened.resolve }, row, numbers(1200), options));
+  await rejection(
+    writeFanOut({ ...writing, signal: turn.signal, onOpen: opened.resolve }, row, numbers(1200), options),
+  );
   const id = await opened.promise;
   await editHead(id, 'head.leaseUntil = 0');
   expect(await client.get(id)).toMatchObject({ state: 'suspended', parentId: run.id, progress: { total: 500 } });
@@ -324,7 +377,9 @@ test('can be written again for a run, and outlasts its writer while that run liv
   expect(await client.result(id)).toEqual(countsOf({ completed: 1200 }));
   expect(ran).toHaveLength(1200);
   const inbox = () => redis.client.hget(`${redis.namespace}:{runs}:${run.id}`, 'm:1');
-  await expect.poll(async () => JSON.parse((await inbox()) ?? '{}')).toMatchObject({ call: 'rows', id, state: 'completed' });
+  await expect
+    .poll(async () => JSON.parse((await inbox()) ?? '{}'))
+    .toMatchObject({ call: 'rows', id, state: 'completed' });
 });
 
 test('fails when its producer is closed under it', async () => {
@@ -347,10 +402,15 @@ test('refuses bad arguments by name, before anything is written', async () => {
     [[], { onSettled: 'done' }, /onSettled/],
     [[], { priority: 0.5 }, /priority/],
   ];
-  for (const [inputs, options, message] of refusals) await expect(client.fanOut(row, inputs as [], options as {})).rejects.toThrow(message);
+  for (const [inputs, options, message] of refusals)
+    await expect(client.fanOut(row, inputs as [], options as {})).rejects.toThrow(message);
   expect(await redis.keys()).toEqual([]);
 
-  await expect(client.fanOut(row, [1, 'x' as never])).rejects.toMatchObject({ code: 'INVALID_INPUT', index: 1, written: 1 });
+  await expect(client.fanOut(row, [1, 'x' as never])).rejects.toMatchObject({
+    code: 'INVALID_INPUT',
+    index: 1,
+    written: 1,
+  });
   await expect(client.fanOut(row, [1], () => ({ queue: 'other' }))).rejects.toThrow(/all in one queue/);
   await expect(collect(client.children(await client.enqueue(row, 1)))).rejects.toThrow(/is not a fan-out/);
   await expect(collect(client.children(done, await client.fanOut(row, [])))).rejects.toThrow(/named "row", not "done"/);

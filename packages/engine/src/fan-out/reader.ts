@@ -19,8 +19,8 @@ const USUAL_ERRORS: Partial<Record<FinalState, ErrorRecord>> = {
 };
 
 /** The counts as the books have them now, and the shards whose books no worker tends. Undefined if a book is missing. */
-export async function readBooks(engine: Engine, { queue, family }: FanOutPlace) {
-  const books = await Promise.all(queue.shards.map((shard) => engine.run(count, shard, { family })));
+export async function readBooks(engine: Engine, { id, queue, family }: FanOutPlace) {
+  const books = await Promise.all(queue.shards.map((shard) => engine.run(count, shard, { id, family })));
   const counts: FanOutCounts = { total: 0, completed: 0, failed: 0, cancelled: 0, expired: 0 };
   const neglected: Shard[] = [];
   let isWriting = false;

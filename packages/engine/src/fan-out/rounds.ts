@@ -38,7 +38,9 @@ export class FanOutRounds {
     for (const shard of queue.shards) {
       for (let kept = 0, ids; ; kept += ids.length) {
         const list = (from: number) =>
-          this.engine.connection.send((client) => client.zrange(redisKey(shard, 'fanOuts'), from, `${from + PURGE_STEP - 1}`));
+          this.engine.connection.send((client) =>
+            client.zrange(redisKey(shard, 'fanOuts'), from, `${from + PURGE_STEP - 1}`),
+          );
         ids = await list(kept);
         if (ids.length === 0) break;
         const plans = await Promise.all(ids.map((id) => this.tender.tend(placeIn(queue, id), queue.shards)));

@@ -34,7 +34,14 @@ export async function copyToShard(
     at: Math.min(dueAt, claimedAt),
     expiresIn: expires && Math.max(1, expires - claimedAt),
     keyLimits: keyLimitsJson(limits),
-    links: { ...links, keepResult, standIn: watchers ? undefined : links.standIn, key: groupedKey(limits.group, key), rawKey: undefined, unique: undefined },
+    links: {
+      ...links,
+      keepResult,
+      standIn: watchers ? undefined : links.standIn,
+      key: groupedKey(limits.group, key),
+      rawKey: undefined,
+      unique: undefined,
+    },
   };
   await engine.run(moveToShard, to, {
     id,
