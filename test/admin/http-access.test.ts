@@ -33,6 +33,7 @@ test('once a token exists, every operation needs one, and each role gets only it
     'GET me',
     'GET tasks/x',
     'GET tasks/x/data',
+    'GET tasks/x/events',
     'GET tasks/x/result',
     'GET tasks/x/timeline',
     'POST blobs',

@@ -53,6 +53,7 @@ test('every operation works, and answers as the OpenAPI document says', async ()
   expect(await api(`GET tasks/{id=${id}}`)).toMatchObject({ state: 'scheduled', priority: 3, meta: { by: 'me' } });
   await api(`POST tasks/{id=${id}}/run-now`);
   expect(await api(`GET tasks/{id=${id}}/result`)).toEqual({ result: 'done' });
+  expect(await api(`GET tasks/{id=${id}}/events`)).toContain('"result":"done"');
   expect((await api('GET tasks?state=completed,failed&input={"n":1}')).items).toMatchObject([{ id }]);
   await api(`DELETE tasks/{id=${id}}`);
 

@@ -26,6 +26,7 @@ export interface Report {
   logs: string[];
   /** The last that was reported. */
   progress?: unknown;
+  emitted: unknown[];
 }
 
 export type RunOn = (task: AnyTask, input?: unknown, options?: RunOptions) => Promise<Report>;
@@ -113,7 +114,9 @@ async function onWorker(client: object, options: WorkerOptions, defer: Defer): P
     }
     await producer.result(id).catch(() => {});
     const { state, result, error, logs, progress } = (await producer.get(id))!;
-    return { state, result, error: state === 'completed' ? undefined : error, logs, progress };
+    const emitted = [];
+    for await (const event of producer.watch(id)) if (event.type === 'output') emitted.push(event.value);
+    return { state, result, error: state === 'completed' ? undefined : error, logs, progress, emitted };
   };
 }
 
@@ -121,14 +124,15 @@ async function inPool(pool: ReturnType<typeof createPool>, defer: Defer): Promis
   defer(() => pool.stop({ timeout: 0 }));
   await pool.start();
   return async (task, input, { meta, cancel } = {}) => {
-    const report: Report = { state: 'completed', logs: [] };
+    const report: Report = { state: 'completed', logs: [], emitted: [] };
     const controller = new AbortController();
     const onProgress = (value: unknown) => {
       report.progress = value;
       if (cancel) controller.abort();
     };
     const onLog = (line: string) => report.logs.push(line);
-    await pool.run(task, input as never, { meta, signal: controller.signal, onProgress, onLog }).then(
+    const onEmit = (value: unknown) => report.emitted.push(value);
+    await pool.run(task, input as never, { meta, signal: controller.signal, onProgress, onEmit, onLog }).then(
       (result) => (report.result = result),
       (error) => Object.assign(report, { error, state: error.code === 'TASK_CANCELLED' ? 'cancelled' : 'failed' }),
     );
@@ -139,7 +143,11 @@ async function inPool(pool: ReturnType<typeof createPool>, defer: Defer): Promis
 async function inKit({ tasks, setup }: TaskModule): Promise<RunOn> {
   const deps = await setup?.();
   return async (task, input, { meta } = {}) => {
-    const { state, result, error, logs, progress } = await runTask(task, input as never, { meta, deps, tasks });
-    return { state, result, error, logs, progress: progress.at(-1) };
+    const { state, result, error, logs, progress, emitted } = await runTask(task, input as never, {
+      meta,
+      deps,
+      tasks,
+    });
+    return { state, result, error, logs, progress: progress.at(-1), emitted };
   };
 }

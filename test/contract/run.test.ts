@@ -53,6 +53,18 @@ const RULES: Record<string, Rule> = {
     expected: completed({ attempt: 1, log: 'undefined' }),
   },
   'progress is stored as it was at the call': { task: tasks.changesProgress, expected: { progress: { done: 1 } } },
+  'emitted values arrive in order, as they were at the call, with no await': {
+    task: tasks.emits,
+    expected: { emitted: [{ at: new Date(5) }, ...Array(300).keys()] },
+  },
+  'emit refuses what is not data': {
+    task: tasks.emitsBadly,
+    expected: completed({ code: 'INVALID_INPUT', message: like(/^The emitted value.call is a function/) }),
+  },
+  'past the limit on output the task goes on': {
+    task: tasks.emitsTooMuch,
+    expected: { ...completed('done'), emitted: ['first'] },
+  },
   'undefined progress is null': { task: tasks.emptyProgress, expected: { progress: null } },
   'progress that is too large is logged, with no word of maxDataSize': {
     task: tasks.badProgress,

@@ -9,6 +9,7 @@ export { isChildOfFanOut } from './fan-out/child-ids.js';
 export { locateFanOut, type FanOutPlace } from './fan-out/place.js';
 export * from './fan-out/reader.js';
 export * from './fan-out/writer.js';
+export * from './feeds/feed-reader.js';
 export * from './fleet/nodes.js';
 export type { Notice } from './fleet/notices.js';
 export * from './fleet/registry-marks.js';

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { Abortable, after, blobsOver, cancellation, checkFunction, checkOptions, deferred } from '@drover/core';
 import { DroverError, fromErrorRecord, invalid, MemoryTask, messageOf, producerOver } from '@drover/core';
-import { RunContext, timedOut, toErrorRecord, toMillis } from '@drover/core';
+import { decode, onAbort, RunContext, timedOut, toErrorRecord, toMillis } from '@drover/core';
 import type { BlobStore, HandlerSettings, JournalChange, Logger, Meta, RunPort, Settled, Sink } from '@drover/core';
 import type { Dispatcher } from './backlog/dispatcher.js';
 import { MAX_VALUE_SIZE, pack } from './channel/protocol.js';
@@ -48,6 +48,7 @@ export class DirectRun {
       blobs: NO_BLOBS,
       deps: {},
       onProgress: (value) => this.tell(options.onProgress, value),
+      onEmit: (item) => 'value' in item && this.tell(options.onEmit, decode(item.value)),
       onLog: (line) => this.tell(options.onLog, line),
       onCommit: (change) => this.refuseCalls(change),
     });
@@ -168,10 +169,11 @@ export class DirectRun {
 }
 
 function checkRunOptions(options: PoolRunOptions): void {
-  checkOptions(options, ['signal', 'timeout', 'meta', 'onProgress', 'onLog'], 'the options of pool.run');
-  const { signal, meta, onProgress, onLog } = options;
+  checkOptions(options, ['signal', 'timeout', 'meta', 'onProgress', 'onEmit', 'onLog'], 'the options of pool.run');
+  const { signal, meta, onProgress, onEmit, onLog } = options;
   if (signal !== undefined && !(signal instanceof AbortSignal)) throw invalid('signal', 'an AbortSignal', signal);
   if (meta !== undefined) checkOptions(meta, Object.keys(meta ?? {}), 'meta');
+  if (onEmit !== undefined) checkFunction(onEmit, 'onEmit');
   if (onProgress !== undefined) checkFunction(onProgress, 'onProgress');
   if (onLog !== undefined) checkFunction(onLog, 'onLog');
 }
@@ -187,17 +189,3 @@ function refusing<Port extends object>(name: string): Port {
 
 const NO_PRODUCER = producerOver(refusing<Sink>('ctx.producer'));
 const NO_BLOBS = blobsOver(refusing<BlobStore>('ctx.blobs'));
-
-const abortListeners = new WeakMap<AbortSignal, Set<() => unknown>>();
-
-/** One signal may cover thousands of runs. A listener for each would be slow to add, and Node would warn of a leak. */
-function onAbort(signal: AbortSignal, listener: () => unknown): () => void {
-  const listeners = abortListeners.get(signal) ?? new Set();
-  if (!abortListeners.has(signal)) {
-    abortListeners.set(signal, listeners);
-    // Newest first, so that work leaves the backlog before what is ahead of it makes room.
-    signal.addEventListener('abort', () => [...listeners].reverse().forEach((notify) => notify()), { once: true });
-  }
-  listeners.add(listener);
-  return () => listeners.delete(listener);
-}

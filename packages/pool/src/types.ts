@@ -58,6 +58,7 @@ export interface PoolRunOptions {
   timeout?: Duration;
   meta?: Meta;
   onProgress?: (value: unknown) => void;
+  onEmit?: (value: unknown) => void;
   onLog?: (line: string) => void;
 }
 

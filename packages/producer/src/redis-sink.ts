@@ -19,6 +19,7 @@ import { registerSeries, ScheduleStore, type ScheduleInfo } from '@drover/engine
 import type { Registry } from 'prom-client';
 import { FanOuts } from './fan-outs.js';
 import { Results } from './results.js';
+import { Watches } from './watches.js';
 
 /** Takes a producer's checked calls to the engine, with a span, a log line and metrics if anyone wants them. */
 export class RedisSink implements Sink {
@@ -27,6 +28,7 @@ export class RedisSink implements Sink {
   private readonly schedules: ScheduleStore;
   private readonly results: Results;
   private readonly fanOuts: FanOuts;
+  private readonly watches: Watches;
   private readonly metrics: ReturnType<typeof createMetrics> | undefined;
 
   constructor(
@@ -38,6 +40,7 @@ export class RedisSink implements Sink {
     this.schedules = new ScheduleStore(engine);
     this.fanOuts = new FanOuts(engine, this.handOffs, replicas, (children) => this.countEnqueued(children));
     this.results = new Results(engine, (id) => void this.fanOuts.tendIfNeglected(id).catch(() => {}));
+    this.watches = new Watches(engine);
     this.metrics = engine.settings.registry && createMetrics(engine.settings.registry);
   }
 
@@ -96,6 +99,10 @@ export class RedisSink implements Sink {
     return this.results.wait(...args);
   }
 
+  readFeed(...args: Parameters<Sink['readFeed']>): ReturnType<Sink['readFeed']> {
+    return this.watches.read(...args);
+  }
+
   async signal({ id, workflow, name, value, idempotencyKey }: CheckedSignal): Promise<void> {
     const terms = { task: workflow, idempotencyKey };
     const delivery = await atTask(this.engine, id, async (address) => {
@@ -119,7 +126,7 @@ export class RedisSink implements Sink {
 
   /** Ends the waits for results, and sends what is pending. */
   async close(): Promise<void> {
-    const waitsEnded = this.results.close();
+    const waitsEnded = Promise.all([this.results.close(), this.watches.close()]);
     await this.fanOuts.close();
     await this.writer.drain();
     await this.handOffs.idle();

@@ -16,6 +16,7 @@ import { requireData } from './without-data.js';
 export interface AppOptions {
   /** Asked for at each request, because a server that was stopped and started again has a new one. */
   admin: () => Admin;
+  stopping: () => AbortSignal;
   access: Access;
   logger: Logger;
   registry: Registry | undefined;
@@ -52,10 +53,10 @@ export function createApp(options: AppOptions): Hono {
   );
   // Probes come by whatever address the orchestrator has, and learn nothing.
   serveProbes(app, options);
-  app.use(async ({ req, header }, next) => {
-    access.checkHost(req.raw);
+  app.use(async (context, next) => {
+    access.checkHost(context.req.raw);
     await next();
-    header('cache-control', 'no-store');
+    if (!context.res.headers.has('cache-control')) context.header('cache-control', 'no-store');
   });
   serveApi(app, options);
   serveMetrics(app, options);
@@ -75,7 +76,7 @@ function serveProbes(app: Hono, { admin }: AppOptions): void {
   );
 }
 
-function serveApi(app: Hono, { admin: currentAdmin, access, maxBodySize }: AppOptions): void {
+function serveApi(app: Hono, { admin: currentAdmin, stopping, access, maxBodySize }: AppOptions): void {
   let document: object | undefined;
   app.get('/openapi.json', () => jsonResponse((document ??= describeApi(routes))));
 
@@ -84,13 +85,15 @@ function serveApi(app: Hono, { admin: currentAdmin, access, maxBodySize }: AppOp
       const request = req.raw;
       const admin = currentAdmin();
       access.checkOrigin(request);
-      const caller = await access.authorize(admin, request, route.roles);
+      const reauthorize = () => access.authorize(admin, request, route.roles);
+      const caller = await reauthorize();
       const withoutData = caller.data === false ? route.withoutData : undefined;
       if (withoutData === 'refuse') requireData(caller);
       const query = readQuery(request, route.query);
       const body = route.body === 'bytes' ? undefined : await readBody(request, route.body, maxBodySize);
-      const reply = await route.handle({ admin, caller, params: req.param(), query, body, request });
-      if (route.reply === 'bytes') return reply as Response;
+      const call = { admin, caller, params: req.param(), query, body, request, stopping: stopping(), reauthorize };
+      const reply = await route.handle(call);
+      if (typeof route.reply === 'string') return reply as Response;
       if (!route.reply) return new Response(null, { status: 204 });
       return jsonResponse(typeof withoutData === 'function' ? withoutData(reply) : reply, route.status);
     });

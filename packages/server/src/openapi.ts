@@ -6,6 +6,7 @@ import { API_ROOT, type Route } from './route.js';
 type JsonSchema = z.core.JSONSchema.JSONSchema;
 
 const BYTES = { 'application/octet-stream': { schema: { type: 'string', format: 'binary' } } };
+const EVENTS = { 'text/event-stream': { schema: { type: 'string' } } };
 
 /** The OpenAPI 3.1 document of `routes`. */
 export function describeApi(routes: Route[]): object {
@@ -32,7 +33,8 @@ export function describeApi(routes: Route[]): object {
       responses: {
         [reply ? status : 204]: {
           description: 'Done',
-          content: reply && (reply === 'bytes' ? BYTES : json(reply, 'output')),
+          content:
+            reply && (typeof reply === 'string' ? { bytes: BYTES, events: EVENTS }[reply] : json(reply, 'output')),
         },
         default: { description: 'Refused or failed', content: json(problem, 'output') },
       },

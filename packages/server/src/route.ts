@@ -22,6 +22,9 @@ export interface Call<Param extends string = string, Query = unknown, Body = unk
   query: Query;
   body: Body;
   request: Request;
+  /** For an answer that goes on for long: aborts when the server stops, and checks the caller again. */
+  stopping: AbortSignal;
+  reauthorize: () => Promise<Caller>;
 }
 
 /** One operation. The same schemas check its requests and describe it in the OpenAPI document. */
@@ -34,8 +37,8 @@ export interface Route<Path extends string = string, Query = unknown, Body = unk
   query?: z.ZodType<Query>;
   /** `'bytes'` leaves the request's stream to the handler. With a schema that is optional, so is the body. */
   body?: z.ZodType<Body> | 'bytes';
-  /** Without one the answer is 204. With `'bytes'` the handler makes the response. */
-  reply?: z.ZodType<Reply> | 'bytes';
+  /** Without one the answer is 204. With `'bytes'` or `'events'` the handler makes the response. */
+  reply?: z.ZodType<Reply> | 'bytes' | 'events';
   status?: 201;
   /** For a caller who may not see tasks' data: what is left of the reply, or that the route is refused. */
   withoutData?: 'refuse' | ((reply: NoInfer<Reply>) => NoInfer<Reply>);

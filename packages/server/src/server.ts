@@ -4,7 +4,7 @@ import { isIPv6, type AddressInfo } from 'node:net';
 import { ADMIN_OPTIONS, createAdmin, type Admin, type AdminOptions } from '@drover/admin';
 import { checkArray, checkBoolean, checkFunction, checkInteger, checkName, checkOptions } from '@drover/core';
 import { DroverError, hasCode, invalid, lifecycle, messageOf, pick, settlesWithin, toLogger } from '@drover/core';
-import type { Service } from '@drover/core';
+import { nextTurn, type Service } from '@drover/core';
 import { getRequestListener } from '@hono/node-server';
 import { Access, isLoopback, type AccessRules, type Authorize } from './access.js';
 import { createApp } from './app.js';
@@ -59,10 +59,12 @@ export function createServer(options: ServerOptions = {}): Server {
 
   const adminOptions = pick(options, ADMIN_OPTIONS);
   let admin = createAdmin(adminOptions);
+  let stopping = new AbortController();
   const log = toLogger(logger);
   const access = new Access(rules, log);
   const app = createApp({
     admin: () => admin,
+    stopping: () => stopping.signal,
     access,
     logger: log,
     registry,
@@ -75,6 +77,7 @@ export function createServer(options: ServerOptions = {}): Server {
   async function disconnect(): Promise<void> {
     const used = admin;
     admin = createAdmin(adminOptions);
+    stopping = new AbortController();
     await used.close();
   }
 
@@ -92,6 +95,8 @@ export function createServer(options: ServerOptions = {}): Server {
     const http = createHttpServer((request, response) => void listener(request, response));
     port = await listen(http, rules.host, options.port ?? port);
     defer(() => close(http));
+    // A stream of events would never finish by itself.
+    defer(() => (stopping.abort(), new Promise<void>(nextTurn)));
   });
 
   return {

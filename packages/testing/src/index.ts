@@ -2,3 +2,4 @@ export { createRecordingProducer, type RecordedTask, type RecordingProducer } fr
 export * from './redis-server.js';
 export { runTask, type RunTaskOptions, type TaskReport, type TestRun } from './run-task.js';
 export { startTestFleet, type DrainOptions, type TestFleet } from './test-fleet.js';
+export type { TestOutput } from './test-output.js';

@@ -11,6 +11,7 @@ import type {
   Recurrence,
 } from '@drover/core';
 import type { SeriesOptions, Sink, TaskInfo, TaskRef } from '@drover/core';
+import { cancellation, toErrorRecord, type FeedPage, type FeedRequest } from '@drover/core';
 import { seriesIdentity } from '@drover/engine/schedules';
 
 export interface RecordedTask<Input = unknown> {
@@ -155,6 +156,15 @@ class Recorder implements Sink {
   async waitForEnd(): Promise<never> {
     const advice = 'Use runTask for the task itself, or startTestFleet for both sides together.';
     throw new DroverError('NOT_FOUND', `A recording producer runs no tasks, so it has no results. ${advice}`);
+  }
+
+  /** What it records stays as it is until it is dequeued, so a watch that would have to wait is refused as a result is. */
+  async readFeed({ id, seen }: FeedRequest): Promise<FeedPage | undefined> {
+    const info = await this.get(id);
+    if (!info) return undefined;
+    const { task, state } = info;
+    if (state !== 'cancelled') return seen ? this.waitForEnd() : { task, state, entries: [] };
+    return { task, state, entries: [], end: { state, error: toErrorRecord(cancellation()), at: 0 } };
   }
 
   /** Any id will do, since the run that the code under test signals was seldom enqueued here. */

@@ -17,6 +17,7 @@ import { memoryBlobStore } from './memory-blobs.js';
 import { recordingProducer, type RecordedTask, type RecordingProducer } from './recording-producer.js';
 import type { SimulatedTask } from './simulated-task.js';
 import { childId, Simulation } from './simulation.js';
+import type { TestOutput } from './test-output.js';
 
 export interface RunTaskOptions {
   /** What the worker's `setup` would have returned. Give the members that the task uses. */
@@ -58,6 +59,9 @@ export interface TaskReport<Result = unknown> {
   logs: string[];
   /** Every value given to `ctx.progress`. */
   progress: unknown[];
+  /** Every value given to `ctx.emit`, and the same as events, with the attempt and the step that made each. */
+  emitted: unknown[];
+  output: TestOutput[];
   /** Of a workflow: all of its trace, the nodes that it waits at, what it waits for there, and what it failed to undo. */
   trace: TraceEntry[];
   position: string[];
@@ -164,6 +168,8 @@ function report(task: SimulatedTask): TaskReport {
     attempts: stored.attempt,
     logs,
     progress,
+    emitted: task.output.flatMap((event) => (event.type === 'output' ? [event.value] : [])),
+    output: task.output,
     trace,
     position,
     waitingFor: waits.map((wait) => toWaitInfo(wait, (child) => childId(task, child))),

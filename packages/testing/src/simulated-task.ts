@@ -3,6 +3,7 @@ import { inCleanContext, MemoryTask, messageOf, RunContext, settlesWithin, takeW
 import { throughMiddleware, timedOut, toError, toErrorRecord, valueOf, whenToRetry } from '@drover/core';
 import type { Blobs, ChildEnd, Deps, Handler, JournalChange, Meta, Middleware } from '@drover/core';
 import type { InboxContent, Producer, Retry, StoredWait, TraceEntry } from '@drover/core';
+import { toTestOutput, type TestOutput } from './test-output.js';
 
 /** What the tasks of one simulation share. */
 export interface Surroundings {
@@ -36,6 +37,7 @@ export class SimulatedTask {
   readonly stored: MemoryTask;
   readonly logs: string[] = [];
   readonly progress: unknown[] = [];
+  readonly output: TestOutput[] = [];
   readonly trace: TraceEntry[] = [];
   /** Of each failed attempt. */
   readonly errors: Error[] = [];
@@ -57,6 +59,7 @@ export class SimulatedTask {
       attempts: spec.attempts ?? settings.attempts,
       isPooled: false,
       onProgress: (value) => this.progress.push(value),
+      onEmit: (item, run) => this.output.push(toTestOutput(item, run)),
       onLog: (line) => this.logs.push(line),
       onCommit: (change) => {
         for (const entry of change.trace ?? []) this.trace.push(JSON.parse(entry));

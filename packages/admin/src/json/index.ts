@@ -1,2 +1,2 @@
 export * from './exact.js';
-export * from './readable.js';
+export { toJson } from '@drover/core';

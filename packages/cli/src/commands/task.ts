@@ -10,6 +10,7 @@ import { pageOptions, printPages, type PageFlags } from './common-verbs.js';
 import { addTaskChanges } from './task-changes.js';
 import { filterOf, filterOptions } from './task-filter-flags.js';
 import { formatFailures, formatTask, formatTasks } from './task-views.js';
+import { addTaskWatch } from './task-watch.js';
 
 export function addTaskCommands(program: Command): void {
   const task = addNoun(program, 'task', 'search, show, retry, cancel and delete tasks');
@@ -102,6 +103,7 @@ export function addTaskCommands(program: Command): void {
       show(admin.tasks.failures({ queue, sample }), formatFailures),
   );
 
+  addTaskWatch(task);
   addTaskChanges(task);
 
   addAdminCommand(

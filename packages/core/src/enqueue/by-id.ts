@@ -116,7 +116,7 @@ function resultOf(id: string, { state, result, error }: TaskEnd): unknown {
   }
 }
 
-function undecodable(what: string, id: string, cause: unknown): DroverError {
+export function undecodable(what: string, id: string, cause: unknown): DroverError {
   const message = `The stored ${what} of task ${id} cannot be decoded: ${messageOf(cause)}`;
   return new DroverError('INVALID_INPUT', message, { id, cause });
 }

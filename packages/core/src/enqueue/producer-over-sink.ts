@@ -4,6 +4,8 @@ import type { AnyTask } from '../definitions/task.js';
 import { DroverError } from '../errors/drover-error.js';
 import { iterateChildren } from '../fan-out/children.js';
 import { writeFanOut } from '../fan-out/write.js';
+import type { FeedPage } from '../watch/feed.js';
+import { watchTask } from '../watch/watch.js';
 import { dequeue, getData, getTask, sendSignal, waitForResult } from './by-id.js';
 import { enqueueMany } from './enqueue-many.js';
 import { newTaskId } from './new-id.js';
@@ -59,6 +61,11 @@ export function producerOver(sink: Sink, settings: SinkSettings = {}): Producer 
 
   const readChildren = method((...args: Parameters<Sink['readChildren']>) => beforeClose(sink.readChildren(...args)));
 
+  // A watch that is under way learns of a `close` from the sink.
+  const openFeed = method<Parameters<Sink['readFeed']>, FeedPage | undefined>((...args) => sink.readFeed(...args));
+  const readFeed: Sink['readFeed'] = (request, signal) =>
+    request.seen ? sink.readFeed(request, signal) : openFeed(request, signal);
+
   const methods = {
     enqueue: method((task: Enqueue[0], input?: unknown, options?: EnqueueOptions) => enqueue(task, input, options)),
     enqueueIn: method((delay: unknown, ...[task, input, options]: Enqueue) =>
@@ -86,6 +93,7 @@ export function producerOver(sink: Sink, settings: SinkSettings = {}): Producer 
     get: method((...args: unknown[]) => beforeClose(getTask(sink, ...args))),
     data: method((...args: unknown[]) => beforeClose(getData(sink, ...args))),
     result: method((...args: unknown[]) => waitForResult(sink, ...args)),
+    watch: (...args: unknown[]) => watchTask(readFeed, ...args),
     signal: method((...args: unknown[]) => beforeClose(sendSignal(sink, maxDataSize, ...args))),
     newId: (...[task, options]: Parameters<Producer['newId']>) => newTaskId(task, options, shardsOf),
     close: async () => close && (closed ??= Promise.allSettled(unfinished).then(close)),

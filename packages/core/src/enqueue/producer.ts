@@ -8,6 +8,7 @@ import type { Task } from '../definitions/task.js';
 import type { TaskInfo } from '../data/task-info.js';
 import type { ChildOutcome, FanOutCounts, FanOutId, FanOutOptions } from '../fan-out/types.js';
 import type { SeriesRules } from '../recurrence/series-rules.js';
+import type { WatchEvent, WatchOptions } from '../watch/events.js';
 
 /** The options that every run of a series can have too. */
 export interface RunOptions {
@@ -145,6 +146,14 @@ export interface Producer {
   /** Resolves with the result, or rejects with `TASK_FAILED`, `TASK_CANCELLED`, `TASK_EXPIRED` or `NOT_FOUND`. */
   result<Result = unknown>(id: TaskId<Result>, options?: ResultOptions): Promise<Result>;
   result<Result>(task: Task<never, Result>, id: string, options?: ResultOptions): Promise<Result>;
+
+  /** Every value that the task emits, once and in order, with its latest state and progress. The last event is its end. */
+  watch<Result = unknown>(id: TaskId<Result>, options?: WatchOptions): AsyncIterableIterator<WatchEvent<Result>>;
+  watch<Result>(
+    task: Task<never, Result>,
+    id: string,
+    options?: WatchOptions,
+  ): AsyncIterableIterator<WatchEvent<Result>>;
 
   /** Sends a value to a workflow run's `waitFor`. One that comes early is kept. */
   signal(id: string, name: string, value?: unknown, options?: SignalOptions): Promise<void>;

@@ -6,6 +6,7 @@ import type { ErrorRecord } from '../errors/error-record.js';
 import type { FanOutSink } from '../fan-out/types.js';
 import type { SeriesRules } from '../recurrence/series-rules.js';
 import type { StoredData } from '../run/stored-data.js';
+import type { FeedPage, FeedRequest } from '../watch/feed.js';
 import type { DequeueOutcome, EnqueueOptions, Recurrence, SeriesOptions } from './producer.js';
 
 /**
@@ -23,6 +24,8 @@ export interface Sink extends FanOutSink {
   readData(id: string): Promise<{ task: string; stored?: StoredData } | undefined>;
   /** Resolves with undefined if there is no such task. With `task`, one of another name is refused at once. */
   waitForEnd(wait: { id: string; task?: string; timeout?: number }, signal?: AbortSignal): Promise<TaskEnd | undefined>;
+  /** Waits for a page that tells the watcher something new. Resolves with undefined if there is no such task. */
+  readFeed(request: FeedRequest, signal: AbortSignal): Promise<FeedPage | undefined>;
   signal(signal: CheckedSignal): Promise<void>;
 }
 

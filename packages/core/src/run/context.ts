@@ -5,6 +5,7 @@ import type { Producer } from '../enqueue/producer.js';
 import { clip, messageOf } from '../errors/error-record.js';
 import { LARGE_FOR_A_TURN } from './between-turns.js';
 import { Snooze } from './control-errors.js';
+import { outletOf } from './outlet.js';
 import type { RunPort, RunStorage } from './port.js';
 
 /** What a worker's `setup` returns. Add its members with `declare module 'drovermq' { interface Deps { … } }`. */
@@ -39,6 +40,8 @@ export interface TaskContext<Input = unknown> {
   /** Like `log`, it need not be awaited and never rejects. */
   readonly progress: (value: unknown) => Promise<void>;
   readonly log: (line: string) => Promise<void>;
+  /** Sends a value to the task's watchers. It need not be awaited and never rejects, but throws if the value is not data. */
+  readonly emit: (value: unknown) => Promise<void>;
   /** Ends this run, and runs the task again after `duration` without using an attempt. */
   readonly snooze: (duration: Duration) => never;
   /** In a pool, says that this process can take more work while the run finishes. Elsewhere it does nothing. */
@@ -122,6 +125,10 @@ export abstract class BaseContext implements Omit<TaskContext, 'input' | 'meta'>
         // Nobody may be awaiting it, and a line is not worth the task.
       }
     };
+  }
+
+  get emit(): TaskContext['emit'] {
+    return (value) => outletOf(this.#port).emit(value, this.attempt);
   }
 
   get snooze(): TaskContext['snooze'] {

@@ -6,6 +6,7 @@ import type { Abortable } from './abortable.js';
 import type { HandlerSettings } from './handler.js';
 import type { InboxContent, InboxMessage, Journal, JournalChange } from './journal.js';
 import { notUndoneAtEnd } from './not-undone.js';
+import type { Emitted } from './outlet.js';
 import type { RunPort, RunStorage } from './port.js';
 import { dataInJournal, decodeData } from './stored-data.js';
 import { judge, type Verdict } from './verdict.js';
@@ -21,6 +22,8 @@ export interface MemoryTaskOptions extends Pick<RunPort, 'producer' | 'blobs' | 
   /** A virtual clock is told of each sleep that has passed. */
   clock: { now(): number; advanceTo?(moment: number): void };
   onProgress(value: unknown): unknown;
+  /** `run` counts the task's turns. */
+  onEmit(item: Emitted, run: number): unknown;
   onLog(line: string): unknown;
   /** Called with each change to the journal once it has taken effect. */
   onCommit(change: JournalChange): void;
@@ -139,6 +142,7 @@ export class MemoryTask {
     };
     return {
       setProgress: (progress) => write(() => this.options.onProgress(decode(progress))),
+      addEmitted: (items) => write(() => Promise.all(items.map((item) => this.options.onEmit(item, this.turns)))),
       addLog: (line) => write(() => this.options.onLog(line)),
       addOutput: async () => {},
       setCheckpoint: (checkpoint) => write(() => (this.checkpoint = checkpoint)),

@@ -3,6 +3,7 @@ import type { Producer } from '../enqueue/producer.js';
 import type { Abortable } from './abortable.js';
 import type { Deps } from './context.js';
 import type { Journal } from './journal.js';
+import type { Emitted } from './outlet.js';
 
 /** What a `ctx` stands on. A worker fills it with Redis, a pool's process with calls to its parent, `MemoryTask` with memory. */
 export interface RunPort {
@@ -42,6 +43,7 @@ export interface RunFacts {
  */
 export interface RunStorage {
   setProgress(progress: string): Promise<void>;
+  addEmitted(items: Emitted[]): Promise<void>;
   addLog(line: string): Promise<void>;
   /** Keeps the end of what the task printed in a pool. */
   addOutput(stream: 'stdout' | 'stderr', text: string): Promise<void>;

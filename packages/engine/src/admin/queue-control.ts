@@ -5,7 +5,7 @@ import type { Shard, StoredQueue } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
 
 const pause = script<boolean>('admin/pause');
-const forget = script<boolean>('admin/forget');
+const forget = script<boolean | 'more'>('admin/forget');
 
 export async function setPaused(engine: Engine, { shards }: StoredQueue, paused: boolean): Promise<void> {
   await Promise.all(
@@ -18,7 +18,10 @@ export async function setPaused(engine: Engine, { shards }: StoredQueue, paused:
 
 /** Deletes an empty queue's keys and unregisters it. If it holds anything it stays registered, and the answer is false. */
 export async function forgetQueue(engine: Engine, queue: StoredQueue): Promise<boolean> {
-  const forgetShard = (shard: Shard) => engine.run(forget, shard, { keys: keysOfShard(shard) });
+  const forgetShard = async (shard: Shard): Promise<boolean> => {
+    const answer = await engine.run(forget, shard, { keys: keysOfShard(shard) });
+    return answer === 'more' ? forgetShard(shard) : answer;
+  };
   const forgetShards = async () => (await Promise.all(queue.shards.map(forgetShard))).every(Boolean);
   if (!(await forgetShards())) return false;
   await engine.queues.remove(queue.name);

@@ -1,6 +1,7 @@
 import { randomInt } from 'node:crypto';
 import { pause, type Logger, type TaskEnd } from '@drover/core';
 import { isRefused, type Connection } from '@drover/redis';
+import type { News } from '../feeds/task-feed.js';
 import { SHARED } from '../layout/constants.js';
 import { SLOTS } from '../layout/shards.js';
 
@@ -8,6 +9,8 @@ import { SLOTS } from '../layout/shards.js';
 export type Notice =
   | ({ type: 'ended'; shard: string; jobId: string } & TaskEnd)
   | { type: 'boxed' | 'cancel' | 'message' | 'moved'; shard: string; jobId: string }
+  /** Of tasks that this client watches. */
+  | { type: 'news'; shard: string; news?: News[]; bytes?: number }
   /** The shard has been paused or limited, so no task that was prefetched from it may start. */
   | { type: 'recall'; shard: string }
   | { type: 'limit' | 'schedule' | 'resigned' };

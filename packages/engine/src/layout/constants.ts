@@ -4,6 +4,7 @@
 
 import { CHANGE_PREFIX, FUNCTION_FINGERPRINT, RECORD_PREFIX, SNAPSHOT } from '@drover/core';
 import { LARGE_FOR_A_TURN, MAX_NOT_UNDONE, MAX_PRIORITY, MAX_STOP_REASON, MAX_WORKFLOW_CRASHES } from '@drover/core';
+import { MAX_EMITTED_BYTES } from '@drover/core';
 
 /** A task that has lost this many leases in a row may be what kills the workers. */
 export const SUSPECT_FROM = 2;
@@ -36,6 +37,9 @@ export const SHARED = {
   MAX_LOG_LINES: 1000,
   MAX_OUTPUT_BYTES: 32_768,
   MAX_TRACE_ENTRIES: 500,
+  MAX_EMITTED_BYTES,
+  /** The bytes of notices about watched tasks that a shard sends a client between two of its calls. */
+  NEWS_WINDOW: 1024 * 1024,
   /** The length of BullMQ's event stream, unless a BullMQ client has set another. */
   MAX_EVENTS: 10_000,
   /** A longer result, progress or error message of a task's is not copied whole into that stream. */

@@ -113,6 +113,15 @@ export const KEYS_AFTER_OWN = {
   fanOutStrays: 'fan-out-strays:',
   fanOutStrayOutcomes: 'fan-out-stray-outcomes:',
 
+  // What tasks emit, and who watches them.
+  feed: 'feed:',
+  output: 'output:',
+  feeds: 'feeds',
+  oldFeeds: 'old-feeds',
+  feedBytes: 'feed-bytes',
+  followers: 'followers',
+  follower: 'follower:',
+
   schedule: 'schedule:',
   schedulesDue: 'schedules',
   scheduleList: 'schedule-list',

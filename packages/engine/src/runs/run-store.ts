@@ -1,7 +1,8 @@
 import { KeptBetweenTurns } from '@drover/core';
-import type { InboxContent, InboxMessage, JournalChange, TraceCarrier } from '@drover/core';
+import type { Emitted, InboxContent, InboxMessage, JournalChange, TraceCarrier } from '@drover/core';
 import type { Claim } from '../claim/claim.js';
 import type { Engine } from '../engine.js';
+import { toStoredEntry } from '../feeds/entries.js';
 import { isChildOf } from '../hand-offs/child-id.js';
 import type { HandOff } from '../hand-offs/relay.js';
 import { SHARED } from '../layout/constants.js';
@@ -19,6 +20,7 @@ const keptInputs = new WeakMap<Engine, KeptBetweenTurns<string>>();
 /** What is stored with one running task. Values are text from `encode`. A write rejects with `LEASE_LOST` without the lease. */
 export class RunStore {
   private written: Promise<unknown> | undefined;
+  private emitted = 0;
   /** The input that the claim left out, once `readInput` has it. */
   largeInput: string | undefined;
 
@@ -42,6 +44,12 @@ export class RunStore {
 
   setProgress(progress: string): Promise<void> {
     return this.write((write) => (write.progress = progress));
+  }
+
+  addEmitted(items: Emitted[]): Promise<void> {
+    return this.write((write) => {
+      for (const item of items) (write.emitted ??= []).push(toStoredEntry(this.claim, ++this.emitted, item));
+    });
   }
 
   addLog(line: string): Promise<void> {

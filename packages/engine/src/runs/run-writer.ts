@@ -8,6 +8,8 @@ import { script } from '../scripts/script.js';
 
 /** What a running task has to write, as runs/lua/write.lua reads it. Later values replace or extend earlier ones. */
 export interface RunWrite {
+  /** Entries of its output. */
+  emitted?: string[];
   progress?: string;
   logs?: string[];
   stdout?: string;
@@ -72,14 +74,29 @@ export class RunWriter {
         size,
         ([claim, entry]) => bytesIn(entry.write) + 3 * claim.jobId.length + 100,
       );
-      void this.sendEntries(ready.splice(0, fitting));
+      void this.sendEntries(ready.splice(0, fitting).map(([claim, entry]) => [claim, this.take(claim, entry)]));
     }
+  }
+
+  /** Output that is too much for one call goes ahead in parts, so that nothing written after it overtakes it. */
+  private take(claim: Claim, entry: Entry): Entry {
+    const { emitted = [] } = entry.write;
+    const fitting = countThatFit(emitted, Infinity, bytesIn);
+    if (fitting === emitted.length) {
+      this.pending.delete(claim);
+      return entry;
+    }
+    const done = deferred<boolean>();
+    done.promise.catch((error: unknown) => {
+      this.pending.delete(claim);
+      entry.done.reject(error);
+    });
+    return { write: { emitted: emitted.splice(0, fitting) }, done };
   }
 
   private async sendEntries(entries: [Claim, Entry][]): Promise<void> {
     this.calls++;
     const writes = entries.map(([claim, entry]) => {
-      this.pending.delete(claim);
       this.inFlight.add(claim);
       const { jobId: id, token, started, committed } = claim;
       return { id, token, started, committed, ...entry.write };

@@ -26,10 +26,10 @@ export async function copyToShard(
   const { shard, jobId: id, name, data, optionsText: options, enqueuedAt, dueAt, claimedAt } = claim;
   const { expires, ...links } = claim.extras.links ?? {};
   if (links.series && !(await noteMove(engine, shard, links.series, id, to))) throw new Error('It has been cancelled.');
-  const [priority, watchers] = await engine.connection.send((client) =>
-    client.hmget(shard.base + id, 'priority', 'd.watchers'),
+  const [priority, watchers, feed] = await engine.connection.send((client) =>
+    client.hmget(shard.base + id, 'priority', 'd.watchers', 'd.feed'),
   );
-  const keepResult = watchers ? Math.max(links.keepResult ?? 0, TIME_TO_FOLLOW) : links.keepResult;
+  const keepResult = watchers || feed ? Math.max(links.keepResult ?? 0, TIME_TO_FOLLOW) : links.keepResult;
   const extra = {
     at: Math.min(dueAt, claimedAt),
     expiresIn: expires && Math.max(1, expires - claimedAt),

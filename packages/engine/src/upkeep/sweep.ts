@@ -26,5 +26,5 @@ export function sweepShard(
   shard: Shard,
   step: { period: number; grace: number; offset?: number; skipsRetention?: boolean },
 ): Promise<SweepReport> {
-  return engine.errands.run(sweep, shard, step);
+  return engine.errands.run(sweep, shard, { ...step, shards: shard.count });
 }

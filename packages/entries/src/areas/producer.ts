@@ -13,4 +13,5 @@ export type {
   SeriesOptions,
   SignalOptions,
 } from '@drover/core';
+export { toEventStream, type EventStreamOptions, type WatchEvent, type WatchOptions } from '@drover/core';
 export { createProducer, type ProducerOptions } from '@drover/producer';

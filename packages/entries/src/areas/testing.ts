@@ -6,5 +6,6 @@ export type {
   RunTaskOptions,
   TaskReport,
   TestFleet,
+  TestOutput,
   TestRun,
 } from '@drover/testing';

@@ -1,6 +1,7 @@
 import type { Route } from '../route.js';
 import { blobRoutes } from './blobs.js';
 import { enqueueRoutes } from './enqueue.js';
+import { eventRoutes } from './events.js';
 import { fleetRoutes } from './fleet.js';
 import { queueRoutes } from './queues.js';
 import { runRoutes } from './runs.js';
@@ -11,6 +12,7 @@ export const routes: Route[] = [
   queueRoutes,
   taskRoutes,
   runRoutes,
+  eventRoutes,
   enqueueRoutes,
   scheduleRoutes,
   fleetRoutes,

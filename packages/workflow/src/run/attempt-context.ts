@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { BaseContext, checkFunction, checkpointIn, decode, DroverError, encode } from '@drover/core';
-import { fromErrorRecord, type Checkpoint, type Meta } from '@drover/core';
+import { fromErrorRecord, outletOf, type Checkpoint, type Meta } from '@drover/core';
 import type { Draft } from '../data/draft.js';
 import type { UndoContext } from '../step-context.js';
 import type { Attempt } from './attempt.js';
@@ -77,6 +77,12 @@ export class AttemptContext<Value> extends BaseContext implements UndoContext {
     return (reason) => {
       if (!this.#attempt.over) this.#attempt.visit.run.cancel(reason);
     };
+  }
+
+  override get emit(): UndoContext['emit'] {
+    const attempt = this.#attempt;
+    return (value) =>
+      attempt.over ? Promise.resolve() : outletOf(this.port).emit(value, this.attempt, attempt.visit.path);
   }
 
   override get checkpoint(): Checkpoint {

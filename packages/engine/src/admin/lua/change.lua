@@ -4,7 +4,8 @@
 -- Returns { outcomes, whether it left any hand-offs }. An outcome is 'done', 'not-found', the state that ruled the
 -- action out, 'duplicate' (another task has its unique key), 'begun' (a workflow with steps to undo), 'not-workflow',
 -- 'fan-out' or { refusal = why a run cannot go on at its step }.
---@use scripts/base fan-out/on-demand hand-offs/post leases/lease queues/queue results/outcomes retention/remove runs/retry-step
+--@use scripts/base fan-out/on-demand feeds/feed hand-offs/post leases/lease queues/queue results/outcomes
+--@use retention/remove runs/retry-step
 --@use stock/on-demand tasks/conclude tasks/enter tasks/state tasks/withdraw
 local receiptKey = Key.changeReceipt .. args.request
 local receipt = call('GET', receiptKey)
@@ -37,6 +38,8 @@ function actions.retry(id, state, task, goesOn)
   end
   call('HSET', job, 'd.readyAt', nowText)
   if queue.hasFanOuts and fanOutBooks().noteChild(id, 'open') then handOffs.posted = true end
+  if task.feed then call('SADD', Key.noted, id) end
+  if task.feed and call('EXISTS', Key.feed .. id) == 1 then openFeed(id) end
   if task.needsStock then stock().rejoinParent(id, state == 'cancelled') end
   if isOurs(id) or not stock().awaitChildren(id) then makeReadyAgain(id, 'failed') end
 end
@@ -63,6 +66,9 @@ end
 local function discard(id, task, previous)
   call('HDEL', base .. id, 'd.attention')
   if task.links then task.links.keepResult = nil end
+  -- Its output goes. Its end stays for those who watch it now.
+  if task.feed then dropFeed(id) end
+  task.feed = task.feed and call('HEXISTS', Key.followers, id) == 1
   conclude(id, 'cancelled', task, { error = cancellation(), previous = previous, discard = true })
 end
 
@@ -79,6 +85,7 @@ function actions.delete(id, state, task)
     previous = state == 'completed' and state or 'failed'
     untie(id, task)
     deleteJobs({ id })
+    if task.feed then dropFeed(id) end
   else
     if args.action ~= 'evict' and call('HEXISTS', base .. id, 'd.version') == 1 then return 'begun' end
     previous = withdraw(id)
@@ -109,7 +116,8 @@ for index, id in ipairs(args.ids) do
   local task = readEnding(id)
   local state = task and stateOf(id)
   if not task then
-    outcomes[index] = args.action == 'delete' and forgetOutcome(id) and 'done' or 'not-found'
+    local hadFeed = args.action == 'delete' and dropFeed(id)
+    outcomes[index] = args.action == 'delete' and (forgetOutcome(id) or hadFeed) and 'done' or 'not-found'
   elseif allowed[state] then
     outcomes[index] = actions[args.action](id, state, task) or 'done'
   else

@@ -115,6 +115,7 @@ function transitions.moved(id, task, shard)
   call('HDEL', Key.awaited, id)
   call('SREM', Key.noted, id)
   for client in string.gmatch(task.watchers or '', '%S+') do notify(client, { type = 'moved', shard = own, jobId = id }) end
+  tellFollowers(id)
   if task.cancel then postHandOff(cjson.encode({ type = 'cancel-moved', jobId = id, shard = shard })) end
   deleteJobs({ id })
 end

@@ -1,6 +1,6 @@
---@provides readyScore queue isOurs emit concurrencyRoom wakeWorker
+--@provides readyScore queue isOurs tellFollowers emit concurrencyRoom wakeWorker
 -- The queue's settings, read once for the whole batch, and its event stream.
---@use scripts/base
+--@use scripts/base fleet/notify
 
 -- A score in `prioritized`. `order` is the task's number in line.
 local function readyScore(priority, order)
@@ -8,7 +8,8 @@ local function readyScore(priority, order)
 end
 
 local meta = call('HMGET', Key.meta, 'paused', 'concurrency', 'max', 'duration', 'opts.maxLenEvents',
-  'drover.keepCompleted', 'drover.keepFailed', 'drover.lentIds', 'drover.noEvents', 'drover.largeRuns', 'drover.fanOuts')
+  'drover.keepCompleted', 'drover.keepFailed', 'drover.lentIds', 'drover.noEvents', 'drover.largeRuns', 'drover.fanOuts',
+  'drover.followed')
 local queue = {
   paused = meta[1],
   concurrency = tonumber(meta[2]),
@@ -33,10 +34,25 @@ local function isOurs(id, options)
   return not (options and string.find(options, '"jobId":', 1, true))
 end
 
+-- Only while someone watches a task of the shard: by id, what to tell the clients that follow a task.
+if meta[12] and own then
+  --@use feeds/announce
+  queue.news = {}
+  flushers[#flushers + 1] = function() announceNews(queue.news) end
+end
+
+-- Has a task's watchers read it again. emit() does so for every change that is an event of BullMQ's.
+local function tellFollowers(id)
+  if not (queue.news and id) then return end
+  queue.news[id] = queue.news[id] or {}
+  queue.news[id].changed = true
+end
+
 local isTrimmed, eventsKey = false, Key.events
 
 -- The first event of a call trims the stream for all of them.
 local function emit(event, ...)
+  if queue.news then tellFollowers((select(2, ...))) end
   if isTrimmed then return call('XADD', eventsKey, '*', 'event', event, ...) end
   if not queue.hasEvents then
     -- Another client's job keeps its events: waitUntilFinished() needs them, and so does stock/at-risk.

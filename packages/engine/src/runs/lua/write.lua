@@ -1,10 +1,10 @@
 #!lua flags=allow-oom
 -- Writes on behalf of running tasks, each under its lease. Sending the same args.batch again is harmless.
 --
--- args.writes is a list of { id, token, started, committed } with any of: progress, logs, stdout, stderr, checkpoint,
+-- args.writes is a list of { id, token, started, committed } with any of: emitted, progress, logs, stdout, stderr, checkpoint,
 -- trial, and changes (to a journal: version, began, set, remove, consume, release, posts, position, waits, trace, attention).
 -- Returns { held = for each, whether it had its lease, posted = whether it left any hand-offs }.
---@use scripts/base hand-offs/post leases/lease queues/queue runs/last-write upkeep/suspicion
+--@use scripts/base feeds/append hand-offs/post leases/lease queues/queue runs/last-write upkeep/suspicion
 
 local function appendOutput(job, field, text)
   local kept = string.sub((call('HGET', job, field) or '') .. text, -Shared.MAX_OUTPUT_BYTES)
@@ -55,7 +55,9 @@ local function commit(job, change, token)
 end
 
 local function apply(id, job, write)
+  if write.emitted then appendEmitted(id, write.emitted) end
   if write.progress then
+    tellFollowers(id)
     call('HSET', job, 'progress', write.progress)
     if #write.progress <= Shared.MAX_TEXT_IN_EVENT or not isOurs(id) then
       emit('progress', 'jobId', id, 'data', write.progress)

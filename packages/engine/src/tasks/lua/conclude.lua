@@ -1,17 +1,17 @@
 --@provides readEnding droverError tellParent writeError conclude
 -- Ends a task, in any of the four final states, with everything that hangs on its end.
---@use scripts/base enqueue/unique fan-out/on-demand fleet/notify hand-offs/post limits/keys queues/queue retention/failed
---@use retention/finished stock/hand-over
+--@use scripts/base enqueue/unique fan-out/on-demand feeds/feed fleet/notify hand-offs/post limits/keys queues/queue
+--@use retention/failed retention/finished stock/hand-over
 
 dropSurplus.failed = dropSurplusFailed
 
 -- What conclude() needs to know of a task, or nil if there is no such task.
 local function readEnding(id)
-  local started, links, cancel, watchers, parent, deduplicationId, name, repeats, isFanOut = unpack(redis.pcall('HMGET',
-    base .. id, 'ats', 'd.links', 'd.cancel', 'd.watchers', 'parentKey', 'deid', 'name', 'rjk', 'd.fanOut'))
+  local started, links, cancel, watchers, parent, deduplicationId, name, repeats, isFanOut, feed = unpack(redis.pcall('HMGET',
+    base .. id, 'ats', 'd.links', 'd.cancel', 'd.watchers', 'parentKey', 'deid', 'name', 'rjk', 'd.fanOut', 'd.feed'))
   if not name then return nil end
   return { started = tonumber(started) or 0, links = decodeJson(links), cancel = cancel, watchers = watchers,
-    needsStock = parent or deduplicationId or repeats, name = name, isFanOut = isFanOut }
+    needsStock = parent or deduplicationId or repeats, name = name, isFanOut = isFanOut, feed = feed }
 end
 
 local function droverError(code, message)
@@ -102,7 +102,8 @@ end
 local function conclude(id, state, task, ending)
   local set = state == 'completed' and 'completed' or 'failed'
   countEnd(state)
-  if task.cancel or task.watchers then call('SREM', Key.noted, id) end
+  if task.cancel or task.watchers or task.feed then call('SREM', Key.noted, id) end
+  if task.feed then keepFeedEnd(id, state, ending); tellFollowers(id) end
   if task.links then
     releaseLinks(id, task, state, ending.result, ending.error)
     if task.links.keepResult and not task.links.standIn then keepOutcome(id, task, state, ending) end

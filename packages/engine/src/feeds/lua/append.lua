@@ -1,0 +1,58 @@
+--@provides appendEmitted
+-- Adds what a running task has emitted to its output, as far as the limits allow.
+--@use scripts/base feeds/feed feeds/output queues/queue scripts/memory
+local BYTES_PER_ENTRY, LOOK_AT_MEMORY_EVERY = 8, 64 * 1024
+local INLINE_PER_TASK, inlineRoom = 16 * 1024, Shared.NEWS_WINDOW / 4
+
+-- These writes are allowed when Redis is full, so they stop short of that by themselves. The floor is for a Redis that
+-- waiting tasks have filled.
+local function isShortOfMemory(bytes)
+  local held = tonumber(call('GET', Key.feedBytes)) or 0
+  if held % LOOK_AT_MEMORY_EVERY + bytes < LOOK_AT_MEMORY_EVERY then return false end
+  local limit, used = readMemory()
+  return limit > 0 and used + bytes > limit * 3 / 4 and held + bytes > limit / 128
+end
+
+local function cutAt(entry, reason)
+  return string.match(entry, '^%S+') .. ' !' .. reason
+end
+
+-- Returns the entries to store, their bytes, and whether the last of them says that the output is cut.
+local function admit(entries, room)
+  local admitted, bytes = {}, 0
+  for index, entry in ipairs(entries) do
+    admitted[index] = bytes + #entry + BYTES_PER_ENTRY > room and cutAt(entry, 'limit') or entry
+    bytes = bytes + #admitted[index] + BYTES_PER_ENTRY
+    if string.find(admitted[index], '^%S+ !') then return admitted, bytes, true end
+  end
+  return admitted, bytes, false
+end
+
+-- Small values go in the notice, which spares their watchers a read.
+local function tellEntries(id, entries, bytes, from)
+  if not queue.news then return end
+  if bytes > math.min(INLINE_PER_TASK, inlineRoom) then return tellFollowers(id) end
+  inlineRoom = inlineRoom - bytes
+  local item = queue.news[id] or {}
+  item.after, item.from, item.entries, item.bytes = cursorAt(Key.output .. id, from), from, entries, bytes
+  queue.news[id] = item
+end
+
+local function appendEmitted(id, emitted)
+  local feed, run = Key.feed .. id, string.match(emitted[1], '^%d+-%d+')
+  if call('HGET', feed, 'run') ~= run then
+    openFeed(id)
+    call('HSET', feed, 'run', run)
+    call('HSET', base .. id, 'd.feed', 'output')
+    call('SADD', Key.noted, id)
+  end
+  local held, wasCut = unpack(call('HMGET', feed, 'bytes', 'isCut'))
+  if wasCut then return end
+  local entries, bytes, isCut = admit(emitted, Shared.MAX_EMITTED_BYTES - held)
+  if isShortOfMemory(bytes) then entries, bytes, isCut = admit({ cutAt(emitted[1], 'memory') }, math.huge) end
+  local from = call('LLEN', Key.output .. id)
+  callMany('RPUSH', Key.output .. id, entries)
+  countFeedBytes(id, bytes)
+  if isCut then call('HSET', feed, 'isCut', '1') end
+  tellEntries(id, entries, bytes, from)
+end

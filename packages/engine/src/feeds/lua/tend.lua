@@ -1,0 +1,43 @@
+--@provides tendFeeds
+-- Removes the feeds of tasks that are gone, and the oldest of those that ended long ago if all pass their budget.
+--@use scripts/base feeds/feed retention/budget
+local FEEDS_PER_STEP = 250
+
+local function tendFeed(id)
+  local born, endedAt = unpack(call('HMGET', Key.feed .. id, 'born', 'endedAt'))
+  local timestamp, finishedOn = unpack(redis.pcall('HMGET', base .. id, 'timestamp', 'finishedOn'))
+  local isKept = born and timestamp == born
+  if isKept and not finishedOn then return openFeed(id) end
+  -- Another client has ended or removed it, and nobody knows when.
+  if born and not isKept and not endedAt and not call('ZSCORE', Key.oldFeeds, id) then
+    call('HSET', Key.feed .. id, 'endedAt', nowText)
+    endedAt = now
+  end
+  local since = tonumber(isKept and finishedOn or endedAt) or 0
+  if since + FEED_LIFE > now then return call('ZADD', Key.feeds, integer(since + FEED_LIFE), id) end
+  if not isKept or call('EXISTS', Key.output .. id) == 0 then return dropFeed(id) end
+  forgetFeedEnd(id)
+  call('ZADD', Key.oldFeeds, integer(since), id)
+  call('ZADD', Key.feeds, integer(now + FEED_LIFE / 2), id)
+end
+
+local function heldBytes()
+  return tonumber(call('GET', Key.feedBytes)) or 0
+end
+
+local function keepToBudget(shards)
+  local oldest = call('ZRANGE', Key.oldFeeds, '0', integer(FEEDS_PER_STEP - 1))
+  local budget = oldest[1] and defaultBudget(heldBytes(), shards)
+  for _, id in ipairs(oldest) do
+    if heldBytes() <= budget then return false end
+    if not dropFeed(id) then call('ZREM', Key.oldFeeds, id) end
+  end
+  return #oldest == FEEDS_PER_STEP
+end
+
+-- One bounded step. `shards` is how many the queue has. Returns whether there is more to do.
+local function tendFeeds(shards)
+  local due = call('ZRANGE', Key.feeds, '-inf', nowText, 'BYSCORE', 'LIMIT', '0', integer(FEEDS_PER_STEP))
+  for _, id in ipairs(due) do tendFeed(id) end
+  return keepToBudget(shards) or #due == FEEDS_PER_STEP
+end
