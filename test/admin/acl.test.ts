@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { createProducer, createWorker, defineQueue, defineSchedule, defineTask, defineWorkflow } from 'drovermq';
+import { defineSharedLimit, RetryError } from 'drovermq';
 import { Redis } from 'ioredis';
 import { expect, onTestFinished, test } from 'vitest';
 import { watchStarts } from '../support/fleet.js';
@@ -28,9 +29,11 @@ test('the documented rules are enough', async () => {
     queue,
     backoff: 1,
     key: { of: () => 'tenant' },
+    sharedLimit: defineSharedLimit({ name: 'api', concurrency: 1, rateLimit: { max: 1000, per: '1s' } }),
     async run(_, ctx) {
       await Promise.all([ctx.log('line'), ctx.progress(1), ctx.checkpoint.set(1)]);
-      if (ctx.attempt === 1) throw new Error('once');
+      const hold = (['key', 'queue', 'sharedLimit'] as const)[ctx.attempt - 1];
+      if (hold) throw new RetryError('Slow down.', { after: 5, hold });
       return ctx.blobs.text(await ctx.blobs.put('content'));
     },
   });
@@ -61,6 +64,7 @@ test('the documented rules are enough', async () => {
   await admin.workflows.timeline(run);
   await worker.stop();
   await Promise.all([admin.tasks.list(), admin.keys.list('mail'), admin.singletons.list(), admin.doctor()]);
+  await Promise.all([admin.sharedLimits.list(), admin.sharedLimits.pause('api'), admin.queues.endHold('mail')]);
   await admin.tokens.create({ name: 'ci', role: 'viewer' });
   await admin.queues.delete('mail', { force: true });
 

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { createSingleton, defineTask, defineWorkflow } from 'drovermq';
+import { createSingleton, defineSharedLimit, defineTask, defineWorkflow } from 'drovermq';
 import { Hono } from 'hono';
 import { expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
@@ -14,7 +14,8 @@ const obey = obedientTask('mail');
 test('every operation works, and answers as the OpenAPI document says', async () => {
   const { admin, producer, work } = openFleet(redis.options);
   const { call } = openServer(redis.options);
-  const keyed = defineTask({ name: 'keyed', queue: 'mail', key: { of: () => 'k' }, run() {} });
+  const sharedLimit = defineSharedLimit({ name: 'acme/api', concurrency: 1 });
+  const keyed = defineTask({ name: 'keyed', queue: 'mail', key: { of: () => 'k' }, sharedLimit, run() {} });
   const signals = { go: z.string() };
   const flow = defineWorkflow({ name: 'flow', queue: 'mail', signals, steps: (w) => [w.waitFor('go')] });
   const { publish, broken } = workflowsOf('function', 'upload');
@@ -97,6 +98,13 @@ test('every operation works, and answers as the OpenAPI document says', async ()
   await api('POST queues/{queue=mail}/key/resume?group=keyed&key=..');
   expect(await api('GET queues/{queue=mail}/key?group=keyed&key=..')).toMatchObject({ concurrency: 9, paused: false });
   expect((await api('GET queues/{queue=mail}/keys')).items).toMatchObject([{ key: '..' }]);
+
+  await api('POST queues/{queue=mail}/end-hold');
+  await api('POST queues/{queue=mail}/key/end-hold?group=keyed&key=..');
+  for (const action of ['resume', 'pause', 'end-hold']) await api(`POST shared-limits/{name=acme/api}/${action}`);
+  expect(await api('PATCH shared-limits/{name=acme/api}', { concurrency: 9 })).toMatchObject({ concurrency: 9 });
+  expect(await api('GET shared-limits/{name=acme/api}')).toMatchObject({ paused: true, overridden: ['concurrency'] });
+  expect((await api('GET shared-limits')).items).toHaveLength(1);
 
   await api('POST schedules', { task: 'obey', input: {}, name: 'a-b', cron: '0 0 1 1 *', timezone: 'Europe/Oslo' });
   for (const action of ['pause', 'run-now', 'resume']) await api(`POST schedules/{idOrName=a-b}/${action}`);

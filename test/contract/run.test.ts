@@ -33,6 +33,7 @@ const FACTS = {
   deps: { db: 'open' },
 };
 const NO_BLOBS = { 'pool.run': ['it has no Redis', failed({ message: like(/^ctx.blobs needs Redis/) })] as Difference };
+const NO_KEY = `Nothing was held: task "holds-what-it-lacks" asked for hold: 'key', but its definition has no key.`;
 const TIMEOUT = { code: 'TIMEOUT', message: 'The task ran past its timeout of 300ms.' };
 const TWO_TIMEOUTS = ['attempt 1', 'TIMEOUT', 'attempt 2', 'TIMEOUT'];
 
@@ -141,6 +142,15 @@ const RULES: Record<string, Rule> = {
   'a snooze keeps the checkpoint and uses no attempt': {
     task: tasks.snoozes,
     expected: completed('rested', ['attempt 1', 'attempt 1']),
+  },
+  'a hold on something that the task lacks is logged, and the retry comes all the same': {
+    task: tasks.holdsWhatItLacks,
+    expected: completed('second time', ['attempt 1', NO_KEY, 'attempt 2']),
+    except: oneAttempt(failed({ message: 'later' }, ['attempt 1', NO_KEY])),
+  },
+  'so does the end of a snooze': {
+    task: tasks.snoozesWithHold,
+    expected: { state: 'completed', logs: ['attempt 1', like(/^Nothing was held.*no sharedLimit/), 'attempt 1'] },
   },
   'an error is retried until the attempts are used up': {
     task: tasks.throws,

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { createSingleton, defineQueue, defineTask } from 'drovermq';
+import { createSingleton, defineQueue, defineSharedLimit, defineTask } from 'drovermq';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { CHROMIUM } from './chromium.js';
 import { textOf, useStage } from './stage.js';
@@ -9,6 +9,31 @@ const send = defineTask({ name: 'send', queue: mail, run: () => {} });
 
 describe.skipIf(!CHROMIUM)('what the dashboard says and sends', () => {
   const stage = useStage();
+
+  test('a shared limit shows its hold and who waits for it, and is changed, paused and let go', async () => {
+    const { open, press, dialog, outcomes, row, producer, startWorker, stateOf } = await stage();
+    const sharedLimit = defineSharedLimit({ name: 'stripe', concurrency: 1 });
+    const charge = defineTask({
+      name: 'charge',
+      queue: 'billing',
+      sharedLimit,
+      run: (isRefused: boolean, ctx) => isRefused && ctx.snooze('1h', { hold: 'sharedLimit' }),
+    });
+    await startWorker({ tasks: [charge] });
+    const [, waiting] = await producer.enqueueMany(charge, [true, false]);
+    await open('shared-limits');
+    await textOf(row('stripe')).toMatch(/held ends in .* billing \(1\) 1 at once/);
+    await press('Limits of stripe');
+    await dialog.getByLabel('Concurrency').fill('3');
+    await press('Save');
+    await textOf(outcomes).toContain('But nothing will start while a handler holds it');
+    await press('Pause stripe');
+    await textOf(row('stripe')).toMatch(/paused.*3 at once/);
+    await press('End hold on stripe');
+    await textOf(outcomes).toContain('Ended the hold on stripe. But nothing will start while it is paused.');
+    await press('Resume stripe');
+    await stateOf(waiting!).toBe('completed');
+  });
 
   test("Limits sends only the fields that were edited, so a colleague's changes stand", async () => {
     const { page, open, press, dialog, outcomes, admin } = await stage();

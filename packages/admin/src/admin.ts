@@ -12,6 +12,7 @@ import { createKeyAdmin } from './queues/keys.js';
 import { createNodeAdmin } from './nodes.js';
 import { createQueueAdmin } from './queues/queues.js';
 import { createScheduleAdmin } from './schedules.js';
+import { createSharedLimitAdmin } from './shared-limits.js';
 import { createTaskAdmin } from './tasks/tasks.js';
 import { createTokenAdmin } from './tokens.js';
 import { createWorkflowAdmin } from './workflows/workflows.js';
@@ -34,6 +35,7 @@ export function createAdmin(options: AdminOptions = {}): Admin {
     namespace,
     queues: createQueueAdmin(engine, bulk),
     keys: createKeyAdmin(engine),
+    sharedLimits: createSharedLimitAdmin(engine),
     tasks: createTaskAdmin(engine, producer, bulk),
     workflows: createWorkflowAdmin(engine),
     schedules: createScheduleAdmin(engine),

@@ -6,6 +6,7 @@ import { addDevCommand } from './commands/dev.js';
 import { addDoctorCommand } from './commands/doctor.js';
 import { addEnqueueCommand } from './commands/enqueue.js';
 import { addKeyCommands } from './commands/key.js';
+import { addLimitCommands } from './commands/limit.js';
 import { addNodeCommands } from './commands/node.js';
 import { addQueueCommands } from './commands/queue.js';
 import { addScheduleCommands } from './commands/schedule.js';
@@ -48,6 +49,7 @@ export function createProgram(): Command {
     addScheduleCommands,
     addSingletonCommands,
     addKeyCommands,
+    addLimitCommands,
     addWorkflowCommands,
     addBlobCommands,
     addTokenCommands,

@@ -13,6 +13,7 @@ import { Overview } from './views/overview.js';
 import { Queue } from './views/queue.js';
 import { Queues } from './views/queues.js';
 import { Schedules } from './views/schedules.js';
+import { SharedLimits } from './views/shared-limits.js';
 import { Refused, SignIn } from './views/sign-in.js';
 import { Singletons } from './views/singletons.js';
 import { Task } from './views/task.js';
@@ -82,6 +83,8 @@ function CurrentView({ section, name, query }: Route) {
       return <Schedules cursor={query.cursor} />;
     case 'singletons':
       return <Singletons />;
+    case 'shared-limits':
+      return <SharedLimits />;
     default:
       return (
         <View title="No such page">

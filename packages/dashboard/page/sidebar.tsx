@@ -17,6 +17,7 @@ const SECTIONS = Object.entries({
   nodes: 'Nodes',
   schedules: 'Schedules',
   singletons: 'Singletons',
+  'shared-limits': 'Shared limits',
 });
 
 export function Sidebar({ section, load: { value: fleet, error } }: { section: string; load: Load<Fleet> }) {

@@ -1,4 +1,4 @@
-import type { Admin, NodeReport, QueueReport } from '@drover/admin';
+import type { Admin, NodeReport, QueueReport, SharedLimitReport } from '@drover/admin';
 import { counter, isUnanswered, reportGauge, TASK_STATES, type GaugeReading } from '@drover/core';
 import { Registry } from 'prom-client';
 
@@ -7,9 +7,14 @@ const seconds = (millis = 0) => millis / 1000;
 /** Other nodes may stand in for a pool that is down. If none does, another warning says so. */
 const isUnserved = ({ warnings }: QueueReport) => warnings.some(({ type }) => type !== 'pool-down');
 
-const QUEUE_GAUGES: [name: string, help: string, read: (queue: QueueReport) => number | undefined][] = [
+type Gauge<Report> = [name: string, help: string, read: (report: Report) => number | undefined];
+
+const HELD: Gauge<{ heldUntil?: Date }> = ['held', '1 while a handler holds it', (of) => Number(Boolean(of.heldUntil))];
+
+const QUEUE_GAUGES: Gauge<QueueReport>[] = [
   ['oldest_waiting_seconds', 'How long the oldest ready task has waited', (queue) => seconds(queue.oldestWaitingAge)],
   ['paused', '1 if paused, or its concurrency is 0', (queue) => Number(queue.paused || queue.concurrency === 0)],
+  HELD,
   ['concurrency_limit', 'Its fleet-wide concurrency, if it has one', (queue) => queue.concurrency],
   ['nodes', 'Live nodes that serve it', (queue) => queue.nodes.length],
   ['unserved', '1 if tasks wait that no live node has a handler for', (queue) => Number(isUnserved(queue))],
@@ -17,14 +22,32 @@ const QUEUE_GAUGES: [name: string, help: string, read: (queue: QueueReport) => n
   ['schedule_overdue_seconds', 'How late its most overdue schedule is', (queue) => seconds(queue.scheduleOverdue)],
 ];
 
+const SHARED_LIMIT_GAUGES: Gauge<SharedLimitReport>[] = [
+  ['waiting', 'Tasks that wait for a permit', (limit) => limit.waiting],
+  ['active', 'Tasks that have a permit', (limit) => limit.active],
+  ['paused', '1 if paused, or its concurrency is 0', (limit) => Number(limit.paused || limit.concurrency === 0)],
+  HELD,
+  ['concurrency', 'Its concurrency, if it has one', (limit) => limit.concurrency],
+  [
+    'starts_per_second',
+    'Its rate, if it has one',
+    ({ rateLimit }) => rateLimit && rateLimit.max / seconds(rateLimit.per),
+  ],
+];
+
 /** The fleet as it is now. Each scrape has a registry of its own, so a deleted queue leaves no series behind. */
 export async function readFleetMetrics(admin: Admin): Promise<Registry> {
   const registry = new Registry();
   let up = 1;
   try {
-    const [queues, nodes] = await Promise.all([admin.queues.list(), admin.nodes.list()]);
+    const [queues, nodes, limits] = await Promise.all([
+      admin.queues.list(),
+      admin.nodes.list(),
+      admin.sharedLimits.list(),
+    ]);
     reportQueues(registry, queues);
     reportNodes(registry, nodes);
+    reportEach(registry, 'drover_shared_limit', 'limit', SHARED_LIMIT_GAUGES, limits);
   } catch (error) {
     if (!isUnanswered(error)) throw error;
     up = 0;
@@ -33,19 +56,29 @@ export async function readFleetMetrics(admin: Admin): Promise<Registry> {
   return registry;
 }
 
+function reportEach<Report extends { name: string }>(
+  registry: Registry,
+  prefix: string,
+  label: string,
+  gauges: Gauge<Report>[],
+  reports: Report[],
+): void {
+  for (const [name, help, read] of gauges) {
+    const readings = reports.flatMap((report): GaugeReading[] => {
+      const value = read(report);
+      return value === undefined ? [] : [{ labels: { [label]: report.name }, value }];
+    });
+    reportGauge(registry, { name: `${prefix}_${name}`, help, labelNames: [label] }, () => readings);
+  }
+}
+
 function reportQueues(registry: Registry, queues: QueueReport[]): void {
   reportGauge(registry, { name: 'drover_queue_tasks', help: 'Stored tasks', labelNames: ['queue', 'state'] }, () =>
     queues.flatMap(({ name, counts }) =>
       TASK_STATES.map((state) => ({ labels: { queue: name, state }, value: counts[state] })),
     ),
   );
-  for (const [name, help, read] of QUEUE_GAUGES) {
-    const readings = queues.flatMap((queue): GaugeReading[] => {
-      const value = read(queue);
-      return value === undefined ? [] : [{ labels: { queue: queue.name }, value }];
-    });
-    reportGauge(registry, { name: `drover_queue_${name}`, help, labelNames: ['queue'] }, () => readings);
-  }
+  reportEach(registry, 'drover_queue', 'queue', QUEUE_GAUGES, queues);
   const unservedVersion = {
     name: 'drover_queue_unserved_version',
     help: '1 for each version of a workflow whose runs wait and that no live node has',

@@ -30,9 +30,11 @@ const errorRecord: z.ZodType<Omit<ErrorRecord, 'kind' | 'cause' | 'errors'>> = n
     omittedErrors: z.number().optional().describe('How many more inner errors it had'),
     kind: z.string().optional().describe('The Drover class that it was an instance of'),
     after: z.union([z.number(), z.string()]).optional(),
+    hold: z.enum(['key', 'queue', 'sharedLimit']).optional(),
     id: z.string().optional(),
   }),
 );
+const heldUntil = z.date().optional().describe('The end of the hold that a handler asked for, while that lasts');
 const activity = z.object({ running: z.number(), runs: z.number(), runTime: z.number(), waitTime: z.number() });
 
 export const role = z.enum(ROLES);
@@ -57,6 +59,7 @@ export const queue = named(
   z.object({
     name: z.string(),
     paused: z.boolean(),
+    heldUntil,
     concurrency: z.number().optional(),
     rateLimit: rateLimit.optional(),
     keep: z.object({ completed: retention, failed: retention }),
@@ -93,9 +96,18 @@ export const key = named(
     waiting: z.number(),
     active: z.number(),
     paused: z.boolean(),
+    heldUntil,
     concurrency: z.number().optional(),
     rateLimit: rateLimit.optional(),
     overridden: z.array(z.enum(['concurrency', 'rateLimit'])),
+  }),
+);
+
+export const sharedLimit = named(
+  'SharedLimit',
+  key.omit({ queue: true, group: true, key: true }).extend({
+    name: z.string(),
+    queues: z.array(z.object({ name: z.string(), waiting: z.number() })),
   }),
 );
 

@@ -7,6 +7,7 @@ import { z } from 'zod';
 export const duration = z.union([z.number(), z.string()]).describe("Milliseconds, or text such as '1m30s'");
 export const moment = z.union([z.number(), z.string()]).describe('Epoch milliseconds, or ISO 8601 with an offset');
 export const rateLimit = z.strictObject({ max: z.int(), per: duration });
+export const limits = z.strictObject({ concurrency: z.int().nullable(), rateLimit: rateLimit.nullable() }).partial();
 
 const retention = z.union([
   z.literal(false),

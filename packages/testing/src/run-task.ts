@@ -11,7 +11,7 @@ import {
 } from '@drover/core';
 import { fromErrorRecord, idSuffix, localHandlers, queueName, randomId, toEpochMillis, toMillis } from '@drover/core';
 import type { AnyTask, Blobs, Deps, Duration, Handler, Meta, Middleware, Moment, Task, TraceEntry } from '@drover/core';
-import { signalKeyOf, toWaitInfo, type SignalOptions, type WaitInfo } from '@drover/core';
+import { signalKeyOf, toWaitInfo, type HoldTarget, type SignalOptions, type WaitInfo } from '@drover/core';
 import { checkMaxDataSize } from '@drover/producer';
 import { memoryBlobStore } from './memory-blobs.js';
 import { recordingProducer, type RecordedTask, type RecordingProducer } from './recording-producer.js';
@@ -62,6 +62,8 @@ export interface TaskReport<Result = unknown> {
   /** Every value given to `ctx.emit`, and the same as events, with the attempt and the step that made each. */
   emitted: unknown[];
   output: TestOutput[];
+  /** The holds that it placed, each with its length in milliseconds. */
+  holds: { target: HoldTarget; duration: number }[];
   /** Of a workflow: all of its trace, the nodes that it waits at, what it waits for there, and what it failed to undo. */
   trace: TraceEntry[];
   position: string[];
@@ -170,6 +172,7 @@ function report(task: SimulatedTask): TaskReport {
     progress,
     emitted: task.output.flatMap((event) => (event.type === 'output' ? [event.value] : [])),
     output: task.output,
+    holds: task.holds.map(({ target, duration }) => ({ target, duration })),
     trace,
     position,
     waitingFor: waits.map((wait) => toWaitInfo(wait, (child) => childId(task, child))),

@@ -1,7 +1,7 @@
 import { Abortable, cancellation, decode, defuse, DroverError, encodeResult } from '@drover/core';
 import { inCleanContext, MemoryTask, messageOf, RunContext, settlesWithin, takeWorkflowTurn } from '@drover/core';
 import { throughMiddleware, timedOut, toError, toErrorRecord, valueOf, whenToRetry } from '@drover/core';
-import type { Blobs, ChildEnd, Deps, Handler, JournalChange, Meta, Middleware } from '@drover/core';
+import type { Blobs, ChildEnd, Deps, Handler, HoldTarget, JournalChange, Meta, Middleware } from '@drover/core';
 import type { InboxContent, Producer, Retry, StoredWait, TraceEntry } from '@drover/core';
 import { toTestOutput, type TestOutput } from './test-output.js';
 
@@ -14,6 +14,7 @@ export interface Surroundings {
   middleware: readonly Middleware[];
   maxDataSize: number;
   onCommit(task: SimulatedTask, change: JournalChange): void;
+  onHold(task: SimulatedTask): void;
   /** Something outside its turns has changed when the task is due. */
   onWoken(task: SimulatedTask): void;
 }
@@ -41,6 +42,7 @@ export class SimulatedTask {
   readonly trace: TraceEntry[] = [];
   /** Of each failed attempt. */
   readonly errors: Error[] = [];
+  readonly holds: { target: HoldTarget; duration: number; until: number }[] = [];
   position: string[] = [];
   waits: StoredWait[] = [];
   end: ChildEnd | undefined;
@@ -61,6 +63,10 @@ export class SimulatedTask {
       onProgress: (value) => this.progress.push(value),
       onEmit: (item, run) => this.output.push(toTestOutput(item, run)),
       onLog: (line) => this.logs.push(line),
+      onHold: (hold) => {
+        this.holds.push({ ...hold, until: world.clock.now() + hold.duration });
+        world.onHold(this);
+      },
       onCommit: (change) => {
         for (const entry of change.trace ?? []) this.trace.push(JSON.parse(entry));
         if (change.position) this.position = JSON.parse(change.position);

@@ -1,9 +1,10 @@
 import { derivedId, DroverError, idSuffix, queueName } from '@drover/core';
 import type { ChildCall, Handler, JournalChange } from '@drover/core';
 import { Agenda } from './agenda.js';
+import { endOfHolds } from './simulated-holds.js';
 import { SimulatedTask, type SimulatedTaskSpec, type Surroundings } from './simulated-task.js';
 
-export interface SimulationOptions extends Omit<Surroundings, 'onCommit' | 'onWoken' | 'clock'> {
+export interface SimulationOptions extends Omit<Surroundings, 'onCommit' | 'onHold' | 'onWoken' | 'clock'> {
   /** Where the clock starts. */
   now: number;
   /** For the tasks that workflows call. */
@@ -17,6 +18,7 @@ export class Simulation {
   /** In the order in which they were enqueued. */
   readonly tasks = new Map<string, SimulatedTask>();
   private readonly open = new Agenda<{ dueAt: number; takeTurn(): unknown }>();
+  private readonly holders = new Set<SimulatedTask>();
   private readonly world: Surroundings;
   private missing: ChildCall | undefined;
 
@@ -27,6 +29,7 @@ export class Simulation {
       ...options,
       clock,
       onCommit: (task, change) => this.relay(task, change),
+      onHold: (task) => this.holders.add(task),
       onWoken: (task) => this.open.update(task),
     };
   }
@@ -66,13 +69,21 @@ export class Simulation {
         throw new DroverError('TOO_LARGE', `The task has not ended after ${maxTurns} turns. ${advice}`);
       }
       this.world.clock.advanceTo(next.dueAt);
-      await next.takeTurn();
+      if (this.holders.size === 0 || !(await this.waitsForHold(next))) await next.takeTurn();
       this.open.update(next);
       if (this.missing) {
         const advice = 'Pass it in `tasks`, or a stand-in made with its implement().';
         throw new DroverError('NOT_FOUND', `The workflow calls task "${this.missing.task}". ${advice}`);
       }
     }
+  }
+
+  /** If a hold keeps it from starting, it is due when that ends. */
+  private async waitsForHold(next: object): Promise<boolean> {
+    if (!(next instanceof SimulatedTask)) return false;
+    const end = await endOfHolds(next, this.holders, this.now);
+    if (end > 0) next.stored.dueAt = end;
+    return end > 0;
   }
 
   private relay(parent: SimulatedTask, change: JournalChange): void {

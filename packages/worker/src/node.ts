@@ -11,12 +11,14 @@ import { Sweeper } from './background/sweeper.js';
 import { Trimmer } from './background/trimmer.js';
 import { ClaimLoop } from './claiming/claim-loop.js';
 import { Rouser } from './claiming/rouser.js';
+import { Permits } from './claiming/permits.js';
 import { Prefetch } from './claiming/prefetch.js';
 import { ServedQueues } from './claiming/served-queues.js';
 import { Slots } from './claiming/slots.js';
 import type { CheckedCode, WorkerSettings } from './options.js';
 import { ActiveRuns } from './running/active-runs.js';
 import { CrashWatch } from './running/crash-watch.js';
+import { Holds } from './running/holds.js';
 import type { ContextServices } from './running/port.js';
 import { TaskStarter } from './running/task-starter.js';
 import type { WorkerEvents } from './telemetry/events.js';
@@ -67,16 +69,29 @@ export class Node {
 
     const slots = (this.slots = new Slots(settings.concurrency));
     const prefetch = new Prefetch(settings, slots);
-    const loop = (this.loop = new ClaimLoop(engine, slots, prefetch, handOffs, metrics));
+    const permits = new Permits(engine, guard, lease);
+    const loop = (this.loop = new ClaimLoop(engine, slots, prefetch, permits, handOffs, metrics));
     this.served = new ServedQueues(engine, settings, loop, guard, handOffs, metrics);
     this.rouser = new Rouser(engine, slots, loop);
 
     this.trimmer = new Trimmer(engine, metrics, loop);
-    this.activeRuns = new ActiveRuns(engine, settings, slots, prefetch.pace, loop, guard, reporter, this.trimmer);
+    const holds = new Holds(engine, loop);
+    this.activeRuns = new ActiveRuns(
+      engine,
+      settings,
+      slots,
+      prefetch.pace,
+      loop,
+      guard,
+      reporter,
+      this.trimmer,
+      holds,
+    );
     // The producer is the worker's, so a handler cannot close it.
     const producer = { ...this.producer, close: async () => {} };
-    this.services = { engine, activeRuns: this.activeRuns, producer, deps: {} as Deps, maxDataSize };
+    this.services = { engine, activeRuns: this.activeRuns, holds, producer, deps: {} as Deps, maxDataSize };
     this.starter = new TaskStarter(engine, settings, slots, prefetch, loop, this.activeRuns, this.services);
+    holds.onShardHeld = (own) => this.starter.prefetched.recallFrom(own);
 
     this.renewer = new LeaseRenewer(engine, guard, this.activeRuns, loop.shardStates, lease);
     this.heartbeat = new Heartbeat(engine, settings, slots, loop, this.activeRuns, this.served, reporter);
@@ -182,6 +197,7 @@ export class Node {
     const goodbyes = Promise.allSettled([
       this.producer.close(),
       this.handOffs.idle(),
+      this.loop.permits.leave(this.loop.shardStates),
       this.trimmer.flush(),
       this.heartbeat.stop(),
       this.schedulerStopped,
@@ -220,6 +236,8 @@ export class Node {
     if (notice.type === 'limit') {
       prefetched.recallFrom();
       this.heartbeat.wake();
+    } else if (notice.type === 'permits') {
+      this.loop.permits.wake(notice.limit);
     } else if (notice.type === 'recall') {
       prefetched.recallFrom(notice.shard);
     } else if (notice.type === 'cancel' || notice.type === 'message') {
@@ -233,6 +251,7 @@ export class Node {
   /** After a reconnect, reads whatever a notice might have said meanwhile. */
   private catchUp(): void {
     this.renewer.checkAll();
+    this.loop.permits.wake();
     this.heartbeat.wake();
     for (const shardState of this.loop.shardStates) this.loop.wake(shardState);
   }

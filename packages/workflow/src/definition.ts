@@ -14,7 +14,7 @@ type Implementation = Partial<WorkflowImplementation> & Pick<WorkflowFunctionOpt
 
 const NODE_OPTIONS = ['data', 'steps', 'compensation'] as const;
 const IMPLEMENTATION_OPTIONS = ['run', ...NODE_OPTIONS, 'undoOnCancel'];
-const CONTRACT_OPTIONS = ['name', 'version', 'queue', 'input', 'output', 'signals', 'onFailure', 'key'];
+const CONTRACT_OPTIONS = ['name', 'version', 'queue', 'input', 'output', 'signals', 'onFailure', 'key', 'sharedLimit'];
 
 export function defineWorkflow<Returned, Result, Parsed, Signals extends SignalSchemas = SignalSchemas, Input = Parsed>(
   options: WorkflowFunctionOptions<Input, Result, Signals, Parsed, NoInfer<Returned>> & {

@@ -3,6 +3,7 @@ import type { ClientOptions, RedisSource } from '@drover/redis';
 import type { SingletonAdmin } from '@drover/singleton';
 import type { NodeAdmin, ScheduleAdmin, TokenAdmin } from './fleet.js';
 import type { KeyAdmin, QueueAdmin } from './queues.js';
+import type { SharedLimitAdmin } from './shared-limits.js';
 import type { TaskAdmin } from './tasks.js';
 import type { WorkflowAdmin } from './workflows.js';
 
@@ -22,6 +23,7 @@ export interface Admin {
   readonly namespace: string;
   readonly queues: QueueAdmin;
   readonly keys: KeyAdmin;
+  readonly sharedLimits: SharedLimitAdmin;
   readonly tasks: TaskAdmin;
   readonly workflows: WorkflowAdmin;
   readonly schedules: ScheduleAdmin;

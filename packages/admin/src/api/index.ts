@@ -3,5 +3,6 @@ export type { SingletonAdmin, SingletonReport } from '@drover/singleton';
 export * from './admin.js';
 export * from './fleet.js';
 export * from './queues.js';
+export type * from './shared-limits.js';
 export * from './tasks.js';
 export type * from './workflows.js';

@@ -12,6 +12,8 @@ export interface QueueAdmin {
   /** Running tasks finish, and no other starts. */
   pause(name: string): Promise<void>;
   resume(name: string): Promise<void>;
+  /** Ends the hold that a handler asked for, if there is one. A pause stays. */
+  endHold(name: string): Promise<void>;
   /**
    * Deletes the tasks that are waiting, scheduled or retrying. Resolves with how many.
    * `selection`, from a dry run of `tasks.bulk`, limits it to those that were counted.
@@ -32,6 +34,8 @@ export interface QueueChanges {
 export interface QueueReport {
   name: string;
   paused: boolean;
+  /** The end of the hold that a handler asked for, while that lasts. */
+  heldUntil?: Date;
   /** The limits in force. Absent means unlimited. */
   concurrency?: number;
   rateLimit?: RateLimit;
@@ -88,13 +92,15 @@ export interface QueueWarning {
 }
 
 export interface KeyAdmin {
-  /** The keys with the most waiting tasks, largest first, then any other that an operator has paused or changed. */
+  /** The keys with the most waiting tasks, largest first, then any other that is held, paused or changed. */
   list(queue: string, options?: { limit?: number }): Promise<KeyReport[]>;
   get(key: KeyRef): Promise<KeyReport>;
   update(key: KeyRef, changes: KeyChanges): Promise<KeyReport>;
   /** Running tasks finish, and no other of this key starts. */
   pause(key: KeyRef): Promise<void>;
   resume(key: KeyRef): Promise<void>;
+  /** Ends the hold that a handler asked for, if there is one. A pause stays. */
+  endHold(key: KeyRef): Promise<void>;
 }
 
 export interface KeyRef {
@@ -116,6 +122,8 @@ export interface KeyReport extends KeyRef {
   /** Tasks that it has let through, which are running or about to. */
   active: number;
   paused: boolean;
+  /** The end of the hold that a handler asked for, while that lasts. */
+  heldUntil?: Date;
   /** The limits in force, if they are known: an idle key has only an operator's. */
   concurrency?: number;
   rateLimit?: RateLimit;

@@ -1,6 +1,6 @@
 import { checkInteger, checkKey, checkName, checkOptions, DroverError } from '@drover/core';
 import type { Engine } from '@drover/engine';
-import { overrideKey, readKey, readLargestKeys, type KeyState } from '@drover/engine/admin';
+import { endKeyHold, overrideKey, readKey, readLargestKeys, type KeyState } from '@drover/engine/admin';
 import type { KeyAdmin, KeyRef, KeyReport } from '../api/queues.js';
 import { LIMITS, toLimitChange } from './limits.js';
 import { requireQueue } from './lookup.js';
@@ -31,7 +31,7 @@ export function createKeyAdmin(engine: Engine): KeyAdmin {
       const keys = (await readLargestKeys(engine, await requireQueue(engine, queue), limit))
         .map((state) => toReport(queue, state))
         .sort((a, b) => b.waiting - a.waiting || b.active - a.active || a.key.localeCompare(b.key));
-      const steered = keys.slice(limit).filter(({ paused, overridden }) => paused || overridden.length > 0);
+      const steered = keys.slice(limit).filter((key) => key.paused || key.heldUntil || key.overridden.length > 0);
       return [...keys.slice(0, limit), ...steered.slice(0, limit)];
     },
     async update(ref, changes) {
@@ -41,10 +41,14 @@ export function createKeyAdmin(engine: Engine): KeyAdmin {
     },
     pause: (ref) => override(ref, { set: { paused: true }, clear: [] }),
     resume: (ref) => override(ref, { set: {}, clear: ['paused'] }),
+    async endHold(ref) {
+      const { queue, state } = await locate(ref);
+      await endKeyHold(engine, queue, state);
+    },
   };
 }
 
-function toReport(queue: string, { group, key, held, admitted, limits, override }: KeyState): KeyReport {
+function toReport(queue: string, { group, key, held, admitted, heldUntil, limits, override }: KeyState): KeyReport {
   return {
     queue,
     group,
@@ -52,6 +56,7 @@ function toReport(queue: string, { group, key, held, admitted, limits, override 
     waiting: held,
     active: admitted,
     paused: override.paused ?? false,
+    heldUntil: heldUntil === undefined ? undefined : new Date(heldUntil),
     concurrency: limits?.concurrency,
     rateLimit: limits?.rateLimit,
     overridden: LIMITS.filter((name) => name in override),

@@ -1,5 +1,5 @@
 import { checkBoolean, checkOptions, defineQueue, DroverError, TASK_STATES, toRetention } from '@drover/core';
-import { DEFAULT_SETTINGS, listNodes, overrideSettings, readSettings } from '@drover/engine';
+import { DEFAULT_SETTINGS, listNodes, overrideSettings, readSettings, setQueueHold } from '@drover/engine';
 import type { Engine, QueueSettings, StoredQueue } from '@drover/engine';
 import { countQueue, forgetCatalog, forgetQueue, setPaused } from '@drover/engine/admin';
 import { ScheduleStore } from '@drover/engine/schedules';
@@ -76,6 +76,7 @@ export function createQueueAdmin(engine: Engine, bulk: Bulk): QueueAdmin {
     },
     pause: async (name) => setPaused(engine, await requireQueue(engine, name), true),
     resume: async (name) => setPaused(engine, await requireQueue(engine, name), false),
+    endHold: async (name) => setQueueHold(engine, (await requireQueue(engine, name)).shards),
     async drain(name, options = {}) {
       checkOptions(options, ['selection'], 'the options of queues.drain');
       return bulk.clear(await requireQueue(engine, name), 'delete', DRAINED_STATES, options.selection);

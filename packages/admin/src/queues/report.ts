@@ -29,6 +29,7 @@ export async function reportQueue(engine: Engine, queue: StoredQueue, fleet: Nod
   return {
     name: queue.name,
     paused: figures.paused,
+    heldUntil: figures.heldUntil === undefined ? undefined : new Date(figures.heldUntil),
     concurrency: settings.concurrency === false ? undefined : settings.concurrency,
     rateLimit: settings.rateLimit || undefined,
     keep: { completed: settings.keepCompleted, failed: settings.keepFailed },

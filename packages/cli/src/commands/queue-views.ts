@@ -9,7 +9,10 @@ export function formatQueues(queues: QueueReport[], throughput?: (queue: QueueRe
   const anySuspended = queues.some(({ counts }) => counts.suspended > 0);
   const anyRate = queues.some(({ rateLimit }) => rateLimit);
   const table = formatTable(queues, {
-    queue: ({ name, paused }) => styled(paused && 'yellow', paused ? `${name} (paused)` : name),
+    queue: ({ name, paused, heldUntil }) => {
+      const stops = [...(paused ? ['paused'] : []), ...(heldUntil ? ['held'] : [])].join(', ');
+      return stops ? styled('yellow', `${name} (${stops})`) : name;
+    },
     waiting: ({ counts }) => counts.waiting,
     running: ({ counts }) => counts.running,
     scheduled: ({ counts }) => counts.scheduled,
@@ -39,6 +42,7 @@ export function formatQueue(queue: QueueReport): string {
   const details = formatDetails({
     Queue: name,
     Paused: queue.paused,
+    'Held until': queue.heldUntil,
     Concurrency: marked(overridden.includes('concurrency'), queue.concurrency),
     'Rate limit': marked(overridden.includes('rateLimit'), formatRate(queue.rateLimit)),
     'Keeps completed': marked(overriddenKeep?.includes('completed'), formatRetention(keep.completed)),

@@ -8,6 +8,7 @@ import { addAdminCommand, addNoun, type Invocation } from '../invocation.js';
 import { confirm } from '../terminal/output.js';
 import { formatNumber, plural, printable } from '../terminal/text.js';
 import { addPauseAndResume, yesFlag } from './common-verbs.js';
+import { END_HOLD, obstaclesIn } from './limited.js';
 import { formatQueue, formatQueues } from './queue-views.js';
 
 interface RetentionFlags {
@@ -123,6 +124,11 @@ export function addQueueCommands(program: Command): void {
     return verb === 'resume' ? obstaclesOf(await admin.queues.get(name)) : [];
   });
 
+  addAdminCommand(queue, about('end-hold', END_HOLD), async ({ admin, show }, name: string) => {
+    await admin.queues.endHold(name);
+    await show(readQueue(admin, name), formatQueue);
+  });
+
   addAdminCommand(
     queue,
     { ...about('drain', 'delete its waiting, scheduled and retrying tasks'), options: [yesFlag()] },
@@ -163,7 +169,10 @@ async function readQueue(admin: Admin, name: string): Promise<QueueReport> {
 }
 
 function obstaclesOf(queue: QueueReport | undefined): string[] {
-  const warnings = queue?.warnings.map(({ message }) => message) ?? [];
+  const warnings = [
+    ...obstaclesIn({ heldUntil: queue?.heldUntil }),
+    ...(queue?.warnings ?? []).map(({ message }) => message),
+  ];
   if (queue?.concurrency !== 0) return warnings;
   return [
     `Its concurrency is 0, so nothing will start. \`drover queue set ${queue.name} --concurrency\` changes that.`,

@@ -5,6 +5,7 @@ import type { ErrorRecord } from '../errors/error-record.js';
 import { checkQueueRef, DEFAULT_QUEUE, toRateLimit } from './queue.js';
 import type { QueueRef, RateLimit, RateLimitOptions } from './queue.js';
 import { checkSchema, type Schema } from './schema.js';
+import { checkSharedLimit, type SharedLimitDefinition } from './shared-limit.js';
 import { checkBoolean, checkFunction, checkInteger, checkName, checkOptions, invalid } from '../errors/validate.js';
 
 export type Run<Input, Result> = (input: Input, ctx: TaskContext<Input>) => Result | Promise<Result>;
@@ -52,6 +53,8 @@ export interface CommonTaskOptions<Input, Parsed> {
   /** Enqueued durably, with a `TaskFailure` as its input, when this task fails for good. */
   onFailure?: AnyTask;
   key?: KeyOptions<Parsed>;
+  /** A budget that it shares with tasks of any queue, beside the limits of its key and its queue. */
+  sharedLimit?: SharedLimitDefinition;
 }
 
 /**
@@ -75,6 +78,7 @@ export interface TaskSettings {
   readonly timeout: number | undefined;
   readonly onFailure?: { readonly name: string; readonly queue: QueueRef };
   readonly keyLimits?: KeyLimits;
+  readonly sharedLimit?: SharedLimitDefinition;
   readonly batch?: { readonly size: number; readonly wait: number };
   /** Set on a workflow, which keeps a journal and finishes on the version that it started on. */
   readonly version?: number;
@@ -108,7 +112,17 @@ export interface TaskDefinition<Input = unknown, Result = unknown, Parsed = Inpu
 
 const DEFAULT_ATTEMPTS = 10;
 export const DEFAULT_TIMEOUT = 30 * 60_000;
-export const COMMON_TASK_OPTIONS = ['name', 'queue', 'input', 'attempts', 'backoff', 'timeout', 'onFailure', 'key'];
+export const COMMON_TASK_OPTIONS = [
+  'name',
+  'queue',
+  'input',
+  'attempts',
+  'backoff',
+  'timeout',
+  'onFailure',
+  'key',
+  'sharedLimit',
+];
 
 export function defineTask<Input, Parsed, Returned, Result>(
   options: TaskOptions<Input, Result, Parsed, Returned> & {
@@ -146,6 +160,7 @@ export function toTask<Input, Parsed>(options: CommonTaskOptions<Input, Parsed>)
     onFailure: onFailure && { name: onFailure.name, queue: onFailure.queue },
     keyLimits: key === undefined ? undefined : toKeyLimits(key, name),
     keyOf: key?.of,
+    sharedLimit: checkSharedLimit(options.sharedLimit),
   };
 }
 

@@ -1,6 +1,7 @@
 import { isError } from '../data/built-ins.js';
 import { DroverError, type ErrorCode } from './drover-error.js';
 import { Cancelled, PermanentError, PutBack, RetryError, Snooze, Suspended } from '../run/control-errors.js';
+import { isHoldTarget, type HoldTarget } from '../run/control-errors.js';
 import { peek, show } from './thrown.js';
 
 /** An error as plain, bounded data: what is stored with a task, and what crosses a process boundary. */
@@ -19,6 +20,8 @@ export interface ErrorRecord {
   kind?: keyof typeof KINDS;
   /** Of a retry or snooze: milliseconds, or an ISO 8601 moment. */
   after?: number | string;
+  /** What it asked to hold for that long. */
+  hold?: HoldTarget;
   /** Of a `DroverError`: the task concerned. */
   id?: string;
 }
@@ -108,6 +111,8 @@ function describe(value: unknown, maxMessage: number): ErrorRecord {
   if (id) record.id = textOf(id, MAX_LABEL);
   const after = kind === 'RetryError' || kind === 'Snooze' ? readAfter(value) : undefined;
   if (after !== undefined) record.after = after;
+  const hold = after !== undefined && peek(value, 'hold');
+  if (isHoldTarget(hold)) record.hold = hold;
   // Without its length a snooze cannot be obeyed, so it counts as a failure.
   if (kind === 'Snooze' && typeof after !== 'number') delete record.kind;
   return record;
@@ -164,7 +169,7 @@ export function fromErrorRecord(record: ErrorRecord): Error {
   return error;
 }
 
-function construct({ kind, name, message, code, after, id, cause, errors }: ErrorRecord): Error {
+function construct({ kind, name, message, code, after, hold, id, cause, errors }: ErrorRecord): Error {
   const options = cause && { cause: fromErrorRecord(cause) };
   switch (kind) {
     case undefined:
@@ -174,9 +179,9 @@ function construct({ kind, name, message, code, after, id, cause, errors }: Erro
     case 'DroverError':
       return new DroverError(code as ErrorCode, message, { ...options, ...(id && { id }) });
     case 'RetryError':
-      return new RetryError(message, { ...options, after: typeof after === 'string' ? new Date(after) : after });
+      return new RetryError(message, { ...options, hold, after: typeof after === 'string' ? new Date(after) : after });
     case 'Snooze':
-      return new Snooze(Number(after));
+      return new Snooze(Number(after), { hold });
     default:
       return new KINDS[kind](message, options);
   }

@@ -4,7 +4,7 @@ import type { Duration } from '../data/duration.js';
 import type { Producer } from '../enqueue/producer.js';
 import { clip, messageOf } from '../errors/error-record.js';
 import { LARGE_FOR_A_TURN } from './between-turns.js';
-import { Snooze } from './control-errors.js';
+import { Snooze, type HoldOptions } from './control-errors.js';
 import { outletOf } from './outlet.js';
 import type { RunPort, RunStorage } from './port.js';
 
@@ -43,7 +43,7 @@ export interface TaskContext<Input = unknown> {
   /** Sends a value to the task's watchers. It need not be awaited and never rejects, but throws if the value is not data. */
   readonly emit: (value: unknown) => Promise<void>;
   /** Ends this run, and runs the task again after `duration` without using an attempt. */
-  readonly snooze: (duration: Duration) => never;
+  readonly snooze: (duration: Duration, options?: HoldOptions) => never;
   /** In a pool, says that this process can take more work while the run finishes. Elsewhere it does nothing. */
   readonly ready: () => void;
 }
@@ -132,8 +132,8 @@ export abstract class BaseContext implements Omit<TaskContext, 'input' | 'meta'>
   }
 
   get snooze(): TaskContext['snooze'] {
-    return (duration) => {
-      throw new Snooze(duration);
+    return (duration, options) => {
+      throw new Snooze(duration, options);
     };
   }
 

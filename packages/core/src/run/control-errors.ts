@@ -2,6 +2,25 @@ import { isDate, isError } from '../data/built-ins.js';
 import { toEpochMillis, toMillis, type Duration } from '../data/duration.js';
 import { brand } from '../errors/drover-error.js';
 import { peek } from '../errors/thrown.js';
+import { checkChoice, checkOptions, invalid } from '../errors/validate.js';
+
+const HOLD_TARGETS = ['key', 'queue', 'sharedLimit'] as const;
+
+/** What backs off together with a task. */
+export type HoldTarget = (typeof HOLD_TARGETS)[number];
+
+export interface HoldOptions {
+  /** No other task of this task's key, queue or shared limit starts until this one is due again, or for a day at most. */
+  hold?: HoldTarget;
+}
+
+export function isHoldTarget(value: unknown): value is HoldTarget {
+  return HOLD_TARGETS.includes(value as HoldTarget);
+}
+
+function checkHold(hold: unknown): HoldTarget | undefined {
+  return hold === undefined ? undefined : checkChoice(hold, HOLD_TARGETS, 'hold');
+}
 
 /** Thrown by a handler to fail its task at once, whatever attempts are left. */
 export class PermanentError extends Error {
@@ -23,9 +42,15 @@ export class RetryError extends Error {
 
   /** Milliseconds from now, or a moment. */
   readonly after: number | Date | undefined;
+  readonly hold: HoldTarget | undefined;
 
-  constructor(message?: string, { after, ...options }: { after?: Duration | Date; cause?: unknown } = {}) {
+  constructor(
+    message?: string,
+    { after, hold, ...options }: { after?: Duration | Date; cause?: unknown } & HoldOptions = {},
+  ) {
     super(message, options);
+    this.hold = checkHold(hold);
+    if (hold && after === undefined) throw invalid('after', 'given with hold, to say how long the hold lasts', after);
     if (isDate(after)) this.after = new Date(toEpochMillis(after, 'after'));
     else this.after = after === undefined ? after : toMillis(after, 'after');
   }
@@ -38,10 +63,13 @@ export class Snooze extends Error {
   }
 
   readonly after: number;
+  readonly hold: HoldTarget | undefined;
 
-  constructor(duration: Duration) {
+  constructor(duration: Duration, options: HoldOptions = {}) {
     super('The task was snoozed. Let this error pass: rethrow it if you catch it.');
     this.after = toMillis(duration, 'snooze duration');
+    checkOptions(options, ['hold'], 'the options of ctx.snooze');
+    this.hold = checkHold(options.hold);
   }
 }
 

@@ -84,7 +84,7 @@ class LocalHandler implements Handler {
 
   constructor(private readonly versions: [AnyTask, ...AnyTask[]]) {
     this.newest = versions[0];
-    const { name, queue, attempts, timeout, onFailure, keyLimits, batch, version } = this.newest;
+    const { name, queue, attempts, timeout, onFailure, keyLimits, sharedLimit, batch, version } = this.newest;
     const described = versions.map((task: AnyTask & Omit<WorkflowVersion, 'version'>) => ({
       version: task.version ?? 0,
       outline: task.outline,
@@ -97,6 +97,7 @@ class LocalHandler implements Handler {
       timeout,
       onFailure,
       keyLimits,
+      sharedLimit,
       batch,
       version,
       versions: version ? described : undefined,

@@ -1,5 +1,6 @@
 import type { QueueRef } from '../definitions/queue.js';
 import type { ErrorRecord } from '../errors/error-record.js';
+import type { Hold } from './hold.js';
 
 /**
  * The port that a workflow stands on. The engine fills it with Redis; a pool passes it on; `MemoryTask` keeps it in memory.
@@ -25,6 +26,8 @@ export interface Journal {
   inbox(): Promise<InboxMessage[]>;
   /** Calls `listener` when a message may have arrived. Returns the function that stops listening. */
   onMessage(listener: () => void): () => void;
+  /** Places a hold that a step asked for. One that cannot be placed is logged, and is no failure. */
+  hold(hold: Hold): Promise<void>;
   /**
    * Gives up the lease until a message or a cancellation arrives, or the clock reaches `until`. On true the run must end
    * by throwing `Suspended`. It is false, with nothing changed, if the inbox is not empty or a cancellation is pending

@@ -4,6 +4,7 @@ import { DroverError } from '../errors/drover-error.js';
 import { pause } from '../service/timers.js';
 import type { Abortable } from './abortable.js';
 import type { HandlerSettings } from './handler.js';
+import { holdOf, refusalOfHold, type Hold } from './hold.js';
 import type { InboxContent, InboxMessage, Journal, JournalChange } from './journal.js';
 import { notUndoneAtEnd } from './not-undone.js';
 import type { Emitted } from './outlet.js';
@@ -27,6 +28,7 @@ export interface MemoryTaskOptions extends Pick<RunPort, 'producer' | 'blobs' | 
   onLog(line: string): unknown;
   /** Called with each change to the journal once it has taken effect. */
   onCommit(change: JournalChange): void;
+  onHold?(hold: Hold): void;
 }
 
 /** What Redis would keep of one task, for `pool.run` and the testing kit. They call its handler, one turn at a time. */
@@ -96,6 +98,8 @@ export class MemoryTask {
     const { attempt, maxAttempts, hasBegun, crashes, setbacks } = this;
     const onOrphan = typeof settings.queue === 'string' ? 'retry' : settings.queue.onOrphan;
     const workflow = this.isWorkflow ? { hasBegun, crashes, setbacks } : undefined;
+    const hold = holdOf(thrown, clock);
+    if (hold) this.hold(hold);
     const verdict = judge(thrown, { attempt, maxAttempts, onOrphan, isPooled, workflow });
     if (verdict.type === 'snooze') this.dueAt = clock.now() + verdict.delay;
     if (verdict.type === 'crash') this.crashes++;
@@ -135,6 +139,12 @@ export class MemoryTask {
     return this.isWorkflow ? this.attempt : this.options.attempts;
   }
 
+  private hold(hold: Hold): void {
+    const refusal = refusalOfHold(hold, this.options.settings);
+    if (refusal) this.options.onLog(refusal);
+    else this.options.onHold?.(hold);
+  }
+
   private openStorage(checkLease: () => void): RunStorage {
     const write = async (change: () => unknown) => {
       checkLease();
@@ -171,6 +181,7 @@ export class MemoryTask {
         journal.version = this.version;
         this.options.onCommit(change);
       },
+      hold: async (hold) => this.hold(hold),
       suspend: async (until = Infinity, cancelling = false) => {
         checkLease();
         if (this.inbox.length > 0 || (this.isCancelling && !cancelling)) return false;

@@ -11,6 +11,7 @@ import type {
   Role,
   RunTimeline,
   ScheduleReport,
+  SharedLimitReport,
   SingletonReport,
   TaskAction,
   TaskFilter,
@@ -53,7 +54,7 @@ export const api = {
   queue: (name: string) => get<QueueReport>(at`queues/${name}`),
   createQueue: (name: string) => request('POST', 'queues', { body: { name } }),
   updateQueue: (name: string, body: QueueChanges) => request('PATCH', at`queues/${name}`, { body }),
-  steerQueue: (name: string, verb: Steer) => request('POST', at`queues/${name}/${verb}`),
+  steerQueue: (name: string, verb: Steer | 'end-hold') => request('POST', at`queues/${name}/${verb}`),
   drainQueue: async (name: string, selection: string) =>
     (await request<{ deleted: number }>('POST', at`queues/${name}/drain`, { body: { selection }, untimed: true }))
       .deleted,
@@ -64,8 +65,14 @@ export const api = {
   key: ({ queue, group, key }: KeyRef) => get<KeyReport>(at`queues/${queue}/key`, undefined, { group, key }),
   updateKey: ({ queue, group, key }: KeyRef, body: KeyChanges) =>
     request<KeyReport>('PATCH', at`queues/${queue}/key`, { query: { group, key }, body }),
-  steerKey: ({ queue, group, key }: KeyRef, verb: Steer) =>
+  steerKey: ({ queue, group, key }: KeyRef, verb: Steer | 'end-hold') =>
     request('POST', at`queues/${queue}/key/${verb}`, { query: { group, key } }),
+
+  sharedLimits: (signal: AbortSignal) => list<SharedLimitReport>('shared-limits', signal),
+  sharedLimit: (name: string) => get<SharedLimitReport>(at`shared-limits/${name}`),
+  updateSharedLimit: (name: string, body: KeyChanges) =>
+    request<SharedLimitReport>('PATCH', at`shared-limits/${name}`, { body }),
+  steerSharedLimit: (name: string, verb: Steer | 'end-hold') => request('POST', at`shared-limits/${name}/${verb}`),
 
   nodes: (signal?: AbortSignal) => list<NodeReport>('nodes', signal),
   updateNode: async (idOrName: string, concurrency: number | null) =>

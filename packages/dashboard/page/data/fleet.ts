@@ -10,7 +10,7 @@ import { useLoad, type Load } from './use-load.js';
 export interface Fleet extends Caller {
   /** Redis's clock when it was read. Ages are counted from it, so a browser's wrong clock does not matter. */
   now: number;
-  queues: QueueReport[];
+  queues: Wire<QueueReport>[];
   nodes: Wire<NodeReport>[];
   history: Interval[];
 }

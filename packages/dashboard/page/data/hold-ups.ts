@@ -2,6 +2,7 @@ import type { KeyReport, NodeReport, QueueReport } from '@drover/admin';
 import { list } from '../format.js';
 import type { Outcome } from '../parts/toasts.js';
 import { api } from './api.js';
+import type { Wire } from './request.js';
 
 /** Tasks that an operator has just let go: those of a queue, or of one name or key in it. */
 export interface Released {
@@ -13,14 +14,15 @@ export interface Released {
   group?: string;
 }
 
-type Limits = Pick<KeyReport, 'paused' | 'concurrency'>;
+export type Stops = Pick<Wire<KeyReport>, 'paused' | 'concurrency' | 'heldUntil'>;
 type Node = Pick<NodeReport, 'id' | 'state' | 'concurrency'>;
 
-/** What an operator has set that keeps every task of a queue or key from starting. */
-export function holdsOn(subject: string, { paused, concurrency }: Limits): string[] {
+/** What keeps every task of a queue, key or shared limit from starting. */
+export function holdsOn(subject: string, { paused, concurrency, heldUntil }: Stops): string[] {
   return [
     ...(paused ? [`${subject} is paused`] : []),
     ...(concurrency === 0 ? [`${subject} has a concurrency of 0`] : []),
+    ...(heldUntil ? [`a handler holds ${subject}, until ${new Date(heldUntil).toLocaleString()}`] : []),
   ];
 }
 
@@ -42,6 +44,12 @@ export async function withHoldUps(done: string, released: Released): Promise<Out
   return {
     warning: `${done} But ${queue === undefined ? 'some may wait' : 'nothing will start'} while ${list(reasons)}.`,
   };
+}
+
+/** The same from a report that is at hand. */
+export function withStops(done: string, stops: Stops): Outcome {
+  const reasons = holdsOn('it', stops);
+  return reasons.length === 0 ? done : { warning: `${done} But nothing will start while ${list(reasons)}.` };
 }
 
 async function readHeldQueues(): Promise<string[]> {

@@ -1,4 +1,5 @@
 import type { KeyChanges, QueueChanges, QueueReport } from '@drover/admin';
+import type { Wire } from '../data/request.js';
 import { exactly } from '../format.js';
 import type { Answers } from '../parts/dialog.js';
 
@@ -24,7 +25,7 @@ export function limitFields({ overridden, concurrency, rateLimit }: Limited): An
   };
 }
 
-export function keepFields({ keep, overriddenKeep = [] }: QueueReport): Answers {
+export function keepFields({ keep, overriddenKeep = [] }: Wire<QueueReport>): Answers {
   return Object.fromEntries(
     overriddenKeep.flatMap((state) => [
       [`${state}Count`, String(keep[state].count)],

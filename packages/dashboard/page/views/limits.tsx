@@ -1,6 +1,7 @@
-import type { KeyReport, QueueReport } from '@drover/admin';
+import type { KeyReport, QueueReport, SharedLimitReport } from '@drover/admin';
 import { api } from '../data/api.js';
-import { withHoldUps } from '../data/hold-ups.js';
+import { withHoldUps, withStops } from '../data/hold-ups.js';
+import type { Wire } from '../data/request.js';
 import { exactly } from '../format.js';
 import { ask, Field, NOTHING_CHANGED, type Answers } from '../parts/dialog.js';
 import {
@@ -14,7 +15,7 @@ import {
   type Limited,
 } from './limit-changes.js';
 
-export function editQueueLimits(queue: QueueReport): void {
+export function editQueueLimits(queue: Wire<QueueReport>): void {
   const { name, keep } = queue;
   const opened = { ...limitFields(queue), ...keepFields(queue) };
   ask({
@@ -53,7 +54,7 @@ export function editQueueLimits(queue: QueueReport): void {
   });
 }
 
-export function editKeyLimits(key: KeyReport): void {
+export function editKeyLimits(key: Wire<KeyReport>): void {
   const opened = limitFields(key);
   ask({
     title: `Limits of the key ${key.key}`,
@@ -74,6 +75,27 @@ export function editKeyLimits(key: KeyReport): void {
         return { warning: `${saved} But it is an ordered key, which runs one task at a time.` };
       }
       return edits.concurrency === undefined ? saved : withHoldUps(saved, key);
+    },
+  });
+}
+
+export function editSharedLimit(limit: Wire<SharedLimitReport>): void {
+  const { name } = limit;
+  const opened = limitFields(limit);
+  ask({
+    title: `Limits of ${name}`,
+    verb: 'Save',
+    body: (
+      <>
+        <p class="muted">These hold for its tasks in all queues together. Empty a field to go back to the code.</p>
+        <LimitFields of={limit} opened={opened} />
+      </>
+    ),
+    async run(answers) {
+      const edits = edited(opened, answers);
+      if (Object.keys(edits).length === 0) return NOTHING_CHANGED;
+      const saved = await api.updateSharedLimit(name, toLimitChanges(edits, await api.sharedLimit(name)));
+      return withStops(`Saved the limits of ${name}.`, saved);
     },
   });
 }

@@ -2,6 +2,7 @@ import { OVERDUE_AFTER, type QueueReport } from '@drover/admin/api';
 import type { TaskState } from '@drover/core';
 import { useFleet } from '../data/fleet.js';
 import { sum } from '../data/history.js';
+import type { Wire } from '../data/request.js';
 import { count, NONE, plural, roughly } from '../format.js';
 import { Card, Figure, View } from '../parts/layout.js';
 import { QueueName } from '../parts/values.js';
@@ -68,12 +69,13 @@ function Concerns() {
 function concernsOf({
   warnings,
   paused,
+  heldUntil,
   concurrency,
   counts: { waiting },
   scheduleOverdue = 0,
-}: QueueReport): string[] {
+}: Wire<QueueReport>): string[] {
   const messages = warnings.map(({ message }) => message);
-  const hold = paused ? 'Paused' : concurrency === 0 && 'Its concurrency is 0';
+  const hold = paused ? 'Paused' : heldUntil ? 'A handler holds it' : concurrency === 0 && 'Its concurrency is 0';
   if (hold && waiting > 0) messages.push(`${hold}, with ${plural(waiting, 'task')} waiting.`);
   if (scheduleOverdue > OVERDUE_AFTER) messages.push(`A schedule is ${roughly(scheduleOverdue)} late.`);
   return messages;

@@ -2,6 +2,7 @@ import { STATES, type KeyReport, type QueueReport } from '@drover/admin/api';
 import { api } from '../data/api.js';
 import { LIVE, useFleet } from '../data/fleet.js';
 import { holdsOn, withHoldUps } from '../data/hold-ups.js';
+import type { Wire } from '../data/request.js';
 import { useLoad } from '../data/use-load.js';
 import * as format from '../format.js';
 import { Action, PauseOrResume } from '../parts/action.js';
@@ -14,7 +15,7 @@ import { Activity } from './activity.js';
 import { drain } from './bulk-actions.js';
 import { deleteQueue } from './delete-queue.js';
 import { editKeyLimits } from './limits.js';
-import { Held, LimitsInForce, QueueActions, QueueStatus } from './queues.js';
+import { EndHold, Held, LimitsInForce, QueueActions, QueueStatus } from './queues.js';
 
 export function Queue({ name }: { name: string }) {
   const { queues, data = true } = useFleet();
@@ -59,7 +60,7 @@ export function Queue({ name }: { name: string }) {
   );
 }
 
-function Settings({ queue }: { queue: QueueReport }) {
+function Settings({ queue }: { queue: Wire<QueueReport> }) {
   const marked = (text: string, limit: QueueReport['overridden'][number]) => [
     `${text} `,
     <Overridden when={queue.overridden.includes(limit)} />,
@@ -83,7 +84,7 @@ function Settings({ queue }: { queue: QueueReport }) {
   );
 }
 
-function ServingNodes({ queue }: { queue: QueueReport }) {
+function ServingNodes({ queue }: { queue: Wire<QueueReport> }) {
   const mean = (total: number, runs: number) => (runs > 0 ? format.roughly(total / runs) : format.NONE);
   return (
     <Card title="Nodes" note="since each started">
@@ -148,12 +149,13 @@ function Keys({ queue }: { queue: string }) {
   );
 }
 
-function KeyActions({ report }: { report: KeyReport }) {
+function KeyActions({ report }: { report: Wire<KeyReport> }) {
   const { key, paused } = report;
   const pause = () => api.steerKey(report, 'pause').then(() => `Paused ${key}.`);
   const resume = () => api.steerKey(report, 'resume').then(() => withHoldUps(`Resumed ${key}.`, report));
   return (
     <>
+      <EndHold name={key} of={report} end={() => api.steerKey(report, 'end-hold')} />
       <Action label="Limits" on={`of ${key}`} run={() => editKeyLimits(report)} />
       <PauseOrResume name={key} paused={paused} pause={pause} resume={resume} />
     </>

@@ -3,13 +3,14 @@ import type { TaskState } from '@drover/core';
 import { api } from '../data/api.js';
 import { useFleet } from '../data/fleet.js';
 import { latestOf } from '../data/history.js';
-import { withHoldUps } from '../data/hold-ups.js';
+import { withHoldUps, withStops, type Stops } from '../data/hold-ups.js';
+import type { Wire } from '../data/request.js';
 import * as format from '../format.js';
 import { Action, PauseOrResume } from '../parts/action.js';
 import { ask, Field } from '../parts/dialog.js';
 import { View } from '../parts/layout.js';
 import { Table, type Column } from '../parts/table.js';
-import { Badge, Count, Overridden, QueueName } from '../parts/values.js';
+import { Badge, Count, Overridden, QueueName, Time } from '../parts/values.js';
 import { link } from '../route.js';
 import type { Limited } from './limit-changes.js';
 import { editQueueLimits } from './limits.js';
@@ -26,7 +27,7 @@ export function Queues() {
 
 export function QueueTable() {
   const { queues, history } = useFleet();
-  const throughput = ({ name }: QueueReport) => {
+  const throughput = ({ name }: Wire<QueueReport>) => {
     const rate = latestOf(history, name)?.completed;
     return rate === undefined ? format.NONE : format.compact(rate);
   };
@@ -57,22 +58,30 @@ export function QueueTable() {
   );
 }
 
-export function QueueStatus({ queue }: { queue: QueueReport }) {
-  if (queue.paused || queue.concurrency === 0) return <Held {...queue} />;
+export function QueueStatus({ queue }: { queue: Wire<QueueReport> }) {
+  if (queue.paused || queue.concurrency === 0 || queue.heldUntil) return <Held {...queue} />;
   if (queue.warnings.length === 0) return null;
   return <Badge state={queue.warnings.every(({ type }) => type === 'pool-down') ? 'pool down' : 'unserved'} />;
 }
 
-/** Resume lifts a pause but not a concurrency of 0, so each has its own badge. */
-export function Held({ paused, concurrency }: Pick<QueueReport, 'paused' | 'concurrency'>) {
+/** Resume lifts a pause but not a concurrency of 0 or a hold, so each has its own badge. */
+export function Held({ paused, concurrency, heldUntil }: Stops) {
   return (
     <>
-      {paused && <Badge state="paused" />} {concurrency === 0 && <Badge state="concurrency 0" />}
+      {paused && <Badge state="paused" />} {concurrency === 0 && <Badge state="concurrency 0" />}{' '}
+      {heldUntil && (
+        <>
+          <Badge state="held" />{' '}
+          <span class="muted">
+            ends <Time at={heldUntil} />
+          </span>
+        </>
+      )}
     </>
   );
 }
 
-export function QueueActions({ queue }: { queue: QueueReport }) {
+export function QueueActions({ queue }: { queue: Wire<QueueReport> }) {
   const { name, paused, counts } = queue;
   const pause = () =>
     api
@@ -81,10 +90,18 @@ export function QueueActions({ queue }: { queue: QueueReport }) {
   const resume = () => api.steerQueue(name, 'resume').then(() => withHoldUps(`Resumed ${name}.`, { queue: name }));
   return (
     <>
+      <EndHold name={name} of={queue} end={() => api.steerQueue(name, 'end-hold')} />
       <Action label="Limits" on={`of ${name}`} run={() => editQueueLimits(queue)} />
       <PauseOrResume name={name} paused={paused} pause={pause} resume={resume} />
     </>
   );
+}
+
+/** It comes first in a row of buttons that end at the right, so the others stay where they are as it comes and goes. */
+export function EndHold({ name, of, end }: { name: string; of: Stops; end: () => Promise<unknown> }) {
+  if (!of.heldUntil) return null;
+  const run = () => end().then(() => withStops(`Ended the hold on ${name}.`, { ...of, heldUntil: undefined }));
+  return <Action label="End hold" on={`on ${name}`} run={run} />;
 }
 
 export function LimitsInForce({ of }: { of: Limited }) {
@@ -99,7 +116,7 @@ export function LimitsInForce({ of }: { of: Limited }) {
   );
 }
 
-function countColumn(title: string, state: TaskState): Column<QueueReport> {
+function countColumn(title: string, state: TaskState): Column<Wire<QueueReport>> {
   return {
     title,
     kind: 'number',

@@ -2,6 +2,7 @@ import { shardOf, type RateLimit } from '@drover/core';
 import type { Engine } from '../engine.js';
 import { groupedKey, splitGroupedKey } from '../enqueue/new-task.js';
 import type { Shard, StoredQueue } from '../layout/shards.js';
+import { setKeyHold } from '../limits/holds.js';
 import { script } from '../scripts/script.js';
 
 export interface KeyName {
@@ -21,9 +22,10 @@ export interface KeyState extends KeyName {
   /** Those in force. Absent if neither a producer nor a worker has declared the group. */
   limits?: KeyOverride;
   override: KeyOverride;
+  heldUntil?: number;
 }
 
-type RawKey = Pick<KeyState, 'key' | 'held' | 'admitted'> & { limits?: string; override?: string };
+type RawKey = Pick<KeyState, 'key' | 'held' | 'admitted' | 'heldUntil'> & { limits?: string; override?: string };
 
 const read = script<RawKey[]>('admin/read-keys');
 const steer = script('admin/steer-key');
@@ -47,15 +49,20 @@ export async function overrideKey(
   await engine.run(steer, shardOfKey(queue, key), { key: groupedKey(group, key), ...change });
 }
 
+export function endKeyHold(engine: Engine, queue: StoredQueue, { group, key }: KeyName): Promise<void> {
+  return setKeyHold(engine, shardOfKey(queue, key), groupedKey(group, key));
+}
+
 function shardOfKey({ shards }: StoredQueue, key: string): Shard {
   return shards[shardOf(key, shards.length)] ?? shards[0];
 }
 
-function toKeyState({ key, held, admitted, limits, override = '{}' }: RawKey): KeyState {
+function toKeyState({ key, held, admitted, heldUntil, limits, override = '{}' }: RawKey): KeyState {
   return {
     ...splitGroupedKey(key),
     held,
     admitted,
+    heldUntil,
     limits: limits === undefined ? undefined : (JSON.parse(limits) as KeyOverride),
     override: JSON.parse(override) as KeyOverride,
   };

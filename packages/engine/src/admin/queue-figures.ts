@@ -7,6 +7,7 @@ interface QueueFigures {
   counts: Record<TaskState, number>;
   totals: { completed: number; failed: number };
   paused: boolean;
+  heldUntil?: number;
   bullmqEvents: boolean;
   /** What BullMQ's `meta` says, which a stock client may have set. */
   concurrency?: number;
@@ -32,6 +33,7 @@ export async function countQueue(engine: Engine, { shards }: StoredQueue): Promi
     counts: Object.fromEntries(counts) as QueueFigures['counts'],
     totals: { completed: sum(({ totals }) => totals.completed), failed: sum(({ totals }) => totals.failed) },
     paused: parts.some(({ paused }) => paused),
+    heldUntil: Math.max(...parts.map(({ heldUntil = 0 }) => heldUntil)) || undefined,
     bullmqEvents: parts.some(({ bullmqEvents }) => bullmqEvents),
     concurrency: parts[0]?.concurrency,
     rateLimit: parts[0]?.rateLimit,

@@ -44,6 +44,18 @@ export interface Offer {
   batches?: Record<string, { size: number; free: number }>;
   prefetch?: number;
   quick?: Record<string, true>;
+  limited?: ReadonlyMap<string, string>;
+  grants?: Map<string, { count: number; issuedAt: number; expiresAt: number }>;
+}
+
+/** The tasks of a shard that wait for shared limits. */
+export interface Lines {
+  /** Each limit's name, and then how many wait for it. */
+  waiting: (string | number)[];
+  /** Whether the call put more in line. */
+  hasGrown: boolean;
+  /** Whether the queue's own limits would let one start. */
+  isOpen: boolean;
 }
 
 export interface ExchangeReply {
@@ -60,15 +72,28 @@ export interface ExchangeReply {
   /** Whether the shard has new hand-offs to relay. */
   posted: boolean;
   droppedFailed: number;
+  lines: Lines | undefined;
 }
 
-type RawReply = [number, (number | Applied)[], unknown[], number, ExchangeReply['status'], number, boolean, number];
+type RawReply = [
+  number,
+  (number | Applied)[],
+  unknown[],
+  number,
+  ExchangeReply['status'],
+  number,
+  boolean,
+  number,
+  Lines?,
+];
 
 const exchange = script<RawReply>('claim/exchange');
 const MAX_REFUSALS = 3;
 
 /** A node's finish-and-claim calls on one shard. */
 export class ShardExchange {
+  /** Whether replies are to have `lines`. */
+  hasLimits = false;
   /** Each call in flight has a lane, which names the receipt that replays its reply. The lane's next call replaces that. */
   private readonly freeLanes: number[] = [];
   private readonly stagger = new ReplyStagger();
@@ -112,13 +137,14 @@ export class ShardExchange {
       lane: String(lane),
       sequence,
       offer,
+      hasLimits: this.hasLimits || undefined,
       // Many times faster than flatMap.
       outcomes: ([] as unknown[]).concat(...settlements.map(toWire)),
     };
     const receipt = redisKey(shard, 'exchangeReceipt', `${engine.id}:${lane}`);
     const guarded = this.guard.holdUnread(shard, receipt, token, sequence);
     try {
-      const [now, changed, claimed, prefetched, status, dueIn, posted, droppedFailed] = await this.persist(
+      const [now, changed, claimed, prefetched, status, dueIn, posted, droppedFailed, lines] = await this.persist(
         args,
         onStalled,
       );
@@ -133,6 +159,7 @@ export class ShardExchange {
         dueIn: dueIn < 0 ? undefined : dueIn,
         posted,
         droppedFailed,
+        lines,
       };
     } finally {
       this.guard.release(guarded);

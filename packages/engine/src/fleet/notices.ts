@@ -13,6 +13,8 @@ export type Notice =
   | { type: 'news'; shard: string; news?: News[]; bytes?: number }
   /** The shard has been paused or limited, so no task that was prefetched from it may start. */
   | { type: 'recall'; shard: string }
+  /** A shared limit may have permits to give. */
+  | { type: 'permits'; limit: string }
   | { type: 'limit' | 'schedule' | 'resigned' };
 
 interface NoticeListener {

@@ -45,6 +45,9 @@ export const SHARED = {
   /** A longer result, progress or error message of a task's is not copied whole into that stream. */
   MAX_TEXT_IN_EVENT: 1024,
 
+  /** The most milliseconds for which a shared limit's permits can wait to be used. */
+  LONGEST_GRANT: 60_000,
+
   SUSPECT_FROM,
   /** The limits on a workflow run that `core` applies too. */
   MAX_WORKFLOW_CRASHES,

@@ -93,6 +93,13 @@ export const KEYS_AFTER_OWN = {
   keyStarts: 'starts:',
   keyCounter: 'rate:',
   queueStarts: 'starts',
+  keyHolds: 'key-holds',
+
+  // Tasks that wait for a shared limit.
+  line: 'line:',
+  lines: 'lines',
+  lineKeepers: 'line-keepers',
+  voidGrants: 'void-grants:',
 
   // Results and retention.
   keptOutcome: 'outcome:',
@@ -151,6 +158,7 @@ const FLEET = {
   nodeLimits: 'node-limits',
   nodeLimitsOf: 'node-limits-of:',
   catalog: 'catalog',
+  sharedLimits: 'shared-limits',
   selection: 'selection:',
   selections: 'selections',
   selectionSizes: 'selection-sizes',
@@ -163,7 +171,18 @@ const BLOBS = {
   blobsDue: 'due',
 };
 
-export const KEYS_AFTER_BASE = { ...BULLMQ, ...FLEET, ...BLOBS };
+/** After the `base` of `sharedLimitPrefixes`. A permit has a lock there too, as a task has in its shard. */
+const SHARED_LIMIT = {
+  budget: 'budget',
+  budgetStarts: 'starts',
+  grants: 'grants',
+  permits: 'permits',
+  lapsedPermits: 'lapsed',
+  askers: 'askers',
+  shares: 'shares',
+};
+
+export const KEYS_AFTER_BASE = { ...BULLMQ, ...FLEET, ...BLOBS, ...SHARED_LIMIT };
 export const KEY_NAMES = { ...KEYS_AFTER_BASE, ...KEYS_AFTER_OWN, ...OF_A_TASK };
 
 export type KeyName = keyof typeof KEYS_AFTER_BASE | keyof typeof KEYS_AFTER_OWN;
@@ -190,6 +209,10 @@ export function fleetPrefixes(namespace: string): Prefixes {
 
 export function blobPrefixes(namespace: string): Prefixes {
   return withoutOwnKeys(`${namespace}:blobs:{${namespace}}:`);
+}
+
+export function sharedLimitPrefixes(namespace: string, name: string): Prefixes {
+  return withoutOwnKeys(`${namespace}:limit:{${name}}:`);
 }
 
 function withoutOwnKeys(base: string): Prefixes {

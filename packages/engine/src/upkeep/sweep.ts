@@ -7,7 +7,9 @@ interface SweepReport {
   hasWork: boolean;
   /** Milliseconds until a delayed task or a resting key is due. */
   dueIn?: number;
-  hasHandOffs: boolean;
+  hasHandOffs?: boolean;
+  /** Tasks wait for a shared limit, or lately did. */
+  hasLines?: boolean;
   /** The job ids whose lease had expired. */
   rescued: string[];
   droppedFailed: number;

@@ -1,5 +1,5 @@
 import { DroverError, sinkOf, storeOf, tracing } from '@drover/core';
-import type { Journal, JournalChange, RunPort, TraceCarrier } from '@drover/core';
+import type { Hold, Journal, JournalChange, RunPort, TraceCarrier } from '@drover/core';
 import type { Peer } from './peer.js';
 import type { JournalState } from './protocol.js';
 
@@ -35,6 +35,7 @@ const PARTS = {
     read: async (keys: string[]) => peer.share([...(await journal.read(keys))], sizeOfEntry),
     inbox: async () => peer.share(await journal.inbox(), (message) => JSON.stringify(message).length),
     commit: (change: JournalChange) => journal.commit(change).then(() => journalState(journal)),
+    hold: (hold: Hold) => journal.hold(hold),
     suspend: (until?: number, cancelling?: boolean) => journal.suspend(until, cancelling),
     sleep: (until: number, signal: AbortSignal) => journal.sleep(until, signal).then(() => journalState(journal)),
   }),

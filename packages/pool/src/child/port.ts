@@ -99,6 +99,7 @@ export class ProxyPort implements RunPort {
       inbox: async () => peer.collect(await remote.inbox()),
       commit: (change) => remote.commit(change).then(update),
       sleep: (until, signal) => remote.sleep(until, signal).then(update),
+      hold: remote.hold,
       suspend: remote.suspend,
       onMessage: (listener) => {
         this.messageListeners.add(listener);

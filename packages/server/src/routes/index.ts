@@ -6,10 +6,12 @@ import { fleetRoutes } from './fleet.js';
 import { queueRoutes } from './queues.js';
 import { runRoutes } from './runs.js';
 import { scheduleRoutes } from './schedules.js';
+import { sharedLimitRoutes } from './shared-limits.js';
 import { taskRoutes } from './tasks.js';
 
 export const routes: Route[] = [
   queueRoutes,
+  sharedLimitRoutes,
   taskRoutes,
   runRoutes,
   eventRoutes,

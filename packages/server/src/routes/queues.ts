@@ -1,10 +1,9 @@
 import { found } from '@drover/core';
 import { z } from 'zod';
 import * as replies from '../reply-schemas.js';
-import { keep, keepChanges, queryInteger, rateLimit, selection } from '../request-schemas.js';
+import { keep, keepChanges, limits, queryInteger, rateLimit, selection } from '../request-schemas.js';
 import { ADMINS, route, VIEWERS } from '../route.js';
 
-const limits = z.strictObject({ concurrency: z.int().nullable(), rateLimit: rateLimit.nullable() }).partial();
 const keyRef = z.strictObject({ group: z.string(), key: z.string() });
 
 export const queueRoutes = [
@@ -77,6 +76,14 @@ export const queueRoutes = [
     }),
   ),
   route({
+    id: 'endQueueHold',
+    method: 'POST',
+    path: '/queues/:queue/end-hold',
+    summary: 'End the hold that a handler asked for; a pause stays',
+    roles: ADMINS,
+    handle: ({ admin, params }) => admin.queues.endHold(params.queue),
+  }),
+  route({
     id: 'drainQueue',
     method: 'POST',
     path: '/queues/:queue/drain',
@@ -90,7 +97,7 @@ export const queueRoutes = [
     id: 'listKeys',
     method: 'GET',
     path: '/queues/:queue/keys',
-    summary: 'Its largest keys, and those that an operator has paused or changed',
+    summary: 'Its largest keys, and those that are held, paused or changed',
     roles: VIEWERS,
     withoutData: 'refuse',
     query: z.strictObject({ limit: queryInteger.optional() }),
@@ -133,6 +140,16 @@ export const queueRoutes = [
       handle: ({ admin, params, query }) => admin.keys[action]({ ...params, ...query }),
     }),
   ),
+  route({
+    id: 'endKeyHold',
+    method: 'POST',
+    path: '/queues/:queue/key/end-hold',
+    summary: 'End the hold that a handler asked for on a key; a pause stays',
+    roles: ADMINS,
+    withoutData: 'refuse',
+    query: keyRef,
+    handle: ({ admin, params, query }) => admin.keys.endHold({ ...params, ...query }),
+  }),
   route({
     id: 'getWorkflowOutline',
     method: 'GET',

@@ -1,5 +1,5 @@
 import { Routine, settlesWithin } from '@drover/core';
-import { sweepShard, TICK, type Engine, type HandOffRelay } from '@drover/engine';
+import { sweepShard, tendLines, TICK, type Engine, type HandOffRelay } from '@drover/engine';
 import type { ClaimLoop } from '../claiming/claim-loop.js';
 import type { ShardState } from '../claiming/shard-state.js';
 import type { WorkerMetrics } from '../telemetry/metrics.js';
@@ -64,6 +64,7 @@ export class Sweeper extends Routine {
         if (report.hasWork && state.work !== 'ready') loop.wake(state);
         if (report.dueIn && state.work !== 'ready') loop.expectWork(state, report.dueIn);
         if (report.hasHandOffs) void handOffs.relay(shard);
+        if (report.hasLines && step === 0) await this.tendLines(state);
         if (report.droppedFailed > 0) metrics?.droppedFailed.inc({ queue: shard.queue }, report.droppedFailed);
         if (report.rescued.length === 0) continue;
         metrics?.orphaned.inc({ queue: shard.queue }, report.rescued.length);
@@ -72,5 +73,12 @@ export class Sweeper extends Routine {
     } finally {
       this.sweeping.delete(state);
     }
+  }
+
+  /** The worker that put tasks in line for a shared limit may have died. This is how the others find out. */
+  private async tendLines(state: ShardState): Promise<void> {
+    const { engine, loop } = this;
+    const hasWaiting = await tendLines(engine, state.shard, state.handlers.sharedLimits.keys());
+    if (hasWaiting && state.work !== 'ready' && !loop.permits.isWaiting(state)) loop.wake(state);
   }
 }

@@ -4,6 +4,7 @@ import { countThatFit, settlementBytes, WorkListener } from '@drover/engine';
 import type { Claim, Engine, HandOffRelay } from '@drover/engine';
 import type { WorkerMetrics } from '../telemetry/metrics.js';
 import { FairShare, type Grant } from './fair-share.js';
+import type { Permits } from './permits.js';
 import type { Prefetch } from './prefetch.js';
 import type { ShardState, PendingSettlement } from './shard-state.js';
 import { ShardStates } from './shard-states.js';
@@ -45,7 +46,8 @@ export class ClaimLoop {
   private readonly listener: WorkListener;
   private readonly share = new FairShare(
     (state) => this.slots.ceiling(state),
-    (state, hasSlot) => this.prefetch.ceiling(state, hasSlot),
+    // Prefetched tasks would take every slot before those that wait for a permit could be offered one.
+    (state, hasSlot) => (this.permits.callsFor(state) ? 0 : this.prefetch.ceiling(state, hasSlot)),
   );
   /** The shards that have unsent outcomes. */
   private settling: ShardState[] = [];
@@ -60,10 +62,12 @@ export class ClaimLoop {
     private readonly engine: Engine,
     private readonly slots: Slots,
     private readonly prefetch: Prefetch,
+    readonly permits: Permits,
     private readonly handOffs: HandOffRelay,
     private readonly metrics: WorkerMetrics | undefined,
   ) {
     this.listener = new WorkListener(engine, (shard) => this.onMarker(this.shardStates.of(shard) as ShardState));
+    permits.onDue = (state) => this.onPermitsDue(state);
   }
 
   /** Whether nothing is on its way to Redis or back. */
@@ -132,6 +136,7 @@ export class ClaimLoop {
 
   close(): void {
     this.closed = true;
+    this.permits.close();
     this.stopListening();
   }
 
@@ -257,6 +262,7 @@ export class ClaimLoop {
     // A shard that may well refuse to prefetch would lose its turn meanwhile.
     const charged = this.prefetch.isExpected(state) ? offered : offered - askedAhead;
     this.share.charge(state, charged);
+    const permits = hasOffer && this.permits.isDue(state) && (await this.permits.extend(reservation.offer, state));
     const reply = await state.exchange
       .send(settlements, reservation?.offer, () => {
         // One shard's outage must not keep the slots from the others.
@@ -271,7 +277,11 @@ export class ClaimLoop {
     if (!hasStalled) reservation?.release();
     if (this.closed) return;
     this.schedule();
-    if (!reply) return settlements.forEach((settlement) => settlement.onApplied('lost'));
+    if (permits) permits.assign(reply?.claims ?? []);
+    if (!reply) {
+      if (permits) permits.settle();
+      return settlements.forEach((settlement) => settlement.onApplied('lost'));
+    }
 
     const { claims, prefetched, changed, droppedFailed } = reply;
     this.refusal = undefined;
@@ -279,6 +289,10 @@ export class ClaimLoop {
     if (askedAhead > 0) this.prefetch.answered(state, askedAhead, prefetched);
     this.share.charge(state, Math.min(claims.length, offered) - charged);
     if (settlements.some(({ outcome }) => outcome.type === 'unserved')) state.putBackUnknownTask(sentAt);
+    if (state.exchange.hasLimits) this.permits.heard(state, reply.lines);
+    // Tasks that wait for a permit are work like any other, once it is worth asking for one.
+    const hasOnlyLines = reply.status === 'idle' && this.permits.callsFor(state);
+    if (hasOnlyLines) reply.status = reservation?.offer.slots === 0 ? 'blocked' : 'more';
     const lookAgainIn = state.replied(reply, news);
     if (lookAgainIn) state.setAlarm(lookAgainIn, () => this.onMarker(state));
     settlements.forEach((settlement, index) => settlement.onApplied(changed?.get(index) ?? settlement.outcome.type));
@@ -287,6 +301,7 @@ export class ClaimLoop {
     if (droppedFailed > 0) this.metrics?.droppedFailed.inc({ queue: state.shard.queue }, droppedFailed);
     if (prefetched > 0) this.metrics?.prefetched.inc({ queue: state.shard.queue }, prefetched);
     if (claims.length > 0) this.taker?.onClaims(state, claims, prefetched, sentAt);
+    if (permits) permits.settle();
     // Slots that the call left unfilled.
     if (hasOffer) this.taker?.onCapacity();
   }
@@ -301,6 +316,13 @@ export class ClaimLoop {
     if (state.callsInFlight > callsBefore) return;
     void this.listener.passOn(state.shard);
     this.schedule();
+  }
+
+  /** This worker may be the only one to know of the shard's lines. */
+  private onPermitsDue(state: ShardState): void {
+    const isFull = this.slots.free === 0 || this.slots.ceiling(state) === 0 || !this.isClaiming;
+    if (isFull && state.work === 'empty') void this.listener.passOn(state.shard);
+    this.wake(state);
   }
 
   /** The outcomes that it leaves in `settlements` are lost. */

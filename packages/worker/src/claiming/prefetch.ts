@@ -96,8 +96,8 @@ export class Prefetch {
 
   /** The claim script checks the rest, which depends on the queue's stored settings and on the task itself. */
   private suits(handler: Handler): boolean {
-    const { keyLimits, batch, version } = handler.settings;
-    return !keyLimits && !batch && version === undefined && this.pace.isQuick(handler);
+    const { keyLimits, sharedLimit, batch, version } = handler.settings;
+    return !keyLimits && !sharedLimit && !batch && version === undefined && this.pace.isQuick(handler);
   }
 
   private recordOf(state: ShardState): ShardRecord {

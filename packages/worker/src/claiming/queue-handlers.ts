@@ -1,7 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
 import { DroverError, identityOf, queueName } from '@drover/core';
-import type { Capacity, Handler, HandlerSettings, QueueDefinition, QueueRef } from '@drover/core';
-import { declareQueue, type Claim, type Engine, type StoredQueue, type TaskKind } from '@drover/engine';
+import type {
+  Capacity,
+  Handler,
+  HandlerSettings,
+  QueueDefinition,
+  QueueRef,
+  SharedLimitDefinition,
+} from '@drover/core';
+import { declareQueue, declareSharedLimit, sharedLimitJson } from '@drover/engine';
+import type { Claim, Engine, StoredQueue, TaskKind } from '@drover/engine';
 import type { WorkerSettings } from '../options.js';
 
 /** What this worker can run from one queue. */
@@ -11,6 +19,10 @@ export class QueueHandlers {
   definition: QueueDefinition | undefined;
   /** The tasks that have a key, as the claim script wants them. */
   keyed: Record<string, true> | undefined;
+  /** For each task that has a shared limit, the limit's name. */
+  limited: Map<string, string> | undefined;
+  /** Those limits, by name. */
+  readonly sharedLimits = new Map<string, SharedLimitDefinition>();
   /** The pools that run any of its tasks. */
   readonly capacities: Capacity[] = [];
   readonly batchHandlers: Handler[] = [];
@@ -55,13 +67,14 @@ export class QueueHandlers {
     const { tasks } = this;
     const stored = await engine.queues.register(this.ref);
     await Promise.all(tasks.flatMap(({ onFailure }) => (onFailure ? [engine.queues.resolve(onFailure.queue)] : [])));
+    await Promise.all([...this.sharedLimits.values()].map((limit) => declareSharedLimit(engine, limit)));
     const { code, operator } = await declareQueue(engine, stored, this.definition, tasks);
     this.storedOnOrphan = operator.onOrphan ?? code.onOrphan;
     return stored;
   }
 
   add(handler: Handler): void {
-    const { name, queue, keyLimits, batch } = handler.settings;
+    const { name, queue, keyLimits, sharedLimit, batch } = handler.settings;
     if (typeof queue !== 'string') {
       // Through JSON, since a pool's copy has crossed a process boundary.
       const [known, given] = [this.definition ?? queue, queue].map((definition): unknown =>
@@ -80,6 +93,10 @@ export class QueueHandlers {
         );
       }
       this.keyed = { ...this.keyed, [name]: true };
+    }
+    if (sharedLimit) {
+      (this.limited ??= new Map()).set(name, sharedLimit.name);
+      this.sharedLimits.set(sharedLimit.name, sharedLimit);
     }
     if (batch) this.batchHandlers.push(handler);
     if (!handler.capacity) this.hasLocal = true;
@@ -108,6 +125,8 @@ export function groupByQueue(
     chosen.set(identity, handler);
   }
 
+  checkSharedLimits(chosen.values());
+
   const queues = new Map<string, QueueHandlers>();
   for (const handler of chosen.values()) {
     const queue = queueName(handler.settings.queue);
@@ -117,6 +136,18 @@ export function groupByQueue(
     handlers.add(handler);
   }
   return [...queues.values()];
+}
+
+function checkSharedLimits(handlers: Iterable<Handler>): void {
+  const known = new Map<string, string>();
+  for (const { settings } of handlers) {
+    if (!settings.sharedLimit) continue;
+    const [{ name }, json] = [settings.sharedLimit, sharedLimitJson(settings.sharedLimit)];
+    if ((known.get(name) ?? json) !== json) {
+      throw refuse(`Shared limit "${name}" has two different definitions. Define it once and share it.`);
+    }
+    known.set(name, json);
+  }
 }
 
 function refuse(message: string): DroverError {

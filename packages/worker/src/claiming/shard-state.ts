@@ -38,7 +38,7 @@ export class ShardState {
   #claimingCalls = 0;
   #stalledCalls = 0;
   #recalls = 0;
-  #sawUnkeyed = false;
+  #sawSetAside = false;
   #repliedAt = 0;
   /** Redis's time less `performance.now()`. */
   #clockOffset = 0;
@@ -83,9 +83,9 @@ export class ShardState {
     return this.#recalls > 0;
   }
 
-  /** Whether some of its last claims came without their keys. */
-  get sawUnkeyed(): boolean {
-    return this.#sawUnkeyed;
+  /** Whether its last call met tasks that took no slot: they came without their keys, or went to wait for a permit. */
+  get sawSetAside(): boolean {
+    return this.#sawSetAside;
   }
 
   /** Redis's time at the last reply. */
@@ -107,6 +107,7 @@ export class ShardState {
   serve(handlers: QueueHandlers): void {
     this.retire();
     this.#handlers = handlers;
+    this.exchange.hasLimits = handlers.limited !== undefined;
     this.#become('ready');
   }
 
@@ -152,10 +153,10 @@ export class ShardState {
   }
 
   /** Returns in how many milliseconds to look at the shard again, if the reply gives a reason to. */
-  replied({ now, status, dueIn, claims }: ExchangeReply, newsAtSend: number): number | undefined {
+  replied({ now, status, dueIn, claims, lines }: ExchangeReply, newsAtSend: number): number | undefined {
     this.#repliedAt = now;
     this.#clockOffset = now - performance.now();
-    this.#sawUnkeyed = claims.some(({ extras }) => extras.needsKey);
+    this.#sawSetAside = lines?.hasGrown === true || claims.some(({ extras }) => extras.needsKey);
     if (status === 'more' || dueIn === 0 || this.#news !== newsAtSend) this.#expect('ready');
     else this.#expect(status === 'blocked' ? 'blocked' : 'empty');
     const wait = this.#work === 'blocked' ? Math.min(dueIn ?? Infinity, BLOCKED_RECHECK) : dueIn;

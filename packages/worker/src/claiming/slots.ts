@@ -3,7 +3,7 @@ import type { Offer } from '@drover/engine';
 import type { QueueHandlers } from './queue-handlers.js';
 import type { ShardState } from './shard-state.js';
 
-/** How far a claim looks past tasks that do not fit, or that only need their key. */
+/** How far a claim looks past tasks that do not fit, or that only need their key or a place in a line. */
 const LOOK_AHEAD = 200;
 const MAX_WINDOW = 1000;
 
@@ -101,7 +101,8 @@ export class Slots {
 
   /** Offers `slots` to a shard. They and the capacity behind them are in no other offer until it is released. */
   reserve(state: ShardState, slots: number): Reservation {
-    const offer: Offer = { slots, window: slots + (state.sawUnkeyed ? LOOK_AHEAD : 0), keyed: state.handlers.keyed };
+    const { keyed, limited } = state.handlers;
+    const offer: Offer = { slots, window: slots + (state.sawSetAside ? LOOK_AHEAD : 0), keyed, limited };
     const needed = [...this.offerPools(state, offer), ...this.offerBatches(state, offer)];
     offer.window = Math.min(offer.window, MAX_WINDOW);
     const apply = (sign: number) => {

@@ -1,5 +1,5 @@
 import { Abortable, after, inCleanContext, type Handler } from '@drover/core';
-import { RunStore, type Claim } from '@drover/engine';
+import { RunStore, type Claim, type Permit } from '@drover/engine';
 import type { ShardState } from '../claiming/shard-state.js';
 import type { Slot } from '../claiming/slots.js';
 
@@ -57,6 +57,8 @@ export class ActiveRun extends Abortable {
   constructor(
     readonly shardState: ShardState,
     readonly claim: Claim,
+    /** Of its shared limit. It is held for as long as the lease. */
+    readonly permit?: Permit,
   ) {
     super();
     this.id = claim.id;

@@ -1,5 +1,5 @@
 import { performance } from 'node:perf_hooks';
-import { cancellation, defuse, DroverError, timedOut } from '@drover/core';
+import { cancellation, defuse, DroverError, holdOf, timedOut } from '@drover/core';
 import { leaseLost, MAX_PREFETCHED_BYTES, renewLeases } from '@drover/engine';
 import type { Applied, Claim, ClaimOutcome, Engine, LeaseStatus } from '@drover/engine';
 import type { LeaseGuard } from '@drover/engine/leases/guard';
@@ -11,6 +11,7 @@ import type { Slots } from '../claiming/slots.js';
 import type { WorkerSettings } from '../options.js';
 import type { Reporter } from '../telemetry/reporter.js';
 import { ActiveRun } from './active-run.js';
+import type { Holds } from './holds.js';
 import { failure, outcomeOfAbort, outcomeOfError, outcomeOfResult, type PendingOutcome } from './outcome.js';
 
 const MAX_RENEWALS_PER_CALL = 500;
@@ -33,10 +34,11 @@ export class ActiveRuns {
     private readonly guard: LeaseGuard,
     private readonly reporter: Reporter,
     private readonly trimmer: Trimmer,
+    private readonly holds: Holds,
   ) {}
 
   hold(shardState: ShardState, claim: Claim): ActiveRun {
-    const run = new ActiveRun(shardState, claim);
+    const run = new ActiveRun(shardState, claim, this.loop.permits.take(claim));
     this.runs.add(run);
     return run;
   }
@@ -52,7 +54,7 @@ export class ActiveRuns {
     const { timeout } = run;
     run.move('begin');
     run.startedAt = performance.now();
-    this.guard.limit(run.claim.guarded, run.startedAt + (timeout ?? Infinity));
+    this.guardUntil(run, run.startedAt + (timeout ?? Infinity));
     if (timeout !== undefined) run.setTimer(timeout, () => this.interrupt(run, timedOut(timeout)));
     this.reporter.started(run);
   }
@@ -65,7 +67,9 @@ export class ActiveRuns {
   onThrown(run: ActiveRun, thrown: unknown): void {
     const error = defuse(thrown);
     if (run.state !== 'running') return this.onSettledLate(run);
-    this.end(run, outcomeOfError(run, error, this.engine.logger));
+    const outcome = outcomeOfError(run, error, this.engine.logger);
+    const hold = holdOf(error, run.shardState);
+    this.end(run, outcome && hold ? this.holds.place(run, hold).then(() => outcome) : outcome);
   }
 
   /** Ends a run, unless it has ended. Without an outcome nothing is sent, and its lease is left to expire. */
@@ -94,7 +98,12 @@ export class ActiveRuns {
     run.duration = now - startedAt;
     if (run.handler) this.pace.ran(run.handler, startedAt, now, this.slots.limit);
     // From here on, a blocked event loop is not this task's fault.
-    this.guard.limit(run.claim.guarded, Infinity);
+    this.guardUntil(run, Infinity);
+  }
+
+  private guardUntil({ claim, permit }: ActiveRun, deadline: number): void {
+    this.guard.limit(claim.guarded, deadline);
+    permit?.guardUntil(deadline);
   }
 
   private record(run: ActiveRun, outcome: ClaimOutcome): void {
@@ -122,6 +131,7 @@ export class ActiveRuns {
   private release(run: ActiveRun, outcome: ClaimOutcome | undefined, applied: Applied): void {
     this.runs.delete(run);
     this.guard.release(run.claim.guarded);
+    run.permit?.release();
     if (applied === outcome?.type) this.trimmer.count(run, outcome);
     this.reporter.ended(run, outcome, applied);
     this.loop.schedule();

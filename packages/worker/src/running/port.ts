@@ -4,11 +4,13 @@ import type { Engine } from '@drover/engine';
 import { createBlobs } from '@drover/engine/blobs';
 import type { ActiveRun } from './active-run.js';
 import type { ActiveRuns } from './active-runs.js';
+import type { Holds } from './holds.js';
 
 /** What the contexts of one worker share. */
 export interface ContextServices {
   readonly engine: Engine;
   readonly activeRuns: Pick<ActiveRuns, 'suspend'>;
+  readonly holds: Holds;
   readonly producer: Producer;
   /** Set once `setup` has returned. */
   deps: Deps;
@@ -94,6 +96,7 @@ function openJournal(run: ActiveRun, services: ContextServices): Journal {
       const listeners = (run.messageListeners ??= new Set()).add(listener);
       return () => listeners.delete(listener);
     },
+    hold: (hold) => services.holds.place(run, hold),
     suspend(until, cancelling = false) {
       run.store.keepInput();
       return services.activeRuns.suspend(run, until, cancelling);

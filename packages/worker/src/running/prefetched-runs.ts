@@ -168,7 +168,8 @@ export class PrefetchedRuns {
   }
 }
 
-/** Any other holds a place in its key's line, which going back this way would not keep, or counts as started already. */
-function canGoBack({ claim: { started, extras } }: ActiveRun): boolean {
+/** Any other holds a place in a line, which going back this way would not keep, or counts as started already. */
+function canGoBack({ claim: { started, extras }, permit }: ActiveRun): boolean {
+  if (permit) return false;
   return started === 1 && !extras.links?.key && !extras.links?.series && !extras.needsKey && !extras.repeats;
 }

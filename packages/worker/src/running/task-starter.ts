@@ -63,7 +63,7 @@ export class TaskStarter {
   private route(run: ActiveRun): void {
     const { handler, claim } = run;
     if (run.hasEnded) return;
-    if (this.isStopping) return this.putBack(run);
+    if (this.isStopping || run.permit?.isStale()) return this.putBack(run);
     const { needsKey, cancel } = claim.extras;
     if (!handler || !hasVersion(handler, claim)) {
       return this.activeRuns.end(run, { type: 'unserved' });

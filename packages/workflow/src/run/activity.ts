@@ -1,4 +1,5 @@
 import { applyBackoff, DroverError, judgeAttempt, messageOf, nextTurn, toErrorRecord, whenToRetry } from '@drover/core';
+import { holdOf } from '@drover/core';
 import type { Policy } from '../policy.js';
 import type { UndoContext } from '../step-context.js';
 import { Attempt } from './attempt.js';
@@ -74,6 +75,8 @@ async function tryOnce<Value>(
   try {
     value = await attempt.run();
   } catch (error) {
+    const hold = holdOf(error, run.journal);
+    if (hold) await run.journal.hold(hold);
     run.throwIfHalted(visit.halt);
     // A test or callback that tripped over a proxy is simply called again. A step or undo may have had its effect, so
     // it uses an attempt.

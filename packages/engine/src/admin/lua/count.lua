@@ -1,6 +1,6 @@
 #!lua flags=no-writes
 -- A shard's figures, from sizes and score ranges alone.
--- Returns { counts = by state, totals = { completed, failed }, paused, bullmqEvents, concurrency, rateLimit }.
+-- Returns { counts = by state, totals = { completed, failed }, paused, heldUntil, bullmqEvents, concurrency, rateLimit }.
 --@use scripts/base queues/delay-score queues/queue
 
 local function countAfterNow(index)
@@ -31,6 +31,7 @@ return reply({
   },
   totals = { completed = tonumber(totals[1]) or 0, failed = tonumber(totals[2]) or 0 },
   paused = queue.paused ~= false,
+  heldUntil = queue.heldUntil or nil,
   bullmqEvents = queue.hasEvents,
   concurrency = queue.concurrency,
   rateLimit = queue.rateMax and { max = queue.rateMax, per = queue.rateWindow },

@@ -31,6 +31,9 @@ for _, range in ipairs({ { 0, PER_END - 1 }, { -PER_END, -1 } }) do
   lookAtAll(call('LRANGE', Key.paused, unpack(range)))
 end
 lookAtAll(call('ZRANGE', Key.unserved, '(' .. nowText, '+inf', 'BYSCORE', 'LIMIT', 0, PER_END))
+for _, limit in ipairs(call('ZRANGE', Key.lines, 0, PER_END - 1)) do
+  lookAtAll(call('ZRANGE', Key.line .. limit, 0, PER_END - 1))
+end
 
 local from = 0
 for _ = 1, MAX_PRIORITIES do

@@ -4,7 +4,7 @@
 -- An id whose job is gone is dropped.
 -- An offer has `slots`, `window` (how many candidates to look at), and for tasks by name: `keyed` (a set), `pools`
 -- (an index into `starts`, each pool's free capacity) and `batches` ({ size, free }: `free` more can join an open one).
--- It may ask to `prefetch` that many more, among the names in the set `quick`.
+-- It may ask to `prefetch` that many more, among the names in the set `quick`. For `limited`, see shared-limits/gate.
 --@use scripts/base claim/candidates claim/slow-path queues/queue
 
 -- Returns a Candidate. `data` is the name of that field, or '' to leave it out.
@@ -68,7 +68,7 @@ local function claimAll(offer, room, mayHaveListed)
   end
   local claimed, leased, taken, leasedCount, takenCount = {}, {}, {}, 0, 0
   local starts, prefetched, bytes, passedOver, contiguous = 0, 0, 0, false, true
-  local isPlainOffer = not (offer.batches or offer.keyed or offer.pools)
+  local isPlainOffer = not (offer.batches or offer.keyed or offer.pools or offer.limited)
 
   for index = 1, math.min(#ids, window) do
     if starts >= room or bytes >= Shared.MAX_CALL_BYTES

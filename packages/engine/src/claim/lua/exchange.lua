@@ -5,8 +5,9 @@
 -- args.offer              see claim.lua; absent to claim nothing
 -- args.node, token, lease who claims, under which token, for how many milliseconds
 -- args.lane, sequence     name the receipt: each lane has one call in flight
--- Returns { now, changed, claimed, prefetched, status, dueIn, posted, droppedFailed }. `prefetched` counts the last of
--- the claims. The status is 'more' (ready tasks remain), 'blocked' (none of them fits this offer), 'idle' or
+-- args.hasLimits          whether the worker has tasks with a shared limit here, and so wants `lines`: see shared-limits/gate
+-- Returns { now, changed, claimed, prefetched, status, dueIn, posted, droppedFailed, lines }. `prefetched` counts the
+-- last of the claims. The status is 'more' (ready tasks remain), 'blocked' (none of them fits this offer), 'idle' or
 -- 'unconfigured'. `dueIn` says when to look again, or is -1.
 --@use scripts/base claim/active-list claim/claim claim/slow-path fan-out/on-demand queues/queue retention/finished
 local outcomes, receiptKey = args.outcomes, Key.exchangeReceipt .. args.node .. ':' .. args.lane
@@ -95,27 +96,36 @@ if isTime or tookSlowPath then due, keyDue = slowPath().advance(isTime) end
 
 local rate = queue.rateMax and slowPath().rate
 local claimed, leased, blocked, remain, starts, prefetched = {}, {}, false, false, 0, 0
-local room = offer and math.min(concurrencyRoom(), rate and rate.room() or math.huge) or 0
+local room = offer and not queue.heldUntil and math.min(concurrencyRoom(), rate and rate.room() or math.huge) or 0
 if room > 0 then
+  if offer.grants then slowPath().openLines(offer) end
   claimed, leased, blocked, remain, starts, prefetched = claimAll(offer, room, tookSlowPath or not isBare)
 end
 if rate then rate.charge(starts) end
+local lines = args.hasLimits and (tookSlowPath or call('EXISTS', Key.lines) == 1) and slowPath().closeLines()
 if tookSlowPath then due, keyDue = slowPath().advance(false) end
 
 -- 4. Tell this worker when to call again, and leave the rest to others.
 local status, dueIn = 'idle', math.min(due and math.floor(due) or math.huge, keyDue or math.huge) - now
-if remain or (room == 0 or tookSlowPath) and call('EXISTS', Key.prioritized, Key.wait) > 0 then
+local hasReady = remain or (room == 0 or tookSlowPath) and call('EXISTS', Key.prioritized, Key.wait) > 0
+if hasReady or lines then
   local rateLeft, windowEndsIn = math.huge, nil
-  if rate then rateLeft, windowEndsIn = rate.room() end
+  if queue.heldUntil then
+    rateLeft, windowEndsIn = 0, queue.heldUntil - now
+  elseif rate then
+    rateLeft, windowEndsIn = rate.room()
+  end
   dueIn = math.min(dueIn, windowEndsIn or math.huge)
-  if rateLeft > 0 and concurrencyRoom() > 0 then status = blocked and 'blocked' or 'more' end
+  local isOpen = rateLeft > 0 and concurrencyRoom() > 0
+  if isOpen and hasReady then status = blocked and 'blocked' or 'more' end
+  if lines then lines.isOpen = isOpen end
 elseif queue.hasEvents and outcomes[1] and not leased[1] and call('EXISTS', Key.active) == 0 then
   emit('drained')
 end
 
 -- This worker may now be full. The markers pass what it leaves on to another.
 if tookSlowPath then slowPath().ready.needsMarker = false end
-if status ~= 'idle' then wakeWorker() end
+if status ~= 'idle' or lines and lines.isOpen and starts > 0 and offer.slots == 0 then wakeWorker() end
 if due and not offer then call('ZADD', Key.marker, due, '1') end
 
 if outcomes[1] or leased[1] then
@@ -124,4 +134,5 @@ if outcomes[1] or leased[1] then
 end
 local droppedFailed = flushEnded()
 return reply({ now, changed, claimed, prefetched, queue.keep.completed and status or 'unconfigured',
-  dueIn == math.huge and -1 or math.max(dueIn, 0), tookSlowPath and slowPath().handOffs.posted or hasBookDue, droppedFailed })
+  dueIn == math.huge and -1 or math.max(dueIn, 0), tookSlowPath and slowPath().handOffs.posted or hasBookDue, droppedFailed,
+  lines or nil })

@@ -1,6 +1,6 @@
 --@provides readExtras screen screenPrefetch
 -- Decides on a candidate that is not a plain task on its first run, or that needs more than a slot.
---@use scripts/base limits/key-gate runs/large-input runs/stopped-run tasks/conclude tasks/withdraw
+--@use scripts/base limits/key-gate runs/large-input runs/stopped-run shared-limits/gate tasks/conclude tasks/withdraw
 
 -- What a Claim says of the few tasks that have any of it, or false.
 local function readExtras(id, candidate, needsKey)
@@ -59,9 +59,12 @@ local function screen(offer, id, candidate, started)
     beginKeying(id)
     return 'key', readExtras(id, candidate, true)
   end
+  local limit = offer.limited and offer.limited[name]
+  if limit and lacksPermit(id, limit) then return 'gone' end
   if not fits(offer, name) then return 'pass' end
   if links.key and not passesKey(id, links.key, started > 0) then return 'gone' end
   spend(offer, name)
+  if limit then spendPermit(limit) end
   return 'start', extras
 end
 

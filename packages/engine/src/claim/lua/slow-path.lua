@@ -9,7 +9,7 @@ local tookSlowPath = false
 local function slowPath()
   if defined then return defined end
   --@use claim/screen claim/settle hand-offs/post leases/lease limits/key-gate limits/keys limits/limiter queues/delayed
-  --@use queues/ready stock/take-turns tasks/enter
+  --@use queues/ready shared-limits/gate stock/take-turns tasks/enter
 
   -- Makes ready what has become due. Returns when the next delayed task is due, and when the next key wakes.
   local function advance(promotes)
@@ -27,6 +27,6 @@ local function slowPath()
   tookSlowPath = true
   defined = { settleOne = settleOne, screen = screen, screenPrefetch = screenPrefetch, readExtras = readExtras,
     mergeCandidates = mergeCandidates, renewLease = renewLease, advance = advance, rate = rate, ready = ready,
-    handOffs = handOffs }
+    handOffs = handOffs, openLines = openLines, closeLines = closeLines }
   return defined
 end

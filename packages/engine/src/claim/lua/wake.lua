@@ -4,7 +4,7 @@
 if args.node then
   call('ZADD', Key.wake .. args.node, '0', '0')
   call('PEXPIRE', Key.wake .. args.node, '30000')
-elseif not queue.paused and call('EXISTS', Key.prioritized, Key.wait, Key.delayed, Key.keyTimers) > 0 then
+elseif not queue.paused and call('EXISTS', Key.prioritized, Key.wait, Key.delayed, Key.keyTimers, Key.lines) > 0 then
   wakeWorker()
 end
 return reply(true)

@@ -3,6 +3,7 @@ import { Worker } from 'node:worker_threads';
 import { isPlainObject, pause } from '@drover/core';
 import type { RedisTarget } from '@drover/redis';
 import type { Engine } from '../../engine.js';
+import type { Prefixes } from '../../layout/keys.js';
 import type { Shard } from '../../layout/shards.js';
 import { script } from '../../scripts/script.js';
 import { guardProgram } from './program.embedded.js';
@@ -78,7 +79,7 @@ export class LeaseGuard {
   }
 
   /** Returns the entry to pass to `limit` and `release`. */
-  hold({ base, own }: Shard, jobId: string, token: string, started: number): number {
+  hold({ base, own }: Prefixes, jobId: string, token: string, started: number): number {
     return this.add(`leases\n${base}\n${own}\n${token}\n${started}\n${jobId}`);
   }
 

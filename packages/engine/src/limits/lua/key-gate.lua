@@ -1,6 +1,6 @@
 --@provides wakeRestedKeys passesKey beginKeying finishKeying
 -- What a key checks at the moment one of its tasks would start, and how a task that came without its key gets it.
---@use scripts/base limits/keys limits/limiter limits/start-log queues/ready
+--@use scripts/base limits/key-holds limits/keys limits/limiter limits/start-log queues/ready shared-limits/line
 
 -- How long an ordered key waits for an earlier task that a worker is still keying: it may turn out to be its own.
 local KEYING_PATIENCE = 25
@@ -35,7 +35,7 @@ local function passesKey(id, key, hasStarted)
   end
   -- It may have been admitted under a higher limit.
   if not limits.paused and rank < limits.concurrency then
-    local restsUntil = keyRestsUntil(id, key, limits, hasStarted)
+    local restsUntil = keyHeldUntil(key) or keyRestsUntil(id, key, limits, hasStarted)
     if not restsUntil then return true end
     restKey(key, restsUntil)
   end
@@ -60,7 +60,7 @@ local function finishKeying(id, key, priority)
   local later = call('ZRANGE', Key.admitted .. key, '(' .. integer(place), '+inf', 'BYSCORE', 'WITHSCORES')
   if not later[1] or (tonumber(call('HGET', base .. later[1], 'ats')) or 0) > 0 then return end
   flushReady()
-  if call('ZREM', Key.prioritized, later[1]) == 1 or call('LREM', Key.wait, '1', later[1]) == 1 then
+  if call('ZREM', Key.prioritized, later[1]) == 1 or leaveLine(later[1]) or call('LREM', Key.wait, '1', later[1]) == 1 then
     demote(later[1], key, tonumber(later[2]))
   end
 end

@@ -1,6 +1,7 @@
 --@provides withdraw cancellation expiry cancelTask expireTask
 -- Takes a task that is not running out of whichever state holds it, and cancels or expires tasks.
---@use scripts/base fleet/notify hand-offs/post limits/keys queues/delayed queues/ready tasks/conclude tasks/enter
+--@use scripts/base fleet/notify hand-offs/post limits/keys queues/delayed queues/ready shared-limits/line tasks/conclude
+--@use tasks/enter
 
 -- Returns the BullMQ state that it left, or nil if it is running or has ended.
 local function withdraw(id)
@@ -8,7 +9,7 @@ local function withdraw(id)
   flushDelayed()
   local previous = call('ZREM', Key.prioritized, id) == 1 and 'prioritized'
     or call('ZREM', Key.delayed, id) == 1 and 'delayed'
-    or (keys.unparked[id] or call('ZREM', Key.parked, id) == 1) and 'waiting-children'
+    or (keys.unparked[id] or leaveLine(id) or call('ZREM', Key.parked, id) == 1) and 'waiting-children'
     -- Only other clients' jobs are in the lists, where removal takes a scan.
     or call('HEXISTS', base .. id, 'finishedOn') == 0 and not call('LPOS', Key.active, id)
       and (call('LREM', Key.wait, '-1', id) == 1 or call('LREM', Key.paused, '-1', id) == 1) and 'waiting'

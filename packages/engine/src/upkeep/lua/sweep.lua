@@ -1,7 +1,7 @@
 #!lua flags=allow-oom
 -- A shard's upkeep, in one bounded step: rescues orphans, expires tasks, applies retention, and mends the indexes.
 -- One node does it in each args.period, unless args.offset continues a step that reported `unfinished`.
--- Returns { hasWork, dueIn, hasHandOffs, onOrphan, rescued, droppedFailed, appliedRetention,
+-- Returns { hasWork, dueIn, hasHandOffs, hasLines, onOrphan, rescued, droppedFailed, appliedRetention,
 -- unfinished = the offset to go on from }.
 --@use scripts/base feeds/tend limits/keys queues/queue queues/ready retention/finished retention/keep stock/tend-list
 --@use tasks/withdraw upkeep/repair upkeep/rescue
@@ -62,7 +62,7 @@ if hasUpkeep and (args.offset or call('SET', Key.swept, '1', 'NX', 'PX', integer
   flushReady()
   -- With nothing in line the counter can start again, long before it would wrap. Running tasks that come back need
   -- their numbers, so it waits for those too while it can.
-  if call('EXISTS', Key.prioritized, Key.busyKeys, Key.keying) == 0
+  if call('EXISTS', Key.prioritized, Key.busyKeys, Key.keying, Key.lines) == 0
     and (call('EXISTS', Key.active) == 0 or currentOrder() > Shared.PRIORITY_SPAN / 2) then
     call('DEL', Key.readyCounter)
   end
@@ -75,9 +75,17 @@ report.hasWork = not queue.keep.completed
 if not queue.paused and call('EXISTS', Key.prioritized, Key.wait, Key.delayed, Key.keyTimers) > 0 then
   local delayedDue = (lowestScore(Key.delayed) or math.huge) / Shared.DELAY_SPAN
   local dueIn = math.floor(math.min(delayedDue, lowestScore(Key.keyTimers) or math.huge)) - now
-  if dueIn <= 0 or call('EXISTS', Key.prioritized, Key.wait) > 0 then report.hasWork = true else report.dueIn = dueIn end
+  if queue.heldUntil then
+    report.dueIn = queue.heldUntil - now
+  elseif dueIn <= 0 or call('EXISTS', Key.prioritized, Key.wait) > 0 then
+    report.hasWork = true
+  else
+    report.dueIn = dueIn
+  end
 end
-report.hasHandOffs = call('EXISTS', Key.handOffs, Key.fanOuts) > 0
-  and (call('EXISTS', Key.handOffs) == 1 or lowestScore(Key.fanOuts) <= now)
+if call('EXISTS', Key.handOffs, Key.fanOuts, Key.lines, Key.lineKeepers) > 0 then
+  report.hasHandOffs = call('EXISTS', Key.handOffs) == 1 or (lowestScore(Key.fanOuts) or math.huge) <= now
+  report.hasLines = call('EXISTS', Key.lines, Key.lineKeepers) > 0
+end
 report.onOrphan = call('HGET', Key.meta, 'drover.onOrphan')
 return reply(report)
