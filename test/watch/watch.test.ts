@@ -165,6 +165,20 @@ describe('a watcher', () => {
     }
   });
 
+  test("gets a fan-out's counts as its progress, and then its end", async () => {
+    const { task, started, finish } = puppet();
+    const slowLast = defineTask({ name: 'row', run: (row: number, ctx) => row === 9 && task.run!(undefined, ctx) });
+    const producer = fleet.producer();
+    const watcher = gather(producer.watch(await producer.fanOut(slowLast, count(10))));
+    await fleet.worker({ tasks: [slowLast] });
+    await started;
+    const progress = () => watcher.events.findLast((event) => event.type === 'progress')?.progress;
+    await expect.poll(progress).toMatchObject({ total: 10, completed: 9 });
+    finish(undefined);
+    expect((await watcher.ended).at(-1)).toMatchObject({ state: 'completed', result: { total: 10, completed: 10 } });
+    expect(progress()).toMatchObject({ completed: 10 });
+  });
+
   test('sees a task expire that no worker serves', async () => {
     const producer = fleet.producer();
     const id = await producer.enqueue(echo, [], { expiresIn: 1 });

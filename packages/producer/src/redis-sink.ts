@@ -39,8 +39,9 @@ export class RedisSink implements Sink {
     this.handOffs = new HandOffRelay(engine, replicas);
     this.schedules = new ScheduleStore(engine);
     this.fanOuts = new FanOuts(engine, this.handOffs, replicas, (children) => this.countEnqueued(children));
-    this.results = new Results(engine, (id) => void this.fanOuts.tendIfNeglected(id).catch(() => {}));
-    this.watches = new Watches(engine);
+    const tend = (id: string) => void this.fanOuts.tendIfNeglected(id).catch(() => {});
+    this.results = new Results(engine, tend);
+    this.watches = new Watches(engine, tend);
     this.metrics = engine.settings.registry && createMetrics(engine.settings.registry);
   }
 

@@ -8,8 +8,11 @@ export class Watches {
   private readonly interrupts = new Set<(reason: unknown) => void>();
   private isClosed = false;
 
-  constructor(private readonly engine: Engine) {
-    this.reader = new FeedReader(engine);
+  constructor(
+    private readonly engine: Engine,
+    onFanOut: (id: string) => void,
+  ) {
+    this.reader = new FeedReader(engine, onFanOut);
   }
 
   read(request: FeedRequest, signal: AbortSignal): Promise<FeedPage | undefined> {

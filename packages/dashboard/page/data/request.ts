@@ -45,11 +45,17 @@ export interface RequestOptions {
   untimed?: boolean;
 }
 
-export async function request<Reply = void>(
+export async function request<Reply = void>(...call: Parameters<typeof send>): Promise<Wire<Reply>> {
+  const response = await send(...call);
+  return (response.status === 204 ? undefined : await response.json()) as Wire<Reply>;
+}
+
+/** Resolves with a response that is no failure, whose body is still to be read. */
+export async function send(
   method: string,
   path: string,
   { query, body, json = JSON.stringify(body), signal, untimed }: RequestOptions = {},
-): Promise<Wire<Reply>> {
+): Promise<Response> {
   const { token } = access.get();
   const response = await fetch(`api/v1/${path}${toSearch(query)}`, {
     method,
@@ -63,7 +69,7 @@ export async function request<Reply = void>(
     throw new ApiError(`The server does not answer.${method === 'GET' ? '' : ' The change may have been made.'}`);
   });
 
-  if (response.ok) return (response.status === 204 ? undefined : await response.json()) as Wire<Reply>;
+  if (response.ok) return response;
   // A proxy in front of the server answers with pages of its own.
   const failure = ((await response.json().catch(() => undefined)) as { error?: Failure } | undefined)?.error;
   // The first refusal aborts the page's other requests, whose bodies are then unread.

@@ -3,6 +3,7 @@ import type { TaskInfo } from '@drover/core';
 import { api } from '../data/api.js';
 import { LIVE, useFleet } from '../data/fleet.js';
 import type { Wire } from '../data/request.js';
+import { useLiveTask } from '../data/use-live-task.js';
 import { useLoad } from '../data/use-load.js';
 import { roughly } from '../format.js';
 import { Failure } from '../parts/errors.js';
@@ -14,6 +15,7 @@ import { link } from '../route.js';
 import { RunData, WorkflowRun } from '../workflow/run.js';
 import { Waits } from '../workflow/waits.js';
 import { TaskActions } from './task-actions.js';
+import { TaskOutput } from './task-output.js';
 
 type TaskProps = { task: Wire<TaskInfo> };
 
@@ -36,7 +38,8 @@ export function Task({ id }: { id: string }) {
   );
 }
 
-function TaskDetail({ task, timeline }: TaskProps & { timeline: RunTimeline | null }) {
+function TaskDetail({ task: loaded, timeline }: TaskProps & { timeline: RunTimeline | null }) {
+  const [task, emitted] = useLiveTask(loaded);
   const { state, error, result, progress, meta, logs, stdout, stderr } = task;
   const data = {
     Input: task.input,
@@ -90,6 +93,7 @@ function TaskDetail({ task, timeline }: TaskProps & { timeline: RunTimeline | nu
           {timeline && <RunData task={task} timeline={timeline} />}
         </div>
       </div>
+      <TaskOutput output={emitted} />
       {timeline && <WorkflowRun task={task} timeline={timeline} />}
       {task.history.length > 0 && <History task={task} />}
       {Object.entries(output).map(

@@ -17,7 +17,11 @@ export class FeedReader {
   private stopListening: (() => void)[] | undefined;
   private closedFor: Error | undefined;
 
-  constructor(private readonly engine: Engine) {
+  /** `onFanOut` is told now and then of each watched fan-out that has not ended. */
+  constructor(
+    private readonly engine: Engine,
+    private readonly onFanOut: (id: string) => void,
+  ) {
     const { logger } = engine;
     this.ticking = new Routine({ purpose: 'watch tasks', logger, every: TICK_EVERY, runOnce: async () => this.tick() });
   }
@@ -44,7 +48,7 @@ export class FeedReader {
   private open({ shard, jobId }: TaskAddress): TaskFeed {
     if (this.closedFor) throw this.closedFor;
     this.stopListening ??= this.listen();
-    const feeds = this.shards.get(shard.own) ?? new ShardFeeds(this.engine, shard);
+    const feeds = this.shards.get(shard.own) ?? new ShardFeeds(this.engine, shard, this.onFanOut);
     this.shards.set(shard.own, feeds);
     return feeds.open(jobId);
   }

@@ -14,6 +14,7 @@ interface Answer extends StoredEntries {
   progress?: string;
   hasMore?: true;
   wasDropped?: true;
+  isFanOut?: true;
   endedAt?: number;
   result?: string;
   error?: string;
@@ -53,6 +54,7 @@ export class ShardFeeds {
   constructor(
     private readonly engine: Engine,
     private readonly shard: Shard,
+    private readonly onFanOut: (id: string) => void,
   ) {}
 
   /** Undefined once it has been given up, for lack of watchers. */
@@ -145,6 +147,7 @@ export class ShardFeeds {
       reads.forEach(({ id, after, read }, index) => {
         const answer = reply.answers[index];
         if (answer === undefined) return void this.read(id, after).then(read.resolve, read.reject);
+        if (answer && answer.isFanOut && scan !== undefined) this.onFanOut(id);
         const page = answer ? toPage(answer) : undefined;
         pages.get(id)?.push([after, page]);
         read.resolve(page);

@@ -28,6 +28,7 @@ local function readStored(id, task)
   answer.wasDropped = task['d.feed'] == 'output' and not hasOutput or nil
   if FINAL[answer.state] then return readEnd(base .. id, answer), hasOutput end
   follow(id, args.client, task['d.feed'])
+  answer.isFanOut = task['d.fanOut'] and true
   local links = not task.ats and decodeJson(task['d.links'])
   if links and links.expires and links.expires <= now then overdue[#overdue + 1] = id end
   return answer, hasOutput
@@ -47,7 +48,7 @@ end
 
 -- Returns the answer and its bytes.
 local function read(id, cursor)
-  local task = readFields(base .. id, { 'timestamp', 'name', 'progress', 'ats', 'd.feed', 'd.links' })
+  local task = readFields(base .. id, { 'timestamp', 'name', 'progress', 'ats', 'd.feed', 'd.links', 'd.fanOut' })
   local answer, hasOutput = (task.timestamp and readStored or readRemoved)(id, task)
   if not answer then return false, 0 end
   local entries, from, hasMore, bytes = {}, 0, false, 0
