@@ -4,7 +4,16 @@ import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { createProducer, createWorker, defineTask, type Producer } from 'drovermq';
 import { Redis } from 'ioredis';
-import { countdown, infoField, median, payloads, percentile, type Contender, type Run, type Scenario } from '../harness.js';
+import {
+  countdown,
+  infoField,
+  median,
+  payloads,
+  percentile,
+  type Contender,
+  type Run,
+  type Scenario,
+} from '../harness.js';
 
 const WARM_UP = 100;
 /** Between two values, as between a model's tokens. */
@@ -65,7 +74,11 @@ function idle(wait: (producer: Producer, id: string) => Promise<unknown>): Conte
     const read = async () => {
       const info = await run.redis.info('everything');
       const calls = Number(/^cmdstat_evalsha:calls=(\d+)/m.exec(info)?.[1]);
-      return { calls, commands: infoField(info, 'total_commands_processed'), clients: infoField(info, 'connected_clients') };
+      return {
+        calls,
+        commands: infoField(info, 'total_commands_processed'),
+        clients: infoField(info, 'connected_clients'),
+      };
     };
     const alone = await read();
     const producer = createProducer(run.options);

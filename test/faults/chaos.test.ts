@@ -9,7 +9,7 @@ async function expectNothingLost(changes: Partial<Plan>) {
   const { violations, tally, faults } = await runChaos({ ...PLAN, ...changes });
   expect(violations.slice(0, 5), JSON.stringify(faults)).toEqual([]);
   expect(tally.acknowledged + tally.resent).toBeGreaterThan(PLAN.tasks / 2);
-  for (const count of ['slots', 'workflows', 'functions', 'results'] as const) {
+  for (const count of ['slots', 'workflows', 'functions', 'results', 'watches'] as const) {
     expect(tally[count], count).toBeGreaterThan(0);
   }
   expect([...tally.kinds]).toEqual(expect.arrayContaining(['intercepted', 'saga', 'sized', 'rated', 'keyRated']));

@@ -95,6 +95,14 @@ const awaited = (one: number, outcome: string) => [sent(one), ...ran(one, 1), li
 const bulk = awaited(firstNumber(1, 'bulk'), 'NOT_FOUND');
 const oneBulk = counts({ 'bulk completed': 1 });
 
+/** What a watcher got, as the numbers of each run's values. */
+function watched(runs: string[], end = 'completed') {
+  const values = runs.flatMap((digits, run) =>
+    Array.from(digits, (digit): [number, number] => [run + 1, Number(digit)]),
+  );
+  return [...ran(n, 1), line(9, 'p', 'watched', n, { values, end })];
+}
+
 test.for<[string, Line[], Partial<Evidence>, string[]]>([
   ['a task that ran once', [sent(n), ...ran(n, 1)], {}, []],
   ['a task that never ran', [sent(n)], none, ['lost']],
@@ -170,6 +178,12 @@ test.for<[string, Line[], Partial<Evidence>, string[]]>([
     counts({ 'main completed': 2 }),
     ['order'],
   ],
+  ['all the output of a run, after a part of an earlier one', watched(['01', '012345']), {}, []],
+  ['output with a gap', watched(['01345']), {}, ['output']],
+  ['the same in a failover', watched(['01345']), failover(0, 20), []],
+  ['output with a value twice', watched(['0122345']), {}, ['output']],
+  ['output that stops short', watched(['0123']), {}, ['output']],
+  ['a watch that never got the end', watched(['012345'], 'NOT_FOUND'), failover(0, 20), ['output']],
   ['a slot with two tasks', [line(0, 'a', 'slot', 500, 'x'), line(1, 'a', 'slot', 500, 'y')], none, ['slots']],
   ['a slot with none', [line(0, 'a', 'slot', 500, 'x'), line(1, 'a', 'slot', 1500, 'y')], none, ['slots']],
   ['a whole workflow', effects(effectsOf(flow)), oneFlow, []],

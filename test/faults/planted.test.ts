@@ -27,6 +27,11 @@ test('the harness finds faults planted in the path of every task', { timeout: LI
         lua: `editArguments(function(args) args.id = 'another' end)
           editReply(function(reply) reply[1] = 'cancelled' end)`,
       },
+      {
+        fault: 'of the values in one write, only the first is stored',
+        script: 'runs/write',
+        lua: `replaceCommand('RPUSH', ':output:', function(key, first) return redis.call('RPUSH', key, first) end)`,
+      },
       { fault: "a queue's concurrency is ignored", lua: `hideField('concurrency')` },
       {
         fault: 'a key lets its newest task in first',
@@ -47,7 +52,7 @@ test('the harness finds faults planted in the path of every task', { timeout: LI
     ],
   });
   const broken = [...new Set(violations.map(([rule]) => rule))];
-  expect(broken).toEqual(expect.arrayContaining(['lost', 'cancelled', 'limit', 'order', 'rerun']));
+  expect(broken).toEqual(expect.arrayContaining(['lost', 'cancelled', 'limit', 'order', 'rerun', 'output']));
   // A quick task can look stale with a sound token check too, if its second claim is the first to start.
   expect(violations).toContainEqual(['stale', expect.stringMatching(/^slow task/)]);
 });

@@ -13,7 +13,11 @@ it('output keeps its values, its cut and the end of a removed task, and an old c
     collect(producer.watch(idOf('chatty'))),
     collect(producer.watch(fixture.removed, { after: fixture.cursor })),
   ]);
-  expect(chatty).toMatchObject([{ value: new Date(5), attempt: 1, run: 1 }, { reason: 'limit' }, { state: 'completed' }]);
+  expect(chatty).toMatchObject([
+    { value: new Date(5), attempt: 1, run: 1 },
+    { reason: 'limit' },
+    { state: 'completed' },
+  ]);
   expect(removed).toMatchObject([{ value: 'b' }, { progress: 2 }, { state: 'failed', error: { message: 'No.' } }]);
 });
 

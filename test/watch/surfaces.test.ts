@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import type { AddressInfo } from 'node:net';
 import { serve } from '@hono/node-server';
-import { createAdmin, defineTask, DroverError, PermanentError, toEventStream, type WatchEvent } from 'drovermq';
+import { defineTask, DroverError, PermanentError, toEventStream, type WatchEvent } from 'drovermq';
 import { runTask } from 'drovermq/testing';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { createApp } from '../../examples/stream/app.js';
@@ -101,7 +101,7 @@ describe('GET /api/v1/tasks/{id}/events', () => {
   });
 
   test('gives a caller who may not see data only states', async () => {
-    const { call } = openServer({ ...redis.options, authorize: () => ({ role: 'viewer', data: false }) });
+    const { call } = openServer({ ...redis.options, authorize: () => ({ role: 'viewer', name: 'ada', data: false }) });
     for (const fail of [false, true]) {
       const { body } = await call(`GET tasks/${(await ended(['hunter2'], fail)).id}/events?errors=true`);
       expect(parseStream(body).events).toMatchObject([{ state: fail ? 'failed' : 'completed' }]);
@@ -119,14 +119,12 @@ describe('GET /api/v1/tasks/{id}/events', () => {
     expect(await reading).toMatchObject({ events: [{ state: 'waiting' }], retry: 1000 });
   });
 
-  test('ends once its token is revoked', async () => {
+  test('ends once its caller is refused', async () => {
     const { task, started, finish } = puppet();
-    const admin = createAdmin(redis.options);
-    onTestFinished(() => admin.close());
     await fleet.worker({ tasks: [task] });
-    const [id, ctx] = [await admin.producer.enqueue(task, undefined), await started];
+    const [id, ctx] = [await fleet.producer().enqueue(task, undefined), await started];
     let isAllowed = true;
-    const { server } = openServer({ ...redis.options, authorize: () => isAllowed && { role: 'viewer' } });
+    const { server } = openServer({ ...redis.options, authorize: () => isAllowed && { role: 'viewer', name: 'ada' } });
     const reading = read(await server.fetch(new Request(`http://localhost/api/v1/tasks/${id}/events`)));
     isAllowed = false;
     const now = performance.now.bind(performance);

@@ -2,6 +2,7 @@ import { Excuses, type Fault } from './excuses.js';
 import { gather, type Run, type Task } from './histories.js';
 import { effectsOf, fateOf, isUndone, keyOf, kindOf, rateKeyOf, type Kind } from './kinds.js';
 import type { Line } from './ledger.js';
+import { isWholeOutput } from './output.js';
 import { checkRate } from './rate-rule.js';
 import type { Release } from './releases.js';
 import { ExpectedTotals, type State, type Totals } from './totals.js';
@@ -21,6 +22,7 @@ export const RULES = {
   rate: 'breaches of a rate limit',
   damaged: 'inputs and results that were not intact',
   awaited: 'awaited results that did not arrive',
+  output: 'watchers that missed a value or the end, or got a value twice or out of order',
   slots: 'schedule slots without exactly one task',
   effects: 'workflows with the wrong effects',
   standing: 'workflows that ended with an effect standing unsaid',
@@ -52,7 +54,7 @@ export async function check(lines: AsyncIterable<Line> | Iterable<Line>, evidenc
   const excuses = new Excuses(evidence, blocks);
   const violations: Violation[] = [];
   const tally = { acknowledged: 0, resent: 0, refused: 0, reruns: 0, slots: slots.size, workflows: 0 };
-  const seen = { results: 0, grants: 0, flagged: 0, handedOver: 0, functions: 0, kinds: new Set<Kind>() };
+  const seen = { results: 0, watches: 0, grants: 0, flagged: 0, handedOver: 0, functions: 0, kinds: new Set<Kind>() };
   const grants = new Map<string, number[]>();
   const limited: [number, Run][] = [];
   const byKey = new Map<string, [number, Run][]>();
@@ -69,11 +71,13 @@ export async function check(lines: AsyncIterable<Line> | Iterable<Line>, evidenc
     if (task.sent) tally[task.sent.as]++;
     if (task.runs.length > 0 || task.effects) seen.kinds.add(kind);
     if (task.awaited?.outcome === 'arrived') seen.results++;
+    if (task.watched) seen.watches++;
     if (task.isFunction) seen.functions++;
     if (end?.notUndone.length) seen.flagged++;
     if (new Set(task.effects?.map(({ run }) => releaseOf(run))).size > 1) seen.handedOver++;
 
     if (task.damaged) breach('damaged');
+    if (!isBuried && !wasWatchedWell(task, excuses)) breach('output');
     if (!isBuried && !hasArrived(kind, task, excuses, evidence.heldTo)) breach('awaited');
     // The first release undid nothing of a run that it gave up on.
     if (task.effects && !(isBuried && evidence.heldTo === 'first')) {
@@ -159,6 +163,12 @@ function hasArrived(kind: Kind, { sent, awaited }: Task, excuses: Excuses, heldT
   // The first release gave up if Redis was away just as it looked for the task.
   if (heldTo === 'first' && ['NOT_SENT', 'OUTCOME_UNKNOWN'].includes(awaited.outcome)) return true;
   return kind === 'bulk' && awaited.outcome === 'NOT_FOUND' && excuses.mayHaveBeenFull(sent?.at ?? 0, awaited.at);
+}
+
+function wasWatchedWell({ sent, runs, watched }: Task, excuses: Excuses): boolean {
+  if (!watched) return true;
+  const mayBeUndone = runs.some(({ from, to = from }) => excuses.mayBeUndone(from) || excuses.mayBeUndone(to));
+  return isWholeOutput(watched, { mayBeUndone, mayBeFull: excuses.mayHaveBeenFull(sent?.at ?? 0, watched.at) });
 }
 
 /** A run that lost its lease may have read the time of another's grant, and a failover may have forgotten one. */

@@ -1,5 +1,6 @@
 import type { Kind } from './kinds.js';
 import type { Line } from './ledger.js';
+import type { Watched } from './output.js';
 import type { Effect } from './undo-rule.js';
 
 export interface Run {
@@ -21,6 +22,7 @@ export interface Task {
   /** Whether it has run as a workflow that is a function. */
   isFunction?: boolean;
   awaited?: { outcome: string; at: number };
+  watched?: Watched & { at: number };
   damaged?: ('input' | 'result')[];
 }
 
@@ -39,6 +41,7 @@ export async function gather(lines: AsyncIterable<Line> | Iterable<Line>) {
     if (entry[0] === 'started') task.runs.push({ process, run: entry[2], attempt: entry[3], from: at });
     else if (entry[0] === 'dequeued') task.dequeued = { outcome: entry[2], at };
     else if (entry[0] === 'awaited') task.awaited = { outcome: entry[2], at };
+    else if (entry[0] === 'watched') task.watched = { ...entry[2], at };
     else if (entry[0] === 'function') task.isFunction = true;
     else if (entry[0] === 'damaged') (task.damaged ??= []).push(entry[2]);
     else if (entry[0] === 'effect') {

@@ -2,6 +2,7 @@ import { createReadStream, openSync, readdirSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Kind } from './kinds.js';
+import type { Watched } from './output.js';
 
 /** What a process says that it did. `n` numbers a task, and `run` a call of a handler within its process. */
 export type Entry =
@@ -13,6 +14,7 @@ export type Entry =
   | [type: 'recorded', n: number, run: number]
   | [type: 'granted', n: number, run: number, redisTime: number]
   | [type: 'awaited', n: number, outcome: string]
+  | [type: 'watched', n: number, watched: Watched]
   | [type: 'damaged', n: number, what: 'input' | 'result']
   | [type: 'effect', n: number, step: string, ticket: string]
   | [type: 'function', n: number]

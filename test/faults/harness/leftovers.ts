@@ -10,6 +10,10 @@ export async function findLeftovers(client: Redis, mostCompleted: (key: string) 
   const isExplained = async (key: string) => {
     if (key.endsWith('}:completed')) return (await client.zcard(key)) <= mostCompleted(key);
     if (FIXED.test(key) || (await client.pttl(key)) !== -1) return true;
+    // Output outlasts its task, for as long as the sweep's index has it.
+    const [, own, feed] = /^(.*\}:)(?:(?:feed|output):(.+)|feeds|old-feeds|feed-bytes)$/.exec(key) ?? [];
+    if (own)
+      return feed ? (await client.zscore(`${own}feeds`, feed)) !== null : (await client.exists(`${own}feeds`)) > 0;
     const [, base, id = ''] = /^(.*\}:)([^:]+)(:logs)?$/.exec(key) ?? [];
     const scores = await Promise.all(['completed', 'failed'].map((set) => client.zscore(`${base}${set}`, id)));
     return scores.some((score) => score !== null);

@@ -137,6 +137,7 @@ printTable([
   ['  that were functions', figure(tally.functions)],
   ['  that need attention', figure(tally.flagged)],
   ['  that both releases worked on', figure(tally.handedOver)],
+  ['watched tasks', figure(tally.watches)],
   ['awaited results', figure(tally.results)],
   ['starts under a rate limit', figure(tally.grants)],
   ['schedule slots', figure(tally.slots)],

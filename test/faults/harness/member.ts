@@ -6,6 +6,7 @@ import { plantInThisProcess, type Plant } from '../../support/plants.js';
 import { fateOf, firstNumber, kindOf, type Lane } from './kinds.js';
 import { now, openLedger } from './ledger.js';
 import { throwingMiddleware } from './middleware.js';
+import { watchValues } from './output.js';
 import { loadRelease, type Release } from './releases.js';
 import { createSender } from './sender.js';
 import { defineWorkload, type WorkloadSettings } from './workload.js';
@@ -77,7 +78,9 @@ function producing() {
     if (!id) return;
     acknowledged++;
     const kind = kindOf(n);
+    const watching = kind === 'awaited' && orders.hasFunctions && watchValues(producer, id, orders.patience);
     if (kind === 'awaited') await sender.awaitResult({ n }, id);
+    if (watching) ledger.noteSoon('watched', n, await watching);
     if (kind === 'cancelled') await sender.cancel(n, id);
     if (kind === 'saga' && fateOf(n) === 'cancelled') await sleep(n % 500).then(() => sender.cancel(n, id));
   }

@@ -4,6 +4,7 @@ import type { Flow, TaskContext } from 'drovermq';
 import { z } from 'zod';
 import { fateOf, isUndone, keyOf, kindOf, rateKeyOf } from './kinds.js';
 import type { Note } from './ledger.js';
+import { emitValues } from './output.js';
 import { payloadOf } from './payloads.js';
 import type { Library, Release } from './releases.js';
 
@@ -57,6 +58,8 @@ export function defineWorkload(
       note('blocking', n, run);
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, block);
     }
+    // The first release, which has no functions, cannot emit either.
+    if (kind === 'awaited' && hasFunctions) await emitValues(ctx);
     if (kind === 'slow') await sleep(1000);
     if (kind === 'limited' || kind === 'ordered') await sleep(5);
     if (kind === 'rated' || kind === 'keyRated') {

@@ -1,17 +1,8 @@
 --@provides appendEmitted
 -- Adds what a running task has emitted to its output, as far as the limits allow.
---@use scripts/base feeds/feed feeds/output queues/queue scripts/memory
-local BYTES_PER_ENTRY, LOOK_AT_MEMORY_EVERY = 8, 64 * 1024
+--@use scripts/base feeds/feed feeds/output queues/queue
+local BYTES_PER_ENTRY = 8
 local INLINE_PER_TASK, inlineRoom = 16 * 1024, Shared.NEWS_WINDOW / 4
-
--- These writes are allowed when Redis is full, so they stop short of that by themselves. The floor is for a Redis that
--- waiting tasks have filled.
-local function isShortOfMemory(bytes)
-  local held = tonumber(call('GET', Key.feedBytes)) or 0
-  if held % LOOK_AT_MEMORY_EVERY + bytes < LOOK_AT_MEMORY_EVERY then return false end
-  local limit, used = readMemory()
-  return limit > 0 and used + bytes > limit * 3 / 4 and held + bytes > limit / 128
-end
 
 local function cutAt(entry, reason)
   return string.match(entry, '^%S+') .. ' !' .. reason

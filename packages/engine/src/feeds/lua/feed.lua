@@ -1,13 +1,26 @@
---@provides FEED_LIFE countFeedBytes dropFeed forgetFeedEnd openFeed keepFeedEnd
+--@provides FEED_LIFE heldByFeeds isShortOfMemory countFeedBytes dropFeed forgetFeedEnd openFeed keepFeedEnd
 -- A task's feed: its output, in a list, and a hash that describes it and keeps the task's end for late watchers.
 -- Neither goes with the task. The index `feeds` says when tend.lua next looks at each.
---@use scripts/base
-local FEED_LIFE, BYTES_PER_FEED = 600000, 400
+--@use scripts/base scripts/memory
+local FEED_LIFE, BYTES_PER_FEED, SMALL_END, LOOK_AT_MEMORY_EVERY = 600000, 400, 4096, 64 * 1024
 local END_FIELDS = { 'endedAt', 'endBytes', 'state', 'progress', 'result', 'error' }
 
--- Returns what the feed and all the shard's feeds now hold.
+local function heldByFeeds()
+  return tonumber(call('GET', Key.feedBytes)) or 0
+end
+
+-- Feeds are written by scripts that may run when Redis is full, so they stop short of that by themselves. The floor is
+-- for a Redis that waiting tasks have filled.
+local function isShortOfMemory(bytes)
+  local held = heldByFeeds()
+  if held % LOOK_AT_MEMORY_EVERY + bytes < LOOK_AT_MEMORY_EVERY then return false end
+  local limit, used = readMemory()
+  return limit > 0 and used + bytes > limit * 3 / 4 and held + bytes > limit / 128
+end
+
 local function countFeedBytes(id, bytes)
-  return call('HINCRBY', Key.feed .. id, 'bytes', integer(bytes)), call('INCRBY', Key.feedBytes, integer(bytes))
+  call('HINCRBY', Key.feed .. id, 'bytes', integer(bytes))
+  call('INCRBY', Key.feedBytes, integer(bytes))
 end
 
 -- Returns whether there was one.
@@ -52,6 +65,8 @@ local function keepFeedEnd(id, state, ending)
     fields[#fields + 1] = text
     bytes = bytes + #text
   end
+  -- Its end is then known only for as long as retention keeps it.
+  if bytes > SMALL_END and isShortOfMemory(bytes) then return call('HSET', Key.feed .. id, 'endedAt', nowText) end
   call('HSET', Key.feed .. id, 'endBytes', integer(bytes), unpack(fields))
   countFeedBytes(id, bytes)
 end

@@ -15,10 +15,17 @@ local function readFields(key, names)
 end
 
 local function readEnd(key, answer)
-  local result, error, reason, finishedOn = unpack(call('HMGET', key, 'returnvalue', 'd.error', 'failedReason', 'finishedOn'))
-  answer.endedAt = tonumber(finishedOn) or 0
-  if answer.state == 'completed' then answer.result = result or nil else answer.error, answer.reason = error or nil, reason or nil end
+  local ended = readFields(key, { 'returnvalue', 'd.error', 'failedReason', 'finishedOn' })
+  answer.endedAt, answer.result = tonumber(ended.finishedOn) or 0, ended.returnvalue
+  if answer.state ~= 'completed' then answer.error, answer.reason = ended['d.error'], ended.failedReason end
   return answer
+end
+
+local function readOutcome(id)
+  local kept = readFields(Key.keptOutcome .. id, { 'name', 'state' })
+  if kept.state then return readEnd(Key.keptOutcome .. id, kept) end
+  local found = findOutcome(id)
+  return found and { name = found.name, state = 'completed', result = found.returnvalue, endedAt = tonumber(found.finishedOn) }
 end
 
 -- These two return an answer without its entries, and whether the stored output is this task's.
@@ -37,13 +44,10 @@ end
 local function readRemoved(id)
   local feed = readFields(Key.feed .. id, { 'name', 'state', 'progress', 'result', 'error', 'endedAt' })
   feed.endedAt = feed.state and tonumber(feed.endedAt)
-  if feed.state then return feed, true end
-  local kept = readFields(Key.keptOutcome .. id, { 'name', 'state' })
-  if kept.state then return readEnd(Key.keptOutcome .. id, kept), feed.name end
-  local outcome = findOutcome(id)
-  if not outcome then return feed.name and feed, true end
-  return { name = outcome.name, state = 'completed', result = outcome.returnvalue, endedAt = tonumber(outcome.finishedOn) },
-    feed.name
+  -- Another client may have run it again since its feed had an end.
+  local outcome = readOutcome(id)
+  if outcome and outcome.endedAt > (feed.endedAt or -1) then return outcome, feed.name end
+  return feed.name and feed, true
 end
 
 -- Returns the answer and its bytes.
@@ -53,8 +57,9 @@ local function read(id, cursor)
   if not answer then return false, 0 end
   local entries, from, hasMore, bytes = {}, 0, false, 0
   if hasOutput then entries, from, hasMore, bytes = readOutput(id, cursor) end
+  -- The end comes with the last page.
+  if hasMore then answer = { name = answer.name, state = answer.state, progress = answer.progress, hasMore = true } end
   answer.entries, answer.from = entries, from
-  if hasMore then answer.hasMore, answer.endedAt, answer.result, answer.error, answer.reason = true end
   return answer, bytes + #(answer.progress or '') + #(answer.result or answer.error or '')
 end
 

@@ -10,9 +10,8 @@ end
 -- `d.feed` and `noted` have the task's end kept for a watcher that is too slow to read it at once.
 local function follow(id, client, hasFeed)
   local clients = call('HGET', Key.followers, id) or ''
-  if hasFeed and string.find(clients, client, 1, true) then return end
   if not string.find(clients, client, 1, true) then setFollowers(id, clients .. ' ' .. client) end
-  call('HSETNX', base .. id, 'd.feed', 'end')
+  if not hasFeed then call('HSET', base .. id, 'd.feed', 'end') end
   call('SADD', Key.noted, id)
 end
 

@@ -21,15 +21,11 @@ local function tendFeed(id)
   call('ZADD', Key.feeds, integer(now + FEED_LIFE / 2), id)
 end
 
-local function heldBytes()
-  return tonumber(call('GET', Key.feedBytes)) or 0
-end
-
 local function keepToBudget(shards)
   local oldest = call('ZRANGE', Key.oldFeeds, '0', integer(FEEDS_PER_STEP - 1))
-  local budget = oldest[1] and defaultBudget(heldBytes(), shards)
+  local budget = oldest[1] and defaultBudget(heldByFeeds(), shards)
   for _, id in ipairs(oldest) do
-    if heldBytes() <= budget then return false end
+    if heldByFeeds() <= budget then return false end
     if not dropFeed(id) then call('ZREM', Key.oldFeeds, id) end
   end
   return #oldest == FEEDS_PER_STEP
