@@ -39,8 +39,8 @@ async function* allowedEvents(
   first: WatchEvent,
   rest: AsyncIterable<WatchEvent>,
   onEnd: () => void,
+  authorizedAt = performance.now(),
 ): AsyncGenerator<WatchEvent> {
-  let authorizedAt = performance.now();
   const shown = (event: WatchEvent) => (caller.data === false ? withoutData(event) : [event]);
   try {
     yield* shown(first);
