@@ -12,7 +12,9 @@ async function expectNothingLost(changes: Partial<Plan>) {
   for (const count of ['slots', 'workflows', 'functions', 'results', 'watches'] as const) {
     expect(tally[count], count).toBeGreaterThan(0);
   }
-  expect([...tally.kinds]).toEqual(expect.arrayContaining(['intercepted', 'saga', 'sized', 'rated', 'keyRated']));
+  expect([...tally.kinds]).toEqual(
+    expect.arrayContaining(['intercepted', 'saga', 'sized', 'rated', 'keyRated', 'fanOut']),
+  );
   return { tally, names: new Set(faults.map(({ name }) => name)) };
 }
 

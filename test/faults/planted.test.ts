@@ -82,6 +82,20 @@ test('the harness finds faults planted in payloads, results, rates, undos and pa
         fault: 'a rate limit forgets its starts, and has only its fixed windows',
         lua: `misread('}:starts', function() return false end)`,
       },
+      {
+        fault: "a fan-out does not keep its children's outcomes",
+        lua: `replaceCommand('HSET', ':fan%-out%-outcomes:', function() return 0 end)`,
+      },
+      {
+        fault: "a fan-out takes a shard's failed children for completed",
+        script: 'fan-out/report',
+        lua: `editArguments(function(args)
+          for _, news in ipairs(args.summaries or {}) do
+            local counts = news[2] and news[2].counts
+            if counts then counts.completed, counts.failed = counts.completed + counts.failed, 0 end
+          end
+        end)`,
+      },
       { fault: 'a run does not say what it could not undo', script: 'runs/write', lua: `loseField('d.attention')` },
       {
         fault: 'a pause or a resume drops the jobs that it should move',
@@ -96,6 +110,7 @@ test('the harness finds faults planted in payloads, results, rates, undos and pa
   expect(sortsOf(violations)).toEqual(
     expect.arrayContaining(['awaited: bulk', 'rate: queue', 'rate: key', 'standing: saga', 'lost: adopted']),
   );
+  expect(sortsOf(violations)).toEqual(expect.arrayContaining(['fanOut: outcomes', 'fanOut: counts']));
   expect(violations).toContainEqual(['standing', expect.stringContaining('"isFunction":true')]);
   expect(sortsOf(violations)).not.toContain('stuck: Error');
   for (const side of ['input', 'result']) {

@@ -227,7 +227,11 @@ async function recover(admin: Admin, series: string, primaries: Redis[], patienc
   const isDrained = async () => {
     // A failover may have undone the client's resume.
     if ((await admin.queues.get('sized'))?.paused) await admin.queues.resume('sized');
-    return (await areQueuesEmpty()) && isGone('outbox');
+    // A fan-out is kept for an hour, and one whose writer never learnt its id has not been deleted.
+    for (const client of primaries) {
+      for (const key of await client.keys('*}:fan-out:*')) await admin.tasks.delete(key.slice(-36)).catch(() => {});
+    }
+    return (await areQueuesEmpty()) && (await isGone('fan-outs')) && isGone('outbox');
   };
   try {
     await until('the schedule has caught up', async () => (await admin.schedules.get(series))!.nextRunAt! > healedAt);

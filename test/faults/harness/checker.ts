@@ -1,4 +1,5 @@
 import { Excuses, type Fault } from './excuses.js';
+import { checkFanOuts } from './fan-outs.js';
 import { gather, type Run, type Task } from './histories.js';
 import { effectsOf, fateOf, isUndone, keyOf, kindOf, rateKeyOf, type Kind } from './kinds.js';
 import type { Line } from './ledger.js';
@@ -26,6 +27,7 @@ export const RULES = {
   slots: 'schedule slots without exactly one task',
   effects: 'workflows with the wrong effects',
   standing: 'workflows that ended with an effect standing unsaid',
+  fanOut: 'fan-outs that were miscounted, or did not settle once',
   stuck: 'things that did not resume, or crashed',
   keys: 'keys that retention does not explain',
   memory: 'memory that did not level off',
@@ -50,7 +52,7 @@ export interface Evidence {
 
 /** Holds the ledger against the guarantees. */
 export async function check(lines: AsyncIterable<Line> | Iterable<Line>, evidence: Evidence) {
-  const { tasks, slots, blocks } = await gather(lines);
+  const { tasks, slots, blocks, fanOuts } = await gather(lines);
   const excuses = new Excuses(evidence, blocks);
   const violations: Violation[] = [];
   const tally = { acknowledged: 0, resent: 0, refused: 0, reruns: 0, slots: slots.size, workflows: 0 };
@@ -114,7 +116,8 @@ export async function check(lines: AsyncIterable<Line> | Iterable<Line>, evidenc
       if (!byKey.get(keyOf(n))?.push([n, run])) byKey.set(keyOf(n), [[n, run]]);
     }
   }
-  violations.push(...expected.compare(evidence.totals));
+  violations.push(...expected.compare(evidence.totals), ...checkFanOuts(fanOuts, excuses, evidence.buried));
+  if (fanOuts.length > 0) seen.kinds.add('fanOut');
   const others = [...checkLimit(limited), ...[...byKey.values()].flatMap(checkOrder), ...checkSlots(slots)];
   const rates = [...grants].flatMap(([limit, times]) => [...checkRate(limit, times, evidence.heldTo)]);
   return { tally: { ...tally, ...seen }, violations: violations.concat(others, rates) };
@@ -201,7 +204,7 @@ function expectBuried(buried: Set<number>): ExpectedTotals {
   const expected = new ExpectedTotals();
   for (const n of buried) {
     if (n === TICK) expected.allow('side failed', Infinity);
-    else expected.add(kindOf(n), 'failed');
+    else if (kindOf(n) !== 'fanOut') expected.add(kindOf(n), 'failed');
     // It may be the workflow's child that was buried, and failed its parent.
     if (kindOf(n) === 'workflow') expected.allow('side failed', 1);
   }

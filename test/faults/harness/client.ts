@@ -1,19 +1,22 @@
 // The client sends in rounds: each lane has a pattern that a steady stream never makes, and waits for its results.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Queue } from 'bullmq5';
-import type { Admin } from 'drovermq';
+import type { Admin, Producer } from 'drovermq';
 import { until } from '../../topologies/deployment.js';
+import { fanOutRound } from './fan-outs.js';
 import type { Lane } from './kinds.js';
 import { now, type Ledger } from './ledger.js';
 import type { Orders } from './member.js';
 import { LARGEST, payloadOf } from './payloads.js';
 import { seeded } from './seeded.js';
 import type { Sender } from './sender.js';
-import { ADOPTED, KEPT, RATE, type Input } from './workload.js';
+import { ADOPTED, KEPT, RATE, type Input, type Workload } from './workload.js';
 
 export interface Kit {
   orders: Orders;
   admin: Admin;
+  producer: Producer;
+  tasks: Workload;
   sender: Sender;
   ledger: Ledger;
   nextNumber: () => number;
@@ -51,6 +54,8 @@ export const ROUNDS: Record<Lane, (kit: Kit) => Promise<number | undefined>> = {
     await awaitAll(kit, sent.slice(0, 500));
     return undefined;
   },
+
+  fanOut: fanOutRound,
 
   rated: (kit) => burstAtTheEdge(kit, 1),
   keyRated: (kit) => burstAtTheEdge(kit, 2),

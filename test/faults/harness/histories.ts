@@ -31,7 +31,12 @@ export async function gather(lines: AsyncIterable<Line> | Iterable<Line>) {
   const tasks = new Map<number, Task>();
   const slots = new Map<number, Set<string>>();
   const blocks: Run[] = [];
+  const fanOuts: Line[] = [];
   for await (const { process, at, entry } of lines) {
+    if (entry[0] === 'fan-out') {
+      fanOuts.push({ process, at, entry });
+      continue;
+    }
     if (entry[0] === 'slot') {
       slots.set(entry[1], (slots.get(entry[1]) ?? new Set<string>()).add(entry[2]));
       continue;
@@ -57,5 +62,5 @@ export async function gather(lines: AsyncIterable<Line> | Iterable<Line>) {
       else run[entry[0] === 'ended' ? 'to' : 'recordedAt'] = at;
     } else task.sent = { as: entry[0], kind: entry[2], at: entry[3] };
   }
-  return { tasks, slots, blocks };
+  return { tasks, slots, blocks, fanOuts };
 }

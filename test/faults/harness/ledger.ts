@@ -1,6 +1,7 @@
 import { createReadStream, openSync, readdirSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
+import type { FanOutEvent } from './fan-outs.js';
 import type { Kind } from './kinds.js';
 import type { Watched } from './output.js';
 
@@ -18,6 +19,7 @@ export type Entry =
   | [type: 'damaged', n: number, what: 'input' | 'result']
   | [type: 'effect', n: number, step: string, ticket: string]
   | [type: 'function', n: number]
+  | [type: 'fan-out', n: number, event: FanOutEvent]
   | [type: 'slot', slot: number, id: string];
 
 export type Ledger = ReturnType<typeof openLedger>;

@@ -118,7 +118,7 @@ async function sendingRounds() {
     const sender = createSender(producer, tasks, ledger, orders.patience);
     let next = firstNumber(orders.serial, lane);
     for (let round = 0; round < orders.rounds || !stopping.signal.aborted; round++) {
-      const rest = await ROUNDS[lane]({ orders, admin, sender, ledger, nextNumber: () => next++ });
+      const rest = await ROUNDS[lane]({ orders, admin, producer, tasks, sender, ledger, nextNumber: () => next++ });
       if (rest === undefined) break;
       await sleep(rest, undefined, { signal: stopping.signal }).catch(() => {});
     }

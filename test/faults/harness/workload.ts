@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Flow, TaskContext } from 'drovermq';
 import { z } from 'zod';
+import { defineFanOutTasks } from './fan-outs.js';
 import { fateOf, isUndone, keyOf, kindOf, rateKeyOf } from './kinds.js';
 import type { Note } from './ledger.js';
 import { emitValues } from './output.js';
@@ -42,10 +43,11 @@ export type Workload = ReturnType<typeof defineWorkload>;
 
 /** Tasks of every kind, whose handlers write down what they do. */
 export function defineWorkload(
-  { defineQueue, defineTask, defineWorkflow, PermanentError }: Library,
+  library: Library,
   { shards, keepFailed, heldTo, hasFunctions }: WorkloadSettings,
   note: Note = () => {},
 ) {
+  const { defineQueue, defineTask, defineWorkflow, PermanentError } = library;
   const keeping = (count: number) => ({ keep: { completed: { count }, failed: { count: keepFailed } } });
   const queue = (name: string, more = {}) => defineQueue({ name, ...keeping(KEPT.usual), ...more });
   const [main, side] = [queue('main', { shards }), queue('side')];
@@ -167,6 +169,7 @@ export function defineWorkload(
     keyRated: defineTask({ name: 'keyRated', queue: queue('keyed', { shards }), key: rateKey, run }),
     adopted: defineTask({ name: 'adopted', queue: queue('adopted', { bullmq: ADOPTED }), run }),
     tick: defineTask({ name: 'tick', queue: side, run: (_, ctx) => note('slot', ctx.scheduledFor.getTime(), ctx.id) }),
+    ...defineFanOutTasks(library, [queue('children', { shards: shards + 1 }), queue('settled')], note),
     ship,
     workflow,
     saga,

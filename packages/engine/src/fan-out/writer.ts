@@ -13,6 +13,7 @@ import type { StoredHandler } from './tender.js';
 
 const open = script<'open' | 'closed' | 'taken'>('fan-out/open');
 const add = script<string>('fan-out/add');
+const report = script('fan-out/report');
 
 const MAX_BATCH = 500;
 const BYTES_PER_CHILD = 400;
@@ -71,6 +72,11 @@ export class FanOutWriter {
     });
     const added = await Promise.all([...byShard].map(([shard, children]) => this.addTo(shard, place, ref, children)));
     return added.every(Boolean) ? ids : undefined;
+  }
+
+  /** Waits for the replicas to have the head as it is now. */
+  async replicate({ id, home }: FanOutPlace): Promise<void> {
+    if (this.replicas > 0) await this.write(report, home, { id });
   }
 
   private async addTo(shard: Shard, { family }: FanOutPlace, ref: QueueRef, children: Child[]): Promise<boolean> {
