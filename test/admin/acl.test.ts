@@ -47,6 +47,9 @@ test('the documented rules are enough', async () => {
 
   await producer.result(await producer.enqueue(flow));
   expect(await producer.result(await producer.enqueueIn(5, busy, 1, { unique: { key: 'tenant' } }))).toBe('content');
+  const fanOut = await producer.fanOut('busy', [1, 2, 3], { queue, onSettled: busy });
+  await producer.result(fanOut);
+  await producer.children(fanOut).next();
   const starts = watchStarts(worker);
   const hanging = await producer.enqueue(obey, { hang: true });
   await starts(hanging);

@@ -1,9 +1,10 @@
 import { Queue, Worker } from 'bullmq';
 import { createAdmin, defineBatchTask, defineQueue, defineTask, defineWorkflow, PermanentError } from 'drovermq';
-import type { DroverError, FanOutSettled, QueueOptions } from 'drovermq';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import type { Admin, DroverError, FanOutCounts, FanOutSettled, QueueOptions } from 'drovermq';
+import { afterEach, describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
 import { deferred, sinkOf, writeFanOut } from '../../packages/core/src/index.js';
+import { buildFirstRelease, canBuildFirstRelease, loadRelease } from '../faults/harness/releases.js';
 import { aborted, reaches, useFleet } from '../support/fleet.js';
 import { startProxy } from '../support/proxy.js';
 import { collect, countsOf, numbers, useInsides } from './support.js';
@@ -11,11 +12,9 @@ import { collect, countsOf, numbers, useInsides } from './support.js';
 const { redis, producer, worker } = useFleet();
 const { editHead, keysOfFanOuts, makeDue } = useInsides(redis);
 
-function admin() {
-  const created = createAdmin(redis.options);
-  onTestFinished(() => created.close());
-  return created;
-}
+let operator: Admin | undefined;
+afterEach(() => operator?.close().finally(() => (operator = undefined)));
+const admin = () => (operator ??= createAdmin(redis.options));
 
 /** `row` doubles its input, and fails for those in `bad`. `settled` gathers the inputs of `done`. */
 function setUp(options: Omit<QueueOptions, 'name'> = {}) {
@@ -330,6 +329,78 @@ test('counts the children that a stock worker ends and a stock client removes', 
   await makeDue(id);
   await worker({ tasks: [defineTask({ name: 'other', queue, run() {} })], lease: '1s' });
   await expect.poll(keysOfFanOuts).toEqual([]);
+});
+
+test.skipIf(!process.env.CI && !canBuildFirstRelease())('beside the first release', { timeout: 600_000 }, async () => {
+  const { row, done, settled, client } = setUp({ keep: false });
+  const first = await buildFirstRelease().then(() => loadRelease('first'));
+  const run = (n: number) => (n === 5 ? Promise.reject(new first.PermanentError('Five')) : n * 2);
+  const tasks = [first.defineTask({ name: 'row', queue: first.defineQueue({ name: 'rows', keep: false }), run })];
+  const [old, oldProducer] = [first.createWorker({ ...redis.options, tasks }), first.createProducer(redis.options)];
+  onTestFinished(() => old.stop().then(() => oldProducer.close()));
+
+  const [id, cancelled] = [await client.fanOut(row, numbers(400)), await client.fanOut(row, [1], { onSettled: done })];
+  expect(await oldProducer.dequeue(cancelled)).toBe('cancelled');
+  await old.start();
+  const { queues } = admin();
+  await expect.poll(async () => (await queues.get('rows'))?.counts).toMatchObject({ waiting: 0, running: 0 });
+  // It has kept none of the tasks, and no current worker serves their queue.
+  await makeDue(id);
+  expect(await client.result(id)).toEqual(countsOf({ completed: 399, failed: 1 }));
+  expect((await collect(client.children(id))).slice(4, 6)).toMatchObject([
+    { result: 8 },
+    { error: { message: 'Five' } },
+  ]);
+
+  await worker({ tasks: [row, done], lease: '1s' });
+  await expect.poll(() => settled).toMatchObject([{ id: cancelled, state: 'cancelled', total: 1 }]);
+  expect(await redis.client.keys(`${redis.namespace}:*:outcome:*`)).toEqual([]);
+});
+
+test('runs on an adopted queue', async () => {
+  const { row, client, work } = setUp({ bullmq: { prefix: `${redis.namespace}-bull`, name: 'rows' } });
+  await work();
+  const id = await client.fanOut(row, [1, 2]);
+  expect(await client.result(id)).toEqual(countsOf({ completed: 2 }));
+  expect((await collect(client.children(id))).map(({ result }) => result)).toEqual([2, 4]);
+});
+
+test('tells its watchers its progress and its end', async () => {
+  const { queue, client } = setUp({ shards: 2 });
+  const gate = deferred();
+  const task = defineTask({ name: 'gated', queue, run: (n: number) => (n === 0 ? gate.promise : undefined) });
+  const id = await client.fanOut(task, numbers(4));
+  const events = [];
+  for await (const event of client.watch(id)) {
+    if (events.push(event) === 1) await worker({ tasks: [task], lease: '1s' });
+    if (event.type === 'progress' && (event.progress as FanOutCounts).completed === 3) gate.resolve();
+  }
+  expect(events).toContainEqual(expect.objectContaining({ progress: { ...countsOf({}), total: 4 } }));
+  expect(events.at(-1)).toMatchObject({ state: 'completed', result: countsOf({ completed: 4 }) });
+});
+
+test('ends for its watchers when its writer dies where there is no worker', async () => {
+  const { row, client } = setUp();
+  const { id } = await sinkOf(client).openFanOut({ queue: row.queue, task: row.name });
+  await editHead(id, 'head.leaseUntil = 0');
+  expect((await collect(client.watch(id))).at(-1)).toMatchObject({ state: 'failed', error: { code: 'LEASE_LOST' } });
+});
+
+test('gives way to newer ones when the settled take too much room, unless it has a keepResult', async () => {
+  const { row, client, work } = setUp();
+  const ids = [await client.fanOut(row, [], { keepResult: '1h' })];
+  for (const _ of [1, 2]) ids.push(await client.fanOut(row, []));
+  const own = `${redis.namespace}:own:{rows}:`;
+  await redis.client.hincrby(`${own}kept`, 'fanOutBytes', 2 ** 30);
+  for (const [index, id] of ids.entries()) await redis.client.zadd(`${own}fan-outs-settled`, 'XX', index, id);
+  await makeDue(ids[2]!);
+  await work();
+  await expect.poll(keysOfFanOuts).not.toContain(`${own}fan-out:${ids[1]}`);
+  expect(await Promise.all(ids.map(async (id) => (await client.get(id))?.state))).toEqual([
+    'completed',
+    undefined,
+    'completed',
+  ]);
 });
 
 test('keeps only states once its outcomes fill their room', async () => {

@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { range } from '../topologies/clients.js';
 import { useRedis } from '../support/redis.js';
 import { check, type Evidence } from './harness/checker.js';
+import { CHILDREN } from './harness/fan-outs.js';
 import type { Harm } from './harness/faults.js';
 import { effectsOf, fateOf, firstNumber, isUndone, keyOf, kindOf, type Kind, type Lane } from './harness/kinds.js';
 import type { Entry, Line } from './harness/ledger.js';
@@ -36,6 +37,23 @@ async function broken(lines: Line[], evidence: Partial<Evidence> = {}) {
   const { violations } = await check(lines, { ...usual, ...evidence });
   return [...new Set(violations.map(([rule]) => rule))];
 }
+
+const WHOLE = {
+  id: 'f',
+  state: 'completed',
+  meta: {},
+  total: CHILDREN,
+  completed: 597,
+  failed: 3,
+  cancelled: 0,
+  expired: 0,
+} as const;
+const fannedOut = [
+  line(0, 'p', 'fan-out', 0, { is: 'written' }),
+  ...range(CHILDREN).map((index) => line(5, 'a', 'fan-out', 0, { is: 'child', index })),
+];
+const settled = (at: number, task = 'done', changes = {}) =>
+  line(at, 'a', 'fan-out', 0, { is: 'settled', task, input: { ...WHOLE, ...changes } });
 
 const n = first('plain');
 const rerun = [sent(n), began(n, 50), ...ran(n, 200, 'b')];
@@ -246,6 +264,11 @@ test.for<[string, Line[], Partial<Evidence>, string[]]>([
   ['the same of the first release', awaited(n, 'NOT_SENT'), { heldTo: 'first' }, []],
   ['a result that default retention dropped', bulk, oneBulk, ['awaited']],
   ['the same in a full Redis', bulk, { ...oneBulk, ...fault({ fillsRedis: true }) }, []],
+  ['a fan-out that settled', [...fannedOut, settled(9)], counts({}), []],
+  ['one that did not', fannedOut, counts({}), ['fanOut']],
+  ['one that settled twice', [...fannedOut, settled(9), settled(9, 'again')], counts({}), ['fanOut']],
+  ['one that settled before its children', [...fannedOut, settled(1)], counts({}), ['fanOut']],
+  ['one that miscounted', [...fannedOut, settled(9, 'done', { completed: 596, failed: 4 })], counts({}), ['fanOut']],
   ['a damaged input', [...ran(n, 1), line(2, 'a', 'damaged', n, 'input')], {}, ['damaged']],
 ])('the checker judges %s', async ([, lines, evidence, rules]) => {
   expect(await broken(lines, evidence)).toEqual(rules);

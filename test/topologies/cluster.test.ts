@@ -20,6 +20,18 @@ const echo = defineTask({ name: 'echo', queue: wide, run: (input: number) => inp
 describe('on three primaries with replicas', () => {
   test('every connection works', () => expectEveryConnectionToWork(cluster.redis, listClients));
 
+  test('a fan-out spans the primaries', async () => {
+    const clients = clientsOf(cluster.redis);
+    const [producer, settled] = [clients.producer({ replicas: 1 }), [] as unknown[]];
+    const done = defineTask({ name: 'done', run: (input: unknown) => void settled.push(input) });
+    await clients.worker({ tasks: [echo, done] });
+    const id = await producer.fanOut(echo, range(60), { onSettled: done });
+    await expect.poll(() => settled).toMatchObject([{ id, total: 60, completed: 60 }]);
+    const results = [];
+    for await (const { result } of producer.children(id)) results.push(result);
+    expect(results).toEqual(range(60));
+  });
+
   test('tasks are delayed, retried, made unique, debounced, batched, expired and cancelled', async () => {
     const clients = clientsOf(cluster.redis);
     const producer = clients.producer({ replicas: 1 });

@@ -56,7 +56,7 @@ export class FanOuts implements FanOutSink {
     const place = await this.placeForWriter(id);
     this.writing.delete(id);
     // One round closes every book.
-    const { written = 0, outcome } = await this.handOffs.tender.tend(place, place.queue.shards, () => false, end);
+    const { written, outcome } = await this.handOffs.tender.tend(place, place.queue.shards, () => false, end);
     if (outcome === 'whole') await this.writer.replicate(place);
     this.engine.logger.info({ id, queue: place.queue.name, written, outcome }, 'fan-out written');
     return { written, outcome };

@@ -12,6 +12,8 @@ interface Destination {
   sink: Pick<Sink, 'addChunk'>;
   maxDataSize: number;
   overlapsChunks: boolean;
+  /** Asked at each input: whether to send a chunk that is not full. */
+  isChunkDue?: () => boolean;
 }
 
 export type Inputs = Iterable<unknown> | AsyncIterable<unknown>;
@@ -118,7 +120,7 @@ class Upload {
     this.bytes += prepared.task.data.length + (prepared.task.meta?.length ?? 0);
     const chunks = this.destination.overlapsChunks ? 2 : 1;
     const isFull = this.chunk.push(prepared) >= TASKS_AT_ONCE / chunks || this.bytes >= BYTES_AT_ONCE / chunks;
-    return isFull ? this.flush() : undefined;
+    return isFull || this.destination.isChunkDue?.() ? this.flush() : undefined;
   }
 
   linger(): void {

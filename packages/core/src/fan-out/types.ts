@@ -71,7 +71,8 @@ export interface PreparedFanOut {
 }
 
 export interface ClosedFanOut {
-  written: number;
+  /** Unknown if the fan-out has been removed. */
+  written?: number;
   /** `whole` if it has all its children. `abandoned` if its writer failed, or was taken for dead. */
   outcome: 'whole' | 'cancelled' | 'abandoned';
 }

@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import { isTask, type AnyTask } from '../definitions/task.js';
 import { queueName } from '../definitions/queue.js';
 import { checkIterable, toDroverError, uploadInputs, type Inputs, type OptionsFor } from '../enqueue/enqueue-many.js';
@@ -45,7 +46,7 @@ export async function writeFanOut(
   if (!isOpen) return id;
 
   const children = new ChildStream(sink, id, signal);
-  const destination = { sink: children, maxDataSize, overlapsChunks: false };
+  const destination = { sink: children, maxDataSize, overlapsChunks: false, isChunkDue: () => children.isChunkDue() };
   // The iterable may never yield again, so it is not waited for once the fan-out has stopped.
   const failure = await children.whileLeased(async () => {
     return (await uploadInputs(destination, ref, inputs, optionsFor, onBatch)).failure;
@@ -55,12 +56,14 @@ export async function writeFanOut(
 
   const end = failure ? { error: toErrorRecord(failure.error) } : { total: children.written };
   const closed = await sink.closeFanOut(id, end).catch((error: unknown) => {
-    throw failure ? stopped(id, failure, children.written) : withDetails(toDroverError(error), { id });
+    throw failure
+      ? stopped(id, failure, children.written)
+      : withDetails(toDroverError(error), { id, written: children.written });
   });
   // A run hears how its fan-out ends through its inbox.
   if (closed.outcome === 'whole' || (parent && (!failure || children.wasRefused))) return id;
-  if (failure && !children.wasRefused) throw stopped(id, failure, closed.written);
-  throw stopped(id, { error: closedByOthers(closed), index: children.written }, closed.written);
+  const cause = failure && !children.wasRefused ? failure : { error: closedByOthers(closed), index: children.written };
+  throw stopped(id, cause, closed.written ?? children.written);
 }
 
 /** Numbers the children as they go to the sink, and keeps the writer's lease meanwhile. */
@@ -68,6 +71,7 @@ class ChildStream {
   written = 0;
   /** Whether the fan-out was closed under its writer. */
   wasRefused = false;
+  private chunkBeganAt = performance.now();
   private readonly done = new AbortController();
   private readonly interruption = deferred<Failure>();
 
@@ -76,6 +80,14 @@ class ChildStream {
     private readonly id: string,
     private readonly signal: AbortSignal | undefined,
   ) {}
+
+  /** An iterable that is slow, and never lets the event loop turn, would otherwise keep the lease from being renewed. */
+  isChunkDue(): boolean {
+    const now = performance.now();
+    if (now - this.chunkBeganAt < RENEW_EVERY) return false;
+    this.chunkBeganAt = now;
+    return true;
+  }
 
   async addChunk(chunk: PreparedTask[]): Promise<ChunkOutcome> {
     this.signal?.throwIfAborted();

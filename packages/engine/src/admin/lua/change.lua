@@ -37,7 +37,7 @@ function actions.retry(id, state, task, goesOn)
     directRetry(job, goesOn)
   end
   call('HSET', job, 'd.readyAt', nowText)
-  if queue.hasFanOuts and fanOutBooks().noteChild(id, 'open') then handOffs.posted = true end
+  if queue.hasFanOuts and noteIfChild(id, 'open') then handOffs.posted = true end
   if task.feed then call('SADD', Key.noted, id) end
   if task.feed and call('EXISTS', Key.feed .. id) == 1 then openFeed(id) end
   if task.needsStock then stock().rejoinParent(id, state == 'cancelled') end

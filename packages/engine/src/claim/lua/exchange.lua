@@ -56,8 +56,7 @@ end
 local wasAbsent = leaveActiveTogether(leaving)
 
 -- `changed` is { position, type, position, type, … } for the outcomes that did not apply as they were.
-local changed, releasedCount = {}, 0
-local noteChildEnd, hasBookDue = queue.hasFanOuts and outcomes[1] and fanOutBooks().noteChild, false
+local changed, releasedCount, hasBookDue = {}, 0, false
 for index = 1, #lockKeys do
   local id, token, started, asked, value, attempts, options, startedAt =
     unpack(outcomes, (index - 1) * Settlement.SIZE + 1, index * Settlement.SIZE)
@@ -69,7 +68,7 @@ for index = 1, #lockKeys do
     countEnd(type)
     record(id, type, value, attempts, false, false, startedAt)
     announceResult(id, value)
-    if noteChildEnd and noteChildEnd(id, type, value) then hasBookDue = true end
+    if queue.hasFanOuts and noteIfChild(id, type, value) then hasBookDue = true end
   else
     type, keepsLock = slowPath().settleOne(lock, wasActive, id, token, started, asked, value, attempts, options, startedAt)
   end

@@ -4,7 +4,7 @@
 -- States are a letter for each index, in pages, and outcomes are in a small hash for each page. A capital says that the
 -- outcome found no room. A child that has moved to its key's shard is a stray there: its end is carried to the book that it
 -- was written in, so that one book counts it.
---@use scripts/base
+--@use scripts/base fan-out/child-id
 local LETTERS = { open = 'o', completed = 'c', failed = 'f', cancelled = 'x', expired = 'e' }
 local STATES = { [111] = 'open', [99] = 'completed', [102] = 'failed', [120] = 'cancelled', [101] = 'expired',
   [67] = 'completed', [70] = 'failed', [88] = 'cancelled', [69] = 'expired' }
@@ -34,9 +34,9 @@ local function startBook(family, id, suffix, room)
   return loadedBooks[family]
 end
 
--- Returns a child's book and index, or nothing for any other task. See child-ids.ts.
+-- Returns a child's book and index, or nothing for any other task.
 local function findChild(id)
-  local book = byte(id, 25) == 102 and byte(id, 20) == 98 and bookOf(sub(id, 7, 25))
+  local book = mayBeChild(id) and bookOf(sub(id, 7, 25))
   if book then return book, tonumber(sub(id, 1, 6), 16) end
 end
 

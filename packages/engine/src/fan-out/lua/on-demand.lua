@@ -1,6 +1,6 @@
---@provides fanOutBooks
--- The books of fan-outs. They are defined at first use, so that a queue without fan-outs does not pay for them.
---@use scripts/base
+--@provides fanOutBooks noteIfChild noteChildrenAmong
+-- The books of fan-outs. They are defined at first use, so that other tasks do not pay for them.
+--@use scripts/base fan-out/child-id
 local forFanOuts
 
 local function fanOutBooks()
@@ -10,6 +10,17 @@ local function fanOutBooks()
     startBook = startBook, findChild = findChild, childId = childId, outcomesKey = outcomesKey, statesOf = statesOf,
     childState = childState, openCount = openCount, setChild = setChild, findEnd = findEnd, forgetStandIn = forgetStandIn }
   return forFanOuts
+end
+
+local function noteIfChild(id, state, text)
+  return mayBeChild(id) and (forFanOuts or fanOutBooks()).noteChild(id, state, text)
+end
+
+-- For tasks that are about to be deleted.
+local function noteChildrenAmong(ids)
+  for _, id in ipairs(ids) do
+    if mayBeChild(id) then (forFanOuts or fanOutBooks()).noteBeforeRemoval(id) end
+  end
 end
 
 flushers[#flushers + 1] = function()

@@ -15,7 +15,7 @@
 local HEAD_BYTES = 2000
 local id, job, answer = args.id, base .. args.id, { behind = {} }
 local head = readHead(id)
-if not head then return reply({ orders = { isRemoved = true }, behind = {}, written = 0, outcome = 'cancelled' }) end
+if not head then return reply({ orders = { isRemoved = true }, behind = {}, outcome = 'cancelled' }) end
 local exists, finishedOn, isCancelling = unpack(redis.pcall('HMGET', job, 'timestamp', 'finishedOn', 'd.cancel'))
 
 local function takeSummaries()

@@ -13,6 +13,6 @@ for _, id in ipairs(args.ids) do
     books.noteChild(id, state, text)
     books.forgetStandIn(book, id)
   end
-  if state or isNoted then found[#found + 1] = { id, state ~= 'open' } end
+  if state or isNoted then found[#found + 1] = { id, book and state ~= 'open' } end
 end
 return reply({ found = found, posted = handOffs.posted })

@@ -27,15 +27,12 @@ local function forgetStandIn(book, id)
   if not book.record.keepsResults then call('DEL', Key.keptOutcome .. id) end
 end
 
--- For tasks that are about to be deleted, and would take their ends with them.
-local function noteBeforeRemoval(ids)
-  for _, id in ipairs(ids) do
-    local book, index = findChild(id)
-    local known = book and childState(book, index)
-    -- Whether a stray's end has been carried home is not known here, so it is carried once more.
-    if known == 'open' or book and not known and call('HEXISTS', Key.fanOutStrays .. book.family, id) == 0 then
-      local state, text = findEnd(id)
-      if state and state ~= 'open' then noteChild(id, state, text); forgetStandIn(book, id) end
-    end
+-- A task that is deleted would take its end with it. A stray's may have been carried home, but that is not known here.
+local function noteBeforeRemoval(id)
+  local book, index = findChild(id)
+  local known = book and childState(book, index)
+  if known == 'open' or book and not known and call('HEXISTS', Key.fanOutStrays .. book.family, id) == 0 then
+    local state, text = findEnd(id)
+    if state and state ~= 'open' then noteChild(id, state, text); forgetStandIn(book, id) end
   end
 end

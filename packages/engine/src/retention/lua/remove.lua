@@ -4,7 +4,7 @@
 local FLOW_SUFFIXES = { Name.dependencies, Name.processedChildren, Name.failedChildren, Name.unsuccessful }
 
 local function deleteJobs(ids)
-  if queue.hasFanOuts and own and ids[1] then fanOutBooks().noteBeforeRemoval(ids) end
+  if queue.hasFanOuts and own then noteChildrenAmong(ids) end
   local doomed, count = {}, 0
   for _, id in ipairs(ids) do
     local key = base .. id

@@ -30,7 +30,7 @@ local function tellFanOut(id, state, ending)
   local message = state ~= 'failed' and ending.error and ending.error.message
   local isUsual = message == Shared.CANCELLED_MESSAGE or message == Shared.EXPIRED_MESSAGE
   local outcome = ending.result or not isUsual and ending.error and cjson.encode(ending.error)
-  if fanOutBooks().noteChild(id, state, outcome) then handOffs.posted = true end
+  if noteIfChild(id, state, outcome) then handOffs.posted = true end
 end
 
 local function releaseUnique(id, field, started)
