@@ -3,7 +3,7 @@ import { toFeedEntries, type StoredEntries } from './entries.js';
 import { Tail } from './tail.js';
 
 /** What a notice says of one task. `after` is the cursor before its entries. */
-export type News = { id: string; changed?: true } & (({ after: string } & StoredEntries) | { after?: undefined });
+export type News = { id: string } & ({ changed: true } | ({ after: string } & StoredEntries));
 
 /** Reads Redis, and resolves with undefined if the shard has no such task. */
 export type ReadPage = (after: string) => Promise<FeedPage | undefined>;
@@ -89,8 +89,8 @@ export class TaskFeed {
   }
 
   private apply(news: News): void {
-    if (news.after !== undefined) this.takeEntries(news);
-    if (news.changed) this.isStale = true;
+    if ('changed' in news) this.isStale = true;
+    else this.takeEntries(news);
     this.wake();
   }
 

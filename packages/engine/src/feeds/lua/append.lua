@@ -24,9 +24,7 @@ local function tellEntries(id, entries, bytes, from)
   if not queue.news then return end
   if bytes > math.min(INLINE_PER_TASK, inlineRoom) then return tellFollowers(id) end
   inlineRoom = inlineRoom - bytes
-  local item = queue.news[id] or {}
-  item.after, item.from, item.entries, item.bytes = cursorAt(Key.output .. id, from), from, entries, bytes
-  queue.news[id] = item
+  tellFollowers(id, { id = id, after = cursorAt(Key.output .. id, from), from = from, entries = entries, bytes = bytes })
 end
 
 local function appendEmitted(id, emitted)

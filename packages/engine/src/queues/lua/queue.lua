@@ -36,25 +36,30 @@ local function isOurs(id, options)
   return not (options and string.find(options, '"jobId":', 1, true))
 end
 
--- Only while someone watches a task of the shard: by id, what to tell the clients that follow a task.
+-- Only while someone watches a task of the shard: the ids of the tasks that this call has changed.
 if meta[12] and own then
   --@use feeds/announce
-  queue.news = {}
+  queue.news = { items = {} }
   flushers[#flushers + 1] = function() announceNews(queue.news) end
 end
 
--- Has a task's watchers read it again. emit() does so for every change that is an event of BullMQ's.
-local function tellFollowers(id)
-  if not (queue.news and id) then return end
-  queue.news[id] = queue.news[id] or {}
-  queue.news[id].changed = true
+-- Has a task's watchers read it again, or gives them the entries in `item`.
+local function tellFollowers(id, item)
+  local news = queue.news
+  if not news then return end
+  news[#news + 1] = id
+  news.items[#news] = item
 end
 
 local isTrimmed, eventsKey = false, Key.events
 
 -- The first event of a call trims the stream for all of them.
 local function emit(event, ...)
-  if queue.news then tellFollowers((select(2, ...))) end
+  -- A task that was just added has no watcher yet, and conclude() tells of an end.
+  if queue.news and event ~= 'added' and event ~= 'completed' then
+    local _, id, detail = ...
+    if id and (detail or event ~= 'waiting') then tellFollowers(id) end
+  end
   if isTrimmed then return call('XADD', eventsKey, '*', 'event', event, ...) end
   if not queue.hasEvents then
     -- Another client's job keeps its events: waitUntilFinished() needs them, and so does stock/at-risk.

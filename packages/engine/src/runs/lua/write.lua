@@ -57,10 +57,11 @@ end
 local function apply(id, job, write)
   if write.emitted then appendEmitted(id, write.emitted) end
   if write.progress then
-    tellFollowers(id)
     call('HSET', job, 'progress', write.progress)
     if #write.progress <= Shared.MAX_TEXT_IN_EVENT or not isOurs(id) then
       emit('progress', 'jobId', id, 'data', write.progress)
+    else
+      tellFollowers(id)
     end
   end
   if write.logs then
