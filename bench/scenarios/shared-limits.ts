@@ -7,7 +7,7 @@ type Limits = Pick<SharedLimitOptions & QueueOptions, 'rateLimit' | 'concurrency
 
 const RATE = { max: 100, per: 250 };
 const PLACES = 20;
-const RUN_TIME = 50;
+const RUN_TIME = 200;
 
 /**
  * Two backlogs under one limit, until `run.size` tasks have started. One has three workers and the other has one.
@@ -67,5 +67,5 @@ function scenario(name: string, title: string, limits: Limits, runTime: number, 
 
 export default [
   scenario('shared-rate', `two queues that share ${RATE.max} starts in ${RATE.per} ms`, { rateLimit: RATE }, 1, 1600),
-  scenario('shared-concurrency', `two queues that share ${PLACES} places`, { concurrency: PLACES }, RUN_TIME, 1200),
+  scenario('shared-concurrency', `two queues that share ${PLACES} places`, { concurrency: PLACES }, RUN_TIME, 400),
 ] satisfies Scenario[];

@@ -8,6 +8,7 @@ const TWENTY_MBITS = 2_500_000;
 async function expectNothingLost(changes: Partial<Plan>) {
   const { violations, tally, faults } = await runChaos({ ...PLAN, ...changes });
   expect(violations.slice(0, 5), JSON.stringify(faults)).toEqual([]);
+  expect([...tally.kinds]).toContain('shared');
   expect(tally.acknowledged + tally.resent).toBeGreaterThan(PLAN.tasks / 2);
   for (const count of ['slots', 'workflows', 'functions', 'results', 'watches'] as const) {
     expect(tally[count], count).toBeGreaterThan(0);

@@ -109,6 +109,17 @@ const atTheEdge = [0, ...burst(RATE.per - 1, RATE.max - 1), ...burst(RATE.per)];
 const rated = (count: number) => counts({ 'rated completed': count });
 const keyed = counts({ 'keyed completed': 2 * RATE.max });
 
+const holder = firstNumber(1, 'shared') + 2;
+/** A task that is granted its start at `time`, beside one whose hold is in force from 100 to 200. */
+const besideHold = (time: number) => [
+  ...ran(holder, 1).slice(0, 2),
+  line(20, 'a', 'started', holder, 0, 2),
+  line(21, 'a', 'held', holder, 0, 100, 200),
+  line(22, 'a', 'ended', holder, 0),
+  ...ran(holder + 1, 10).toSpliced(1, 0, line(11, 'a', 'granted', holder + 1, holder + 1, time)),
+];
+const twoShared = counts({ 'shared completed': 2 });
+
 const awaited = (one: number, outcome: string) => [sent(one), ...ran(one, 1), line(9, 'p', 'awaited', one, outcome)];
 const bulk = awaited(firstNumber(1, 'bulk'), 'NOT_FOUND');
 const oneBulk = counts({ 'bulk completed': 1 });
@@ -123,6 +134,8 @@ function watched(runs: string[], end = 'completed') {
 
 test.for<[string, Line[], Partial<Evidence>, string[]]>([
   ['a task that ran once', [sent(n), ...ran(n, 1)], {}, []],
+  ['a start during a hold', besideHold(150), twoShared, ['hold']],
+  ['a start at its end', besideHold(200), twoShared, []],
   ['a task that never ran', [sent(n)], none, ['lost']],
   ['a result that Redis does not have', [sent(n), ...ran(n, 1)], none, ['lost']],
   ['more results in Redis than tasks', [sent(n), ...ran(n, 1)], counts({ 'main completed': 2 }), ['twice']],

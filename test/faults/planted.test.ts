@@ -96,6 +96,14 @@ test('the harness finds faults planted in payloads, results, rates, undos and pa
           end
         end)`,
       },
+      {
+        fault: "a shared limit's permits are granted again while they are out",
+        lua: `alwaysAnswer('ZCARD', ':permits$', 0)`,
+      },
+      {
+        fault: 'the hold on a shared limit or a queue is ignored',
+        lua: `hideField('heldUntil') hideField('drover.heldUntil')`,
+      },
       { fault: 'a run does not say what it could not undo', script: 'runs/write', lua: `loseField('d.attention')` },
       {
         fault: 'a pause or a resume drops the jobs that it should move',
@@ -111,6 +119,8 @@ test('the harness finds faults planted in payloads, results, rates, undos and pa
     expect.arrayContaining(['awaited: bulk', 'rate: queue', 'rate: key', 'standing: saga', 'lost: adopted']),
   );
   expect(sortsOf(violations)).toEqual(expect.arrayContaining(['fanOut: outcomes', 'fanOut: counts']));
+  expect(sortsOf(violations)).toEqual(expect.arrayContaining(['rate: shared', 'limit: shared']));
+  expect(violations).toContainEqual(['hold', expect.stringMatching(/^(sharedLimit|queue):/)]);
   expect(violations).toContainEqual(['standing', expect.stringContaining('"isFunction":true')]);
   expect(sortsOf(violations)).not.toContain('stuck: Error');
   for (const side of ['input', 'result']) {

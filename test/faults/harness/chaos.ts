@@ -90,7 +90,10 @@ export async function runChaos(plan: Plan) {
     rate: plan.rate / roles.filter((role) => role === 'producer').length,
     // BullMQ does not wait for replicas, and the first release kept no outcome past the count.
     lanes: (plan.lanes ?? LANES).filter(
-      (lane) => !(lane === 'adopted' && replicas > 0) && !(lane === 'bulk' && isRolling),
+      (lane) =>
+        !(lane === 'adopted' && replicas > 0) &&
+        !(lane === 'bulk' && isRolling) &&
+        !(lane === 'shared' && release === 'first'),
     ),
     rounds: plan.rounds ?? 1,
     bandwidth: proxiedPort ? plan.bandwidth : undefined,

@@ -1,11 +1,13 @@
 import { Excuses, type Fault } from './excuses.js';
 import { checkFanOuts } from './fan-outs.js';
 import { gather, type Run, type Task } from './histories.js';
+import { checkHolds } from './hold-rule.js';
 import { effectsOf, fateOf, isUndone, keyOf, kindOf, rateKeyOf, type Kind } from './kinds.js';
 import type { Line } from './ledger.js';
 import { isWholeOutput } from './output.js';
 import { checkRate } from './rate-rule.js';
 import type { Release } from './releases.js';
+import { holdOf } from './shared-lane.js';
 import { ExpectedTotals, type State, type Totals } from './totals.js';
 import { hasCompleted, isUndo, leftStanding, type End } from './undo-rule.js';
 import { DELAY, LIMIT, PERIOD } from './workload.js';
@@ -18,9 +20,10 @@ export const RULES = {
   stale: 'stale results accepted',
   cancelled: 'cancelled tasks that started',
   early: 'delayed tasks that ran early',
-  limit: "breaches of a queue's concurrency",
+  limit: 'breaches of the concurrency of a queue or a shared limit',
   order: "breaches of a key's order",
   rate: 'breaches of a rate limit',
+  hold: 'starts during a hold',
   damaged: 'inputs and results that were not intact',
   awaited: 'awaited results that did not arrive',
   output: 'watchers that missed a value or the end, or got a value twice or out of order',
@@ -59,6 +62,7 @@ export async function check(lines: AsyncIterable<Line> | Iterable<Line>, evidenc
   const seen = { results: 0, watches: 0, grants: 0, flagged: 0, handedOver: 0, functions: 0, kinds: new Set<Kind>() };
   const grants = new Map<string, number[]>();
   const limited: [number, Run][] = [];
+  const shared = { runs: [] as [number, Run][], grants: [] as [number, number][] };
   const byKey = new Map<string, [number, Run][]>();
   const expected = expectBuried(evidence.buried);
 
@@ -87,7 +91,8 @@ export async function check(lines: AsyncIterable<Line> | Iterable<Line>, evidenc
       if (standing.some(({ run }) => !excuses.mayBeUndone(run.from))) breach('standing');
     }
     for (const grantedAt of grantsOf(task, excuses)) {
-      const limit = kind === 'keyRated' ? `key ${rateKeyOf(n)}` : 'queue';
+      const limit = kind === 'keyRated' ? `key ${rateKeyOf(n)}` : kind === 'shared' ? kind : 'queue';
+      if (kind === 'shared') shared.grants.push([n, grantedAt]);
       if (!grants.get(limit)?.push(grantedAt)) grants.set(limit, [grantedAt]);
       seen.grants++;
     }
@@ -107,18 +112,21 @@ export async function check(lines: AsyncIterable<Line> | Iterable<Line>, evidenc
       checkWorkflow(n, task, excuses, breach);
       if (task.effects) count(isUndone(n) ? 'failed' : 'completed');
     } else {
-      const run = checkTask(kind, task, excuses, breach);
+      const run = checkTask(n, task, excuses, breach);
       tally.reruns += task.runs.length - new Set(task.runs.map(({ attempt }) => attempt)).size;
       count(...possibleEnds(kind, task, run, excuses));
       if (!run || excuses.mayBeUndone(run.from) || excuses.isInDoubt(task, run)) continue;
       if (kind === 'limited') limited.push([n, run]);
+      // A lease that has lapsed holds until someone rescues its task, and a permit may go a moment before that.
+      if (kind === 'shared' && !excuses.mayHaveLost(run)) shared.runs.push([n, run]);
       if (kind !== 'ordered' || task.sent?.as !== 'acknowledged' || excuses.mayBeUndone(task.sent.at)) continue;
       if (!byKey.get(keyOf(n))?.push([n, run])) byKey.set(keyOf(n), [[n, run]]);
     }
   }
   violations.push(...expected.compare(evidence.totals), ...checkFanOuts(fanOuts, excuses, evidence.buried));
   if (fanOuts.length > 0) seen.kinds.add('fanOut');
-  const others = [...checkLimit(limited), ...[...byKey.values()].flatMap(checkOrder), ...checkSlots(slots)];
+  violations.push(...checkLimit('shared', shared.runs), ...checkHolds(tasks, shared.grants, excuses));
+  const others = [...checkLimit('queue', limited), ...[...byKey.values()].flatMap(checkOrder), ...checkSlots(slots)];
   const rates = [...grants].flatMap(([limit, times]) => [...checkRate(limit, times, evidence.heldTo)]);
   return { tally: { ...tally, ...seen }, violations: violations.concat(others, rates) };
 }
@@ -126,9 +134,10 @@ export async function check(lines: AsyncIterable<Line> | Iterable<Line>, evidenc
 const releaseOf = ({ process }: Run) => process.split('-')[0];
 
 /** Returns the run that ended the task, if one did. */
-function checkTask(kind: Kind, task: Task, excuses: Excuses, breach: (rule: Rule) => void) {
+function checkTask(n: number, task: Task, excuses: Excuses, breach: (rule: Rule) => void) {
   const { sent, dequeued, runs } = task;
-  const lastAttempt = kind === 'flaky' || kind === 'intercepted' ? 2 : 1;
+  const kind = kindOf(n);
+  const lastAttempt = kind === 'flaky' || kind === 'intercepted' || holdOf(n) ? 2 : 1;
   runs.sort((a, b) => a.from - b.from);
   const recorded = runs.filter(({ recordedAt }) => recordedAt !== undefined);
   if (recorded.filter(({ from }) => !excuses.mayBeUndone(from)).length > 1) breach('twice');
@@ -226,11 +235,11 @@ function checkSteps({ effects = [] }: Task, excuses: Excuses, breach: (rule: Rul
 }
 
 /** A run that counted had its place in the limit from its start to its end. */
-function* checkLimit(runs: [number, Run][]): Generator<Violation> {
+function* checkLimit(limit: string, runs: [number, Run][]): Generator<Violation> {
   let running: Run[] = [];
   for (const [n, run] of runs.sort(([, a], [, b]) => a.from - b.from)) {
     running = [...running.filter(({ to = 0 }) => to > run.from), run];
-    if (running.length > LIMIT) yield ['limit', `${running.length} ran at once when task ${n} started`];
+    if (running.length > LIMIT) yield ['limit', `${limit}: ${running.length} ran at once when task ${n} started`];
   }
 }
 

@@ -10,6 +10,7 @@ import type { Orders } from './member.js';
 import { LARGEST, payloadOf } from './payloads.js';
 import { seeded } from './seeded.js';
 import type { Sender } from './sender.js';
+import { HOLD, PER_ROUND } from './shared-lane.js';
 import { ADOPTED, KEPT, RATE, type Input, type Workload } from './workload.js';
 
 export interface Kit {
@@ -59,6 +60,15 @@ export const ROUNDS: Record<Lane, (kit: Kit) => Promise<number | undefined>> = {
 
   rated: (kit) => burstAtTheEdge(kit, 1),
   keyRated: (kit) => burstAtTheEdge(kit, 2),
+
+  /** Twice what the shared limit starts in a window. One asks for a hold, and half come once it could be in force. */
+  async shared(kit) {
+    const first = await sendAll(kit, numbered(kit, PER_ROUND / 2));
+    await awaitAll(kit, first.slice(-2));
+    await sleep(HOLD / 4);
+    await awaitAll(kit, [...first.slice(0, -2), ...(await sendAll(kit, numbered(kit, PER_ROUND / 2)))]);
+    return 100;
+  },
 
   /** BullMQ 5 and Drover add to one queue, and pause and resume it, in any order. */
   async adopted(kit) {

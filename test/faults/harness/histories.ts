@@ -12,6 +12,8 @@ export interface Run {
   recordedAt?: number;
   /** On Redis's clock. */
   grantedAt?: number;
+  /** Likewise: when the hold that the task's first attempt asked for was surely in force. */
+  held?: { from: number; until: number };
 }
 
 export interface Task {
@@ -55,6 +57,9 @@ export async function gather(lines: AsyncIterable<Line> | Iterable<Line>) {
         ticket: entry[3],
         run: { process, run: 0, attempt: 1, from: at, to: at },
       });
+    } else if (entry[0] === 'held') {
+      const run = task.runs.find((one) => one.process === process && one.run === entry[2]) as Run;
+      run.held = { from: entry[3], until: entry[4] };
     } else if (entry[0] === 'blocking' || entry[0] === 'granted' || entry[0] === 'ended' || entry[0] === 'recorded') {
       const run = task.runs.find((one) => one.process === process && one.run === entry[2]) as Run;
       if (entry[0] === 'blocking') blocks.push(run);

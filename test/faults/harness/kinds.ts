@@ -15,7 +15,7 @@ const MIX = {
   doomed: 1,
 };
 /** The kinds that the client sends, each in a pattern of its own. */
-export const LANES = ['sized', 'bulk', 'rated', 'keyRated', 'adopted', 'fanOut'] as const;
+export const LANES = ['sized', 'bulk', 'rated', 'keyRated', 'adopted', 'fanOut', 'shared'] as const;
 
 export type Lane = (typeof LANES)[number];
 export type Kind = 'plain' | keyof typeof MIX | Lane;

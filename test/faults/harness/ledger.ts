@@ -14,6 +14,7 @@ export type Entry =
   | [type: 'ended', n: number, run: number]
   | [type: 'recorded', n: number, run: number]
   | [type: 'granted', n: number, run: number, redisTime: number]
+  | [type: 'held', n: number, run: number, from: number, until: number]
   | [type: 'awaited', n: number, outcome: string]
   | [type: 'watched', n: number, watched: Watched]
   | [type: 'damaged', n: number, what: 'input' | 'result']

@@ -3,6 +3,7 @@ import type { DroverError, Producer } from 'drovermq';
 import { isFunction, kindOf } from './kinds.js';
 import { now, type Ledger } from './ledger.js';
 import { payloadOf } from './payloads.js';
+import { sharedTaskOf } from './shared-lane.js';
 import { DELAY, type Input, type Result, type Workload } from './workload.js';
 
 export type Sender = ReturnType<typeof createSender>;
@@ -14,7 +15,8 @@ export function createSender(producer: Producer, tasks: Workload, { note, noteSo
     async send(input: Input): Promise<string | undefined> {
       const { n } = input;
       const [kind, sentAt] = [kindOf(n), now()];
-      const name = isFunction(n) && `${kind}Function` in tasks ? `${kind}Function` : kind;
+      const usual = kind === 'shared' ? sharedTaskOf(n) : kind;
+      const name = isFunction(n) && `${kind}Function` in tasks ? `${kind}Function` : usual;
       const task = (name in tasks ? tasks[name as 'ordered'] : tasks.work) as typeof tasks.work;
       const delay = kind === 'delayed' ? DELAY : kind === 'cancelled' ? (n % 3) * 50 : 0;
       const keepResult = kind === 'awaited' ? patience : undefined;

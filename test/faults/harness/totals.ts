@@ -2,7 +2,19 @@ import type { Redis } from 'ioredis';
 import type { Violation } from './checker.js';
 import type { Kind } from './kinds.js';
 
-const QUEUES = ['main', 'limited', 'flows', 'sagas', 'side', 'sized', 'bulk', 'rated', 'keyed', 'adopted'] as const;
+const QUEUES = [
+  'main',
+  'limited',
+  'flows',
+  'sagas',
+  'side',
+  'sized',
+  'bulk',
+  'rated',
+  'keyed',
+  'shared',
+  'adopted',
+] as const;
 const STATES = ['completed', 'failed', 'cancelled'] as const;
 
 type Queue = (typeof QUEUES)[number];
@@ -23,6 +35,7 @@ const QUEUE_OF: Partial<Record<Kind, Queue>> = {
   bulk: 'bulk',
   rated: 'rated',
   keyRated: 'keyed',
+  shared: 'shared',
   adopted: 'adopted',
 };
 

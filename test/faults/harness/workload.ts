@@ -8,6 +8,7 @@ import type { Note } from './ledger.js';
 import { emitValues } from './output.js';
 import { payloadOf } from './payloads.js';
 import type { Library, Release } from './releases.js';
+import { holdOnce, sharedKeyOf } from './shared-lane.js';
 
 export const LIMIT = 3;
 export const DELAY = 400;
@@ -64,7 +65,8 @@ export function defineWorkload(
     if (kind === 'awaited' && hasFunctions) await emitValues(ctx);
     if (kind === 'slow') await sleep(1000);
     if (kind === 'limited' || kind === 'ordered') await sleep(5);
-    if (kind === 'rated' || kind === 'keyRated') {
+    if (kind === 'shared') await sleep(30);
+    if (kind === 'rated' || kind === 'keyRated' || kind === 'shared') {
       // This is when Redis granted the start, which no delay on the way here can move.
       const grantedAt = (await ctx.producer.get(ctx.id).catch(() => undefined))?.startedAt;
       if (grantedAt) note('granted', n, run, grantedAt.getTime());
@@ -72,6 +74,7 @@ export function defineWorkload(
     if (size !== undefined && payload !== payloadOf(n, 'input', size)) note('damaged', n, 'input');
     const result: Result = size === undefined ? [n, run] : [n, run, payloadOf(n, 'result', size)];
     note('ended', n, run);
+    if (kind === 'shared') await holdOnce(library, n, run, ctx, note);
     if (kind === 'doomed') throw new PermanentError('doomed');
     if (kind === 'flaky' && ctx.attempt === 1) throw new Error('flaky');
     return result;
@@ -157,6 +160,15 @@ export function defineWorkload(
     }),
   });
 
+  function defineShared() {
+    const sharedLimit = library.defineSharedLimit({ name: 'api', rateLimit: RATE, concurrency: LIMIT });
+    const common = { sharedLimit, key: { of: ({ n }: Input) => sharedKeyOf(n), concurrency: 100 }, run };
+    return {
+      sharedWide: defineTask({ name: 'sharedWide', queue: queue('shared-wide', { shards }), ...common }),
+      sharedNarrow: defineTask({ name: 'sharedNarrow', queue: queue('shared-narrow'), ...common }),
+    };
+  }
+
   const rateKey = { of: ({ n }: Input) => rateKeyOf(n), concurrency: 100, rateLimit: RATE };
   return {
     work: defineTask({ name: 'work', queue: main, backoff: 50, run }),
@@ -174,5 +186,6 @@ export function defineWorkload(
     workflow,
     saga,
     ...(hasFunctions ? defineFunctions() : {}),
+    ...(isCurrent && 'defineSharedLimit' in library ? defineShared() : {}),
   };
 }
