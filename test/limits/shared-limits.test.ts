@@ -1,8 +1,9 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Queue } from 'bullmq';
 import { createAdmin, createWorker, defineBatchTask, defineQueue, defineSharedLimit } from 'drovermq';
-import { defineTask, defineWorkflow } from 'drovermq';
+import { createPool, defineTask, defineWorkflow } from 'drovermq';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { compiled } from '../../packages/pool/test/support.js';
 import { reaches } from '../support/fleet.js';
 import { startProcess } from '../support/processes.js';
 import { startProxy } from '../support/proxy.js';
@@ -216,6 +217,32 @@ describe('a shared limit', () => {
     expect(most).toBeLessThanOrEqual(2);
     expect(mostWithin(100, starts)).toBeLessThanOrEqual(10);
     await expect.poll(async () => (await admin.sharedLimits.get('api'))?.active).toBe(0);
+  });
+
+  it('lets a worker start and drain its tasks while Redis is full', async () => {
+    const sharedLimit = defineSharedLimit({ name: 'api', concurrency: 1 });
+    const task = defineTask({ name: 'task', sharedLimit, run: (n: number) => n });
+    const { producer } = fleet.open();
+    const ids = await producer.enqueueMany(task, range(3));
+    await fleet.redis.client.config('SET', 'maxmemory', '1');
+    onTestFinished(() => fleet.redis.client.config('SET', 'maxmemory', '0').then(() => {}));
+    const worker = fleet.idleWorker({ tasks: [task] });
+    const completed = worker.seen('task:completed');
+    await worker.start();
+    await expect.poll(() => completed.map(({ id }) => id)).toEqual(ids);
+  });
+
+  it('is kept by the tasks of a pool, whose holds stop it too', async () => {
+    const module = new URL('fixtures/pooled.ts', import.meta.url);
+    const { admin, producer } = fleet.open();
+    await fleet.worker({
+      pools: [createPool({ name: 'pool', module, size: 1, launchers: [compiled()], logger: false })],
+    });
+    await reaches(producer, await producer.enqueue('pooled', true, { queue: 'default' }), 'scheduled');
+    const waiting = await producer.enqueue('pooled', false, { queue: 'default' });
+    await waitingFor(admin, 1);
+    await admin.sharedLimits.endHold('api');
+    expect(await producer.result(waiting)).toBe('ran');
   });
 
   it('lets its tasks go, in order, once no worker has it any more', async () => {

@@ -24,6 +24,7 @@ type Change =
   | { hold: number | false };
 
 const steer = script<[now: number, voided: [queue: string, shard: number][]]>('shared-limits/steer');
+const register = script('shared-limits/register');
 const voidGrants = script('shared-limits/void-grants');
 const read = script<{ limits: string; active: number } | false>('shared-limits/read');
 const countLines = script<(string | number)[]>('shared-limits/count-lines');
@@ -39,7 +40,7 @@ export async function declareSharedLimit(engine: Engine, limit: SharedLimitDefin
 }
 
 export async function registerSharedLimit(engine: Engine, name: string): Promise<void> {
-  await engine.connection.send((client) => client.zadd(redisKey(engine.fleet, 'sharedLimits'), 0, name));
+  await engine.run(register, engine.fleet, { name });
 }
 
 /** If the limit is then paused or held, it resolves once no permit that is on its way to a shard can start a task. */
