@@ -1,4 +1,4 @@
-import { Queue } from 'bullmq';
+import { Queue, Worker } from 'bullmq';
 import { createAdmin, defineBatchTask, defineQueue, defineTask, defineWorkflow, PermanentError } from 'drovermq';
 import type { TaskContext, WatchEvent } from 'drovermq';
 import { describe, expect, onTestFinished, test } from 'vitest';
@@ -21,6 +21,12 @@ function newAdmin() {
   const admin = createAdmin(redis.options);
   onTestFinished(() => admin.close());
   return admin;
+}
+
+async function newProxy() {
+  const proxy = await startProxy(redis.server.port);
+  onTestFinished(() => proxy.close());
+  return proxy;
 }
 
 /** A task that is running, and a watcher that knows it. */
@@ -204,8 +210,7 @@ describe('a watcher', () => {
 
 describe('through faults', () => {
   test('a watcher goes on after its connections were cut', async () => {
-    const proxy = await startProxy(redis.server.port);
-    onTestFinished(proxy.close);
+    const proxy = await newProxy();
     const { watcher, ctx, finish } = await running({ producer: fleet.producer({ redis: proxy.url }) });
     await ctx.emit(1);
     await watcher.has(1);
@@ -218,8 +223,7 @@ describe('through faults', () => {
   });
 
   test('a write that is sent again stores nothing twice', async () => {
-    const proxy = await startProxy(redis.server.port);
-    onTestFinished(proxy.close);
+    const proxy = await newProxy();
     await fleet.worker({ tasks: [echo], redis: proxy.url });
     proxy.dropReplyTo(/emitted.{1,40}once/s);
     const producer = fleet.producer();
@@ -229,29 +233,33 @@ describe('through faults', () => {
 
   test('a cursor skips nothing that was written after Redis lost its latest values', async () => {
     const { id, producer, watcher, ctx, finish } = await running();
-    for (const value of 'abcd') await ctx.emit(value);
-    await watcher.has(...'abcd');
+    for (const value of [0, 1, 2, 3]) await ctx.emit(value);
+    await watcher.has(...count(4));
     const { cursor } = watcher.events.at(-1)!;
     await redis.client.ltrim(own(`output:${id}`), 0, 1);
-    for (const value of 'efg') await ctx.emit(value);
-    await watcher.has(...'abcdefg');
+    for (const value of [4, 5, 6]) await ctx.emit(value);
+    await watcher.has(...count(7));
     finish(undefined);
-    expect(values(await collect(producer.watch(id, { after: cursor })))).toEqual([...'efg']);
+    expect(values(await collect(producer.watch(id, { after: cursor })))).toEqual([4, 5, 6]);
   });
 
   test('a worker that has lost its lease emits nothing', async () => {
-    const { id, ctx } = await running();
+    const { id, ctx, finish } = await running();
     await ctx.emit('mine');
     await redis.client.set(base(`${id}:lock`), 'another');
     await ctx.emit('no longer mine');
     expect(await redis.client.llen(own(`output:${id}`))).toBe(1);
+    finish(undefined);
   });
 
-  test('a watcher hears of an end that sent no notice', async () => {
-    const { watcher, finish } = await running();
-    await redis.client.del(own('followers'), own('noted'));
-    finish('quietly');
-    expect((await watcher.ended).at(-1)).toMatchObject({ result: 'quietly' });
+  test('a watcher learns what a stock worker does, which sends no notice', async () => {
+    const producer = fleet.producer();
+    const watcher = gather(producer.watch(await producer.enqueue(echo, [])));
+    await watcher.reaches('waiting');
+    const options = { prefix: redis.namespace, connection: { port: redis.server.port } };
+    const stock = new Worker('{default}', (job) => job.updateProgress(50).then(() => 'quietly'), options);
+    onTestFinished(() => stock.close());
+    expect((await watcher.ended).slice(-2)).toMatchObject([{ progress: 50 }, { result: 'quietly' }]);
   });
 
   test('a client that reads no notices is sent only so many, and a dead one is forgotten', async () => {
@@ -262,7 +270,7 @@ describe('through faults', () => {
     await subscriber.on('message', (_, text) => notices.push(text)).subscribe(`${redis.namespace}:to:stalled`);
     const live = await redis.client.hget(own('followers'), id);
     await redis.client.multi().set(own('follower:stalled'), 0).hset(own('followers'), id, `${live} stalled`).exec();
-    for (const _ of count(200)) await ctx.emit('x'.repeat(10_000));
+    for (let left = 200; left > 0; left--) await ctx.emit('x'.repeat(10_000));
     await subscriber.ping();
     expect(notices.join('').length).toBeLessThan(1.1 * MiB);
     expect(JSON.parse(notices.at(-1)!)).toEqual({ type: 'news', shard: own('') });
@@ -279,7 +287,7 @@ describe('output', () => {
       name: 'chatty',
       backoff: 1,
       run(_, ctx) {
-        for (const _ of count(100)) void ctx.emit('x'.repeat(0.1 * MiB));
+        for (let left = 100; left > 0; left--) void ctx.emit('x'.repeat(0.1 * MiB));
         if (ctx.attempt === 1) throw new Error('Again.');
         return 'done';
       },
@@ -291,12 +299,20 @@ describe('output', () => {
     expect(events.slice(-2)).toMatchObject([{ type: 'truncated', reason: 'limit' }, { result: 'done' }]);
   });
 
+  test('that is larger than one call goes in parts, ahead of what was written after it', async () => {
+    const { id, ctx, finish } = await running();
+    for (const number of count(30)) void ctx.emit([number, 'x'.repeat(0.1 * MiB)]);
+    await ctx.checkpoint.set('all emitted');
+    expect(await redis.client.llen(own(`output:${id}`))).toBe(30);
+    finish(undefined);
+  });
+
   test('stops before it fills Redis', async () => {
     const { ctx, watcher, finish } = await running();
     const used = Number(/used_memory:(\d+)/.exec(await redis.client.info('memory'))![1]);
     await redis.client.config('SET', 'maxmemory', Math.round(((used + 2 * MiB) * 4) / 3));
-    onTestFinished(async () => void (await redis.client.config('SET', 'maxmemory', 0)));
-    for (const _ of count(80)) await ctx.emit('x'.repeat(0.1 * MiB));
+    onTestFinished(() => redis.client.config('SET', 'maxmemory', 0).then(() => {}));
+    for (let left = 80; left > 0; left--) await ctx.emit('x'.repeat(0.1 * MiB));
     finish('done');
     expect((await watcher.ended).slice(-2)).toMatchObject([
       { type: 'truncated', reason: 'memory' },
@@ -373,8 +389,7 @@ describe('many watchers', () => {
   const scriptCalls = async () => Number(/evalsha:calls=(\d+)/.exec(await redis.client.info('commandstats'))![1]);
 
   test('share two connections, and make no calls of their own while idle', async () => {
-    const proxy = await startProxy(redis.server.port);
-    onTestFinished(proxy.close);
+    const proxy = await newProxy();
     const producer = fleet.producer({ redis: proxy.url });
     const ids = await producer.enqueueMany(
       echo,

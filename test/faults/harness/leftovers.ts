@@ -12,8 +12,8 @@ export async function findLeftovers(client: Redis, mostCompleted: (key: string) 
     if (FIXED.test(key) || (await client.pttl(key)) !== -1) return true;
     // Output outlasts its task, for as long as the sweep's index has it.
     const [, own, feed] = /^(.*\}:)(?:(?:feed|output):(.+)|feeds|old-feeds|feed-bytes)$/.exec(key) ?? [];
-    if (own)
-      return feed ? (await client.zscore(`${own}feeds`, feed)) !== null : (await client.exists(`${own}feeds`)) > 0;
+    if (feed) return (await client.zscore(`${own}feeds`, feed)) !== null;
+    if (own) return (await client.exists(`${own}feeds`)) > 0;
     const [, base, id = ''] = /^(.*\}:)([^:]+)(:logs)?$/.exec(key) ?? [];
     const scores = await Promise.all(['completed', 'failed'].map((set) => client.zscore(`${base}${set}`, id)));
     return scores.some((score) => score !== null);
