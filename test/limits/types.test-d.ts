@@ -15,4 +15,4 @@ expectTypeOf(await createAdmin().sharedLimits.list()).toEqualTypeOf<SharedLimitR
 // @ts-expect-error A name alone does not say what the limit is.
 defineTask({ name: 'refund', sharedLimit: 'stripe' });
 // @ts-expect-error There is no such thing to hold.
-void new RetryError('Slow down.', { after: '30s', hold: 'tenant' });
+throw new RetryError('Slow down.', { after: '30s', hold: 'tenant' });

@@ -47,7 +47,7 @@ export async function readFleetMetrics(admin: Admin): Promise<Registry> {
     ]);
     reportQueues(registry, queues);
     reportNodes(registry, nodes);
-    reportEach(registry, 'drover_shared_limit', 'limit', SHARED_LIMIT_GAUGES, limits);
+    reportEach(registry, 'shared_limit', 'limit', SHARED_LIMIT_GAUGES, limits);
   } catch (error) {
     if (!isUnanswered(error)) throw error;
     up = 0;
@@ -58,7 +58,7 @@ export async function readFleetMetrics(admin: Admin): Promise<Registry> {
 
 function reportEach<Report extends { name: string }>(
   registry: Registry,
-  prefix: string,
+  subject: string,
   label: string,
   gauges: Gauge<Report>[],
   reports: Report[],
@@ -68,7 +68,7 @@ function reportEach<Report extends { name: string }>(
       const value = read(report);
       return value === undefined ? [] : [{ labels: { [label]: report.name }, value }];
     });
-    reportGauge(registry, { name: `${prefix}_${name}`, help, labelNames: [label] }, () => readings);
+    reportGauge(registry, { name: `drover_${subject}_${name}`, help, labelNames: [label] }, () => readings);
   }
 }
 
@@ -78,7 +78,7 @@ function reportQueues(registry: Registry, queues: QueueReport[]): void {
       TASK_STATES.map((state) => ({ labels: { queue: name, state }, value: counts[state] })),
     ),
   );
-  reportEach(registry, 'drover_queue', 'queue', QUEUE_GAUGES, queues);
+  reportEach(registry, 'queue', 'queue', QUEUE_GAUGES, queues);
   const unservedVersion = {
     name: 'drover_queue_unserved_version',
     help: '1 for each version of a workflow whose runs wait and that no live node has',

@@ -1,5 +1,4 @@
-import type { RateLimit } from '@drover/core';
-import type { KeyChanges } from './queues.js';
+import type { KeyChanges, KeyReport } from './queues.js';
 
 export interface SharedLimitAdmin {
   /** Every shared limit that a worker has declared, by name. */
@@ -16,7 +15,11 @@ export interface SharedLimitAdmin {
 /** `null` clears an operator's value, and the value in code applies again. */
 export type SharedLimitChanges = KeyChanges;
 
-export interface SharedLimitReport {
+/** Without `concurrency` or `rateLimit`, it is unlimited in that respect. */
+export interface SharedLimitReport extends Pick<
+  KeyReport,
+  'paused' | 'heldUntil' | 'concurrency' | 'rateLimit' | 'overridden'
+> {
   name: string;
   /** Tasks that have come to the head of their queue, and wait for a permit. */
   waiting: number;
@@ -24,11 +27,4 @@ export interface SharedLimitReport {
   queues: { name: string; waiting: number }[];
   /** Tasks that have a permit, which are running or about to. */
   active: number;
-  paused: boolean;
-  /** The end of the hold that a handler asked for, while that lasts. */
-  heldUntil?: Date;
-  /** The limits in force. Absent means unlimited. */
-  concurrency?: number;
-  rateLimit?: RateLimit;
-  overridden: ('concurrency' | 'rateLimit')[];
 }

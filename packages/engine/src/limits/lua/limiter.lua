@@ -31,6 +31,8 @@ end
 -- After `per` has changed.
 local function refitLimiter(limiter)
   renewLog(limiter.log, limiter.per)
+  -- During a hold, the queue's counter is what stops other workers.
+  if queue.heldUntil and limiter.counter == Key.limiter then return end
   if call('PTTL', limiter.counter) > limiter.per then call('PEXPIRE', limiter.counter, integer(limiter.per)) end
 end
 
