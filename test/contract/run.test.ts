@@ -139,6 +139,18 @@ const RULES: Record<string, Rule> = {
     expected: completed({ plain: { grandchild: FACTS.meta }, own: { grandchild: { at: new Date(5) } }, none: [] }, []),
     except: { 'pool.run': ['it makes no calls'], step: ['the workflows are the same as on a worker'] },
   },
+  "a function's fan-out counts the child that fails, and passes on its meta": {
+    task: tasks.fansOut,
+    meta: FACTS.meta,
+    expected: completed(
+      { counts: { total: 2, completed: 1, failed: 1 }, outcomes: [[1n, FACTS.meta], 'negative'] },
+      [],
+    ),
+    except: {
+      'pool.run': ['it has no Redis', failed({ message: like(/ctx.producer needs Redis/) }, [])],
+      step: ['the workflows are the same as on a worker'],
+    },
+  },
   'a snooze keeps the checkpoint and uses no attempt': {
     task: tasks.snoozes,
     expected: completed('rested', ['attempt 1', 'attempt 1']),

@@ -32,6 +32,14 @@ describe('on three primaries with replicas', () => {
     expect(results).toEqual(range(60));
   });
 
+  test("a function's fan-out spans the primaries", async () => {
+    const clients = clientsOf(cluster.redis);
+    const all = defineWorkflow({ name: 'all', run: (n: number, flow) => flow.fanOut('echoes', echo, range(n)) });
+    await clients.worker({ tasks: [echo, all] });
+    const producer = clients.producer();
+    expect(await producer.result(await producer.enqueue(all, 60))).toMatchObject({ total: 60, completed: 60 });
+  });
+
   test('tasks are delayed, retried, made unique, debounced, batched, expired and cancelled', async () => {
     const clients = clientsOf(cluster.redis);
     const producer = clients.producer({ replicas: 1 });

@@ -34,6 +34,14 @@ const publish = defineWorkflow({
     // @ts-expect-error the task takes a string
     await flow.call('wrong', upload, 5);
     expectTypeOf(await flow.call('ping', ping)).toEqualTypeOf<number>();
+    // @ts-expect-error the task takes strings
+    await flow.fanOut('all wrong', upload, [5]);
+    const { id: all, failed } = await flow.fanOut('all', upload, ['a'] as const, {
+      attempts: 2,
+      undo: (_, result) => expectTypeOf(result?.total).toEqualTypeOf<number | undefined>(),
+    });
+    expectTypeOf(failed).toEqualTypeOf<number>();
+    for await (const { result } of producer.children(all)) expectTypeOf(result).toEqualTypeOf<string | undefined>();
     const url = await flow.call('upload', upload, draft.text, {
       priority: 1,
       meta: flow.meta,

@@ -25,12 +25,14 @@ export { Packr } from './dependencies/msgpackr.cjs';
 export { checkId, END_CODES, signalKeyOf, taskNotFound, wrongTask } from './enqueue/by-id.js';
 export { affinityOf } from './enqueue/new-id.js';
 export {
+  applyOptions,
   checkMeta,
   checkPriority,
   checkUniqueFitsKey,
   MAX_PRIORITY,
   notForWorkflows,
   prepareSeries,
+  prepareTask,
   uniqueAcrossShards,
 } from './enqueue/prepare.js';
 export * from './enqueue/producer-over-sink.js';

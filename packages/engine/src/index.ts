@@ -8,6 +8,7 @@ export * from './enqueue/task-writer.js';
 export { isChildOfFanOut } from './fan-out/child-ids.js';
 export { locateFanOut, type FanOutPlace } from './fan-out/place.js';
 export * from './fan-out/reader.js';
+export * from './fan-out/tend-all.js';
 export * from './fan-out/writer.js';
 export * from './feeds/feed-reader.js';
 export * from './fleet/nodes.js';

@@ -126,10 +126,14 @@ export class DirectRun {
   }
 
   /** The run is cancelled, so that it undoes its steps, and each of its calls fails. */
-  private refuseCalls({ calls = [] }: JournalChange): void {
+  private refuseCalls({ calls = [], cancels = [] }: JournalChange): void {
     for (const { call } of calls) {
       const error = this.abort(needsWorker("A workflow's call of another task"));
       this.task.deliver({ type: 'child', call, id: '', state: 'failed', error: toErrorRecord(error) });
+    }
+    // A fan-out that could not be written is cancelled, and then awaited.
+    for (const { call } of cancels) {
+      this.task.deliver({ type: 'child', call, id: '', state: 'cancelled', error: toErrorRecord(cancellation()) });
     }
   }
 

@@ -1,4 +1,9 @@
-export { createRecordingProducer, type RecordedTask, type RecordingProducer } from './recording-producer.js';
+export {
+  createRecordingProducer,
+  type RecordedFanOut,
+  type RecordedTask,
+  type RecordingProducer,
+} from './recording-producer.js';
 export * from './redis-server.js';
 export { runTask, type RunTaskOptions, type TaskReport, type TestRun } from './run-task.js';
 export { startTestFleet, type DrainOptions, type TestFleet } from './test-fleet.js';

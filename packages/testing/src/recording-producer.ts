@@ -1,5 +1,5 @@
 import { decode, DEFAULT_MAX_DATA_SIZE, DroverError, idSuffix, parseId } from '@drover/core';
-import { producerOver, queueName, randomId } from '@drover/core';
+import { encode, producerOver, queueName, randomId, sinkOf } from '@drover/core';
 import type {
   CheckedSignal,
   CheckedTask,
@@ -10,9 +10,10 @@ import type {
   Producer,
   Recurrence,
 } from '@drover/core';
-import type { SeriesOptions, Sink, TaskInfo, TaskRef } from '@drover/core';
+import type { ChildEnd, SeriesOptions, Sink, TaskEnd, TaskInfo, TaskRef } from '@drover/core';
 import { cancellation, toErrorRecord, type FeedPage, type FeedRequest } from '@drover/core';
 import { seriesIdentity } from '@drover/engine/schedules';
+import { MemoryFanOuts, type ChildHost, type MemoryFanOut } from './memory-fan-outs.js';
 
 export interface RecordedTask<Input = unknown> {
   id: string;
@@ -27,12 +28,26 @@ export interface RecordedTask<Input = unknown> {
   at?: Date;
   /** From `enqueueEvery`. */
   recurrence?: Recurrence;
+  /** The fan-out that it is a child of. */
+  parentId?: string;
+}
+
+export interface RecordedFanOut<Input = unknown> {
+  id: string;
+  task: string;
+  queue: string;
+  /** Of the children that were written. */
+  inputs: Input[];
+  /** The name of that task. */
+  onSettled?: string;
 }
 
 /** A producer that checks what it is given, as the real one does, and keeps it instead of sending it. */
 export interface RecordingProducer extends Producer {
   /** What was enqueued and not dequeued, oldest first: all of it, or that of one task. */
   enqueued<Input = unknown>(task?: TaskRef<Input>): RecordedTask<Input>[];
+  /** The calls of `fanOut`, oldest first: all, or those of one task. Their children are among `enqueued`. */
+  fannedOut<Input = unknown>(task?: TaskRef<Input>): RecordedFanOut<Input>[];
   /** What was enqueued and then dequeued. */
   dequeued(): RecordedTask[];
   /** Without the repeats of an `idempotencyKey`, which a run would drop. */
@@ -49,9 +64,12 @@ export function recordingProducer(maxDataSize: number): RecordingProducer {
   return {
     ...producerOver(recorder, { maxDataSize }),
     enqueued<Input>(task?: TaskRef<Input>) {
-      const name = typeof task === 'object' ? task.name : task;
       const all = Array.from(recorder.pending.values(), ({ recorded }) => recorded as RecordedTask<Input>);
-      return all.filter((one) => name === undefined || one.task === name);
+      return all.filter(isOf(task));
+    },
+    fannedOut<Input>(task?: TaskRef<Input>) {
+      const ofProducers = [...recorder.fanOuts.byId.values()].filter(({ prepared }) => !prepared.parent);
+      return (ofProducers.map(toRecordedFanOut) as RecordedFanOut<Input>[]).filter(isOf(task));
     },
     dequeued: () => Array.from(recorder.dequeued.values(), ({ recorded }) => recorded),
     signalled: () => [...recorder.signals],
@@ -59,14 +77,28 @@ export function recordingProducer(maxDataSize: number): RecordingProducer {
   };
 }
 
+export function fanOutsOf(producer: RecordingProducer): MemoryFanOuts {
+  return (sinkOf(producer) as Recorder).fanOuts;
+}
+
+function isOf(task: { name: string } | string | undefined): (recorded: { task: string }) => boolean {
+  const name = typeof task === 'object' ? task.name : task;
+  return (recorded) => name === undefined || recorded.task === name;
+}
+
+function toRecordedFanOut({ id, prepared: { task, queue, onSettled }, children }: MemoryFanOut): RecordedFanOut {
+  const inputs = children.map(({ input }) => decode(input));
+  return { id, task, queue: queueName(queue), inputs, ...(onSettled && { onSettled: onSettled.name }) };
+}
+
 interface Entry {
   recorded: RecordedTask;
   task: CheckedTask;
+  /** Of a fan-out's child. */
+  onEnd?: (end: ChildEnd) => void;
 }
 
-async function refuseFanOut(): Promise<never> {
-  throw new DroverError('INVALID_ARGUMENT', 'A recording producer keeps no fan-outs. Use startTestFleet.');
-}
+const cancelled = () => ({ state: 'cancelled', error: toErrorRecord(cancellation()) }) as const;
 
 class Recorder implements Sink {
   readonly pending = new Map<string, Entry>();
@@ -78,6 +110,16 @@ class Recorder implements Sink {
   private readonly chosen = new Map<string, string>();
   /** Each run's id with an `idempotencyKey` that it was sent. */
   private readonly signalKeys = new Set<string>();
+  private readonly childHost: ChildHost = {
+    start: (id, child, onEnd, fanOut) => this.record(id, child, { parentId: fanOut.id }, onEnd),
+    cancel: (id) => void this.dequeue(id),
+    onSettled: ({ prepared: { onSettled, meta }, settlement }) => {
+      if (!onSettled) return;
+      const task = { name: onSettled.name, data: encode(settlement), meta };
+      void this.add({ queue: onSettled.queue, task, isByName: false, options: undefined });
+    },
+  };
+  readonly fanOuts = new MemoryFanOuts(this.childHost, (id) => this.find(id)?.recorded.task);
 
   async add(prepared: PreparedTask): Promise<string> {
     const { name, id: chosen, unique, debounce, delay, at } = prepared.task;
@@ -98,11 +140,11 @@ class Recorder implements Sink {
     return { ids: await Promise.all(chunk.map((prepared) => this.add(prepared))) };
   }
 
-  openFanOut = refuseFanOut;
-  addChildren = refuseFanOut;
-  renewFanOut = refuseFanOut;
-  closeFanOut = refuseFanOut;
-  readChildren = refuseFanOut;
+  openFanOut: Sink['openFanOut'] = (...args) => this.fanOuts.openFanOut(...args);
+  addChildren: Sink['addChildren'] = (...args) => this.fanOuts.addChildren(...args);
+  renewFanOut: Sink['renewFanOut'] = (...args) => this.fanOuts.renewFanOut(...args);
+  closeFanOut: Sink['closeFanOut'] = (...args) => this.fanOuts.closeFanOut(...args);
+  readChildren: Sink['readChildren'] = (...args) => this.fanOuts.readChildren(...args);
 
   async addSeries(series: PreparedSeries): Promise<string> {
     const queue = queueName(series.queue);
@@ -113,6 +155,12 @@ class Recorder implements Sink {
   }
 
   async dequeue(target: Parameters<Sink['dequeue']>[0]) {
+    const fanOut = typeof target === 'string' && this.fanOuts.byId.get(target);
+    if (fanOut) {
+      const hadEnded = fanOut.end !== undefined;
+      fanOut.cancel();
+      return hadEnded ? 'finished' : fanOut.end ? 'cancelled' : 'cancelling';
+    }
     const entry =
       typeof target === 'string'
         ? this.find(target)
@@ -122,13 +170,16 @@ class Recorder implements Sink {
     if (!entry) return 'not-found';
     if (!this.pending.delete(entry.recorded.id)) return 'finished';
     this.dequeued.set(entry.recorded.id, entry);
+    entry.onEnd?.(cancelled());
     return 'cancelled';
   }
 
   async get(given: string): Promise<TaskInfo | undefined> {
+    const fanOut = this.fanOuts.byId.get(given);
+    if (fanOut) return fanOut.describe();
     const entry = this.find(given);
     if (!entry) return undefined;
-    const { id, task, queue, recurrence } = entry.recorded;
+    const { id, task, queue, recurrence, parentId } = entry.recorded;
     const { data, meta = '{}', priority = 0, key, delay, at = 0 } = entry.task;
     const isLater = delay || at > Date.now() || recurrence;
     return {
@@ -140,6 +191,7 @@ class Recorder implements Sink {
       meta: decode(meta) as Meta,
       priority,
       ...(key !== undefined && { key }),
+      ...(parentId !== undefined && { parentId }),
       attempts: 0,
       history: [],
       logs: [],
@@ -149,11 +201,16 @@ class Recorder implements Sink {
 
   /** Nothing that it records ever begins. */
   async readData(id: string) {
-    const entry = this.find(id);
-    return entry && { task: entry.recorded.task };
+    const info = await this.get(id);
+    return info && { task: info.task };
   }
 
-  async waitForEnd(): Promise<never> {
+  /** Only a fan-out can end here: one that is empty, has failed or was dequeued. */
+  async waitForEnd({ id }: { id: string }): Promise<TaskEnd> {
+    return this.fanOuts.byId.get(id)?.end ?? this.refuseToWait();
+  }
+
+  private refuseToWait(): never {
     const advice = 'Use runTask for the task itself, or startTestFleet for both sides together.';
     throw new DroverError('NOT_FOUND', `A recording producer runs no tasks, so it has no results. ${advice}`);
   }
@@ -163,8 +220,9 @@ class Recorder implements Sink {
     const info = await this.get(id);
     if (!info) return undefined;
     const { task, state } = info;
-    if (state !== 'cancelled') return seen ? this.waitForEnd() : { task, state, entries: [] };
-    return { task, state, entries: [], end: { state, error: toErrorRecord(cancellation()), at: 0 } };
+    const end = this.fanOuts.byId.get(id)?.end ?? (state === 'cancelled' ? cancelled() : undefined);
+    if (!end && seen) this.refuseToWait();
+    return { task, state, entries: [], ...(end && { end: { ...end, at: 0 } }) };
   }
 
   /** Any id will do, since the run that the code under test signals was seldom enqueued here. */
@@ -179,13 +237,19 @@ class Recorder implements Sink {
 
   clear(): void {
     for (const map of [this.pending, this.dequeued, this.holders, this.chosen, this.signalKeys]) map.clear();
+    this.fanOuts.byId.clear();
     this.signals.length = 0;
   }
 
-  private record(id: string, prepared: PreparedTask | PreparedSeries, timing: Partial<RecordedTask>): string {
+  private record(
+    id: string,
+    prepared: PreparedTask | PreparedSeries,
+    details: Partial<RecordedTask>,
+    onEnd?: Entry['onEnd'],
+  ): string {
     const { queue, task, options = {} } = prepared;
-    const recorded = { id, task: task.name, queue: queueName(queue), input: decode(task.data), options, ...timing };
-    this.pending.set(id, { recorded, task });
+    const recorded = { id, task: task.name, queue: queueName(queue), input: decode(task.data), options, ...details };
+    this.pending.set(id, { recorded, task, onEnd });
     return id;
   }
 

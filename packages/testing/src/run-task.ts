@@ -14,7 +14,7 @@ import type { AnyTask, Blobs, Deps, Duration, Handler, Meta, Middleware, Moment,
 import { signalKeyOf, toWaitInfo, type HoldTarget, type SignalOptions, type WaitInfo } from '@drover/core';
 import { checkMaxDataSize } from '@drover/producer';
 import { memoryBlobStore } from './memory-blobs.js';
-import { recordingProducer, type RecordedTask, type RecordingProducer } from './recording-producer.js';
+import { fanOutsOf, recordingProducer, type RecordedTask, type RecordingProducer } from './recording-producer.js';
 import type { SimulatedTask } from './simulated-task.js';
 import { childId, Simulation } from './simulation.js';
 import type { TestOutput } from './test-output.js';
@@ -76,7 +76,7 @@ export interface TaskReport<Result = unknown> {
 export interface TestRun<Result = unknown> extends TaskReport<Result> {
   /** What was enqueued through `ctx.producer`. It is recorded, and not run. */
   enqueued: RecordedTask[];
-  /** The tasks that workflows called, at any depth, in the order of the calls. */
+  /** The tasks that workflows called or fanned out to, at any depth, in the order of the calls. */
   calls: TaskReport[];
   blobs: Blobs;
   /** The milliseconds of sleeps, backoffs and waits that were skipped. */
@@ -124,6 +124,7 @@ export async function runTask<Input, Result>(
     middleware,
     maxDataSize,
     handlers,
+    fanOuts: fanOutsOf(producer),
   });
 
   for (const signal of checkArray(signals, 'signals')) {

@@ -1,7 +1,17 @@
-import { Abortable, cancellation, decode, defuse, DroverError, encodeResult } from '@drover/core';
+import { Abortable, backoffDelay, cancellation, decode, defuse, DroverError, encodeResult } from '@drover/core';
 import { inCleanContext, MemoryTask, messageOf, RunContext, settlesWithin, takeWorkflowTurn } from '@drover/core';
 import { throughMiddleware, timedOut, toError, toErrorRecord, valueOf, whenToRetry } from '@drover/core';
-import type { Blobs, ChildEnd, Deps, Handler, HoldTarget, JournalChange, Meta, Middleware } from '@drover/core';
+import type {
+  BackoffCurve,
+  Blobs,
+  ChildEnd,
+  Deps,
+  Handler,
+  HoldTarget,
+  JournalChange,
+  Meta,
+  Middleware,
+} from '@drover/core';
 import type { InboxContent, Producer, Retry, StoredWait, TraceEntry } from '@drover/core';
 import { toTestOutput, type TestOutput } from './test-output.js';
 
@@ -27,6 +37,8 @@ export interface SimulatedTaskSpec {
   meta?: string;
   priority?: number;
   attempts?: number;
+  backoff?: BackoffCurve;
+  timeout?: number;
   onEnd?: (end: ChildEnd) => void;
 }
 
@@ -121,9 +133,11 @@ export class SimulatedTask {
   }
 
   private async retry(verdict: Retry): Promise<void> {
+    const { backoff, handler } = this.spec;
     const when = await whenToRetry(
       verdict,
-      (failures, error) => inCleanContext(() => this.spec.handler.backoff(failures, error)),
+      (failures, error) =>
+        backoff ? backoffDelay(backoff, failures) : inCleanContext(() => handler.backoff(failures, error)),
       (message, error) => this.logs.push(`${message}: ${messageOf(error)}`),
     );
     this.stored.dueAt = typeof when === 'number' ? this.world.clock.now() + when : when.getTime();
@@ -143,7 +157,7 @@ export class SimulatedTask {
 
   private async callWithinTimeout(): Promise<unknown> {
     const { stored, spec } = this;
-    const { timeout = Infinity } = spec.handler.settings;
+    const timeout = spec.timeout ?? spec.handler.settings.timeout ?? Infinity;
     const abortable = new Abortable();
     if (stored.isCancelling) abortable.abort(cancellation());
     const ctx = RunContext.fromStored(stored.beginTurn(abortable), spec.input, decode(spec.meta ?? '{}') as Meta);

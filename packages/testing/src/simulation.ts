@@ -1,6 +1,7 @@
-import { derivedId, DroverError, idSuffix, queueName } from '@drover/core';
-import type { ChildCall, Handler, JournalChange } from '@drover/core';
+import { cancellation, DroverError, queueName, toErrorRecord } from '@drover/core';
+import type { ChildCall, ChildEnd, Handler, JournalChange, QueueRef } from '@drover/core';
 import { Agenda } from './agenda.js';
+import { calledId, type ChildHost, type MemoryFanOuts } from './memory-fan-outs.js';
 import { endOfHolds } from './simulated-holds.js';
 import { SimulatedTask, type SimulatedTaskSpec, type Surroundings } from './simulated-task.js';
 
@@ -9,6 +10,8 @@ export interface SimulationOptions extends Omit<Surroundings, 'onCommit' | 'onHo
   now: number;
   /** For the tasks that workflows call. */
   handlers: readonly Handler[];
+  /** The producer's. */
+  fanOuts: MemoryFanOuts;
 }
 
 /** Runs a task and those that it calls, one turn at a time, and skips the clock to whatever is due next. */
@@ -20,7 +23,8 @@ export class Simulation {
   private readonly open = new Agenda<{ dueAt: number; takeTurn(): unknown }>();
   private readonly holders = new Set<SimulatedTask>();
   private readonly world: Surroundings;
-  private missing: ChildCall | undefined;
+  /** The name of a task that was called, and has no handler. */
+  private missing: string | undefined;
 
   constructor(private readonly options: SimulationOptions) {
     this.now = options.now;
@@ -35,13 +39,16 @@ export class Simulation {
   }
 
   add(spec: SimulatedTaskSpec): SimulatedTask {
+    const { hostsOfRuns } = this.options.fanOuts;
     const task: SimulatedTask = new SimulatedTask(this.world, {
       ...spec,
       onEnd: (end) => {
         this.open.delete(task);
+        hostsOfRuns.delete(spec.id);
         spec.onEnd?.(end);
       },
     });
+    if (task.stored.isWorkflow) hostsOfRuns.set(spec.id, this.hostFor(task));
     this.tasks.set(spec.id, task);
     this.open.add(task);
     return task;
@@ -73,7 +80,7 @@ export class Simulation {
       this.open.update(next);
       if (this.missing) {
         const advice = 'Pass it in `tasks`, or a stand-in made with its implement().';
-        throw new DroverError('NOT_FOUND', `The workflow calls task "${this.missing.task}". ${advice}`);
+        throw new DroverError('NOT_FOUND', `The workflow calls task "${this.missing}". ${advice}`);
       }
     }
   }
@@ -88,27 +95,46 @@ export class Simulation {
 
   private relay(parent: SimulatedTask, change: JournalChange): void {
     for (const child of change.calls ?? []) {
-      const handler = this.options.handlers.find(
-        ({ settings }) => settings.name === child.task && queueName(settings.queue) === queueName(child.queue),
-      );
       const { call, input, priority, meta = parent.spec.meta } = child;
       const id = childId(parent, child);
-      if (!handler) this.missing = child;
-      else {
-        this.add({
-          id,
-          handler,
-          input,
-          priority,
-          meta,
-          onEnd: (end) => parent.deliver({ type: 'child', call, id, ...end }),
-        });
-      }
+      const onEnd = (end: ChildEnd) => parent.deliver({ type: 'child', call, id, ...end });
+      this.start(child.task, child.queue, { id, input, priority, meta, onEnd });
     }
-    for (const child of change.cancels ?? []) this.tasks.get(childId(parent, child))?.cancel();
+    for (const child of change.cancels ?? []) {
+      const id = childId(parent, child);
+      const called = this.tasks.get(id) ?? this.options.fanOuts.byId.get(id);
+      if (called) called.cancel();
+      // It is a fan-out that was never opened.
+      else
+        parent.deliver({
+          type: 'child',
+          call: child.call,
+          id,
+          state: 'cancelled',
+          error: toErrorRecord(cancellation()),
+        });
+    }
+  }
+
+  private hostFor(run: SimulatedTask): ChildHost {
+    return {
+      start: (id, { queue, task: { name, data: input, meta, priority, attempts, backoff, timeout } }, onEnd) =>
+        this.start(name, queue, { id, input, meta, priority, attempts, backoff, timeout, onEnd }),
+      cancel: (id) => this.tasks.get(id)?.cancel(),
+      onSettled: ({ id, prepared }, end) =>
+        run.deliver({ type: 'child', call: prepared.parent?.call ?? '', id, ...end }),
+    };
+  }
+
+  private start(name: string, queue: QueueRef, spec: Omit<SimulatedTaskSpec, 'handler'>): void {
+    const handler = this.options.handlers.find(
+      ({ settings }) => settings.name === name && queueName(settings.queue) === queueName(queue),
+    );
+    if (handler) this.add({ ...spec, handler });
+    else this.missing = name;
   }
 }
 
 export function childId(parent: SimulatedTask, { queue, call }: Pick<ChildCall, 'queue' | 'call'>): string {
-  return derivedId(idSuffix(queueName(queue), 0), `${parent.spec.id}:${call}`);
+  return calledId(parent.spec.id, queue, call);
 }

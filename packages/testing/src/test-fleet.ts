@@ -5,7 +5,7 @@ import { checkOptions, DroverError, formatDuration, lifecycle, pause, toMillis }
 import { toClientSettings } from '@drover/redis';
 import type { Deps, Duration, Middleware, Producer, Startup } from '@drover/core';
 import type { ClientOptions } from '@drover/redis';
-import { Engine, hasPendingHandOffs } from '@drover/engine';
+import { Engine, HandOffRelay, hasPendingHandOffs, tendAllFanOuts } from '@drover/engine';
 import { createProducer } from '@drover/producer';
 import { createWorker, type Worker, type WorkerOptions } from '@drover/worker';
 import { startRedisServer } from './redis-server.js';
@@ -51,6 +51,8 @@ async function assemble<Setup extends Deps>(given: WorkerOptions<Setup>, { defer
   const options = { redis, namespace, logger, allowEviction: given.allowEviction };
   const engine = new Engine(toClientSettings(options), 30_000);
   defer(() => engine.close());
+  const handOffs = new HandOffRelay(engine);
+  defer(() => handOffs.idle());
   const admin = createAdmin({ ...options, timeout: '30s' });
   defer(() => admin.close());
   const producer = createProducer({ ...options, timeout: '30s', maxDataSize: given.maxDataSize });
@@ -87,6 +89,8 @@ async function assemble<Setup extends Deps>(given: WorkerOptions<Setup>, { defer
     for (;;) {
       const turnsBefore = turns;
       const { served, busy } = await survey();
+      // The last child's end may not have reached its fan-out yet.
+      if (busy.length === 0) await tendAllFanOuts(engine, handOffs.tender);
       // The queues are not read at one instant, and a call or a child's end may be on its way between two of them.
       const isQuiet = busy.length === 0 && !(await hasPendingHandOffs(engine)) && (await isIdle());
       if (!isQuiet || turns !== turnsBefore) await pause(POLL_PERIOD);

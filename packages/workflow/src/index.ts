@@ -22,6 +22,8 @@ export type {
 export type {
   Flow,
   FlowCallOptions,
+  FlowFanOutOptions,
+  FlowFanOutResult,
   FlowStepContext,
   FlowStepOptions,
   FlowUndoContext,

@@ -14,6 +14,8 @@ export interface Journal {
   readonly crashes: number;
   /** Counts the run's turns, on whichever worker, this one included. */
   readonly turn: number;
+  /** With the run's id, it gives its children their ids. */
+  readonly enqueuedAt: number;
   /** The store's clock, in epoch milliseconds. */
   now(): number;
   /** All entries. */
@@ -106,7 +108,7 @@ export interface TraceEntry {
   error?: Pick<ErrorRecord, 'name' | 'message' | 'code'>;
   /** Of a condition or loop: the outcome, and the rule that decided it. */
   decision?: { result: boolean; rule?: string };
-  /** Of a call: the id of the task that it called. */
+  /** Of a call: the id of the task that it called. Of a fan-out: its id. */
   child?: string;
 }
 

@@ -167,6 +167,7 @@ export class MemoryTask {
       version: this.version,
       crashes: this.crashes,
       turn: ++this.turns,
+      enqueuedAt: this.firstDueAt,
       now: () => clock.now(),
       load: async () => new Map(this.entries),
       read: async (keys) => {

@@ -6,7 +6,7 @@ export const FUNCTION_FINGERPRINT = 'function';
 /** A function's journal has one entry for each step that has settled: this, and then the step's name. */
 export const RECORD_PREFIX = 'done:';
 
-export type StepType = 'step' | 'sleep' | 'waitFor' | 'call';
+export type StepType = 'step' | 'sleep' | 'waitFor' | 'call' | 'fanOut';
 
 /** How one step of a workflow's function has settled. */
 export interface StepRecord {

@@ -1,6 +1,7 @@
 export { createRecordingProducer, runTask, startTestFleet } from '@drover/testing';
 export type {
   DrainOptions,
+  RecordedFanOut,
   RecordedTask,
   RecordingProducer,
   RunTaskOptions,

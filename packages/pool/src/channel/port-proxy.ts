@@ -78,5 +78,6 @@ export function answer(
 }
 
 export function journalState(journal: Journal): JournalState {
-  return { version: journal.version, crashes: journal.crashes, turn: journal.turn, now: journal.now() };
+  const { version, crashes, turn, enqueuedAt } = journal;
+  return { version, crashes, turn, enqueuedAt, now: journal.now() };
 }

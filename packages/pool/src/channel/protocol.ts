@@ -64,6 +64,7 @@ export interface JournalState {
   version: number | undefined;
   crashes: number;
   turn: number;
+  enqueuedAt: number;
   now: number;
 }
 

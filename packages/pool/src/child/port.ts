@@ -93,6 +93,7 @@ export class ProxyPort implements RunPort {
       version: undefined,
       crashes: 0,
       turn: 0,
+      enqueuedAt: 0,
       now: () => Math.round(performance.now() + offset),
       load: async () => new Map(await peer.collect(await remote.load())),
       read: async (keys) => new Map(await peer.collect(await remote.read(keys))),

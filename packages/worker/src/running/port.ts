@@ -80,6 +80,7 @@ function openJournal(run: ActiveRun, services: ContextServices): Journal {
   const journal = {
     version: run.claim.extras.version,
     crashes: run.claim.extras.lost ?? 0,
+    enqueuedAt: run.claim.enqueuedAt,
     turn: run.claim.started,
     now,
     load: async () => (run.claim.extras.version === undefined ? new Map() : run.store.readJournal()),

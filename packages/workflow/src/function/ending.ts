@@ -69,7 +69,7 @@ async function findDeadEnds(playback: Playback, failures: Asked[]): Promise<Aske
 async function findSequel(playback: Playback, failures: Asked[]): Promise<Asked | undefined> {
   const [first] = failures;
   if (!first || orderOf(first) > playback.lastAskedAfter) return undefined;
-  const acts = ({ request }: Asked) => request.type === 'step' || request.type === 'call';
+  const acts = ({ request }: Asked) => ['step', 'call', 'fanOut'].includes(request.type);
   return (await playback.following(failures)).find((step) => step.askedAfter >= orderOf(first) && acts(step));
 }
 

@@ -1,4 +1,4 @@
-import type { Duration, Meta, Task } from '@drover/core';
+import type { Duration, FanOutCounts, FanOutId, Meta, RunOptions, Task } from '@drover/core';
 import type { ChildOptions, SignalSchemas, SignalValue } from '../builder.js';
 import type { UndoOption } from '../nodes/step.js';
 import type { AttemptOptions } from '../policy.js';
@@ -20,6 +20,16 @@ export interface FlowStepOptions<Input = unknown, Result = unknown> extends Atte
 
 export interface FlowCallOptions<Input = unknown, Result = unknown> extends ChildOptions {
   undo?: FlowUndo<Input, Result>;
+}
+
+export interface FlowFanOutOptions<Input = unknown, Result = unknown>
+  extends
+    FlowCallOptions<Input, FlowFanOutResult<Result>>,
+    Pick<RunOptions, 'attempts' | 'backoff' | 'timeout' | 'expiresIn' | 'key' | 'keepResult'> {}
+
+export interface FlowFanOutResult<Result = unknown> extends FanOutCounts {
+  /** For `producer.children`. */
+  id: FanOutId<Result>;
 }
 
 export interface FlowWaitOptions {
@@ -64,6 +74,14 @@ export interface Flow<Input = unknown, Signals = SignalSchemas> {
     options?: FlowCallOptions<Input, NoInfer<Result>>,
   ): Promise<Result>;
   call<Result>(name: string, task: Task<undefined, Result>): Promise<Result>;
+
+  /** Enqueues a child for each input, once, and waits until all have ended. A child that fails is only counted. */
+  fanOut<ChildInput, Result>(
+    name: string,
+    task: Task<ChildInput, Result>,
+    inputs: readonly NoInfer<ChildInput>[],
+    options?: FlowFanOutOptions<Input, NoInfer<Result>>,
+  ): Promise<FlowFanOutResult<Result>>;
 
   /** Cancels the run: no further step starts, and the undos run. It does not throw, so `return` after it. */
   cancel(reason?: string): void;

@@ -4,21 +4,19 @@ import { awaitEnd, callAfresh, type CallState } from '../nodes/call.js';
 import type { WaitState } from '../nodes/wait-for.js';
 import { Cursor, type CursorEntry } from '../run/cursor.js';
 import { Failure, Halt, Interruption } from '../run/halt.js';
-import { PLACE_PREFIX } from '../run/keys.js';
+import { OPEN_PREFIX, PLACE_PREFIX } from '../run/keys.js';
 import { signalTopic } from '../run/mailbox.js';
 import { secondTry, type Afresh, type TryState } from '../run/place.js';
 import type { WorkflowRun } from '../run/run.js';
 import type { Visit } from '../run/scope.js';
+import { withId } from './fan-out.js';
 import type { Asked } from './playback.js';
 import { drain } from './quietly.js';
 import type { NewRecord, Records } from './records.js';
 import type { Outcome, Request } from './requests.js';
 
-/** A step that has started and not settled has a cursor: this, and then its name. */
-const OPEN_PREFIX = 'open:';
-
 /** A sleep starts anew, since it may be the deadline of the step that is tried again. */
-const AFRESH: Partial<Record<StepType, Afresh>> = { call: callAfresh, sleep: () => ({}) };
+const AFRESH: Partial<Record<StepType, Afresh>> = { call: callAfresh, fanOut: callAfresh, sleep: () => ({}) };
 
 type State = { type: StepType };
 type Work = Pick<Request, 'type' | 'name' | 'execute'>;
@@ -179,6 +177,6 @@ async function letGo(visit: Visit): Promise<Outcome> {
   const { attempts, result } = visit.cursor.state<Outcome>();
   if (attempts !== undefined) return { attempts, result };
   const { sent, end = sent && (await awaitEnd(visit)) } = visit.cursor.state<CallState>();
-  if (end?.state === 'completed') return { result: end.result };
-  throw new Interruption();
+  if (end?.state !== 'completed') throw new Interruption();
+  return { result: visit.cursor.state<State>().type === 'fanOut' ? withId(end.id, end.result) : end.result };
 }

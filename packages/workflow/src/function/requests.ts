@@ -1,4 +1,4 @@
-import { asPermanent, checkKey, checkOptions, decode, encode, toErrorRecord } from '@drover/core';
+import { asPermanent, checkKey, checkOptions, decode, encode, RECORD_PREFIX, toErrorRecord } from '@drover/core';
 import type { AnyTask, Duration, Meta, StepType } from '@drover/core';
 import type { Callback, Undo } from '../node.js';
 import { checkChild, CHILD_OPTIONS, runCall, type CallState } from '../nodes/call.js';
@@ -6,10 +6,13 @@ import { endOfSleep, type SleepState } from '../nodes/sleep.js';
 import { checkStep, runStep, STEP_OPTIONS } from '../nodes/step.js';
 import { checkSignalIsDeclared, checkWait, deadlineOf, receiveValid, type WaitState } from '../nodes/wait-for.js';
 import { sleepUntil } from '../run/activity.js';
-import type { Cursor } from '../run/cursor.js';
+import { Cursor } from '../run/cursor.js';
 import { Failure } from '../run/halt.js';
+import { OPEN_PREFIX } from '../run/keys.js';
 import type { WorkflowRun } from '../run/run.js';
 import type { Visit } from '../run/scope.js';
+import { FanOutInputs } from './fan-out-inputs.js';
+import { checkFanOut, FAN_OUT_OPTIONS, runFanOut, type FanOutState } from './fan-out.js';
 import type { Flow } from './flow.js';
 import { insideStep, stepAround } from './inside-step.js';
 
@@ -50,6 +53,8 @@ export function createFlow(run: WorkflowRun, listener: Listener): Flow {
     waitFor: (name: string, options?: object) => listener.ask(() => requestSignal(run, name, options)),
     call: (name: string, task: AnyTask, input?: unknown, options?: object) =>
       listener.ask(() => requestCall(run, listener.isSettled, name, task, input, options)),
+    fanOut: (name: string, task: AnyTask, inputs: readonly unknown[], options?: object) =>
+      listener.ask(() => requestFanOut(run, name, task, inputs, options)),
     cancel: (reason?: string) => (stepAround(run) ? run.cancel(reason) : listener.cancel(reason)),
   } satisfies Record<keyof Flow, unknown>;
   return flow as Flow;
@@ -138,13 +143,43 @@ function requestCall(
     type: 'call',
     name,
     undo: child.undo,
-    dueAt(cursor) {
-      const { sent, end } = cursor.state<CallState>();
-      const arrival = end ? 0 : sent && run.mailbox.arrivalOfEnd(sent.call);
-      return arrival === undefined ? undefined : MESSAGE_TIME + arrival;
-    },
+    dueAt: (cursor) => timeOfEnd(run, cursor),
     execute: async (visit) => ({ result: await runCall(visit, child, inputOf, true) }),
   };
+}
+
+function requestFanOut(
+  run: WorkflowRun,
+  given: unknown,
+  task: AnyTask,
+  array: readonly unknown[],
+  options = {},
+): Request {
+  const { name, owner } = describe('fanOut', given, options, FAN_OUT_OPTIONS);
+  const fanOut = checkFanOut(owner, task, array, options);
+  const copy = () => new FanOutInputs(task, array, run.maxDataSize);
+  // By the journal and not by the playback, which may be a trial that holds the record back.
+  const isSettled = run.store.get(RECORD_PREFIX + name) !== undefined;
+  const isWritten = isSettled || new Cursor(run.store, OPEN_PREFIX + name).state<FanOutState>().isWritten;
+  let inputs = isWritten ? undefined : copy();
+  return {
+    type: 'fanOut',
+    name,
+    undo: fanOut.undo,
+    dueAt: (cursor) => timeOfEnd(run, cursor),
+    async execute(visit) {
+      const result = await runFanOut(visit, fanOut, () => (inputs ??= copy()));
+      // A request lasts as long as the turn.
+      inputs = undefined;
+      return { result };
+    },
+  };
+}
+
+function timeOfEnd(run: WorkflowRun, cursor: Cursor): number | undefined {
+  const { sent, end } = cursor.state<CallState>();
+  const arrival = end ? 0 : sent && run.mailbox.arrivalOfEnd(sent.call);
+  return arrival === undefined ? undefined : MESSAGE_TIME + arrival;
 }
 
 /** The function may change the value before the call starts. If it cannot be stored, that is the call's failure. */

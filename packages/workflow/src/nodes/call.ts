@@ -84,18 +84,23 @@ export const callAfresh = (state: Partial<CallState>) => (state.end?.state === '
 
 /** Returns the child's result, encoded. */
 export async function runCall(visit: Visit, child: Child, inputOf: Callback, isEager?: boolean): Promise<string> {
-  const { run, cursor, path } = visit;
-  const state = () => cursor.state<CallState>();
+  const state = () => visit.cursor.state<CallState>();
   if (!state().sent) await send(visit, child, inputOf, isEager);
-  const end = state().end ?? (await awaitEnd(visit));
+  return resultOf(visit, `Task "${child.task.name}"`, state().end ?? (await awaitEnd(visit)));
+}
+
+/** Throws unless the child has completed. `what` names it in the error. */
+export function resultOf({ run, cursor, path, halt }: Visit, what: string, end: EndedChild): string {
   if (end.state === 'completed') return end.result;
-  if (state().cancelled) run.throwIfHalted(visit.halt);
-  const message = `Task "${child.task.name}", called by "${path}", ${ENDINGS[end.state]}: ${end.error.message}`;
+  if (cursor.state<CallState>().cancelled) run.throwIfHalted(halt);
+  const message = `${what}, called by "${path}", ${ENDINGS[end.state]}: ${end.error.message}`;
   throw failure(END_CODES[end.state], message, { id: end.id, cause: fromErrorRecord(end.error) });
 }
 
+export const callName = ({ run, path }: Visit) => `${run.header.retries}:${path}`;
+
 function send(visit: Visit, { task, undo, priority, meta }: Child, inputOf: Callback, isEager?: boolean) {
-  const { run, cursor, path } = visit;
+  const { run, cursor } = visit;
   const what = `input of task "${task.name}"`;
   return perform(visit, {
     role: 'call',
@@ -108,7 +113,7 @@ function send(visit: Visit, { task, undo, priority, meta }: Child, inputOf: Call
       return { input, key: task.keyOf && keyOfParsed(task, parsed) };
     },
     keep({ input, key }) {
-      const sent = { call: `${run.header.retries}:${path}`, queue: task.queue, key };
+      const sent = { call: callName(visit), queue: task.queue, key };
       run.mailbox.openCall({ ...sent, task: task.name, input, priority, meta });
       cursor.save<CallState>({ sent, debt: undo ? run.ledger.open(visit) : undefined });
     },
@@ -136,11 +141,15 @@ async function receiveEnd(visit: Visit): Promise<EndedChild> {
       cursor.save<CallState>({ end });
       return end;
     }
-    if (visit.halt.abortReason && !cursor.state<CallState>().cancelled) {
-      run.store.append('cancels', sent);
-      cursor.save<CallState>({ cancelled: true });
-    }
+    if (visit.halt.abortReason) cancelChild(visit);
     const halt = visit.halt.abortReason ? run.stopped : visit.halt;
     await run.waitingRoom.wait({ path, cursor, halt, call: callTopic(sent.call) });
   }
+}
+
+export function cancelChild({ run, cursor }: Visit): void {
+  const { sent, cancelled } = cursor.state<CallState>() as CallState;
+  if (cancelled) return;
+  run.store.append('cancels', sent);
+  cursor.save<CallState>({ cancelled: true });
 }

@@ -9,6 +9,8 @@ export const pageKey = (cursor: string, page: number) => `#page:${cursor}:${page
 export const routeKey = (call: string) => `#route:${call}`;
 /** The elements of an iteration stand apart from its cursor, so that they are written once. */
 export const collectionKey = (cursor: string) => `${cursor}+`;
+/** A function's step that has started and not settled has a cursor: this, and then its name. */
+export const OPEN_PREFIX = 'open:';
 export const PLACE_PREFIX = 'was:';
 
 /** What grows with a run. Whoever needs such an entry fetches it; a wake is given all the others. */

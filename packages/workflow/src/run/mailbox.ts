@@ -117,10 +117,15 @@ export class Mailbox {
   }
 
   openCall(call: ChildCall): void {
-    const end = this.store.read<EndedChild>(earlyEndKey(call.call));
-    if (end) this.store.remove(earlyEndKey(call.call));
-    else this.store.append('calls', call);
-    this.store.write(callKey(call.call), end ?? null);
+    if (this.expectEnd(call.call)) this.store.append('calls', call);
+  }
+
+  /** Returns false if the end has come already. */
+  expectEnd(call: string): boolean {
+    const end = this.store.read<EndedChild>(earlyEndKey(call));
+    if (end) this.store.remove(earlyEndKey(call));
+    this.store.write(callKey(call), end ?? null);
+    return !end;
   }
 
   takeEnd(call: string): EndedChild | undefined {

@@ -131,7 +131,7 @@ export class WorkflowRun {
       finishedAt: this.journal.now(),
       attempts,
       decision,
-      child: type === 'call' ? cursor.state<{ end: { id: string } }>().end?.id : undefined,
+      child: type === 'call' || type === 'fanOut' ? cursor.state<{ end: { id: string } }>().end?.id : undefined,
       error: error && { name: error.name, message: error.message, code: error.code },
     };
     this.store.append('trace', JSON.stringify(entry));
