@@ -29,6 +29,7 @@ interface Entry {
 
 const write = script<{ held: boolean[]; posted: boolean }>('runs/write');
 const MAX_RUNS_PER_CALL = 250;
+const MAX_EMITTED_PER_CALL = 5000;
 const MAX_CALLS = 2;
 /** From this size a lone call goes as two halves, so that Node and Redis work at once. */
 const SPLIT_FROM = 16;
@@ -81,7 +82,7 @@ export class RunWriter {
   /** Output that is too much for one call goes ahead in parts, so that nothing written after it overtakes it. */
   private take(claim: Claim, entry: Entry): Entry {
     const { emitted = [] } = entry.write;
-    const fitting = countThatFit(emitted, Infinity, bytesIn);
+    const fitting = countThatFit(emitted, MAX_EMITTED_PER_CALL, bytesIn);
     if (fitting === emitted.length) {
       this.pending.delete(claim);
       return entry;
