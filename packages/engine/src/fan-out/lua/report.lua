@@ -128,7 +128,8 @@ elseif head.settled and not head.isRemoved and retainFanOut(id, head, args.paren
 end
 -- In case the caller dies before it has done what it is told here.
 if not isGone and (not head.settled or answer.onSettled or answer.behind[1]) then
-  call('ZADD', Key.fanOuts, 'LT', integer(now + restOfBook(0, true)), id)
+  local lapse = not head.isClosed and head.leaseUntil >= now and head.leaseUntil + 1 or math.huge
+  call('ZADD', Key.fanOuts, 'LT', integer(math.min(now + restOfBook(0, true), lapse)), id)
 end
 
 answer.orders = { isClosed = head.isClosed, cancels = head.cancels, isRemoved = head.isRemoved or nil }

@@ -10,7 +10,7 @@
 -- Returns { summary, hasMore, posted, missing = ids, wereCancelled = whether those were to be, strays = { { id, note, text }, … } }.
 -- There is no summary if there is no book.
 --@use scripts/base fan-out/on-demand fan-out/visits hand-offs/post tasks/withdraw
-local CANCEL_PAGES, REPAIR_PAGES, REMOVE_PAGES, REPAIR_EVERY = 2, 2, 1000, 1000
+local CANCEL_PAGES, REPAIR_PAGES, REMOVE_PAGES, REPAIR_EVERY = 1, 2, 1000, 1000
 local books, orders, family = fanOutBooks(), args.orders, args.family
 local book, answer = books.bookOf(family), { missing = {}, strays = {} }
 local openPages, strays, strayOutcomes = Key.fanOutOpenPages .. family, Key.fanOutStrays .. family, Key.fanOutStrayOutcomes .. family
