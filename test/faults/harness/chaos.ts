@@ -184,6 +184,10 @@ export async function runChaos(plan: Plan) {
 
     await fleet.stop('producer', 'client');
     const primaries = (await venue.primaries()).map(({ client }) => client);
+    // A fleet that has gone back has nobody who would finish removing a deleted fan-out.
+    for (const client of isRolling ? primaries : []) {
+      for (const key of await client.keys('*}:fan-out*')) await client.del(key);
+    }
     // A process that crashed may have left a queue paused, and the run has failed either way.
     const stuck = fleet.crashes.length > 0 ? [] : await recover(admin, series, primaries, patience);
     await fleet.stop('worker', 'scheduler');
