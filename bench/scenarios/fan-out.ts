@@ -13,10 +13,8 @@ function fromEnqueueToEnd(as: 'children' | 'plain tasks', share = 1): Contender 
 
     async function play(count: number) {
       ran = countdown(count);
-      const id =
-        as === 'children'
-          ? await producer.fanOut(task, payloads(count))
-          : void (await producer.enqueueMany(task, payloads(count), { onBatch() {} }));
+      const id = as === 'children' ? await producer.fanOut(task, payloads(count)) : undefined;
+      if (!id) await producer.enqueueMany(task, payloads(count), { onBatch() {} });
       const worker = createWorker({ ...run.options, tasks: [task] });
       await worker.start();
       await ran.done;

@@ -262,7 +262,7 @@ test("counts children that move to their key's shard, through a retry and a canc
 
 test('has workflows and batch tasks as children, and `parent` finds the calls of a run', async () => {
   const { row, client } = setUp();
-  const flow = defineWorkflow({ name: 'flow', input: z.number(), run: (n, { call }) => call('double', row, n) });
+  const flow = defineWorkflow({ name: 'flow', input: z.number(), run: (n, steps) => steps.call('double', row, n) });
   const batch = defineBatchTask({
     name: 'batch',
     size: 4,
@@ -312,7 +312,7 @@ test('counts the children that a stock worker ends and a stock client removes', 
     ...settings,
     concurrency: 20,
   });
-  onTestFinished(async () => void (await Promise.all([stock.close(), stockQueue.close()])));
+  onTestFinished(() => stock.close().then(() => stockQueue.close()));
   await expect.poll(() => stockQueue.getCompletedCount()).toBe(698);
   // Some are deleted before any book has seen their ends.
   await admin().tasks.delete(ids[600]!);
@@ -389,7 +389,7 @@ test('ends for its watchers when its writer dies where there is no worker', asyn
 test('gives way to newer ones when the settled take too much room, unless it has a keepResult', async () => {
   const { row, client, work } = setUp();
   const ids = [await client.fanOut(row, [], { keepResult: '1h' })];
-  for (const _ of [1, 2]) ids.push(await client.fanOut(row, []));
+  ids.push(await client.fanOut(row, []), await client.fanOut(row, []));
   const own = `${redis.namespace}:own:{rows}:`;
   await redis.client.hincrby(`${own}kept`, 'fanOutBytes', 2 ** 30);
   for (const [index, id] of ids.entries()) await redis.client.zadd(`${own}fan-outs-settled`, 'XX', index, id);
@@ -444,7 +444,8 @@ test('can be written again for a run, and outlasts its writer while that run liv
   expect(await client.get(id)).toMatchObject({ state: 'suspended', parentId: run.id, progress: { total: 500 } });
 
   await work();
-  for (const _ of [1, 2]) expect(await writeFanOut(writing, row, numbers(1200))).toBe(id);
+  const writeAgain = () => writeFanOut(writing, row, numbers(1200));
+  expect([await writeAgain(), await writeAgain()]).toEqual([id, id]);
   expect(await client.result(id)).toEqual(countsOf({ completed: 1200 }));
   expect(ran).toHaveLength(1200);
   const inbox = () => redis.client.hget(`${redis.namespace}:{runs}:${run.id}`, 'm:1');
@@ -473,8 +474,9 @@ test('refuses bad arguments by name, before anything is written', async () => {
     [[], { onSettled: 'done' }, /onSettled/],
     [[], { priority: 0.5 }, /priority/],
   ];
-  for (const [inputs, options, message] of refusals)
+  for (const [inputs, options, message] of refusals) {
     await expect(client.fanOut(row, inputs as [], options as {})).rejects.toThrow(message);
+  }
   expect(await redis.keys()).toEqual([]);
 
   await expect(client.fanOut(row, [1, 'x' as never])).rejects.toMatchObject({

@@ -14,8 +14,9 @@ export async function listChildren(
   const { state = [...FINAL_STATES], cursor = '0', limit = 50 } = query;
   const states = [state].flat().map((each) => checkChoice(each, FINAL_STATES, 'state'));
   if (states.length === 0) throw invalid('state', 'at least one state', state);
-  if (typeof cursor !== 'string' || !/^\d{1,9}$/.test(cursor))
+  if (typeof cursor !== 'string' || !/^\d{1,9}$/.test(cursor)) {
     throw invalid('cursor', 'one that an earlier call returned', cursor);
+  }
   const request = { from: Number(cursor), limit: checkInteger(limit, 'limit', 1, 1000), states };
   const { children, next } = await readChildPage(sinkOf(producer), checkId(id), request);
   return { items: children, cursor: next?.toString() };

@@ -55,8 +55,9 @@ function notFound(id: string): DroverError {
 function obstacle(action: OneChange, outcome: ChangeOutcome): string {
   if (typeof outcome === 'object') return `cannot go on at the step that failed. ${outcome.refusal}`;
   if (outcome === 'not-workflow') return 'is not a workflow run, so it has no step to go on at. Retry it instead.';
-  if (outcome === 'fan-out')
+  if (outcome === 'fan-out') {
     return 'is a fan-out, which has no handler to run again. Retry its children: filter by parent.';
+  }
   if (outcome === 'duplicate') return 'cannot run again while another task holds its unique key.';
   if (outcome === 'begun') return 'is a workflow run that has begun. Cancel it first, so that it can undo its steps.';
   if (action === 'delete') return `is ${outcome}. Cancel it, and delete it once it has ended.`;

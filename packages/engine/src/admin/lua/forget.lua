@@ -1,5 +1,6 @@
 #!lua flags=allow-oom
--- Deletes args.keys, the keys of a shard that holds no task, schedule, hand-off or fan-out's book, and returns whether it was such a shard.
+-- Deletes args.keys, the keys of a shard that holds no task, schedule, hand-off or fan-out's book, and returns
+-- whether it was such a shard.
 -- It returns 'more' while it has feeds to delete first.
 --@use scripts/base feeds/feed
 local MAX_GHOSTS = 1000

@@ -7,13 +7,14 @@
 -- args.isSharded        a child that is missing may then have moved
 -- args.carried          { id, note, … } of the strays that have been carried home
 -- args.repairsNow       the last step found children missing that had ended
--- Returns { summary, hasMore, posted, missing = ids, wereCancelled = whether those were to be, strays = { { id, note, text }, … } }.
--- There is no summary if there is no book.
+-- Returns { summary, hasMore, posted, missing = ids, wereCancelled = whether those were to be,
+-- strays = { { id, note, text }, … } }. There is no summary if there is no book.
 --@use scripts/base fan-out/on-demand fan-out/visits hand-offs/post tasks/withdraw
 local CANCEL_PAGES, REPAIR_PAGES, REMOVE_PAGES, REPAIR_EVERY = 1, 2, 1000, 1000
 local books, orders, family = fanOutBooks(), args.orders, args.family
 local book, answer = books.bookOf(family), { missing = {}, strays = {} }
-local openPages, strays, strayOutcomes = Key.fanOutOpenPages .. family, Key.fanOutStrays .. family, Key.fanOutStrayOutcomes .. family
+local openPages = Key.fanOutOpenPages .. family
+local strays, strayOutcomes = Key.fanOutStrays .. family, Key.fanOutStrayOutcomes .. family
 
 local function removeSome()
   local keys = {}

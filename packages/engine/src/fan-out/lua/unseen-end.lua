@@ -12,7 +12,8 @@ end
 local function findEnd(id)
   local exists, finishedOn = unpack(redis.pcall('HMGET', base .. id, 'timestamp', 'finishedOn'))
   if exists and not finishedOn then return 'open' end
-  local state, keptAt, result, error = unpack(call('HMGET', Key.keptOutcome .. id, 'state', 'finishedOn', 'returnvalue', 'd.error'))
+  local state, keptAt, result, error =
+    unpack(call('HMGET', Key.keptOutcome .. id, 'state', 'finishedOn', 'returnvalue', 'd.error'))
   if state and (not exists or keptAt == finishedOn) then return state, state == 'completed' and result or error end
   if not exists then return nil end
 

@@ -1,5 +1,6 @@
 #!lua flags=no-writes
--- Reads task args.id. Returns false, or { state, due, overdue, values of args.fields, logs, trace, waits, now, fanOut = whose child it is }.
+-- Reads task args.id. Returns false, or { state, due, overdue, values of args.fields, logs, trace, waits, now,
+-- fanOut = whose child it is }.
 -- A task that retention has removed is read from its kept outcome, if it has one.
 --@use scripts/base fan-out/book results/outcomes runs/trace runs/waits tasks/state
 
