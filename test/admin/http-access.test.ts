@@ -32,6 +32,7 @@ test('once a token exists, every operation needs one, and each role gets only it
   expect((await allowed(producer)).sort()).toEqual([
     'GET me',
     'GET tasks/x',
+    'GET tasks/x/children',
     'GET tasks/x/data',
     'GET tasks/x/events',
     'GET tasks/x/result',
@@ -40,6 +41,7 @@ test('once a token exists, every operation needs one, and each role gets only it
     'POST schedules',
     'POST tasks',
     'POST tasks/batch',
+    'POST tasks/fan-out',
     'POST tasks/x/cancel',
     'POST tasks/x/signals',
   ]);

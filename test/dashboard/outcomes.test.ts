@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { createSingleton, defineQueue, defineSharedLimit, defineTask } from 'drovermq';
+import { createSingleton, defineQueue, defineSharedLimit, defineTask, PermanentError } from 'drovermq';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { CHROMIUM } from './chromium.js';
 import { textOf, useStage } from './stage.js';
@@ -33,6 +33,42 @@ describe.skipIf(!CHROMIUM)('what the dashboard says and sends', () => {
     await textOf(outcomes).toContain('Ended the hold on stripe. But nothing will start while it is paused.');
     await press('Resume stripe');
     await stateOf(waiting!).toBe('completed');
+  });
+
+  test("a fan-out's page follows its progress, pages its children and retries those that failed", async () => {
+    const { page, open, press, dialog, outcomes, card, row, producer, startWorker } = await stage();
+    const bad = new Set([3, 52]);
+    const resize = defineTask({
+      name: 'resize',
+      run: (n: number) => (bad.has(n) ? Promise.reject(new PermanentError(`<b>${n}</b> is no image`)) : { width: n }),
+    });
+    const id = await producer.fanOut(resize, Array(55).keys());
+    await open('tasks?state=suspended');
+    await textOf(row('fan-out')).toContain('0 / 55');
+    await row('fan-out').getByRole('link').first().click();
+    await textOf(card('Children').getByRole('row').nth(1)).toContain('resize default waiting');
+    await textOf(page.locator('main > .heading button')).toBe('Cancel Delete');
+
+    await startWorker({ tasks: [resize] });
+    await textOf(card('Progress')).toContain('55 / 55 2 failed');
+    await textOf(row('is no image')).toContain('PermanentError: <b>3</b> is no image');
+    await page.screenshot({ path: '/tmp/ff-page.png' });
+    await press('Next page');
+    await textOf(card('Children').getByRole('row').nth(1)).toMatch(/^50 .* completed {"width":50}/);
+    await press('failed 2');
+    bad.clear();
+    await press('Retry child 3');
+    await textOf(card('Progress')).toContain('55 / 55 1 failed');
+    await press('Retry failed');
+    await textOf(dialog).toContain(`Parent ${id}`);
+    await press('Retry tasks');
+    await textOf(outcomes).toContain('Retried 1 task');
+    await press('completed 55');
+
+    await row('{"width":7}').getByRole('link').click();
+    await textOf(card('Summary')).toMatch(/Fan-out \S+ Index 7/);
+    await card('Summary').getByTitle(id).click();
+    await textOf(card('Counts when it settled')).toContain('"failed": 2');
   });
 
   test("Limits sends only the fields that were edited, so a colleague's changes stand", async () => {

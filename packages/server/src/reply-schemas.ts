@@ -1,4 +1,4 @@
-import { ROLES } from '@drover/admin/api';
+import { FINAL_STATES, ROLES } from '@drover/admin/api';
 import { OVERLAP_POLICIES, TASK_STATES, type ErrorRecord, type WorkflowOutline } from '@drover/core';
 import { z } from 'zod';
 
@@ -49,6 +49,7 @@ export const problem = named(
       id: z.string().optional(),
       index: z.number().optional(),
       ids: texts.optional(),
+      written: z.number().optional().describe('Of a fan-out that stopped early: how many children it has'),
       reason: z.literal('no-tokens').optional().describe('A token is needed, and none exists yet'),
     }),
   }),
@@ -165,9 +166,37 @@ const taskBasics = z.object({
   needsAttention: z.boolean().optional(),
 });
 
+const fanOutCounts = named(
+  'FanOutCounts',
+  z.object({
+    total: z.number(),
+    completed: z.number(),
+    failed: z.number(),
+    cancelled: z.number(),
+    expired: z.number(),
+  }),
+);
+
+export const childOutcome = named(
+  'ChildOutcome',
+  z.object({
+    index: z.number(),
+    id: z.string(),
+    state: z.enum(FINAL_STATES),
+    result: z.unknown().optional(),
+    error: errorRecord.optional(),
+    omitted: z.boolean().optional().describe('The fan-out had no room left for its result or error'),
+  }),
+);
+
 export const taskSummary = named(
   'TaskSummary',
-  taskBasics.extend({ inputPreview: z.string(), error: briefError.optional() }),
+  taskBasics.extend({
+    inputPreview: z.string(),
+    error: briefError.optional(),
+    fanOut: z.boolean().optional(),
+    progress: fanOutCounts.optional().describe('Of a fan-out'),
+  }),
 );
 
 const traceEntry = z.object({
@@ -180,7 +209,7 @@ const traceEntry = z.object({
   attempts: z.number().optional(),
   error: errorRecord.optional(),
   decision: z.object({ result: z.boolean(), rule: z.string().optional() }).optional(),
-  child: z.string().optional().describe('Of a call: the id of the task that it called'),
+  child: z.string().optional().describe('Of a call: the id of the task that it called. Of a fan-out: its id'),
 });
 
 const timelineStep = named(
@@ -230,6 +259,8 @@ export const task = named(
     cancelling: z.boolean().optional(),
     seriesId: z.string().optional(),
     parentId: z.string().optional(),
+    childIndex: z.number().optional().describe("Of a fan-out's child: the position of its input"),
+    fanOut: z.object({ writing: z.boolean() }).optional().describe('Marks a fan-out, whose progress is its counts'),
     series: series.optional(),
     position: texts.optional(),
     waitingFor: z

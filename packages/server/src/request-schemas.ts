@@ -59,6 +59,9 @@ export const taskFilter = z
     queue: z.string(),
     state: z.union([state, z.array(state)]),
     task: z.string(),
+    parent: z
+      .string()
+      .describe('The id of a fan-out, for its children, or of a workflow run, for the tasks that it called'),
     version: z.int().describe(VERSION_FILTER),
     node: z.string().describe('The id or name of the node that runs it, or last did'),
     key: z.string(),
@@ -79,6 +82,14 @@ export const queryInteger = z.string().regex(/^\d+$/, 'Expected a whole number')
 export const queryDuration = z.string().transform(digitsAsNumber).describe("Milliseconds, or text such as '1m30s'");
 const queryMoment = z.string().transform(digitsAsNumber).describe('Epoch milliseconds, or ISO 8601 with an offset');
 
+export function queryList<const Choice extends string>(choices: readonly Choice[]) {
+  return z
+    .string()
+    .transform((text): unknown => text.split(','))
+    .pipe(z.array(z.enum(choices)))
+    .describe(`One or more, with commas between, of: ${choices.join(', ')}`);
+}
+
 function queryJson<Value>(schema: z.ZodType<Value>) {
   return z
     .string()
@@ -98,12 +109,7 @@ export const queryMetadata = queryJson(z.record(z.string(), scalar)).describe('A
 export const paging = { cursor: z.string().optional(), limit: queryInteger.optional() };
 
 export const taskFilterQuery = taskFilter.extend({
-  state: z
-    .string()
-    .transform((text) => text.split(','))
-    .pipe(z.array(state))
-    .describe(`One or more, with commas between, of: ${TASK_STATES.join(', ')}`)
-    .optional(),
+  state: queryList(TASK_STATES).optional(),
   version: queryInteger.describe(VERSION_FILTER).optional(),
   needsAttention: z.stringbool().optional(),
   since: queryMoment.optional(),

@@ -44,8 +44,8 @@ export function jsonResponse(value: unknown, status = 200): Response {
 
 export function errorResponse(error: unknown, request: Request, logger: Logger): Response {
   if (error instanceof DroverError) {
-    const { code, message, id, index, ids } = error;
-    return jsonResponse({ error: { code, message, id, index, ids } }, STATUS[code]);
+    const { code, message, id, index, ids, written } = error;
+    return jsonResponse({ error: { code, message, id, index, ids, written } }, STATUS[code]);
   }
   if (error instanceof Refusal) {
     const { code, message, reason } = error;

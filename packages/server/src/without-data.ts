@@ -7,6 +7,7 @@ import { Refusal } from './responses.js';
 
 type TaskSummary = z.infer<typeof replies.taskSummary>;
 type Task = z.infer<typeof replies.task>;
+type Child = z.infer<typeof replies.childOutcome>;
 type Timeline = z.infer<typeof replies.timeline>;
 type Failures = z.infer<typeof replies.failures>;
 
@@ -22,6 +23,8 @@ const TASK_FIELDS = [
   'cancelling',
   'seriesId',
   'parentId',
+  'childIndex',
+  'fanOut',
   'series',
   'position',
   'waitingFor',
@@ -57,18 +60,28 @@ const UNDO_FIELDS = ['status', 'finishedAt', 'attempts'] as const;
 const bareError = ({ name, code }: BriefError) => ({ name, code, message: '' });
 
 export function bareSummary(task: TaskSummary): TaskSummary {
-  return { ...pick(task, SUMMARY_FIELDS), inputPreview: '', error: task.error && bareError(task.error) };
+  return {
+    ...pick(task, [...SUMMARY_FIELDS, 'fanOut', 'progress']),
+    inputPreview: '',
+    error: task.error && bareError(task.error),
+  };
 }
 
 export function bareTask(task: Task): Task {
   return {
     ...pick(task, TASK_FIELDS),
+    // A fan-out's is only its counts.
+    progress: task.fanOut && task.progress,
     meta: {},
     logs: [],
     error: task.error && bareError(task.error),
     history: task.history.map((entry) => ({ ...pick(entry, HISTORY_FIELDS), error: bareError(entry.error) })),
     trace: task.trace?.map((entry) => ({ ...pick(entry, TRACE_FIELDS), error: entry.error && bareError(entry.error) })),
   };
+}
+
+export function bareChild(child: Child): Child {
+  return { ...pick(child, ['index', 'id', 'state', 'omitted']), error: child.error && bareError(child.error) };
 }
 
 export function bareTimeline(timeline: Timeline): Timeline {

@@ -28,8 +28,9 @@ export interface RecordedTask<Input = unknown> {
   at?: Date;
   /** From `enqueueEvery`. */
   recurrence?: Recurrence;
-  /** The fan-out that it is a child of. */
+  /** The fan-out that it is a child of, and the position of its input. */
   parentId?: string;
+  childIndex?: number;
 }
 
 export interface RecordedFanOut<Input = unknown> {
@@ -111,7 +112,8 @@ class Recorder implements Sink {
   /** Each run's id with an `idempotencyKey` that it was sent. */
   private readonly signalKeys = new Set<string>();
   private readonly childHost: ChildHost = {
-    start: (id, child, onEnd, fanOut) => this.record(id, child, { parentId: fanOut.id }, onEnd),
+    start: (id, child, onEnd, fanOut) =>
+      this.record(id, child, { parentId: fanOut.id, childIndex: fanOut.counts.total - 1 }, onEnd),
     cancel: (id) => void this.dequeue(id),
     onSettled: ({ prepared: { onSettled, meta }, settlement }) => {
       if (!onSettled) return;
@@ -179,7 +181,7 @@ class Recorder implements Sink {
     if (fanOut) return fanOut.describe();
     const entry = this.find(given);
     if (!entry) return undefined;
-    const { id, task, queue, recurrence, parentId } = entry.recorded;
+    const { id, task, queue, recurrence, parentId, childIndex } = entry.recorded;
     const { data, meta = '{}', priority = 0, key, delay, at = 0 } = entry.task;
     const isLater = delay || at > Date.now() || recurrence;
     return {
@@ -191,7 +193,7 @@ class Recorder implements Sink {
       meta: decode(meta) as Meta,
       priority,
       ...(key !== undefined && { key }),
-      ...(parentId !== undefined && { parentId }),
+      ...(parentId !== undefined && { parentId, childIndex }),
       attempts: 0,
       history: [],
       logs: [],

@@ -57,6 +57,11 @@ export const statesFor = (action: TaskAction) => STATES.filter((state) => ACTION
 
 export const UNFINISHED_STATES = statesFor('cancel');
 
+export const FINAL_STATES = ['completed', 'failed', 'cancelled', 'expired'] as const;
+
+/** How many of a fan-out's children have ended. */
+export const endedIn = (counts: FanOutCounts) => FINAL_STATES.reduce((sum, state) => sum + counts[state], 0);
+
 /** A task must match all that is given. */
 export interface TaskFilter {
   queue?: string;

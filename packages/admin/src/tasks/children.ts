@@ -1,8 +1,6 @@
 import { checkChoice, checkId, checkInteger, checkOptions, invalid, readChildPage, sinkOf } from '@drover/core';
 import type { ChildOutcome, Producer } from '@drover/core';
-import type { ChildrenQuery, Page } from '../api/tasks.js';
-
-const FINAL_STATES = ['completed', 'failed', 'cancelled', 'expired'] as const;
+import { FINAL_STATES, type ChildrenQuery, type Page } from '../api/tasks.js';
 
 /** A cursor is the next index. */
 export async function listChildren(

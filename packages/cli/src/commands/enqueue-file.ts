@@ -2,6 +2,7 @@ import { text } from 'node:stream/consumers';
 import { parseExactJson } from '@drover/admin/json';
 import { queueName, type AnyTask } from '@drover/core';
 import { usageError } from '../failures.js';
+import { fanOutPlan } from '../import/fan-out.js';
 import { Plan } from '../import/plan.js';
 import { sendPlan } from '../import/send.js';
 import { Source } from '../import/source.js';
@@ -11,6 +12,7 @@ import { remark, write } from '../terminal/output.js';
 import { plural, printable } from '../terminal/text.js';
 import type { EnqueueFlags } from './enqueue-flags.js';
 import { enqueueOne, runOptionsOf, uniqueOf } from './enqueue-request.js';
+import { awaitFanOut } from './fan-out-wait.js';
 
 /** Checks the whole input, and only then enqueues a task for each row. */
 export async function enqueueFile(task: AnyTask | string, flags: EnqueueFlags): Promise<void> {
@@ -49,23 +51,23 @@ async function preview(plan: Plan): Promise<void> {
   remark(`A dry run: ${plural(count, 'task')} would be enqueued.`);
 }
 
-async function send(
-  { admin, flags, print }: Invocation<EnqueueFlags>,
-  task: AnyTask | string,
-  plan: Plan,
-): Promise<void> {
+async function send(invocation: Invocation<EnqueueFlags>, task: AnyTask | string, plan: Plan): Promise<void> {
+  const { admin, flags, print } = invocation;
   // Before the long first pass, so that a wrong name or address shows at once.
   const options = await runOptionsOf(admin, task, flags);
   await plan.check();
+  const printIds = (ids: string[]) => write(ids.map((id) => `${flags.json ? JSON.stringify({ id }) : id}\n`).join(''));
+  const sending = { skipped: flags.skip ?? 0, stopping: stopSignal(), onIds: flags.ids ? printIds : undefined };
+  if (flags.wait) {
+    const id = await fanOutPlan(plan, { producer: admin.producer, task, options, ...sending });
+    return awaitFanOut(invocation, id, sending.stopping);
+  }
+
   const keyed = flags.key !== undefined || flags.unique !== undefined;
   const count = await sendPlan(plan, {
     enqueue: ({ input, key, unique }) =>
       enqueueOne(admin, task, input, keyed ? { ...options, key, unique: uniqueOf(unique, flags) } : options, flags),
-    skipped: flags.skip ?? 0,
-    stopping: stopSignal(),
-    onIds: flags.ids
-      ? (ids) => write(ids.map((id) => `${flags.json ? JSON.stringify({ id }) : id}\n`).join(''))
-      : undefined,
+    ...sending,
   });
 
   const name = typeof task === 'string' ? task : task.name;

@@ -71,6 +71,8 @@ const GROUPS: { heading: string; modes: Mode[]; options: () => Option[] }[] = [
       flag('--at <time>', 'run at this time: 2030-01-31T08:00:00Z', moment),
       flag('--unique <key>', 'make no second task while one with this key is unfinished; with --file, {{column}}'),
       flag('--unique-for <duration>', 'hold that key for this long instead', duration),
+      flag('--wait', 'wait for it to end, and print its result; with --file, make a fan-out and show its progress'),
+      flag('--wait-timeout <duration>', 'give up waiting after this long', duration).implies({ wait: true }),
       flag('--dry-run', 'print each input as a line of JSON, and enqueue nothing').conflicts(['wait', 'ids']),
     ],
   },
@@ -78,8 +80,6 @@ const GROUPS: { heading: string; modes: Mode[]; options: () => Option[] }[] = [
     heading: 'One task:',
     modes: ['one'],
     options: () => [
-      flag('--wait', 'wait for it to end, and print its result'),
-      flag('--wait-timeout <duration>', 'give up waiting after this long', duration).implies({ wait: true }),
       flag('--debounce <key>', 'a burst with this key becomes one run'),
       flag('--debounce-wait <duration>', 'the quiet that ends a burst', duration),
       flag('--id <uuid>', 'send a task whose outcome was unknown again, without doubling it'),
@@ -143,6 +143,10 @@ export function checkFlagsFit(flags: EnqueueFlags, mode: Mode): void {
     throw usageError(
       `${misfit.long} is for ${modes.map((name) => MODE_NAMES[name]).join(' or ')}, not ${MODE_NAMES[mode]}.`,
     );
+  }
+  const notForFanOuts = (['in', 'at', 'unique'] as const).find((name) => flags[name] !== undefined);
+  if (mode === 'bulk' && flags.wait && notForFanOuts) {
+    throw usageError(`With many tasks --wait makes a fan-out, whose children take no --${notForFanOuts}.`);
   }
   if (flags.uniqueFor !== undefined && flags.unique === undefined) throw usageError('--unique-for needs --unique.');
   if ((flags.debounce === undefined) !== (flags.debounceWait === undefined)) {

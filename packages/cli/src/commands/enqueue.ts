@@ -28,6 +28,7 @@ export function addEnqueueCommand(program: Command): void {
         `enqueue remind '{"user":7}' --in 2h --queue mail`,
         `enqueue report --cron '0 8 * * 1-5' --timezone Europe/Oslo --name daily-report`,
         `enqueue welcome --file users.csv --template '{"to":"{{email}}","age":"{{age|integer?}}"}'`,
+        `enqueue resize --file images.jsonl --wait`,
         `jq -c '.users[]' export.json | drover enqueue welcome --file - --unique '{{id}}'`,
       ],
     },
@@ -56,7 +57,7 @@ async function modeOf(flags: EnqueueFlags, json: string | undefined): Promise<Mo
     if (!process.stdin.isTTY) return 'bulk';
     throw usageError('Those flags are for many tasks. Pass --file, or pipe the rows in.');
   }
-  return (await hasRowsOnStdin({ patient: !hasFlagOnlyFor(flags, 'one') })) ? 'bulk' : 'one';
+  return (await hasRowsOnStdin({ patient: !flags.wait && !hasFlagOnlyFor(flags, 'one') })) ? 'bulk' : 'one';
 }
 
 async function preview(task: AnyTask | string, input: unknown): Promise<void> {

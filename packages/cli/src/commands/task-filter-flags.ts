@@ -10,6 +10,7 @@ export const filterOptions = (): Option[] => [
   flag('-q, --queue <name>', 'in this queue'),
   flag('-s, --state <list>', `in one of these states: ${TASK_STATES.join(', ')}`, states),
   flag('--task <name>', 'of this name'),
+  flag('--parent <id>', "a fan-out's children, or the tasks that a workflow run called"),
   flag('--version <n>', 'workflow runs that began on this version', integer(0)),
   flag('--node <id-or-name>', 'that this node runs, or last ran'),
   flag('--key <key>', 'with this key'),

@@ -1,15 +1,17 @@
-import { headline, type FailureReport, type RunTimeline, type TaskSummary } from '@drover/admin/api';
+import { endedIn, headline, type FailureReport, type RunTimeline, type TaskSummary } from '@drover/admin/api';
 import {
   clip,
   formatDuration,
   summarizeError,
   type ErrorRecord,
+  type FanOutCounts,
   type SeriesInfo,
   type TaskInfo,
   type TraceEntry,
   type WaitInfo,
 } from '@drover/core';
-import { formatData, stateCell } from '../terminal/values.js';
+import { drawBar } from '../terminal/progress-bar.js';
+import { formatCounts, formatData, stateCell } from '../terminal/values.js';
 import { formatDetails, formatSection, formatTable, styled } from '../terminal/table.js';
 import { formatNumber, formatSpan, paint, printable, printableLines } from '../terminal/text.js';
 
@@ -27,7 +29,8 @@ export function formatTasks(tasks: TaskSummary[]): string {
     state: ({ state, needsAttention }) => (needsAttention ? styled('red', `${state}, ${ATTENTION}`) : stateCell(state)),
     attempts: ({ attempts }) => attempts,
     when: (task) => task.finishedAt ?? task.nextRunAt ?? task.startedAt ?? task.enqueuedAt,
-    input: ({ inputPreview }) => clip(inputPreview, PREVIEW),
+    input: ({ inputPreview, progress }) =>
+      progress ? `(fan-out: ${formatCounts(progress)})` : clip(inputPreview, PREVIEW),
     ...(tasks.some(({ error }) => error) && {
       error: ({ error }: TaskSummary) => error && clip(headline(error), PREVIEW),
     }),
@@ -49,10 +52,13 @@ export function formatFailures({ groups, sampled, total }: FailureReport): strin
 }
 
 export function formatTask(task: TaskInfo, timeline?: RunTimeline): string {
-  const { startedAt, finishedAt } = task;
+  const { startedAt, finishedAt, fanOut, childIndex } = task;
   const details = formatDetails({
     Id: task.id,
-    Task: task.version === undefined ? task.task : `${task.task} (version ${task.version})`,
+    Task:
+      task.version === undefined
+        ? `${task.task}${fanOut ? ' (a fan-out)' : ''}`
+        : `${task.task} (version ${task.version})`,
     Queue: task.queue,
     State: task.cancelling ? styled('yellow', `${task.state}, being cancelled`) : stateCell(task.state),
     'Needs attention': task.needsAttention
@@ -61,22 +67,24 @@ export function formatTask(task: TaskInfo, timeline?: RunTimeline): string {
     'Failed at': timeline?.failedAt && printable(timeline.failedAt),
     'Retry step': timeline && task.state === 'failed' ? formatRetryStep(timeline) : undefined,
     Repeats: task.series && formatRecurrence(task.series),
-    Attempts: task.attempts,
+    Attempts: fanOut ? undefined : task.attempts,
     Priority: task.priority || undefined,
     Key: task.key,
     Node: task.node,
     Series: task.seriesId,
-    'Called by': task.parentId,
+    'Called by': childIndex === undefined ? task.parentId : undefined,
+    'Fan-out': childIndex === undefined ? undefined : `${task.parentId}, at index ${childIndex}`,
     Enqueued: task.enqueuedAt,
     Started: startedAt,
     Finished: finishedAt,
     Took: startedAt && finishedAt && formatSpan(finishedAt.getTime() - startedAt.getTime()),
     'Next run': task.nextRunAt,
     Position: task.position?.join(', '),
-    Progress: formatData(task.progress),
+    Progress: fanOut ? formatFanOut(task.progress as FanOutCounts, fanOut.writing) : formatData(task.progress),
+    Children: fanOut && `drover task list --parent ${task.id}`,
     Meta: Object.keys(task.meta).length > 0 ? formatData(task.meta) : undefined,
     Input: formatData(task.input),
-    Result: formatData(task.result),
+    Result: fanOut && task.result ? formatCounts(task.result as FanOutCounts) : formatData(task.result),
   });
   const sections = {
     'Waiting for': task.waitingFor && task.waitingFor.length > 0 && formatWaits(task.waitingFor),
@@ -95,6 +103,11 @@ export function formatTask(task: TaskInfo, timeline?: RunTimeline): string {
 
 export function formatRecurrence({ every, cron, timezone }: SeriesInfo): string {
   return every === undefined ? `${cron} (${timezone ?? 'UTC'})` : `every ${formatDuration(every)}`;
+}
+
+function formatFanOut(counts: FanOutCounts, isWriting: boolean): string {
+  const bar = drawBar(endedIn(counts) / Math.max(counts.total, 1));
+  return `${bar} ${formatCounts(counts)}${isWriting ? ', and more are being written' : ''}`;
 }
 
 function formatRetryStep({ retryStepRefusal: refusal }: RunTimeline): string {

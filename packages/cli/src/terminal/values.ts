@@ -1,5 +1,6 @@
 import { inspect } from 'node:util';
-import { formatDuration, type RateLimit, type TaskState } from '@drover/core';
+import { endedIn, FINAL_STATES } from '@drover/admin/api';
+import { formatDuration, type FanOutCounts, type RateLimit, type TaskState } from '@drover/core';
 import { styled, type Cell } from './table.js';
 import { formatNumber, printableLines, type Style } from './text.js';
 
@@ -33,6 +34,13 @@ function isPlainJson(data: unknown): boolean {
   return (
     data === null || ((Array.isArray(data) || data.constructor === Object) && Object.values(data).every(isPlainJson))
   );
+}
+
+/** Of a fan-out: `7 of 10 ended, 2 failed`. */
+export function formatCounts(counts: FanOutCounts): string {
+  const setbacks = FINAL_STATES.filter((state) => state !== 'completed' && counts[state] > 0);
+  const ended = `${formatNumber(endedIn(counts))} of ${formatNumber(counts.total)} ${setbacks[0] ? 'ended' : 'completed'}`;
+  return [ended, ...setbacks.map((state) => `${formatNumber(counts[state])} ${state}`)].join(', ');
 }
 
 export function formatRate(limit: RateLimit | undefined): string | undefined {

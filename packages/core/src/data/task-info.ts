@@ -73,6 +73,8 @@ export interface TaskInfo<Input = unknown, Result = unknown> {
   seriesId?: string;
   /** The workflow run that called this task, or the fan-out that it is a child of. */
   parentId?: string;
+  /** Of a fan-out's child: the position of its input. */
+  childIndex?: number;
   /** Set when it is a fan-out, whose `progress` is its counts. While it is `writing`, their `total` may grow. */
   fanOut?: { writing: boolean };
   /** Set when the id is that of a series. */

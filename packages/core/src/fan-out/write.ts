@@ -27,6 +27,8 @@ export interface FanOutWriting {
   signal?: AbortSignal;
   /** Told the id before any child is written. */
   onOpen?: (id: string) => void;
+  /** The key of the input that the iterable has just given, for a caller that also has options for all. */
+  keyOfLatest?: () => string | undefined;
 }
 
 type Failure = NonNullable<ChunkOutcome['failure']>;
@@ -40,7 +42,7 @@ export async function writeFanOut(
 ): Promise<string> {
   const { sink, maxDataSize, parent, signal } = writer;
   checkIterable(inputs);
-  const { fanOut, optionsFor, onBatch } = readOptions(ref, options);
+  const { fanOut, optionsFor, onBatch } = readOptions(ref, options, writer.keyOfLatest);
   const { id, isOpen } = await sink.openFanOut({ ...fanOut, parent });
   writer.onOpen?.(id);
   if (!isOpen) return id;
@@ -126,7 +128,11 @@ class ChildStream {
   }
 }
 
-function readOptions(ref: AnyTask | string, options: FanOutOptions | OptionsFor = {}) {
+function readOptions(
+  ref: AnyTask | string,
+  options: FanOutOptions | OptionsFor = {},
+  keyOfLatest?: FanOutWriting['keyOfLatest'],
+) {
   const forAll = typeof options === 'function' ? {} : options;
   checkOptions(forAll, [...RUN_OPTIONS, 'onBatch', 'onSettled'], 'the options of fanOut');
   const { onBatch, onSettled, ...shared }: FanOutOptions = forAll;
@@ -140,6 +146,7 @@ function readOptions(ref: AnyTask | string, options: FanOutOptions | OptionsFor 
   const passed = Object.keys(shared).length > 0 ? shared : undefined;
   const optionsFor: OptionsFor = (input, index) => {
     if (index >= MAX_CHILDREN) throw new DroverError('TOO_LARGE', `A fan-out has at most ${MAX_CHILDREN} children.`);
+    if (keyOfLatest) return { ...passed, key: keyOfLatest() };
     return typeof options === 'function' ? checkChildOptions(options(input, index), queueName(queue)) : passed;
   };
   const handler = onSettled && { name: onSettled.name, queue: onSettled.queue };

@@ -17,7 +17,7 @@ import type {
   TaskFilter,
   TaskSummary,
 } from '@drover/admin';
-import type { DequeueOutcome, TaskInfo, WorkflowOutline } from '@drover/core';
+import type { ChildOutcome, DequeueOutcome, FinalState, TaskInfo, WorkflowOutline } from '@drover/core';
 import type { Query } from '../route.js';
 import { ApiError, request, type Wire } from './request.js';
 
@@ -85,6 +85,8 @@ export const api = {
       input: input && JSON.stringify(input),
       ...paging,
     }),
+  children: (id: string, query: { state?: FinalState; cursor?: string; limit: number }, signal: AbortSignal) =>
+    get<Page<ChildOutcome>>(at`tasks/${id}/children`, signal, query),
   countTasks: async (filter: Pick<Filter, 'queue' | 'needsAttention'>) =>
     (await request<{ count: number }>('GET', 'tasks/count', { query: filter, untimed: true })).count,
   failures: (queue: string | undefined, signal: AbortSignal) => get<FailureReport>('tasks/failures', signal, { queue }),

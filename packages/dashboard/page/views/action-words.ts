@@ -21,3 +21,8 @@ export const FOR_RUNS = {
   undoes: 'A workflow run that has begun undoes its steps first, unless its workflow has undoOnCancel: false.',
   forgets: 'What was not undone stays as it is, and the only record of it goes.',
 };
+
+export const FOR_FAN_OUTS: Partial<Record<TaskAction, string>> = {
+  cancel: 'Every child that has not ended is cancelled, and those that are running are aborted.',
+  delete: "Its counts and its children's outcomes go for good. The children's own tasks stay.",
+};

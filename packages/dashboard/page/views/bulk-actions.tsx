@@ -51,6 +51,11 @@ export function BulkActions({ hasRuns, unavailable, ...subject }: BulkProps) {
   ));
 }
 
+export function retryFailedChildren(parent: string): Promise<Outcome | void> {
+  const filter: Filter = { parent, state: 'failed' };
+  return countAndAsk('retry', filter, (counted) => bulkQuestion('retry', { filter }, counted));
+}
+
 export function drain(queue: string): Promise<Outcome | void> {
   const filter: Filter = { queue, state: DRAINED_STATES };
   return countAndAsk('delete', filter, (counted) => ({
@@ -147,11 +152,15 @@ function bulkQuestion(action: TaskAction, { filter, pattern }: Subject, counted:
   };
 }
 
-function describe({ queue, task, version, input, error, failure, node, key, since, until }: Filter, pattern?: string) {
+function describe(
+  { queue, task, parent, version, input, error, failure, node, key, since, until }: Filter,
+  pattern?: string,
+) {
   const moment = (at: string | undefined) => at && new Date(at).toLocaleString();
   return {
-    Queue: queue ?? 'every queue',
+    Queue: queue ?? (parent ? undefined : 'every queue'),
     'Task name': task,
+    Parent: parent,
     Version: version,
     'Failure group': failure && (pattern ?? failure),
     Input: input && Object.entries(input).map(([path, value]) => `${path}=${value}`),

@@ -1,5 +1,5 @@
-import { ACTIONS_BY_STATE, type RunTimeline, type TaskAction } from '@drover/admin/api';
-import type { TaskInfo } from '@drover/core';
+import { ACTIONS_BY_STATE, endedIn, type RunTimeline, type TaskAction } from '@drover/admin/api';
+import type { FanOutCounts, TaskInfo } from '@drover/core';
 import { api } from '../data/api.js';
 import { withHoldUps } from '../data/hold-ups.js';
 import type { Wire } from '../data/request.js';
@@ -7,7 +7,7 @@ import { Action } from '../parts/action.js';
 import { ask, type Question } from '../parts/dialog.js';
 import type { Outcome } from '../parts/toasts.js';
 import { go, link } from '../route.js';
-import { FOR_RUNS, WORDS } from './action-words.js';
+import { FOR_FAN_OUTS, FOR_RUNS, WORDS } from './action-words.js';
 
 type Task = Wire<TaskInfo>;
 
@@ -18,19 +18,38 @@ const CANCEL_OUTCOMES = {
 };
 
 const hasBegun = (task: Task) => task.version !== undefined;
+const isCalledByRun = (task: Task) => task.parentId !== undefined && task.childIndex === undefined;
+
+function hasOpenChildren({ fanOut, progress }: Task): boolean {
+  return fanOut !== undefined && endedIn(progress as FanOutCounts) < (progress as FanOutCounts).total;
+}
 
 /** All are always there, so that none moves under the pointer when the task changes state. Only a run has the first. */
 export function TaskActions({ task, timeline }: { task: Task; timeline: RunTimeline | null }) {
-  const actions = (Object.keys(WORDS) as TaskAction[]).filter((action) => action !== 'retryStep' || timeline);
-  const canGoOn = timeline !== null && !obstacle('retryStep', task, timeline);
+  const actions: TaskAction[] = task.fanOut
+    ? ['cancel', 'delete']
+    : (Object.keys(WORDS) as TaskAction[]).filter((action) => action !== 'retryStep' || timeline);
   return actions.map((action) => {
-    const question = questionOf(action, task, canGoOn);
-    const run = () => (question ? ask({ ...question, run: () => act(action, task) }) : act(action, task));
+    const run = () => askOrAct(action, task, timeline);
     return <Action key={action} label={WORDS[action].verb} unavailable={obstacle(action, task, timeline)} run={run} />;
   });
 }
 
+/** A fan-out keeps a child's outcome for longer than its queue may keep the task. */
+export async function retryChild(id: string): Promise<Outcome | void> {
+  const [task, timeline] = await api.run(id);
+  if (!task) return { warning: "Its queue's retention has removed this task, so it cannot be retried." };
+  return askOrAct('retry', task, timeline);
+}
+
+function askOrAct(action: TaskAction, task: Task, timeline: RunTimeline | null) {
+  const question = questionOf(action, task, timeline !== null && !obstacle('retryStep', task, timeline));
+  return question ? ask({ ...question, run: () => act(action, task) }) : act(action, task);
+}
+
 function obstacle(action: TaskAction, task: Task, timeline: RunTimeline | null): string | false {
+  // One that failed as it was written has left its children running.
+  if (action === 'cancel' && task.state === 'failed' && hasOpenChildren(task)) return false;
   if (!ACTIONS_BY_STATE[task.state].includes(action)) return `Not for a task that is ${task.state}.`;
   if (action === 'retryStep') return timeline?.retryStepRefusal ?? false;
   const mayOweUndos = hasBegun(task) && task.finishedAt === undefined;
@@ -40,7 +59,7 @@ function obstacle(action: TaskAction, task: Task, timeline: RunTimeline | null):
 function questionOf(action: TaskAction, task: Task, canGoOn: boolean): Omit<Question, 'run'> | undefined {
   const { verb, warning } = WORDS[action];
   const left = task.notUndone?.length ? <p>Not undone: {task.notUndone.join(', ')}</p> : null;
-  const unheard = task.parentId && <p class="notice warning">{FOR_RUNS.unheard}</p>;
+  const unheard = isCalledByRun(task) && <p class="notice warning">{FOR_RUNS.unheard}</p>;
   if (action === 'retryStep' && unheard) {
     return { title: 'Retry the step of a run that another called?', body: unheard, verb: 'Retry its step' };
   }
@@ -58,18 +77,29 @@ function questionOf(action: TaskAction, task: Task, canGoOn: boolean): Omit<Ques
   }
   if (!warning) return undefined;
   const body = [
-    <p>{warning}</p>,
+    <p>{task.fanOut ? FOR_FAN_OUTS[action] : warning}</p>,
     action === 'cancel' && hasBegun(task) && <p>{FOR_RUNS.undoes}</p>,
     action === 'delete' &&
       task.needsAttention && [<p class="notice bad">This run needs attention. {FOR_RUNS.forgets}</p>, left],
-    task.parentId && !task.finishedAt && <p>The workflow run that called it is told that it was cancelled.</p>,
+    task.parentId &&
+      !task.finishedAt &&
+      (isCalledByRun(task) ? (
+        <p>The workflow run that called it is told that it was cancelled.</p>
+      ) : (
+        <p>Its fan-out counts it as cancelled.</p>
+      )),
   ];
-  return { title: `${verb} this task?`, body, verb: `${verb} task`, danger: true };
+  const noun = task.fanOut ? 'fan-out' : 'task';
+  return { title: `${verb} this ${noun}?`, body, verb: `${verb} ${noun}`, danger: true };
 }
 
 async function act(action: TaskAction, shown: Task): Promise<Outcome> {
   const { id, queue, state } = shown;
-  if (action === 'cancel') return CANCEL_OUTCOMES[await api.cancelTask(id)];
+  if (action === 'cancel') {
+    const outcome = await api.cancelTask(id);
+    const hasCancelledChildren = shown.fanOut && (outcome !== 'finished' || state === 'failed');
+    return hasCancelledChildren ? 'Cancelled the children that had not ended.' : CANCEL_OUTCOMES[outcome];
+  }
   if (action !== 'runNow') await refuseIfChanged(shown);
   await api.steerTask(id, action);
   const done = `${WORDS[action].done} the task.`;

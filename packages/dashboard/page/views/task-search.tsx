@@ -76,6 +76,7 @@ export function TaskSearch({ search, onEdited }: SearchProps) {
       <Field label="Workflow version" name="version" value={search.version} min={0} />
       {data && <Field label="Input" name="input" value={search.input} placeholder="user.id=7" />}
       {data && <Field label="Error contains" name="error" value={search.error} />}
+      <Field label="Parent" name="parent" value={search.parent} />
       <Field label="Node" name="node" value={search.node} />
       {data && <Field label="Key" name="key" value={search.key} />}
       <MomentField label="Since" name="since" value={search.since} />

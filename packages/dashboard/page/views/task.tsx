@@ -1,5 +1,5 @@
 import type { RunTimeline } from '@drover/admin';
-import type { TaskInfo } from '@drover/core';
+import type { FanOutCounts, TaskInfo } from '@drover/core';
 import { api } from '../data/api.js';
 import { LIVE, useFleet } from '../data/fleet.js';
 import type { Wire } from '../data/request.js';
@@ -14,6 +14,7 @@ import { Badge, Clipped, QueueName, TaskId, Time } from '../parts/values.js';
 import { link } from '../route.js';
 import { RunData, WorkflowRun } from '../workflow/run.js';
 import { Waits } from '../workflow/waits.js';
+import { FanOut } from './fan-out.js';
 import { TaskActions } from './task-actions.js';
 import { TaskOutput } from './task-output.js';
 
@@ -43,8 +44,8 @@ function TaskDetail({ task: loaded, timeline }: TaskProps & { timeline: RunTimel
   const { state, error, result, progress, meta, logs, stdout, stderr } = task;
   const data = {
     Input: task.input,
-    Result: result,
-    Progress: progress,
+    [task.fanOut ? 'Counts when it settled' : 'Result']: result,
+    Progress: task.fanOut ? undefined : progress,
     Meta: Object.keys(meta).length > 0 ? meta : undefined,
   };
   const output = { Logs: logs.join('\n'), Stdout: stdout, Stderr: stderr };
@@ -55,7 +56,11 @@ function TaskDetail({ task: loaded, timeline }: TaskProps & { timeline: RunTimel
   );
 
   return (
-    <View title={task.task} note={<Badge state={task.cancelling ? 'cancelling' : state} />} actions={actions}>
+    <View
+      title={task.task}
+      note={[<Badge state={task.cancelling ? 'cancelling' : state} />, task.fanOut && <Badge state="fan-out" />]}
+      actions={actions}
+    >
       {task.needsAttention && (
         <p class="notice bad">
           This run needs attention.{task.notUndone?.length ? ` Not undone: ${task.notUndone.join(', ')}` : ''}
@@ -78,6 +83,7 @@ function TaskDetail({ task: loaded, timeline }: TaskProps & { timeline: RunTimel
       {timeline?.retryStepRefusal && (
         <p class="notice warning">This run cannot go on at the step that failed. {timeline.retryStepRefusal}</p>
       )}
+      {task.fanOut && <FanOut task={loaded} counts={progress as FanOutCounts} />}
       {timeline && <Waits task={task} timeline={timeline} />}
       <div class="columns">
         <Summary task={task} />
@@ -109,7 +115,7 @@ function TaskDetail({ task: loaded, timeline }: TaskProps & { timeline: RunTimel
 }
 
 function Summary({ task }: TaskProps) {
-  const { id, queue, key, node, startedAt, finishedAt, nextRunAt, parentId, seriesId } = task;
+  const { id, queue, key, node, startedAt, finishedAt, nextRunAt, parentId, childIndex, seriesId } = task;
   return (
     <Card title="Summary">
       <Facts
@@ -119,14 +125,15 @@ function Summary({ task }: TaskProps) {
           Version: task.version,
           Key: key && <a href={link('tasks', { queue, key })}>{key}</a>,
           Priority: task.priority,
-          'Attempts used': task.attempts,
+          'Attempts used': !task.fanOut && task.attempts,
           Node: node && <NodeName id={node} />,
           Enqueued: <Time at={task.enqueuedAt} />,
           Started: startedAt && <Time at={startedAt} />,
           Finished: finishedAt && <Time at={finishedAt} />,
           Took: startedAt && finishedAt && roughly(Date.parse(finishedAt) - Date.parse(startedAt)),
           Due: nextRunAt && <Time at={nextRunAt} />,
-          'Called by': parentId && <TaskId id={parentId} />,
+          [childIndex === undefined ? 'Called by' : 'Fan-out']: parentId && <TaskId id={parentId} />,
+          Index: childIndex,
           Schedule: seriesId && <TaskId id={seriesId} />,
         }}
       />

@@ -1,9 +1,11 @@
-import { headline, type Page, type TaskSummary } from '@drover/admin/api';
+import { headline, type TaskSummary } from '@drover/admin/api';
 import { useState } from 'preact/hooks';
-import { api, type Filter } from '../data/api.js';
+import { api } from '../data/api.js';
+import { fillPage, PAGE_SIZE } from '../data/fill-page.js';
 import type { Wire } from '../data/request.js';
 import { refresh, useLoad } from '../data/use-load.js';
 import { plural } from '../format.js';
+import { FanOutBar } from '../parts/fan-out-bar.js';
 import { Card, View } from '../parts/layout.js';
 import { Loaded } from '../parts/loaded.js';
 import { Table } from '../parts/table.js';
@@ -12,9 +14,6 @@ import { link } from '../route.js';
 import { BulkActions } from './bulk-actions.js';
 import { TaskSearch, toFilter } from './task-search.js';
 
-const PAGE_SIZE = 50;
-/** Each request does bounded work, and may find nothing. After this many the operator decides whether to go on. */
-const MOST_REQUESTS = 20;
 const SEARCH_FIRST = 'The filter has changed. Press Search.';
 
 /** The list holds still, so that a row does not move from under the pointer. */
@@ -23,7 +22,7 @@ export function Tasks({ query: { cursor, ...search } }: { query: Record<string, 
   const [isEdited, setEdited] = useState(false);
   const load = useLoad(here, async (signal) => {
     const filter = toFilter(search);
-    return { filter, ...(await fillPage(filter, cursor, signal)) };
+    return { filter, ...(await fillPage((paging) => api.tasks(filter, paging, signal), cursor)) };
   });
 
   return (
@@ -71,23 +70,7 @@ export function Tasks({ query: { cursor, ...search } }: { query: Record<string, 
   );
 }
 
-async function fillPage(
-  filter: Filter,
-  cursor: string | undefined,
-  signal: AbortSignal,
-): Promise<Wire<Page<TaskSummary>>> {
-  // By id, since a task that changes state between two requests is met twice.
-  const found = new Map<string, Wire<TaskSummary>>();
-  for (let requests = 0; requests < MOST_REQUESTS; requests++) {
-    const page = await api.tasks(filter, { cursor, limit: PAGE_SIZE - found.size }, signal);
-    for (const task of page.items) found.set(task.id, task);
-    cursor = page.cursor;
-    if (!cursor || found.size >= PAGE_SIZE) break;
-  }
-  return { items: [...found.values()], cursor };
-}
-
-function TaskTable({ tasks, empty }: { tasks: Wire<TaskSummary>[]; empty: string }) {
+export function TaskTable({ tasks, empty }: { tasks: Wire<TaskSummary>[]; empty: string }) {
   return (
     <Table
       label="Tasks"
@@ -96,7 +79,7 @@ function TaskTable({ tasks, empty }: { tasks: Wire<TaskSummary>[]; empty: string
       empty={empty}
       columns={[
         { title: 'Id', cell: ({ id }) => <TaskId id={id} /> },
-        { title: 'Task', cell: ({ task }) => task },
+        { title: 'Task', cell: ({ task, fanOut }) => [task, fanOut && [' ', <Badge state="fan-out" />]] },
         { title: 'Queue', cell: ({ queue }) => <QueueName name={queue} /> },
         {
           title: 'State',
@@ -105,8 +88,8 @@ function TaskTable({ tasks, empty }: { tasks: Wire<TaskSummary>[]; empty: string
         {
           title: 'Input',
           kind: 'text',
-          cell: ({ inputPreview, error }) => [
-            <code title={inputPreview}>{inputPreview}</code>,
+          cell: ({ inputPreview, error, progress }) => [
+            progress ? <FanOutBar counts={progress} /> : <code title={inputPreview}>{inputPreview}</code>,
             error && (
               <small class="bad" title={error.message}>
                 {headline(error)}

@@ -22,6 +22,10 @@ export function childId(family: string, index: number, shard: Shard): string {
   return index.toString(16).padStart(INDEX_DIGITS, '0') + family + shard.idSuffix;
 }
 
+export function indexOfChild(id: string): number {
+  return Number.parseInt(id.slice(0, INDEX_DIGITS), 16);
+}
+
 export function isChildOfFanOut(id: string, fanOutId: string): boolean {
   const family = familyOf(fanOutId);
   const isSibling = fanOutId.startsWith(family, INDEX_DIGITS);

@@ -10,6 +10,7 @@ import {
   type TraceEntry,
 } from '@drover/core';
 import type { Engine } from '../engine.js';
+import { indexOfChild } from '../fan-out/child-ids.js';
 import { priorityFrom, splitGroupedKey } from '../enqueue/new-task.js';
 import { publicId, type TaskAddress } from '../layout/shards.js';
 import { describeWaits } from '../runs/waits.js';
@@ -125,6 +126,7 @@ function toTaskInfo(address: TaskAddress, { state, due, values, logs = [], trace
     nextRunAt: toDate(due),
     seriesId: links.series,
     parentId: links.parent?.id ?? fanOut,
+    childIndex: fanOut ? indexOfChild(address.jobId) : undefined,
     fanOut: fields['d.fanOut'] === undefined ? undefined : { writing: false },
     version: isWorkflow ? Number(fields['d.version']) : undefined,
     position: parseJson<string[]>(fields['d.position']),

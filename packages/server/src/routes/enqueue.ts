@@ -10,7 +10,7 @@ const MAX_RESULT_WAIT = 60_000;
 
 const call = { task: z.string(), input: z.unknown().optional() };
 
-async function withQueue<Options extends { queue?: string }>(admin: Admin, task: string, options: Options) {
+export async function withQueue<Options extends { queue?: string }>(admin: Admin, task: string, options: Options) {
   return { ...options, queue: options.queue ?? (await admin.tasks.queueOf(task)) };
 }
 

@@ -2,6 +2,7 @@ import type { Route } from '../route.js';
 import { blobRoutes } from './blobs.js';
 import { enqueueRoutes } from './enqueue.js';
 import { eventRoutes } from './events.js';
+import { fanOutRoutes } from './fan-outs.js';
 import { fleetRoutes } from './fleet.js';
 import { queueRoutes } from './queues.js';
 import { runRoutes } from './runs.js';
@@ -16,6 +17,7 @@ export const routes: Route[] = [
   runRoutes,
   eventRoutes,
   enqueueRoutes,
+  fanOutRoutes,
   scheduleRoutes,
   fleetRoutes,
   blobRoutes,
