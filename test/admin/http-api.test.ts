@@ -126,6 +126,12 @@ test('every operation works, and answers as the OpenAPI document says', async ()
 
   expect((await api('GET doctor')).items).toContainEqual(expect.objectContaining({ check: 'version', status: 'ok' }));
   expect(await api('GET tokens')).toEqual({ items: [] });
+  const fanOut = await api('POST tasks/fan-out', { task: 'row', queue: 'rows', inputs: [1] });
+  expect((await api('GET tasks?queue=rows&state=suspended')).items).toMatchObject([{ id: fanOut.id, fanOut: true }]);
+  await api(`POST tasks/{id=${fanOut.id}}/cancel`);
+  expect(await api(`GET tasks/{id=${fanOut.id}}`)).toMatchObject({ fanOut: { writing: false } });
+  expect((await api(`GET tasks/{id=${fanOut.id}}/children`)).items).toMatchObject([{ index: 0, state: 'cancelled' }]);
+
   await api('POST tokens', { name: 'ci', role: 'viewer' });
   // That closed the server. The tests of access revoke a token.
   expect([...untried]).toEqual(['delete /api/v1/tokens/{name}']);

@@ -92,7 +92,7 @@ test.each([
   [['1', '--at', '2030-01-31 08:00'], /--at must be a time with its offset/],
   [['1', '--in', '1s', '--at', '2030-01-31T08:00:00Z'], /cannot be used with/],
   [['1', '--priority', '1.5'], /--priority must be a whole number/],
-  [['1', '--every', '1h', '--wait'], /--wait is for a single task, not a series/],
+  [['1', '--every', '1h', '--wait'], /--wait is for a single task or many .*, not a series/],
   [['1', '--overlap', 'allow'], /--overlap is for a series/],
   [['1', '--cron', '0 0 30 2 *'], /0 0 30 2/],
   [['1', '--file', 'rows.csv'], /input on the command line, and --file too/],

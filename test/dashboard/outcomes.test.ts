@@ -52,7 +52,6 @@ describe.skipIf(!CHROMIUM)('what the dashboard says and sends', () => {
     await startWorker({ tasks: [resize] });
     await textOf(card('Progress')).toContain('55 / 55 2 failed');
     await textOf(row('is no image')).toContain('PermanentError: <b>3</b> is no image');
-    await page.screenshot({ path: '/tmp/ff-page.png' });
     await press('Next page');
     await textOf(card('Children').getByRole('row').nth(1)).toMatch(/^50 .* completed {"width":50}/);
     await press('failed 2');

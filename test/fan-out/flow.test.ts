@@ -36,7 +36,7 @@ function afterEachChunk(after: (firstIndex: number) => unknown): Middleware {
   return (ctx, next) => {
     const sink = sinkOf(ctx.producer);
     if (patched.has(sink)) return next();
-    const { addChildren } = sink;
+    const addChildren = sink.addChildren.bind(sink);
     patched.add(sink);
     sink.addChildren = async (...args) => {
       const ids = await addChildren(...args);
@@ -270,11 +270,12 @@ describe('the testing kit', () => {
     const [{ row }, settled] = [defineRow(), [] as unknown[]];
     const done = defineTask({ name: 'done', run: (input: unknown) => void settled.push(input) });
     const workflow = workflowOf((flow) => flow.fanOut('rows', row, [1, -2]));
-    const { producer, drain, stop } = await startTestFleet({ redis: fleet.redis.url, tasks: [row, done, workflow] });
-    onTestFinished(stop);
+    const kit = await startTestFleet({ redis: fleet.redis.url, tasks: [row, done, workflow] });
+    onTestFinished(() => kit.stop());
+    const { producer } = kit;
     await producer.fanOut(row, numbers(20), { onSettled: done });
     const run = await producer.enqueue(workflow);
-    await drain();
+    await kit.drain();
     expect(settled).toMatchObject([countsOf({ completed: 20 })]);
     expect(await producer.get(run)).toMatchObject({ result: countsOf({ completed: 1, failed: 1 }) });
   });

@@ -54,9 +54,10 @@ describe('the command', () => {
 
   test('shows its progress in plain lines, and Ctrl-C leaves the children and says the id', async () => {
     const ended = enqueue([1, 2], '--wait');
-    const [written, listened] = [vi.mocked(process.stderr).write, vi.mocked(process).on];
-    await expect.poll(() => vi.mocked(written).mock.calls.join()).toContain('0 of 2 completed\n');
-    for (const [signal, listener] of vi.mocked(listened).mock.calls) if (signal === 'SIGINT') listener();
+    // The command runs in this process, with these two already replaced.
+    const [written, listened] = [vi.spyOn(process.stderr, 'write'), vi.spyOn(process, 'on')];
+    await expect.poll(() => written.mock.calls.join()).toContain('0 of 2 completed\n');
+    for (const [signal, listener] of listened.mock.calls) if (signal === 'SIGINT') listener();
     const { code, stderr } = await ended;
     const id = UUID.exec(stderr)![0];
     expect([code, stderr]).toEqual([130, expect.stringContaining(`Interrupted. Fan-out ${id} goes on`)]);

@@ -8,7 +8,7 @@ const stalled = deferred();
 /** Stops a write of three inputs after the first. */
 const stall: Middleware = (ctx, next) => {
   const sink = sinkOf(ctx.producer);
-  const { addChildren } = sink;
+  const addChildren = sink.addChildren.bind(sink);
   sink.addChildren = async (id, firstIndex, chunk) => {
     if (chunk.length !== 3) return addChildren(id, firstIndex, chunk);
     await addChildren(id, firstIndex, chunk.slice(0, 1));

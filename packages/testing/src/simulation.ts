@@ -103,16 +103,10 @@ export class Simulation {
     for (const child of change.cancels ?? []) {
       const id = childId(parent, child);
       const called = this.tasks.get(id) ?? this.options.fanOuts.byId.get(id);
-      if (called) called.cancel();
+      called?.cancel();
+      if (called) continue;
       // It is a fan-out that was never opened.
-      else
-        parent.deliver({
-          type: 'child',
-          call: child.call,
-          id,
-          state: 'cancelled',
-          error: toErrorRecord(cancellation()),
-        });
+      parent.deliver({ type: 'child', call: child.call, id, state: 'cancelled', error: toErrorRecord(cancellation()) });
     }
   }
 

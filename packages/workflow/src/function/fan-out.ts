@@ -5,7 +5,7 @@ import type { Undo } from '../node.js';
 import { awaitEnd, callName, cancelChild, CHILD_OPTIONS, checkChild, resultOf, type CallState } from '../nodes/call.js';
 import { SINGLE_ATTEMPT } from '../policy.js';
 import { perform } from '../run/activity.js';
-import { Failure, Halt } from '../run/halt.js';
+import { Failure, Halt, Interruption } from '../run/halt.js';
 import type { Visit } from '../run/scope.js';
 import type { FanOutInputs } from './fan-out-inputs.js';
 
@@ -97,7 +97,8 @@ async function write(visit: Visit, fanOut: FanOut, inputs: FanOutInputs): Promis
 /** Each turn sends them all, and Redis skips those that it has. So none is missing, whatever a failover has lost. */
 async function writeChildren(visit: Visit, { task, options }: FanOut, inputs: FanOutInputs): Promise<void> {
   const { run, cursor, path } = visit;
-  const { sent, digest, written: before = 0 } = cursor.state<FanOutState>() as FanOutState;
+  const { sent, digest } = cursor.state<FanOutState>() as FanOutState;
+  const before = cursor.state<FanOutState>().written ?? 0;
   // No child may exist that the journal does not know of.
   await run.store.settle();
   run.throwIfHalted(visit.halt);
@@ -123,6 +124,8 @@ async function writeChildren(visit: Visit, { task, options }: FanOut, inputs: Fa
     await writeFanOut(writer, task, unlessChanged(), { ...options, meta, queue: queueName(sent.queue), onBatch });
   } finally {
     writing.release();
+    // A chunk that is still on its way must not write to the cursor of a step that has ended.
+    writing.abort(new Interruption());
   }
 }
 
