@@ -32,8 +32,10 @@ export interface PermitRequest {
   limit: SharedLimitDefinition;
   shard: Shard;
   want: number;
-  /** How many tasks are in line. */
+  /** How many tasks the queue has in line. */
   waiting: number;
+  /** How many this node could start now, if it shared its slots with no other shard. */
+  places: number;
   /** For how many milliseconds the permits can wait to be used. */
   life: number;
 }
@@ -73,12 +75,12 @@ export class PermitAccount {
     this.reporter = new Routine({ purpose, logger: engine.logger, every, runOnce: () => this.report() }).start(every);
   }
 
-  async ask({ limit, shard, want, waiting, life }: PermitRequest): Promise<Grant> {
+  async ask({ limit, shard, want, waiting, places, life }: PermitRequest): Promise<Grant> {
     const { engine, lease, name } = this;
     const id = `${engine.id}:${++this.sequence}`;
     let startBy = performance.now() + life;
     const asker = { node: engine.id, queue: shard.queue, shard: shard.index, lease };
-    const args = { ...asker, grant: id, want, waiting, life, code: sharedLimitJson(limit) };
+    const args = { ...asker, grant: id, want, waiting, places, life, code: sharedLimitJson(limit) };
     const { count, issuedAt, retryIn, wasLost } = await engine.run(ask, this.prefixes, args).catch((error: unknown) => {
       // Redis may have granted them all the same.
       this.settled.push([id, want, 0]);

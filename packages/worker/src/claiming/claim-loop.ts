@@ -262,7 +262,10 @@ export class ClaimLoop {
     // A shard that may well refuse to prefetch would lose its turn meanwhile.
     const charged = this.prefetch.isExpected(state) ? offered : offered - askedAhead;
     this.share.charge(state, charged);
-    const permits = hasOffer && this.permits.isDue(state) && (await this.permits.extend(reservation.offer, state));
+    const permits =
+      hasOffer &&
+      this.permits.isDue(state) &&
+      (await this.permits.extend(reservation.offer, state, this.slots.idleFor(state)));
     const reply = await state.exchange
       .send(settlements, reservation?.offer, () => {
         // One shard's outage must not keep the slots from the others.

@@ -60,21 +60,22 @@ export class Permits {
     else this.demands.delete(state);
   }
 
-  /** Adds to `offer` as many permits as it can get and use. It never rejects. */
-  async extend(offer: Offer, state: ShardState): Promise<OfferedPermits> {
+  /** Adds to `offer` as many permits as it can get and use. `idle` is how many slots the shard could fill in all. It never rejects. */
+  async extend(offer: Offer, state: ShardState, idle: number): Promise<OfferedPermits> {
     const { shard, handlers } = state;
     const [askedAt, shardTime] = [performance.now(), state.now()];
     const grants = new Map<string, { grant: Grant; used: number }>();
     const wants = this.dueLines(state).map(({ name, waiting }) => {
-      return { name, waiting, want: Math.min(waiting, placesIn(offer, name), MAX_PER_GRANT) };
+      return { name, want: Math.min(waiting, placesIn(offer, name), MAX_PER_GRANT) };
     });
     const count = (sign: number) => wants.forEach(({ name, want }) => addTo(this.asked, shard.own + name, sign * want));
 
     count(1);
-    const requests = wants.map(async ({ name, waiting, want }) => {
+    const requests = wants.map(async ({ name, want }) => {
       const [limit, known] = [handlers.sharedLimits.get(name), this.limitNamed(name)];
       const life = known.grantLife;
-      const grant = limit && want > 0 && (await known.ask({ limit, shard, want, waiting, life }));
+      const request = { shard, want, life, waiting: this.waitingIn(shard.queue, name), places: Math.max(want, idle) };
+      const grant = limit && want > 0 && (await known.ask({ limit, ...request }));
       if (!grant || grant.permits.length === 0) return;
       grants.set(name, { grant, used: 0 });
       // The shard's clock need not agree with the limit's.
@@ -132,6 +133,12 @@ export class Permits {
       .map(([name, size]) => ({ name, waiting: size - (this.asked.get(shard.own + name) ?? 0) }))
       .filter(({ name, waiting }) => waiting > 0 && handlers.sharedLimits.has(name))
       .filter(({ name }) => this.limitNamed(name).isDue(shard.queue));
+  }
+
+  private waitingIn(queue: string, limit: string): number {
+    let total = 0;
+    for (const [{ shard }, { waiting }] of this.demands) if (shard.queue === queue) total += waiting.get(limit) ?? 0;
+    return total;
   }
 
   private limitNamed(name: string): SharedLimit {

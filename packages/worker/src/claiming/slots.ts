@@ -94,6 +94,11 @@ export class Slots {
       : handlers.capacities.reduce((sum, capacity) => sum + this.startsIn(capacity), 0);
   }
 
+  /** How many a shard could fill now, if no call in flight brought a task. */
+  idleFor(state: ShardState): number {
+    return Math.min(this.limit - this.busy, this.ceiling(state));
+  }
+
   /** Whether it could claim even without a slot. */
   hasOpenBatch({ handlers }: ShardState): boolean {
     return handlers.batchHandlers.some((handler) => this.placesIn(handler) > 0);

@@ -14,7 +14,7 @@ for _, settled in ipairs(args.settled) do
   local grant = openGrants()[id]
   if grant then
     closeGrant(budget, id, used)
-    if used < grant.count then countServed(budget, grant.queue, used - grant.count) end
+    if used < grant.count then countUnused(budget, grant, used) end
   end
   for index = used + 1, count do dropPermit(id .. ':' .. index) end
   hasFreed = hasFreed or used < count

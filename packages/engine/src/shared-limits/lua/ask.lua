@@ -2,7 +2,8 @@
 -- Gives the node args.node up to args.want permits for shard args.shard of args.queue, as the grant args.grant, which
 -- expires in args.life milliseconds. The same grant is given only once. Permit n has the id `<grant>:<n>`.
 --
--- args.waiting  how many tasks it has in line
+-- args.waiting  how many tasks the queue has in line, in all its shards
+-- args.places   how many the node could start now, in this call and its next ones
 -- args.code     the limit's definition, in case Redis has lost it
 -- Returns { count, issuedAt, retryIn = when to ask again if it got fewer than it wanted, wasLost }.
 --@use scripts/base shared-limits/budget shared-limits/turns
@@ -34,7 +35,7 @@ if count < args.want then
   retryIn = math.max(1, math.min(wait, RECHECK))
 end
 noteAsker(budget, args.queue, args.waiting > count and { isRefused = retryIn ~= nil,
-  want = math.min(args.want, args.waiting - count), expectedBy = now + (retryIn or 0) + LATENESS } or nil)
+  want = math.min(args.places, args.waiting - count), expectedBy = now + (retryIn or 0) + LATENESS } or nil)
 -- Another may have been refused for this one's sake.
 if not retryIn and room > count then wakeAskers(budget, room - count) end
 return reply({ count = count, issuedAt = now, retryIn = retryIn, wasLost = wasLost })

@@ -1,4 +1,4 @@
---@provides patienceOf countServed shareOf noteAsker wakeAskers
+--@provides patienceOf countServed countUnused shareOf noteAsker wakeAskers
 -- Which queue a shared limit serves next: of those that are asking, the one that has had the fewest permits.
 --
 -- An asker is one queue on one node: { want, isRefused, isCalled, expectedBy }. Once permits are kept for it, it is called
@@ -46,6 +46,16 @@ local function countServed(budget, queue, count)
   local share = { served = servedOf(budget, queue) + count, keptUntil = now + life }
   turns.shares[queue] = share
   writeRecord(Key.shares, queue, share, life)
+end
+
+-- Something else limits the node's queue, such as its keys. So no more is kept for it than it could use.
+local function countUnused(budget, grant, used)
+  countServed(budget, grant.queue, used - grant.count)
+  local name = args.node .. ' ' .. grant.queue
+  local asker = turns.askers[name]
+  if not asker then return end
+  asker.want = math.min(asker.want, math.max(used, 1))
+  writeRecord(Key.askers, name, asker, MEMORY)
 end
 
 -- Returns its node, if that is resting and must be told.
