@@ -1,7 +1,7 @@
 import { Queue, Worker } from 'bullmq';
 import { createAdmin, defineBatchTask, defineQueue, defineTask, defineWorkflow, PermanentError } from 'drovermq';
 import type { Admin, DroverError, FanOutCounts, FanOutSettled, QueueOptions } from 'drovermq';
-import { afterEach, describe, expect, onTestFinished, test } from 'vitest';
+import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
 import { deferred, sinkOf, writeFanOut } from '../../packages/core/src/index.js';
 import { buildFirstRelease, canBuildFirstRelease, loadRelease } from '../faults/harness/releases.js';
@@ -258,6 +258,21 @@ test("counts children that move to their key's shard, through a retry and a canc
   await expect.poll(() => admin().tasks.count({ parent: resting, state: 'scheduled' })).toBe(12);
   expect(await client.dequeue(resting)).toBe('cancelled');
   expect((await client.get(resting))?.progress).toEqual(countsOf({ cancelled: 12 }));
+  await admin().tasks.bulk('delete', { parent: resting });
+  await makeDue(resting);
+  expect((await client.get(resting))?.progress).toEqual(countsOf({ cancelled: 12 }));
+});
+
+test('waits for a child that is retried just before the last in another shard ends', async () => {
+  const { row, client, work } = setUp({ shards: 2 });
+  const ids: string[] = [];
+  const id = await client.fanOut(row, [0, 1], { onBatch: (some) => ids.push(...some) });
+  await client.dequeue(ids[0]!);
+  await admin().tasks.retry(ids[0]!);
+  await client.dequeue(ids[1]!);
+  expect(await client.get(id)).toMatchObject({ state: 'suspended' });
+  await work();
+  expect(await client.result(id)).toEqual(countsOf({ completed: 1, cancelled: 1 }));
 });
 
 test('has workflows and batch tasks as children, and `parent` finds the calls of a run', async () => {
@@ -384,6 +399,38 @@ test('ends for its watchers when its writer dies where there is no worker', asyn
   const { id } = await sinkOf(client).openFanOut({ queue: row.queue, task: row.name });
   await editHead(id, 'head.leaseUntil = 0');
   expect((await collect(client.watch(id))).at(-1)).toMatchObject({ state: 'failed', error: { code: 'LEASE_LOST' } });
+});
+
+test('gives its writer time to come back after an outage, but only once', async () => {
+  const { row, client } = setUp();
+  const { id } = await sinkOf(client).openFanOut({ queue: row.queue, task: row.name });
+  const afterOutage = () => editHead(id, 'head.leaseUntil, head.seenAt = 0, 0').then(() => client.get(id));
+  expect(await afterOutage()).toMatchObject({ state: 'suspended' });
+  expect(await sinkOf(client).renewFanOut(id)).toBe(true);
+  expect(await afterOutage()).toMatchObject({ state: 'suspended' });
+  expect(await afterOutage()).toMatchObject({ state: 'failed', error: { code: 'LEASE_LOST' } });
+});
+
+test('renews its lease at each input of an iterable that blocks for long', async () => {
+  const { row, client } = setUp();
+  const renewFanOut = vi.fn(async () => true);
+  const sink = Object.create(sinkOf(client), { renewFanOut: { value: renewFanOut } });
+  const [now, clock] = [performance.now.bind(performance), vi.spyOn(performance, 'now')];
+  onTestFinished(() => clock.mockRestore());
+  function* blocking() {
+    for (const n of [1, 2, 3]) {
+      clock.mockImplementation(() => now() + n * 2500);
+      yield n;
+    }
+  }
+  await writeFanOut({ sink, maxDataSize: 99 }, row, blocking());
+  expect(renewFanOut.mock.calls.length).toBeGreaterThanOrEqual(3);
+});
+
+test('tells its writer when Redis has lost it', async () => {
+  const { row, client } = setUp();
+  const onBatch = () => redis.client.flushall();
+  await expect(client.fanOut(row, numbers(1200), { onBatch })).rejects.toMatchObject({ code: 'NOT_FOUND' });
 });
 
 test('gives way to newer ones when the settled take too much room, unless it has a keepResult', async () => {

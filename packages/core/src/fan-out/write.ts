@@ -74,6 +74,7 @@ class ChildStream {
   /** Whether the fan-out was closed under its writer. */
   wasRefused = false;
   private chunkBeganAt = performance.now();
+  private renewedAt = performance.now();
   private readonly done = new AbortController();
   private readonly interruption = deferred<Failure>();
 
@@ -94,6 +95,8 @@ class ChildStream {
   async addChunk(chunk: PreparedTask[]): Promise<ChunkOutcome> {
     this.signal?.throwIfAborted();
     this.done.signal.throwIfAborted();
+    // Between the inputs of a slow iterable that blocks, the timer may not get its turn.
+    if (performance.now() - this.renewedAt >= RENEW_EVERY) void this.renew();
     const ids = await this.sink.addChildren(this.id, this.written, chunk);
     if (!ids) throw this.refusal();
     this.written += ids.length;
@@ -103,18 +106,22 @@ class ChildStream {
   whileLeased(write: () => Promise<Failure | undefined>): Promise<Failure | undefined> {
     const { signal, done } = this;
     signal?.addEventListener('abort', () => this.interrupt(signal.reason), { signal: done.signal });
-    this.keepLease().catch((error: unknown) => this.interrupt(error));
+    void this.keepLease();
     return Promise.race([write(), this.interruption.promise]).finally(() => done.abort());
   }
 
   private async keepLease(): Promise<void> {
     const { signal } = this.done;
-    for (await pause(RENEW_EVERY, signal); !signal.aborted; await pause(RENEW_EVERY, signal)) {
-      const isOpen = await this.sink.renewFanOut(this.id).catch((error: unknown) => {
-        if (isUnanswered(error)) return true;
-        throw error;
-      });
-      if (!isOpen && !signal.aborted) throw this.refusal();
+    for (await pause(RENEW_EVERY, signal); !signal.aborted; await pause(RENEW_EVERY, signal)) await this.renew();
+  }
+
+  private async renew(): Promise<void> {
+    this.renewedAt = performance.now();
+    try {
+      const isOpen = await this.sink.renewFanOut(this.id);
+      if (!isOpen && !this.done.signal.aborted) this.interrupt(this.refusal());
+    } catch (error) {
+      if (!isUnanswered(error)) this.interrupt(error);
     }
   }
 
@@ -167,7 +174,8 @@ function checkChildOptions(options: EnqueueOptions | undefined, queue: string): 
   return options;
 }
 
-function closedByOthers({ outcome }: ClosedFanOut): DroverError {
+function closedByOthers({ outcome, written }: ClosedFanOut): DroverError {
+  if (written === undefined) return new DroverError('NOT_FOUND', 'The fan-out was deleted, or Redis has lost it.');
   if (outcome === 'cancelled') return new DroverError('TASK_CANCELLED', 'The fan-out was cancelled.');
   const message = `The fan-out has failed: Redis lost some of it, or heard nothing from this producer for ${WRITER_LEASE / 1000} seconds.`;
   return new DroverError('LEASE_LOST', message);

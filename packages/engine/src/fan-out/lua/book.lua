@@ -1,13 +1,14 @@
---@provides bookOf startBook findChild childId outcomesKey statesOf childState openCount setChild noteChild flushBooks
+--@provides bookOf startBook findChild childId outcomesKey statesOf childState isEndNoted openCount setChild noteChild flushBooks
 -- A shard's book of a fan-out: how many children were written here, and the state and outcome of each, by index.
 --
 -- States are a letter for each index, in pages, and outcomes are in a small hash for each page. A capital says that the
 -- outcome found no room. A child that has moved to its key's shard is a stray there: its end is carried to the book that it
--- was written in, so that one book counts it.
+-- was written in, so that one book counts it, and here it has only a mark.
 --@use scripts/base fan-out/child-id
 local LETTERS = { open = 'o', completed = 'c', failed = 'f', cancelled = 'x', expired = 'e' }
 local STATES = { [111] = 'open', [99] = 'completed', [102] = 'failed', [120] = 'cancelled', [101] = 'expired',
   [67] = 'completed', [70] = 'failed', [88] = 'cancelled', [69] = 'expired' }
+local NOT_HERE, ENDED_STRAY = '.', 's'
 local OUTCOME_OVERHEAD = 8
 local byte, sub = string.byte, string.sub
 local loadedBooks = {}
@@ -49,7 +50,7 @@ local function outcomesKey(book, number)
 end
 
 local function loadPage(book, number)
-  local states = call('HGET', Key.fanOutStates .. book.family, integer(number)) or string.rep('.', Shared.CHILDREN_PER_PAGE)
+  local states = call('HGET', Key.fanOutStates .. book.family, integer(number)) or string.rep(NOT_HERE, Shared.CHILDREN_PER_PAGE)
   book.pages[number] = { states = states, stored = states, outcomes = {} }
   return book.pages[number]
 end
@@ -62,6 +63,13 @@ end
 local function childState(book, index)
   local slot = index % Shared.CHILDREN_PER_PAGE
   return STATES[byte(statesOf(book, (index - slot) / Shared.CHILDREN_PER_PAGE), slot + 1)]
+end
+
+-- Whether this shard has seen the end of the child, be it a stray or not.
+local function isEndNoted(book, index)
+  local slot = index % Shared.CHILDREN_PER_PAGE
+  local letter = sub(statesOf(book, (index - slot) / Shared.CHILDREN_PER_PAGE), slot + 1, slot + 1)
+  return letter ~= LETTERS.open and letter ~= NOT_HERE
 end
 
 local function openCount(counts)
@@ -105,7 +113,12 @@ local function setChild(book, index, state, text)
   book.isChanged, book.hasNews = true, true
 end
 
-local function noteStray(book, id, state, text)
+local function noteStray(book, id, index, state, text)
+  if not childState(book, index) then
+    local slot = index % Shared.CHILDREN_PER_PAGE
+    local page = book.pages[(index - slot) / Shared.CHILDREN_PER_PAGE]
+    page.states = sub(page.states, 1, slot) .. (state == 'open' and NOT_HERE or ENDED_STRAY) .. sub(page.states, slot + 2)
+  end
   call('HSET', Key.fanOutStrays .. book.family, id, state .. ' ' .. nowText)
   call('HSET', Key.fanOutStrayOutcomes .. book.family, id, text or '')
   book.isChanged, book.hasNews = true, true
@@ -119,9 +132,11 @@ local function noteChild(id, state, text)
   if childState(book, index) and sub(id, 26) == record.suffix then
     setChild(book, index, state, text)
   else
-    noteStray(book, id, state, text)
+    noteStray(book, id, index, state, text)
   end
-  if record.isClosed and openCount(book.counts) == 0 or now >= record.reportedAt + Shared.PROGRESS_EVERY then
+  -- The head settles by what the books last said, so it must hear at once of a retry, as of the last end.
+  local bearsOnSettling = state == 'open' or record.isClosed and openCount(book.counts) == 0
+  if bearsOnSettling or now >= record.reportedAt + Shared.PROGRESS_EVERY then
     book.isUrgent, record.reportedAt = true, now
   end
   return book.isUrgent

@@ -16,7 +16,7 @@ if home then
   if head then return reply(head.isClosed and 'closed' or 'open') end
   -- Its run has cancelled it before it came, or it has come and gone.
   if wasSent(id) then return reply('closed') end
-  writeHead(id, { shards = args.shards, leaseUntil = now + home.lease, keepResult = home.keepResult,
+  writeHead(id, { shards = args.shards, leaseUntil = now + home.lease, seenAt = now, keepResult = home.keepResult,
     parent = home.parent and home.parent.id, isTold = not home.onSettled, cancels = 0, summaries = {} })
   if home.onSettled then call('HSET', Key.fanOutHead .. id, 'onSettled', home.onSettled) end
 

@@ -12,7 +12,7 @@
 -- counts } if that is to be enqueued, state, written, outcome = as in ClosedFanOut, isSettled, posted }.
 --@use scripts/base fan-out/head fan-out/on-demand fan-out/retain fan-out/visits hand-offs/post tasks/conclude tasks/state
 --@use tasks/withdraw
-local HEAD_BYTES = 2000
+local HEAD_BYTES, GRACE = 2000, 10000
 local id, job, answer = args.id, base .. args.id, { behind = {} }
 local head = readHead(id)
 if not head then return reply({ orders = { isRemoved = true }, behind = {}, outcome = 'cancelled' }) end
@@ -44,11 +44,20 @@ local function followTask()
   barFromRunning(id)
 end
 
+-- In an outage every lease lapses. So after a gap in the reports the writer gets time to renew its own, but only once.
+local function excuseOutage()
+  if not head.wasExcused and now > (head.seenAt or now) + GRACE then
+    head.leaseUntil, head.wasExcused = math.max(head.leaseUntil, now + GRACE), true
+  end
+  head.seenAt = now
+end
+
 local function followWriter()
+  excuseOutage()
   if args.total or args.error then
     head.isClosed, head.total, head.error = true, args.total, args.error
   elseif args.lease then
-    head.leaseUntil = now + args.lease
+    head.leaseUntil, head.wasExcused = now + args.lease, nil
   elseif now > head.leaseUntil and head.parent and args.parentLives ~= false then
     answer.parent = args.parentLives == nil and head.parent or nil
   elseif now > head.leaseUntil then

@@ -28,12 +28,10 @@ local function forgetStandIn(book, id)
   if not book.record.keepsResults then call('DEL', Key.keptOutcome .. id) end
 end
 
--- A task that is deleted would take its end with it. A stray's may have been carried home, but that is not known here.
+-- A task that is deleted would take its end with it.
 local function noteBeforeRemoval(id)
   local book, index = findChild(id)
-  local known = book and childState(book, index)
-  if known == 'open' or book and not known and call('HEXISTS', Key.fanOutStrays .. book.family, id) == 0 then
-    local state, text = findEnd(id)
-    if state and state ~= 'open' then noteChild(id, state, text); forgetStandIn(book, id) end
-  end
+  if not book or isEndNoted(book, index) then return end
+  local state, text = findEnd(id)
+  if state and state ~= 'open' then noteChild(id, state, text); forgetStandIn(book, id) end
 end
