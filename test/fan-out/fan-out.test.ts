@@ -427,6 +427,23 @@ test('renews its lease at each input of an iterable that blocks for long', async
   expect(renewFanOut.mock.calls.length).toBeGreaterThanOrEqual(3);
 });
 
+test('enqueues onSettled again if Redis comes back without it', async () => {
+  const { row, done, client } = setUp();
+  const proxy = await startProxy(redis.server.port);
+  onTestFinished(() => proxy.close());
+  const caller = producer({ redis: proxy.url });
+  await caller.get(await caller.fanOut(row, []));
+  const id = await client.fanOut(row, [1], { onSettled: done });
+  proxy.refuse();
+  proxy.cutAt(/\xa6isTold/);
+  const cancelling = caller.dequeue(id);
+  await expect.poll(proxy.cuts).toBe(1);
+  await redis.client.del(await redis.client.keys(`${redis.namespace}:*{default}:*`));
+  proxy.heal();
+  expect(await cancelling).toBe('cancelled');
+  expect(await admin().tasks.count({ task: 'done' })).toBe(1);
+});
+
 test('tells its writer when Redis has lost it', async () => {
   const { row, client } = setUp();
   const onBatch = () => redis.client.flushall();

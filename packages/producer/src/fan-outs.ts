@@ -47,7 +47,7 @@ export class FanOuts implements FanOutSink {
   }
 
   async renewFanOut(id: string): Promise<boolean> {
-    const { orders } = await this.handOffs.tender.report(await this.placeForWriter(id), { lease: WRITER_LEASE });
+    const { orders } = await this.handOffs.tender.renew(await this.placeForWriter(id), WRITER_LEASE);
     if (this.writing.has(id)) this.writing.set(id, Date.now());
     return !orders.isClosed && !orders.isRemoved;
   }

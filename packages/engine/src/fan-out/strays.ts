@@ -1,8 +1,8 @@
 import { parseId } from '@drover/core';
-import type { Engine } from '../engine.js';
 import type { Shard } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
 import type { FanOutPlace } from './place.js';
+import type { RunScript } from './unbroken.js';
 
 // A child that was given its key by a worker may have moved to that key's shard. The book that it was written in still
 // counts it.
@@ -14,13 +14,13 @@ const bringHome = script('fan-out/bring-home');
 const seek = script<{ found: [id: string, hasEnded: boolean][]; posted: boolean }>('fan-out/seek');
 
 /** Tells their books how strays have ended. Resolves with the shards of those books. */
-export async function carryHome(engine: Engine, { queue }: FanOutPlace, strays: Stray[]): Promise<Shard[]> {
+export async function carryHome(run: RunScript, { queue }: FanOutPlace, strays: Stray[]): Promise<Shard[]> {
   const carried = await Promise.all(
     queue.shards.map(async (shard) => {
       const own = strays.filter(([id]) => parseId(id)?.shard === shard.index);
       if (own.length === 0) return [];
       const ends = own.map(([id, note, outcome]) => [id, note.split(' ')[0], outcome]);
-      await engine.run(bringHome, shard, { strays: ends, gone: [] });
+      await run(bringHome, shard, { strays: ends, gone: [] });
       return [shard];
     }),
   );
@@ -32,7 +32,7 @@ export async function carryHome(engine: Engine, { queue }: FanOutPlace, strays: 
  * of them has was removed. Resolves with the shards whose books have news.
  */
 export async function seekMissing(
-  engine: Engine,
+  run: RunScript,
   { queue }: FanOutPlace,
   from: Shard,
   request: { ids: string[]; cancels: boolean },
@@ -43,13 +43,13 @@ export async function seekMissing(
   const others = queue.shards.filter((shard) => shard !== from);
   await Promise.all(
     others.map(async (shard) => {
-      const { found, posted } = await engine.run(seek, shard, request);
+      const { found, posted } = await run(seek, shard, request);
       for (const [id] of found) gone.delete(id);
       if (found.some(([, hasEnded]) => hasEnded)) withNews.push(shard);
       if (posted) onPosted(shard);
     }),
   );
   if (gone.size === 0) return withNews;
-  await engine.run(bringHome, from, { strays: [], gone: [...gone] });
+  await run(bringHome, from, { strays: [], gone: [...gone] });
   return [...withNews, from];
 }

@@ -8,6 +8,7 @@ import { script } from '../scripts/script.js';
 import { findTask } from '../tasks/find-task.js';
 import type { FanOutPlace } from './place.js';
 import { carryHome, seekMissing, type Stray } from './strays.js';
+import { runUnbroken, type RunScript } from './unbroken.js';
 
 /** The JSON in a head's `onSettled`. */
 export interface StoredHandler {
@@ -40,6 +41,7 @@ export interface Plan extends ClosedFanOut {
 }
 
 interface Step {
+  shard: Shard;
   summary?: object;
   hasMore?: boolean;
   posted?: boolean;
@@ -51,7 +53,7 @@ interface Step {
 /** The books that a round visits, and what each is to be told of the round before. */
 type Round = Map<Shard, { carried?: string[]; repairsNow?: boolean }>;
 
-const tend = script<Step>('fan-out/tend');
+const tend = script<Omit<Step, 'shard'>>('fan-out/tend');
 const report = script<Plan>('fan-out/report');
 
 /**
@@ -66,42 +68,50 @@ export class FanOutTender {
   ) {}
 
   /** Visits the books of `shards`, and then whichever need it, until none does or `goesOn` says to stop. */
-  async tend(place: FanOutPlace, shards: readonly Shard[], goesOn = () => true, news?: News): Promise<Plan> {
-    let plan = news && (await this.report(place, news));
-    let round: Round = new Map(shards.map((shard) => [shard, {}]));
-    do {
-      const orders = plan?.orders ?? {};
-      const steps = await Promise.all([...round].map(([shard, told]) => this.step(place, shard, { orders, ...told })));
-      // A book that is being removed has no summary, and is not gone until it says so.
-      const summaries = steps.flatMap(({ shard, summary, hasMore }) =>
-        summary ? [[shard.index, summary]] : hasMore ? [] : [[shard.index]],
-      );
-      plan = await this.report(place, { summaries });
-      round = await this.nextRound(place, plan, steps);
-    } while (round.size > 0 && goesOn());
-    return plan;
+  tend(place: FanOutPlace, shards: readonly Shard[], goesOn = () => true, news?: News): Promise<Plan> {
+    return runUnbroken(this.engine, async (run) => {
+      let plan = news && (await this.report(run, place, news));
+      let round: Round = new Map(shards.map((shard) => [shard, {}]));
+      do {
+        const orders = plan?.orders ?? {};
+        const steps = await Promise.all(
+          [...round].map(([shard, told]) => this.step(run, place, shard, { orders, ...told })),
+        );
+        // A book that is being removed has no summary, and is not gone until it says so.
+        const summaries = steps.flatMap(({ shard, summary, hasMore }) =>
+          summary ? [[shard.index, summary]] : hasMore ? [] : [[shard.index]],
+        );
+        plan = await this.report(run, place, { summaries });
+        round = await this.nextRound(run, place, plan, steps);
+      } while (round.size > 0 && goesOn());
+      return plan;
+    });
+  }
+
+  /** Extends the writer's lease. */
+  renew(place: FanOutPlace, lease: number): Promise<Plan> {
+    return runUnbroken(this.engine, (run) => this.report(run, place, { lease }));
   }
 
   /** Tells the head, and does what it asks for that needs no book. */
-  async report(place: FanOutPlace, news: News): Promise<Plan> {
+  private async report(run: RunScript, place: FanOutPlace, news: News): Promise<Plan> {
     const { id, home } = place;
-    const plan = await this.engine.run(report, home, { id, ...news });
+    const plan = await run(report, home, { id, ...news });
     if (plan.posted) this.onPosted(home);
-    if (plan.parent) return this.report(place, { parentLives: await this.isUnfinished(plan.parent) });
+    if (plan.parent) return this.report(run, place, { parentLives: await this.isUnfinished(plan.parent) });
     if (!plan.onSettled) return plan;
     await this.enqueueOnSettled(id, plan.onSettled);
-    return this.report(place, { isTold: true });
+    return this.report(run, place, { isTold: true });
   }
 
-  private async step({ id, family }: FanOutPlace, shard: Shard, told: object): Promise<Step & { shard: Shard }> {
+  private async step(run: RunScript, { id, family }: FanOutPlace, shard: Shard, told: object): Promise<Step> {
     const book = { id, family, suffix: shard.idSuffix, isSharded: shard.count > 1 };
-    const step = await this.engine.run(tend, shard, { ...book, ...told });
+    const step = await run(tend, shard, { ...book, ...told });
     if (step.posted) this.onPosted(shard);
     return { ...step, shard };
   }
 
-  private async nextRound(place: FanOutPlace, plan: Plan, steps: (Step & { shard: Shard })[]): Promise<Round> {
-    const { engine } = this;
+  private async nextRound(run: RunScript, place: FanOutPlace, plan: Plan, steps: Step[]): Promise<Round> {
     const round: Round = new Map();
     const visit = (shard: Shard, told = {}) => round.set(shard, { ...round.get(shard), ...told });
     const isCancelling = Boolean(plan.orders.cancels) && !plan.isSettled;
@@ -110,12 +120,12 @@ export class FanOutTender {
     for (const { shard, summary, hasMore, missing, wereCancelled = false, strays } of steps) {
       if (hasMore || (summary && plan.orders.isRemoved)) visit(shard);
       if (strays.length > 0) {
-        for (const home of await carryHome(engine, place, strays)) visit(home);
+        for (const home of await carryHome(run, place, strays)) visit(home);
         visit(shard, { carried: strays.flatMap(([id, note]) => [id, note]) });
       }
       if (missing.length === 0) continue;
       const request = { ids: missing, cancels: wereCancelled || isCancelling };
-      const withNews = await seekMissing(engine, place, shard, request, this.onPosted);
+      const withNews = await seekMissing(run, place, shard, request, this.onPosted);
       for (const other of withNews) visit(other);
       if (withNews.length > 0) visit(shard, { repairsNow: true });
     }
