@@ -111,7 +111,7 @@ export interface Producer {
   ): Promise<TaskId<Result>[]>;
   /**
    * Enqueues a child for each input, and one task that ends when they all have. Resolves with that task's UUID once every
-   * child is written. If it rejects with an `id`, that fan-out has failed, and the `written` children go on.
+   * child is written. If it rejects with an `id`, the writing has stopped, and the `written` children go on.
    */
   fanOut<Input, Result>(
     task: TaskRef<Input, Result>,
