@@ -29,6 +29,9 @@ install_dependencies() {
     --config.confirm-modules-purge=false >&2 || give_up 'The dependencies could not be installed.'
 }
 
+# Whether the arguments ask only for help, and the tools that print it are there already.
+can_just_help() { [[ " $* " == *" --help "* || " $* " == *" -h "* ]] && [ -d "$ROOT/node_modules/tsx" ]; }
+
 install_and_build() {
   install_dependencies
   say 'Building'

@@ -4,8 +4,9 @@ local fault, bitten = nil, {}
 local given, arguments = cmsgpack.unpack(ARGV[1]), { unpack(ARGV) }
 local changeOfReply = function(reply) return reply end
 
--- `via` is redis.call or redis.pcall, whichever the script chose.
-local function send(via, command) return via(unpack(command)) end
+-- `via` is redis.call or redis.pcall, whichever the script chose. As a `local function`, the engine would move it to its
+-- first use, which may be inside the script.
+local send = function(via, command) return via(unpack(command)) end
 
 -- Notes that a fault has bitten, if it has changed anything.
 local function altered(by, sound, faulty)
