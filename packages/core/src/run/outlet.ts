@@ -1,6 +1,5 @@
 import { performance } from 'node:perf_hooks';
 import { encode } from '../data/codec.js';
-import { hasCode } from '../errors/drover-error.js';
 import { deferred, type Deferred } from '../service/timers.js';
 import type { OutputEvent, TruncatedEvent } from '../watch/events.js';
 import type { RunPort, RunStorage } from './port.js';
@@ -63,10 +62,9 @@ class Outlet {
       const written = this.storage.addEmitted(items);
       this.sentAt = performance.now();
       await written;
-    } catch (error) {
-      const mustTell = !this.isClosed && !hasCode(error, 'LEASE_LOST');
+    } catch {
+      // The lease is lost, or the storage has told the watchers.
       this.isClosed = true;
-      if (mustTell) await this.add({ reason: 'refused' });
     }
     this.unanswered--;
     stored.resolve();

@@ -17,6 +17,11 @@ export function toStoredEntry({ claimedAt, started }: Claim, number: number, ite
   return `${mark} ${item.attempt} ${item.path === undefined ? '' : JSON.stringify(item.path)}\n${item.value}`;
 }
 
+/** What takes the place of an entry that Redis has refused. */
+export function asRefused(entry: string): string {
+  return `${entry.slice(0, entry.indexOf(' '))} !refused`;
+}
+
 const HEADER = /^(\d+-(\d+)-\d+) (?:!(\w+)|(\d+) ([^\n]*)\n)/;
 
 export function toFeedEntries({ from, entries }: StoredEntries): FeedEntry[] {

@@ -1,6 +1,7 @@
 import { nextTurn, deferred, isUnanswered, pause, type Deferred } from '@drover/core';
 import type { Claim } from '../claim/claim.js';
 import type { Engine } from '../engine.js';
+import { asRefused } from '../feeds/entries.js';
 import type { Shard } from '../layout/shards.js';
 import { bytesIn, countThatFit } from '../scripts/call-size.js';
 import { ReplyStagger } from '../scripts/reply-stagger.js';
@@ -88,10 +89,8 @@ export class RunWriter {
       return entry;
     }
     const done = deferred<boolean>();
-    done.promise.catch((error: unknown) => {
-      this.pending.delete(claim);
-      entry.done.reject(error);
-    });
+    // If this part is refused, the rest of the write says so.
+    done.promise.catch(() => {});
     return { write: { emitted: emitted.splice(0, fitting) }, done };
   }
 
@@ -112,11 +111,18 @@ export class RunWriter {
       });
       if (posted) this.onPosted();
     } catch (error) {
-      for (const [, { done }] of entries) done.reject(error);
+      for (const [claim, entry] of entries) this.refuse(claim, entry, error);
     }
     this.calls--;
     for (const [claim] of entries) this.inFlight.delete(claim);
     if (this.pending.size > 0) this.schedule();
+  }
+
+  /** Output ends where Redis refused it: later values would hide the gap, and the task's end must not come first. */
+  private refuse(claim: Claim, { write: { emitted: [first] = [] }, done }: Entry, error: unknown): void {
+    const fail = () => done.reject(error);
+    if (first === undefined || first === asRefused(first)) return fail();
+    this.write(claim, (write) => (write.emitted = [asRefused(first)])).then(fail, fail);
   }
 
   private async send(args: object): Promise<{ held: boolean[]; posted: boolean }> {
