@@ -152,6 +152,15 @@ describe('a watcher', () => {
     const ids = await Promise.all(count(8).map((key) => producer.enqueue('keyed', [key], { queue })));
     const watchers = ids.map((id) => gather(producer.watch(id)));
     await Promise.all(watchers.map((watcher) => watcher.reaches('waiting')));
+    // These have an end on the shard that they leave.
+    const admin = newAdmin();
+    for (const index of count(8)) {
+      await producer.dequeue(ids[index]!);
+      await watchers[index]!.ended;
+      await admin.tasks.retry(ids[index]!);
+      watchers[index] = gather(producer.watch(ids[index]!));
+      await watchers[index].reaches('waiting');
+    }
     await fleet.worker({ tasks: [keyed] });
     const live = await Promise.all(watchers.map(({ ended }) => ended));
     const late = await Promise.all(ids.map((id) => collect(fleet.producer().watch(id))));
@@ -307,11 +316,62 @@ describe('output', () => {
     finish(undefined);
   });
 
+  test('ends at a value that Redis refuses, ahead of the values and the end that follow', async () => {
+    await redis.client.config('SET', 'proto-max-bulk-len', '1mb');
+    onTestFinished(() => redis.client.config('SET', 'proto-max-bulk-len', '512mb').then(() => {}));
+    const large = 'x'.repeat(2 * MiB);
+    const run = (rest: string[], ctx: TaskContext) => emitAll(['a', large, ...rest], ctx);
+    const [task, producer] = [defineTask({ name: 'large', run }), fleet.producer()];
+    await fleet.worker({ tasks: [task] });
+    for (const rest of [[], ['b']]) {
+      const id = await producer.enqueue(task, rest);
+      await producer.result(id);
+      expect(await collect(producer.watch(id))).toMatchObject([
+        { value: 'a' },
+        { reason: 'refused' },
+        { result: 'done' },
+      ]);
+    }
+  });
+
+  /** Sets `maxmemory` so that Redis has that many bytes below 75% of it. */
+  async function leaveRoom(bytes: number) {
+    const used = Number(/used_memory:(\d+)/.exec(await redis.client.info('memory'))![1]);
+    await redis.client.config('SET', 'maxmemory', Math.round(((used + bytes) * 4) / 3));
+    onTestFinished(() => redis.client.config('SET', 'maxmemory', 0).then(() => {}));
+  }
+
+  test('of many small tasks does not fill Redis either, and every watcher is told', async () => {
+    const { ctx, id, producer, watcher, finish } = await running({ queue: unkept });
+    const task = defineTask({ name: 'echo', queue: defineQueue({ name: 'talkers' }), run: emitAll });
+    await fleet.worker({ tasks: [task] });
+    await leaveRoom(0.2 * MiB);
+    const inputs = count(50).map(() => ['x'.repeat(3000)]);
+    let ids: string[] = [];
+    for (let left = 20; left > 0; left--) {
+      ids = await producer.enqueueMany(task, inputs);
+      await collect(producer.watch(ids.at(-1)!)).catch(() => {});
+    }
+    expect(Number(await redis.client.get(`${redis.namespace}:own:{talkers}:feed-bytes`))).toBeLessThan(1.5 * MiB);
+
+    await leaveRoom(0);
+    await redis.client
+      .multi()
+      .set(own('feed-bytes'), MiB)
+      .set('ballast', 'x'.repeat(0.3 * MiB))
+      .exec();
+    await ctx.emit('unheard');
+    await expect.poll(() => watcher.events.at(-1)).toMatchObject({ type: 'truncated', reason: 'memory' });
+    finish('done');
+    const expected = [{ reason: 'memory' }, { result: 'done' }];
+    expect((await watcher.ended).slice(1)).toMatchObject(expected);
+    expect(await collect(producer.watch(id))).toMatchObject(expected);
+    expect(Number(await redis.client.zscore(own('feeds'), id))).toBeLessThan(Date.now() + 60_000);
+  });
+
   test('stops before it fills Redis', async () => {
     const { ctx, watcher, finish } = await running();
-    const used = Number(/used_memory:(\d+)/.exec(await redis.client.info('memory'))![1]);
-    await redis.client.config('SET', 'maxmemory', Math.round(((used + 2 * MiB) * 4) / 3));
-    onTestFinished(() => redis.client.config('SET', 'maxmemory', 0).then(() => {}));
+    await leaveRoom(2 * MiB);
     for (let left = 80; left > 0; left--) await ctx.emit('x'.repeat(0.1 * MiB));
     finish('done');
     expect((await watcher.ended).slice(-2)).toMatchObject([
@@ -323,7 +383,9 @@ describe('output', () => {
   /** As if the task had ended eleven minutes ago. */
   async function age(id: string) {
     const then = Date.now() - 11 * 60_000;
-    if (await redis.client.exists(base(id))) await redis.client.hset(base(id), 'finishedOn', then);
+    for (const key of [base(id), own(`outcome:${id}`)]) {
+      if (await redis.client.exists(key)) await redis.client.hset(key, 'finishedOn', then);
+    }
     await redis.client
       .multi()
       .hset(own(`feed:${id}`), 'endedAt', then)
@@ -365,6 +427,23 @@ describe('output', () => {
     await expect.poll(() => redis.client.exists(own(`output:${old}`))).toBe(0);
     expect(await collect(producer.watch(old))).toMatchObject([{ reason: 'dropped' }, { result: 'done' }]);
     expect(values(await collect(producer.watch(recent)))).toEqual(['c']);
+  });
+
+  test('lives as long as a result that is kept, and a slow watcher is told if it goes', async () => {
+    await fleet.worker({ tasks: [defineTask({ name: 'echo', queue: unkept, run: emitAll })], lease: '1s' });
+    const producer = fleet.producer();
+    const id = await producer.enqueue(echo, ['x'.repeat(0.1 * MiB), 'b'], { keepResult: '1h' });
+    await producer.result(id);
+    await age(id);
+    await expect.poll(() => redis.client.zcard(own('old-feeds'))).toBe(1);
+    expect(values(await collect(producer.watch(id)))).toHaveLength(2);
+    for (const key of await feedKeys()) expect(await redis.client.pttl(key), key).toBeGreaterThan(0);
+
+    const slow = producer.watch(id);
+    await slow.next();
+    await redis.client.incrby(own('feed-bytes'), 300 * MiB);
+    await expect.poll(feedKeys).toEqual([]);
+    expect(await collect(slow)).toMatchObject([{ reason: 'dropped' }, { result: 'done' }]);
   });
 
   test("goes with an operator's delete of its task or its queue", async () => {

@@ -9,11 +9,11 @@ export async function findLeftovers(client: Redis, mostCompleted: (key: string) 
   const leftovers: string[] = [];
   const isExplained = async (key: string) => {
     if (key.endsWith('}:completed')) return (await client.zcard(key)) <= mostCompleted(key);
-    if (FIXED.test(key) || (await client.pttl(key)) !== -1) return true;
     // Output outlasts its task, for as long as the sweep's index has it.
     const [, own, feed] = /^(.*\}:)(?:(?:feed|output):(.+)|feeds|old-feeds|feed-bytes)$/.exec(key) ?? [];
     if (feed) return (await client.zscore(`${own}feeds`, feed)) !== null;
     if (own) return (await client.exists(`${own}feeds`)) > 0;
+    if (FIXED.test(key) || (await client.pttl(key)) !== -1) return true;
     const [, base, id = ''] = /^(.*\}:)([^:]+)(:logs)?$/.exec(key) ?? [];
     const scores = await Promise.all(['completed', 'failed'].map((set) => client.zscore(`${base}${set}`, id)));
     return scores.some((score) => score !== null);

@@ -13,6 +13,8 @@ export interface FeedStatus {
   state?: TaskState;
   /** Text from `encode`. */
   progress?: string;
+  /** It has emitted, and nothing of that is stored. */
+  missing?: Extract<TruncatedEvent['reason'], 'memory' | 'dropped'>;
 }
 
 export interface FeedRequest {
@@ -20,15 +22,13 @@ export interface FeedRequest {
   /** A cursor's place. */
   after: string;
   /** What the watcher knows. With it, the answer waits until there is something new. */
-  seen?: Pick<FeedStatus, 'state' | 'progress'>;
+  seen?: Pick<FeedStatus, 'state' | 'progress' | 'missing'>;
 }
 
 export interface FeedPage extends FeedStatus {
   entries: FeedEntry[];
   /** More entries are stored already. */
   hasMore?: boolean;
-  /** Its output has made room for other tasks'. */
-  wasDropped?: boolean;
   /** Only on the last page. */
   end?: TaskEnd & { at: number };
 }

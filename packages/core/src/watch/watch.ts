@@ -4,7 +4,7 @@ import { readTarget, taskNotFound, undecodable, wrongTask } from '../enqueue/by-
 import type { Sink } from '../enqueue/sink.js';
 import { checkOptions, invalid } from '../errors/validate.js';
 import { onAbort } from '../service/on-abort.js';
-import { endCursor, isEndCursor, parseCursor } from './cursor.js';
+import { Cursors } from './cursor.js';
 import type { StateEvent, WatchEvent, WatchOptions } from './events.js';
 import type { FeedPage, FeedRequest } from './feed.js';
 
@@ -16,7 +16,8 @@ type ReadFeed = Sink['readFeed'];
 /** Nothing is checked or read before the first `next`, and nothing is read ahead of the caller. */
 export function watchTask(readFeed: ReadFeed, ...args: unknown[]): AsyncIterableIterator<WatchEvent> {
   const stop = new AbortController();
-  const isPastEnd = isEndCursor((args.at(-1) as WatchOptions | undefined)?.after);
+  const [id, options] = args.slice(-2) as [unknown, WatchOptions?];
+  const isPastEnd = typeof id === 'string' && new Cursors(id).isEnd(options?.after);
   const events = follow(readFeed, args, stop);
   const finish = events.return.bind(events);
   return Object.assign(events, {
@@ -32,7 +33,8 @@ async function* follow(readFeed: ReadFeed, args: unknown[], stop: AbortControlle
   if (parseId(id)?.kind === 'series') throw invalid('id', 'that of a task; a series cannot be watched', id);
   const { after, signal } = options as WatchOptions;
   if (signal !== undefined && !(signal instanceof AbortSignal)) throw invalid('signal', 'an AbortSignal', signal);
-  const { place, endedAt } = parseCursor(after);
+  const cursors = new Cursors(id);
+  const { place, endedAt } = cursors.parse(after);
   const request: FeedRequest = { id, after: place };
 
   signal?.throwIfAborted();
@@ -43,7 +45,7 @@ async function* follow(readFeed: ReadFeed, args: unknown[], stop: AbortControlle
       if (!page) throw taskNotFound(id);
       if (task && page.task !== task.name) throw wrongTask(id, page.task, task.name);
       if (page.end && page.end.at === endedAt) return;
-      for (const event of advance(request, page)) {
+      for (const event of advance(request, page, cursors)) {
         signal?.throwIfAborted();
         yield event;
       }
@@ -60,28 +62,30 @@ async function* follow(readFeed: ReadFeed, args: unknown[], stop: AbortControlle
 }
 
 /** The events that a page makes, while `request` moves on past them. */
-function* advance(request: FeedRequest, page: FeedPage): Generator<WatchEvent> {
+function* advance(request: FeedRequest, page: FeedPage, cursors: Cursors): Generator<WatchEvent> {
   const { id, seen } = request;
-  const { state, progress, end } = page;
-  const told = (request.seen = { ...seen, progress });
-  const stateEvent = () => ({ cursor: request.after, type: 'state', state: (told.state = state) }) as StateEvent;
+  const { state, progress, missing, end } = page;
+  const told = (request.seen = { ...seen, progress, missing });
+  const here = () => cursors.at(request.after);
+  const stateEvent = () => ({ cursor: here(), type: 'state', state: (told.state = state) }) as StateEvent;
 
   // A run begins before its output, and whatever else has happened came after it.
   if (state === 'running' && state !== told.state) yield stateEvent();
-  if (page.wasDropped && !seen) yield { cursor: request.after, type: 'truncated', reason: 'dropped' };
+  if (missing && !seen?.missing) yield { cursor: here(), type: 'truncated', reason: missing };
   for (const entry of page.entries) {
     request.after = entry.cursor;
-    yield entry.type === 'output' ? { ...entry, value: decodeStored(entry.value, 'output', id) } : { ...entry };
+    if (entry.type === 'output') yield { ...entry, cursor: here(), value: decodeStored(entry.value, 'output', id) };
+    else yield { ...entry, cursor: here() };
   }
   if (progress !== undefined && progress !== seen?.progress) {
-    yield { cursor: request.after, type: 'progress', progress: decodeStored(progress, 'progress', id) };
+    yield { cursor: here(), type: 'progress', progress: decodeStored(progress, 'progress', id) };
   }
-  if (end) yield lastEvent(request, end);
+  if (end) yield lastEvent(id, cursors.at(request.after, end.at), end);
   else if (state && state !== told.state && !page.hasMore) yield stateEvent();
 }
 
-function lastEvent({ id, after }: FeedRequest, { state, result, error, at }: NonNullable<FeedPage['end']>): StateEvent {
-  const event = { cursor: endCursor(after, at), type: 'state' } as const;
+function lastEvent(id: string, cursor: string, { state, result, error }: NonNullable<FeedPage['end']>): StateEvent {
+  const event = { cursor, type: 'state' } as const;
   if (state === 'completed') return { ...event, state, result: decodeStored(result ?? '', 'result', id) };
   return { ...event, state, error: error ?? { name: 'Error', message: state } };
 }

@@ -13,7 +13,7 @@ interface Answer extends StoredEntries {
   state?: TaskState;
   progress?: string;
   hasMore?: true;
-  wasDropped?: true;
+  missing?: FeedPage['missing'];
   isFanOut?: true;
   endedAt?: number;
   result?: string;
@@ -174,8 +174,8 @@ export class ShardFeeds {
 }
 
 function toPage(answer: Answer): FeedPage {
-  const { name: task, state, progress, hasMore, wasDropped, endedAt: at, result, error, reason } = answer;
+  const { name: task, state, progress, hasMore, missing, endedAt: at, result, error, reason } = answer;
   const end =
     at === undefined ? undefined : { at, state: state as FinalState, result, error: storedError(error, reason) };
-  return { task, state, progress, entries: toFeedEntries(answer), hasMore, wasDropped, end };
+  return { task, state, progress, entries: toFeedEntries(answer), hasMore, missing, end };
 }

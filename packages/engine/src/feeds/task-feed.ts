@@ -10,6 +10,10 @@ export type ReadPage = (after: string) => Promise<FeedPage | undefined>;
 
 const LIVE_STATES: TaskState[] = ['scheduled', 'waiting', 'running', 'retrying', 'suspended'];
 
+function differs(status: FeedStatus, seen: NonNullable<FeedRequest['seen']>): boolean {
+  return status.state !== seen.state || status.progress !== seen.progress || status.missing !== seen.missing;
+}
+
 /** One task, for all its watchers in this process. Those that keep up are served from notices, and the others read. */
 export class TaskFeed {
   private status: FeedStatus | undefined;
@@ -33,7 +37,7 @@ export class TaskFeed {
       for (let page = seen && this.pageAfter(after); ; page = this.pageAfter(after)) {
         page ??= await this.read(after);
         if (!page?.state || !seen || page.end || page.entries.length > 0) return page;
-        if (page.state !== seen.state || page.progress !== seen.progress) return page;
+        if (differs(page, seen)) return page;
         if (!this.isStale && !this.tail?.after(after)?.length) await this.sleep(signal);
         signal.throwIfAborted();
       }
@@ -79,9 +83,9 @@ export class TaskFeed {
       [this.status, this.tail, this.isStale] = [undefined, undefined, true];
       return this.wake();
     }
-    const { task, state, progress, entries, hasMore } = page;
-    this.status = { task, state, progress };
-    if (state !== known?.state || progress !== known.progress || entries.length > 0) this.wake();
+    const { task, state, progress, missing, entries, hasMore } = page;
+    this.status = { task, state, progress, missing };
+    if (!known || differs(page, known) || entries.length > 0) this.wake();
     if (hasMore) return;
     const tail = new Tail(after, entries);
     if (tail.end !== this.tail?.end) this.tail = tail;

@@ -126,6 +126,8 @@ export const KEYS_AFTER_OWN = {
   feeds: 'feeds',
   oldFeeds: 'old-feeds',
   feedBytes: 'feed-bytes',
+  feedRoom: 'room-for-feeds',
+  unheard: 'unheard',
   followers: 'followers',
   follower: 'follower:',
 

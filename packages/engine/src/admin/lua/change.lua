@@ -68,7 +68,7 @@ local function discard(id, task, previous)
   if task.links then task.links.keepResult = nil end
   -- Its output goes. Its end stays for those who watch it now.
   if task.feed then dropFeed(id) end
-  task.feed = task.feed and call('HEXISTS', Key.followers, id) == 1
+  task.feed = task.feed and call('HEXISTS', Key.followers, id) == 1 and 'end'
   conclude(id, 'cancelled', task, { error = cancellation(), previous = previous, discard = true })
 end
 

@@ -1,8 +1,8 @@
 --@provides settleOne
 -- Applies how a run ended.
---@use scripts/base fleet/notify hand-offs/post leases/lease limits/key-gate limits/keys limits/limiter queues/delayed
---@use queues/queue queues/ready retention/remove runs/history runs/last-write runs/stopped-run tasks/conclude
---@use tasks/enter claim/unserved tasks/withdraw upkeep/suspicion
+--@use scripts/base feeds/feed fleet/notify hand-offs/post leases/lease limits/key-gate limits/keys limits/limiter
+--@use queues/delayed queues/queue queues/ready retention/remove runs/history runs/last-write runs/stopped-run
+--@use tasks/conclude tasks/enter claim/unserved tasks/withdraw upkeep/suspicion
 
 -- `index` is the sorted set that tells why it waits, if not because it was scheduled.
 local function runLater(id, task, due, index)
@@ -116,6 +116,8 @@ function transitions.moved(id, task, shard)
   call('SREM', Key.noted, id)
   for client in string.gmatch(task.watchers or '', '%S+') do notify(client, { type = 'moved', shard = own, jobId = id }) end
   tellFollowers(id)
+  -- One from before an operator's retry would have the task looked for here.
+  if task.feed then dropFeed(id) end
   if task.cancel then postHandOff(cjson.encode({ type = 'cancel-moved', jobId = id, shard = shard })) end
   deleteJobs({ id })
 end

@@ -1,6 +1,6 @@
 --@provides appendEmitted
 -- Adds what a running task has emitted to its output, as far as the limits allow.
---@use scripts/base feeds/feed feeds/output queues/queue
+--@use scripts/base feeds/feed feeds/output feeds/room queues/queue
 local BYTES_PER_ENTRY = 8
 local INLINE_PER_TASK, inlineRoom = 16 * 1024, Shared.NEWS_WINDOW / 4
 
@@ -27,20 +27,31 @@ local function tellEntries(id, entries, bytes, from)
   tellFollowers(id, { id = id, after = cursorAt(Key.output .. id, from), from = from, entries = entries, bytes = bytes })
 end
 
+-- For a run's first values. Returns whether any can be stored.
+local function beginOutput(id, run)
+  if call('HGET', base .. id, 'd.feed') == 'memory' then return false end
+  local hasRoom = canOpenFeed(id)
+  call('HSET', base .. id, 'd.feed', hasRoom and 'output' or 'memory')
+  call('SADD', Key.noted, id)
+  if not hasRoom then
+    tellFollowers(id)
+    return false
+  end
+  openFeed(id)
+  call('HSET', Key.feed .. id, 'run', run)
+  return true
+end
+
 local function appendEmitted(id, emitted)
   local feed, run = Key.feed .. id, string.match(emitted[1], '^%d+-%d+')
-  if call('HGET', feed, 'run') ~= run then
-    openFeed(id)
-    call('HSET', feed, 'run', run)
-    call('HSET', base .. id, 'd.feed', 'output')
-    call('SADD', Key.noted, id)
-  end
+  if call('HGET', feed, 'run') ~= run and not beginOutput(id, run) then return end
   local held, wasCut = unpack(call('HMGET', feed, 'bytes', 'isCut'))
   if wasCut then return end
   local entries, bytes, isCut = admit(emitted, Shared.MAX_EMITTED_BYTES - held)
   if isShortOfMemory(bytes) then entries, bytes, isCut = admit({ cutAt(emitted[1], 'memory') }, math.huge) end
   local from = call('LLEN', Key.output .. id)
   callMany('RPUSH', Key.output .. id, entries)
+  if from == 0 then call('PEXPIRE', Key.output .. id, UNTENDED_LIFE) end
   countFeedBytes(id, bytes)
   if isCut then call('HSET', feed, 'isCut', '1') end
   tellEntries(id, entries, bytes, from)

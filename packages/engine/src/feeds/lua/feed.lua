@@ -1,26 +1,22 @@
---@provides FEED_LIFE heldByFeeds isShortOfMemory countFeedBytes dropFeed forgetFeedEnd openFeed keepFeedEnd
+--@provides FEED_LIFE UNTENDED_LIFE countFeedBytes tendFeedAt dropFeed forgetFeedEnd canOpenFeed openFeed keepFeedEnd
 -- A task's feed: its output, in a list, and a hash that describes it and keeps the task's end for late watchers.
 -- Neither goes with the task. The index `feeds` says when tend.lua next looks at each.
---@use scripts/base scripts/memory
-local FEED_LIFE, BYTES_PER_FEED, SMALL_END, LOOK_AT_MEMORY_EVERY = 600000, 400, 4096, 64 * 1024
-local END_FIELDS = { 'endedAt', 'endBytes', 'state', 'progress', 'result', 'error' }
-
-local function heldByFeeds()
-  return tonumber(call('GET', Key.feedBytes)) or 0
-end
-
--- Feeds are written by scripts that may run when Redis is full, so they stop short of that by themselves. The floor is
--- for a Redis that waiting tasks have filled.
-local function isShortOfMemory(bytes)
-  local held = heldByFeeds()
-  if held % LOOK_AT_MEMORY_EVERY + bytes < LOOK_AT_MEMORY_EVERY then return false end
-  local limit, used = readMemory()
-  return limit > 0 and used + bytes > limit * 3 / 4 and held + bytes > limit / 128
-end
+--@use scripts/base feeds/room
+local FEED_LIFE, BRIEF_LIFE, BYTES_PER_FEED, SMALL_END = 600000, 10000, 400, 4096
+-- Thirty days. Drover 0.1 knows nothing of feeds, and leaves them behind when it deletes a queue.
+local UNTENDED_LIFE = '2592000000'
+local END_FIELDS = { 'endedAt', 'life', 'endBytes', 'state', 'progress', 'result', 'error' }
 
 local function countFeedBytes(id, bytes)
   call('HINCRBY', Key.feed .. id, 'bytes', integer(bytes))
   call('INCRBY', Key.feedBytes, integer(bytes))
+end
+
+local function tendFeedAt(id, time)
+  call('ZADD', Key.feeds, integer(time), id)
+  for _, key in ipairs({ Key.feed .. id, Key.output .. id, Key.feeds, Key.oldFeeds, Key.feedBytes }) do
+    call('PEXPIRE', key, UNTENDED_LIFE)
+  end
 end
 
 -- Returns whether there was one.
@@ -40,6 +36,11 @@ local function forgetFeedEnd(id)
   if bytes then countFeedBytes(id, -bytes) end
 end
 
+-- Whether a stored task has a feed, or there is room for one.
+local function canOpenFeed(id)
+  return call('HGET', Key.feed .. id, 'born') == call('HGET', base .. id, 'timestamp') or not isShortOfMemory(BYTES_PER_FEED)
+end
+
 -- Gives a stored task a feed that has no end. An id can be used again, so `born` says whose feed it is.
 local function openFeed(id)
   local name, born = unpack(call('HMGET', base .. id, 'name', 'timestamp'))
@@ -51,12 +52,24 @@ local function openFeed(id)
     call('HSET', Key.feed .. id, 'name', name, 'born', born)
     countFeedBytes(id, BYTES_PER_FEED)
   end
-  call('ZADD', Key.feeds, integer(now + FEED_LIFE), id)
+  tendFeedAt(id, now + FEED_LIFE)
 end
 
--- `ending` has `result` (text) or `error` (a table).
-local function keepFeedEnd(id, state, ending)
+-- `task` and `ending` are as conclude() has them.
+local function keepFeedEnd(id, state, task, ending)
+  -- Retention may soon remove it, and there is no room to note each such task.
+  if task.feed == 'memory' then
+    call('SADD', Key.unheard, task.name)
+    call('PEXPIRE', Key.unheard, integer(FEED_LIFE))
+  end
+  local hasRoom = canOpenFeed(id)
+  if not hasRoom and call('HEXISTS', Key.followers, id) == 0 then return end
   openFeed(id)
+  -- Only for those who watch it now.
+  if not hasRoom then
+    call('HSET', Key.feed .. id, 'life', integer(BRIEF_LIFE))
+    tendFeedAt(id, now + BRIEF_LIFE)
+  end
   local fields, bytes = { 'endedAt', nowText, 'state', state }, 0
   local texts = { progress = call('HGET', base .. id, 'progress') or nil, result = ending.result,
     error = ending.error and cjson.encode(ending.error) }

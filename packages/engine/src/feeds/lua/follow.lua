@@ -21,18 +21,18 @@ local function readEnd(key, answer)
   return answer
 end
 
-local function readOutcome(id)
-  local kept = readFields(Key.keptOutcome .. id, { 'name', 'state' })
-  if kept.state then return readEnd(Key.keptOutcome .. id, kept) end
-  local found = findOutcome(id)
-  return found and { name = found.name, state = 'completed', result = found.returnvalue, endedAt = tonumber(found.finishedOn) }
+-- Takes the fields of a task or its outcome. Returns whether its output is stored, and if it had any, why not.
+local function findOutput(id, task)
+  if task['d.feed'] == 'memory' then return false, 'memory' end
+  if task['d.feed'] ~= 'output' then return false end
+  if call('HGET', Key.feed .. id, 'born') == task.timestamp and call('EXISTS', Key.output .. id) == 1 then return true end
+  return false, 'dropped'
 end
 
--- These two return an answer without its entries, and whether the stored output is this task's.
+-- These three return an answer without its entries, and whether the stored output is this task's.
 local function readStored(id, task)
-  local answer = { name = task.name or '', state = stateOf(id), progress = task.progress }
-  local hasOutput = task['d.feed'] == 'output' and call('HGET', Key.feed .. id, 'born') == task.timestamp
-  answer.wasDropped = task['d.feed'] == 'output' and not hasOutput or nil
+  local hasOutput, missing = findOutput(id, task)
+  local answer = { name = task.name or '', state = stateOf(id), progress = task.progress, missing = missing }
   if FINAL[answer.state] then return readEnd(base .. id, answer), hasOutput end
   follow(id, args.client, task['d.feed'])
   answer.isFanOut = task['d.fanOut'] and true
@@ -41,13 +41,28 @@ local function readStored(id, task)
   return answer, hasOutput
 end
 
+local function readOutcome(id, born)
+  local kept = readFields(Key.keptOutcome .. id, { 'name', 'state', 'timestamp', 'd.feed' })
+  if kept.state then
+    local hasOutput, missing = findOutput(id, kept)
+    return readEnd(Key.keptOutcome .. id, { name = kept.name, state = kept.state, missing = missing }), hasOutput
+  end
+  local found = findOutcome(id)
+  if not found then return nil end
+  return { name = found.name, state = 'completed', result = found.returnvalue, endedAt = tonumber(found.finishedOn) },
+    found.timestamp == born
+end
+
 local function readRemoved(id)
-  local feed = readFields(Key.feed .. id, { 'name', 'state', 'progress', 'result', 'error', 'endedAt' })
+  local feed = readFields(Key.feed .. id, { 'name', 'born', 'state', 'progress', 'result', 'error', 'endedAt' })
   feed.endedAt = feed.state and tonumber(feed.endedAt)
-  -- Another client may have run it again since its feed had an end.
-  local outcome = readOutcome(id)
-  if outcome and outcome.endedAt > (feed.endedAt or -1) then return outcome, feed.name end
-  return feed.name and feed, true
+  local answer, hasOutput = readOutcome(id, feed.born)
+  -- The feed has the progress too. But another client may have run the task again since the feed had an end.
+  if not answer or answer.endedAt <= (feed.endedAt or -1) then answer, hasOutput = feed.name and feed, true end
+  if answer and call('SISMEMBER', Key.unheard, answer.name) == 1 and call('EXISTS', Key.output .. id) == 0 then
+    answer.missing = answer.missing or 'memory'
+  end
+  return answer, hasOutput
 end
 
 -- Returns the answer and its bytes.

@@ -1,11 +1,17 @@
 --@provides tendFeeds
 -- Removes the feeds of tasks that are gone, and the oldest of those that ended long ago if all pass their budget.
---@use scripts/base feeds/feed retention/budget
+--@use scripts/base feeds/feed feeds/room retention/budget
 local FEEDS_PER_STEP = 250
 
+-- A task lives on in the outcome that `keepResult` keeps.
+local function timesOf(id)
+  local key = call('EXISTS', base .. id) == 1 and base .. id or Key.keptOutcome .. id
+  return unpack(redis.pcall('HMGET', key, 'timestamp', 'finishedOn'))
+end
+
 local function tendFeed(id)
-  local born, endedAt = unpack(call('HMGET', Key.feed .. id, 'born', 'endedAt'))
-  local timestamp, finishedOn = unpack(redis.pcall('HMGET', base .. id, 'timestamp', 'finishedOn'))
+  local born, endedAt, life = unpack(call('HMGET', Key.feed .. id, 'born', 'endedAt', 'life'))
+  local timestamp, finishedOn = timesOf(id)
   local isKept = born and timestamp == born
   if isKept and not finishedOn then return openFeed(id) end
   -- Another client has ended or removed it, and nobody knows when.
@@ -14,11 +20,14 @@ local function tendFeed(id)
     endedAt = now
   end
   local since = tonumber(isKept and finishedOn or endedAt) or 0
-  if since + FEED_LIFE > now then return call('ZADD', Key.feeds, integer(since + FEED_LIFE), id) end
+  local keptUntil = since + (tonumber(life) or FEED_LIFE)
+  -- A brief one waits for a watcher that has yet to read it.
+  if life and call('HEXISTS', Key.followers, id) == 1 then keptUntil = math.min(now + life, since + FEED_LIFE) end
+  if keptUntil > now then return tendFeedAt(id, keptUntil) end
   if not isKept or call('EXISTS', Key.output .. id) == 0 then return dropFeed(id) end
   forgetFeedEnd(id)
   call('ZADD', Key.oldFeeds, integer(since), id)
-  call('ZADD', Key.feeds, integer(now + FEED_LIFE / 2), id)
+  tendFeedAt(id, now + FEED_LIFE / 2)
 end
 
 local function keepToBudget(shards)

@@ -60,6 +60,7 @@ local function keepOutcome(id, task, state, ending)
   call('HSET', key, 'name', task.name, 'state', state, 'timestamp', enqueuedAt, 'finishedOn', nowText,
     'atm', ending.attempts or attempts or '0', 'returnvalue', ending.result or '',
     'd.error', ending.error and cjson.encode(ending.error) or '')
+  if task.feed then call('HSET', key, 'd.feed', task.feed) end
   call('PEXPIRE', key, integer(task.links.keepResult))
 end
 
@@ -103,7 +104,7 @@ local function conclude(id, state, task, ending)
   local set = state == 'completed' and 'completed' or 'failed'
   countEnd(state)
   if task.cancel or task.watchers or task.feed then call('SREM', Key.noted, id) end
-  if task.feed then keepFeedEnd(id, state, ending); tellFollowers(id) end
+  if task.feed then keepFeedEnd(id, state, task, ending); tellFollowers(id) end
   if task.links then
     releaseLinks(id, task, state, ending.result, ending.error)
     if task.links.keepResult and not task.links.standIn then keepOutcome(id, task, state, ending) end
