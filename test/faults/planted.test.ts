@@ -120,7 +120,7 @@ test('the harness finds faults planted in payloads, results, rates, undos and pa
   );
   expect(sortsOf(violations)).toEqual(expect.arrayContaining(['fanOut: outcomes', 'fanOut: counts']));
   expect(sortsOf(violations)).toEqual(expect.arrayContaining(['rate: shared', 'limit: shared']));
-  expect(violations).toContainEqual(['hold', expect.stringMatching(/^(sharedLimit|queue):/)]);
+  expect(sortsOf(violations)).toContainEqual(expect.stringMatching(/^hold: (sharedLimit|queue)$/));
   expect(violations).toContainEqual(['standing', expect.stringContaining('"isFunction":true')]);
   expect(sortsOf(violations)).not.toContain('stuck: Error');
   for (const side of ['input', 'result']) {

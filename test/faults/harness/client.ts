@@ -10,7 +10,7 @@ import type { Orders } from './member.js';
 import { LARGEST, payloadOf } from './payloads.js';
 import { seeded } from './seeded.js';
 import type { Sender } from './sender.js';
-import { HOLD, PER_ROUND } from './shared-lane.js';
+import { holdOf, PER_ROUND } from './shared-lane.js';
 import { ADOPTED, KEPT, RATE, type Input, type Workload } from './workload.js';
 
 export interface Kit {
@@ -61,12 +61,13 @@ export const ROUNDS: Record<Lane, (kit: Kit) => Promise<number | undefined>> = {
   rated: (kit) => burstAtTheEdge(kit, 1),
   keyRated: (kit) => burstAtTheEdge(kit, 2),
 
-  /** Twice what the shared limit starts in a window. One asks for a hold, and half come once it could be in force. */
+  /** Twice what the shared limit starts in a window. One asks for a hold, and half come once that is in force. */
   async shared(kit) {
     const first = await sendAll(kit, numbered(kit, PER_ROUND / 2));
-    await awaitAll(kit, first.slice(-2));
-    await sleep(HOLD / 4);
-    await awaitAll(kit, [...first.slice(0, -2), ...(await sendAll(kit, numbered(kit, PER_ROUND / 2)))]);
+    const [, holder = ''] = first.find(([{ n }]) => holdOf(n)) ?? [];
+    const hasFailed = async () => (await kit.admin.tasks.get(holder))?.history.length !== 0;
+    await until('a task has asked for its hold', hasFailed, kit.orders.patience);
+    await awaitAll(kit, [...first, ...(await sendAll(kit, numbered(kit, PER_ROUND / 2)))]);
     return 100;
   },
 

@@ -5,8 +5,8 @@ import type { Note } from './ledger.js';
 import type { Library } from './releases.js';
 
 export const PER_ROUND = 20;
-/** Longer than the rate's window, so that it meets the next burst of starts. */
-export const HOLD = 1200;
+/** Long enough for tasks that are sent once it has begun to reach a worker within it, on a busy machine too. */
+const HOLD = 2500;
 const TARGETS = ['sharedLimit', 'queue', 'key'] as const;
 
 export const sharedTaskOf = (n: number) => (n % 2 === 0 ? 'sharedWide' : 'sharedNarrow');
