@@ -158,6 +158,29 @@ describe('flow.fanOut on a worker', () => {
     expect((await producer.get(trace![0]!.child!))?.progress).toEqual(countsOf({ cancelled: 500 }));
   });
 
+  test.for([
+    ['openFanOut', 0],
+    ['closeFanOut', 3],
+  ] as const)('a run that is cancelled after its worker left it at %s undoes %i children', async ([method, count]) => {
+    const [{ row }, producer, reached] = [defineRow(), fleet.producer(), deferred()];
+    let undone: unknown;
+    const workflow = workflowOf((flow) =>
+      flow.fanOut('rows', row, [1, 2, 3], { undo: async (_, __, children) => (undone = await collect(children)) }),
+    );
+    const hang: Middleware = (ctx, next) => {
+      sinkOf(ctx.producer)[method] = () => new Promise<never>(() => reached.resolve());
+      return next();
+    };
+    const first = await fleet.worker({ tasks: [workflow], middleware: [hang], shutdownTimeout: 0 });
+    const run = await producer.enqueue(workflow);
+    await reached.promise;
+    await first.stop();
+    await producer.dequeue(run);
+    await fleet.worker({ tasks: [workflow] });
+    expect((await reaches(producer, run, 'cancelled')).needsAttention).toBeFalsy();
+    expect(undone).toMatchObject(Array.from({ length: count }, () => ({ state: 'cancelled' })));
+  });
+
   test('rejects if an operator cancels the fan-out', async () => {
     const [{ row }, producer] = [defineRow(), fleet.producer()];
     const workflow = workflowOf((flow) => flow.fanOut('rows', row, [1]).catch(({ code, id }) => ({ code, id })));
@@ -236,16 +259,28 @@ describe('flow.fanOut in runTask', () => {
     expect(trace.at(-1)).toMatchObject({ type: 'fanOut', status: 'cancelled' });
   });
 
-  test('gives its result to its undo, which can read the children', async () => {
+  test('gives its undo its result and its children', async () => {
     const [{ row }, undone] = [defineRow(), [] as unknown[]];
     const workflow = workflowOf(async (flow) => {
       await flow.fanOut('rows', row, [1, 2], {
-        undo: async (ctx, result) => undone.push(...(await collect(ctx.producer.children(result!.id)))),
+        undo: async (_, result, children) => undone.push(result, ...(await collect(children))),
       });
       throw new Error('too late');
     });
     await runTask(workflow, undefined, { tasks: [row] });
-    expect(undone).toMatchObject([{ result: 2 }, { result: 4 }]);
+    expect(undone).toMatchObject([{ completed: 2 }, { result: 2 }, { result: 4 }]);
+  });
+
+  test('gives its undo the children that completed before it was cut short', async () => {
+    const undone: unknown[] = [];
+    const row = defineTask({ name: 'row', run: (n: number, ctx) => n || ctx.snooze('1d') });
+    const workflow = workflowOf((flow) =>
+      flow.fanOut('rows', row, [7, 0], {
+        undo: async (_, result, all) => undone.push(result, ...(await collect(all))),
+      }),
+    );
+    await runTask(workflow, undefined, { tasks: [row], cancelAfter: '1h' });
+    expect(undone).toMatchObject([undefined, { state: 'completed', result: 7 }, { state: 'cancelled' }]);
   });
 
   test('says which task is missing', async () => {

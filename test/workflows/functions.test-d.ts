@@ -38,7 +38,10 @@ const publish = defineWorkflow({
     await flow.fanOut('all wrong', upload, [5]);
     const { id: all, failed } = await flow.fanOut('all', upload, ['a'] as const, {
       attempts: 2,
-      undo: (_, result) => expectTypeOf(result?.total).toEqualTypeOf<number | undefined>(),
+      async undo(_, result, children) {
+        expectTypeOf(result?.total).toEqualTypeOf<number | undefined>();
+        for await (const child of children) expectTypeOf(child.result).toEqualTypeOf<string | undefined>();
+      },
     });
     expectTypeOf(failed).toEqualTypeOf<number>();
     for await (const { result } of producer.children(all)) expectTypeOf(result).toEqualTypeOf<string | undefined>();

@@ -16,7 +16,7 @@ export interface WorkflowNode {
 }
 
 /** User code as the interpreter sees it. The builder's types say what each kind is really given. */
-export type Callback<Value = unknown> = (ctx: UndoContext, value?: unknown) => Value | Promise<Value>;
+export type Callback<Value = unknown> = (ctx: UndoContext, ...values: unknown[]) => Value | Promise<Value>;
 
 export interface Branch<Node> {
   readonly label: string;

@@ -6,6 +6,7 @@ import { awaitEnd, callName, cancelChild, CHILD_OPTIONS, checkChild, resultOf, t
 import { SINGLE_ATTEMPT } from '../policy.js';
 import { perform } from '../run/activity.js';
 import { Failure, Halt, Interruption } from '../run/halt.js';
+import type { EndedChild } from '../run/mailbox.js';
 import type { Visit } from '../run/scope.js';
 import type { FanOutInputs } from './fan-out-inputs.js';
 
@@ -43,19 +44,30 @@ export function checkFanOut(owner: string, task: AnyTask, inputs: unknown, given
 
 /** Returns its id and counts, encoded. */
 export async function runFanOut(visit: Visit, fanOut: FanOut, inputsOf: () => FanOutInputs): Promise<string> {
-  const { run, cursor } = visit;
-  const state = () => cursor.state<FanOutState>();
+  const state = () => visit.cursor.state<FanOutState>();
   if (!state().sent) await begin(visit, fanOut, inputsOf());
   if (!state().isWritten) await write(visit, fanOut, inputsOf());
-  const end = state().end ?? (await awaitEnd(visit));
-  // It is not whole, and a second try would run those children again.
-  if (end.state === 'failed' && end.id) await run.ctx.producer.dequeue(end.id);
+  const end = await endOfFanOut(visit);
   const { abandoned } = state();
   if (abandoned && end.state !== 'completed') throw new Failure(abandoned);
   return withId(end.id, resultOf(visit, `The fan-out of task "${fanOut.task.name}"`, end));
 }
 
-export function withId(id: string, counts: string): string {
+/** Ends one that was open when the run was last held, without its inputs. */
+export async function letGoOfFanOut(visit: Visit): Promise<string> {
+  const end = visit.cursor.state<FanOutState>().sent && (await endOfFanOut(visit));
+  if (end?.state !== 'completed') throw new Interruption();
+  return withId(end.id, end.result);
+}
+
+async function endOfFanOut(visit: Visit): Promise<EndedChild> {
+  const end = visit.cursor.state<FanOutState>().end ?? (await awaitEnd(visit));
+  // It is not whole, and its children must not go on beside an undo or a second try.
+  if (end.state === 'failed' && end.id) await visit.run.ctx.producer.dequeue(end.id);
+  return end;
+}
+
+function withId(id: string, counts: string): string {
   return encode({ id, ...(decode(counts) as FanOutCounts) });
 }
 

@@ -1,4 +1,4 @@
-import type { Duration, FanOutCounts, FanOutId, Meta, RunOptions, Task } from '@drover/core';
+import type { ChildOutcome, Duration, FanOutCounts, FanOutId, Meta, RunOptions, Task } from '@drover/core';
 import type { ChildOptions, SignalSchemas, SignalValue } from '../builder.js';
 import type { UndoOption } from '../nodes/step.js';
 import type { AttemptOptions } from '../policy.js';
@@ -23,9 +23,16 @@ export interface FlowCallOptions<Input = unknown, Result = unknown> extends Chil
 }
 
 export interface FlowFanOutOptions<Input = unknown, Result = unknown>
-  extends
-    FlowCallOptions<Input, FlowFanOutResult<Result>>,
-    Pick<RunOptions, 'attempts' | 'backoff' | 'timeout' | 'expiresIn' | 'key' | 'keepResult'> {}
+  extends ChildOptions, Pick<RunOptions, 'attempts' | 'backoff' | 'timeout' | 'expiresIn' | 'key' | 'keepResult'> {
+  /** `result` is undefined if the fan-out was cut short. `children` has the outcomes in either case. */
+  undo?: UndoOption<
+    (
+      ctx: FlowUndoContext<Input>,
+      result: FlowFanOutResult<Result> | undefined,
+      children: AsyncIterable<ChildOutcome<Result>>,
+    ) => unknown
+  >;
+}
 
 export interface FlowFanOutResult<Result = unknown> extends FanOutCounts {
   /** For `producer.children`. */

@@ -9,14 +9,15 @@ import { signalTopic } from '../run/mailbox.js';
 import { secondTry, type Afresh, type TryState } from '../run/place.js';
 import type { WorkflowRun } from '../run/run.js';
 import type { Visit } from '../run/scope.js';
-import { withId } from './fan-out.js';
+import { fanOutAfresh } from './fan-out-undo.js';
+import { letGoOfFanOut } from './fan-out.js';
 import type { Asked } from './playback.js';
 import { drain } from './quietly.js';
 import type { NewRecord, Records } from './records.js';
 import type { Outcome, Request } from './requests.js';
 
 /** A sleep starts anew, since it may be the deadline of the step that is tried again. */
-const AFRESH: Partial<Record<StepType, Afresh>> = { call: callAfresh, fanOut: callAfresh, sleep: () => ({}) };
+const AFRESH: Partial<Record<StepType, Afresh>> = { call: callAfresh, fanOut: fanOutAfresh, sleep: () => ({}) };
 
 type State = { type: StepType };
 type Work = Pick<Request, 'type' | 'name' | 'execute'>;
@@ -174,9 +175,10 @@ function storedWaitOf(step: { request: Request; cursor: Cursor; isLive: boolean;
 
 /** Ends a step that was open when the run was last held, without its code. A child is cancelled, and awaited. */
 async function letGo(visit: Visit): Promise<Outcome> {
+  if (visit.cursor.state<State>().type === 'fanOut') return { result: await letGoOfFanOut(visit) };
   const { attempts, result } = visit.cursor.state<Outcome>();
   if (attempts !== undefined) return { attempts, result };
   const { sent, end = sent && (await awaitEnd(visit)) } = visit.cursor.state<CallState>();
   if (end?.state !== 'completed') throw new Interruption();
-  return { result: visit.cursor.state<State>().type === 'fanOut' ? withId(end.id, end.result) : end.result };
+  return { result: end.result };
 }

@@ -2,6 +2,7 @@ import { decode, DroverError, settlesWithin } from '@drover/core';
 import type { Undo } from '../node.js';
 import type { WorkflowRun } from '../run/run.js';
 import { ENDING, runsAgain, type FunctionEnding } from './ending.js';
+import { childrenToUndo } from './fan-out-undo.js';
 import type { WorkflowFunction } from './flow.js';
 import { insideStep, stepAround } from './inside-step.js';
 import type { OpenSteps } from './open-steps.js';
@@ -33,9 +34,11 @@ export class UndoFinder {
     const request = (await this.reach(name, this.playback)) ?? (await this.reach(name, this.takeDetour()));
     const { type, undo } = request ?? {};
     if (!type || !undo || (record && record.type !== type)) return undefined;
-    const result = record?.result ?? '';
-    const run: Undo['run'] = (ctx) =>
-      insideStep(this.run, `the undo of "${name}"`, () => undo.run(ctx, decode(result)));
+    const run: Undo['run'] = (ctx) => {
+      const result = decode(record?.result ?? '');
+      const rest = type === 'fanOut' ? [childrenToUndo(this.run, name, result)] : [];
+      return insideStep(this.run, `the undo of "${name}"`, () => undo.run(ctx, result, ...rest));
+    };
     return { type, undo: { policy: undo.policy, run } };
   }
 
