@@ -70,6 +70,19 @@ describe.skipIf(!CHROMIUM)('what the dashboard says and sends', () => {
     await textOf(card('Counts when it settled')).toContain('"failed": 2');
   });
 
+  test("a fan-out's children that have not ended are kept up to date", async () => {
+    const { open, press, card, row, producer } = await stage();
+    const ids: string[] = [];
+    await producer.fanOut(send, [undefined, undefined], { onBatch: (batch) => ids.push(...batch) });
+    await open('tasks?state=suspended');
+    await row('fan-out').getByRole('link').first().click();
+    await press('not ended 2');
+    const waiting = expect.poll(() => card('Children').getByText('waiting').count());
+    await waiting.toBe(2);
+    await producer.dequeue(ids[0]!);
+    await waiting.toBe(1);
+  });
+
   test("Limits sends only the fields that were edited, so a colleague's changes stand", async () => {
     const { page, open, press, dialog, outcomes, admin } = await stage();
     await admin.queues.create({ name: 'mail', rateLimit: { max: 10, per: '1s' }, keep: { failed: { count: 5 } } });

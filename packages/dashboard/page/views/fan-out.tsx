@@ -4,6 +4,7 @@ import type { ComponentChildren } from 'preact';
 import { useState } from 'preact/hooks';
 import { api } from '../data/api.js';
 import { fillPage, PAGE_SIZE } from '../data/fill-page.js';
+import { LIVE } from '../data/fleet.js';
 import type { Wire } from '../data/request.js';
 import { refresh, useLoad, type Load } from '../data/use-load.js';
 import { count } from '../format.js';
@@ -20,6 +21,8 @@ import { TaskTable } from './tasks.js';
 const GROUPS = ['not ended', 'ended', ...FINAL_STATES] as const;
 type Group = (typeof GROUPS)[number];
 const PREVIEW_LENGTH = 200;
+/** In milliseconds. The children that have not ended take a search of the queue, so they load less often than the rest. */
+const SEARCH_EVERY = 5000;
 
 /** `task` is as it was last loaded, and `counts` may be newer. */
 export function FanOut({ task, counts }: { task: Wire<TaskInfo>; counts: FanOutCounts }) {
@@ -53,21 +56,28 @@ export function FanOut({ task, counts }: { task: Wire<TaskInfo>; counts: FanOutC
           ))}
         </div>
         {group === 'not ended' ? (
-          <Unended task={task} />
+          <Unended id={task.id} counts={counts} />
         ) : (
-          <Ended key={group} task={task} state={group === 'ended' ? undefined : group} />
+          <Ended key={group} id={task.id} counts={counts} state={group === 'ended' ? undefined : group} />
         )}
       </Card>
     </>
   );
 }
 
-function Ended({ task: { id, progress }, state }: { task: Wire<TaskInfo>; state: FinalState | undefined }) {
+/** While children end, a load at each change of the counts could be dropped for the next before it had finished. */
+function reloading(counts: FanOutCounts, every: number) {
+  return endedIn(counts) < counts.total ? { every } : { stage: JSON.stringify(counts) };
+}
+
+type ListProps = { id: string; counts: FanOutCounts };
+
+function Ended({ id, counts, state }: ListProps & { state: FinalState | undefined }) {
   const [cursors, setCursors] = useState<string[]>([]);
   const load = useLoad(
     `${id} ${cursors.at(-1)}`,
     (signal) => fillPage((paging) => api.children(id, { state, ...paging }, signal), cursors.at(-1)),
-    { stage: JSON.stringify(progress) },
+    reloading(counts, LIVE.every),
   );
   return (
     <Paged load={load} cursors={cursors} onTurn={setCursors}>
@@ -97,14 +107,13 @@ function Ended({ task: { id, progress }, state }: { task: Wire<TaskInfo>; state:
   );
 }
 
-/** It takes a search of the queue, so it does not load again at each change of the counts. */
-function Unended({ task: { id, finishedAt } }: { task: Wire<TaskInfo> }) {
+function Unended({ id, counts }: ListProps) {
   const [cursors, setCursors] = useState<string[]>([]);
   const filter = { parent: id, state: UNFINISHED_STATES };
   const load = useLoad(
     `${id} ${cursors.at(-1)}`,
     (signal) => fillPage((paging) => api.tasks(filter, paging, signal), cursors.at(-1)),
-    { stage: finishedAt },
+    reloading(counts, SEARCH_EVERY),
   );
   return (
     <Paged load={load} cursors={cursors} onTurn={setCursors}>
