@@ -185,13 +185,20 @@ test('an empty pipe is one task without input, unless a flag is for rows', async
   expect([await text('task', 'count'), await text('task', 'count', '-q', 'cron')]).toEqual(['1', '1']);
 });
 
+test('--wait takes piped rows only with --file -, since slow ones would be taken for none', async () => {
+  const { stderr } = await shell('echo [1,2] | drover enqueue a -q piped --wait-timeout 1s').catch((error) => error);
+  expect(stderr).toContain('add --file -');
+  expect(await text('task', 'count')).toBe('0');
+});
+
 test('a silent pipe is waited for, with a word of why, unless a flag is for one task', async () => {
   const [hint, id] = ['hint', 'id'].map((name) => join(scratchFolder().path, name));
   const until = (file?: string) => `until [ -s '${file}' ]; do sleep 0.05; done`;
-  await Promise.all([
+  const [, impatient] = await Promise.all([
     shell(`{ ${until(hint)}; printf 'name\\nann\\n'; } | drover enqueue a -q slow 2> '${hint}'`),
     shell(`${until(id)} | { drover enqueue a -q open --debounce k --debounce-wait 1h; echo $?; } > '${id}'`),
   ]);
+  expect(impatient.stderr).toContain('stayed silent');
   expect(readFileSync(hint!, 'utf8')).toContain('--no-input');
   expect(await inputsIn('slow')).toEqual([{ name: 'ann' }]);
   expect(await text('task', 'count', '-q', 'open')).toBe('1');

@@ -36,6 +36,10 @@ describe('the command', () => {
     expect(await text('task', 'show', id)).toMatch(/row \(a fan-out\)[^]*█{24} 3 of 3 ended, 1 failed/);
     expect(await text('task', 'show', items[0].id)).toContain(`${id}, at index 1`);
     expect(await text('task', 'list', '--state', 'completed')).toContain('(fan-out: 3 of 3 ended, 1 failed)');
+
+    await text('task', 'delete', items[0].id);
+    expect(await text('task', 'children', id)).toMatch(/0 +\S+ +completed +2\n.*failed +PermanentError: The password/);
+    expect(await json('task', 'children', id, '--state', 'failed')).toMatchObject({ items: [{ index: 1 }] });
   });
 
   test('gives each child its key and options, and leaves them when the wait times out', async () => {

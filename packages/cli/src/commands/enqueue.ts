@@ -57,7 +57,10 @@ async function modeOf(flags: EnqueueFlags, json: string | undefined): Promise<Mo
     if (!process.stdin.isTTY) return 'bulk';
     throw usageError('Those flags are for many tasks. Pass --file, or pipe the rows in.');
   }
-  return (await hasRowsOnStdin({ patient: !flags.wait && !hasFlagOnlyFor(flags, 'one') })) ? 'bulk' : 'one';
+  if (!(await hasRowsOnStdin({ patient: !flags.wait && !hasFlagOnlyFor(flags, 'one') }))) return 'one';
+  // Otherwise a script would work until the day when its rows were slow to come.
+  if (flags.wait) throw usageError('There are rows on stdin. To enqueue them and wait for them all, add --file -.');
+  return 'bulk';
 }
 
 async function preview(task: AnyTask | string, input: unknown): Promise<void> {

@@ -36,7 +36,7 @@ export async function awaitFanOut(
   else await print({ id, result: counts }, formatCounts(counts));
   if (counts.completed === counts.total) return;
   const problem = `${formatNumber(counts.total - counts.completed)} of ${formatNumber(counts.total)} did not complete.`;
-  const advice = `To list them: drover task list --parent ${id} --state failed,cancelled,expired`;
+  const advice = `To list them: drover task children ${id} --state failed,cancelled,expired`;
   throw new DroverError('TASK_FAILED', `${problem} ${advice}`, { id });
 }
 

@@ -8,6 +8,7 @@ import { formatData } from '../terminal/values.js';
 import { printable } from '../terminal/text.js';
 import { pageOptions, printPages, type PageFlags } from './common-verbs.js';
 import { addTaskChanges } from './task-changes.js';
+import { addTaskChildren } from './task-children.js';
 import { filterOf, filterOptions } from './task-filter-flags.js';
 import { formatFailures, formatTask, formatTasks } from './task-views.js';
 import { addTaskWatch } from './task-watch.js';
@@ -104,6 +105,7 @@ export function addTaskCommands(program: Command): void {
   );
 
   addTaskWatch(task);
+  addTaskChildren(task);
   addTaskChanges(task);
 
   addAdminCommand(

@@ -6,6 +6,8 @@ import { remark } from '../terminal/output.js';
 
 const SHORT_PATIENCE = 300;
 const SOCKET_PATIENCE = 3000;
+const STAYED_SILENT =
+  'Stdin stayed silent, so the task has no input. Pass --no-input to say so, or --file - to wait for rows.';
 
 /**
  * Whether stdin has anything to read, which is left there. Cron and CI give a command an empty pipe. A silent pipe may have
@@ -24,12 +26,13 @@ export async function hasRowsOnStdin({ patient }: { patient: boolean }): Promise
     await nextTurn();
     return process.stdin.readableLength === 0;
   };
-  if (!patient) await isSilentFor(SHORT_PATIENCE);
-  else if (kind.isFIFO()) {
+  if (!patient) {
+    if ((await isSilentFor(SHORT_PATIENCE)) && kind.isFIFO()) remark(STAYED_SILENT);
+  } else if (kind.isFIFO()) {
     const hint = setTimeout(remark, 2000, 'Waiting for rows on stdin. For one task without input, pass --no-input.');
     await readable.finally(() => clearTimeout(hint));
   } else if (await isSilentFor(SOCKET_PATIENCE)) {
-    remark('Stdin stayed silent, so the task has no input. Pass --no-input to say so, or --file - to wait for rows.');
+    remark(STAYED_SILENT);
   }
   return process.stdin.readableLength > 0;
 }
