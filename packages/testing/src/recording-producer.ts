@@ -1,5 +1,5 @@
 import { decode, DEFAULT_MAX_DATA_SIZE, DroverError, idSuffix, parseId } from '@drover/core';
-import { encode, producerOver, queueName, randomId, sinkOf } from '@drover/core';
+import { encode, findSink, producerOver, queueName, randomId } from '@drover/core';
 import type {
   CheckedSignal,
   CheckedTask,
@@ -78,8 +78,8 @@ export function recordingProducer(maxDataSize: number): RecordingProducer {
   };
 }
 
-export function fanOutsOf(producer: RecordingProducer): MemoryFanOuts {
-  return (sinkOf(producer) as Recorder).fanOuts;
+export function fanOutsOf(producer: RecordingProducer): MemoryFanOuts | undefined {
+  return (findSink(producer) as Recorder | undefined)?.fanOuts;
 }
 
 function isOf(task: { name: string } | string | undefined): (recorded: { task: string }) => boolean {

@@ -10,8 +10,8 @@ export interface SimulationOptions extends Omit<Surroundings, 'onCommit' | 'onHo
   now: number;
   /** For the tasks that workflows call. */
   handlers: readonly Handler[];
-  /** The producer's. */
-  fanOuts: MemoryFanOuts;
+  /** The producer's, unless the test has made its own. */
+  fanOuts: MemoryFanOuts | undefined;
 }
 
 /** Runs a task and those that it calls, one turn at a time, and skips the clock to whatever is due next. */
@@ -39,16 +39,16 @@ export class Simulation {
   }
 
   add(spec: SimulatedTaskSpec): SimulatedTask {
-    const { hostsOfRuns } = this.options.fanOuts;
+    const hostsOfRuns = this.options.fanOuts?.hostsOfRuns;
     const task: SimulatedTask = new SimulatedTask(this.world, {
       ...spec,
       onEnd: (end) => {
         this.open.delete(task);
-        hostsOfRuns.delete(spec.id);
+        hostsOfRuns?.delete(spec.id);
         spec.onEnd?.(end);
       },
     });
-    if (task.stored.isWorkflow) hostsOfRuns.set(spec.id, this.hostFor(task));
+    if (task.stored.isWorkflow) hostsOfRuns?.set(spec.id, this.hostFor(task));
     this.tasks.set(spec.id, task);
     this.open.add(task);
     return task;
@@ -102,7 +102,7 @@ export class Simulation {
     }
     for (const child of change.cancels ?? []) {
       const id = childId(parent, child);
-      const called = this.tasks.get(id) ?? this.options.fanOuts.byId.get(id);
+      const called = this.tasks.get(id) ?? this.options.fanOuts?.byId.get(id);
       called?.cancel();
       if (called) continue;
       // It is a fan-out that was never opened.

@@ -90,3 +90,13 @@ test('a mistake in the test rejects', async () => {
     { task: 'mail', result: 'sent' },
   ]);
 });
+
+test('a producer that the test has made serves ctx.producer, and flow.fanOut says that it needs a real one', async () => {
+  const producer = { enqueue: async () => 'mine', enqueued: () => [] } as never;
+  const sends = defineTask({ name: 'sends', run: (_, ctx) => ctx.producer.enqueue(mail, { to: 'ada' }) });
+  expect((await runTask(sends, undefined, { producer })).result).toBe('mine');
+
+  const fans = defineWorkflow({ name: 'fans', run: (_, flow) => flow.fanOut('all', mail, [{ to: 'ada' }]) });
+  const { error } = await runTask(fans, undefined, { producer });
+  expect(error?.message).toContain('createRecordingProducer');
+});

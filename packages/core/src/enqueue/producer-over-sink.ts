@@ -102,7 +102,14 @@ export function producerOver(sink: Sink, settings: SinkSettings = {}): Producer 
   return Object.assign(methods as Producer, { [SINK]: () => sink });
 }
 
-/** For a pool, whose processes have checked their own calls. */
+/** A test's own stand-in for a producer has none. */
+export function findSink(producer: Producer): Sink | undefined {
+  return (Reflect.get(producer, SINK) as (() => Sink) | undefined)?.();
+}
+
+/** For callers that have checked their own calls, such as a pool's processes. */
 export function sinkOf(producer: Producer): Sink {
-  return (Reflect.get(producer, SINK) as () => Sink)();
+  const sink = findSink(producer);
+  if (sink) return sink;
+  throw new DroverError('INVALID_ARGUMENT', 'This needs a producer from createProducer or createRecordingProducer.');
 }
