@@ -1,7 +1,7 @@
 import { defineBatchTask, defineQueue, defineSharedLimit, defineTask, defineWorkflow } from 'drovermq';
 import { RetryError, type HoldTarget, type TaskContext } from 'drovermq';
-import { runTask } from 'drovermq/testing';
-import { describe, expect, it } from 'vitest';
+import { runTask, startTestFleet } from 'drovermq/testing';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { openServer } from '../admin/http.js';
 import { commandOn } from '../cli/command.js';
 import { reaches } from '../support/fleet.js';
@@ -91,6 +91,24 @@ describe.each(TARGETS)("hold: '%s'", (hold) => {
 });
 
 describe('a hold', () => {
+  it.each(TARGETS)("on a %s is skipped by a test fleet's drain, when its time comes", async (hold) => {
+    const kit = await startTestFleet({ redis: fleet.redis.url, tasks: [task] });
+    onTestFinished(() => kit.stop());
+    await reaches(
+      kit.producer,
+      await kit.producer.enqueue(task, { tenant: 'acme', hold, after: 3_600_000 }),
+      'retrying',
+    );
+    await kit.producer.enqueueMany(
+      task,
+      range(12).map(() => ({ tenant: 'acme' })),
+    );
+    await kit.drain({ advance: '59m' });
+    expect(await kit.admin.queues.get('q')).toMatchObject({ counts: { waiting: 12, completed: 0 } });
+    await kit.drain();
+    expect(await kit.admin.queues.get('q')).toMatchObject({ counts: { completed: 13 } });
+  });
+
   it('shows in the command and the metrics, and the command ends it', async () => {
     const { text, json } = commandOn(fleet.redis);
     const { producer } = fleet.open();

@@ -1,6 +1,6 @@
 import { performance } from 'node:perf_hooks';
 import { randomUUID } from 'node:crypto';
-import { createAdmin, type Admin } from '@drover/admin';
+import { createAdmin, type Admin, type QueueReport } from '@drover/admin';
 import { checkOptions, DroverError, formatDuration, lifecycle, pause, toMillis } from '@drover/core';
 import { toClientSettings } from '@drover/redis';
 import type { Deps, Duration, Middleware, Producer, Startup } from '@drover/core';
@@ -8,6 +8,7 @@ import type { ClientOptions } from '@drover/redis';
 import { Engine, HandOffRelay, hasPendingHandOffs, tendAllFanOuts } from '@drover/engine';
 import { createProducer } from '@drover/producer';
 import { createWorker, type Worker, type WorkerOptions } from '@drover/worker';
+import { findHolds } from './holds-in-force.js';
 import { startRedisServer } from './redis-server.js';
 import { TimeSkipper } from './time-skipper.js';
 
@@ -25,7 +26,7 @@ export interface TestFleet {
   readonly producer: Producer;
   readonly worker: Worker;
   readonly admin: Admin;
-  /** Resolves when the worker has nothing left to do. Delays, backoffs and sleeps are skipped, in the order that they end. */
+  /** Resolves when the worker has nothing left to do. Delays, backoffs, sleeps and holds are skipped, in the order that they end. */
   drain(options?: DrainOptions): Promise<void>;
   stop(): Promise<void>;
 }
@@ -74,8 +75,13 @@ async function assemble<Setup extends Deps>(given: WorkerOptions<Setup>, { defer
   /** The queues that the worker can make progress in, and whether any of them has work. */
   async function survey() {
     const queues = (await admin.queues.list()).filter(({ paused, nodes }) => !paused && nodes.length > 0);
-    const busy = queues.filter(({ counts }) => counts.waiting + counts.running > 0);
-    return { served: queues.map(({ name }) => name), busy: busy.map(({ name }) => name) };
+    const areBusy = await Promise.all(queues.map(isBusy));
+    return { served: queues, busy: queues.filter((_, index) => areBusy[index]).map(({ name }) => name) };
+  }
+
+  async function isBusy(queue: QueueReport): Promise<boolean> {
+    const { waiting, running } = queue.counts;
+    return running > 0 || (waiting > 0 && waiting > (await findHolds(admin, queue)).stopped);
   }
 
   const isIdle = async () => (await survey()).busy.length === 0;

@@ -1,6 +1,7 @@
-import type { Admin } from '@drover/admin';
+import type { Admin, QueueReport } from '@drover/admin';
 import { hasCode, type Journal, type Middleware, type RunContext } from '@drover/core';
 import { deliverMessage, findTask, type Engine } from '@drover/engine';
+import { findHolds, type HoldInForce } from './holds-in-force.js';
 
 /** Things due this close together are released together: real time would not keep them apart either. */
 const WINDOW = 100;
@@ -13,6 +14,8 @@ export class TimeSkipper {
   private readonly sleepers = new Map<string, number>();
   /** The same for delayed tasks. `stored` tells a new delay of a task from the one already seen. */
   private delayed = new Map<string, { stored: number; dueAt: number }>();
+  /** The same for holds, by name. */
+  private holds = new Map<string, HoldInForce & { dueAt: number }>();
 
   constructor(
     private readonly engine: Engine,
@@ -43,11 +46,14 @@ export class TimeSkipper {
   }
 
   /** Releases what is due next in `queues`, if anything is by `limit`. Call it only while no task is running. */
-  async skip(queues: readonly string[], limit: number): Promise<boolean> {
-    await this.findDelayed(queues);
+  async skip(queues: readonly QueueReport[], limit: number): Promise<boolean> {
+    await Promise.all([this.findDelayed(queues), this.findHolds(queues)]);
+    const holds = [...this.holds.values()];
     const due = [
       ...[...this.sleepers].map(([id, dueAt]) => ({ dueAt, release: () => this.wake(id) })),
       ...[...this.delayed].map(([id, { dueAt }]) => ({ dueAt, release: () => this.runNow(id) })),
+      // A hold that stops nothing is no reason to skip time.
+      ...holds.filter(({ waiting }) => waiting > 0).map(({ dueAt }) => ({ dueAt, release: async () => {} })),
     ].sort((a, b) => a.dueAt - b.dueAt);
     const end = Math.min(limit, (due[0]?.dueAt ?? 0) + WINDOW);
     const released = due.filter(({ dueAt }) => dueAt <= end);
@@ -55,14 +61,27 @@ export class TimeSkipper {
     if (moment < Infinity) {
       const behind = moment - (await this.now());
       this.lead += Math.max(0, behind);
+      for (const hold of holds) if (hold.dueAt <= moment) await hold.end();
     }
     for (const { release } of released) await release();
     return released.length > 0;
   }
 
-  private async findDelayed(queues: readonly string[]): Promise<void> {
+  private async findHolds(queues: readonly QueueReport[]): Promise<void> {
+    const reports = await Promise.all(queues.map((queue) => findHolds(this.admin, queue)));
+    const found: typeof this.holds = new Map();
+    for (const hold of reports.flatMap(({ holds }) => holds)) {
+      const known = this.holds.get(hold.name);
+      const dueAt = known?.until === hold.until ? known.dueAt : hold.until + this.lead;
+      // A shared limit comes up once for each queue.
+      found.set(hold.name, { ...hold, dueAt, waiting: hold.waiting + (found.get(hold.name)?.waiting ?? 0) });
+    }
+    this.holds = found;
+  }
+
+  private async findDelayed(queues: readonly QueueReport[]): Promise<void> {
     const found: typeof this.delayed = new Map();
-    for (const queue of queues) {
+    for (const { name: queue } of queues) {
       let cursor: string | undefined;
       do {
         const page = await this.admin.tasks.list({ queue, state: ['scheduled', 'retrying'], cursor, limit: 1000 });
