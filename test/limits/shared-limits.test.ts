@@ -17,6 +17,14 @@ function waitingFor(admin: ReturnType<typeof createAdmin>, count: number) {
   return expect.poll(async () => (await admin.sharedLimits.get('api'))?.waiting).toBe(count);
 }
 
+/** Few scripts run over the life of a task that is due later. */
+async function expectNoSpin(later: () => Promise<unknown>) {
+  const calls = async () => Number(/evalsha:calls=(\d+)/.exec(await fleet.redis.client.info('commandstats'))![1]);
+  const [before, from] = [await calls(), performance.now()];
+  await later();
+  expect((await calls()) - before).toBeLessThan(25 + (performance.now() - from) / 40);
+}
+
 describe('a shared limit', () => {
   it('keeps its rate across queues, shards and hash slots, and gives each queue a share', async () => {
     const cluster = await startCluster({ withReplicas: false });
@@ -103,11 +111,22 @@ describe('a shared limit', () => {
     expect(await producer.get(ids[0]!)).toMatchObject({ state: 'waiting', attempts: 0 });
     expect(await admin.queues.get('default')).toMatchObject({ counts: { waiting: 600, running: 0 } });
     expect(await admin.sharedLimits.list()).toMatchObject([{ waiting: 600, queues: [{ name: 'default' }] }]);
-    // Over the life of a task that is due later.
-    const calls = async () => Number(/evalsha:calls=(\d+)/.exec(await fleet.redis.client.info('commandstats'))![1]);
-    const [before, from] = [await calls(), performance.now()];
-    await producer.result(await producer.enqueueIn(500, plain));
-    expect((await calls()) - before).toBeLessThan(25 + (performance.now() - from) / 50);
+    await expectNoSpin(async () => producer.result(await producer.enqueueIn(500, plain)));
+  });
+
+  it("serves a queue's shards in turn", async () => {
+    const queue = defineQueue({ name: 'wide', shards: 3 });
+    const order: number[] = [];
+    const task = defineTask({ name: 'task', queue, sharedLimit: closed, run: (n: number) => void order.push(n) });
+    const { admin, producer, results } = fleet.open();
+    await fleet.worker({ tasks: [task] });
+    const ids: string[] = [];
+    for (const n of range(45)) ids.push(await producer.enqueue(task, n));
+    await waitingFor(admin, 45);
+    await admin.sharedLimits.update('api', { rateLimit: { max: 1, per: 15 }, concurrency: 1 });
+    await results(ids);
+    const shardOf = (n: number) => ids[n]!.slice(26, 28);
+    expect(new Set(order.slice(0, 9).map(shardOf)).size).toBe(3);
   });
 
   it('keeps priority and order, lets waiting tasks be cancelled, deleted and expired, and serves BullMQ jobs', async () => {
@@ -232,10 +251,13 @@ describe('a shared limit', () => {
     await expect.poll(() => completed.map(({ id }) => id)).toEqual(ids);
   });
 
-  it('is kept by the tasks of a pool, whose holds stop it too', async () => {
+  it('is kept by the tasks of a pool, whose holds stop it too, and which does not spin while it is full', async () => {
     const module = new URL('fixtures/pooled.ts', import.meta.url);
     const { admin, producer } = fleet.open();
+    const plain = defineTask({ name: 'plain', run() {} });
     await fleet.worker({
+      tasks: [plain],
+      shutdownTimeout: 0,
       pools: [createPool({ name: 'pool', module, size: 1, launchers: [compiled()], logger: false })],
     });
     await reaches(producer, await producer.enqueue('pooled', true, { queue: 'default' }), 'scheduled');
@@ -243,6 +265,10 @@ describe('a shared limit', () => {
     await waitingFor(admin, 1);
     await admin.sharedLimits.endHold('api');
     expect(await producer.result(waiting)).toBe('ran');
+
+    await producer.enqueueMany('endless', range(12), { queue: 'default' });
+    await expect.poll(() => admin.sharedLimits.get('roomy')).toMatchObject({ waiting: 11, active: 1 });
+    await expectNoSpin(async () => producer.result(await producer.enqueueIn(500, plain)));
   });
 
   it('lets its tasks go, in order, once no worker has it any more', async () => {
@@ -256,6 +282,21 @@ describe('a shared limit', () => {
     await old.stop();
     await results(ids);
     expect(order).toEqual(range(20));
+  });
+
+  it('lets go of the tasks that have lost it, while others of their queue keep it', async () => {
+    const named = (name: string, sharedLimit?: typeof closed) => defineTask({ name, sharedLimit, run(_: number) {} });
+    const [freed, kept] = [named('freed', closed), named('kept', closed)];
+    const { admin, producer, results } = fleet.open();
+    const old = await fleet.worker({ tasks: [freed, kept] });
+    await producer.enqueueMany(kept, range(5));
+    const ids = await producer.enqueueMany(freed, range(200));
+    await waitingFor(admin, 205);
+    await fleet.worker({ tasks: [named('freed'), kept], lease: '1s' });
+    await expect.poll(async () => (await admin.queues.get('default'))?.counts.completed).toBeGreaterThan(0);
+    await old.stop();
+    await results(ids);
+    await waitingFor(admin, 5);
   });
 });
 

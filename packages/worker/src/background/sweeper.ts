@@ -78,7 +78,7 @@ export class Sweeper extends Routine {
   /** The worker that put tasks in line for a shared limit may have died. This is how the others find out. */
   private async tendLines(state: ShardState): Promise<void> {
     const { engine, loop } = this;
-    const hasWaiting = await tendLines(engine, state.shard, state.handlers.sharedLimits.keys());
-    if (hasWaiting && state.work !== 'ready' && !loop.permits.isWaiting(state)) loop.wake(state);
+    const limits = await tendLines(engine, state.shard, state.handlers.tasks);
+    if (state.work !== 'ready' && limits.some((limit) => !loop.permits.isWaiting(state, limit))) loop.wake(state);
   }
 }

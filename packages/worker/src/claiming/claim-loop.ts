@@ -266,15 +266,19 @@ export class ClaimLoop {
       hasOffer &&
       this.permits.isDue(state) &&
       (await this.permits.extend(reservation.offer, state, this.slots.idleFor(state)));
-    const reply = await state.exchange
-      .send(settlements, reservation?.offer, () => {
-        // One shard's outage must not keep the slots from the others.
-        reservation?.release();
-        hasStalled = true;
-        state.callStalled();
-        this.schedule();
-      })
-      .catch((error: unknown) => this.onRefused(state, settlements, error));
+    const onStalled = () => {
+      // One shard's outage must not keep the slots from the others.
+      reservation?.release();
+      hasStalled = true;
+      state.callStalled();
+      this.schedule();
+    };
+    const isPointless = settlements.length === 0 && !reservation?.offer.grants && this.awaitsPermits(state);
+    const reply = isPointless
+      ? this.forgoCall(state, charged)
+      : await state.exchange
+          .send(settlements, reservation?.offer, onStalled)
+          .catch((error: unknown) => this.onRefused(state, settlements, error));
     state.callEnded(hasOffer, hasStalled);
     if (state.callsInFlight === 0) this.shardStates.calling.delete(state);
     if (!hasStalled) reservation?.release();
@@ -291,11 +295,9 @@ export class ClaimLoop {
     this.prefetch.pace.replied(performance.now() - sentAt);
     if (askedAhead > 0) this.prefetch.answered(state, askedAhead, prefetched);
     this.share.charge(state, Math.min(claims.length, offered) - charged);
+    if (reservation?.offer.grants) this.share.yieldTies(state);
     if (settlements.some(({ outcome }) => outcome.type === 'unserved')) state.putBackUnknownTask(sentAt);
-    if (state.exchange.hasLimits) this.permits.heard(state, reply.lines);
-    // Tasks that wait for a permit are work like any other, once it is worth asking for one.
-    const hasOnlyLines = reply.status === 'idle' && this.permits.callsFor(state);
-    if (hasOnlyLines) reply.status = reservation?.offer.slots === 0 ? 'blocked' : 'more';
+    if (state.exchange.hasLimits) reply.status = this.permits.heard(state, reply, reservation?.offer);
     const lookAgainIn = state.replied(reply, news);
     if (lookAgainIn) state.setAlarm(lookAgainIn, () => this.onMarker(state));
     settlements.forEach((settlement, index) => settlement.onApplied(changed?.get(index) ?? settlement.outcome.type));
@@ -307,6 +309,18 @@ export class ClaimLoop {
     if (permits) permits.settle();
     // Slots that the call left unfilled.
     if (hasOffer) this.taker?.onCapacity();
+  }
+
+  /** Whether the shard has nothing but lines, and this worker will be told when to ask for those. */
+  private awaitsPermits(state: ShardState): boolean {
+    return state.isReadyOnlyForPermits && this.permits.isResting(state);
+  }
+
+  private forgoCall(state: ShardState, charged: number): undefined {
+    this.share.charge(state, -charged);
+    state.gotNoPermits();
+    // The slots that it had on offer.
+    this.taker?.onCapacity();
   }
 
   /** The shard's marker has woken this worker and no other, so it either claims or passes the marker on. */
@@ -325,7 +339,8 @@ export class ClaimLoop {
   private onPermitsDue(state: ShardState): void {
     const isFull = this.slots.free === 0 || this.slots.ceiling(state) === 0 || !this.isClaiming;
     if (isFull && state.work === 'empty') void this.listener.passOn(state.shard);
-    this.wake(state);
+    state.heardOfPermits();
+    this.schedule();
   }
 
   /** The outcomes that it leaves in `settlements` are lost. */

@@ -4,7 +4,7 @@ import type { ShardState } from './shard-state.js';
 interface Runner extends HeapItem {
   readonly state: ShardState;
   /** Decides between equal positions. */
-  readonly order: number;
+  order: number;
   position: number;
   /** Set while the shard is busy. */
   lane: Lane | undefined;
@@ -40,6 +40,7 @@ export class FairShare {
   /** The position of the busy shard that was last furthest behind. One that was idle joins from there. */
   private rear = 0;
   private shortestStride = Infinity;
+  private lastOrder = 0;
 
   /** `ceilingOf` is the most slots that a shard can use. It must be the same for all the shards of a lane. */
   constructor(
@@ -122,6 +123,13 @@ export class FairShare {
     move(runner, runner.position + slots * stride(state));
   }
 
+  /** Shards that wake together are level, and the first of them may get the only permit. So they take turns at being first. */
+  yieldTies(state: ShardState): void {
+    const runner = this.runnerOf(state);
+    runner.order = this.lastOrder++;
+    runner.lane?.runners.reorder(runner);
+  }
+
   /** Among the lanes that can use at least so many slots. */
   private furthestBehind(leastRoom: 0 | 1): Runner | undefined {
     let found: Runner | undefined;
@@ -135,7 +143,7 @@ export class FairShare {
   private runnerOf(state: ShardState): Runner {
     let runner = this.runners.get(state);
     if (!runner) {
-      runner = { state, order: this.runners.size, position: 0, lane: undefined, heapIndex: 0 };
+      runner = { state, order: this.lastOrder++, position: 0, lane: undefined, heapIndex: 0 };
       this.runners.set(state, runner);
     }
     return runner;

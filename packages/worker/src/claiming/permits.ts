@@ -1,6 +1,6 @@
 import { performance } from 'node:perf_hooks';
 import { pairs, tendLines } from '@drover/engine';
-import type { Claim, Engine, Grant, Lines, Offer, Permit } from '@drover/engine';
+import type { Claim, Engine, ExchangeReply, Grant, Offer, Permit } from '@drover/engine';
 import type { LeaseGuard } from '@drover/engine/leases/guard';
 import type { ShardState } from './shard-state.js';
 import { SharedLimit } from './shared-limit.js';
@@ -29,6 +29,8 @@ export class Permits {
   onDue: (state: ShardState) => void = () => {};
   private readonly limits = new Map<string, SharedLimit>();
   private readonly demands = new Map<ShardState, Demand>();
+  /** Shards whose next tasks had permits and still did not fit, as in a full pool. They wait for room, not for permits. */
+  private readonly unfit = new Set<ShardState>();
   /** By shard and limit, how many permits its calls in flight have asked for. */
   private readonly asked = new Map<string, number>();
   private readonly assigned = new Map<Claim, Permit>();
@@ -46,18 +48,38 @@ export class Permits {
 
   /** Whether that is reason enough for a call. */
   callsFor(state: ShardState): boolean {
-    return this.demands.get(state)?.isOpen === true && this.isDue(state);
+    return this.demands.get(state)?.isOpen === true && !this.unfit.has(state) && this.isDue(state);
   }
 
-  /** Whether it knows of tasks in line, and will be told when to ask for them. */
-  isWaiting(state: ShardState): boolean {
-    return this.demands.get(state)?.isOpen === true;
+  /** Whether every limit that the shard's tasks wait for has said to ask later. */
+  isResting(state: ShardState): boolean {
+    const names = [...(this.demands.get(state)?.waiting.keys() ?? [])];
+    return !names.some((name) => this.limitNamed(name).isDue(state.shard.queue));
   }
 
-  heard(state: ShardState, lines: Lines | undefined): void {
+  /** Whether it knows of tasks in the limit's line, and will be told when to ask for them. */
+  isWaiting(state: ShardState, limit: string): boolean {
+    const demand = this.demands.get(state);
+    return demand?.isOpen === true && demand.waiting.has(limit);
+  }
+
+  /** Takes note of a reply's lines. Returns its status once those count as work too. */
+  heard(
+    state: ShardState,
+    { lines, status, claims }: ExchangeReply,
+    offer: Offer | undefined,
+  ): ExchangeReply['status'] {
     const known = pairs<string, number>(lines?.waiting ?? []).filter(([name]) => state.handlers.sharedLimits.has(name));
     if (lines && known.length > 0) this.demands.set(state, { waiting: new Map(known), isOpen: lines.isOpen });
     else this.demands.delete(state);
+
+    if (offer?.grants && status === 'blocked') this.unfit.add(state);
+    else if (!this.demands.has(state) || (offer?.grants && claims.length > 0)) this.unfit.delete(state);
+
+    if (status !== 'idle' || !lines?.isOpen) return status;
+    if (this.unfit.has(state)) return 'blocked';
+    if (!this.isDue(state)) return 'idle';
+    return offer?.slots === 0 ? 'blocked' : 'more';
   }
 
   /** Adds to `offer` as many permits as it can get and use. `idle` is how many slots the shard could fill in all. It never rejects. */
@@ -146,7 +168,8 @@ export class Permits {
     if (limit) return limit;
     limit = new SharedLimit(this.engine, name, this.guard, this.lease, (queue) => {
       for (const [state, { waiting, isOpen }] of this.demands) {
-        if (isOpen && waiting.has(name) && (queue ?? state.shard.queue) === state.shard.queue) this.onDue(state);
+        const isConcerned = waiting.has(name) && (queue ?? state.shard.queue) === state.shard.queue;
+        if (isConcerned && isOpen && !this.unfit.has(state)) this.onDue(state);
       }
     });
     this.limits.set(name, limit);

@@ -39,6 +39,7 @@ export class ShardState {
   #stalledCalls = 0;
   #recalls = 0;
   #sawSetAside = false;
+  #isReadyOnlyForPermits = false;
   #repliedAt = 0;
   /** Redis's time less `performance.now()`. */
   #clockOffset = 0;
@@ -107,6 +108,7 @@ export class ShardState {
   serve(handlers: QueueHandlers): void {
     this.retire();
     this.#handlers = handlers;
+    this.#isReadyOnlyForPermits = false;
     this.exchange.hasLimits = handlers.limited !== undefined;
     this.#become('ready');
   }
@@ -115,7 +117,24 @@ export class ShardState {
     this.#become('retired');
   }
 
+  /** Whether it was empty at its last reply, and the only news since is that its lines may get permits. */
+  get isReadyOnlyForPermits(): boolean {
+    return this.#isReadyOnlyForPermits;
+  }
+
+  heardOfPermits(): void {
+    const wasEmpty = this.#work === 'empty' || this.#isReadyOnlyForPermits;
+    this.heardOfWork();
+    this.#isReadyOnlyForPermits = wasEmpty;
+  }
+
+  /** There were none after all. */
+  gotNoPermits(): void {
+    this.#expect('empty');
+  }
+
   heardOfWork(): void {
+    this.#isReadyOnlyForPermits = false;
     this.#news++;
     this.#expect('ready');
   }
@@ -155,6 +174,7 @@ export class ShardState {
   /** Returns in how many milliseconds to look at the shard again, if the reply gives a reason to. */
   replied({ now, status, dueIn, claims, lines }: ExchangeReply, newsAtSend: number): number | undefined {
     this.#repliedAt = now;
+    this.#isReadyOnlyForPermits = false;
     this.#clockOffset = now - performance.now();
     this.#sawSetAside = lines?.hasGrown === true || claims.some(({ extras }) => extras.needsKey);
     if (status === 'more' || dueIn === 0 || this.#news !== newsAtSend) this.#expect('ready');
@@ -169,6 +189,7 @@ export class ShardState {
   }
 
   refused(): void {
+    this.#isReadyOnlyForPermits = false;
     this.#expect('blocked');
   }
 

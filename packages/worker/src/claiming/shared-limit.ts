@@ -11,6 +11,8 @@ export class SharedLimit {
   readonly account: PermitAccount;
   /** The queues that have been told to wait, each with the function that cancels its timer. */
   private readonly resting = new Map<string, () => void>();
+  /** The queues that got less than they last asked for, each with its latest request. */
+  private readonly scarce = new Map<string, Promise<unknown>>();
   /** Counts news of permits, so that a refusal which was decided before the news cannot erase it. */
   private news = 0;
   /** Calls that have had no answer for a while. No claim waits behind another meanwhile. */
@@ -41,13 +43,23 @@ export class SharedLimit {
   }
 
   /** It never rejects, and gives up on a limit that does not answer soon, so that the queue's other tasks go on. */
-  async ask(request: PermitRequest): Promise<Grant | undefined> {
+  ask(request: PermitRequest): Promise<Grant | undefined> {
+    const { queue } = request.shard;
+    // While permits are scarce, the answer to one of a queue's requests is most likely that to the others too.
+    const asked = this.scarce.get(queue)?.then(() => (this.isDue(queue) ? this.askNow(request) : undefined));
+    if (asked) this.scarce.set(queue, asked);
+    return asked ?? this.askNow(request);
+  }
+
+  private async askNow(request: PermitRequest): Promise<Grant | undefined> {
     const { news } = this;
     const { queue } = request.shard;
     const askedAt = performance.now();
     const asked = this.account.ask(request).catch((error: unknown) => this.onFailure(queue, error));
     if (await settlesWithin(asked, request.life / 2)) {
       const grant = await asked;
+      if (grant?.retryIn === undefined) this.scarce.delete(queue);
+      else if (!this.scarce.has(queue)) this.scarce.set(queue, asked);
       if (grant?.retryIn !== undefined && news === this.news) this.rest(queue, grant.retryIn);
       return grant;
     }

@@ -1,4 +1,4 @@
---@provides joinLine isInLine takeFromLine leaveLine returnToReady
+--@provides joinLine isInLine takeFromLine leaveLine returnFromLine returnToReady
 -- The tasks of a shard that wait for a permit of a shared limit, in one line for each limit.
 --
 -- Such a task is also in BullMQ's `waiting-children`, which is the truth: other clients take tasks out of that, and know
@@ -32,21 +32,25 @@ local function leaveLine(id)
   return stay and takeFromLine(id, string.match(stay, ' (.*)'))
 end
 
--- Puts up to `count` of a line's first tasks back where they stood among the ready. Returns them as { id, place }.
+-- Puts a task back where it stood among the ready. Returns whether it was waiting.
+local function returnFromLine(id, limit, place)
+  if not takeFromLine(id, limit) then return false end
+  local priority = tonumber(call('HGET', base .. id, 'priority')) or 0
+  if priority == 0 then
+    call('RPUSH', Key.wait, id)
+  else
+    call('ZADD', Key.prioritized, integer(readyScore(priority, place)), id)
+  end
+  return true
+end
+
+-- The same for up to `count` of a line's first tasks. Returns them as { id, place }.
 local function returnToReady(limit, count)
   local first, returned = call('ZRANGE', Key.line .. limit, '0', integer(count - 1), 'WITHSCORES'), {}
   -- Last first, since each that goes to the list goes to its front.
   for at = #first - 1, 1, -2 do
     local id, place = first[at], tonumber(first[at + 1])
-    if takeFromLine(id, limit) then
-      local priority = tonumber(call('HGET', base .. id, 'priority')) or 0
-      if priority == 0 then
-        call('RPUSH', Key.wait, id)
-      else
-        call('ZADD', Key.prioritized, integer(readyScore(priority, place)), id)
-      end
-      returned[#returned + 1] = { id, place }
-    end
+    if returnFromLine(id, limit, place) then returned[#returned + 1] = { id, place } end
   end
   return returned
 end

@@ -1,17 +1,30 @@
 #!lua flags=allow-oom
--- Notes that the node args.node has the limits in the set args.kept, and no others. One bounded step then makes ready the
--- tasks of any line that no node keeps, and drops from the others what another client has taken away.
--- Returns { waiting = whether a line that this node keeps has tasks, unfinished = whether to call again }.
+-- Notes which limits the node args.node has: args.limitOf gives that of each of its tasks, or '' for none. One bounded step
+-- then makes ready the tasks of any line that no node keeps, and takes out of this node's lines what does not belong there.
+-- Returns { waiting = this node's limits for which tasks wait, unfinished = whether to call again }.
 --@use scripts/base queues/queue shared-limits/keepers shared-limits/line
 local STEP, CHECKED = 1000, 50
-local report, isKept = { waiting = false, unfinished = false }, {}
+local report, isOwn, isKept = { waiting = {}, unfinished = false }, {}, {}
+for _, limit in pairs(args.limitOf) do isOwn[limit] = true end
 
-local function dropStrays(limit)
+local function onReturned(mayHaveMore)
+  report.unfinished = report.unfinished or mayHaveMore
+  if not queue.paused then wakeWorker() end
+end
+
+-- Another client may have taken a task away, or a deploy may have taken the limit from some of the line's tasks.
+local function checkSome(limit)
   local cursor = Name.line .. limit
   local page = call('ZSCAN', Key.line .. limit, call('HGET', Key.cursors, cursor) or '0', 'COUNT', CHECKED)
   if page[1] == '0' then call('HDEL', Key.cursors, cursor) else call('HSET', Key.cursors, cursor, page[1]) end
   for at = 1, #page[2], 2 do
-    if not isInLine(page[2][at], limit) then takeFromLine(page[2][at], limit) end
+    local id = page[2][at]
+    if not isInLine(id, limit) then
+      takeFromLine(id, limit)
+    elseif (args.limitOf[call('HGET', base .. id, 'name')] or limit) ~= limit then
+      returnFromLine(id, limit, tonumber(page[2][at + 1]))
+      onReturned(page[1] ~= '0')
+    end
   end
 end
 
@@ -22,19 +35,18 @@ for _, keeper in ipairs(call('ZRANGE', Key.lineKeepers, '0', '-1')) do
 end
 
 for _, limit in ipairs(call('ZRANGE', Key.lines, '0', '-1')) do
-  if args.kept[limit] then
+  if isOwn[limit] then
     keepLine(limit)
-    dropStrays(limit)
-  elseif not isKept[limit] and returnToReady(limit, STEP)[1] and not queue.paused then
-    wakeWorker()
+    checkSome(limit)
+  elseif not isKept[limit] then
+    returnToReady(limit, STEP)
+    onReturned(call('EXISTS', Key.line .. limit) == 1)
   end
   if call('EXISTS', Key.line .. limit) == 0 then
     call('ZREM', Key.lines, limit)
     call('HDEL', Key.cursors, Name.line .. limit)
-  elseif args.kept[limit] then
-    report.waiting = not (queue.paused or queue.heldUntil)
-  elseif not isKept[limit] then
-    report.unfinished = true
+  elseif isOwn[limit] and not (queue.paused or queue.heldUntil) then
+    report.waiting[#report.waiting + 1] = limit
   end
 end
 return reply(report)
