@@ -1,23 +1,43 @@
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
+import { aliasesOfBundle } from './test/support/bundled-source.js';
 
 const path = (relative: string) => fileURLToPath(new URL(relative, import.meta.url));
 
+/** These reach into a package's files, which the bundle has copies of. */
+const FROM_INSIDE = ['packages/**/*.test.ts', 'test/worker/{idle,prefetch-held}.test.ts'];
+
+const test = {
+  // Upper bounds for a loaded machine. No test asserts on speed.
+  testTimeout: 60_000,
+  hookTimeout: 60_000,
+  expect: { poll: { timeout: 30_000, interval: 20 } },
+};
+
 export default defineConfig({
-  resolve: {
-    alias: [
-      { find: /^drovermq$/, replacement: path('packages/entries/src/index.ts') },
-      { find: /^drovermq\/(\w+)$/, replacement: path('packages/entries/src/$1.ts') },
-    ],
-  },
   test: {
-    include: ['{packages,test,examples}/**/*.test.ts'],
     globalSetup: 'test/support/bundled-source.ts',
-    // Upper bounds for a loaded machine. No test asserts on speed.
-    testTimeout: 60_000,
-    hookTimeout: 60_000,
-    expect: { poll: { timeout: 30_000, interval: 20 } },
     // Many tests wait for processes and timeouts, so fewer would leave two cores partly idle.
     maxWorkers: 4,
+    projects: [
+      {
+        resolve: { alias: aliasesOfBundle },
+        test: {
+          ...test,
+          name: 'bundle',
+          include: ['{test,examples}/**/*.test.ts'],
+          exclude: ['**/node_modules/**', ...FROM_INSIDE],
+        },
+      },
+      {
+        resolve: {
+          alias: [
+            { find: /^drovermq$/, replacement: path('packages/entries/src/index.ts') },
+            { find: /^drovermq\/(\w+)$/, replacement: path('packages/entries/src/$1.ts') },
+          ],
+        },
+        test: { ...test, name: 'source', include: FROM_INSIDE },
+      },
+    ],
   },
 });

@@ -4,7 +4,7 @@ import { FlowProducer, Queue, Worker } from 'bullmq';
 import { Queue as Queue5 } from 'bullmq5';
 import { defineQueue, defineTask, defineWorkflow, PermanentError, type Admin, type TaskState } from 'drovermq';
 import { expect, onTestFinished, test } from 'vitest';
-import { TASK_STATES } from '../../packages/core/src/index.js';
+import { TASK_STATES } from '@drover/core';
 import { closeAfterTest } from '../bullmq/stock.js';
 import { aborted, reaches } from '../support/fleet.js';
 import { startProxy } from '../support/proxy.js';

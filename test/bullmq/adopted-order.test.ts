@@ -1,6 +1,6 @@
 import { defineTask } from 'drovermq';
 import { describe, expect, test } from 'vitest';
-import { deferred } from '../../packages/core/src/index.js';
+import { deferred } from '@drover/core';
 import { useFleet } from '../support/fleet.js';
 import { adopt, flowJob, upTo, VERSIONS } from './adoption.js';
 

@@ -1,8 +1,8 @@
 import { PermanentError, RetryError } from 'drovermq';
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { toClientSettings } from '../../packages/redis/src/index.js';
-import { Engine, sweepShard } from '../../packages/engine/src/index.js';
+import { toClientSettings } from '@drover/redis';
+import { Engine, sweepShard } from '@drover/engine';
 import { aborted, useFleet } from '../support/fleet.js';
 import { adopt, flowJob, type Version } from './adoption.js';
 

@@ -3,7 +3,7 @@ import { createAdmin, defineBatchTask, defineQueue, defineTask, defineWorkflow, 
 import type { Admin, DroverError, FanOutCounts, FanOutSettled, QueueOptions } from 'drovermq';
 import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
-import { deferred, sinkOf, writeFanOut } from '../../packages/core/src/index.js';
+import { deferred, sinkOf, writeFanOut } from '@drover/core';
 import { buildFirstRelease, canBuildFirstRelease, loadRelease } from '../faults/harness/releases.js';
 import { aborted, reaches, useFleet } from '../support/fleet.js';
 import { startProxy } from '../support/proxy.js';

@@ -1,6 +1,6 @@
-// Runs once, before the tests. They start hundreds of processes, and tsx would take the source into each, file by file.
-// So the source is bundled here, and a tsconfig leads tsx to the bundle wherever those processes import a package.
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+// Loading the source file by file takes over a second, in each of hundreds of test files and of the processes that they
+// start. So it is bundled once, before the tests, and their imports of a package are led to the bundle.
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build, type Plugin } from 'esbuild';
@@ -8,14 +8,27 @@ import { guardProgram } from '../../packages/engine/src/leases/guard/program.emb
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 const PACKAGES = join(ROOT, 'packages');
+const FOLDER = join(ROOT, `.drover/bundled-${process.pid}`);
 const IMPORTABLE = /^([^/]+\/src\/([^/]+\/)?index|entries\/src\/[^/]+)\.ts$/;
+
+const { paths: SOURCE_PATHS } = JSON.parse(readFileSync(join(ROOT, 'tsconfig.base.json'), 'utf8')).compilerOptions;
+const BUNDLED_PATHS = Object.entries<string[]>(SOURCE_PATHS).map(([name, [source]]): [string, string] => [
+  name,
+  join(FOLDER, source!.replace('packages/', '').replace(/\.ts$/, '.js')),
+]);
+
+/** For Vitest's own imports. */
+export const aliasesOfBundle = BUNDLED_PATHS.map(([name, path]) => ({
+  find: new RegExp(`^${name.replace('*', '(.+)')}$`),
+  replacement: path.replace('*', '$1'),
+}));
 
 const findingItsFiles: Plugin = {
   name: 'finding its files',
   setup(bundler) {
     // These look for files beside them, or call `require`, so they stay where they are.
     bundler.onResolve({ filter: /\.cjs$|(own-file|lua\.embedded|page\.embedded)\.js$/ }, ({ path, resolveDir }) => ({
-      path: join(resolveDir, path),
+      path: join(resolveDir, path.replace(/\.js$/, '.ts')),
       external: true,
     }));
     bundler.onLoad({ filter: /program\.embedded\.ts$/ }, () => ({
@@ -24,10 +37,7 @@ const findingItsFiles: Plugin = {
   },
 };
 
-/** Every test inherits the variable that this sets, and so does what a test starts. */
 export default async function bundleSource() {
-  mkdirSync(join(ROOT, '.drover'), { recursive: true });
-  const folder = mkdtempSync(join(ROOT, '.drover/bundled-'));
   const sources = readdirSync(PACKAGES).flatMap((name) =>
     readdirSync(join(PACKAGES, name, 'src'), { recursive: true, encoding: 'utf8' }).map(
       (path) => `${name}/src/${path}`,
@@ -36,9 +46,11 @@ export default async function bundleSource() {
   await build({
     absWorkingDir: PACKAGES,
     entryPoints: sources.filter((path) => IMPORTABLE.test(path)),
-    outdir: folder,
+    outdir: FOLDER,
     bundle: true,
     splitting: true,
+    sourcemap: true,
+    sourcesContent: false,
     format: 'esm',
     platform: 'node',
     packages: 'external',
@@ -46,13 +58,10 @@ export default async function bundleSource() {
     plugins: [findingItsFiles],
   });
 
-  const { compilerOptions } = JSON.parse(readFileSync(join(ROOT, 'tsconfig.base.json'), 'utf8'));
-  const paths = Object.entries<string[]>(compilerOptions.paths).map(([name, [source]]) => [
-    name,
-    [source!.replace('packages/', '').replace(/\.ts$/, '.js')],
-  ]);
-  const tsconfig = { extends: join(ROOT, 'tsconfig.json'), compilerOptions: { paths: Object.fromEntries(paths) } };
-  process.env.TSX_TSCONFIG_PATH = join(folder, 'tsconfig.json');
+  // For tsx. Every test inherits the variable, and so does what a test starts.
+  const paths = Object.fromEntries(BUNDLED_PATHS.map(([name, path]) => [name, [path]]));
+  process.env.TSX_TSCONFIG_PATH = join(FOLDER, 'tsconfig.json');
+  const tsconfig = { extends: join(ROOT, 'tsconfig.json'), compilerOptions: { paths } };
   writeFileSync(process.env.TSX_TSCONFIG_PATH, JSON.stringify(tsconfig));
-  return () => rmSync(folder, { recursive: true });
+  return () => rmSync(FOLDER, { recursive: true });
 }
