@@ -118,7 +118,7 @@ test.for(['29.7.0', '30.5.2'])('it works in Jest %s with no settings', { timeout
   expect(stderr).not.toMatch(/did not exit|torn down/);
 });
 
-describe('its types check, and infer inputs and results', () => {
+describe('its types check, and infer inputs and results', { timeout: INSTALL_TIMEOUT }, () => {
   const TYPESCRIPT_5 = join(app, 'node_modules/.bin/tsc');
 
   test.each([
