@@ -133,7 +133,16 @@ describe('its types check, and infer inputs and results', { timeout: INSTALL_TIM
     cpSync(join(project, 'types.ts'), join(project, 'types.cts'));
     const entries = NAMES.map((entry, index) => `export * as entry${index} from '${entry}';`);
     writeFileSync(join(project, 'entries.ts'), entries.join('\n'));
-    const settings = ['--noEmit', '--strict', '--target', 'es2022', '--types', 'node', '--listFiles'];
+    const settings = [
+      '--noEmit',
+      '--strict',
+      '--skipDefaultLibCheck',
+      '--target',
+      'es2022',
+      '--types',
+      'node',
+      '--listFiles',
+    ];
     const { stdout } = await run(project, tsc, [...settings, ...args, 'types.ts', 'entries.ts'], { mayFail: true });
 
     expect(stdout).toContain('drovermq/dist/cjs/entries/src/index.d.ts');

@@ -9,7 +9,7 @@ import { guardProgram } from '../../packages/engine/src/leases/guard/program.emb
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 const PACKAGES = join(ROOT, 'packages');
 const FOLDER = join(ROOT, `.drover/bundled-${process.pid}`);
-const IMPORTABLE = /^([^/]+\/src\/([^/]+\/)?index|entries\/src\/[^/]+)\.ts$/;
+const IMPORTABLE = /\/index\.ts$|^entries\/src\/\w+\.ts$/;
 
 const { paths: SOURCE_PATHS } = JSON.parse(readFileSync(join(ROOT, 'tsconfig.base.json'), 'utf8')).compilerOptions;
 const BUNDLED_PATHS = Object.entries<string[]>(SOURCE_PATHS).map(([name, [source]]): [string, string] => [
