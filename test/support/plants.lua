@@ -113,13 +113,22 @@ local function replaceText(values, text, replacement)
   end
 end
 
--- The caller's token for a lock. Wherever the arguments have one, it follows the id.
-local function callersToken(lockKey, values)
-  for at, value in pairs(values or given) do
-    local token = type(value) == 'table' and callersToken(lockKey, value)
-      or type(at) == 'number' and lockKey == KEYS[1] .. tostring(value) .. ':lock' and values[at + 1]
-    if token then return token end
+local valuesAfter
+
+local function noteValuesAfter(values)
+  for at, value in pairs(values) do
+    if type(value) == 'table' then noteValuesAfter(value) end
+    if type(at) == 'number' and type(value) == 'string' then valuesAfter[value] = valuesAfter[value] or values[at + 1] end
   end
+end
+
+-- The caller's token for a lock. Wherever the arguments have one, it follows the id.
+local function callersToken(lockKey)
+  if not valuesAfter then
+    valuesAfter = {}
+    noteValuesAfter(given)
+  end
+  return valuesAfter[lockKey:sub(#KEYS[1] + 1, -#':lock' - 1)]
 end
 
 --@plants
