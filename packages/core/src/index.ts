@@ -22,6 +22,10 @@ export * from './definitions/task-module.js';
 export * from './definitions/task.js';
 export * from './dependencies/broken-installation.js';
 export { Packr } from './dependencies/msgpackr.cjs';
+export * from './encryption/cipher.js';
+export * from './encryption/options.js';
+export * from './encryption/sealed.js';
+export * from './encryption/secret.js';
 export { checkId, END_CODES, signalKeyOf, taskNotFound, wrongTask } from './enqueue/by-id.js';
 export { affinityOf } from './enqueue/new-id.js';
 export {

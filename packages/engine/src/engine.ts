@@ -1,5 +1,5 @@
 import { randomBytes, randomUUID } from 'node:crypto';
-import { hasCode, type Logger } from '@drover/core';
+import { hasCode, type Cipher, type Logger } from '@drover/core';
 import { checkServer, Connection, type ClientSettings } from '@drover/redis';
 import { Notices } from './fleet/notices.js';
 import { fleetPrefixes, type Prefixes } from './layout/keys.js';
@@ -13,6 +13,7 @@ export class Engine {
   readonly id = randomBytes(6).toString('hex');
   readonly namespace: string;
   readonly logger: Logger;
+  readonly cipher: Cipher;
   readonly fleet: Prefixes;
   readonly connection: Connection;
   readonly queues: QueueRegistry;
@@ -27,6 +28,7 @@ export class Engine {
     const { target, namespace, logger, allowEviction } = settings;
     this.namespace = namespace;
     this.logger = logger;
+    this.cipher = settings.cipher;
     this.fleet = fleetPrefixes(namespace);
     this.connection = new Connection({ target, logger, timeout, allowEviction });
     this.queues = new QueueRegistry(this.connection, namespace);

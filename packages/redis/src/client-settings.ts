@@ -1,4 +1,5 @@
-import { checkBoolean, checkIdentifier, invalid, type Logger, toLogger } from '@drover/core';
+import { checkBoolean, checkIdentifier, invalid, toCipher, toLogger } from '@drover/core';
+import type { EncryptionOptions, Logger } from '@drover/core';
 import type { Registry } from 'prom-client';
 import { toRedisTarget, type RedisSource } from './target.js';
 
@@ -14,11 +15,13 @@ export interface ClientOptions {
   registry?: Registry;
   /** Use a Redis that evicts keys when it is full, and accept that it can then lose tasks, leases and blobs. */
   allowEviction?: boolean;
+  /** Keeps tasks' data secret from Redis. It is on if `DROVER_ENCRYPTION_SECRETS` is set, unless this is `false`. */
+  encryption?: EncryptionOptions | false;
 }
 
 export type ClientSettings = ReturnType<typeof toClientSettings>;
 
-export const CLIENT_OPTIONS = ['redis', 'namespace', 'logger', 'registry', 'allowEviction'] as const;
+export const CLIENT_OPTIONS = ['redis', 'namespace', 'logger', 'registry', 'allowEviction', 'encryption'] as const;
 
 export function toClientSettings(options: ClientOptions) {
   const { redis, namespace = 'drover', logger, registry, allowEviction = false } = options;
@@ -31,5 +34,6 @@ export function toClientSettings(options: ClientOptions) {
     logger: toLogger(logger),
     registry,
     allowEviction: checkBoolean(allowEviction, 'allowEviction'),
+    cipher: toCipher(options.encryption),
   };
 }

@@ -1,5 +1,6 @@
 import { types } from 'node:util';
 import { isDate, isError, isMap, isRegExp, isSet, tagOf } from './built-ins.js';
+import { fingerprintOf, isSealed, noSecret } from '../encryption/sealed.js';
 import { DroverError } from '../errors/drover-error.js';
 import { ENVELOPE_KEY, openEnvelope, sealEnvelope, VIEW_TAG } from './envelope.js';
 
@@ -43,11 +44,13 @@ export function encodeAsJson(value: unknown, argument: string, maxSize: number, 
   return fits && !isEnvelope(json) && Buffer.byteLength(json) <= maxSize ? json : text;
 }
 
-/** Throws if `text` is not something that `encode` or another BullMQ client wrote. */
+/** Throws if `text` is not something that `encode` or another BullMQ client wrote, or is still sealed. */
 export function decode(text: string): unknown {
   if (text === '') return undefined;
   const value: unknown = JSON.parse(text);
-  return isEnvelope(text) ? openEnvelope((value as Record<string, string>)[ENVELOPE_KEY] ?? '') : value;
+  if (!isEnvelope(text)) return value;
+  if (isSealed(text)) throw noSecret(fingerprintOf(text));
+  return openEnvelope((value as Record<string, string>)[ENVELOPE_KEY] ?? '');
 }
 
 export function isEnvelope(text: string): boolean {

@@ -9,6 +9,8 @@ export type ErrorCode =
   | 'REDIS_FULL'
   | 'REDIS_ERROR'
   | 'INCOMPATIBLE'
+  | 'NO_SECRET'
+  | 'DAMAGED'
   | 'CONFLICT'
   | 'NOT_FOUND'
   | 'TIMEOUT'

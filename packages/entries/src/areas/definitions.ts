@@ -60,4 +60,5 @@ export type {
   WaitInfo,
   WorkflowOutline,
 } from '@drover/core';
+export type { EncryptionOptions } from '@drover/core';
 export type { ClientOptions, RedisCredentials, RedisSource } from '@drover/redis';
