@@ -1,6 +1,6 @@
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
-import { aliasesOfBundle } from './test/support/bundled-source.js';
+import { aliasesOfBundle, IN_BUNDLE } from './test/support/bundled-source.js';
 
 const path = (relative: string) => fileURLToPath(new URL(relative, import.meta.url));
 
@@ -25,6 +25,7 @@ export default defineConfig({
         test: {
           ...test,
           name: 'bundle',
+          server: { deps: { external: [IN_BUNDLE] } },
           include: ['{test,examples}/**/*.test.ts'],
           exclude: ['**/node_modules/**', ...FROM_INSIDE],
         },

@@ -25,7 +25,7 @@ const fixture = (name: string) => new URL(`fixtures/${name}`, import.meta.url);
 describe.runIf(isWanted)('the example', { timeout: INSTALL_TIMEOUT }, () => {
   const redis = useRedis();
   const scratch = useScratch();
-  const tarball = useTarball(scratch);
+  const tarball = useTarball();
   beforeEach(() => redis.client.flushall());
 
   function useExample(name: string) {

@@ -13,7 +13,7 @@ const BANNER = "import { createRequire } from 'node:module'; const require = cre
 const SDK = '@opentelemetry/sdk-trace-node';
 const redis = useRedis(['--user', 'outsider', 'on', '>outsider', '+info']);
 const scratch = useScratch();
-const tarball = useTarball(scratch);
+const tarball = useTarball();
 const app = newApplication(join(scratch, 'app'));
 
 beforeAll(() => npmInstall(app, tarball, `${SDK}@${manifestOf('test').devDependencies[SDK]}`), INSTALL_TIMEOUT);

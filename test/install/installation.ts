@@ -1,8 +1,17 @@
 import { execFile } from 'node:child_process';
-import { cpSync, mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  cpSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
-import { afterAll, beforeAll } from 'vitest';
+import { afterAll, beforeAll, expect, inject, vi } from 'vitest';
 import { manifestOf } from '../repository/checkout.js';
 import { ROOT } from '../support/processes.js';
 
@@ -63,14 +72,27 @@ export function newApplication(folder: string, manifest: object = { type: 'modul
   return folder;
 }
 
-/** Packs the working tree before the calling file's tests. Returns the tarball's path. */
-export function useTarball(scratch: string): string {
+/** Packs the working tree before the calling file's tests, unless another file of this run does. Returns the tarball's path. */
+export function useTarball(): string {
   const { name, version } = manifestOf('.');
+  const folder = join(inject('folderOfRun'), 'packed');
+  const outcome = join(folder, 'outcome');
   beforeAll(async () => {
-    // In a copy, since a build replaces dist/, which other tests may be using.
-    const copy = copyClean('.', join(scratch, 'checkout'));
-    symlinkSync(join(ROOT, 'node_modules'), join(copy, 'node_modules'));
-    await run(copy, 'npm', ['pack', '--pack-destination', scratch]);
+    const isFirst = mkdirSync(folder, { recursive: true }) !== undefined;
+    if (isFirst) writeFileSync(outcome, await pack(folder).then(() => 'Packed', String));
+    const read = () => readFileSync(outcome, 'utf8') || expect.unreachable();
+    expect(await vi.waitFor(read, { timeout: INSTALL_TIMEOUT, interval: 250 })).toBe('Packed');
   }, INSTALL_TIMEOUT);
-  return join(scratch, `${name}-${version}.tgz`);
+  return join(folder, `${name}-${version}.tgz`);
+}
+
+/** In a copy, since a build replaces dist/, which other tests may be using. */
+async function pack(destination: string): Promise<void> {
+  const copy = mkdtempSync(join(tmpdir(), 'drover-pack-'));
+  try {
+    symlinkSync(join(ROOT, 'node_modules'), join(copyClean('.', copy), 'node_modules'));
+    await run(copy, 'npm', ['pack', '--pack-destination', destination]);
+  } finally {
+    rmSync(copy, { recursive: true });
+  }
 }

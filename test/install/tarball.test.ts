@@ -12,7 +12,7 @@ const NAMES = ENTRIES.map((entry) => entry.name);
 const GREETINGS = ['Hello, Ada', 'Hello, Ada'];
 const redis = useRedis();
 const scratch = useScratch();
-const tarball = useTarball(scratch);
+const tarball = useTarball();
 const app = newApplication(join(scratch, 'app'));
 
 const inApp = async (program: string, args: string[], cwd = app) =>

@@ -2,9 +2,17 @@
 // start. So it is bundled once, before the tests, and their imports of a package are led to the bundle.
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { fileURLToPath, pathToFileURL } from 'node:url';
 import { build, type Plugin } from 'esbuild';
+import type { TestProject } from 'vitest/node';
 import { guardProgram } from '../../packages/engine/src/leases/guard/program.embedded.js';
+
+declare module 'vitest' {
+  interface ProvidedContext {
+    /** For what test files share. It is removed when the run ends. */
+    folderOfRun: string;
+  }
+}
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 const PACKAGES = join(ROOT, 'packages');
@@ -23,13 +31,21 @@ export const aliasesOfBundle = BUNDLED_PATHS.map(([name, path]) => ({
   replacement: path.replace('*', '$1'),
 }));
 
+/** Node loads and runs it faster than Vitest does. */
+export const IN_BUNDLE = /\/\.drover\/bundled-\d+\//;
+
 const findingItsFiles: Plugin = {
   name: 'finding its files',
   setup(bundler) {
-    // These look for files beside them, or call `require`, so they stay where they are.
-    bundler.onResolve({ filter: /\.cjs$|(own-file|lua\.embedded|page\.embedded)\.js$/ }, ({ path, resolveDir }) => ({
-      path: join(resolveDir, path.replace(/\.js$/, '.ts')),
+    // These call `require`, so they stay where they are.
+    bundler.onResolve({ filter: /\.cjs$/ }, ({ path, resolveDir }) => ({
+      path: join(resolveDir, path),
       external: true,
+    }));
+    // These look for files beside them.
+    bundler.onLoad({ filter: /(own-file|lua\.embedded|page\.embedded)\.ts$/ }, ({ path }) => ({
+      contents: readFileSync(path, 'utf8').replaceAll('import.meta.url', JSON.stringify(pathToFileURL(path))),
+      loader: 'ts',
     }));
     bundler.onLoad({ filter: /program\.embedded\.ts$/ }, () => ({
       contents: `export const guardProgram = () => ${JSON.stringify(guardProgram())};`,
@@ -37,7 +53,7 @@ const findingItsFiles: Plugin = {
   },
 };
 
-export default async function bundleSource() {
+export default async function bundleSource(project: TestProject) {
   const sources = readdirSync(PACKAGES).flatMap((name) =>
     readdirSync(join(PACKAGES, name, 'src'), { recursive: true, encoding: 'utf8' }).map(
       (path) => `${name}/src/${path}`,
@@ -63,5 +79,6 @@ export default async function bundleSource() {
   process.env.TSX_TSCONFIG_PATH = join(FOLDER, 'tsconfig.json');
   const tsconfig = { extends: join(ROOT, 'tsconfig.json'), compilerOptions: { paths } };
   writeFileSync(process.env.TSX_TSCONFIG_PATH, JSON.stringify(tsconfig));
+  project.provide('folderOfRun', FOLDER);
   return () => rmSync(FOLDER, { recursive: true });
 }
