@@ -132,6 +132,7 @@ test('every operation works, and answers as the OpenAPI document says', async ()
   expect(await api(`GET tasks/{id=${fanOut.id}}`)).toMatchObject({ fanOut: { writing: false } });
   expect((await api(`GET tasks/{id=${fanOut.id}}/children`)).items).toMatchObject([{ index: 0, state: 'cancelled' }]);
 
+  expect(await api('POST upgrade')).toEqual({ from: 2, to: 2 });
   await api('POST tokens', { name: 'ci', role: 'viewer' });
   // That closed the server. The tests of access revoke a token.
   expect([...untried]).toEqual(['delete /api/v1/tokens/{name}']);
@@ -206,7 +207,7 @@ test('over a socket, an upload of unknown length that passes the limit gets its 
     });
     expect([response.status, await response.json()]).toMatchObject([413, { error: { code: 'TOO_LARGE' } }]);
   }
-  expect(await redis.keys()).toEqual([]);
+  expect(await redis.keys()).toEqual([expect.stringMatching(/:format$/)]);
 });
 
 test('mounts under a path, and serves the page under a strict policy', async () => {

@@ -349,6 +349,7 @@ test('counts the children that a stock worker ends and a stock client removes', 
 test.skipIf(!process.env.CI && !canBuildFirstRelease())('beside the first release', { timeout: 600_000 }, async () => {
   const { row, done, settled, client } = setUp({ keep: false });
   const first = await buildFirstRelease().then(() => loadRelease('first'));
+  await redis.startAtFormat1();
   const run = (n: number) => (n === 5 ? Promise.reject(new first.PermanentError('Five')) : n * 2);
   const tasks = [first.defineTask({ name: 'row', queue: first.defineQueue({ name: 'rows', keep: false }), run })];
   const [old, oldProducer] = [first.createWorker({ ...redis.options, tasks }), first.createProducer(redis.options)];

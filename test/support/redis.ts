@@ -17,6 +17,8 @@ export function useRedis(args: string[] = []) {
     get options() {
       return { redis: redis.url, namespace: redis.namespace, logger: false as const };
     },
+    /** Makes the namespace one that the first release can join. An empty one would start at a newer format. */
+    startAtFormat1: () => redis.client.set(`${redis.namespace}:fleet:{${redis.namespace}}:format`, 1),
     keys: async () => (await redis.client.keys(`${redis.namespace}:*`)).sort(),
   };
   beforeAll(async () => {

@@ -252,8 +252,8 @@ it('keeps a password out of logs and errors', async () => {
 
 it('refuses a namespace in a newer format', async () => {
   const { namespace, client } = fleet.redis;
-  await client.set(`${namespace}:fleet:{${namespace}}:format`, 2);
-  const refusal = { code: 'INCOMPATIBLE', message: expect.stringMatching(/format 2/) };
+  await client.set(`${namespace}:fleet:{${namespace}}:format`, 3);
+  const refusal = { code: 'INCOMPATIBLE', message: expect.stringMatching(/format 3/) };
   await expect(fleet.producer().enqueue(echo, 1)).rejects.toMatchObject(refusal);
   await expect(fleet.worker({ tasks: [echo] })).rejects.toMatchObject(refusal);
   expect(await fleet.redis.keys()).toHaveLength(1);

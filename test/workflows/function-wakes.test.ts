@@ -127,6 +127,7 @@ describe.skipIf(!process.env.CI && !canBuildFirstRelease())(
       ['does not know its name', 'cancelled', 'other'],
     ])("that %s does no harm to a function's run that is %s", async (_, event, name) => {
       const first = await buildFirstRelease().then(() => loadRelease('first'));
+      await fleet.redis.startAtFormat1();
       const effects: string[] = [];
       const order = defineWorkflow({
         name: 'order',

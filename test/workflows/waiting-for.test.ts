@@ -213,6 +213,7 @@ describe('a run shows no wait', () => {
     { timeout: 600_000 },
     async () => {
       const first = await buildFirstRelease().then(() => loadRelease('first'));
+      await fleet.redis.startAtFormat1();
       const options = { name: 'mixed', steps: (w: WorkflowBuilder) => [w.waitFor('one'), w.waitFor('two')] };
       const { producer, worker, id } = await start(defineWorkflow(options));
       await reaches(producer, id, 'suspended');

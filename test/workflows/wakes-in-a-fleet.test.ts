@@ -79,6 +79,7 @@ test.skipIf(!process.env.CI && !canBuildFirstRelease())(
   { timeout: 600_000 },
   async () => {
     const first = await buildFirstRelease().then(() => loadRelease('first'));
+    await redis.startAtFormat1();
     const current = defineShipping(undefined, 18);
     const producer = fleet.producer();
     const id = await producer.enqueue(current, lines(25));

@@ -1,6 +1,6 @@
 import { checkOptions, toMillis } from '@drover/core';
 import { CLIENT_OPTIONS, Connection, toClientSettings } from '@drover/redis';
-import { Engine, HandOffRelay } from '@drover/engine';
+import { Engine, HandOffRelay, readFormat } from '@drover/engine';
 import { pingPrimary, readTime } from '@drover/engine/admin';
 import { createBlobs } from '@drover/engine/blobs';
 import { createProducerOn } from '@drover/producer';
@@ -15,6 +15,7 @@ import { createScheduleAdmin } from './schedules.js';
 import { createSharedLimitAdmin } from './shared-limits.js';
 import { createTaskAdmin } from './tasks/tasks.js';
 import { createTokenAdmin } from './tokens.js';
+import { upgrade } from './upgrade.js';
 import { createWorkflowAdmin } from './workflows/workflows.js';
 
 export const ADMIN_OPTIONS = [...CLIENT_OPTIONS, 'timeout', 'lockServers'] as const;
@@ -46,6 +47,8 @@ export function createAdmin(options: AdminOptions = {}): Admin {
     producer,
     time: async () => new Date(await readTime(engine)),
     ping: () => pingPrimary(engine),
+    format: () => readFormat(engine),
+    upgrade: () => upgrade(engine),
     async doctor() {
       // It reports an evicting Redis among its findings, instead of being refused by it.
       const lenient = new Engine({ ...settings, allowEviction: true }, timeout);

@@ -16,6 +16,7 @@ import { addSingletonCommands } from './commands/singleton.js';
 import { addStatusCommand } from './commands/status.js';
 import { addTaskCommands } from './commands/task.js';
 import { addTokenCommands } from './commands/token.js';
+import { addUpgradeCommand } from './commands/upgrade.js';
 import { addWorkerCommand } from './commands/worker.js';
 import { addWorkflowCommands } from './commands/workflow.js';
 import { EXIT, EXIT_CODES_HELP, reportFailure, withoutPasswords } from './failures.js';
@@ -53,6 +54,7 @@ export function createProgram(): Command {
     addWorkflowCommands,
     addBlobCommands,
     addTokenCommands,
+    addUpgradeCommand,
   ]) {
     add(program);
   }

@@ -1,8 +1,10 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { hasCode, type Cipher, type Logger } from '@drover/core';
 import { checkServer, Connection, type ClientSettings } from '@drover/redis';
+import { WriteGate } from './gate/write-gate.js';
 import { Notices } from './fleet/notices.js';
 import { fleetPrefixes, type Prefixes } from './layout/keys.js';
+import { NamespaceRecord } from './queues/namespace-record.js';
 import { QueueRegistry } from './queues/registry.js';
 import type { Script } from './scripts/script.js';
 import { Errands } from './upkeep/errands.js';
@@ -16,7 +18,9 @@ export class Engine {
   readonly cipher: Cipher;
   readonly fleet: Prefixes;
   readonly connection: Connection;
+  readonly record: NamespaceRecord;
   readonly queues: QueueRegistry;
+  readonly gate: WriteGate;
   readonly notices: Notices;
   readonly errands = new Errands(this);
 
@@ -31,7 +35,9 @@ export class Engine {
     this.cipher = settings.cipher;
     this.fleet = fleetPrefixes(namespace);
     this.connection = new Connection({ target, logger, timeout, allowEviction });
-    this.queues = new QueueRegistry(this.connection, namespace);
+    this.record = new NamespaceRecord(this.connection, namespace);
+    this.queues = new QueueRegistry(this.connection, namespace, this.record);
+    this.gate = new WriteGate(this);
     this.notices = new Notices(namespace, this.connection, logger);
   }
 
@@ -45,7 +51,7 @@ export class Engine {
     return { request: randomUUID(), remember: String(this.connection.timeout + 1000) };
   }
 
-  /** For a write that names no queue. It rejects with `INCOMPATIBLE` as the first use of a queue does. */
+  /** It rejects with `INCOMPATIBLE` as the first use of a queue does. */
   checkServer(): Promise<void> {
     return this.connection.send(() => checkServer(this.connection, this.namespace));
   }

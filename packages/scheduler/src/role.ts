@@ -50,6 +50,7 @@ export function createSchedulerRole(engine: Engine, options: SchedulerRoleOption
       logger,
       registry,
       allowEviction: engine.connection.allowEviction,
+      hasLockServers: false,
       courier,
       ...terms,
     },

@@ -72,8 +72,8 @@ export class Contender extends Emitter<SingletonEvents> implements Singleton {
   }
 
   private async startUp(startup: Startup): Promise<void> {
-    const { namespace, name, ttl, registry, courier } = this.settings;
-    const store = new LeaseStore(await this.connect(startup), namespace, name, ttl, courier);
+    const { namespace, name, ttl, registry, courier, hasLockServers } = this.settings;
+    const store = new LeaseStore(await this.connect(startup), namespace, name, ttl, courier, hasLockServers);
     this.metrics = registry && singletonMetrics(registry, name, () => this.current?.held.isHeld ?? false);
     this.state = 'waiting';
     // A run that outlived an earlier stop() still counts: this process never overlaps itself.

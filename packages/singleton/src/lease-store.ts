@@ -36,6 +36,8 @@ export class LeaseStore {
     private readonly name: string,
     private readonly ttl: number,
     private readonly courier?: Courier,
+    /** Lock servers hold nothing else of the namespace, so its format is not theirs to say. */
+    private readonly areLockServers = false,
   ) {
     this.keys = singletonKeys(namespace, name);
     this.majority = majorityOf(servers.length);
@@ -60,7 +62,7 @@ export class LeaseStore {
   }
 
   async acquire(): Promise<Grant | 'taken' | 'paused'> {
-    await checkFormat(this.servers, this.namespace, LONGEST_CALL);
+    await checkFormat(this.servers, this.namespace, LONGEST_CALL, !this.areLockServers);
     const askedAt = performance.now();
     const token = await this.redlock.acquire(this.ttl);
     if (token === undefined) return 'taken';

@@ -50,6 +50,7 @@ export function toSingletonSettings(options: SingletonOptions) {
   return {
     ...client,
     targets: lockTargets ?? [target],
+    hasLockServers: lockTargets !== undefined,
     name: checkName(options.name, 'The singleton name'),
     ttl: toMillis(ttl, 'ttl', MIN_TTL),
     ping,

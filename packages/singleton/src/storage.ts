@@ -1,4 +1,11 @@
-import { checkFormatVersion, checkServer, fleetPrefix, FORMAT_KEY } from '@drover/redis';
+import {
+  checkFormatVersion,
+  checkServer,
+  establishFormat,
+  fleetPrefix,
+  FORMAT_KEY,
+  rememberFormat,
+} from '@drover/redis';
 import type { Connection, RedisClient } from '@drover/redis';
 import { luaScripts } from './lua.embedded.js';
 import { poll } from './quorum.js';
@@ -39,14 +46,22 @@ export function script<Reply>(name: ScriptName, keys: SingletonKeys, ...args: (s
 
 /**
  * Rejects with `INCOMPATIBLE` if the servers cannot run our scripts or would evict a lease, or if a later release has
- * taken the namespace over: its leases might not exclude ours.
+ * taken the namespace over: its leases might not exclude ours. With `establishes`, a namespace that has no format gets one.
  */
-export async function checkFormat(servers: readonly Connection[], namespace: string, timeout?: number): Promise<void> {
+export async function checkFormat(
+  servers: readonly Connection[],
+  namespace: string,
+  timeout?: number,
+  establishes = false,
+): Promise<void> {
   const answers = servers.map((server) =>
     server.send(async (client) => {
       await checkServer(server, namespace);
-      return client.get(fleetPrefix(namespace) + FORMAT_KEY);
+      const stored = await client.get(fleetPrefix(namespace) + FORMAT_KEY);
+      const format = stored === null && establishes ? await establishFormat(client, namespace) : Number(stored);
+      if (format > 0) rememberFormat(client, format);
+      return format;
     }, timeout),
   );
-  checkFormatVersion(namespace, Math.max(...(await poll(answers, () => true)).map(Number)));
+  checkFormatVersion(namespace, Math.max(...(await poll(answers, () => true))));
 }

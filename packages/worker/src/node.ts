@@ -120,6 +120,8 @@ export class Node {
     });
     await this.retryUntilAnswered(stopping, async () => {
       await engine.queues.checkCompatibility();
+      // One that encrypts marks the namespace before it writes any result.
+      if (engine.gate.hasSecret) await engine.gate.admit();
       await this.served.serve(queues, code.schedules);
       await this.heartbeat.runOnce();
       await this.scheduler?.start();

@@ -37,9 +37,22 @@ export interface Admin {
   time(): Promise<Date>;
   /** Rejects if Redis is away, is a replica or is `INCOMPATIBLE`. On a cluster it asks one primary. */
   ping(): Promise<void>;
+  /** The format of the namespace's stored data. */
+  format(): Promise<number>;
+  /**
+   * Raises the namespace to the newest format, which version 0.1 cannot read and which cannot be undone. Rejects with
+   * `CONFLICT` while a node of that version is live. It is safe to repeat.
+   */
+  upgrade(): Promise<Upgrade>;
   /** Examines the deployment. A Redis that cannot be reached is a finding, not a rejection. */
   doctor(): Promise<Finding[]>;
   close(): Promise<void>;
+}
+
+/** Formats. They are equal if there was nothing to do. */
+export interface Upgrade {
+  from: number;
+  to: number;
 }
 
 export interface Finding {

@@ -11,7 +11,7 @@ export class TokenStore {
 
   /** False if the name has another record. */
   async add(name: string, record: string): Promise<boolean> {
-    await this.engine.checkServer();
+    await this.engine.record.ask({ writes: true });
     await this.engine.connection.send((client) => client.hsetnx(this.key, name, record));
     return (await this.get(name)) === record;
   }

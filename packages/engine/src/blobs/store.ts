@@ -39,7 +39,7 @@ class RedisBlobStore implements BlobStore {
   }
 
   async reserve(id: string): Promise<number> {
-    await this.engine.checkServer();
+    await this.engine.gate.admitAfresh();
     const { now, sweep } = await this.engine.run(reserve, this.prefixes, { id, within: UPLOAD_TIME });
     if (sweep) await this.sweep(1);
     return now;

@@ -8,6 +8,7 @@ interface Conditions {
   after?: BatchName;
   abandoned?: true;
   noEvents?: true;
+  mayEnter?: true;
 }
 
 /** The arguments of lua/add.lua, whose contract says what each is. */
@@ -28,11 +29,17 @@ export function toAddCall(name: BatchName, ids: string[], tasks: { task: NewTask
 }
 
 /** What does not apply is left out, since Redis pays for each field. */
-export function conditionsOf(after: BatchName | undefined, abandoned: boolean, noEvents: boolean): Conditions {
+export function conditionsOf(
+  after: BatchName | undefined,
+  abandoned: boolean,
+  noEvents: boolean,
+  mayEnter: boolean,
+): Conditions {
   const conditions: Conditions = {};
   if (after) conditions.after = after;
   if (abandoned) conditions.abandoned = true;
   if (noEvents) conditions.noEvents = true;
+  if (mayEnter) conditions.mayEnter = true;
   return conditions;
 }
 

@@ -11,6 +11,8 @@ export interface NewTask extends CheckedTask {
   series?: string;
   /** It goes to a shard that may not be its key's, so a worker must key it. */
   mayMove?: boolean;
+  /** Its data was encrypted before it came to this client, which then needs no secret to write it. */
+  isSealed?: boolean;
 }
 
 /** `TUPLES.NewTask`, which are also the arguments of storeTask() in enqueue/lua/store.lua after the id. */

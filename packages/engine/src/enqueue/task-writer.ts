@@ -16,6 +16,7 @@ import {
 } from '@drover/core';
 import { ConnectionLost, isRefused, type RedisClient } from '@drover/redis';
 import type { Engine } from '../engine.js';
+import type { WriteGate } from '../gate/write-gate.js';
 import { SHARED } from '../layout/constants.js';
 import type { Shard, StoredQueue } from '../layout/shards.js';
 import { bytesIn, countThatFit } from '../scripts/call-size.js';
@@ -69,13 +70,16 @@ interface TaskWriterOptions {
   replicas?: number;
   /** Writes also when Redis is at `maxmemory`. */
   evenIfFull?: boolean;
+  /** Its tasks' data is in Redis already, so it needs no secret and marks no namespace as encrypted. */
+  onlyCopies?: boolean;
 }
 
 /** A boolean is `isLimited` alone. */
 type AddReply = boolean | { duplicates: (number | string)[]; fresh?: boolean; isLimited?: boolean };
 
-const addTasks = script<AddReply>('enqueue/add');
-const addTasksEvenIfFull = script<AddReply>('enqueue/add', 'allow-oom');
+/** A text is `NEEDS_SECRET`. */
+const addTasks = script<AddReply | string>('enqueue/add');
+const addTasksEvenIfFull = script<AddReply | string>('enqueue/add', 'allow-oom');
 const forgetReceipts = script('enqueue/forget-receipts');
 
 const MAX_BATCH_TASKS = 500;
@@ -92,17 +96,19 @@ export class TaskWriter {
   /** By queue: settles when the last task that waits for the queue's registration has been buffered or refused. */
   private readonly registrations = new Map<string, Promise<unknown>>();
   private readonly stagger = new ReplyStagger();
-  private readonly script: Script<AddReply>;
+  private readonly script: Script<AddReply | string>;
   private readonly replicas: number;
+  private readonly gate: WriteGate | undefined;
   private readonly backlog: Backlog;
   private readonly router = new Router(MAX_BATCH_TASKS);
   private batches = 0;
 
   constructor(
     private readonly engine: Engine,
-    { replicas = 0, evenIfFull = false }: TaskWriterOptions = {},
+    { replicas = 0, evenIfFull = false, onlyCopies = false }: TaskWriterOptions = {},
   ) {
     this.replicas = replicas;
+    this.gate = onlyCopies ? undefined : engine.gate;
     this.backlog = new Backlog(engine.connection);
     this.script = evenIfFull ? addTasksEvenIfFull : addTasks;
   }
@@ -116,7 +122,8 @@ export class TaskWriter {
       const pending = { ref, task, bytes, deadline, chain, resolve, reject };
       this.backlog.add(bytes);
       try {
-        const queue = !this.registrations.has(queueName(ref)) && queues.known(ref);
+        const isAdmitted = this.gate?.admitsAtOnce(task.isSealed) !== false;
+        const queue = isAdmitted && !this.registrations.has(queueName(ref)) && queues.known(ref);
         if (queue) this.buffer(queue, pending);
         else this.bufferOnceRegistered(pending);
       } catch (error) {
@@ -141,7 +148,7 @@ export class TaskWriter {
 
   private bufferOnceRegistered(pending: Pending): void {
     const name = queueName(pending.ref);
-    const registered = this.register(pending.ref, pending.deadline);
+    const registered = this.register(pending);
     // It must not overtake a task that is still waiting for its answer.
     const registration = Promise.allSettled([registered, this.registrations.get(name)])
       .then(() => registered)
@@ -158,11 +165,15 @@ export class TaskWriter {
     pending.reject(error);
   }
 
-  private async register(ref: QueueRef, deadline: number): Promise<StoredQueue> {
+  private async register({ ref, task, deadline }: Pending): Promise<StoredQueue> {
     const { queues, connection } = this.engine;
     for (let timeout = connection.timeout; ; timeout = deadline - performance.now()) {
       try {
-        return await queues.resolve(ref, timeout);
+        if (this.gate?.admitsAtOnce(task.isSealed) === false) await this.gate.admit(task.isSealed, timeout);
+        const queue = await queues.resolve(ref, timeout);
+        // A new process hears with the queue's place whether the namespace is encrypted.
+        if (this.gate?.admitsAtOnce(task.isSealed) === false) await this.gate.admit(task.isSealed, timeout);
+        return queue;
       } catch (error) {
         if (!isUnanswered(error)) throw error;
         // A request that an earlier caller began gives up before this caller's time is over.
@@ -232,6 +243,7 @@ export class TaskWriter {
     const name: BatchName = [tag, `${this.engine.id}.${this.batches++}`];
     const call = toAddCall(name, ids, batch, line.settled);
     const noEvents = batch.some(({ ref }) => typeof ref !== 'string' && ref.bullmqEvents === false);
+    const mayEnter = this.gate?.hasSecret !== false || batch.every(({ task }) => task.isSealed);
     const previous = line.latest;
     const progress: Progress = (line.latest = { unanswered: name });
     line.settled = [];
@@ -243,10 +255,16 @@ export class TaskWriter {
         try {
           if (!connection.isReady) throw new ConnectionLost('The connection was lost before its turn');
           sends++;
-          call[0] = conditionsOf(previous.unanswered, chain?.failed === true || turn.full !== undefined, noEvents);
+          if (!mayEnter) this.gate?.refuseIfShut();
+          call[0] = conditionsOf(
+            previous.unanswered,
+            chain?.failed === true || turn.full !== undefined,
+            noEvents,
+            mayEnter,
+          );
           return await this.runAdd(client, shard, call, deadline);
         } catch (error) {
-          if (sends === 1 || !hasCode(error, 'TOO_LARGE')) throw error;
+          if (sends === 1 || !hasCode(error, 'TOO_LARGE', 'NO_SECRET')) throw error;
           // An earlier try may have been written, and its receipt would say so.
           return await this.runAdd(client, shard, toQuestion(name), deadline).catch((no: unknown) => {
             throw isRefused(no) ? error : no;
@@ -282,12 +300,15 @@ export class TaskWriter {
     return line;
   }
 
-  private runAdd(client: RedisClient, shard: Shard, call: AddCall, deadline: number): Promise<AddReply> {
-    if (this.replicas === 0) return this.script.run(client, shard, call);
-    return this.addWithReplicas(client, shard, call, deadline);
+  private async runAdd(client: RedisClient, shard: Shard, call: AddCall, deadline: number): Promise<AddReply> {
+    const reply = await (this.replicas === 0
+      ? this.script.run(client, shard, call)
+      : this.addWithReplicas(client, shard, call, deadline));
+    if (typeof reply === 'string') throw this.engine.gate.onRefused();
+    return reply;
   }
 
-  private async addWithReplicas(client: RedisClient, shard: Shard, call: AddCall, deadline: number): Promise<AddReply> {
+  private async addWithReplicas(client: RedisClient, shard: Shard, call: AddCall, deadline: number) {
     const left = Math.max(deadline - performance.now(), this.engine.connection.timeout / 2);
     const patience = Math.max(1, Math.min(2000, Math.floor(left * 0.8)));
     const [added, copies] = await this.script.runAndWait(client, shard, call, this.replicas, patience);

@@ -33,7 +33,8 @@ export class FanOutWriter {
 
   async open(fanOut: PreparedFanOut): Promise<{ place: FanOutPlace; isOpen: boolean }> {
     const { queue: ref, task: name, meta, keepResult, onSettled, parent } = fanOut;
-    const { queues } = this.engine;
+    const { queues, gate } = this.engine;
+    await gate.admitAfresh();
     // A queue that cannot take `onSettled` is better found now than when the children have run.
     const [queue] = await Promise.all([queues.resolve(ref), onSettled && queues.resolve(onSettled.queue)]);
     const seed = parent ? childSeed(parent, parent.call) : randomUUID();
@@ -91,10 +92,13 @@ export class FanOutWriter {
           unlessWorkflow: unlessWorkflow?.name,
           keepsResults: batch.some(({ task }) => task.keepResult) || undefined,
           noEvents: isQuiet(ref),
+          mayEnter: this.engine.gate.hasSecret || undefined,
         },
       ];
       for (const { task } of batch) call.push(...toChildArguments(task));
+      this.engine.gate.refuseIfShut();
       const answer = await this.write(add, shard, call);
+      if (answer === SHARED.NEEDS_SECRET) throw this.engine.gate.onRefused();
       if (answer === SHARED.IS_WORKFLOW) throw notForWorkflows(unlessWorkflow as NewTask);
       if (answer === 'closed') return false;
     }

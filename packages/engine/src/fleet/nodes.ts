@@ -41,6 +41,10 @@ export interface NodeHeartbeat {
   /** A node of the first release reports neither of these. */
   poolsDown?: PoolDown[];
   workflows?: { queue: string; task: string; versions: number[] }[];
+  /** The newest that it reads. A node of the first release does not say, and reads 1. */
+  format?: number;
+  /** If it has secrets. */
+  encryption?: { fingerprints: string[]; encrypts: boolean };
   schedules: { queue: string; name: string }[];
   rss: number;
   /** Milliseconds since it started. */

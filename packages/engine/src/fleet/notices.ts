@@ -15,7 +15,7 @@ export type Notice =
   | { type: 'recall'; shard: string }
   /** A shared limit may have permits to give. */
   | { type: 'permits'; limit: string }
-  | { type: 'limit' | 'schedule' | 'resigned' };
+  | { type: 'limit' | 'schedule' | 'resigned' | 'encryption' };
 
 interface NoticeListener {
   onNotice(notice: Notice): void;

@@ -54,7 +54,7 @@ export class HandOffRelay {
     replicas = 0,
   ) {
     // What it adds is in Redis already, and the run that waits for it frees nothing until it has been added.
-    this.writer = new TaskWriter(engine, { replicas, evenIfFull: true });
+    this.writer = new TaskWriter(engine, { replicas, evenIfFull: true, onlyCopies: true });
     this.parentMeta = new ParentMeta(engine);
     this.tender = new FanOutTender(engine, this.writer, (shard) => void this.relay(shard));
     this.fanOuts = new FanOutRounds(engine, this.tender, (shard, error) => this.report(shard, error));

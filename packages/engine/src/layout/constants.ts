@@ -75,6 +75,11 @@ export const SHARED = {
   CANCELLED_MESSAGE: 'The task was cancelled.',
   EXPIRED_MESSAGE: 'The task expired before it could start.',
 
+  /** The first format that may hold ciphertext. */
+  ENCRYPTION_FORMAT: 2,
+  /** What a script answers, having written nothing, to a client with no secret in an encrypted namespace. */
+  NEEDS_SECRET: 'needs-secret',
+
   /** What add.lua answers in place of an id when it refuses a task. */
   NEEDS_KEY: 'needs-key',
   IS_WORKFLOW: 'is-workflow',

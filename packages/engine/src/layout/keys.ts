@@ -154,6 +154,7 @@ export const KEYS_AFTER_OWN = {
 /** After the `base` of `fleetPrefixes`. */
 const FLEET = {
   format: FORMAT_KEY,
+  encryption: 'encryption',
   queues: 'queues',
   nodes: 'nodes',
   heartbeats: 'heartbeats',

@@ -1,9 +1,10 @@
 import { performance } from 'node:perf_hooks';
 import { DroverError, parseId, queueName, queueTag, type QueueRef } from '@drover/core';
-import { checkFormatVersion, checkServer, FORMAT_VERSION, type Connection } from '@drover/redis';
+import type { Connection } from '@drover/redis';
 import { fleetPrefixes, redisKey, type Prefixes } from '../layout/keys.js';
 import { layOut, type QueueLocation, type StoredQueue, type TaskAddress } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
+import type { NamespaceRecord } from './namespace-record.js';
 
 /** `declared` is false for a queue that has only ever been named, and so has the default location. */
 type Entry = QueueLocation & { declared: boolean };
@@ -14,7 +15,6 @@ interface Known {
   checkedAt: number;
 }
 
-const register = script<{ format: number; entry?: string }>('queues/register');
 const isEmpty = script<boolean>('queues/is-empty');
 const RECHECK_AFTER = 10_000;
 const FOREIGN_ID = /^([^:#]+)(?:#(\d+))?:(.+)$/s;
@@ -29,6 +29,7 @@ export class QueueRegistry {
   constructor(
     private readonly connection: Connection,
     private readonly namespace: string,
+    private readonly record: NamespaceRecord,
   ) {
     this.fleet = fleetPrefixes(namespace);
     connection.onReady(() => this.byName.forEach((known) => (known.checkedAt = -Infinity)));
@@ -93,13 +94,13 @@ export class QueueRegistry {
 
   /** Rejects with `INCOMPATIBLE` if Redis cannot run our scripts, or holds a newer format than this version reads. */
   async checkCompatibility(): Promise<void> {
-    await this.call({});
+    await this.record.ask({});
   }
 
   private async findByTag(tag: string): Promise<StoredQueue | undefined> {
     const known = this.byTag.get(tag);
     if (known && this.known(known.queue.name)) return known.queue;
-    const json = await this.call({ tag });
+    const json = await this.record.ask({ tag });
     return json ? this.remember(JSON.parse(json) as Entry) : known?.queue;
   }
 
@@ -110,15 +111,15 @@ export class QueueRegistry {
         ? (this.byName.get(name)?.entry ?? { name, shards: 1, declared: false })
         : { name, shards: ref.shards, bullmq: ref.bullmq, declared: true };
     this.layOut(wanted);
-    const request = { tag: queueTag(name), entry: JSON.stringify(wanted) };
+    const request = { tag: queueTag(name), entry: JSON.stringify(wanted), writes: true };
 
-    let json = (await this.call(request, timeout)) ?? request.entry;
+    let json = (await this.record.ask(request, timeout)) ?? request.entry;
     let stored = JSON.parse(json) as Entry;
     if (stored.name !== name) {
       throw new DroverError('INCOMPATIBLE', `The queues "${name}" and "${stored.name}" have the same tag. Rename one.`);
     }
     if (wanted.declared && !stored.declared && (samePlace(wanted, stored) || (await this.holdsNothing(stored)))) {
-      json = (await this.call({ ...request, replace: json }, timeout)) ?? json;
+      json = (await this.record.ask({ ...request, replace: json }, timeout)) ?? json;
       stored = JSON.parse(json) as Entry;
     }
     if (typeof ref !== 'string' && !samePlace(wanted, stored)) throw misplaced(wanted, stored);
@@ -127,15 +128,6 @@ export class QueueRegistry {
 
   private async holdsNothing(location: QueueLocation): Promise<boolean> {
     return this.connection.send((client) => isEmpty.run(client, this.layOut(location).shards[0], {}));
-  }
-
-  private call(args: object, timeout?: number): Promise<string | undefined> {
-    return this.connection.send(async (client) => {
-      await checkServer(this.connection, this.namespace);
-      const { format, entry } = await register.run(client, this.fleet, { ...args, format: FORMAT_VERSION });
-      checkFormatVersion(this.namespace, format);
-      return entry;
-    }, timeout);
   }
 
   private remember(entry: Entry): StoredQueue {

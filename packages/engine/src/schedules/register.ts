@@ -34,6 +34,7 @@ export async function registerSeries(
   series: PreparedSeries,
   { declared = false, replicas = 0 } = {},
 ): Promise<string> {
+  await engine.gate.admitAfresh();
   const queue = await engine.queues.resolve(series.queue);
   const { unlessWorkflow, ...task } = series.task;
   if (unlessWorkflow && (await isServedAsWorkflow(engine, queue, task.name))) throw notForWorkflows(task);

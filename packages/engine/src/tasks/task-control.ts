@@ -34,15 +34,25 @@ export async function deliverMessage(
   message: InboxContent,
   { task, idempotencyKey }: { task?: string; idempotencyKey?: string } = {},
 ): Promise<Delivery> {
+  const { gate } = engine;
+  // A child's end is a copy of what Redis holds already.
+  const isSignal = message.type === 'signal';
+  if (isSignal) await gate.admit();
   const key = idempotencyKey && createHash('sha256').update(idempotencyKey).digest('base64url').slice(0, 22);
   const messageId = key ? `${jobId}:${key}` : (message.type === 'child' && message.id) || randomUUID();
-  const terms =
-    message.type === 'signal'
-      ? { limit: MAX_UNREAD_SIGNALS, remember: SHARED.RECEIPT_LIFE, key, maxKeys: MAX_SIGNAL_KEYS }
-      : { remember: END_RECEIPT_LIFE };
+  const terms = isSignal
+    ? {
+        hasNoSecret: !gate.hasSecret,
+        limit: MAX_UNREAD_SIGNALS,
+        remember: SHARED.RECEIPT_LIFE,
+        key,
+        maxKeys: MAX_SIGNAL_KEYS,
+      }
+    : { remember: END_RECEIPT_LIFE };
   // The key goes with the message, for a move to another shard and for the run to release.
   const args = { id: jobId, message: JSON.stringify({ ...message, key }), task, messageId, ...terms };
   const delivery = await engine.run(deliver, shard, args);
+  if (delivery === SHARED.NEEDS_SECRET) throw gate.onRefused();
   if (typeof delivery === 'string' || 'otherTask' in delivery) return delivery;
 
   // It must not overtake those that wait in the original, and the worker that moves the run may have died.

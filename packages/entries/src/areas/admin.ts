@@ -1,5 +1,5 @@
 export { createAdmin } from '@drover/admin';
-export type { Admin, AdminOptions, Finding, Page } from '@drover/admin';
+export type { Admin, AdminOptions, Finding, Page, Upgrade } from '@drover/admin';
 export type { QueueActivity, QueueAdmin, QueueChanges, QueueNode, QueueReport, QueueWarning } from '@drover/admin';
 export type { KeyAdmin, KeyChanges, KeyRef, KeyReport } from '@drover/admin';
 export type { SharedLimitAdmin, SharedLimitChanges, SharedLimitReport } from '@drover/admin';

@@ -4,6 +4,7 @@ import { enqueueRoutes } from './enqueue.js';
 import { eventRoutes } from './events.js';
 import { fanOutRoutes } from './fan-outs.js';
 import { fleetRoutes } from './fleet.js';
+import { namespaceRoutes } from './namespace.js';
 import { queueRoutes } from './queues.js';
 import { runRoutes } from './runs.js';
 import { scheduleRoutes } from './schedules.js';
@@ -20,5 +21,6 @@ export const routes: Route[] = [
   fanOutRoutes,
   scheduleRoutes,
   fleetRoutes,
+  namespaceRoutes,
   blobRoutes,
 ].flat();

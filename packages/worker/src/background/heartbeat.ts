@@ -2,6 +2,7 @@ import { hostname } from 'node:os';
 import { performance } from 'node:perf_hooks';
 import { Routine, VERSION, type HandlerSettings } from '@drover/core';
 import { findChangedWorkflows, removeNode, sendHeartbeat, TICK, type Engine, type NodeHeartbeat } from '@drover/engine';
+import { FORMAT_VERSION } from '@drover/redis';
 import type { ClaimLoop } from '../claiming/claim-loop.js';
 import type { ServedQueues } from '../claiming/served-queues.js';
 import type { Slots } from '../claiming/slots.js';
@@ -105,6 +106,7 @@ export class Heartbeat extends Routine {
 
   private report(): NodeHeartbeat {
     const { settings, slots, reporter } = this;
+    const { fingerprints, sealsWith } = this.engine.cipher;
     const running = [...this.activeRuns.runs].filter((run) => !run.hasEnded);
     const byQueue = new Map<string, number>();
     for (const { claim } of running) byQueue.set(claim.shard.queue, (byQueue.get(claim.shard.queue) ?? 0) + 1);
@@ -113,6 +115,8 @@ export class Heartbeat extends Routine {
       host: hostname(),
       pid: process.pid,
       version: VERSION,
+      format: FORMAT_VERSION,
+      encryption: fingerprints.length > 0 ? { fingerprints, encrypts: sealsWith !== undefined } : undefined,
       concurrency: slots.limit,
       configuredConcurrency: settings.concurrency,
       running: running.length,

@@ -4,6 +4,7 @@
 -- args.after     { tag, batch } of the batch before it, if that has had no answer yet
 -- args.abandoned only to learn whether an earlier send of this batch was written
 -- args.noEvents  the sender's definition of the queue turns BullMQ's events off
+-- args.mayEnter  the sender may write to an encrypted namespace. Any other is answered NEEDS_SECRET there
 -- What every call has follows `args` as values in a row, which cost far less than a table:
 --   tag, batch   the part that the ids made for this batch share, and its own id
 --   ids, count   its tasks' ids, joined, and their number as text
@@ -48,9 +49,9 @@ local mayBeLate = call('EXISTS', Key.sent) == 1
 -- set up than one task takes to write. test/tasks/plain-add.test.ts holds both ways to the same result.
 --@use enqueue/job
 if isPlain and not mayBeLate then
-  local meta = call('HMGET', Key.meta, 'opts.maxLenEvents', 'drover.noEvents', 'paused', 'concurrency', 'max')
+  local meta = call('HMGET', Key.meta, 'opts.maxLenEvents', 'drover.noEvents', 'paused', 'concurrency', 'max', 'drover.encrypted')
   local maxEvents, concurrency = meta[1], meta[4]
-  if maxEvents and maxEvents ~= '0' then
+  if maxEvents and maxEvents ~= '0' and (args.mayEnter or not meta[6]) then
     local isQuiet = meta[2] or args.noEvents and call('HEXISTS', Key.meta, 'drover.keepCompleted') == 0
     local eventsKey = not isQuiet and Key.events
     local order, scored, size = call('INCRBY', Key.readyCounter, count) - count, { false, false }, 0
@@ -81,6 +82,11 @@ if isPlain and not mayBeLate then
 end
 
 --@use queues/queue
+if queue.isEncrypted and not args.mayEnter then
+  call('HDEL', receiptKey, batch)
+  return reply(Shared.NEEDS_SECRET)
+end
+
 local function addEachOnce()
   --@use enqueue/add-once
   local written, duplicates, absorbed, position = {}, {}, {}, 0

@@ -5,12 +5,13 @@
 -- args.ids             their ids, joined
 -- args.unlessWorkflow  the name of their task, if they have an option that a workflow does not take
 -- args.keepsResults    whether any has a `keepResult`
--- args.noEvents        as for enqueue/add.lua
+-- args.noEvents, mayEnter  as for enqueue/add.lua
 -- The fields of each NewTask follow `args` as values in a row.
--- Returns 'added', 'closed' or IS_WORKFLOW.
+-- Returns 'added', 'closed', IS_WORKFLOW or NEEDS_SECRET.
 --@use scripts/base enqueue/job enqueue/store fan-out/book queues/queue queues/ready
 local book = bookOf(args.family)
 if not book or book.record.isClosed then return reply('closed') end
+if queue.isEncrypted and not args.mayEnter then return reply(Shared.NEEDS_SECRET) end
 if args.unlessWorkflow and call('HEXISTS', Key.settings, 'workflow:' .. args.unlessWorkflow) == 1 then
   return reply(Shared.IS_WORKFLOW)
 end

@@ -9,7 +9,7 @@ end
 
 local meta = call('HMGET', Key.meta, 'paused', 'concurrency', 'max', 'duration', 'opts.maxLenEvents',
   'drover.keepCompleted', 'drover.keepFailed', 'drover.lentIds', 'drover.noEvents', 'drover.largeRuns', 'drover.fanOuts',
-  'drover.followed', 'drover.heldUntil')
+  'drover.followed', 'drover.heldUntil', 'drover.encrypted')
 local queue = {
   paused = meta[1],
   concurrency = tonumber(meta[2]),
@@ -21,6 +21,7 @@ local queue = {
   hasEvents = not (meta[9] and own or args.noEvents and not meta[6]),
   hasLargeRuns = meta[10],
   hasFanOuts = meta[11],
+  isEncrypted = meta[14],
   -- The end of a handler's hold, while that lasts.
   heldUntil = meta[13] and tonumber(meta[13]) > now and tonumber(meta[13]),
   -- Counts, present once a worker or an operator has configured the queue.

@@ -3,11 +3,15 @@
 -- A repeat of args.key is ignored for as long as the task is stored, unless the run has dropped that signal.
 -- Returns 'delivered', 'finished', 'not-found', 'full' if args.limit messages are unread or kept for later,
 -- 'too-many-keys' if it has had args.maxKeys keys, { otherTask } if its name is not args.task, or { movedTo = a shard's
--- number } if its inbox is closed.
+-- number } if its inbox is closed. With args.hasNoSecret, an encrypted namespace answers NEEDS_SECRET.
 --@use scripts/base tasks/inbox
 local receiptKey = Key.messageReceipt .. args.messageId
 local hasReceipt = call('EXISTS', receiptKey) == 1
 if hasReceipt and not args.key then return reply('delivered') end
+
+if args.hasNoSecret and call('HEXISTS', Key.meta, 'drover.encrypted') == 1 and not hasReceipt then
+  return reply(Shared.NEEDS_SECRET)
+end
 
 local job = base .. args.id
 local name, finishedOn, unread, node, wasStopped, keptSignals, keyCount, movedTo = unpack(redis.pcall('HMGET', job,
