@@ -2,6 +2,7 @@ export type { Claim } from './claim/claim.js';
 export * from './claim/exchange.js';
 export * from './claim/rouse.js';
 export * from './claim/work-listener.js';
+export * from './encryption/index.js';
 export * from './engine.js';
 export type { NewTask } from './enqueue/new-task.js';
 export * from './enqueue/task-writer.js';

@@ -13,9 +13,10 @@ import { toClaims, type Claim } from './claim.js';
 /** How a claim ends. `attempts` is the number used, this one included. */
 export type ClaimOutcome =
   | { type: 'completed'; result: string; attempts: number; isWorkflow?: boolean }
-  | { type: 'failed'; error: ErrorRecord; attempts: number; exhausted: boolean }
+  /** `stopReason` is the start of a message that is sealed, and too long to quote. */
+  | { type: 'failed'; error: ErrorRecord; attempts: number; exhausted: boolean; stopReason?: string }
   | { type: 'retry'; error: ErrorRecord; attempts: number; when: number | Date }
-  | { type: 'cancelled'; error?: ErrorRecord; attempts?: number }
+  | { type: 'cancelled'; error?: ErrorRecord; attempts?: number; stopReason?: string }
   | { type: 'crashed'; error: ErrorRecord; attempts: number }
   | { type: 'moved'; shard: number }
   | { type: 'snooze'; delay: number }
@@ -215,6 +216,7 @@ function toWire({ claim, outcome, startedAt }: Settlement): unknown[] {
       return wire(outcome.error, outcome.attempts, {
         exhausted: outcome.exhausted,
         discard: discard?.failed,
+        stopReason: outcome.stopReason,
         committed,
       });
     case 'retry':
@@ -227,7 +229,7 @@ function toWire({ claim, outcome, startedAt }: Settlement): unknown[] {
     case 'crashed':
       return wire(outcome.error, outcome.attempts);
     case 'cancelled':
-      return wire(outcome.error, outcome.attempts, { committed });
+      return wire(outcome.error, outcome.attempts, { committed, stopReason: outcome.stopReason });
     case 'snooze':
       return wire(outcome.delay, undefined, { survived });
     case 'suspend':

@@ -15,6 +15,7 @@ import {
   type QueueRef,
 } from '@drover/core';
 import { ConnectionLost, isRefused, type RedisClient } from '@drover/redis';
+import { sealTask } from '../encryption/tasks.js';
 import type { Engine } from '../engine.js';
 import type { WriteGate } from '../gate/write-gate.js';
 import { SHARED } from '../layout/constants.js';
@@ -113,10 +114,11 @@ export class TaskWriter {
     this.script = evenIfFull ? addTasksEvenIfFull : addTasks;
   }
 
-  /** Resolves with the task's id, or that of the task which it duplicates. */
-  add(ref: QueueRef, task: NewTask, chain?: Chain): Promise<string> {
+  /** Resolves with the task's id, or that of the task which it duplicates. Its texts may be plain, or sealed already. */
+  add(ref: QueueRef, given: NewTask, chain?: Chain): Promise<string> {
     return new Promise((resolve, reject) => {
-      const { connection, queues } = this.engine;
+      const { cipher, connection, queues } = this.engine;
+      const task = sealTask(cipher, given);
       const bytes = bytesIn(task) + BYTES_PER_TASK;
       const deadline = performance.now() + connection.timeout;
       const pending = { ref, task, bytes, deadline, chain, resolve, reject };

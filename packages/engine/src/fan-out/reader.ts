@@ -1,4 +1,5 @@
 import type { ChildOutcome, ChildPage, ChildQuery, ErrorRecord, FanOutCounts, FinalState } from '@drover/core';
+import { openEnd } from '../encryption/tasks.js';
 import type { Engine } from '../engine.js';
 import { SHARED } from '../layout/constants.js';
 import type { Shard } from '../layout/shards.js';
@@ -55,7 +56,8 @@ export async function readChildren(
     .filter(({ index }) => index < readUpTo)
     .sort((a, b) => a.index - b.index);
   const next = children[limit]?.index ?? readUpTo;
-  return { children: children.slice(0, limit), next: next === Infinity ? undefined : next };
+  const opened = children.slice(0, limit).map((child) => openEnd(engine.cipher, child));
+  return { children: opened, next: next === Infinity ? undefined : next };
 }
 
 function toChildren(flat: unknown[], family: string, shard: Shard): ChildOutcome<string>[] {

@@ -1,5 +1,7 @@
-import { decode, encode, type ClosedFanOut, type ErrorRecord, type FanOutCounts } from '@drover/core';
+import { decode, encode, hasCode, type ClosedFanOut, type ErrorRecord, type FanOutCounts } from '@drover/core';
 import type { FanOutSettled, Meta, QueueRef } from '@drover/core';
+import { sealErrorIn } from '../encryption/errors.js';
+import { unlessDamaged } from '../encryption/text.js';
 import type { Engine } from '../engine.js';
 import type { TaskWriter } from '../enqueue/task-writer.js';
 import { derivedPlace } from '../hand-offs/child-id.js';
@@ -14,7 +16,7 @@ import { runUnbroken, type RunScript } from './unbroken.js';
 export interface StoredHandler {
   name: string;
   queue: QueueRef;
-  /** The fan-out's, as text from `encode`. */
+  /** The fan-out's, as it is stored. */
   meta?: string;
 }
 
@@ -70,7 +72,7 @@ export class FanOutTender {
   /** Visits the books of `shards`, and then whichever need it, until none does or `goesOn` says to stop. */
   tend(place: FanOutPlace, shards: readonly Shard[], goesOn = () => true, news?: News): Promise<Plan> {
     return runUnbroken(this.engine, async (run) => {
-      let plan = news && (await this.report(run, place, news));
+      let plan = news && (await this.report(run, place, sealErrorIn(this.engine.cipher, news)));
       let round: Round = new Map(shards.map((shard) => [shard, {}]));
       do {
         const orders = plan?.orders ?? {};
@@ -100,7 +102,14 @@ export class FanOutTender {
     if (plan.posted) this.onPosted(home);
     if (plan.parent) return this.report(run, place, { parentLives: await this.isUnfinished(plan.parent) });
     if (!plan.onSettled) return plan;
-    await this.enqueueOnSettled(id, plan.onSettled);
+    try {
+      await this.enqueueOnSettled(id, plan.onSettled);
+    } catch (err) {
+      if (!hasCode(err, 'NO_SECRET')) throw err;
+      // The book comes due again.
+      this.engine.logger.warn({ err, id }, "left a fan-out's onSettled to a process that has the secret");
+      return plan;
+    }
     return this.report(run, place, { isTold: true });
   }
 
@@ -136,7 +145,9 @@ export class FanOutTender {
   private async enqueueOnSettled(id: string, { json, state, counts }: NonNullable<Plan['onSettled']>): Promise<void> {
     const { name, queue: ref, meta } = JSON.parse(json) as StoredHandler;
     const { total, completed, failed, cancelled, expired } = counts;
-    const input = { id, state, meta: decode(meta ?? '{}') as Meta, total, completed, failed, cancelled, expired };
+    // With a damaged `meta` of its own, the task fails and says why.
+    const text = meta && unlessDamaged(() => this.engine.cipher.open(meta));
+    const input = { id, state, meta: decode(text ?? '{}') as Meta, total, completed, failed, cancelled, expired };
     const queue = await this.engine.queues.resolve(ref);
     const derived = derivedPlace(queue.name, queue.shards.length, `settled ${id}`);
     await this.writer.add(ref, { id: derived.id, name, meta, data: encode(input satisfies FanOutSettled) });

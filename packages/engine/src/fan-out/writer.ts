@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { DroverError, notForWorkflows, WRITER_LEASE, type PreparedFanOut, type QueueRef } from '@drover/core';
+import { sealTask } from '../encryption/tasks.js';
 import type { Engine } from '../engine.js';
 import { toStoreArguments, type NewTask } from '../enqueue/new-task.js';
 import { childSeed, derivedPlace } from '../hand-offs/child-id.js';
@@ -32,8 +33,9 @@ export class FanOutWriter {
   ) {}
 
   async open(fanOut: PreparedFanOut): Promise<{ place: FanOutPlace; isOpen: boolean }> {
-    const { queue: ref, task: name, meta, keepResult, onSettled, parent } = fanOut;
-    const { queues, gate } = this.engine;
+    const { queue: ref, task: name, keepResult, onSettled, parent } = fanOut;
+    const { cipher, queues, gate } = this.engine;
+    const meta = fanOut.meta && cipher.seal(fanOut.meta);
     await gate.admitAfresh();
     // A queue that cannot take `onSettled` is better found now than when the children have run.
     const [queue] = await Promise.all([queues.resolve(ref), onSettled && queues.resolve(onSettled.queue)]);
@@ -67,7 +69,7 @@ export class FanOutWriter {
     const byShard = new Map<Shard, Child[]>();
     const ids = tasks.map((task, offset) => {
       const shard = shardOfChild(place.queue, place.home, firstIndex + offset, task.key);
-      const child = { id: childId(place.family, firstIndex + offset, shard), task };
+      const child = { id: childId(place.family, firstIndex + offset, shard), task: sealTask(this.engine.cipher, task) };
       if (byShard.get(shard)?.push(child) === undefined) byShard.set(shard, [child]);
       return child.id;
     });

@@ -1,4 +1,4 @@
-import type { Emitted, FeedEntry, TruncatedEvent } from '@drover/core';
+import type { Cipher, Emitted, FeedEntry, TruncatedEvent } from '@drover/core';
 import type { Claim } from '../claim/claim.js';
 
 // An entry of a task's output is `<mark> <attempt> <path as JSON, if any>\n<value>`, or `<mark> !<reason>` where the
@@ -11,10 +11,10 @@ export interface StoredEntries {
   entries: string[];
 }
 
-export function toStoredEntry({ claimedAt, started }: Claim, number: number, item: Emitted): string {
+export function toStoredEntry(cipher: Cipher, { claimedAt, started }: Claim, number: number, item: Emitted): string {
   const mark = `${claimedAt}-${started}-${number}`;
   if ('reason' in item) return `${mark} !${item.reason}`;
-  return `${mark} ${item.attempt} ${item.path === undefined ? '' : JSON.stringify(item.path)}\n${item.value}`;
+  return `${mark} ${item.attempt} ${item.path === undefined ? '' : JSON.stringify(item.path)}\n${cipher.seal(item.value)}`;
 }
 
 /** What takes the place of an entry that Redis has refused. */
@@ -24,12 +24,12 @@ export function asRefused(entry: string): string {
 
 const HEADER = /^(\d+-(\d+)-\d+) (?:!(\w+)|(\d+) ([^\n]*)\n)/;
 
-export function toFeedEntries({ from, entries }: StoredEntries): FeedEntry[] {
+export function toFeedEntries(cipher: Cipher, { from, entries }: StoredEntries): FeedEntry[] {
   return entries.map((text, index) => {
     const [header = '', mark, run, reason, attempt, path] = HEADER.exec(text) ?? [];
     const cursor = `${from + index + 1}-${mark}`;
     if (reason) return { cursor, type: 'truncated', reason: reason as TruncatedEvent['reason'] };
-    const value = text.slice(header.length);
+    const value = cipher.open(text.slice(header.length));
     const entry = { cursor, type: 'output', value, attempt: Number(attempt), run: Number(run) } as const;
     return path ? { ...entry, path: JSON.parse(path) as string } : entry;
   });

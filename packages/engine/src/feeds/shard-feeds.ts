@@ -1,4 +1,13 @@
-import { deferred, nextTurn, type Deferred, type FeedPage, type FinalState, type TaskState } from '@drover/core';
+import {
+  deferred,
+  nextTurn,
+  type Cipher,
+  type Deferred,
+  type FeedPage,
+  type FinalState,
+  type TaskState,
+} from '@drover/core';
+import { openEnd } from '../encryption/tasks.js';
 import type { Engine } from '../engine.js';
 import { SHARED } from '../layout/constants.js';
 import { redisKey } from '../layout/keys.js';
@@ -63,7 +72,7 @@ export class ShardFeeds {
   }
 
   open(jobId: string): TaskFeed {
-    const feed = this.feeds.get(jobId) ?? new TaskFeed((after) => this.read(jobId, after));
+    const feed = this.feeds.get(jobId) ?? new TaskFeed(this.engine.cipher, (after) => this.read(jobId, after));
     this.feeds.set(jobId, feed);
     this.done.delete(jobId);
     return feed;
@@ -148,9 +157,13 @@ export class ShardFeeds {
         const answer = reply.answers[index];
         if (answer === undefined) return void this.read(id, after).then(read.resolve, read.reject);
         if (answer && answer.isFanOut && scan !== undefined) this.onFanOut(id);
-        const page = answer ? toPage(answer) : undefined;
-        pages.get(id)?.push([after, page]);
-        read.resolve(page);
+        try {
+          const page = answer ? toPage(this.engine.cipher, answer) : undefined;
+          pages.get(id)?.push([after, page]);
+          read.resolve(page);
+        } catch (unreadable) {
+          read.reject(unreadable);
+        }
       });
     } catch (error) {
       for (const { read } of reads) read.reject(this.closedFor ?? error);
@@ -173,9 +186,18 @@ export class ShardFeeds {
   }
 }
 
-function toPage(answer: Answer): FeedPage {
+function toPage(cipher: Cipher, answer: Answer): FeedPage {
   const { name: task, state, progress, hasMore, missing, endedAt: at, result, error, reason } = answer;
   const end =
     at === undefined ? undefined : { at, state: state as FinalState, result, error: storedError(error, reason) };
-  return { task, state, progress, entries: toFeedEntries(answer), hasMore, missing, end };
+  const entries = toFeedEntries(cipher, answer);
+  return {
+    task,
+    state,
+    progress: progress && cipher.open(progress),
+    entries,
+    hasMore,
+    missing,
+    end: end && openEnd(cipher, end),
+  };
 }

@@ -1,4 +1,5 @@
-import type { FeedPage, FeedRequest, FeedStatus, TaskState } from '@drover/core';
+import type { Cipher, FeedPage, FeedRequest, FeedStatus, TaskState } from '@drover/core';
+import { attempt } from '../tasks/task-reader.js';
 import { toFeedEntries, type StoredEntries } from './entries.js';
 import { Tail } from './tail.js';
 
@@ -27,7 +28,10 @@ export class TaskFeed {
   private watchers = 0;
   private wasAsked = false;
 
-  constructor(private readonly read: ReadPage) {}
+  constructor(
+    private readonly cipher: Cipher,
+    private readonly read: ReadPage,
+  ) {}
 
   /** The first page that tells the watcher something new. Once `signal` aborts, it soon rejects. */
   async next({ after, seen }: FeedRequest, signal: AbortSignal): Promise<FeedPage | undefined> {
@@ -99,8 +103,11 @@ export class TaskFeed {
   }
 
   private takeEntries(news: { after: string } & StoredEntries): void {
-    const entries = toFeedEntries(news);
-    if (this.status && this.tail?.end === news.after) {
+    // A read will say why they cannot be opened.
+    const entries = attempt(() => toFeedEntries(this.cipher, news));
+    if (!entries) {
+      this.isStale = true;
+    } else if (this.status && this.tail?.end === news.after) {
       this.tail.append(entries);
       this.status = { ...this.status, state: 'running' };
     } else if (!this.tail?.after(entries.at(-1)?.cursor ?? '')) {

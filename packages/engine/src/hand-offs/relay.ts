@@ -1,6 +1,8 @@
-import { decode, encode, hasCode, isUnanswered, toErrorRecord } from '@drover/core';
+import { damaged, decode, encode, hasCode, isUnanswered, toErrorRecord } from '@drover/core';
 import type { ChildCall, ChildEnd, ErrorRecord, InboxContent, QueueRef, TaskFailure, TraceCarrier } from '@drover/core';
 import type { RedisClient } from '@drover/redis';
+import { openError, sealError } from '../encryption/errors.js';
+import { unlessDamaged } from '../encryption/text.js';
 import type { Engine } from '../engine.js';
 import { TaskWriter } from '../enqueue/task-writer.js';
 import { FanOutRounds } from '../fan-out/rounds.js';
@@ -158,7 +160,7 @@ export class HandOffRelay {
   /** A child that can never be added has ended too, and its parent must hear of it. */
   private async failCall(entry: Call, error: unknown): Promise<void> {
     if (!hasCode(error, 'INCOMPATIBLE', 'INVALID_ARGUMENT', 'TOO_LARGE')) throw error;
-    await this.endCall(entry, '', { state: 'failed', error: toErrorRecord(error) });
+    await this.endCall(entry, '', { state: 'failed', error: sealError(this.engine.cipher, toErrorRecord(error)) });
   }
 
   private endCall({ parent, call }: Call, id: string, end: ChildEnd): Promise<void> {
@@ -185,13 +187,14 @@ export class HandOffRelay {
     shard: Shard,
     { handler, jobId, task, input, attempts, error, at }: HandOff & { type: 'failure' },
   ): Promise<void> {
+    const { cipher } = this.engine;
     const failure: TaskFailure = {
       id: publicId({ shard, jobId }),
       task,
       queue: shard.queue,
-      input: decodeOrText(input),
+      input: decodeOrText(unlessDamaged(() => cipher.open(input)) ?? ''),
       attempts,
-      error,
+      error: unlessDamaged(() => openError(cipher, error)) ?? { name: error.name, message: damaged().message },
     };
     const { jobId: id } = await this.derivedAddress(handler.queue, `failure ${failure.id} ${at}`);
     const add = (report: TaskFailure) =>

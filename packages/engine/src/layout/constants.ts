@@ -4,7 +4,7 @@
 
 import { CHANGE_PREFIX, FUNCTION_FINGERPRINT, RECORD_PREFIX, SNAPSHOT } from '@drover/core';
 import { LARGE_FOR_A_TURN, MAX_NOT_UNDONE, MAX_PRIORITY, MAX_STOP_REASON, MAX_WORKFLOW_CRASHES } from '@drover/core';
-import { MAX_EMITTED_BYTES } from '@drover/core';
+import { ENCRYPTION_OVERHEAD, FINGERPRINT_LENGTH, MAX_EMITTED_BYTES, SEALED_END, SEALED_START } from '@drover/core';
 
 /** A task that has lost this many leases in a row may be what kills the workers. */
 export const SUSPECT_FROM = 2;
@@ -79,6 +79,11 @@ export const SHARED = {
   ENCRYPTION_FORMAT: 2,
   /** What a script answers, having written nothing, to a client with no secret in an encrypted namespace. */
   NEEDS_SECRET: 'needs-secret',
+
+  /** How a sealed text begins, how many of its characters are not base64, and how many bytes in that are not the user's. */
+  SEALED_START,
+  SEALED_FRAME: SEALED_START.length + FINGERPRINT_LENGTH + 1 + SEALED_END.length,
+  ENCRYPTION_OVERHEAD,
 
   /** What add.lua answers in place of an id when it refuses a task. */
   NEEDS_KEY: 'needs-key',

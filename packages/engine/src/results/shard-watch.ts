@@ -1,4 +1,5 @@
 import { isUnanswered, nextTurn, type FinalState, type TaskEnd } from '@drover/core';
+import { openEnd } from '../encryption/tasks.js';
 import type { Engine } from '../engine.js';
 import { redisKey } from '../layout/keys.js';
 import type { Shard } from '../layout/shards.js';
@@ -10,7 +11,7 @@ export interface EndListener {
   onName(name: string): void;
   /** Told now and then, if the task is a fan-out that has not ended. */
   onFanOut?(): void;
-  /** Told once: how the task ended, `undefined` if there is no such task in that shard, or an error if Redis refused to say. */
+  /** Told once: how the task ended, `undefined` if there is no such task in that shard, or why that cannot be read. */
   onEnd(end: TaskEnd | Error | undefined): void;
 }
 
@@ -82,7 +83,8 @@ export class ShardWatch {
     const listeners = [...(watched?.listeners ?? [])];
     watched?.listeners.clear();
     this.forget(jobId);
-    for (const listener of listeners) listener.onEnd(end);
+    const told = listeners.length > 0 && end && !(end instanceof Error) ? this.open(end) : end;
+    for (const listener of listeners) listener.onEnd(told);
   }
 
   /** Tells everyone who is still waiting `reason`, and frees what Redis holds for them if it answers in a moment. */
@@ -92,6 +94,14 @@ export class ShardWatch {
     const { connection, id } = this.engine;
     if (!this.hasBox || !connection.isReady) return;
     await connection.send((client) => client.unlink(redisKey(this.shard, 'resultBox', id)), 500).catch(() => {});
+  }
+
+  private open(end: TaskEnd): TaskEnd | Error {
+    try {
+      return openEnd(this.engine.cipher, end);
+    } catch (unreadable) {
+      return unreadable as Error;
+    }
   }
 
   private forget(jobId: string): void {

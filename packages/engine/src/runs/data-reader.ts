@@ -1,4 +1,4 @@
-import { parseRecord, resultsOf, type Sink, type StepRecord, type StoredData } from '@drover/core';
+import { parseRecord, resultsOf, type Cipher, type Sink, type StepRecord, type StoredData } from '@drover/core';
 import type { Engine } from '../engine.js';
 import type { TaskAddress } from '../layout/shards.js';
 import { pairs, script } from '../scripts/script.js';
@@ -40,9 +40,18 @@ async function readPages(engine: Engine, address: TaskAddress): Promise<Page[]> 
     if (!page) return [];
     if (pages[0] && page.retries !== pages[0].retries) return readPages(engine, address);
     if (page.snapshot !== undefined) pages.length = 0;
-    pages.push(page);
+    pages.push(opened(engine.cipher, page));
   } while (pages.at(-1)?.next !== undefined);
   return pages;
+}
+
+function opened(cipher: Cipher, { snapshot, changes, records, ...page }: Page): Page {
+  return {
+    ...page,
+    snapshot: snapshot && cipher.open(snapshot),
+    changes: changes?.map((change) => cipher.open(change)),
+    records: records?.map((text, index) => (index % 2 === 0 ? text : cipher.open(text))),
+  };
 }
 
 function dataIn(pages: Page[]): StoredData | undefined {

@@ -1,6 +1,10 @@
-import { KeptBetweenTurns } from '@drover/core';
+import { asPermanent, hasCode, KeptBetweenTurns, type Cipher } from '@drover/core';
 import type { Emitted, InboxContent, InboxMessage, JournalChange, TraceCarrier } from '@drover/core';
 import type { Claim } from '../claim/claim.js';
+import { openEntry, openMessage, sealChange } from '../encryption/journal.js';
+import { cipherFor } from '../encryption/outcomes.js';
+import { PrintSealer, type PrintedPiece } from '../encryption/printed.js';
+import { sealCarrier } from '../encryption/tasks.js';
 import type { Engine } from '../engine.js';
 import { toStoredEntry } from '../feeds/entries.js';
 import { isChildOf } from '../hand-offs/child-id.js';
@@ -21,6 +25,7 @@ const keptInputs = new WeakMap<Engine, KeptBetweenTurns<string>>();
 export class RunStore {
   private written: Promise<unknown> | undefined;
   private emitted = 0;
+  private printSealers: Partial<Record<'stdout' | 'stderr', PrintSealer>> | undefined;
   /** The input that the claim left out, once `readInput` has it. */
   largeInput: string | undefined;
 
@@ -43,29 +48,37 @@ export class RunStore {
   }
 
   setProgress(progress: string): Promise<void> {
-    return this.write((write) => (write.progress = progress));
+    const stored = cipherFor(this.claim, this.cipher).seal(progress);
+    return this.write((write) => (write.progress = stored));
   }
 
   addEmitted(items: Emitted[]): Promise<void> {
     return this.write((write) => {
-      for (const item of items) (write.emitted ??= []).push(toStoredEntry(this.claim, ++this.emitted, item));
+      for (const item of items) {
+        (write.emitted ??= []).push(toStoredEntry(this.cipher, this.claim, ++this.emitted, item));
+      }
     });
   }
 
   addLog(line: string): Promise<void> {
-    return this.write((write) => (write.logs ??= []).push(line) > SHARED.MAX_LOG_LINES && write.logs.shift());
+    const stored = cipherFor(this.claim, this.cipher).seal(line);
+    return this.write((write) => (write.logs ??= []).push(stored) > SHARED.MAX_LOG_LINES && write.logs.shift());
   }
 
   addOutput(stream: 'stdout' | 'stderr', text: string): Promise<void> {
-    return this.write((write) => (write[stream] = ((write[stream] ?? '') + text).slice(-SHARED.MAX_OUTPUT_BYTES)));
+    const sealer = this.cipher.sealsWith && ((this.printSealers ??= {})[stream] ??= new PrintSealer(this.cipher));
+    return this.write((write) => {
+      if (sealer) write[stream] = sealer.add(text, write[stream] as PrintedPiece | undefined);
+      else write[stream] = (((write[stream] as string | undefined) ?? '') + text).slice(-SHARED.MAX_OUTPUT_BYTES);
+    });
   }
 
   setCheckpoint(checkpoint: string): Promise<void> {
-    return this.write((write) => (write.checkpoint = checkpoint));
+    return this.write((write) => (write.checkpoint = this.cipher.seal(checkpoint)));
   }
 
   async readCheckpoint(): Promise<string> {
-    return ((await this.read({ part: 'checkpoint' })) as string | false) || '';
+    return this.openText((await this.read({ part: 'checkpoint' })) as string | false);
   }
 
   markTrial(groupSize: number): Promise<void> {
@@ -73,9 +86,9 @@ export class RunStore {
   }
 
   async readInput(): Promise<string> {
-    if (this.claim.extras.inputSize === undefined) return this.claim.data;
+    if (this.claim.extras.inputSize === undefined) return this.openText(this.claim.data);
     this.largeInput ??= keptInputs.get(this.writer.engine)?.take(this.inputKey);
-    this.largeInput ??= ((await this.read({ part: 'input' })) as string | false) || undefined;
+    this.largeInput ??= this.openText((await this.read({ part: 'input' })) as string | false) || undefined;
     if (this.largeInput === undefined) throw leaseLost();
     return this.largeInput;
   }
@@ -91,7 +104,7 @@ export class RunStore {
   /** `carrier` is the trace that its children continue. `began` is for the commit that begins the run, or begins it anew. */
   commit(change: JournalChange, carrier?: TraceCarrier, began?: number): Promise<void> {
     return this.write((write) => {
-      (write.changes ??= []).push({ ...this.toWire(change, carrier), began });
+      (write.changes ??= []).push({ ...this.toWire(sealChange(this.cipher, change), carrier), began });
       // A new entry shows that the run is past whatever killed its worker. A change of position alone does not.
       const { lost, setbacks } = this.claim.extras;
       if ((lost || setbacks) && change.set?.length && !change.retraces) write.survived = true;
@@ -100,7 +113,7 @@ export class RunStore {
 
   async readJournal(): Promise<Map<string, string>> {
     const fields = await this.readPages<string>('journal');
-    return new Map(fields.map(([field, value]) => [field.slice(JOURNAL_FIELD.length), value]));
+    return new Map(fields.map(([field, value]) => this.toEntry(field.slice(JOURNAL_FIELD.length), value)));
   }
 
   async readEntries(keys: string[]): Promise<Map<string, string>> {
@@ -112,7 +125,7 @@ export class RunStore {
       if (!values) throw leaseLost();
       for (const value of values) {
         const key = keys[at++] as string;
-        if (value !== false) entries.set(key, value);
+        if (value !== false) entries.set(...this.toEntry(key, value));
       }
     }
     return entries;
@@ -124,8 +137,31 @@ export class RunStore {
       const content = JSON.parse(json) as InboxContent;
       // A job that was removed can leave children, whose ends come to the next job with its id.
       const isStray = content.type === 'child' && content.id !== '' && !isChildOf(this.claim, content);
-      return isStray ? { type: 'wake', sequence } : { ...content, sequence };
+      return isStray
+        ? { type: 'wake', sequence }
+        : { ...this.opening(() => openMessage(this.cipher, content)), sequence };
     });
+  }
+
+  private get cipher(): Cipher {
+    return this.writer.engine.cipher;
+  }
+
+  private openText(stored: string | false): string {
+    return this.opening(() => this.cipher.open(stored || ''));
+  }
+
+  private toEntry(key: string, stored: string): [string, string] {
+    return [key, this.opening(() => openEntry(this.cipher, key, stored))];
+  }
+
+  /** Another attempt would find the same damage. */
+  private opening<Value>(open: () => Value): Value {
+    try {
+      return open();
+    } catch (error) {
+      throw hasCode(error, 'DAMAGED') ? asPermanent(error) : error;
+    }
   }
 
   /** An id can be used again, and an input can be edited before a retry. */
@@ -174,8 +210,9 @@ export class RunStore {
   ): object {
     const parent = { id: this.claim.id, enqueuedAt: this.claim.enqueuedAt };
     const inherits = this.claim.options.meta ? true : undefined;
+    const context = carrier && calls.length > 0 ? sealCarrier(this.cipher, carrier) : undefined;
     const posts: HandOff[] = [
-      ...calls.map((call) => ({ type: 'call' as const, parent, trace: carrier, inherits, ...call })),
+      ...calls.map((call) => ({ type: 'call' as const, parent, trace: context, inherits, ...call })),
       ...cancels.map(({ call, queue, key }) => ({ type: 'cancel-call' as const, parent, call, queue, key })),
     ];
     return {

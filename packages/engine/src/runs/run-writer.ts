@@ -1,5 +1,6 @@
 import { nextTurn, deferred, isUnanswered, pause, type Deferred } from '@drover/core';
 import type { Claim } from '../claim/claim.js';
+import type { PrintedPiece } from '../encryption/printed.js';
 import type { Engine } from '../engine.js';
 import { asRefused } from '../feeds/entries.js';
 import type { Shard } from '../layout/shards.js';
@@ -13,8 +14,8 @@ export interface RunWrite {
   emitted?: string[];
   progress?: string;
   logs?: string[];
-  stdout?: string;
-  stderr?: string;
+  stdout?: string | PrintedPiece;
+  stderr?: string | PrintedPiece;
   checkpoint?: string;
   changes?: object[];
   /** It is a suspect, and now runs in a group of this size. If that is 1, a lost lease is its own doing. */

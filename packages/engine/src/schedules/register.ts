@@ -9,7 +9,8 @@ import {
   slotFrom,
   startsNow,
 } from '@drover/core';
-import type { PreparedSeries, SeriesRules } from '@drover/core';
+import type { Cipher, PreparedSeries, SeriesRules } from '@drover/core';
+import { sealTask } from '../encryption/tasks.js';
 import type { Engine } from '../engine.js';
 import { toStoreArguments, type NewTask } from '../enqueue/new-task.js';
 import { redisKey } from '../layout/keys.js';
@@ -22,7 +23,17 @@ import { digestOf, identityOf, isSameData, keyOf, periodOf, sortedJson, twinDige
 import { readSchedules, type StoredSchedule } from './record.js';
 import { findTwin } from './twins.js';
 
-const FOUND_FIELDS = ['digest', 'startAt', 'declared', 'endedAt', 'rules', 'period', 'slot', 'extra'] as const;
+const FOUND_FIELDS = [
+  'digest',
+  'startAt',
+  'declared',
+  'endedAt',
+  'rules',
+  'period',
+  'slot',
+  'extra',
+  'sealedWith',
+] as const;
 type Found = StoredSchedule<(typeof FOUND_FIELDS)[number]> & { shard: Shard };
 
 const put = script<boolean>('schedules/put');
@@ -65,11 +76,13 @@ async function tryToRegister(
   const id = found?.id ?? seriesId(shard, identity);
   let task = found && shard !== wanted ? awayFromItsKey(series.task, found) : series.task;
   if (found && (twin || found.endedAt)) task = await inStoredOrder(engine, task, found);
-  const fields = { ...toFields(id, { ...series, task }), twinDigest };
+  const fields = { ...toFields(engine.cipher, id, { ...series, task }), twinDigest };
 
   const reworded = found && rewording(rules, found, fields);
   const isAsStored = found?.digest === fields.digest && found.startAt === fields.startAt && !found.error && !reworded;
-  if (isAsStored && Boolean(found.declared) === declared && replicas === 0) return id;
+  // So an old secret drains away. A client that only reads leaves a sealed record as it is.
+  const needsSealing = fields.sealedWith !== undefined && fields.sealedWith !== found?.sealedWith;
+  if (isAsStored && !needsSealing && Boolean(found.declared) === declared && replicas === 0) return id;
   // If Redis has lost the queue's entry, no scheduler would look here.
   if (!found) await engine.queues.register(series.queue);
 
@@ -122,8 +135,10 @@ function awayFromItsKey(task: NewTask, { extra, shard }: Found): NewTask {
 /** An input or `meta` that differs only in its order is no change, and must not begin an ended series again. */
 async function inStoredOrder(engine: Engine, task: NewTask, { id, shard }: Found): Promise<NewTask> {
   const [stored] = (await readSchedules(engine, shard, ['data', 'options'], { ids: [id] })).schedules;
-  const prefer = (kept: string | undefined, given = '') =>
-    kept !== undefined && attempt(() => isSameData(kept, given)) ? kept : undefined;
+  const prefer = (text: string | undefined, given = '') => {
+    const kept = text && attempt(() => engine.cipher.open(text));
+    return kept !== undefined && attempt(() => isSameData(kept, given)) ? kept : undefined;
+  };
   const meta = attempt(() => readOptions(stored?.options ?? '{}', false).meta);
   return { ...task, data: prefer(stored?.data, task.data) ?? task.data, meta: prefer(meta, task.meta) ?? task.meta };
 }
@@ -135,8 +150,10 @@ function rewording(rules: SeriesRules, { rules: stored, slot, period }: Found, f
   return Number(slot) > 0 ? { from: slot, to: slotFrom(rules, 0, Number(slot)) } : undefined;
 }
 
-function toFields(id: string, { name = '', rules, task: newTask }: PreparedSeries) {
+/** The digest is of the plain texts, so neither a fresh nonce nor a new secret is a change. */
+function toFields(cipher: Cipher, id: string, { name = '', rules, task: newTask }: PreparedSeries) {
   const [task, data, options, priority, links] = toStoreArguments({ ...newTask, series: id });
+  const [, storedData, storedOptions] = toStoreArguments(sealTask(cipher, newTask));
   const extra = JSON.stringify(links);
   // put.lua judges startAt by itself. The cron counts as it was written, so that all releases see the same definition.
   const { written, bothDays: _, ...given } = rules;
@@ -148,8 +165,9 @@ function toFields(id: string, { name = '', rules, task: newTask }: PreparedSerie
     rules: JSON.stringify(rules),
     period: periodOf(rules),
     startAt: String(rules.startAt ?? ''),
-    data,
-    options,
+    data: storedData,
+    options: storedOptions,
+    sealedWith: cipher.sealsWith?.fingerprint,
     priority,
     extra,
     digest: digestOf([task, sortedJson(data), options, priority, extra, timing]),

@@ -1,5 +1,6 @@
 import { createHash, randomUUID } from 'node:crypto';
 import type { DequeueOutcome, InboxContent } from '@drover/core';
+import { sealMessage } from '../encryption/journal.js';
 import type { Engine } from '../engine.js';
 import { SHARED } from '../layout/constants.js';
 import type { TaskAddress } from '../layout/shards.js';
@@ -50,7 +51,13 @@ export async function deliverMessage(
       }
     : { remember: END_RECEIPT_LIFE };
   // The key goes with the message, for a move to another shard and for the run to release.
-  const args = { id: jobId, message: JSON.stringify({ ...message, key }), task, messageId, ...terms };
+  const args = {
+    id: jobId,
+    message: JSON.stringify({ ...sealMessage(engine.cipher, message), key }),
+    task,
+    messageId,
+    ...terms,
+  };
   const delivery = await engine.run(deliver, shard, args);
   if (delivery === SHARED.NEEDS_SECRET) throw gate.onRefused();
   if (typeof delivery === 'string' || 'otherTask' in delivery) return delivery;

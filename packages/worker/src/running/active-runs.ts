@@ -1,6 +1,6 @@
 import { performance } from 'node:perf_hooks';
 import { cancellation, defuse, DroverError, holdOf, timedOut } from '@drover/core';
-import { leaseLost, MAX_PREFETCHED_BYTES, renewLeases } from '@drover/engine';
+import { leaseLost, MAX_PREFETCHED_BYTES, renewLeases, sealOutcome } from '@drover/engine';
 import type { Applied, Claim, ClaimOutcome, Engine, LeaseStatus } from '@drover/engine';
 import type { LeaseGuard } from '@drover/engine/leases/guard';
 import type { Trimmer } from '../background/trimmer.js';
@@ -112,11 +112,12 @@ export class ActiveRuns {
     const isLarge = outcome.type === 'completed' && outcome.result.length > MAX_PREFETCHED_BYTES;
     if (handler && isLarge) this.pace.forget(handler);
     this.leaveSlot(run);
+    const stored = sealOutcome(this.engine.cipher, claim, outcome);
     this.loop.settle(run.shardState, {
       claim,
-      outcome,
+      outcome: stored,
       startedAt: prefetchWait >= 1 ? run.storedStart : undefined,
-      onApplied: (applied) => this.release(run, outcome, applied),
+      onApplied: (applied) => this.release(run, outcome, applied, stored),
       onTooLarge: (error) => this.record(run, failure(run, error)),
     });
   }
@@ -128,11 +129,12 @@ export class ActiveRuns {
     this.loop.onCapacity();
   }
 
-  private release(run: ActiveRun, outcome: ClaimOutcome | undefined, applied: Applied): void {
+  /** `stored` is the outcome as it was sent. Retention sends a result to Redis again. */
+  private release(run: ActiveRun, outcome: ClaimOutcome | undefined, applied: Applied, stored = outcome): void {
     this.runs.delete(run);
     this.guard.release(run.claim.guarded);
     run.permit?.release();
-    if (applied === outcome?.type) this.trimmer.count(run, outcome);
+    if (applied === stored?.type) this.trimmer.count(run, stored);
     this.reporter.ended(run, outcome, applied);
     this.loop.schedule();
   }

@@ -22,7 +22,9 @@ export async function findKey(
   const hasBegun = extras.version !== undefined;
   let key: string;
   try {
-    const found = Promise.resolve(extras.links?.rawKey ?? inCleanContext(() => handler.keyOf(decode(data))));
+    const found = Promise.resolve(
+      extras.links?.rawKey ?? inCleanContext(() => handler.keyOf(decode(engine.cipher.open(data)))),
+    );
     // Ordered keys wait for this answer, so a schema that hangs must not be waited for.
     if (!(await settlesWithin(found, timeout))) return { type: 'unserved' };
     key = await found;

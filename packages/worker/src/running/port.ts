@@ -19,9 +19,10 @@ export interface ContextServices {
 
 /** Throws if the stored task cannot be decoded. An input that the claim left out is there after `storage.readInput`. */
 export function openContext(run: ActiveRun, services: ContextServices): RunContext {
-  const meta = run.claim.options.meta ? (decode(run.claim.options.meta) as Meta) : {};
+  const { cipher } = services.engine;
+  const meta = run.claim.options.meta ? (decode(cipher.open(run.claim.options.meta)) as Meta) : {};
   const port = new RedisPort(run, services);
-  if (run.claim.extras.inputSize === undefined) return new RunContext(port, decode(run.claim.data), meta);
+  if (run.claim.extras.inputSize === undefined) return new RunContext(port, decode(cipher.open(run.claim.data)), meta);
   return RunContext.deferringInput(port, () => run.store.largeInput ?? '', meta);
 }
 

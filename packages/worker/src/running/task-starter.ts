@@ -1,7 +1,7 @@
 import { performance } from 'node:perf_hooks';
-import { DroverError, inCleanContext, messageOf, messagingSpan, takeWorkflowTurn } from '@drover/core';
+import { DroverError, hasCode, inCleanContext, messageOf, messagingSpan, takeWorkflowTurn } from '@drover/core';
 import { throughMiddleware, tracing, type Handler, type Middleware, type RunContext } from '@drover/core';
-import type { Claim, Engine } from '@drover/engine';
+import { openCarrier, type Claim, type Engine } from '@drover/engine';
 import type { ClaimLoop } from '../claiming/claim-loop.js';
 import type { Prefetch } from '../claiming/prefetch.js';
 import { hasVersion } from '../claiming/queue-handlers.js';
@@ -118,9 +118,9 @@ export class TaskStarter {
       if (run.claim.extras.damage) throw run.claim.extras.damage;
       return openContext(run, this.services);
     } catch (cause) {
-      const error = new DroverError('INVALID_INPUT', `The stored task cannot be decoded: ${messageOf(cause)}`, {
-        cause,
-      });
+      const error = hasCode(cause, 'DAMAGED', 'NO_SECRET')
+        ? cause
+        : new DroverError('INVALID_INPUT', `The stored task cannot be decoded: ${messageOf(cause)}`, { cause });
       this.activeRuns.end(run, failure(run, error));
       return undefined;
     }
@@ -180,5 +180,6 @@ function invoke(
     'drover.attempt': ctx.attempt,
   });
   // An empty carrier starts a new trace.
-  return inCleanContext(() => tracer.span({ ...span, parent: run.claim.options.trace ?? {} }, call));
+  const parent = openCarrier(run.shardState.writer.engine.cipher, run.claim.options.trace ?? {});
+  return inCleanContext(() => tracer.span({ ...span, parent }, call));
 }

@@ -155,7 +155,7 @@ local function settleOne(lock, wasActive, id, token, started, type, value, attem
   if not (wasActive or leaveActive(id)) then return 'lost' end
   if isUnused then undoClaim(id, task) elseif startedAt then call('HSET', base .. id, 'processedOn', startedAt) end
   if options and options.survived then call('HDEL', base .. id, 'd.lost', 'd.alone', 'd.groups') end
-  if failure then flagIfStopped(id, task, failure.message) end
+  if failure then flagIfStopped(id, task, options and options.stopReason or failure.message) end
   -- A hand-over replaces the lock with its own, so this one goes first.
   if task.needsStock then call('DEL', base .. id .. Name.lock) end
   transitions[type](id, task, value, attempts, options)

@@ -5,7 +5,8 @@
 -- An error with its causes and inner errors, without what only steers a run.
 local function errorForHistory(error, withStacks)
   local kept = { name = error.name, message = error.message, code = error.code, omittedErrors = error.omittedErrors,
-    stack = withStacks and error.stack or nil, cause = error.cause and errorForHistory(error.cause, withStacks) }
+    digest = error.digest, stack = withStacks and error.stack or nil,
+    cause = error.cause and errorForHistory(error.cause, withStacks) }
   for index, inner in ipairs(error.errors or {}) do
     kept.errors = kept.errors or {}
     kept.errors[index] = errorForHistory(inner, withStacks)
@@ -15,6 +16,8 @@ end
 
 local function isSameFailure(one, other)
   if not (one and other) then return one == other end
+  -- Sealed messages never match.
+  if one.digest then return one.digest == other.digest end
   return one.message == other.message and isSameFailure(one.cause, other.cause) and
     isSameFailure(one.errors and one.errors[1], other.errors and other.errors[1])
 end

@@ -1,7 +1,7 @@
 --@provides flagIfStopped
 -- Flags a workflow run that ends without its interpreter having ended it, so that nothing has undone its steps.
 -- It reads the journal's entries that docs/workflows.md lists. For one in memory, core's not-undone.ts does the same.
---@use scripts/base
+--@use scripts/base encryption/sealed
 
 local function fromBase64(text)
   local alphabet = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/'
@@ -14,9 +14,9 @@ end
 
 -- An entry whose element JSON cannot hold is MessagePack: three bytes, the names of its fields, then kind, id and path.
 local function pathOfUndo(entry)
-  local sealed = string.match(string.sub(entry, 1, 4096), '^{"%$drover":"([^"]*)')
+  local packed = string.match(string.sub(entry, 1, 4096), '^{"%$drover":"([^"]*)')
   local ok, path = pcall(function()
-    if sealed then return (select(5, cmsgpack.unpack_limit(fromBase64(sealed), 4, 3))) end
+    if packed then return (select(5, cmsgpack.unpack_limit(fromBase64(packed), 4, 3))) end
     return cjson.decode(string.match(entry, '"path":(".-"),"[ic]'))
   end)
   return ok and type(path) == 'string' and path or 'a step'
@@ -71,8 +71,8 @@ local function flagIfStopped(id, task, reason)
   -- It has not moved since it was last flagged.
   if changed == '"stopped"' then return end
 
-  -- The cut may have split a character.
-  if #reason > Shared.MAX_STOP_REASON then
+  -- The cut may have split a character. A worker cuts a reason before it seals it.
+  if #reason > Shared.MAX_STOP_REASON and not findSealed(reason) then
     reason = string.gsub(string.sub(reason, 1, Shared.MAX_STOP_REASON), '[\192-\255][\128-\191]*$', '') .. '…'
   end
   local lines = decodeJson(attention) or {}

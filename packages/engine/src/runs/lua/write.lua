@@ -6,10 +6,9 @@
 -- Returns { held = for each, whether it had its lease, posted = whether it left any hand-offs }.
 --@use scripts/base feeds/append hand-offs/post leases/lease queues/queue runs/last-write upkeep/suspicion
 
-local function appendOutput(job, field, text)
-  local kept = string.sub((call('HGET', job, field) or '') .. text, -Shared.MAX_OUTPUT_BYTES)
-  -- The cut may have split a character.
-  call('HSET', job, field, (string.gsub(kept, '^[\128-\191]+', '')))
+local function appendOutput(job, field, printed)
+  --@use runs/printed
+  appendPrinted(job, field, printed)
 end
 
 -- A reading of the inbox starts after `d.consumed`, which must keep up even if the inbox is never empty.

@@ -2,7 +2,7 @@
 -- Registers schedule args.id, or replaces its definition. Its next run moves only if its timing has changed.
 --
 -- args.fields      the definition: label, name, task, rules, period, startAt, data, options, priority, extra, digest,
---                  twinDigest
+--                  twinDigest, and sealedWith if it is encrypted
 -- args.declared    whether a worker declares it
 -- args.first       its first slot, counted from now; nil if it has none
 -- args.startsNow   startAt is the caller's "now", which differs between replicas and is no change of timing
@@ -37,6 +37,7 @@ for name, value in pairs(fields) do
 end
 call('HSET', key, unpack(values))
 if args.declared then call('HSET', key, 'declared', '1') else call('HDEL', key, 'declared') end
+if not fields.sealedWith then call('HDEL', key, 'sealedWith') end
 call('HDEL', Key.scheduleErrors, id)
 addToList(fields.label)
 indexTwin(id, fields.twinDigest)

@@ -93,7 +93,11 @@ local function writeError(id, error)
 end
 
 local function announceFailure(id, ending)
-  local reason = isOurs(id) and string.sub(ending.error.message, 1, Shared.MAX_TEXT_IN_EVENT) or ending.error.message
+  local reason = ending.error.message
+  if #reason > Shared.MAX_TEXT_IN_EVENT and isOurs(id) then
+    -- A part of a sealed text could never be opened.
+    reason = string.find(reason, Shared.SEALED_START, 1, true) and 'encrypted' or string.sub(reason, 1, Shared.MAX_TEXT_IN_EVENT)
+  end
   emit('failed', 'jobId', id, 'failedReason', reason, 'prev', ending.previous or 'active')
   if ending.exhausted then emit('retries-exhausted', 'jobId', id, 'attemptsMade', ending.attempts) end
 end
