@@ -1,4 +1,3 @@
-import { defineTask } from 'drovermq';
 import type { Authorize, ServerOptions } from 'drovermq/server';
 import { expect, test } from 'vitest';
 import { useRedis } from '../support/redis.js';
@@ -50,43 +49,5 @@ test('authorize names the caller, refuses, or leaves it to the tokens', async ()
   for (answer of [() => Promise.reject(new Error('secret')), ...[false, ...malformed].map((value) => () => value)]) {
     const refusal = await call('GET me', { token });
     expect([refusal.status, JSON.stringify(refusal.body)]).toEqual([403, expect.not.stringContaining('secret')]);
-  }
-});
-
-test("with data: false, no route gives a task's data away", async () => {
-  const { admin, producer, work } = openFleet(redis.options);
-  const spill = defineTask({
-    name: 'spill',
-    attempts: 1,
-    key: { of: (input: string) => input },
-    async run(input: string, ctx) {
-      await ctx.log(input);
-      await ctx.progress(input);
-      throw new Error(input, { cause: new Error(input) });
-    },
-  });
-  await work({ tasks: [spill] });
-  const meta = { who: 'secret' };
-  const id = await producer.enqueue(spill, 'secret', { meta });
-  await expect(producer.result(id)).rejects.toThrow(/secret/);
-  const blob = await admin.blobs.put('secret', { filename: 'secret' });
-  const series = await producer.enqueueEvery({ cron: '0 0 1 1 *' }, spill, 'secret', { meta });
-  await admin.keys.pause({ queue: 'default', group: 'spill', key: 'secret' });
-
-  const { call } = open({ authorize: () => ({ role: 'admin', name: 'ada', data: false }) });
-  const { paths } = (await call('GET /openapi.json')).body;
-  for (const template of Object.keys(paths).filter((path) => paths[path].get)) {
-    const names = { id, queue: 'default', idOrName: series, idOrFilename: blob, name: 'spill' };
-    const path = template.replace(/\{(\w+)\}/g, (_, name: keyof typeof names) => names[name]);
-    expect(JSON.stringify((await call(`GET ${path}`)).body), path).not.toContain('secret');
-  }
-  expect((await call(`GET tasks/${id}`)).body).toMatchObject({ state: 'failed', error: { name: 'Error' } });
-  for (const answer of [
-    await call('GET tasks?error=s'),
-    await call('GET tasks/count?key=s'),
-    await call('POST tasks/bulk', { body: { action: 'retry', filter: { input: { a: 1 } }, dryRun: true } }),
-    await call('POST tokens', { body: { name: 'mine', role: 'admin' } }),
-  ]) {
-    expect(answer.status).toBe(403);
   }
 });

@@ -1,8 +1,15 @@
 import { createWorker } from 'drovermq';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { openFleet } from '../admin/fleet.js';
 import { useFleet } from '../support/fleet.js';
 import { runChaos } from './harness/chaos.js';
-import { buildFirstRelease, canBuildFirstRelease, loadRelease, NO_HISTORY } from './harness/releases.js';
+import {
+  buildFirstRelease,
+  canBuildFirstRelease,
+  loadFirstServer,
+  loadRelease,
+  NO_HISTORY,
+} from './harness/releases.js';
 import { LIMIT, PLAN, sortsOf } from './plan.js';
 
 // CI skips no test: there the build fails with the same message.
@@ -49,6 +56,21 @@ describe.skipIf(isSkipped)('the first release, as a second copy in one process',
     await fleet.worker({ tasks: [double] });
     const producer = fleet.producer();
     expect(await producer.result(await producer.enqueue(double, 21))).toBe(42);
+  });
+
+  test('has a server that refuses a token without data, and stays shut while that is the only one', async () => {
+    const first = (await load()).createAdmin(fleet.redis.options);
+    const server = (await loadFirstServer()).createServer(fleet.redis.options);
+    onTestFinished(() => Promise.all([server.stop(), first.close()]).then(() => {}));
+    await first.queues.create('mail');
+    const statusWith = async (token?: string) => {
+      const headers = token ? { authorization: `Bearer ${token}` } : undefined;
+      return (await server.fetch(new Request('http://localhost/api/v1/tasks', { headers }))).status;
+    };
+    const { tokens } = openFleet(fleet.redis.options).admin;
+    const { token } = await tokens.create({ name: 'bare', role: 'admin', data: false });
+    expect([await statusWith(), await statusWith(token)]).toEqual([401, 401]);
+    expect(await statusWith((await tokens.create({ name: 'full', role: 'viewer' })).token)).toBe(200);
   });
 
   test('makes workflows and pools that a worker refuses before it can fail their tasks', async () => {

@@ -78,6 +78,7 @@ export function Sidebar({ section, load: { value: fleet, error } }: { section: s
             {fleet.name} ({fleet.role})
           </p>
         )}
+        {fleet?.data === false && <p class="muted">No access to tasks' data</p>}
         <ThemePicker />
         {access.get().token && <button onClick={() => setToken('')}>Sign out</button>}
       </footer>

@@ -11,7 +11,8 @@ import { readBody, readQuery } from './read-request.js';
 import { errorResponse, jsonResponse } from './responses.js';
 import { API_ROOT, VIEWERS } from './route.js';
 import { routes } from './routes/index.js';
-import { requireData } from './without-data.js';
+import { checkSent, refusal, withoutQuotes } from './without-data/rule.js';
+import { show } from './without-data/shown.js';
 
 export interface AppOptions {
   /** Asked for at each request, because a server that was stopped and started again has a new one. */
@@ -87,15 +88,18 @@ function serveApi(app: Hono, { admin: currentAdmin, stopping, access, maxBodySiz
       access.checkOrigin(request);
       const reauthorize = () => access.authorize(admin, request, route.roles);
       const caller = await reauthorize();
-      const withoutData = caller.data === false ? route.withoutData : undefined;
-      if (withoutData === 'refuse') requireData(caller);
+      const rule = caller.data === false ? route.withoutData : undefined;
+      if (rule === 'refuse') throw refusal();
       const query = readQuery(request, route.query);
       const body = route.body === 'bytes' ? undefined : await readBody(request, route.body, maxBodySize);
+      if (rule) checkSent(rule, { query, body });
       const call = { admin, caller, params: req.param(), query, body, request, stopping: stopping(), reauthorize };
-      const reply = await route.handle(call);
+      const reply = await route
+        .handle(call)
+        .catch((error: unknown) => Promise.reject(rule ? withoutQuotes(error) : error));
       if (typeof route.reply === 'string') return reply as Response;
       if (!route.reply) return new Response(null, { status: 204 });
-      return jsonResponse(typeof withoutData === 'function' ? withoutData(reply) : reply, route.status);
+      return jsonResponse(rule ? show(reply, rule.shows) : reply, route.status);
     });
   }
 }

@@ -26,7 +26,7 @@ export function describeApi(routes: Route[]): object {
     (paths[API_ROOT + path.replace(/:(\w+)/g, '{$1}')] ??= {})[method.toLowerCase()] = {
       operationId: id,
       summary,
-      description: `Roles: ${roles.join(', ')}.`,
+      description: `Roles: ${roles.join(', ')}.${route.withoutData === 'refuse' ? ' Refused with `data: false`.' : ''}`,
       tags: [path.split('/')[1]],
       parameters: parametersOf(route),
       requestBody: body && { required: !isOptional(body), content: body === 'bytes' ? BYTES : json(body, 'input') },

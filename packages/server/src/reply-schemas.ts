@@ -391,7 +391,15 @@ export const blob = named(
   }),
 );
 
-export const token = named('Token', z.object({ name: z.string(), role, createdAt: z.date() }));
+export const token = named(
+  'Token',
+  z.object({
+    name: z.string(),
+    role,
+    data: z.literal(false).optional().describe("It sees no task's data"),
+    createdAt: z.date(),
+  }),
+);
 
 export const finding = named(
   'Finding',

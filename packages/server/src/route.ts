@@ -1,6 +1,7 @@
 import { ROLES, type Admin, type Role } from '@drover/admin/api';
 import type { z } from 'zod';
 import type { Caller } from './access.js';
+import type { WithoutData } from './without-data/rule.js';
 
 export const API_ROOT = '/api/v1';
 
@@ -40,8 +41,8 @@ export interface Route<Path extends string = string, Query = unknown, Body = unk
   /** Without one the answer is 204. With `'bytes'` or `'events'` the handler makes the response. */
   reply?: z.ZodType<Reply> | 'bytes' | 'events';
   status?: 201;
-  /** For a caller who may not see tasks' data: what is left of the reply, or that the route is refused. */
-  withoutData?: 'refuse' | ((reply: NoInfer<Reply>) => NoInfer<Reply>);
+  /** A handler that makes its own response gives such a caller no data in it. */
+  withoutData: NoInfer<WithoutData<Query, Body, Reply>>;
   handle(call: Call<ParamsOf<Path>, Query, Body>): Promise<NoInfer<Reply> | Response>;
 }
 
@@ -49,5 +50,5 @@ export interface Route<Path extends string = string, Query = unknown, Body = unk
 export function route<Path extends string, Query, Body, Reply = void>(
   definition: Route<Path, Query, Body, Reply>,
 ): Route {
-  return definition as Route;
+  return definition as unknown as Route;
 }

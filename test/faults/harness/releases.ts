@@ -32,6 +32,10 @@ export async function buildFirstRelease(): Promise<void> {
   }
 }
 
+export function loadFirstServer(): Promise<typeof import('drovermq/server')> {
+  return import(pathToFileURL(`${FOLDER}/dist/entries/src/server.js`).href);
+}
+
 export function loadRelease(release: Release): Promise<Library> {
   return release === 'first' ? import(pathToFileURL(`${FOLDER}/dist/entries/src/index.js`).href) : import('drovermq');
 }

@@ -82,8 +82,11 @@ export const ROLES = ['viewer', 'producer', 'admin'] as const;
 export type Role = (typeof ROLES)[number];
 
 export interface TokenAdmin {
-  /** The only time that `token` is seen: Redis keeps its hash. `CONFLICT` if the name is taken. */
-  create(options: { name: string; role: Role }): Promise<TokenInfo & { token: string }>;
+  /**
+   * The only time that `token` is seen: Redis keeps its hash. `CONFLICT` if the name is taken.
+   * With `data: false` it sees states and counts, and no task's data.
+   */
+  create(options: { name: string; role: Role; data?: boolean }): Promise<TokenInfo & { token: string }>;
   list(): Promise<TokenInfo[]>;
   revoke(name: string): Promise<void>;
   /** Whose token this is, or `undefined` if it is unknown or revoked. */
@@ -93,5 +96,6 @@ export interface TokenAdmin {
 export interface TokenInfo {
   name: string;
   role: Role;
+  data?: false;
   createdAt: Date;
 }

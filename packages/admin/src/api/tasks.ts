@@ -13,8 +13,11 @@ export interface TaskAdmin {
   count(filter?: TaskFilter, options?: { signal?: AbortSignal }): Promise<number>;
   /** One page of a fan-out's children that have ended, by index, whether or not retention has removed their tasks. */
   children(id: string, query?: ChildrenQuery): Promise<Page<ChildOutcome>>;
-  /** The latest failed tasks, grouped by task name and error, the largest group first. */
-  failures(options?: { queue?: string; sample?: number }): Promise<FailureReport>;
+  /**
+   * The latest failed tasks, grouped by task name and error, the largest group first. `by: 'code'` groups by the error's
+   * name and code alone, and reports no message.
+   */
+  failures(options?: { queue?: string; sample?: number; by?: 'message' | 'code' }): Promise<FailureReport>;
 
   /** Gives a failed, cancelled or expired task a fresh set of attempts, under the same id. */
   retry(id: string): Promise<void>;
@@ -188,6 +191,11 @@ export interface FailureReport {
   sampled: number;
   total: number;
 }
+
+/** How the id of a group begins that goes by the error's name and code alone. */
+export const BY_CODE = 'code-';
+
+export const isGroupByCode = (id: string) => id.startsWith(BY_CODE);
 
 /** Failed tasks of one name whose errors have one pattern. */
 export interface FailureGroup {

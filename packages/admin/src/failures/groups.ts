@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { clip, type ErrorRecord } from '@drover/core';
 import type { TaskRow } from '@drover/engine/admin';
-import type { BriefError, FailureGroup } from '../api/tasks.js';
+import { BY_CODE, isGroupByCode, type BriefError, type FailureGroup } from '../api/tasks.js';
 import { errorPattern, shapeOf } from './error-pattern.js';
 import { findFamilies, withGap, type Family } from './varying-part.js';
 
@@ -19,7 +19,16 @@ function failureId(scope: Scope, pattern: string, gap?: string): string {
   return hash.digest('hex').slice(0, 16) + (gap === undefined ? '' : `-${gap}`);
 }
 
+function withoutMessage({ name, code }: ErrorRecord): ErrorRecord {
+  return { name, code, message: '' };
+}
+
+function idByCode(row: TaskRow): string {
+  return BY_CODE + failureId(row, errorPattern(withoutMessage(row.error ?? NO_ERROR)));
+}
+
 export function isInGroup(row: TaskRow, id: string): boolean {
+  if (isGroupByCode(id)) return idByCode(row) === id;
   const gap = id.split('-')[1];
   const own = errorPattern(row.error ?? NO_ERROR);
   const pattern = gap === undefined ? own : withGap(own, gap);
@@ -42,10 +51,13 @@ export class FailureGroups {
   size = 0;
   private readonly groups = new Map<string, FailureGroup>();
 
+  constructor(private readonly by: 'message' | 'code') {}
+
   add(row: TaskRow): void {
-    const { queue, task, error = NO_ERROR, finishedAt: at = row.enqueuedAt } = row;
+    const { queue, task, error: whole = NO_ERROR, finishedAt: at = row.enqueuedAt } = row;
+    const error = this.by === 'code' ? withoutMessage(whole) : whole;
     const pattern = errorPattern(error);
-    const id = failureId(row, pattern);
+    const id = this.by === 'code' ? idByCode(row) : failureId(row, pattern);
     let group = this.groups.get(id);
     if (!group) {
       group = {
@@ -71,7 +83,10 @@ export class FailureGroups {
 
   largestFirst(): FailureGroup[] {
     const groups = new Set(this.groups.values());
-    for (const family of findFamilies([...groups], scopeOf)) {
+    for (const family of findFamilies(
+      [...groups].filter(({ id }) => !isGroupByCode(id)),
+      scopeOf,
+    )) {
       for (const member of family.members) groups.delete(member);
       groups.add(join(family));
     }

@@ -1,4 +1,4 @@
-import { checkInteger, checkOptions, clip } from '@drover/core';
+import { checkChoice, checkInteger, checkOptions, clip } from '@drover/core';
 import type { Engine } from '@drover/engine';
 import { countQueue, STEP, TaskWalk, type Found, type TaskRow } from '@drover/engine/admin';
 import { FILTER_OPTIONS, type TaskAdmin, type TaskSummary } from '../api/tasks.js';
@@ -52,11 +52,12 @@ export function createTaskSearch(engine: Engine): Pick<TaskAdmin, 'list' | 'coun
     },
 
     async failures(options = {}) {
-      checkOptions(options, ['queue', 'sample'], 'the options of tasks.failures');
+      checkOptions(options, ['queue', 'sample', 'by'], 'the options of tasks.failures');
       const sample = checkInteger(options.sample ?? 2000, 'sample', 1, MAX_FAILURES_SAMPLED);
+      const by = checkChoice(options.by ?? 'message', ['message', 'code'] as const, 'by');
       const search = await toSearch(engine, { queue: options.queue, state: 'failed' });
       const [total, walk] = await Promise.all([countStored(search), TaskWalk.open(engine, toScope(search))]);
-      const groups = new FailureGroups();
+      const groups = new FailureGroups(by);
       // Cancelled tasks are stored among the failed ones, and may far outnumber them.
       while (!walk.done && groups.size < Math.min(sample, total) && walk.examined < 2 * MAX_FAILURES_SAMPLED) {
         for (const { item } of await walk.step((row) => row)) if (groups.size < sample) groups.add(item);

@@ -16,11 +16,14 @@ export function addTokenCommands(program: Command): void {
       summary: 'create a token, and print it this once',
       details:
         'A viewer reads. A producer enqueues, and follows or cancels a task whose id it has. An admin does everything.',
-      options: [flag('--role <role>', 'what it may do').choices(ROLES).makeOptionMandatory()],
-      examples: ['token create prometheus --role viewer'],
+      options: [
+        flag('--role <role>', 'what it may do').choices(ROLES).makeOptionMandatory(),
+        flag('--no-data', "it sees states and counts, and no task's data"),
+      ],
+      examples: ['token create prometheus --role viewer --no-data'],
     },
-    async ({ admin, flags, print }: Invocation<{ role: Role }>, name: string) => {
-      const created = await admin.tokens.create({ name, role: flags.role });
+    async ({ admin, flags, print }: Invocation<{ role: Role; data: boolean }>, name: string) => {
+      const created = await admin.tokens.create({ name, role: flags.role, data: flags.data });
       await print(created, created.token);
       if (!flags.json) remark('Store it now: Redis keeps only its hash.');
     },
@@ -34,6 +37,7 @@ export function addTokenCommands(program: Command): void {
       const table = formatTable(tokens, {
         name: ({ name }) => name,
         role: ({ role }) => role,
+        data: ({ data }) => (data === false ? 'no' : 'yes'),
         created: ({ createdAt }) => createdAt,
       });
       await print(tokens, tokens.length > 0 ? table : 'There are no tokens.');

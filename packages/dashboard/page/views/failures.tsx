@@ -4,6 +4,7 @@ import { useFleet } from '../data/fleet.js';
 import { useLoad } from '../data/use-load.js';
 import { count } from '../format.js';
 import { answersOf } from '../parts/dialog.js';
+import { NoAccess } from '../parts/hidden-data.js';
 import { View } from '../parts/layout.js';
 import { Loaded } from '../parts/loaded.js';
 import { Table } from '../parts/table.js';
@@ -31,6 +32,7 @@ export function Failures({ queue }: { queue: string | undefined }) {
   );
   return (
     <View title="Failures" actions={picker}>
+      <NoAccess>Errors are grouped by name and code alone</NoAccess>
       <Loaded load={load} what="the failures">
         {({ groups, sampled, total }) => (
           <div class="card">

@@ -8,6 +8,7 @@ import * as format from '../format.js';
 import { Action, PauseOrResume } from '../parts/action.js';
 import { Card, Empty, Facts, Figure, View } from '../parts/layout.js';
 import { Loaded } from '../parts/loaded.js';
+import { NoAccess } from '../parts/hidden-data.js';
 import { Table } from '../parts/table.js';
 import { Count, Overridden } from '../parts/values.js';
 import { link } from '../route.js';
@@ -56,6 +57,7 @@ export function Queue({ name }: { name: string }) {
         <ServingNodes queue={queue} />
       </div>
       {data && <Keys queue={name} />}
+      <NoAccess>The queue's keys are left out</NoAccess>
     </View>
   );
 }

@@ -1,4 +1,4 @@
-import { STATES } from '@drover/admin/api';
+import { isGroupByCode, STATES } from '@drover/admin/api';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Filter } from '../data/api.js';
 import { useFleet } from '../data/fleet.js';
@@ -24,6 +24,10 @@ export function toFilter(search: Answers): Filter {
   const [, path, value] = /^([^=]+)=(.*)$/s.exec(input) ?? [];
   if (path === undefined || value === undefined) throw new Error('Give the input as field=value, such as user.id=7.');
   return { ...rest, input: { [path.trim()]: value.trim() } };
+}
+
+export function testsData({ input, error, key, failure }: Answers): boolean {
+  return Boolean(input || error || key || (failure && !isGroupByCode(failure)));
 }
 
 interface SearchProps {

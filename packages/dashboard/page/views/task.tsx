@@ -7,6 +7,7 @@ import { useLiveTask } from '../data/use-live-task.js';
 import { useLoad } from '../data/use-load.js';
 import { roughly } from '../format.js';
 import { Failure } from '../parts/errors.js';
+import { NoAccess } from '../parts/hidden-data.js';
 import { Card, Empty, Facts, View } from '../parts/layout.js';
 import { Loaded } from '../parts/loaded.js';
 import { JsonBlock, TextBlock } from '../parts/text-block.js';
@@ -61,6 +62,7 @@ function TaskDetail({ task: loaded, timeline }: TaskProps & { timeline: RunTimel
       note={[<Badge state={task.cancelling ? 'cancelling' : state} />, task.fanOut && <Badge state="fan-out" />]}
       actions={actions}
     >
+      <NoAccess>The input, result, logs and errors' messages are left out</NoAccess>
       {task.needsAttention && (
         <p class="notice bad">
           This run needs attention.{task.notUndone?.length ? ` Not undone: ${task.notUndone.join(', ')}` : ''}

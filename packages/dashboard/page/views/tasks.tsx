@@ -2,71 +2,83 @@ import { headline, type TaskSummary } from '@drover/admin/api';
 import { useState } from 'preact/hooks';
 import { api } from '../data/api.js';
 import { fillPage, PAGE_SIZE } from '../data/fill-page.js';
+import { useFleet } from '../data/fleet.js';
 import type { Wire } from '../data/request.js';
 import { refresh, useLoad } from '../data/use-load.js';
 import { plural } from '../format.js';
 import { FanOutBar } from '../parts/fan-out-bar.js';
+import { NoAccess } from '../parts/hidden-data.js';
 import { Card, View } from '../parts/layout.js';
 import { Loaded } from '../parts/loaded.js';
 import { Table } from '../parts/table.js';
 import { Badge, NeedsAttention, QueueName, TaskId, Time } from '../parts/values.js';
 import { link } from '../route.js';
 import { BulkActions } from './bulk-actions.js';
-import { TaskSearch, toFilter } from './task-search.js';
+import { TaskSearch, testsData, toFilter } from './task-search.js';
 
 const SEARCH_FIRST = 'The filter has changed. Press Search.';
 
 /** The list holds still, so that a row does not move from under the pointer. */
 export function Tasks({ query: { cursor, ...search } }: { query: Record<string, string> }) {
-  const here = link('tasks', { ...search, cursor });
   const [isEdited, setEdited] = useState(false);
-  const load = useLoad(here, async (signal) => {
+  // A colleague's link may have such a search.
+  const isRefused = useFleet().data === false && testsData(search);
+  return (
+    <View title="Tasks">
+      <TaskSearch key={link('tasks', search)} search={search} onEdited={setEdited} />
+      <NoAccess>
+        {isRefused ? 'This search cannot be made' : "Inputs, errors' messages and searches by them are left out"}
+      </NoAccess>
+      {!isRefused && <Results search={search} cursor={cursor} isEdited={isEdited} />}
+    </View>
+  );
+}
+
+function Results({ search, cursor, isEdited }: { search: Record<string, string>; cursor?: string; isEdited: boolean }) {
+  const load = useLoad(link('tasks', { ...search, cursor }), async (signal) => {
     const filter = toFilter(search);
     return { filter, ...(await fillPage((paging) => api.tasks(filter, paging, signal), cursor)) };
   });
 
   return (
-    <View title="Tasks">
-      <TaskSearch key={link('tasks', search)} search={search} onEdited={setEdited} />
-      <Loaded load={load} what="the tasks">
-        {({ filter, items, cursor: next }) => (
-          <Card
-            title="Results"
-            note={`${plural(items.length, 'task')}${next || cursor ? ' on this page' : ''}`}
-            actions={[
-              isEdited && <span class="muted">{SEARCH_FIRST}</span>,
-              items.length > 0 && (
-                <BulkActions
-                  filter={filter}
-                  hasRuns={items.some(({ version }) => version !== undefined)}
-                  unavailable={isEdited && SEARCH_FIRST}
-                />
-              ),
-              <button onClick={refresh}>Refresh</button>,
-            ]}
-          >
-            <TaskTable
-              tasks={items}
-              empty={
-                next
-                  ? 'No match so far, and there are more tasks to search.'
-                  : `No ${cursor ? 'further ' : ''}task matches.`
-              }
-            />
-            {(cursor || next) && (
-              <nav class="footnote actions" aria-label="Pages">
-                {cursor && <a href={link('tasks', search)}>First page</a>}
-                {next && (
-                  <a href={link('tasks', { ...search, cursor: next })}>
-                    {items.length < PAGE_SIZE ? 'Search further' : 'Next page'}
-                  </a>
-                )}
-              </nav>
-            )}
-          </Card>
-        )}
-      </Loaded>
-    </View>
+    <Loaded load={load} what="the tasks">
+      {({ filter, items, cursor: next }) => (
+        <Card
+          title="Results"
+          note={`${plural(items.length, 'task')}${next || cursor ? ' on this page' : ''}`}
+          actions={[
+            isEdited && <span class="muted">{SEARCH_FIRST}</span>,
+            items.length > 0 && (
+              <BulkActions
+                filter={filter}
+                hasRuns={items.some(({ version }) => version !== undefined)}
+                unavailable={isEdited && SEARCH_FIRST}
+              />
+            ),
+            <button onClick={refresh}>Refresh</button>,
+          ]}
+        >
+          <TaskTable
+            tasks={items}
+            empty={
+              next
+                ? 'No match so far, and there are more tasks to search.'
+                : `No ${cursor ? 'further ' : ''}task matches.`
+            }
+          />
+          {(cursor || next) && (
+            <nav class="footnote actions" aria-label="Pages">
+              {cursor && <a href={link('tasks', search)}>First page</a>}
+              {next && (
+                <a href={link('tasks', { ...search, cursor: next })}>
+                  {items.length < PAGE_SIZE ? 'Search further' : 'Next page'}
+                </a>
+              )}
+            </nav>
+          )}
+        </Card>
+      )}
+    </Loaded>
   );
 }
 

@@ -75,7 +75,7 @@ function roundOf(signal: string, task: RunProps['task'], timeline: RunTimeline):
 function droppedBy(signal: string, task: RunProps['task'], { steps }: RunTimeline): string[] {
   const paths = pathsOf(signal, task);
   const dropped = steps.findLast(({ path, status }) => status === 'retrying' && paths.includes(path));
-  return dropped?.error ? [dropped.error.message] : [];
+  return dropped?.error ? [dropped.error.message || 'The run refused the value.'] : [];
 }
 
 /** It stays text, so that the server can refuse a number that parsing would change. */

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import * as replies from '../reply-schemas.js';
 import { paging, queryDuration, queryMetadata } from '../request-schemas.js';
 import { ADMINS, PRODUCERS, route, VIEWERS } from '../route.js';
+import * as bare from '../without-data/replies.js';
 
 const byMetadata = z.strictObject({ metadata: queryMetadata.optional() });
 
@@ -24,6 +25,7 @@ export const blobRoutes = [
     path: '/blobs',
     summary: 'Store the body as a blob',
     roles: PRODUCERS,
+    withoutData: { takes: 'own', shows: bare.created },
     query: byMetadata.extend({ filename: z.string().optional(), expiresIn: queryDuration.optional() }),
     body: 'bytes',
     reply: replies.created,
@@ -71,6 +73,7 @@ export const blobRoutes = [
     path: '/blobs/:id',
     summary: 'Delete a blob',
     roles: ADMINS,
+    withoutData: {},
     async handle({ admin, params }) {
       found((await admin.blobs.delete(params.id)) || undefined, `blob ${params.id}`);
     },

@@ -4,6 +4,7 @@ import { z } from 'zod';
 import * as replies from '../reply-schemas.js';
 import { duration, enqueueOptions, moment, queryDuration, runOptions } from '../request-schemas.js';
 import { EVERYONE, PRODUCERS, route } from '../route.js';
+import * as bare from '../without-data/replies.js';
 
 const MAX_BATCH = 1000;
 const MAX_RESULT_WAIT = 60_000;
@@ -21,6 +22,7 @@ export const enqueueRoutes = [
     path: '/tasks',
     summary: 'Enqueue a task: now, "in" a while or "at" a time',
     roles: PRODUCERS,
+    withoutData: { takes: 'own', shows: bare.created },
     body: enqueueOptions
       .extend({ ...call, id: z.string().optional(), in: duration.optional(), at: moment.optional() })
       .refine((body) => body.in === undefined || body.at === undefined, 'Give "in" or "at", not both'),
@@ -39,6 +41,7 @@ export const enqueueRoutes = [
     path: '/tasks/batch',
     summary: 'Enqueue one task for each input; an error has the index that failed and the ids written',
     roles: PRODUCERS,
+    withoutData: { takes: 'own', shows: { ids: true } },
     body: runOptions.extend({ task: z.string(), inputs: z.array(z.unknown()).max(MAX_BATCH) }),
     reply: z.object({ ids: z.array(z.string()) }),
     status: 201,
@@ -66,6 +69,7 @@ export const enqueueRoutes = [
     path: '/schedules',
     summary: 'Enqueue a task "every" so often, or by "cron"',
     roles: PRODUCERS,
+    withoutData: { takes: 'own', shows: bare.created },
     body: runOptions
       .extend({
         every: duration,

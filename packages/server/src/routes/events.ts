@@ -2,6 +2,9 @@ import { performance } from 'node:perf_hooks';
 import { onAbort, toEventStream, type WatchEvent } from '@drover/core';
 import { z } from 'zod';
 import { EVERYONE, route, type Call } from '../route.js';
+import * as bare from '../without-data/replies.js';
+import { withoutQuotes } from '../without-data/rule.js';
+import { show } from '../without-data/shown.js';
 
 /** A stream may outlast its caller's token. */
 const REAUTHORIZE_AFTER = 5000;
@@ -13,6 +16,7 @@ export const eventRoutes = [
     path: '/tasks/:id/events',
     summary: "Follow a task's output, progress and state to its end, as server-sent events",
     roles: EVERYONE,
+    withoutData: { takes: ['after', 'errors'] },
     query: z.strictObject({
       after: z.string().optional().describe('The cursor to go on from. A Last-Event-ID header takes its place'),
       errors: z.enum(['true', 'false']).optional().describe('Send an error whole, not only its name and code'),
@@ -51,6 +55,8 @@ async function* allowedEvents(
       }
       yield* shown(event);
     }
+  } catch (error) {
+    throw caller.data === false ? withoutQuotes(error) : error;
   } finally {
     onEnd();
   }
@@ -59,8 +65,8 @@ async function* allowedEvents(
 /** Only states, with no result and no error's message. */
 function withoutData(event: WatchEvent): WatchEvent[] {
   if (event.type !== 'state') return [];
-  if (!event.error) return [{ ...event, result: undefined }];
-  return [{ ...event, error: { name: event.error.name, code: event.error.code, message: '' } }];
+  const { cursor, type, state, error } = event;
+  return [{ cursor, type, state, error: error && show(error, bare.error) } as WatchEvent];
 }
 
 /** `AbortSignal.any` would leave something on the server's signal for each request. */

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import * as replies from '../reply-schemas.js';
 import { paging, queryList, runOptions } from '../request-schemas.js';
 import { EVERYONE, PRODUCERS, route } from '../route.js';
-import { bareChild } from '../without-data.js';
+import * as bare from '../without-data/replies.js';
 import { withQueue } from './enqueue.js';
 
 /** The whole body is in memory, and the request lasts until the last is written. */
@@ -17,6 +17,7 @@ export const fanOutRoutes = [
     path: '/tasks/fan-out',
     summary: 'Enqueue a child for each input, and one task that ends when they all have',
     roles: PRODUCERS,
+    withoutData: { takes: 'own', shows: bare.created },
     body: runOptions.extend({
       task: z.string(),
       inputs: z.array(z.unknown()).max(MAX_INPUTS),
@@ -39,9 +40,9 @@ export const fanOutRoutes = [
     path: '/tasks/:id/children',
     summary: "A fan-out's children that have ended, by index; a page may be empty and still have a cursor",
     roles: EVERYONE,
+    withoutData: { takes: ['state', 'cursor', 'limit'], shows: bare.pageOf(bare.childOutcome) },
     query: z.strictObject({ state: queryList(FINAL_STATES).optional(), ...paging }),
     reply: replies.pageOf(replies.childOutcome),
-    withoutData: ({ items, cursor }) => ({ items: items.map(bareChild), cursor }),
     handle: ({ admin, params, query }) => admin.tasks.children(params.id, query),
   }),
 ];

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import * as replies from '../reply-schemas.js';
 import { keep, keepChanges, limits, queryInteger, rateLimit, selection } from '../request-schemas.js';
 import { ADMINS, route, VIEWERS } from '../route.js';
+import * as bare from '../without-data/replies.js';
 
 const keyRef = z.strictObject({ group: z.string(), key: z.string() });
 
@@ -13,6 +14,7 @@ export const queueRoutes = [
     path: '/queues',
     summary: "The report of every queue, and Redis's time",
     roles: VIEWERS,
+    withoutData: { shows: { items: bare.queue, time: true } },
     reply: replies.listOf(replies.queue).extend({ time: z.date() }),
     handle: async ({ admin }) => ({ items: await admin.queues.list(), time: await admin.time() }),
   }),
@@ -22,6 +24,7 @@ export const queueRoutes = [
     path: '/queues',
     summary: 'Create a queue, or adopt one of BullMQ',
     roles: ADMINS,
+    withoutData: { takes: ['name', 'concurrency', 'rateLimit', 'keep', 'shards', 'bullmq'], shows: bare.queue },
     body: z
       .strictObject({
         concurrency: z.int(),
@@ -42,6 +45,7 @@ export const queueRoutes = [
     path: '/queues/:queue',
     summary: 'The report of one queue',
     roles: VIEWERS,
+    withoutData: { shows: bare.queue },
     reply: replies.queue,
     handle: async ({ admin, params }) => found(await admin.queues.get(params.queue), `queue "${params.queue}"`),
   }),
@@ -51,6 +55,7 @@ export const queueRoutes = [
     path: '/queues/:queue',
     summary: 'Set limits and retention; null returns to the value in code',
     roles: ADMINS,
+    withoutData: { takes: ['concurrency', 'rateLimit', 'keep'], shows: bare.queue },
     body: limits.extend({ keep: keepChanges.nullable().optional() }),
     reply: replies.queue,
     handle: ({ admin, params, body }) => admin.queues.update(params.queue, body),
@@ -62,6 +67,7 @@ export const queueRoutes = [
     summary:
       'Delete a queue; refused while unfinished tasks, schedules or runs that need attention remain, unless forced',
     roles: ADMINS,
+    withoutData: { takes: ['force'] },
     query: z.strictObject({ force: z.stringbool().optional() }),
     handle: ({ admin, params, query }) => admin.queues.delete(params.queue, query),
   }),
@@ -72,6 +78,7 @@ export const queueRoutes = [
       path: `/queues/:queue/${action}`,
       summary: action === 'pause' ? 'Start no more of its tasks' : 'Start its tasks again',
       roles: ADMINS,
+      withoutData: {},
       handle: ({ admin, params }) => admin.queues[action](params.queue),
     }),
   ),
@@ -81,6 +88,7 @@ export const queueRoutes = [
     path: '/queues/:queue/end-hold',
     summary: 'End the hold that a handler asked for; a pause stays',
     roles: ADMINS,
+    withoutData: {},
     handle: ({ admin, params }) => admin.queues.endHold(params.queue),
   }),
   route({
@@ -89,6 +97,7 @@ export const queueRoutes = [
     path: '/queues/:queue/drain',
     summary: 'Delete its waiting, scheduled and retrying tasks',
     roles: ADMINS,
+    withoutData: { takes: ['selection'], shows: { deleted: true } },
     body: z.strictObject({ selection }).partial().optional(),
     reply: z.object({ deleted: z.number() }),
     handle: async ({ admin, params, body }) => ({ deleted: await admin.queues.drain(params.queue, body) }),
@@ -156,6 +165,7 @@ export const queueRoutes = [
     path: '/queues/:queue/workflows/:name',
     summary: "A workflow's diagram, by default of its newest version",
     roles: VIEWERS,
+    withoutData: { takes: ['version'], shows: bare.outline },
     query: z.strictObject({ version: queryInteger.optional() }),
     reply: replies.outline,
     handle: async ({ admin, params, query }) =>

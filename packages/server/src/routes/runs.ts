@@ -2,7 +2,7 @@ import { found } from '@drover/core';
 import { z } from 'zod';
 import * as replies from '../reply-schemas.js';
 import { EVERYONE, PRODUCERS, route } from '../route.js';
-import { bareTimeline } from '../without-data.js';
+import * as bare from '../without-data/replies.js';
 
 /** What only a workflow run has. */
 export const runRoutes = [
@@ -28,8 +28,8 @@ export const runRoutes = [
     path: '/tasks/:id/timeline',
     summary: 'A workflow run step by step, where it failed, and whether it can go on there',
     roles: EVERYONE,
+    withoutData: { shows: bare.timeline },
     reply: replies.timeline,
-    withoutData: bareTimeline,
     handle: async ({ admin, params: { id } }) =>
       found(await admin.workflows.timeline(id), `workflow run ${id} that has begun`),
   }),
@@ -39,6 +39,7 @@ export const runRoutes = [
     path: '/tasks/:id/signals',
     summary: 'Send a signal to a workflow run',
     roles: PRODUCERS,
+    withoutData: { takes: 'own' },
     body: z.strictObject({
       name: z.string(),
       value: z.unknown().optional(),

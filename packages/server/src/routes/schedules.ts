@@ -4,6 +4,7 @@ import { z } from 'zod';
 import * as replies from '../reply-schemas.js';
 import { paging } from '../request-schemas.js';
 import { ADMINS, route, VIEWERS, type Call } from '../route.js';
+import * as bare from '../without-data/replies.js';
 
 const inQueue = z.strictObject({ queue: z.string().optional() });
 
@@ -18,9 +19,9 @@ export const scheduleRoutes = [
     path: '/schedules',
     summary: 'List schedules, with their next and last runs',
     roles: VIEWERS,
+    withoutData: { takes: ['queue', 'cursor', 'limit'], shows: bare.pageOf(bare.schedule) },
     query: inQueue.extend(paging),
     reply: replies.pageOf(replies.schedule),
-    withoutData: ({ items, cursor }) => ({ items: items.map((schedule) => ({ ...schedule, meta: {} })), cursor }),
     handle: ({ admin, query }) => admin.schedules.list(query),
   }),
   route({
@@ -29,9 +30,9 @@ export const scheduleRoutes = [
     path: '/schedules/:idOrName',
     summary: 'One schedule; a name that several queues use needs its queue',
     roles: VIEWERS,
+    withoutData: { takes: ['queue'], shows: bare.schedule },
     query: inQueue,
     reply: replies.schedule,
-    withoutData: (schedule) => ({ ...schedule, meta: {} }),
     handle: async (call) => found(await call.admin.schedules.get(toRef(call)), `schedule "${call.params.idOrName}"`),
   }),
   route({
@@ -40,6 +41,7 @@ export const scheduleRoutes = [
     path: '/schedules/:idOrName',
     summary: 'Remove a schedule, and cancel its tasks that have not started',
     roles: ADMINS,
+    withoutData: { takes: ['queue'], shows: { cancelled: true } },
     query: inQueue,
     reply: z.object({ cancelled: z.number() }),
     handle: (call) => call.admin.schedules.remove(toRef(call)),
@@ -51,6 +53,7 @@ export const scheduleRoutes = [
       path: `/schedules/:idOrName/${action}`,
       summary: action === 'pause' ? 'Make no more tasks' : 'Make tasks again',
       roles: ADMINS,
+      withoutData: { takes: ['queue'] },
       query: inQueue,
       handle: (call) => call.admin.schedules[action](toRef(call)),
     }),
@@ -61,6 +64,7 @@ export const scheduleRoutes = [
     path: '/schedules/:idOrName/run-now',
     summary: 'Enqueue one extra run',
     roles: ADMINS,
+    withoutData: { takes: ['queue'], shows: bare.created },
     query: inQueue,
     reply: replies.created,
     status: 201,

@@ -4,7 +4,8 @@ import { z } from 'zod';
 import * as replies from '../reply-schemas.js';
 import { paging, queryInteger, selection, taskFilter, taskFilterQuery } from '../request-schemas.js';
 import { ADMINS, EVERYONE, PRODUCERS, route, VIEWERS } from '../route.js';
-import { allowedFilter, bareFailures, bareSummary, bareTask } from '../without-data.js';
+import * as bare from '../without-data/replies.js';
+import { checkFilter, checkGroup, PLAIN_FILTERS } from '../without-data/rule.js';
 
 /** Well inside the time for which a proxy waits. */
 const BULK_TIME = '5s';
@@ -16,10 +17,14 @@ export const taskRoutes = [
     path: '/tasks',
     summary: 'List or search tasks; a page of a search may be empty and still have a cursor',
     roles: VIEWERS,
+    withoutData: {
+      takes: [...PLAIN_FILTERS, 'cursor', 'limit'],
+      check: ({ query }) => checkGroup(query),
+      shows: bare.pageOf(bare.taskSummary),
+    },
     query: taskFilterQuery.extend(paging),
     reply: replies.pageOf(replies.taskSummary),
-    withoutData: ({ items, cursor }) => ({ items: items.map(bareSummary), cursor }),
-    handle: ({ admin, caller, query }) => admin.tasks.list(allowedFilter(query, caller)),
+    handle: ({ admin, query }) => admin.tasks.list(query),
   }),
   route({
     id: 'countTasks',
@@ -27,10 +32,11 @@ export const taskRoutes = [
     path: '/tasks/count',
     summary: 'Count the tasks that match',
     roles: VIEWERS,
+    withoutData: { takes: PLAIN_FILTERS, check: ({ query }) => checkGroup(query), shows: { count: true } },
     query: taskFilterQuery,
     reply: z.object({ count: z.number() }),
-    handle: async ({ admin, caller, query, request }) => ({
-      count: await admin.tasks.count(allowedFilter(query, caller), { signal: request.signal }),
+    handle: async ({ admin, query, request }) => ({
+      count: await admin.tasks.count(query, { signal: request.signal }),
     }),
   }),
   route({
@@ -39,10 +45,11 @@ export const taskRoutes = [
     path: '/tasks/failures',
     summary: 'The latest failed tasks, grouped by error',
     roles: VIEWERS,
+    withoutData: { takes: ['queue', 'sample'], shows: bare.failures },
     query: z.strictObject({ queue: z.string(), sample: queryInteger }).partial(),
     reply: replies.failures,
-    withoutData: bareFailures,
-    handle: ({ admin, query }) => admin.tasks.failures(query),
+    handle: ({ admin, caller, query }) =>
+      admin.tasks.failures({ ...query, by: caller.data === false ? 'code' : 'message' }),
   }),
   route({
     id: 'changeTasks',
@@ -51,6 +58,11 @@ export const taskRoutes = [
     summary:
       'Retry, retry at the failed step, cancel, run or delete all that match; repeat with the cursor until there is none',
     roles: ADMINS,
+    withoutData: {
+      takes: ['action', 'filter', 'dryRun', 'selection', 'cursor'],
+      check: ({ body }) => checkFilter(body.filter),
+      shows: bare.bulkOutcome,
+    },
     body: z.strictObject({
       action: z.enum(TASK_ACTIONS),
       filter: taskFilter,
@@ -59,8 +71,8 @@ export const taskRoutes = [
       cursor: z.string().optional(),
     }),
     reply: replies.bulkOutcome,
-    handle: ({ admin, caller, body: { action, filter, ...options } }) =>
-      admin.tasks.bulk(action, allowedFilter(filter, caller), { ...options, within: BULK_TIME }),
+    handle: ({ admin, body: { action, filter, ...options } }) =>
+      admin.tasks.bulk(action, filter, { ...options, within: BULK_TIME }),
   }),
   route({
     id: 'getTask',
@@ -68,8 +80,8 @@ export const taskRoutes = [
     path: '/tasks/:id',
     summary: 'One task, with its input, result, history, logs and trace',
     roles: EVERYONE,
+    withoutData: { shows: bare.task },
     reply: replies.task,
-    withoutData: bareTask,
     handle: async ({ admin, params }) => found(await admin.tasks.get(params.id), `task ${params.id}`),
   }),
   route({
@@ -78,6 +90,7 @@ export const taskRoutes = [
     path: '/tasks/:id',
     summary: 'Delete a task that is not running or suspended',
     roles: ADMINS,
+    withoutData: {},
     handle: ({ admin, params }) => admin.tasks.delete(params.id),
   }),
   route({
@@ -86,6 +99,7 @@ export const taskRoutes = [
     path: '/tasks/:id/cancel',
     summary: 'Cancel a task, or end a series',
     roles: PRODUCERS,
+    withoutData: { shows: { outcome: true } },
     reply: z.object({ outcome: z.enum(['cancelled', 'cancelling', 'finished']) }),
     handle: async ({ admin, params }) => ({ outcome: await admin.tasks.cancel(params.id) }),
   }),
@@ -95,6 +109,7 @@ export const taskRoutes = [
     path: '/tasks/:id/retry',
     summary: 'Give a failed, cancelled or expired task a fresh set of attempts',
     roles: ADMINS,
+    withoutData: {},
     handle: ({ admin, params }) => admin.tasks.retry(params.id),
   }),
   route({
@@ -103,6 +118,7 @@ export const taskRoutes = [
     path: '/tasks/:id/retry-step',
     summary: 'Make a failed workflow run go on at the step that failed; a 409 says why it cannot',
     roles: ADMINS,
+    withoutData: {},
     handle: ({ admin, params }) => admin.tasks.retryStep(params.id),
   }),
   route({
@@ -111,6 +127,7 @@ export const taskRoutes = [
     path: '/tasks/:id/run-now',
     summary: 'Make a scheduled or retrying task ready',
     roles: ADMINS,
+    withoutData: {},
     handle: ({ admin, params }) => admin.tasks.runNow(params.id),
   }),
 ];
