@@ -49,6 +49,8 @@ export * from './errors/validate.js';
 export * from './fan-out/children.js';
 export * from './fan-out/types.js';
 export * from './fan-out/write.js';
+export * from './prepared/ids.js';
+export * from './prepared/record.js';
 export * from './recurrence/series-plan.js';
 export * from './recurrence/series-rules.js';
 export { faultOf, type Period } from './recurrence/timetable.js';

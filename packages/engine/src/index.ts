@@ -22,6 +22,9 @@ export { ALL_WORKERS, MAX_PREFETCHED_BYTES, SUSPECT_FROM } from './layout/consta
 export { isOurs, type Shard, type StoredQueue, type TaskAddress } from './layout/shards.js';
 export * from './leases/leases.js';
 export * from './limits/holds.js';
+export * from './prepared/arrivals.js';
+export * from './prepared/outbox-memory.js';
+export * from './prepared/record-writer.js';
 export * from './queues/settings.js';
 export * from './results/end-watcher.js';
 export * from './retention/trim.js';

@@ -1,1 +1,8 @@
 export { checkMaxDataSize, createProducer, createProducerOn, type ProducerOptions } from './producer.js';
+export {
+  openRelayPort,
+  type RelayPort,
+  type RelayRow,
+  type RelayRound,
+  type RowOutcome,
+} from './prepared/relay-port.js';

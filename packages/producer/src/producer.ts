@@ -2,6 +2,7 @@ import { checkInteger, checkOptions, DEFAULT_MAX_DATA_SIZE, producerOver, toMill
 import type { Duration, Producer } from '@drover/core';
 import { Engine } from '@drover/engine';
 import { CLIENT_OPTIONS, toClientSettings, type ClientOptions } from '@drover/redis';
+import { withRelayPort } from './prepared/relay-port.js';
 import { RedisSink } from './redis-sink.js';
 
 export interface ProducerOptions extends ClientOptions {
@@ -33,10 +34,11 @@ export function createProducer(options: ProducerOptions = {}): Producer {
 /** A producer on someone else's engine. Its `close` sends what is pending and leaves the connections open. */
 export function createProducerOn(engine: Engine, { replicas = 0, maxDataSize = DEFAULT_MAX_DATA_SIZE } = {}): Producer {
   const sink = new RedisSink(engine, replicas);
-  return producerOver(sink, {
+  const producer = producerOver(sink, {
     maxDataSize,
     overlapsChunks: true,
     shardsOf: (queue) => engine.queues.lastSeen(queue)?.shards.length,
     close: () => sink.close(),
   });
+  return withRelayPort(producer, (outbox) => sink.records.openRelayPort(outbox));
 }

@@ -2,8 +2,9 @@ import { performance } from 'node:perf_hooks';
 import { counter, DroverError, histogram, logsInfo, messagingSpan, parseId, queueName } from '@drover/core';
 import { taskNotFound, tracing, wrongTask } from '@drover/core';
 import type { Chain, CheckedSignal, ChunkOutcome, DequeueOutcome, PreparedSeries, PreparedTask } from '@drover/core';
-import type { Sink, TaskEnd, TaskInfo } from '@drover/core';
+import type { Sink, TaskEnd, TaskInfo, TaskRecord } from '@drover/core';
 import {
+  Arrivals,
   atTask,
   cancelTask,
   deliverMessage,
@@ -18,6 +19,7 @@ import type { Engine, NewTask } from '@drover/engine';
 import { registerSeries, ScheduleStore, type ScheduleInfo } from '@drover/engine/schedules';
 import type { Registry } from 'prom-client';
 import { FanOuts } from './fan-outs.js';
+import { Records } from './prepared/records.js';
 import { Results } from './results.js';
 import { Watches } from './watches.js';
 
@@ -29,6 +31,8 @@ export class RedisSink implements Sink {
   private readonly results: Results;
   private readonly fanOuts: FanOuts;
   private readonly watches: Watches;
+  readonly records: Records;
+  private readonly arrivals: Arrivals;
   private readonly metrics: ReturnType<typeof createMetrics> | undefined;
 
   constructor(
@@ -40,8 +44,10 @@ export class RedisSink implements Sink {
     this.schedules = new ScheduleStore(engine);
     this.fanOuts = new FanOuts(engine, this.handOffs, replicas, (children) => this.countEnqueued(children));
     const tend = (id: string) => void this.fanOuts.tendIfNeglected(id).catch(() => {});
-    this.results = new Results(engine, tend);
-    this.watches = new Watches(engine, tend);
+    this.records = new Records(engine, replicas, (records) => this.noteRecords(records));
+    this.arrivals = new Arrivals(engine);
+    this.results = new Results(engine, this.arrivals, tend);
+    this.watches = new Watches(engine, this.arrivals, tend);
     this.metrics = engine.settings.registry && createMetrics(engine.settings.registry);
   }
 
@@ -67,6 +73,9 @@ export class RedisSink implements Sink {
     return outcome;
   }
 
+  toRecord: Sink['toRecord'] = (...args) => this.records.toRecord(...args);
+  addRecords: Sink['addRecords'] = (...args) => this.records.addRecords(...args);
+
   openFanOut: Sink['openFanOut'] = (...args) => this.fanOuts.openFanOut(...args);
   addChildren: Sink['addChildren'] = (...args) => this.fanOuts.addChildren(...args);
   renewFanOut: Sink['renewFanOut'] = (...args) => this.fanOuts.renewFanOut(...args);
@@ -80,7 +89,8 @@ export class RedisSink implements Sink {
   async dequeue(target: Parameters<Sink['dequeue']>[0]): Promise<DequeueOutcome> {
     const isId = typeof target === 'string';
     const id = isId ? target : await this.schedules.idOf(target.queue, target.schedule);
-    const outcome = (id === undefined ? undefined : await this.cancel(id)) ?? 'not-found';
+    const outcome =
+      (id === undefined ? undefined : await this.arrivals.cancel(id, () => this.cancel(id))) ?? 'not-found';
     this.engine.logger.info(isId ? { id, outcome } : { schedule: target.schedule, outcome }, 'task dequeued');
     return outcome;
   }
@@ -106,9 +116,13 @@ export class RedisSink implements Sink {
 
   async signal({ id, workflow, name, value, idempotencyKey }: CheckedSignal): Promise<void> {
     const terms = { task: workflow, idempotencyKey };
-    const delivery = await atTask(this.engine, id, async (address) => {
-      const delivered = await deliverMessage(this.engine, address, { type: 'signal', name, value }, terms);
-      return delivered === 'not-found' ? undefined : delivered;
+    const deliver = () =>
+      atTask(this.engine, id, async (address) => {
+        const delivered = await deliverMessage(this.engine, address, { type: 'signal', name, value }, terms);
+        return delivered === 'not-found' ? undefined : delivered;
+      });
+    const delivery = await this.arrivals.after(id, deliver, () => 'finished' as const, {
+      patience: this.engine.connection.timeout,
     });
     if (!delivery) throw taskNotFound(id);
     if (typeof delivery === 'object') throw wrongTask(id, delivery.otherTask, workflow ?? '');
@@ -128,6 +142,7 @@ export class RedisSink implements Sink {
   /** Ends the waits for results, and sends what is pending. */
   async close(): Promise<void> {
     const waitsEnded = Promise.all([this.results.close(), this.watches.close()]);
+    this.arrivals.close();
     await this.fanOuts.close();
     await this.writer.drain();
     await this.handOffs.idle();
@@ -149,8 +164,19 @@ export class RedisSink implements Sink {
     return this.metrics || logsInfo(this.engine.logger) ? this.observe(prepared, written) : written;
   }
 
+  private noteRecords(written: TaskRecord[]): void {
+    if (!this.metrics && !logsInfo(this.engine.logger)) return;
+    for (const record of written) {
+      this.countEnqueued([record]);
+      this.engine.logger.info(
+        { id: record.id, task: record.task.name, queue: queueName(record.queue) },
+        'task scheduled',
+      );
+    }
+  }
+
   /** They are all of one task and queue. */
-  private countEnqueued(tasks: PreparedTask[]): void {
+  private countEnqueued(tasks: Omit<PreparedTask, 'options'>[]): void {
     const [{ queue, task, isByName }] = tasks as [PreparedTask];
     // A bare name may come from anywhere, and labels must stay few.
     this.metrics?.enqueued.inc({ queue: queueName(queue), task: isByName ? 'unknown' : task.name }, tasks.length);

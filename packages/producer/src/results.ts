@@ -8,7 +8,8 @@ import {
   type Sink,
   type TaskEnd,
 } from '@drover/core';
-import { atTask, EndWatcher, type Engine, type TaskAddress } from '@drover/engine';
+import { atTask, EndWatcher, type Arrivals, type Engine, type TaskAddress } from '@drover/engine';
+import { forestalledEnd } from './prepared/forestalled.js';
 
 /** Waits for tasks to end, through outages and moves between shards. */
 export class Results {
@@ -17,6 +18,7 @@ export class Results {
 
   constructor(
     private readonly engine: Engine,
+    private readonly arrivals: Arrivals,
     private readonly onFanOut: (id: string) => void,
   ) {
     this.watcher = new EndWatcher(engine);
@@ -44,8 +46,9 @@ export class Results {
           });
           cleanups.push(stopWatching);
         });
+      const find = () => atTask(this.engine, id, watch);
       const follow = (): Promise<TaskEnd | undefined> =>
-        atTask(this.engine, id, watch).catch(async (error: unknown) => {
+        this.arrivals.after(id, find, forestalledEnd, { isOver: () => isOver }).catch(async (error: unknown) => {
           // An outage is waited out. A Redis that was never reached is more likely a wrong address.
           const { isRejected, readySince } = this.engine.connection;
           if (!isUnanswered(error) || isRejected || readySince === 0 || isOver) throw error;

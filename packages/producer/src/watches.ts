@@ -1,5 +1,6 @@
 import { DroverError, isUnanswered, pause, type FeedPage, type FeedRequest } from '@drover/core';
-import { FeedReader, type Engine } from '@drover/engine';
+import { FeedReader, type Arrivals, type Engine } from '@drover/engine';
+import { forestalledPage } from './prepared/forestalled.js';
 
 /** Reads the feeds of watched tasks, through outages. */
 export class Watches {
@@ -10,6 +11,7 @@ export class Watches {
 
   constructor(
     private readonly engine: Engine,
+    private readonly arrivals: Arrivals,
     onFanOut: (id: string) => void,
   ) {
     this.reader = new FeedReader(engine, onFanOut);
@@ -42,7 +44,9 @@ export class Watches {
       signal.throwIfAborted();
       if (this.isClosed) throw stopped();
       try {
-        return await this.reader.next(request, signal);
+        const read = () => this.reader.next(request, signal);
+        if (request.seen) return await read();
+        return await this.arrivals.after(request.id, read, forestalledPage, { isOver: () => signal.aborted });
       } catch (error) {
         // An outage is waited out. A Redis that was never reached is more likely a wrong address.
         const { isRejected, readySince } = this.engine.connection;

@@ -1,5 +1,5 @@
 import { decode, DEFAULT_MAX_DATA_SIZE, DroverError, idSuffix, parseId } from '@drover/core';
-import { encode, findSink, producerOver, queueName, randomId } from '@drover/core';
+import { encode, findSink, producerOver, queueName, randomId, writeRecord } from '@drover/core';
 import type {
   CheckedSignal,
   CheckedTask,
@@ -10,7 +10,16 @@ import type {
   Producer,
   Recurrence,
 } from '@drover/core';
-import type { ChildEnd, SeriesOptions, Sink, TaskEnd, TaskInfo, TaskRef } from '@drover/core';
+import type {
+  ChildEnd,
+  DequeueOutcome,
+  SeriesOptions,
+  Sink,
+  TaskEnd,
+  TaskInfo,
+  TaskRecord,
+  TaskRef,
+} from '@drover/core';
 import { cancellation, toErrorRecord, type FeedPage, type FeedRequest } from '@drover/core';
 import { seriesIdentity } from '@drover/engine/schedules';
 import { MemoryFanOuts, type ChildHost, type MemoryFanOut } from './memory-fan-outs.js';
@@ -49,6 +58,8 @@ export interface RecordingProducer extends Producer {
   enqueued<Input = unknown>(task?: TaskRef<Input>): RecordedTask<Input>[];
   /** The calls of `fanOut`, oldest first: all, or those of one task. Their children are among `enqueued`. */
   fannedOut<Input = unknown>(task?: TaskRef<Input>): RecordedFanOut<Input>[];
+  /** What `prepare` was called for, oldest first. Each is among `enqueued` only once `enqueuePrepared` has had it. */
+  prepared<Input = unknown>(task?: TaskRef<Input>): RecordedTask<Input>[];
   /** What was enqueued and then dequeued. */
   dequeued(): RecordedTask[];
   /** Without the repeats of an `idempotencyKey`, which a run would drop. */
@@ -72,6 +83,10 @@ export function recordingProducer(maxDataSize: number): RecordingProducer {
       const ofProducers = [...recorder.fanOuts.byId.values()].filter(({ prepared }) => !prepared.parent);
       return (ofProducers.map(toRecordedFanOut) as RecordedFanOut<Input>[]).filter(isOf(task));
     },
+    prepared<Input>(task?: TaskRef<Input>) {
+      const all = Array.from(recorder.prepared, ([id, prepared]) => toRecorded(id, prepared, timingOf(prepared.task)));
+      return (all as RecordedTask<Input>[]).filter(isOf(task));
+    },
     dequeued: () => Array.from(recorder.dequeued.values(), ({ recorded }) => recorded),
     signalled: () => [...recorder.signals],
     clear: () => recorder.clear(),
@@ -92,6 +107,19 @@ function toRecordedFanOut({ id, prepared: { task, queue, onSettled }, children }
   return { id, task, queue: queueName(queue), inputs, ...(onSettled && { onSettled: onSettled.name }) };
 }
 
+function toRecorded(
+  id: string,
+  { queue, task, options = {} }: PreparedTask | PreparedSeries,
+  details: Partial<RecordedTask>,
+): RecordedTask {
+  return { id, task: task.name, queue: queueName(queue), input: decode(task.data), options, ...details };
+}
+
+function timingOf({ at, delay, debounce }: CheckedTask): Partial<RecordedTask> {
+  if (at !== undefined) return { at: new Date(at) };
+  return delay === undefined || debounce ? {} : { delay };
+}
+
 interface Entry {
   recorded: RecordedTask;
   task: CheckedTask;
@@ -104,6 +132,7 @@ const cancelled = () => ({ state: 'cancelled', error: toErrorRecord(cancellation
 class Recorder implements Sink {
   readonly pending = new Map<string, Entry>();
   readonly dequeued = new Map<string, Entry>();
+  readonly prepared = new Map<string, PreparedTask>();
   readonly signals: ReturnType<RecordingProducer['signalled']> = [];
   /** The id that stands for each unique key, debounce key and series. */
   private readonly holders = new Map<string, string>();
@@ -124,7 +153,7 @@ class Recorder implements Sink {
   readonly fanOuts = new MemoryFanOuts(this.childHost, (id) => this.find(id)?.recorded.task);
 
   async add(prepared: PreparedTask): Promise<string> {
-    const { name, id: chosen, unique, debounce, delay, at } = prepared.task;
+    const { name, id: chosen, unique, debounce } = prepared.task;
     const sent = chosen && this.chosen.get(chosen);
     if (sent) return sent;
     const queue = queueName(prepared.queue);
@@ -134,12 +163,24 @@ class Recorder implements Sink {
     if (identity) this.holders.set(identity, id);
     if (chosen) this.chosen.set(chosen, id);
     if (earlier && unique) return id;
-    if (at !== undefined) return this.record(id, prepared, { at: new Date(at) });
-    return this.record(id, prepared, delay === undefined || debounce ? {} : { delay });
+    return this.record(id, prepared, timingOf(prepared.task));
   }
 
   async addChunk(chunk: PreparedTask[]) {
     return { ids: await Promise.all(chunk.map((prepared) => this.add(prepared))) };
+  }
+
+  async toRecord(id: string, prepared: PreparedTask): Promise<string> {
+    this.prepared.set(id, prepared);
+    return writeRecord({ ...prepared, id, namespace: 'drover' });
+  }
+
+  async addRecords(records: TaskRecord[]) {
+    return this.addChunk(
+      records.map(({ id, queue, task, isByName }) => {
+        return { queue, task: { ...task, id }, isByName, options: this.prepared.get(id)?.options };
+      }),
+    );
   }
 
   openFanOut: Sink['openFanOut'] = (...args) => this.fanOuts.openFanOut(...args);
@@ -156,7 +197,7 @@ class Recorder implements Sink {
     return this.record(id, series, { recurrence: series.recurrence });
   }
 
-  async dequeue(target: Parameters<Sink['dequeue']>[0]) {
+  async dequeue(target: Parameters<Sink['dequeue']>[0]): Promise<DequeueOutcome> {
     const fanOut = typeof target === 'string' && this.fanOuts.byId.get(target);
     if (fanOut) {
       const hadEnded = fanOut.end !== undefined;
@@ -169,7 +210,7 @@ class Recorder implements Sink {
         : [...this.pending.values()].find(
             ({ recorded: { options, queue } }) => options.name === target.schedule && queue === target.queue,
           );
-    if (!entry) return 'not-found';
+    if (!entry) return typeof target === 'string' ? this.forestall(target) : 'not-found';
     if (!this.pending.delete(entry.recorded.id)) return 'finished';
     this.dequeued.set(entry.recorded.id, entry);
     entry.onEnd?.(cancelled());
@@ -238,7 +279,8 @@ class Recorder implements Sink {
   }
 
   clear(): void {
-    for (const map of [this.pending, this.dequeued, this.holders, this.chosen, this.signalKeys]) map.clear();
+    for (const map of [this.pending, this.dequeued, this.prepared, this.holders, this.chosen, this.signalKeys])
+      map.clear();
     this.fanOuts.byId.clear();
     this.signals.length = 0;
   }
@@ -249,10 +291,16 @@ class Recorder implements Sink {
     details: Partial<RecordedTask>,
     onEnd?: Entry['onEnd'],
   ): string {
-    const { queue, task, options = {} } = prepared;
-    const recorded = { id, task: task.name, queue: queueName(queue), input: decode(task.data), options, ...details };
-    this.pending.set(id, { recorded, task, onEnd });
+    this.pending.set(id, { recorded: toRecorded(id, prepared, details), task: prepared.task, onEnd });
     return id;
+  }
+
+  /** Records a prepared task as dequeued, so that its record is dropped when it comes. */
+  private async forestall(id: string): Promise<DequeueOutcome> {
+    const prepared = this.prepared.get(id);
+    if (!prepared) return 'not-found';
+    this.chosen.set(id, this.record(id, prepared, timingOf(prepared.task)));
+    return this.dequeue(id);
   }
 
   private holder(identity: string): string | undefined {

@@ -39,6 +39,9 @@ const DIGITS = Buffer.from('0123456789abcdef');
 const TEMPLATE = 'rrrrrrrr-bbbb-8rrr-vrrr-rKSSQQQQQQQQ';
 const [TAG_AT, VARIANT_AT, SUFFIX_AT] = [TEMPLATE.indexOf('b'), TEMPLATE.indexOf('v'), TEMPLATE.indexOf('K')];
 const RANDOM_PLACES = [...TEMPLATE.matchAll(/r/g)].map(({ index }) => index);
+/** In the place of `v`, only a prepared id has this digit: see prepared/ids.ts. */
+export const PREPARED_VARIANT = '9';
+const PREPARED_VARIANT_CODE = PREPARED_VARIANT.charCodeAt(0);
 const draft = [...Buffer.from(TEMPLATE)];
 const entropy = new Uint8Array(8192);
 let usedDigits = entropy.length * 2;
@@ -59,7 +62,8 @@ export function newBatchTag(): string {
 
 export function randomId(suffix: string, batchTag = newBatchTag()): string {
   for (const place of RANDOM_PLACES) draft[place] = randomDigit();
-  draft[VARIANT_AT] = randomDigit(3, 8);
+  do draft[VARIANT_AT] = randomDigit(3, 8);
+  while (draft[VARIANT_AT] === PREPARED_VARIANT_CODE);
   for (let index = 0; index < batchTag.length; index++) draft[TAG_AT + index] = batchTag.charCodeAt(index);
   for (let index = 0; index < suffix.length; index++) draft[SUFFIX_AT + index] = suffix.charCodeAt(index);
   return String.fromCharCode(...draft);

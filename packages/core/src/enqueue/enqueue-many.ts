@@ -21,8 +21,8 @@ export type OptionsFor = (input: unknown, index: number) => EnqueueOptions | und
 type Options = EnqueueManyOptions | OptionsFor;
 
 /** How much is with the sink at once: as one chunk, or as two that overlap. */
-const TASKS_AT_ONCE = 500;
-const BYTES_AT_ONCE = 2 * 1024 * 1024;
+export const TASKS_AT_ONCE = 500;
+export const BYTES_AT_ONCE = 2 * 1024 * 1024;
 /** How long a slow source may keep what it has already given from being sent. */
 const LINGER = 20;
 const SHARED_OPTIONS = [...ENQUEUE_OPTIONS.filter((name) => name !== 'id'), 'onBatch'];
@@ -37,7 +37,7 @@ export async function enqueueMany(
   const { onBatch, optionsFor } = readOptions(ref, options);
   const { ids, failure } = await uploadInputs(destination, ref, inputs, optionsFor, onBatch);
   if (!failure) return ids;
-  throw toFailure(failure.error, failure.index, ids);
+  throw toFailure('enqueueMany', failure.error, failure.index, ids);
 }
 
 export function checkIterable(inputs: Inputs): void {
@@ -169,9 +169,9 @@ export function toDroverError(error: unknown): DroverError {
   return error instanceof DroverError ? error : new DroverError('INVALID_INPUT', messageOf(error), { cause: error });
 }
 
-function toFailure(error: unknown, index: number, ids: string[]): DroverError {
+export function toFailure(method: string, error: unknown, index: number, ids: string[]): DroverError {
   const known = toDroverError(error);
   const failure = withDetails(known, { index, ids });
-  failure.message = `enqueueMany stopped at index ${index}: ${known.message}`;
+  failure.message = `${method} stopped at index ${index}: ${known.message}`;
   return failure;
 }

@@ -5,6 +5,7 @@ import { DroverError } from '../errors/drover-error.js';
 import { iterateChildren } from '../fan-out/children.js';
 import { writeFanOut } from '../fan-out/write.js';
 import type { FeedPage } from '../watch/feed.js';
+import { enqueuePrepared, prepareRecord } from '../prepared/calls.js';
 import { watchTask } from '../watch/watch.js';
 import { dequeue, getData, getTask, sendSignal, waitForResult } from './by-id.js';
 import { enqueueMany } from './enqueue-many.js';
@@ -79,6 +80,8 @@ export function producerOver(sink: Sink, settings: SinkSettings = {}): Producer 
       // Any other source may never end.
       return Array.isArray(inputs) ? beforeClose(sent) : sent;
     }),
+    prepare: method((...[task, input, options]: Enqueue) => prepareRecord(destination, task, input, options)),
+    enqueuePrepared: method((records: readonly string[]) => beforeClose(enqueuePrepared(sink, records))),
     fanOut: method((...[task, inputs, options]: Parameters<Producer['fanOut']>) => {
       const written = writeFanOut(destination, task, inputs, options);
       return Array.isArray(inputs) ? beforeClose(written) : written;

@@ -42,6 +42,20 @@ export interface EnqueueManyOptions extends Omit<EnqueueOptions, 'id'> {
   onBatch?: (ids: string[]) => unknown;
 }
 
+export interface PrepareOptions extends EnqueueOptions {
+  /** As for `enqueueIn`. It counts from `enqueuePrepared`, or in an outbox from the insert. */
+  delay?: Duration;
+  /** As for `enqueueAt`. */
+  at?: Moment;
+}
+
+/** A task that is checked and not yet sent. */
+export interface Prepared<Result = unknown> {
+  id: TaskId<Result>;
+  /** ASCII text to store, and to pass to `enqueuePrepared`. */
+  record: string;
+}
+
 export type Recurrence = Duration | { cron: string; timezone?: string } | { every: Duration };
 
 export interface SeriesOptions extends RunOptions {
@@ -109,6 +123,13 @@ export interface Producer {
     inputs: Iterable<NoInfer<Input>> | AsyncIterable<NoInfer<Input>>,
     options?: EnqueueManyOptions | ((input: Input, index: number) => EnqueueOptions | undefined),
   ): Promise<TaskId<Result>[]>;
+  /** Checks a task and encodes it as text, to be stored in a database's transaction. It does no I/O. */
+  prepare<Input, Result>(
+    task: TaskRef<Input, Result>,
+    ...rest: InputAnd<NoInfer<Input>, PrepareOptions>
+  ): Promise<Prepared<Result>>;
+  /** Enqueues records from `prepare` in their order, and returns their UUIDs. A repeat within 12 minutes is harmless. */
+  enqueuePrepared(records: readonly string[]): Promise<string[]>;
   /**
    * Enqueues a child for each input, and one task that ends when they all have. Resolves with that task's UUID once every
    * child is written. If it rejects with an `id`, the writing has stopped, and the `written` children go on.

@@ -4,6 +4,7 @@ import type { QueueRef } from '../definitions/queue.js';
 import type { KeyLimits } from '../definitions/task.js';
 import type { ErrorRecord } from '../errors/error-record.js';
 import type { FanOutSink } from '../fan-out/types.js';
+import type { TaskRecord } from '../prepared/record.js';
 import type { SeriesRules } from '../recurrence/series-rules.js';
 import type { StoredData } from '../run/stored-data.js';
 import type { FeedPage, FeedRequest } from '../watch/feed.js';
@@ -17,6 +18,9 @@ export interface Sink extends FanOutSink {
   /** Resolves with the task's id, or that of the task which it duplicates. */
   add(prepared: PreparedTask): Promise<string>;
   addChunk(chunk: PreparedTask[], chain: Chain): Promise<ChunkOutcome>;
+  /** Resolves with the task's record. It does no I/O. */
+  toRecord(id: string, prepared: PreparedTask): Promise<string>;
+  addRecords(records: TaskRecord[]): Promise<ChunkOutcome>;
   addSeries(series: PreparedSeries): Promise<string>;
   dequeue(target: string | { schedule: string; queue: string }): Promise<DequeueOutcome>;
   get(id: string): Promise<TaskInfo | undefined>;

@@ -8,7 +8,8 @@ import type { OutputEvent, TruncatedEvent } from './events.js';
 export type FeedEntry = OutputEvent<string> | TruncatedEvent;
 
 export interface FeedStatus {
-  task: string;
+  /** Absent for a prepared task that was dequeued before it arrived. */
+  task?: string;
   /** Absent if the task was removed before its end was known, and only its output is left. */
   state?: TaskState;
   /** Text from `encode`. */

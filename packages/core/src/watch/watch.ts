@@ -43,7 +43,7 @@ async function* follow(readFeed: ReadFeed, args: unknown[], stop: AbortControlle
     for (;;) {
       const page = await readFeed({ ...request }, stop.signal);
       if (!page) throw taskNotFound(id);
-      if (task && page.task !== task.name) throw wrongTask(id, page.task, task.name);
+      if (task && page.task !== undefined && page.task !== task.name) throw wrongTask(id, page.task, task.name);
       if (page.end && page.end.at === endedAt) return;
       for (const event of advance(request, page, cursors)) {
         signal?.throwIfAborted();

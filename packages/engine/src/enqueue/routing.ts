@@ -54,7 +54,7 @@ export class Router {
  * The shard that a task must go to, or undefined if any will do. It notes on the task whether a worker may have to move it.
  * A key outranks the shard in a chosen id: `findTask` looks further if a task is not where its id says.
  */
-function requiredShard(queue: StoredQueue, task: NewTask): Shard | undefined {
+export function requiredShard(queue: StoredQueue, task: NewTask): Shard | undefined {
   const { shards, name } = queue;
   const byId = task.id === undefined ? undefined : shards[parseId(task.id)?.shard ?? 0];
   if (task.id !== undefined && !byId) {

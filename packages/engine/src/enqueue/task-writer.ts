@@ -6,10 +6,8 @@ import {
   newBatchTag,
   nextTick,
   nextTurn,
-  notForWorkflows,
   queueName,
   randomId,
-  uniqueAcrossShards,
   withDetails,
   type Chain,
   type QueueRef,
@@ -18,7 +16,6 @@ import { ConnectionLost, isRefused, type RedisClient } from '@drover/redis';
 import { sealTask } from '../encryption/tasks.js';
 import type { Engine } from '../engine.js';
 import type { WriteGate } from '../gate/write-gate.js';
-import { SHARED } from '../layout/constants.js';
 import type { Shard, StoredQueue } from '../layout/shards.js';
 import { bytesIn, countThatFit } from '../scripts/call-size.js';
 import { ReplyStagger } from '../scripts/reply-stagger.js';
@@ -26,6 +23,7 @@ import { pairs, script, type Script } from '../scripts/script.js';
 import { conditionsOf, toAddCall, toQuestion, type AddCall, type BatchName } from './add-call.js';
 import { Backlog } from './backlog.js';
 import type { NewTask } from './new-task.js';
+import { refusalIn } from './refusal.js';
 import { Router } from './routing.js';
 import { SendWindow } from './send-window.js';
 
@@ -322,11 +320,9 @@ export class TaskWriter {
   }
 }
 
-/** In place of an id, add.lua may answer with what it knows of a task's definition from the workers that serve it. */
 function settle({ ref, task, resolve, reject }: Pending, answer: string): void {
-  const remedy = 'Pass the key option too, and begin unique.key with that key and ":".';
-  if (answer === SHARED.IS_WORKFLOW) reject(notForWorkflows(task));
-  else if (answer === SHARED.NEEDS_KEY) reject(uniqueAcrossShards(queueName(ref), task, remedy));
+  const refusal = refusalIn(answer, ref, task);
+  if (refusal) reject(refusal);
   else resolve(answer);
 }
 

@@ -9,6 +9,8 @@ import { SLOTS } from '../layout/shards.js';
 export type Notice =
   | ({ type: 'ended'; shard: string; jobId: string } & TaskEnd)
   | { type: 'boxed' | 'cancel' | 'message' | 'moved'; shard: string; jobId: string }
+  /** A prepared task that this client waits for has arrived, or has been dequeued. */
+  | { type: 'arrival'; jobId: string }
   /** Of tasks that this client watches. */
   | { type: 'news'; shard: string; news?: News[]; bytes?: number }
   /** The shard has been paused or limited, so no task that was prefetched from it may start. */

@@ -82,6 +82,13 @@ export const KEYS_AFTER_OWN = {
   sent: 'sent',
   standIn: 'stand-in:',
 
+  // Prepared tasks. The fleet has the first two as well, for queues that do not exist yet.
+  arrivals: 'arrivals:',
+  forestalled: 'forestalled',
+  absorbed: 'absorbed',
+  relayed: 'relayed:',
+  relayFence: 'relay-fence:',
+
   // Limits by key, and rate limits.
   busyKeys: 'keys',
   held: 'held:',
@@ -197,7 +204,7 @@ export function redisKey({ base, own }: Prefixes, name: KeyName, id = ''): strin
 /** What goes with a deleted shard. Its other keys have gone with its tasks and schedules, or expire. */
 export function keysOfShard(shard: Prefixes): string[] {
   // A late resend must stay harmless, and a new epoch would have workers declare the queue's schedules again.
-  const staying: KeyName[] = ['sent', 'scheduleEpoch'];
+  const staying: KeyName[] = ['sent', 'forestalled', 'scheduleEpoch'];
   const names = (Object.keys({ ...BULLMQ, ...KEYS_AFTER_OWN }) as KeyName[]).filter((name) => !staying.includes(name));
   return [
     ...names.map((name) => redisKey(shard, name)).filter((key) => !key.endsWith(':')),

@@ -7,6 +7,8 @@ export type {
   FanOutId,
   FanOutOptions,
   FanOutSettled,
+  Prepared,
+  PrepareOptions,
   Producer,
   Recurrence,
   ResultOptions,

@@ -4,10 +4,10 @@
 -- Returns { hasWork, dueIn, hasHandOffs, hasLines, onOrphan, rescued, droppedFailed, appliedRetention,
 -- unfinished = the offset to go on from }.
 --@use scripts/base feeds/tend limits/keys queues/queue queues/ready retention/finished retention/keep stock/tend-list
---@use tasks/withdraw upkeep/repair upkeep/rescue
+--@use prepared/absorbed tasks/withdraw upkeep/repair upkeep/rescue
 local STEP = 1000
 local INDEXES = { Key.retrying, Key.suspended, Key.unserved, Key.expiring, Key.busyKeys, Key.keying, Key.awaited,
-  Key.unique, Key.noted, Key.cancelled, Key.expired, Key.feeds }
+  Key.unique, Key.noted, Key.cancelled, Key.expired, Key.feeds, Key.absorbed }
 local report = { rescued = {}, droppedFailed = 0 }
 
 local function keepOnlyFuture(index)
@@ -45,6 +45,7 @@ local function sweep()
   if call('EXISTS', unpack(INDEXES)) > 0 then
     more = expireOverdue() or more
     more = tendFeeds(args.shards or 1) or more
+    more = tendAbsorbed(STEP / 4) or more
     for _, index in ipairs({ Key.retrying, Key.suspended, Key.unserved }) do more = keepOnlyFuture(index) or more end
     -- Repair compares our indexes with BullMQ's sets, so those must be written first.
     report.droppedFailed = flushEnded()

@@ -1,0 +1,34 @@
+--@provides noteAbsorbed tendAbsorbed
+-- Keeps `stand-in:<id>` of a prepared id for as long as the task that absorbed it lives. The sorted set `absorbed` says
+-- when to look at each. A member is the id, and after it the task's name if the task may move to another shard.
+--@use scripts/base results/outcomes
+local LOOK_EVERY, STAND_IN_LIFE, LIFE_AFTER_MOVE = 600000, '2592000000', '1209600000'
+
+local function lookLater(member)
+  call('ZADD', Key.absorbed, integer(now + LOOK_EVERY), member)
+  call('PEXPIRE', Key.absorbed, STAND_IN_LIFE)
+end
+
+local function noteAbsorbed(id, standIn, movableName)
+  call('SET', Key.standIn .. id, standIn, 'PX', STAND_IN_LIFE)
+  lookLater(id .. (movableName or ''))
+end
+
+-- Returns whether there may be more to do.
+local function tendAbsorbed(most)
+  local members = call('ZRANGE', Key.absorbed, '-inf', nowText, 'BYSCORE', 'LIMIT', '0', integer(most))
+  for _, member in ipairs(members) do
+    local key, name = Key.standIn .. string.sub(member, 1, Shared.ID_LENGTH), string.sub(member, Shared.ID_LENGTH + 1)
+    local task = call('GET', key)
+    if task and (call('EXISTS', base .. task, Key.keptOutcome .. task, Key.feed .. task) > 0 or findOutcome(task)) then
+      call('PEXPIRE', key, STAND_IN_LIFE)
+      lookLater(member)
+    else
+      call('ZREM', Key.absorbed, member)
+      -- This shard cannot see whether a task lives on in another.
+      local mayHaveMoved = name ~= '' and call('HEXISTS', Key.settings, 'keyed:' .. name) == 1
+      if mayHaveMoved then call('PEXPIRE', key, LIFE_AFTER_MOVE) else call('DEL', key) end
+    end
+  end
+  return #members == most
+end

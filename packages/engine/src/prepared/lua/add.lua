@@ -1,0 +1,98 @@
+#!lua
+-- Adds up to 500 prepared tasks, each unless it has come before or has been dequeued.
+--
+-- args.ids       their ids, all different
+-- args.awaited   by id, the clients that began to wait before the queue existed
+-- args.noEvents  as for enqueue/add, and so is args.mayEnter
+-- args.outbox    if given, the ids are remembered until it forgets them. See fence.lua for args.relay and args.mark
+-- The fields of each NewTask follow `args`. An `extra` may also have `age`: the milliseconds since its row was inserted.
+-- Returns { answers = { position, the task that stands for it or a refusal, … }, dropped = { position, … } of those that
+-- had come before or been dequeued, fresh = whether the queue had no keys }, or { mark } if the rows must be read again.
+--@use scripts/base prepared/fence
+if args.outbox then
+  local mark, ofOthers = readFence()
+  if args.mark < ofOthers then return reply({ mark = mark }) end
+end
+
+--@use enqueue/add-once enqueue/store prepared/absorbed prepared/arrivals queues/queue
+if queue.isEncrypted and not args.mayEnter then return reply(Shared.NEEDS_SECRET) end
+
+-- For a waiter to find a task that has just arrived, whatever retention does.
+local TIME_TO_FIND = 60000
+local ids, relayedKey = args.ids, args.outbox and Key.relayed .. args.outbox
+
+local function countFromInsert(extra)
+  local insertedAt = now - extra.age
+  local due = extra.at or insertedAt + (extra.delay or 0)
+  if extra.debounce then extra.delay = math.max(1, due - now) elseif extra.delay then extra.at = due end
+  if not extra.expiresIn then return end
+  local countedFrom = extra.debounce and now + extra.delay or math.max(due, now)
+  extra.expiresIn = math.max(due, insertedAt) + extra.expiresIn - countedFrom
+end
+
+local function keepForWaiters(id)
+  local exists, finishedOn, stored = unpack(call('HMGET', base .. id, 'timestamp', 'finishedOn', 'd.links'))
+  if not exists or finishedOn then return end
+  local links = decodeJson(stored) or {}
+  links.keepResult = math.max(links.keepResult or 0, TIME_TO_FIND)
+  call('HSET', base .. id, 'd.links', cjson.encode(links))
+end
+
+-- Returns its entry in `arrivals`, or a refusal.
+local function addTask(id, name, data, options, priority, extra)
+  if not extra then
+    storeTask(id, name, data, options, priority)
+    return ''
+  end
+  if extra.age then countFromInsert(extra) end
+  local standIn = call('GET', Key.standIn .. id) or addOnce('', false, id, name, data, options, priority, extra)
+  if not standIn or standIn == id then return '' end
+  if not isRefusal(standIn) then
+    noteAbsorbed(id, standIn, extra.mayMove and name)
+    -- Workers of version 0.1 do not tend these.
+    tendAbsorbed(2)
+  end
+  return standIn
+end
+
+local jobs = {}
+for position, id in ipairs(ids) do jobs[position] = base .. id end
+local isAnyStored = call('EXISTS', unpack(jobs)) > 0
+local isAnyForestalled = call('EXISTS', Key.forestalled) == 1
+local relayed = relayedKey and call('EXISTS', relayedKey) == 1 and call('HMGET', relayedKey, unpack(ids)) or {}
+local entries = readArrivals(ids)
+
+local answers, dropped, remembered, size = {}, {}, {}, 0
+local packed, readValues, at = ARGV[1], cmsgpack.unpack_limit, afterArgs
+for position, id in ipairs(ids) do
+  local name, data, options, priority, extra
+  at, name, data, options, priority, extra = readValues(packed, NewTask.SIZE, at)
+  local entry = entries[position]
+  local waiters = entry and waitersIn(entry)
+  entry = not waiters and entry or relayed[position] or isAnyStored and call('EXISTS', jobs[position]) == 1 and ''
+  if entry or isAnyForestalled and call('ZSCORE', Key.forestalled, id) then
+    dropped[#dropped + 1] = position - 1
+  else
+    entry = addTask(id, name, data, options, priority, extra)
+  end
+  if entry and entry ~= '' then
+    answers[#answers + 1] = position - 1
+    answers[#answers + 1] = entry
+    if isRefusal(entry) then entry = false end
+  end
+  entries[position] = entry
+  if entry then
+    remembered[size + 1], remembered[size + 2], size = id, entry, size + 2
+    local earlyWaiters = args.awaited and args.awaited[id]
+    if waiters or earlyWaiters then
+      keepForWaiters(entry == '' and id or entry)
+      wakeWaiters(id, (waiters or '') .. (earlyWaiters or ''))
+    end
+  end
+end
+
+-- For a repeat too: it is a write, so that a WAIT after this script covers the first send.
+writeArrivals(ids, entries)
+if relayedKey then callMany('HSET', relayedKey, remembered) end
+if not queue.maxEvents then call('HSETNX', Key.meta, 'opts.maxLenEvents', Text.MAX_EVENTS) end
+return reply({ answers = answers, dropped = dropped, fresh = not queue.maxEvents })
