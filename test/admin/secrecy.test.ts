@@ -1,7 +1,10 @@
-import { defineSharedLimit, defineTask } from 'drovermq';
+import { randomBytes } from 'node:crypto';
+import { defineSharedLimit, defineTask, type Admin, type TaskFilter } from 'drovermq';
 import { describe, expect, test } from 'vitest';
+import { commandOn } from '../cli/command.js';
 import { useFixture } from '../storage/stored-fleet.js';
 import { useFleet } from '../support/fleet.js';
+import { idsOf, listAll, openFleet } from './fleet.js';
 import { openServer } from './http.js';
 import { mark, MARKER, PLACES, plantMarkers } from './marked-fleet.js';
 
@@ -86,16 +89,19 @@ describe('a caller with data: false', () => {
     const answers = await walk(token, planted, ['get', 'patch', 'post', 'delete']);
     expect(answers.filter((answer) => markersIn(answer).length > 0)).toEqual([]);
 
-    const idsOf = (isMeant: (status: number) => boolean) =>
+    const routesWith = (isMeant: (status: number) => boolean) =>
       new Set(answers.filter(({ status }) => isMeant(status)).map(({ id }) => id));
-    const [served, refused] = [idsOf((status) => status < 300 || status === 409), idsOf((status) => status === 403)];
+    const [served, refused] = [
+      routesWith((status) => status < 300 || status === 409),
+      routesWith((status) => status === 403),
+    ];
     // prettier-ignore
     expect([...refused].sort()).toEqual([
       'createToken', 'downloadBlob', 'endKeyHold', 'getBlob', 'getKey', 'getResult', 'getRunData', 'listBlobs', 'listKeys',
       'pauseKey', 'resumeKey', 'revokeToken', 'updateKey',
     ]);
     expect(
-      [...idsOf(() => true)].filter((id) => !served.has(id) && !refused.has(id)),
+      [...routesWith(() => true)].filter((id) => !served.has(id) && !refused.has(id)),
       'never reached',
     ).toEqual([]);
   });
@@ -154,5 +160,142 @@ describe('a stored token without data', () => {
     const record = JSON.parse((await redis.client.hget(key!, 'support'))!);
     await redis.client.hset(key!, 'support', JSON.stringify({ ...record, data: undefined }));
     expect(await tokens.verify(fixture.token)).toBeUndefined();
+  });
+});
+
+describe('encrypted data', () => {
+  const newSecret = () => randomBytes(32).toString('base64');
+  const encryption = { secrets: [newSecret()] };
+  const CIPHERTEXT = /\$drover/;
+
+  /** All that the admin API shows of a fleet, without what differs from run to run. */
+  async function survey(admin: Admin, ids: Record<string, string>) {
+    const failures = await admin.tasks.failures();
+    const filters: TaskFilter[] = [
+      {},
+      { input: { user: 7 } },
+      ...['order 1', mark('cause'), 'spilt', 'encrypted'].map((error) => ({ error })),
+      ...failures.groups.map(({ id }) => ({ failure: id })),
+    ];
+    const answers = {
+      failures,
+      tasks: await Promise.all(Object.values(ids).map((id) => admin.tasks.get(id))),
+      lists: await Promise.all(filters.map((filter) => listAll(admin, { ...filter, limit: 2 }))),
+      dryRuns: await Promise.all(filters.map((filter) => admin.tasks.bulk('delete', filter, { dryRun: true }))),
+      children: await admin.tasks.children(ids.fanOut!),
+      timelines: await Promise.all([ids.order!, ids.review!].map((id) => admin.workflows.timeline(id))),
+      schedules: await admin.schedules.list(),
+    };
+    const varying = /At$|^(at|until|node|selection|dataSize)$/;
+    let json = JSON.stringify(answers, (name, value: unknown) => (varying.test(name) ? undefined : value));
+    for (const [name, id] of Object.entries(ids)) json = json.replaceAll(id, name);
+    const shown = JSON.parse(
+      json.replace(/[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/g, 'id').replace(/\\n +at [^"]*/g, ''),
+    );
+    // A fan-out and its children may end in one millisecond.
+    const inOrder = (list: object[]) => list.map((item) => JSON.stringify(item)).sort();
+    return { ...shown, lists: shown.lists.map(inOrder) };
+  }
+
+  test('gives the answers of plain data, where the secret is given', async () => {
+    const plain = await plantMarkers({ ...redis.options, namespace: `${redis.namespace}-plain` });
+    const sealed = await plantMarkers({ ...redis.options, encryption });
+    expect(await redis.client.hget(`${redis.namespace}:{default}:${sealed.ids.failed}`, 'data')).toMatch(CIPHERTEXT);
+    const expected = await survey(plain.admin, plain.ids);
+    expect(expected.lists.map((list: unknown[]) => list.length).slice(1, 6)).toEqual([3, 2, 3, 3, 0]);
+    expect(await survey(sealed.admin, sealed.ids)).toEqual(expected);
+
+    const [group] = (await sealed.admin.tasks.failures()).groups;
+    expect(await sealed.admin.tasks.bulk('retry', { failure: group!.id })).toEqual({ matched: 2, changed: 2 });
+  });
+
+  test('is shown as "encrypted" where the secret is not, and a search says what it has missed', async () => {
+    const { admin: withSecret, ids } = await plantMarkers({ ...redis.options, encryption });
+    const { admin } = openFleet(redis.options);
+    const shown = await survey(admin, ids);
+    // Keys are readable.
+    expect(JSON.stringify(shown).replaceAll(mark('key'), '')).not.toMatch(new RegExp(`hush|${CIPHERTEXT.source}`));
+
+    expect(await admin.tasks.get(ids.failed!)).toMatchObject({
+      encrypted: true,
+      input: undefined,
+      unopened: { input: 'encrypted', meta: 'encrypted', progress: 'encrypted' },
+      error: { name: 'Error', code: 'SPILT', message: 'encrypted' },
+      logs: ['encrypted', 'encrypted'],
+    });
+    expect(await admin.tasks.get(ids.schedule!)).toMatchObject({ encrypted: true, nextRunAt: expect.any(Date) });
+    expect(shown.children.items).toMatchObject([
+      { unopened: { result: 'encrypted' } },
+      { error: { message: 'encrypted' } },
+    ]);
+    expect(shown.timelines[0].steps[0]).toMatchObject({ path: 'large', unopened: { result: 'encrypted' } });
+    const scheduled = await listAll(admin, { state: 'scheduled' });
+    expect(scheduled).toMatchObject(Array(2).fill({ inputPreview: 'encrypted', encrypted: true }));
+
+    const byInput = { task: 'spill', input: { user: 7 } };
+    expect(await admin.tasks.list(byInput)).toEqual({ items: [], unsearched: 7 });
+    expect(await admin.tasks.bulk('delete', byInput)).toEqual({ matched: 0, changed: 0, unsearched: 7 });
+    await expect(admin.tasks.count(byInput)).rejects.toMatchObject({ code: 'NO_SECRET' });
+    expect(await admin.tasks.list({ task: 'spill', error: 'encrypted' })).toEqual({ items: [], unsearched: 3 });
+    expect(await admin.tasks.count({ task: 'spill', error: 'spilt' })).toBe(3);
+
+    const { call } = openServer(redis.options);
+    expect((await call('GET tasks/count?task=spill&error=order')).body).toEqual({ count: 0, unsearched: 3 });
+    const events = (await call(`GET tasks/${ids.completed}/events`)).body;
+    expect(events).toMatch(/"reason":"encrypted".*"state":"completed","encrypted":true/s);
+
+    const { drover, text, json } = commandOn(redis);
+    expect(await text('task', 'show', ids.completed!)).toMatch(/Input +\(encrypted\)\nResult +\(encrypted\)/);
+    expect(await json('task', 'list', '--task', 'spill', '--input', 'user=7')).toEqual({ items: [], unsearched: 7 });
+    expect(await drover('task', 'watch', ids.completed!)).toMatchObject({
+      code: 0,
+      stdout: '',
+      stderr: expect.stringMatching(/output is encrypted.*completed: \(encrypted\)/s),
+    });
+    expect(await drover('task', 'delete', '--task', 'spill', '--input', 'user=7', '--yes')).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining('could not look into 7 tasks'),
+    });
+
+    const [group] = (await admin.tasks.failures()).groups;
+    expect(group).toMatchObject({ task: 'spill', pattern: 'Error [SPILT]: encrypted', count: 3, encrypted: true });
+    expect(await withSecret.tasks.count({ failure: group!.id })).toBe(3);
+    expect(await admin.tasks.bulk('retry', { failure: group!.id })).toEqual({ matched: 3, changed: 3 });
+  });
+
+  test('is searched as far as it can be opened, page by page, and damage is told from a missing secret', async () => {
+    const other = { secrets: [newSecret()] };
+    const [{ admin }, stranger] = [openFleet({ ...redis.options, encryption }), fleet.producer({ encryption: other })];
+    const ids: string[] = [];
+    for (let n = 0; n < 7; n++) {
+      ids.push(
+        await (n % 2 ? stranger : admin.producer).enqueueIn(`${n + 1}h`, 'send', { to: 'ada' }, { queue: 'mail' }),
+      );
+    }
+    const job = `${redis.namespace}:{mail}:${ids[6]}`;
+    const stored = (await redis.client.hget(job, 'data'))!;
+    await redis.client.hset(
+      job,
+      'data',
+      stored.slice(0, -12) + (stored.at(-12) === 'A' ? 'B' : 'A') + stored.slice(-11),
+    );
+    expect(await admin.tasks.get(ids[6]!)).toMatchObject({ damaged: true, unopened: { input: 'damaged' } });
+
+    const [found, filter] = [{ ids: [] as string[], unsearched: 0 }, { input: { to: 'ada' } }];
+    let cursor: string | undefined;
+    do {
+      const page = await admin.tasks.list({ ...filter, limit: 1, cursor });
+      found.ids.push(...idsOf(page.items));
+      found.unsearched += page.unsearched ?? 0;
+      cursor = page.cursor;
+    } while (cursor);
+    expect(found).toEqual({ ids: [ids[0], ids[2], ids[4]], unsearched: 4 });
+    expect(await admin.tasks.bulk('delete', filter)).toEqual({ matched: 3, changed: 3, unsearched: 4 });
+    expect((await listAll(admin, {})).map(({ inputPreview }) => inputPreview)).toEqual([
+      'encrypted',
+      'encrypted',
+      'encrypted',
+      'damaged',
+    ]);
   });
 });

@@ -3,7 +3,7 @@ import { CLIENT_OPTIONS, Connection, toClientSettings } from '@drover/redis';
 import { Engine, HandOffRelay, readFormat } from '@drover/engine';
 import { pingPrimary, readTime } from '@drover/engine/admin';
 import { createBlobs } from '@drover/engine/blobs';
-import { createProducerOn } from '@drover/producer';
+import { BlankingWatches, createProducerOn } from '@drover/producer';
 import { createSingletonAdmin, toLockTargets } from '@drover/singleton';
 import type { Admin, AdminOptions } from './api/admin.js';
 import { Bulk } from './tasks/bulk.js';
@@ -30,6 +30,7 @@ export function createAdmin(options: AdminOptions = {}): Admin {
   const engine = new Engine(settings, timeout);
   const lockServers = lockTargets.map((target) => new Connection({ target, logger, timeout, allowEviction }));
   const producer = createProducerOn(engine);
+  const blanking = new BlankingWatches(engine);
   const bulk = new Bulk(engine, new HandOffRelay(engine));
 
   return {
@@ -37,7 +38,7 @@ export function createAdmin(options: AdminOptions = {}): Admin {
     queues: createQueueAdmin(engine, bulk),
     keys: createKeyAdmin(engine),
     sharedLimits: createSharedLimitAdmin(engine),
-    tasks: createTaskAdmin(engine, producer, bulk),
+    tasks: createTaskAdmin(engine, producer, bulk, blanking),
     workflows: createWorkflowAdmin(engine),
     schedules: createScheduleAdmin(engine),
     nodes: createNodeAdmin(engine),
@@ -55,7 +56,7 @@ export function createAdmin(options: AdminOptions = {}): Admin {
       return examine(lenient).finally(() => lenient.close());
     },
     async close() {
-      await producer.close();
+      await Promise.all([producer.close(), blanking.close()]);
       engine.close();
       for (const server of lockServers) server.close();
     },

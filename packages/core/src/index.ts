@@ -87,3 +87,4 @@ export * from './telemetry/tracing.js';
 export * from './watch/event-stream.js';
 export * from './watch/events.js';
 export * from './watch/feed.js';
+export { watchTask } from './watch/watch.js';

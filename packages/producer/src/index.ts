@@ -6,3 +6,4 @@ export {
   type RelayRound,
   type RowOutcome,
 } from './prepared/relay-port.js';
+export { BlankingWatches } from './blanking-watches.js';

@@ -1,5 +1,5 @@
 import { performance } from 'node:perf_hooks';
-import { counter, DroverError, histogram, logsInfo, messagingSpan, parseId, queueName } from '@drover/core';
+import { counter, definedIn, DroverError, histogram, logsInfo, messagingSpan, parseId, queueName } from '@drover/core';
 import { taskNotFound, tracing, wrongTask } from '@drover/core';
 import type { Chain, CheckedSignal, ChunkOutcome, DequeueOutcome, PreparedSeries, PreparedTask } from '@drover/core';
 import type { Sink, TaskEnd, TaskInfo, TaskRecord } from '@drover/core';
@@ -203,7 +203,8 @@ const isSeries = (id: string) => parseId(id)?.kind === 'series';
 
 /** A series in the shape of a task: `scheduled` until it ends, then `completed`. */
 function asTask(info: ScheduleInfo): TaskInfo {
-  const { id, task, queue, input, meta, priority, createdAt, nextRunAt, endedAt, error, declared: _, ...series } = info;
+  const { id, task, queue, input, meta, priority, createdAt, nextRunAt, endedAt, error, declared: _, ...rest } = info;
+  const { encrypted, damaged, unopened, ...series } = rest;
   return {
     id,
     task,
@@ -220,6 +221,7 @@ function asTask(info: ScheduleInfo): TaskInfo {
     ...(endedAt && { finishedAt: endedAt }),
     ...(error && { error: { name: 'Error', message: error } }),
     series,
+    ...(unopened && definedIn({ encrypted, damaged, unopened })),
   };
 }
 

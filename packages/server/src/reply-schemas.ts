@@ -37,6 +37,20 @@ const errorRecord: z.ZodType<Omit<ErrorRecord, 'kind' | 'cause' | 'errors'>> = n
 const heldUntil = z.date().optional().describe('The end of the hold that a handler asked for, while that lasts');
 const activity = z.object({ running: z.number(), runs: z.number(), runTime: z.number(), waitTime: z.number() });
 
+const unopened = z.enum(['encrypted', 'damaged']).optional();
+const marks = {
+  encrypted: z.boolean().optional().describe('The server lacks the secret for some of its data'),
+  damaged: z.boolean().optional().describe('Some of its encrypted data has been changed'),
+};
+const unopenedMarks = {
+  ...marks,
+  unopened: z
+    .object({ input: unopened, meta: unopened, progress: unopened, result: unopened })
+    .optional()
+    .describe('The values that are left out for those reasons'),
+};
+
+export const unsearched = z.number().optional().describe('How many more might match, but cannot be decrypted');
 export const role = z.enum(ROLES);
 export const created = z.object({ id: z.string() });
 
@@ -132,6 +146,7 @@ const series = z.object({
 export const schedule = named(
   'Schedule',
   series.extend({
+    ...unopenedMarks,
     id: z.string(),
     task: z.string(),
     queue: z.string(),
@@ -150,6 +165,7 @@ export const schedule = named(
 );
 
 const taskBasics = z.object({
+  ...unopenedMarks,
   id: z.string(),
   task: z.string(),
   queue: z.string(),
@@ -180,6 +196,7 @@ const fanOutCounts = named(
 export const childOutcome = named(
   'ChildOutcome',
   z.object({
+    ...unopenedMarks,
     index: z.number(),
     id: z.string(),
     state: z.enum(FINAL_STATES),
@@ -215,6 +232,7 @@ const traceEntry = z.object({
 const timelineStep = named(
   'TimelineStep',
   traceEntry.extend({
+    ...unopenedMarks,
     setbacks: z.array(briefError).optional().describe('The errors of earlier attempts, or of dropped signals'),
     undo: traceEntry.pick({ status: true, finishedAt: true, attempts: true, error: true }).optional(),
     result: z.unknown().optional().describe("Of a function's step"),
@@ -225,6 +243,7 @@ const timelineStep = named(
 export const timeline = named(
   'RunTimeline',
   z.object({
+    ...marks,
     form: z.enum(['nodes', 'function']),
     steps: z.array(timelineStep).describe('Those that count now, in the order in which they started'),
     earlier: z.array(timelineStep).describe('Those whose outcome a retry has set aside'),
@@ -294,6 +313,7 @@ export const bulkOutcome = named(
       .number()
       .optional()
       .describe('Of a retryStep: how many more would match, but another run called them'),
+    unsearched,
     cursor: z.string().optional(),
   }),
 );
@@ -310,6 +330,10 @@ export const failures = named(
         error: briefError,
         needsAttention: z.boolean().optional(),
         workflow: z.boolean().optional().describe('They are workflow runs that had begun'),
+        encrypted: z
+          .boolean()
+          .optional()
+          .describe('The server lacks the secret, so it has grouped them by name and code'),
         count: z.number(),
         firstAt: z.date(),
         lastAt: z.date(),

@@ -1,4 +1,4 @@
-import type { Meta, SeriesInfo } from '@drover/core';
+import type { Meta, SeriesInfo, UnopenedMarks } from '@drover/core';
 import type { QueueActivity } from './queues.js';
 import type { Page } from './tasks.js';
 
@@ -55,7 +55,7 @@ export interface ScheduleAdmin {
 /** A series' UUID or its name. A name that several queues use needs its queue. */
 export type ScheduleRef = string | { name: string; queue: string };
 
-export interface ScheduleReport extends SeriesInfo {
+export interface ScheduleReport extends SeriesInfo, UnopenedMarks {
   id: string;
   task: string;
   queue: string;

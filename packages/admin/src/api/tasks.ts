@@ -1,5 +1,5 @@
 import type { ChildOutcome, DequeueOutcome, Duration, ErrorRecord, FanOutCounts, FinalState } from '@drover/core';
-import type { Moment, TaskInfo, TaskState } from '@drover/core';
+import type { Moment, TaskInfo, TaskState, UnopenedMarks, WatchEvent, WatchOptions } from '@drover/core';
 
 export interface TaskAdmin {
   get(id: string): Promise<TaskInfo | undefined>;
@@ -8,9 +8,11 @@ export interface TaskAdmin {
    * A page does bounded work, so that of a search may be short or empty and still have a cursor: only a missing cursor
    * means the end.
    */
-  list(query?: TaskQuery): Promise<Page<TaskSummary>>;
+  list(query?: TaskQuery): Promise<TaskPage>;
   /** Immediate for a filter of queue and state alone. Any other walks the tasks, in bounded steps. */
-  count(filter?: TaskFilter, options?: { signal?: AbortSignal }): Promise<number>;
+  count(filter?: TaskFilter, options?: CountOptions): Promise<number>;
+  /** As `producer.watch`, but it goes on past what it cannot decrypt, and says what is missing. */
+  watch(id: string, options?: WatchOptions): AsyncIterableIterator<ShownEvent>;
   /** One page of a fan-out's children that have ended, by index, whether or not retention has removed their tasks. */
   children(id: string, query?: ChildrenQuery): Promise<Page<ChildOutcome>>;
   /**
@@ -121,6 +123,25 @@ export interface Page<Item> {
   cursor?: string;
 }
 
+export interface TaskPage extends Page<TaskSummary> {
+  /** How many more tasks of this page's stretch might match, but have data that cannot be decrypted. Absent if none. */
+  unsearched?: number;
+}
+
+export interface CountOptions {
+  signal?: AbortSignal;
+  /** Told how many more might match, but cannot be decrypted. Without it, `count` then rejects with `NO_SECRET` or `DAMAGED`. */
+  onUnsearched?: (count: number) => void;
+}
+
+/** The last event is marked if its result or error is missing. */
+export type ShownEvent = WatchEvent & Omit<UnopenedMarks, 'unopened'>;
+
+export function describeUnsearched(count: number): string {
+  const tasks = count === 1 ? '1 task, whose' : `${count.toLocaleString('en')} tasks, whose`;
+  return `The search could not look into ${tasks} data is encrypted with a secret that is not given here, or is damaged.`;
+}
+
 export type BriefError = Pick<ErrorRecord, 'name' | 'message' | 'code'>;
 
 /** An error in one line. Its message is empty for a caller who may not see tasks' data. */
@@ -144,8 +165,9 @@ export interface TaskSummary extends Pick<
   | 'finishedAt'
   | 'nextRunAt'
   | 'version'
+  | keyof UnopenedMarks
 > {
-  /** The start of the input, as JSON. */
+  /** The start of the input, as JSON, or the word `encrypted` or `damaged`. */
   inputPreview: string;
   error?: BriefError;
   needsAttention?: true;
@@ -181,6 +203,8 @@ export interface BulkOutcome {
   refused?: number;
   /** Of a `retryStep`: how many more would match, but were called by another run, which makes a new child. Absent if none. */
   leftToParents?: number;
+  /** How many more might match, but have data that cannot be decrypted. They are left alone. Absent if none. */
+  unsearched?: number;
   /** Present if it stopped early. */
   cursor?: string;
 }
@@ -192,10 +216,8 @@ export interface FailureReport {
   total: number;
 }
 
-/** How the id of a group begins that goes by the error's name and code alone. */
-export const BY_CODE = 'code-';
-
-export const isGroupByCode = (id: string) => id.startsWith(BY_CODE);
+/** Whether a group goes by the error's name and code alone, so that its id tells nothing of a message. */
+export const isGroupByCode = (id: string) => /^(?:code|encrypted)-/.test(id);
 
 /** Failed tasks of one name whose errors have one pattern. */
 export interface FailureGroup {
@@ -211,6 +233,8 @@ export interface FailureGroup {
   needsAttention?: true;
   /** They are workflow runs that had begun, so `retryStep` may apply. */
   workflow?: true;
+  /** Their messages cannot be decrypted, so they are grouped by the error's name and code. */
+  encrypted?: true;
   count: number;
   firstAt: Date;
   lastAt: Date;

@@ -1,4 +1,4 @@
-import type { TraceEntry, WorkflowOutline } from '@drover/core';
+import type { TraceEntry, UnopenedMarks, WorkflowOutline } from '@drover/core';
 
 export interface WorkflowAdmin {
   /** The diagram that a worker registered. Without `version`, the newest. */
@@ -9,7 +9,7 @@ export interface WorkflowAdmin {
   stepResult(id: string, step: string): Promise<unknown>;
 }
 
-export interface RunTimeline {
+export interface RunTimeline extends Omit<UnopenedMarks, 'unopened'> {
   form: 'nodes' | 'function';
   /** The steps that count now, in the order in which they started. */
   steps: TimelineStep[];
@@ -27,7 +27,7 @@ export interface RunTimeline {
 }
 
 /** All that the trace says of one visit to a step. If it has kept only the step's undo, `status` is that of the undo. */
-export interface TimelineStep extends TraceEntry {
+export interface TimelineStep extends TraceEntry, UnopenedMarks {
   /** The errors of attempts after which it was tried again, or of signals that it dropped. */
   setbacks?: NonNullable<TraceEntry['error']>[];
   undo?: Pick<TraceEntry, 'status' | 'finishedAt' | 'attempts' | 'error'>;

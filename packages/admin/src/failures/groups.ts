@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { clip, type ErrorRecord } from '@drover/core';
 import type { TaskRow } from '@drover/engine/admin';
-import { BY_CODE, isGroupByCode, type BriefError, type FailureGroup } from '../api/tasks.js';
+import { isGroupByCode, type BriefError, type FailureGroup } from '../api/tasks.js';
 import { errorPattern, shapeOf } from './error-pattern.js';
 import { findFamilies, withGap, type Family } from './varying-part.js';
 
@@ -19,16 +19,20 @@ function failureId(scope: Scope, pattern: string, gap?: string): string {
   return hash.digest('hex').slice(0, 16) + (gap === undefined ? '' : `-${gap}`);
 }
 
-function withoutMessage({ name, code }: ErrorRecord): ErrorRecord {
-  return { name, code, message: '' };
+function withMessage({ name, code }: ErrorRecord, message: string): ErrorRecord {
+  return { name, code, message };
 }
 
-function idByCode(row: TaskRow): string {
-  return BY_CODE + failureId(row, errorPattern(withoutMessage(row.error ?? NO_ERROR)));
-}
+const digestOfCode = (row: TaskRow) => failureId(row, errorPattern(withMessage(row.error ?? NO_ERROR, '')));
 
-export function isInGroup(row: TaskRow, id: string): boolean {
-  if (isGroupByCode(id)) return idByCode(row) === id;
+/** Undefined if it cannot be told without the message. */
+export function isInGroup(row: TaskRow, id: string): boolean | undefined {
+  if (isGroupByCode(id)) {
+    const [kind, digest, ...held] = id.split('-');
+    const wasUnopened = row.errorSealedWith !== undefined && !held.includes(row.errorSealedWith);
+    return digest === digestOfCode(row) && (kind === 'code' || wasUnopened);
+  }
+  if (row.unopenedError === 'encrypted') return undefined;
   const gap = id.split('-')[1];
   const own = errorPattern(row.error ?? NO_ERROR);
   const pattern = gap === undefined ? own : withGap(own, gap);
@@ -51,13 +55,17 @@ export class FailureGroups {
   size = 0;
   private readonly groups = new Map<string, FailureGroup>();
 
-  constructor(private readonly by: 'message' | 'code') {}
+  /** `held` are the fingerprints of this client's secrets. */
+  constructor(
+    private readonly by: 'message' | 'code',
+    private readonly held: string[],
+  ) {}
 
   add(row: TaskRow): void {
-    const { queue, task, error: whole = NO_ERROR, finishedAt: at = row.enqueuedAt } = row;
-    const error = this.by === 'code' ? withoutMessage(whole) : whole;
+    const { queue, task, finishedAt: at = row.enqueuedAt } = row;
+    const { error, id: idByCode, encrypted } = this.asGrouped(row);
     const pattern = errorPattern(error);
-    const id = this.by === 'code' ? idByCode(row) : failureId(row, pattern);
+    const id = idByCode ?? failureId(row, pattern);
     let group = this.groups.get(id);
     if (!group) {
       group = {
@@ -72,6 +80,7 @@ export class FailureGroups {
         taskIds: [],
       };
       if (row.needsAttention) group.needsAttention = true;
+      if (encrypted) group.encrypted = true;
       this.groups.set(id, group);
     }
     if (row.version !== undefined) group.workflow = true;
@@ -91,6 +100,15 @@ export class FailureGroups {
       groups.add(join(family));
     }
     return [...groups].sort((a, b) => b.count - a.count);
+  }
+
+  private asGrouped(row: TaskRow): { error: ErrorRecord; id?: string; encrypted?: true } {
+    const { error = NO_ERROR } = row;
+    if (this.by === 'code') return { error: withMessage(error, ''), id: `code-${digestOfCode(row)}` };
+    if (row.unopenedError !== 'encrypted') return { error };
+    // It names the secrets that were at hand, so that it means the same tasks to a client that has others.
+    const id = ['encrypted', digestOfCode(row), ...this.held].join('-');
+    return { error: withMessage(error, 'encrypted'), id, encrypted: true };
   }
 }
 

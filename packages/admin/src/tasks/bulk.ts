@@ -33,19 +33,32 @@ export class Bulk {
     const wasCounted = dryRun ? undefined : await selection?.load();
 
     const span = { began: selection?.countedAt ?? walk.startedAt, now: () => walk.now };
-    const isWanted = (row: TaskRow) =>
+    const isInReach = (row: TaskRow) =>
       !isExempt(row, action) &&
       !hasComeBack(row, action, span) &&
       // A dry run takes what it finds: its selection, and not a time, bounds the change.
-      (dryRun || (wasCounted ? wasCounted(row) : !hasArrived(row, states, span))) &&
-      matches(search, row);
+      (dryRun || (wasCounted ? wasCounted(row) : !hasArrived(row, states, span)));
     const isLeft = (row: TaskRow) => row.needsAttention && !search.needsAttention && action !== 'evict';
     // A parent that goes on makes a new child, so the old one would do the same work again, for nobody.
     const isForParent = (row: TaskRow) => row.parentId !== undefined && action === 'retryStep';
 
-    const tally = { matched: 0, changed: 0, leftForAttention: 0, leftToParents: 0, restarts: 0, refused: 0 };
+    const tally = {
+      matched: 0,
+      changed: 0,
+      leftForAttention: 0,
+      leftToParents: 0,
+      restarts: 0,
+      refused: 0,
+      unsearched: 0,
+    };
     do {
-      const found = (await walk.step((row) => (isWanted(row) ? withoutInput(row) : undefined))).map(({ item }) => item);
+      let unsearched = 0;
+      const select = (row: TaskRow) => {
+        const verdict = isInReach(row) && matches(search, row);
+        if (verdict === undefined) unsearched++;
+        return verdict ? withoutInput(row) : undefined;
+      };
+      const found = (await walk.step(select)).map(({ item }) => item);
       const meant = found.filter((row) => !isLeft(row));
       const own = meant.filter((row) => !isForParent(row));
       const rows = own.filter((row) => row.canRetryStep !== false);
@@ -60,6 +73,7 @@ export class Bulk {
         tally.matched += rows.length;
         tally.leftForAttention += found.length - meant.length;
         tally.leftToParents += meant.length - own.length;
+        tally.unsearched += unsearched;
         tally.refused += own.length - rows.length;
         if (action === 'retry') tally.restarts += rows.filter(startsOver).length;
       }
@@ -104,13 +118,14 @@ function withoutInput(row: TaskRow): TaskRow {
   return { ...row, input: noInput };
 }
 
-const noInput = () => undefined;
+const noInput = () => ({});
 
 const isFanOut = (row: TaskRow) => row.counts !== undefined;
 
 const startsOver = (row: TaskRow) => row.version !== undefined && !row.needsAttention;
 
-function toOutcome({ matched, changed, leftForAttention, leftToParents, restarts, refused }: BulkOutcome): BulkOutcome {
+function toOutcome(tally: BulkOutcome): BulkOutcome {
+  const { matched, changed, leftForAttention, leftToParents, restarts, refused, unsearched } = tally;
   return {
     matched,
     changed,
@@ -118,5 +133,6 @@ function toOutcome({ matched, changed, leftForAttention, leftToParents, restarts
     ...(leftToParents && { leftToParents }),
     ...(restarts && { restarts }),
     ...(refused && { refused }),
+    ...(unsearched && { unsearched }),
   };
 }

@@ -15,7 +15,7 @@ export async function listChildren(
   if (typeof cursor !== 'string' || !/^\d{1,9}$/.test(cursor)) {
     throw invalid('cursor', 'one that an earlier call returned', cursor);
   }
-  const request = { from: Number(cursor), limit: checkInteger(limit, 'limit', 1, 1000), states };
+  const request = { from: Number(cursor), limit: checkInteger(limit, 'limit', 1, 1000), states, toShow: true };
   const { children, next } = await readChildPage(sinkOf(producer), checkId(id), request);
   return { items: children, cursor: next?.toString() };
 }

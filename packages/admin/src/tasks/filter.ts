@@ -8,15 +8,18 @@ import {
   invalid,
   isDate,
 } from '@drover/core';
-import { ownProperty, TASK_STATES, toEpochMillis, type ErrorRecord, type TaskState } from '@drover/core';
+import { ownProperty, TASK_STATES, toEpochMillis, type TaskState } from '@drover/core';
 import { isChildOfFanOut, listNodes, locateFanOut, readBooks, type Engine, type StoredQueue } from '@drover/engine';
-import type { TaskRow, WalkScope } from '@drover/engine/admin';
+import type { RowInput, TaskRow, WalkScope } from '@drover/engine/admin';
 import { FILTER_OPTIONS, type TaskFilter } from '../api/tasks.js';
 import { errorsWithin, isInGroup } from '../failures/groups.js';
 import { selectQueues } from '../queues/lookup.js';
 
 const MAX_INPUT_FIELDS = 20;
-const MAX_PREVIEWED_INPUT = 32 * 1024;
+export const MAX_PREVIEWED_INPUT = 32 * 1024;
+
+/** Undefined if it depends on data that cannot be opened. */
+type Verdict = boolean | undefined;
 
 /** A checked filter: where to look, and what a task that is found there must pass. */
 export interface Search {
@@ -26,11 +29,17 @@ export interface Search {
   until?: number;
   needsInput: boolean;
   needsAttention?: boolean;
-  tests: ((row: TaskRow) => boolean)[];
+  tests: ((row: TaskRow) => Verdict)[];
 }
 
-export function matches({ tests }: Search, row: TaskRow): boolean {
-  return tests.every((test) => test(row));
+export function matches({ tests }: Search, row: TaskRow): Verdict {
+  let verdict: Verdict = true;
+  for (const test of tests) {
+    const passes = test(row);
+    if (passes === false) return false;
+    verdict &&= passes;
+  }
+  return verdict;
 }
 
 export function toScope({ queues, states, since, until, needsInput }: Search, { preview = false } = {}): WalkScope {
@@ -62,7 +71,7 @@ export async function toSearch(engine: Engine, filter: TaskFilter): Promise<Sear
   if (until !== undefined) tests.push((row) => timeOf(row) < until);
   if (needsAttention !== undefined) tests.push((row) => row.needsAttention === needsAttention);
   if (failure !== undefined) tests.push((row) => isInGroup(row, failure));
-  if (error !== undefined) tests.push((row) => !!row.error && mentions(row.error, error));
+  if (error !== undefined) tests.push((row) => mentions(row, error));
   if (fields.length > 0) tests.push((row) => hasFields(row.input(), fields));
 
   // A task that is still retrying may have a group's error, but was not counted in it.
@@ -93,10 +102,12 @@ async function nodeIds(engine: Engine, idOrName: string): Promise<string[]> {
   return [idOrName, ...named.map(({ id }) => id)];
 }
 
-function mentions(error: ErrorRecord, lowerCaseText: string): boolean {
-  return errorsWithin(error).some(({ name, message, code = '' }) =>
-    `${name}: ${message}\n${code}`.toLowerCase().includes(lowerCaseText),
+function mentions({ error, unopenedError }: TaskRow, lowerCaseText: string): Verdict {
+  // The word that stands for a message is no part of it.
+  const isFound = (error ? errorsWithin(error) : []).some(({ name, message, code = '' }) =>
+    `${name}: ${unopenedError ? '' : message}\n${code}`.toLowerCase().includes(lowerCaseText),
   );
+  return isFound || (unopenedError ? undefined : false);
 }
 
 function timeOf(row: TaskRow): number {
@@ -123,8 +134,9 @@ function toFields(input: unknown): Field[] {
   });
 }
 
-function hasFields(input: unknown, fields: Field[]): boolean {
-  return fields.every(([path, text]) => textOf(path.reduce(ownProperty, input)) === text);
+function hasFields({ value, unopened }: RowInput, fields: Field[]): Verdict {
+  if (unopened) return undefined;
+  return fields.every(([path, text]) => textOf(path.reduce(ownProperty, value)) === text);
 }
 
 function textOf(value: unknown): string | undefined {

@@ -1,14 +1,14 @@
-import { checkChoice, checkInteger, checkOptions, clip } from '@drover/core';
+import { checkChoice, checkFunction, checkInteger, checkOptions, DroverError } from '@drover/core';
 import type { Engine } from '@drover/engine';
-import { countQueue, STEP, TaskWalk, type Found, type TaskRow } from '@drover/engine/admin';
-import { FILTER_OPTIONS, type TaskAdmin, type TaskSummary } from '../api/tasks.js';
-import { briefError, FailureGroups } from '../failures/groups.js';
-import { toJson } from '../json/index.js';
+import { countQueue, STEP, TaskWalk, type TaskRow } from '@drover/engine/admin';
+import { describeUnsearched, FILTER_OPTIONS, type TaskAdmin } from '../api/tasks.js';
+import { FailureGroups } from '../failures/groups.js';
 import { matches, toScope, toSearch, type Search } from './filter.js';
+import { toItem, toSummaries, type Item } from './summary.js';
 
 const MAX_EXAMINED_PER_PAGE = 2000;
 const MAX_FAILURES_SAMPLED = 100_000;
-const PREVIEW_LENGTH = 200;
+const UNSEARCHED = Symbol('unsearched');
 
 export function createTaskSearch(engine: Engine): Pick<TaskAdmin, 'list' | 'count' | 'failures'> {
   async function countStored({ queues, states }: Search): Promise<number> {
@@ -23,31 +23,52 @@ export function createTaskSearch(engine: Engine): Pick<TaskAdmin, 'list' | 'coun
       checkInteger(limit, 'limit', 1, 1000);
       const search = await toSearch(engine, filter);
       const walk = await TaskWalk.open(engine, toScope(search, { preview: true }), cursor);
-      const select = (row: TaskRow) => (matches(search, row) ? toSummary(row) : undefined);
+      const select = (row: TaskRow) => {
+        const verdict = matches(search, row);
+        return verdict === undefined ? UNSEARCHED : verdict ? toItem(row) : undefined;
+      };
 
       // One more than the page holds, so that the last page has no cursor.
-      const found: Found<TaskSummary>[] = [];
+      const found: Item[] = [];
       let next: string | undefined;
+      const unsearched = { onPage: 0, after: 0 };
       while (found.length <= limit && !walk.done && walk.examined < MAX_EXAMINED_PER_PAGE) {
         const isSparse = search.tests.length > 0 || walk.examined > found.length;
-        for (const one of await walk.step(select, isSparse ? STEP : Math.min(STEP, limit + 1 - found.length))) {
-          if (found.push(one) === limit) next = walk.cursor(one.entry);
+        const count = isSparse ? STEP : Math.min(STEP, limit + 1 - found.length);
+        for (const { item, entry } of await walk.step(select, count)) {
+          if (item === UNSEARCHED) unsearched[found.length < limit ? 'onPage' : 'after']++;
+          else if (found.push(item) === limit) next = walk.cursor(entry);
         }
       }
-      const items = found.slice(0, limit).map(({ item }) => item);
-      return { items, cursor: found.length > limit ? next : walk.cursor() };
+      const isFull = found.length > limit;
+      // The next page begins after this one's last task, and counts those that follow it.
+      const missed = unsearched.onPage + (isFull ? 0 : unsearched.after);
+      const items = await toSummaries(engine, found.slice(0, limit));
+      return { items, cursor: isFull ? next : walk.cursor(), ...(missed > 0 && { unsearched: missed }) };
     },
 
     async count(filter = {}, options = {}) {
-      checkOptions(options, ['signal'], 'the options of tasks.count');
+      checkOptions(options, ['signal', 'onUnsearched'], 'the options of tasks.count');
+      const { signal, onUnsearched } = options;
+      if (onUnsearched !== undefined) checkFunction(onUnsearched, 'onUnsearched');
       const search = await toSearch(engine, filter);
       if (search.tests.length === 0) return countStored(search);
       const walk = await TaskWalk.open(engine, { ...toScope(search), bounded: true });
-      let count = 0;
+      let [count, unsearched, lacksSecret] = [0, 0, false];
       while (!walk.done) {
-        options.signal?.throwIfAborted();
-        count += (await walk.step((row) => matches(search, row) || undefined)).length;
+        signal?.throwIfAborted();
+        await walk.step((row) => {
+          const verdict = matches(search, row);
+          if (verdict) count++;
+          if (verdict !== undefined) return;
+          unsearched++;
+          lacksSecret ||= row.unopenedError === 'encrypted' || row.input().unopened === 'encrypted';
+        });
       }
+      if (unsearched === 0) return count;
+      // A number alone cannot say that it is too low.
+      if (!onUnsearched) throw new DroverError(lacksSecret ? 'NO_SECRET' : 'DAMAGED', describeUnsearched(unsearched));
+      onUnsearched(unsearched);
       return count;
     },
 
@@ -57,7 +78,7 @@ export function createTaskSearch(engine: Engine): Pick<TaskAdmin, 'list' | 'coun
       const by = checkChoice(options.by ?? 'message', ['message', 'code'] as const, 'by');
       const search = await toSearch(engine, { queue: options.queue, state: 'failed' });
       const [total, walk] = await Promise.all([countStored(search), TaskWalk.open(engine, toScope(search))]);
-      const groups = new FailureGroups(by);
+      const groups = new FailureGroups(by, engine.cipher.fingerprints);
       // Cancelled tasks are stored among the failed ones, and may far outnumber them.
       while (!walk.done && groups.size < Math.min(sample, total) && walk.examined < 2 * MAX_FAILURES_SAMPLED) {
         for (const { item } of await walk.step((row) => row)) if (groups.size < sample) groups.add(item);
@@ -65,24 +86,4 @@ export function createTaskSearch(engine: Engine): Pick<TaskAdmin, 'list' | 'coun
       return { groups: groups.largestFirst(), sampled: groups.size, total };
     },
   };
-}
-
-function toSummary(row: TaskRow): TaskSummary {
-  const { id, task, queue, state, priority, key, attempts, node, enqueuedAt, startedAt, finishedAt, nextRunAt } = row;
-  const times = { enqueuedAt, startedAt, finishedAt, nextRunAt };
-  const error = row.error && briefError(row.error);
-  const details = {
-    inputPreview: previewOf(row),
-    error,
-    version: row.version,
-    needsAttention: row.needsAttention || undefined,
-    ...(row.counts && { fanOut: true as const, progress: row.counts }),
-  };
-  return { id, task, queue, state, priority, key, attempts, node, ...times, ...details };
-}
-
-function previewOf(row: TaskRow): string {
-  if (row.unreadBytes !== undefined) return `(${row.unreadBytes} bytes)`;
-  const input = row.input();
-  return input === undefined ? '' : clip(toJson(input), PREVIEW_LENGTH);
 }

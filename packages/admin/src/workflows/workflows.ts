@@ -16,6 +16,7 @@ export function createWorkflowAdmin(engine: Engine): WorkflowAdmin {
     for (const [index, step] of latestFirst.entries()) {
       const record = records[index];
       if (typeof record === 'number') step.resultSize = record;
+      else if (typeof record === 'string') Object.assign(step, { [record]: true, unopened: { result: record } });
       else if (record?.result) Object.assign(step, shownResult(record.result));
     }
   }
@@ -37,13 +38,14 @@ export function createWorkflowAdmin(engine: Engine): WorkflowAdmin {
       if (!address || !run) return undefined;
       const timeline = toTimeline(run);
       if (run.isFunction) await addResults(address, timeline.steps);
-      return timeline;
+      for (const { unopened } of timeline.steps) if (unopened?.result) timeline[unopened.result] = true;
+      return { ...timeline, ...run.unopened };
     },
 
     async stepResult(id, step) {
       if (typeof step !== 'string' || step === '') throw invalid('step', "a step's name", step);
       const address = await findTask(engine, checkKey(id, 'id'));
-      const [record] = address ? await readStepRecords(engine, address, [step]) : [];
+      const [record] = address ? await readStepRecords(engine, address, [step], { strict: true }) : [];
       if (typeof record !== 'object' || record.error) {
         const message = `Task ${id} has no finished step "${step}". Only a workflow that is a function keeps their results.`;
         throw new DroverError('NOT_FOUND', message);

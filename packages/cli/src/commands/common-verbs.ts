@@ -1,4 +1,4 @@
-import type { Page } from '@drover/admin';
+import { describeUnsearched, type Page } from '@drover/admin/api';
 import type { Command, Option } from 'commander';
 import { flag, integer } from '../flags.js';
 import { addAdminCommand, type CommandSpec, type Invocation } from '../invocation.js';
@@ -24,18 +24,21 @@ export const pageOptions = (): Option[] => [
 /** Follows cursors until it has `--limit` items, since a page of a search may be short or even empty, and prints them. */
 export async function printPages<Item>(
   { flags, print }: Invocation<PageFlags>,
-  fetchPage: (position: { limit: number; cursor?: string }) => Promise<Page<Item>>,
+  fetchPage: (position: { limit: number; cursor?: string }) => Promise<Page<Item> & { unsearched?: number }>,
   format: (items: Item[]) => string,
 ): Promise<void> {
   const { limit = DEFAULT_LIMIT } = flags;
   const items: Item[] = [];
   let { cursor } = flags;
+  let unsearched = 0;
   do {
     const page = await fetchPage({ limit: Math.min(MAX_PAGE, limit - items.length), ...(cursor && { cursor }) });
     items.push(...page.items);
     cursor = page.cursor;
+    unsearched += page.unsearched ?? 0;
   } while (cursor !== undefined && items.length < limit);
-  await print({ items, cursor }, format(items));
+  await print({ items, cursor, unsearched: unsearched || undefined }, format(items));
+  if (unsearched > 0 && !flags.json) remark(describeUnsearched(unsearched));
   if (cursor !== undefined && !flags.json) remark(`There may be more: add --cursor '${cursor}', or raise --limit.`);
 }
 

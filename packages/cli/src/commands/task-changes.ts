@@ -1,4 +1,4 @@
-import type { BulkOutcome, TaskAction, TaskFilter } from '@drover/admin';
+import { describeUnsearched, type BulkOutcome, type TaskAction, type TaskFilter } from '@drover/admin/api';
 import { DroverError, type TaskInfo } from '@drover/core';
 import type { Command } from 'commander';
 import { usageError } from '../failures.js';
@@ -146,9 +146,19 @@ async function actOnMatches({ admin, flags, print }: Invocation<ActionFlags>, { 
     ...notesOn({ ...counted, ...outcome, restarts: outcome.restarts }),
   ];
   await print(outcome, sentences(`${done} ${plural(outcome.changed, 'task')}.`, ...notes));
+  // A script must not take it that all of the matches have been dealt with.
+  if (outcome.unsearched ?? counted?.unsearched) {
+    throw new DroverError('NO_SECRET', 'Tasks that might match were left alone. Run it again with their secret.');
+  }
 }
 
-function notesOn({ restarts, refused, leftToParents, leftForAttention: left }: BulkOutcome): (string | false)[] {
+function notesOn({
+  restarts,
+  refused,
+  leftToParents,
+  leftForAttention: left,
+  unsearched,
+}: BulkOutcome): (string | false)[] {
   return [
     !!restarts && `Workflow runs that start over, with all their steps: ${formatNumber(restarts)}.`,
     !!refused &&
@@ -156,6 +166,7 @@ function notesOn({ restarts, refused, leftToParents, leftForAttention: left }: B
     !!leftToParents &&
       `Runs left because another run called them: ${formatNumber(leftToParents)} (a parent that goes on makes a new child).`,
     !!left && `Runs left because they need attention: ${formatNumber(left)} (see --needs-attention).`,
+    !!unsearched && describeUnsearched(unsearched),
   ];
 }
 

@@ -4,7 +4,7 @@ import type { Command } from 'commander';
 import { flag, list, type Parser } from '../flags.js';
 import { addAdminCommand, type Invocation } from '../invocation.js';
 import { formatTable } from '../terminal/table.js';
-import { formatData, stateCell } from '../terminal/values.js';
+import { formatData, formatUnopened, stateCell } from '../terminal/values.js';
 import { pageOptions, printPages, type PageFlags } from './common-verbs.js';
 
 const PREVIEW = 100;
@@ -45,7 +45,7 @@ function formatChildren(children: ChildOutcome[]): string {
   });
 }
 
-function formatOutcome({ result, error, omitted }: ChildOutcome): string {
+function formatOutcome({ result, error, omitted, unopened }: ChildOutcome): string {
   if (omitted) return '(the fan-out had no room to keep it)';
-  return error ? headline(error) : formatData(result).replaceAll(/\n\s*/g, ' ');
+  return error ? headline(error) : (formatUnopened(unopened?.result) ?? formatData(result).replaceAll(/\n\s*/g, ' '));
 }

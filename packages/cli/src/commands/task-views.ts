@@ -11,7 +11,7 @@ import {
   type WaitInfo,
 } from '@drover/core';
 import { drawBar } from '../terminal/progress-bar.js';
-import { formatCounts, formatData, stateCell } from '../terminal/values.js';
+import { formatCounts, formatData, formatUnopened, stateCell } from '../terminal/values.js';
 import { formatDetails, formatSection, formatTable, styled } from '../terminal/table.js';
 import { formatNumber, formatSpan, paint, printable, printableLines } from '../terminal/text.js';
 
@@ -29,8 +29,10 @@ export function formatTasks(tasks: TaskSummary[]): string {
     state: ({ state, needsAttention }) => (needsAttention ? styled('red', `${state}, ${ATTENTION}`) : stateCell(state)),
     attempts: ({ attempts }) => attempts,
     when: (task) => task.finishedAt ?? task.nextRunAt ?? task.startedAt ?? task.enqueuedAt,
-    input: ({ inputPreview, progress }) =>
-      progress ? `(fan-out: ${formatCounts(progress)})` : clip(inputPreview, PREVIEW),
+    input: ({ inputPreview, progress, unopened }) =>
+      progress
+        ? `(fan-out: ${formatCounts(progress)})`
+        : (formatUnopened(unopened?.input) ?? clip(inputPreview, PREVIEW)),
     ...(tasks.some(({ error }) => error) && {
       error: ({ error }: TaskSummary) => error && clip(headline(error), PREVIEW),
     }),
@@ -52,7 +54,7 @@ export function formatFailures({ groups, sampled, total }: FailureReport): strin
 }
 
 export function formatTask(task: TaskInfo, timeline?: RunTimeline): string {
-  const { startedAt, finishedAt, fanOut, childIndex } = task;
+  const { startedAt, finishedAt, fanOut, childIndex, unopened = {} } = task;
   const details = formatDetails({
     Id: task.id,
     Task:
@@ -80,11 +82,16 @@ export function formatTask(task: TaskInfo, timeline?: RunTimeline): string {
     Took: startedAt && finishedAt && formatSpan(finishedAt.getTime() - startedAt.getTime()),
     'Next run': task.nextRunAt,
     Position: task.position?.join(', '),
-    Progress: fanOut ? formatFanOut(task.progress as FanOutCounts, fanOut.writing) : formatData(task.progress),
+    Progress: fanOut
+      ? formatFanOut(task.progress as FanOutCounts, fanOut.writing)
+      : (formatUnopened(unopened.progress) ?? formatData(task.progress)),
     Children: fanOut && `drover task list --parent ${task.id}`,
-    Meta: Object.keys(task.meta).length > 0 ? formatData(task.meta) : undefined,
-    Input: formatData(task.input),
-    Result: fanOut && task.result ? formatCounts(task.result as FanOutCounts) : formatData(task.result),
+    Meta: Object.keys(task.meta).length > 0 ? formatData(task.meta) : formatUnopened(unopened.meta),
+    Input: formatUnopened(unopened.input) ?? formatData(task.input),
+    Result:
+      fanOut && task.result
+        ? formatCounts(task.result as FanOutCounts)
+        : (formatUnopened(unopened.result) ?? formatData(task.result)),
   });
   const sections = {
     'Waiting for': task.waitingFor && task.waitingFor.length > 0 && formatWaits(task.waitingFor),

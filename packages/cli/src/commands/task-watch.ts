@@ -1,3 +1,4 @@
+import type { ShownEvent } from '@drover/admin/api';
 import { toJson } from '@drover/admin/json';
 import { DroverError, END_CODES, type WatchEvent } from '@drover/core';
 import type { Command } from 'commander';
@@ -11,6 +12,8 @@ const TRUNCATIONS = {
   memory: 'Redis is nearly full, so no more output is stored. The task goes on without it.',
   refused: 'Redis refused to store more output. The task goes on without it.',
   dropped: "The output has been removed, to make room for newer tasks'.",
+  encrypted: 'The output is encrypted with a secret that is not in DROVER_ENCRYPTION_SECRETS.',
+  damaged: 'Some of the encrypted output is damaged.',
 };
 
 export function addTaskWatch(task: Command): void {
@@ -27,7 +30,7 @@ export function addTaskWatch(task: Command): void {
     },
     async ({ admin, flags }: Invocation<{ after?: string }>, id: string) => {
       const transcript = new Transcript();
-      for await (const event of admin.producer.watch(id, { after: flags.after })) {
+      for await (const event of admin.tasks.watch(id, { after: flags.after })) {
         await (flags.json ? write(`${printable(toJson(event))}\n`) : transcript.show(event));
         if (event.type !== 'state' || !event.error) continue;
         const message = event.state === 'failed' ? `Task ${id} failed` : `Task ${id}`;
@@ -43,7 +46,7 @@ class Transcript {
   /** The run and attempt of the latest output, by step. */
   private readonly sources = new Map<string | undefined, string>();
 
-  async show(event: WatchEvent): Promise<void> {
+  async show(event: ShownEvent): Promise<void> {
     switch (event.type) {
       case 'output':
         await this.markRestart(event);
@@ -56,6 +59,9 @@ class Transcript {
         return this.remark(`progress: ${toJson(event.progress)}`);
       case 'state':
         if (event.state === 'completed' || event.error) await this.endLine();
+        if (!event.error && (event.encrypted || event.damaged)) {
+          return this.remark(`${event.state}: (${event.encrypted ? 'encrypted' : 'damaged'})`);
+        }
         return this.remark(event.result === undefined ? event.state : `${event.state}: ${toJson(event.result)}`);
     }
   }

@@ -1,10 +1,11 @@
-import type { TaskFilter } from '@drover/admin/api';
+import { describeUnsearched, type TaskFilter } from '@drover/admin/api';
 import { parseExactJson } from '@drover/admin/json';
 import { DroverError, found, type SignalOptions } from '@drover/core';
 import type { Command } from 'commander';
 import { duration, flag, integer } from '../flags.js';
 import { addAdminCommand, addNoun, type Invocation } from '../invocation.js';
-import { formatData } from '../terminal/values.js';
+import { remark } from '../terminal/output.js';
+import { formatData, LACKS_SECRET } from '../terminal/values.js';
 import { printable } from '../terminal/text.js';
 import { pageOptions, printPages, type PageFlags } from './common-verbs.js';
 import { addTaskChanges } from './task-changes.js';
@@ -39,8 +40,10 @@ export function addTaskCommands(program: Command): void {
       examples: ['task count --state waiting,retrying'],
     },
     async ({ admin, flags, print }: Invocation<TaskFilter>) => {
-      const count = await admin.tasks.count(filterOf(flags));
-      await print({ count }, String(count));
+      let unsearched: number | undefined;
+      const count = await admin.tasks.count(filterOf(flags), { onUnsearched: (missed) => (unsearched = missed) });
+      await print({ count, unsearched }, String(count));
+      if (unsearched && !flags.json) remark(describeUnsearched(unsearched));
     },
   );
 
@@ -51,10 +54,11 @@ export function addTaskCommands(program: Command): void {
       summary: 'show a task: its input, result, errors, logs, output and trace',
       examples: ['task show "$ID"'],
     },
-    async ({ admin, print }, id: string) => {
+    async ({ admin, flags, print }, id: string) => {
       const info = found(await admin.tasks.get(id), `task ${id}. Its queue's retention may have removed it`);
       const timeline = info.version === undefined ? undefined : await admin.workflows.timeline(id);
       await print(info, formatTask(info, timeline));
+      if (info.encrypted && !flags.json) remark(LACKS_SECRET);
     },
   );
 
@@ -97,11 +101,22 @@ export function addTaskCommands(program: Command): void {
     {
       usage: 'failures',
       summary: 'group the latest failures by error',
-      options: [flag('-q, --queue <name>', 'in this queue'), flag('--sample <n>', 'how many to look at', integer(1))],
+      options: [
+        flag('-q, --queue <name>', 'in this queue'),
+        flag('--sample <n>', 'how many to look at', integer(1)),
+        flag('--by <what>', "the pattern of the message, or only the error's name and code").choices([
+          'message',
+          'code',
+        ]),
+      ],
       examples: ['task failures --queue mail', 'task retry --failure "$GROUP"'],
     },
-    ({ admin, flags: { queue, sample }, show }: Invocation<{ queue?: string; sample?: number }>) =>
-      show(admin.tasks.failures({ queue, sample }), formatFailures),
+    ({
+      admin,
+      flags: { queue, sample, by },
+      show,
+    }: Invocation<{ queue?: string; sample?: number; by?: 'message' | 'code' }>) =>
+      show(admin.tasks.failures({ queue, sample, by }), formatFailures),
   );
 
   addTaskWatch(task);

@@ -1,6 +1,6 @@
 import { inspect } from 'node:util';
 import { endedIn, FINAL_STATES } from '@drover/admin/api';
-import { formatDuration, type FanOutCounts, type RateLimit, type TaskState } from '@drover/core';
+import { formatDuration, type FanOutCounts, type RateLimit, type TaskState, type Unopened } from '@drover/core';
 import { styled, type Cell } from './table.js';
 import { formatNumber, printableLines, type Style } from './text.js';
 
@@ -23,6 +23,13 @@ export function formatData(data: unknown): string {
   const whole = { depth: null, maxArrayLength: null, maxStringLength: null, breakLength: 100 };
   return printableLines(isPlainJson(data) ? toReadableJson(data) : inspect(data, whole));
 }
+
+/** In brackets, which no data is printed in. */
+export function formatUnopened(why: Unopened | undefined): string | undefined {
+  return why && `(${why})`;
+}
+
+export const LACKS_SECRET = 'Some of the data is encrypted with a secret that is not in DROVER_ENCRYPTION_SECRETS.';
 
 function toReadableJson(data: unknown): string {
   const line = JSON.stringify(data);

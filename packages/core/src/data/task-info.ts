@@ -37,7 +37,7 @@ export interface WaitInfo {
   until?: Date;
 }
 
-export interface TaskInfo<Input = unknown, Result = unknown> {
+export interface TaskInfo<Input = unknown, Result = unknown> extends UnopenedMarks {
   id: string;
   task: string;
   queue: string;
@@ -88,6 +88,17 @@ export interface TaskInfo<Input = unknown, Result = unknown> {
   needsAttention?: boolean;
   /** What a failed compensation left. */
   notUndone?: string[];
+}
+
+/** Why an encrypted text cannot be shown: this client lacks its secret, or it has been changed. */
+export type Unopened = 'encrypted' | 'damaged';
+
+/** On an item of which something could not be opened. That word stands in place of a text, and a value is left out. */
+export interface UnopenedMarks {
+  encrypted?: true;
+  damaged?: true;
+  /** The values that are left out. */
+  unopened?: Partial<Record<'input' | 'meta' | 'progress' | 'result', Unopened>>;
 }
 
 export interface SeriesInfo extends Pick<SeriesRules, 'overlap' | 'catchUp' | 'limit'> {

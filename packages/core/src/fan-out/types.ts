@@ -1,5 +1,5 @@
 import type { TaskId } from '../data/ids.js';
-import type { FinalState } from '../data/task-info.js';
+import type { FinalState, UnopenedMarks } from '../data/task-info.js';
 import type { QueueRef } from '../definitions/queue.js';
 import type { Task } from '../definitions/task.js';
 import type { EnqueueManyOptions, RunOptions } from '../enqueue/producer.js';
@@ -32,7 +32,7 @@ declare const childResultType: unique symbol;
 /** A fan-out's UUID, which remembers the type of its children's results. */
 export type FanOutId<Result = unknown> = TaskId<FanOutCounts> & { readonly [childResultType]: Result };
 
-export interface ChildOutcome<Result = unknown> {
+export interface ChildOutcome<Result = unknown> extends UnopenedMarks {
   /** The position of its input. */
   index: number;
   id: string;
@@ -83,6 +83,8 @@ export interface ChildQuery {
   limit: number;
   /** By default, all four. */
   states?: FinalState[];
+  /** Mark a child that cannot be opened, instead of failing. */
+  toShow?: boolean;
 }
 
 /** It may be short, or empty, and still have a `next`. */

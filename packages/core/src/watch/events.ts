@@ -1,4 +1,4 @@
-import type { FinalState, TaskState } from '../data/task-info.js';
+import type { FinalState, TaskState, Unopened } from '../data/task-info.js';
 import type { ErrorRecord } from '../errors/error-record.js';
 
 /** A value given to `ctx.emit`. */
@@ -17,11 +17,12 @@ export interface OutputEvent<Value = unknown> {
 /**
  * Some output is missing. After `limit` (the task's own), `memory` (Redis was nearly full) or `refused` (by Redis) no more
  * will come. `dropped` is output that made room for newer tasks', ten minutes or more after its task ended.
+ * `encrypted` and `damaged` come only from `admin.tasks.watch`, for output that it cannot open.
  */
 export interface TruncatedEvent {
   cursor: string;
   type: 'truncated';
-  reason: 'limit' | 'memory' | 'refused' | 'dropped';
+  reason: 'limit' | 'memory' | 'refused' | 'dropped' | Unopened;
 }
 
 export interface ProgressEvent {

@@ -15,7 +15,7 @@ import type {
   SingletonReport,
   TaskAction,
   TaskFilter,
-  TaskSummary,
+  TaskPage,
 } from '@drover/admin';
 import type { ChildOutcome, DequeueOutcome, FinalState, TaskInfo, WorkflowOutline } from '@drover/core';
 import type { Query } from '../route.js';
@@ -79,7 +79,7 @@ export const api = {
     (await request<Page<NodeReport>>('PATCH', at`nodes/${idOrName}`, { body: { concurrency } })).items,
 
   tasks: ({ input, state, ...filter }: Filter, paging: { cursor?: string; limit: number }, signal: AbortSignal) =>
-    get<Page<TaskSummary>>('tasks', signal, {
+    get<TaskPage>('tasks', signal, {
       ...filter,
       state: state?.toString(),
       input: input && JSON.stringify(input),

@@ -12,6 +12,7 @@ export class ApiError extends Error {
   constructor(
     message: string,
     readonly status?: number,
+    readonly code?: string,
   ) {
     super(message);
   }
@@ -76,7 +77,7 @@ export async function send(
   if (response.status === 401 && token === access.get().token && !signal?.aborted) {
     access.set({ token, wanted: wantedBy(response, failure) });
   }
-  throw new ApiError(failure?.message ?? `The server answered ${response.status}.`, response.status);
+  throw new ApiError(failure?.message ?? `The server answered ${response.status}.`, response.status, failure?.code);
 }
 
 interface Failure {

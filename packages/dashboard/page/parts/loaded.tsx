@@ -1,5 +1,7 @@
 import type { ComponentChildren } from 'preact';
+import { ApiError } from '../data/request.js';
 import { refresh, type Load } from '../data/use-load.js';
+import { Unopened } from './hidden-data.js';
 
 interface LoadedProps<Value> {
   load: Load<Value>;
@@ -10,6 +12,7 @@ interface LoadedProps<Value> {
 
 /** Shows a value once it is there, and never passes off a failure as an empty or a current one. */
 export function Loaded<Value>({ load: { value, error }, what, children }: LoadedProps<Value>) {
+  if (error instanceof ApiError && error.code === 'NO_SECRET') return <Unopened why="encrypted" />;
   return (
     <>
       {error && (

@@ -1,4 +1,4 @@
-import { ACTIONS_BY_STATE, DRAINED_STATES, STATES, type TaskAction } from '@drover/admin/api';
+import { ACTIONS_BY_STATE, describeUnsearched, DRAINED_STATES, STATES, type TaskAction } from '@drover/admin/api';
 import { api, type Filter } from '../data/api.js';
 import { withHoldUps } from '../data/hold-ups.js';
 import { messageOf } from '../data/request.js';
@@ -17,6 +17,7 @@ interface Counted {
   leftToParents: number;
   restarts: number;
   refused: number;
+  unsearched: number;
   selection?: string;
   cursor?: string;
 }
@@ -84,6 +85,7 @@ async function countAndAsk(
     leftToParents: 0,
     restarts: 0,
     refused: 0,
+    unsearched: 0,
   });
   if (counted.cursor) {
     await showWork('Counting…', async ({ signal, report }) => {
@@ -96,7 +98,7 @@ async function countAndAsk(
   if (counted.cursor) return 'Stopped counting. Nothing was changed.';
   if (counted.matched > 0) return ask(toQuestion(counted));
   const reasons = [
-    ...skippedRuns(counted),
+    ...skipped(counted),
     ...(counted.leftForAttention > 0
       ? [`${leftAlone(counted)} Search for those that need attention to act on them.`]
       : []),
@@ -113,6 +115,7 @@ async function countOn(action: TaskAction, filter: Filter, before: Counted): Pro
     leftToParents: before.leftToParents + (step.leftToParents ?? 0),
     restarts: before.restarts + (step.restarts ?? 0),
     refused: before.refused + (step.refused ?? 0),
+    unsearched: before.unsearched + (step.unsearched ?? 0),
     selection: step.selection ?? before.selection,
     cursor: step.cursor,
   };
@@ -143,7 +146,7 @@ function bulkQuestion(action: TaskAction, { filter, pattern }: Subject, counted:
       filter.needsAttention && action === 'delete' && (
         <p class="notice bad">Each of these runs needs attention. {FOR_RUNS.forgets}</p>
       ),
-      skippedRuns(counted).map((note) => <p class="notice warning">{note}</p>),
+      skipped(counted).map((note) => <p class="notice warning">{note}</p>),
       <LeftForAttention filter={filter} counted={counted} />,
     ],
     verb: isForSteps ? 'Retry steps' : `${verb} tasks`,
@@ -187,9 +190,10 @@ const calledRuns = ({ leftToParents: runs }: Counted) =>
     ? '1 run was called by another, and is left as it is. Its parent makes a new child when it goes on.'
     : `${count(runs)} runs were called by others, and are left as they are. Their parents make new children when they go on.`;
 
-const skippedRuns = (counted: Counted) => [
+const skipped = (counted: Counted) => [
   ...(counted.refused > 0 ? [refusedRuns(counted)] : []),
   ...(counted.leftToParents > 0 ? [calledRuns(counted)] : []),
+  ...(counted.unsearched > 0 ? [describeUnsearched(counted.unsearched)] : []),
 ];
 
 function LeftForAttention({ filter: { queue }, counted }: { filter: Filter; counted: Counted }) {
@@ -237,7 +241,7 @@ function summarize(action: TaskAction, changed: number, counted: Counted): strin
   return [
     `${WORDS[action].done} ${plural(changed, 'task')}.`,
     ...(missed > 0 ? [`${count(missed)} of those counted had moved on, or could not be changed.`] : []),
-    ...skippedRuns(counted),
+    ...skipped(counted),
     ...(counted.leftForAttention > 0 ? [leftAlone(counted)] : []),
   ].join(' ');
 }

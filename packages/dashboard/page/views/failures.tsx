@@ -73,6 +73,11 @@ export function Failures({ queue }: { queue: string | undefined }) {
                 },
               ]}
             />
+            {groups.some(({ encrypted }) => encrypted) && (
+              <p class="footnote">
+                This server lacks a secret, so encrypted errors are grouped by name and code alone.
+              </p>
+            )}
             {sampled < total && (
               <p class="footnote">
                 These are the latest {count(sampled)} of {count(total)} failed tasks. An action counts a group's older

@@ -10,6 +10,7 @@ import { refresh, useLoad, type Load } from '../data/use-load.js';
 import { count } from '../format.js';
 import { Action } from '../parts/action.js';
 import { FanOutBar } from '../parts/fan-out-bar.js';
+import { Unopened } from '../parts/hidden-data.js';
 import { Card } from '../parts/layout.js';
 import { Loaded } from '../parts/loaded.js';
 import { Table } from '../parts/table.js';
@@ -152,8 +153,9 @@ function Paged<Item>({ load, cursors, onTurn, children }: PagedProps<Item>) {
   );
 }
 
-function Outcome({ result, error, omitted }: Wire<ChildOutcome>) {
+function Outcome({ result, error, omitted, unopened }: Wire<ChildOutcome>) {
   if (omitted) return <span class="muted">The fan-out had no room to keep it.</span>;
+  if (unopened?.result) return <Unopened why={unopened.result} />;
   if (!error) return <code>{JSON.stringify(result)?.slice(0, PREVIEW_LENGTH)}</code>;
   return (
     <small class="bad" title={error.message}>

@@ -7,6 +7,8 @@ const TRUNCATIONS = {
   memory: 'Redis was nearly full, so the output stops here. The task went on without it.',
   refused: 'Redis refused to store more of the output. The task went on without it.',
   dropped: "The output has been removed, to make room for newer tasks'.",
+  encrypted: 'The output is encrypted with a secret that this server lacks.',
+  damaged: 'Some of the encrypted output is damaged.',
 };
 
 /** What the task has emitted. It keeps to the end, unless the reader has scrolled away from there. */

@@ -7,7 +7,7 @@ import { useLiveTask } from '../data/use-live-task.js';
 import { useLoad } from '../data/use-load.js';
 import { roughly } from '../format.js';
 import { Failure } from '../parts/errors.js';
-import { NoAccess } from '../parts/hidden-data.js';
+import { NoAccess, Unopened, UnopenedNotice } from '../parts/hidden-data.js';
 import { Card, Empty, Facts, View } from '../parts/layout.js';
 import { Loaded } from '../parts/loaded.js';
 import { JsonBlock, TextBlock } from '../parts/text-block.js';
@@ -42,12 +42,12 @@ export function Task({ id }: { id: string }) {
 
 function TaskDetail({ task: loaded, timeline }: TaskProps & { timeline: RunTimeline | null }) {
   const [task, emitted] = useLiveTask(loaded);
-  const { state, error, result, progress, meta, logs, stdout, stderr } = task;
+  const { state, error, result, progress, meta, logs, stdout, stderr, unopened = {} } = task;
   const data = {
-    Input: task.input,
-    [task.fanOut ? 'Counts when it settled' : 'Result']: result,
-    Progress: task.fanOut ? undefined : progress,
-    Meta: Object.keys(meta).length > 0 ? meta : undefined,
+    Input: { value: task.input, why: unopened.input },
+    [task.fanOut ? 'Counts when it settled' : 'Result']: { value: result, why: unopened.result },
+    Progress: task.fanOut ? {} : { value: progress, why: unopened.progress },
+    Meta: { value: Object.keys(meta).length > 0 ? meta : undefined, why: unopened.meta },
   };
   const output = { Logs: logs.join('\n'), Stdout: stdout, Stderr: stderr };
   const actions = task.series ? (
@@ -63,6 +63,7 @@ function TaskDetail({ task: loaded, timeline }: TaskProps & { timeline: RunTimel
       actions={actions}
     >
       <NoAccess>The input, result, logs and errors' messages are left out</NoAccess>
+      <UnopenedNotice of={{ ...timeline, ...task }} />
       {task.needsAttention && (
         <p class="notice bad">
           This run needs attention.{task.notUndone?.length ? ` Not undone: ${task.notUndone.join(', ')}` : ''}
@@ -91,10 +92,10 @@ function TaskDetail({ task: loaded, timeline }: TaskProps & { timeline: RunTimel
         <Summary task={task} />
         <div class="stack">
           {Object.entries(data).map(
-            ([title, value]) =>
-              value !== undefined && (
+            ([title, { value, why }]) =>
+              (value !== undefined || why) && (
                 <Card key={title} title={title}>
-                  <JsonBlock value={value} />
+                  {why ? <Unopened why={why} /> : <JsonBlock value={value} />}
                 </Card>
               ),
           )}

@@ -1,4 +1,4 @@
-import { headline, type TaskSummary } from '@drover/admin/api';
+import { describeUnsearched, headline, type TaskSummary } from '@drover/admin/api';
 import { useState } from 'preact/hooks';
 import { api } from '../data/api.js';
 import { fillPage, PAGE_SIZE } from '../data/fill-page.js';
@@ -7,7 +7,7 @@ import type { Wire } from '../data/request.js';
 import { refresh, useLoad } from '../data/use-load.js';
 import { plural } from '../format.js';
 import { FanOutBar } from '../parts/fan-out-bar.js';
-import { NoAccess } from '../parts/hidden-data.js';
+import { NoAccess, Unopened } from '../parts/hidden-data.js';
 import { Card, View } from '../parts/layout.js';
 import { Loaded } from '../parts/loaded.js';
 import { Table } from '../parts/table.js';
@@ -42,7 +42,7 @@ function Results({ search, cursor, isEdited }: { search: Record<string, string>;
 
   return (
     <Loaded load={load} what="the tasks">
-      {({ filter, items, cursor: next }) => (
+      {({ filter, items, cursor: next, unsearched }) => (
         <Card
           title="Results"
           note={`${plural(items.length, 'task')}${next || cursor ? ' on this page' : ''}`}
@@ -58,12 +58,13 @@ function Results({ search, cursor, isEdited }: { search: Record<string, string>;
             <button onClick={refresh}>Refresh</button>,
           ]}
         >
+          {unsearched ? <p class="notice warning">{describeUnsearched(unsearched)}</p> : null}
           <TaskTable
             tasks={items}
             empty={
               next
                 ? 'No match so far, and there are more tasks to search.'
-                : `No ${cursor ? 'further ' : ''}task matches.`
+                : `No ${cursor ? 'further ' : ''}task ${unsearched ? 'that could be searched ' : ''}matches.`
             }
           />
           {(cursor || next) && (
@@ -100,8 +101,14 @@ export function TaskTable({ tasks, empty }: { tasks: Wire<TaskSummary>[]; empty:
         {
           title: 'Input',
           kind: 'text',
-          cell: ({ inputPreview, error, progress }) => [
-            progress ? <FanOutBar counts={progress} /> : <code title={inputPreview}>{inputPreview}</code>,
+          cell: ({ inputPreview, error, progress, unopened }) => [
+            progress ? (
+              <FanOutBar counts={progress} />
+            ) : unopened?.input ? (
+              <Unopened why={unopened.input} />
+            ) : (
+              <code title={inputPreview}>{inputPreview}</code>
+            ),
             error && (
               <small class="bad" title={error.message}>
                 {headline(error)}

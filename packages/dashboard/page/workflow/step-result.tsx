@@ -3,14 +3,16 @@ import { useState } from 'preact/hooks';
 import { api } from '../data/api.js';
 import { useLoad } from '../data/use-load.js';
 import { count, visibly } from '../format.js';
+import { Unopened } from '../parts/hidden-data.js';
 import { Loaded } from '../parts/loaded.js';
 import { JsonBlock, TextBlock } from '../parts/text-block.js';
 
 const ONE_LINE = 100;
 
 /** A short result in a line. A longer one opens, and one that the timeline left out is fetched then. */
-export function StepResult({ id, step: { path, result, resultSize } }: { id: string; step: TimelineStep }) {
+export function StepResult({ id, step: { path, result, resultSize, unopened } }: { id: string; step: TimelineStep }) {
   const [isOpen, setOpen] = useState(false);
+  if (unopened?.result) return <Unopened why={unopened.result} />;
   if (result === undefined && resultSize === undefined) return null;
   const line = JSON.stringify(result) ?? '';
   if (resultSize === undefined && line.length <= ONE_LINE) return <code>{visibly(line)}</code>;

@@ -6,6 +6,6 @@ export * from './schedule-tasks.js';
 export * from './selection.js';
 export * from './server-facts.js';
 export * from './task-changes.js';
-export type { TaskRow } from './task-rows.js';
+export { visitRows, type RowInput, type TaskRow } from './task-rows.js';
 export * from './task-walk.js';
 export * from './token-store.js';

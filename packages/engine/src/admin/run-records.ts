@@ -1,9 +1,10 @@
 import { FUNCTION_FINGERPRINT, parseRecord } from '@drover/core';
-import type { RunFailure, StepRecord, TaskState, TraceEntry } from '@drover/core';
+import type { RunFailure, StepRecord, TaskState, TraceEntry, Unopened, UnopenedMarks } from '@drover/core';
+import { maySeeSealed, Viewer } from '../encryption/viewer.js';
 import type { Engine } from '../engine.js';
 import type { TaskAddress } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
-import { attempt, parseJson } from '../tasks/task-reader.js';
+import { attempt, parseJson, showTrace } from '../tasks/task-reader.js';
 
 /** Where in a run's trace an operator retried it. See runs/lua/retry-step.lua. */
 export interface RetryMark {
@@ -28,6 +29,8 @@ export interface RunRecord {
   dataSize?: number;
   /** Why a failed run cannot go on at its step. */
   refusal?: string;
+  /** Of its errors. */
+  unopened: UnopenedMarks;
 }
 
 interface RawRun {
@@ -67,29 +70,51 @@ async function readOnce(
   const isPending = (mark: RetryMark | undefined) => mark !== undefined && mark.retries === header?.retries;
   // It has ended again before a worker could act on its retry, so it is as it was.
   if (isPending(marks.at(-1)) && (state === 'failed' || state === 'cancelled')) marks.pop();
-  const [failure, awaitsWorker] = [parseJson<RunFailure>(raw.failure), isPending(marks.at(-1))];
+  const viewer = new Viewer(engine.cipher);
+  const [failure, awaitsWorker] = [attempt(() => showFailure(viewer, raw.failure)), isPending(marks.at(-1))];
   const unsettled = names && new Set(raw.unrecorded.map((index) => names[index] as string));
   if (awaitsWorker && failure?.at) unsettled?.add(failure.at.path);
   return {
     isFunction: header?.fingerprint === FUNCTION_FINGERPRINT,
-    trace: trace.flatMap((entry) => parseJson<TraceEntry>(entry) ?? []),
+    trace: showTrace(viewer, trace),
     traced,
     marks,
     failure: awaitsWorker ? undefined : failure,
     unsettled,
     dataSize: raw.dataSize || undefined,
     refusal,
+    unopened: viewer.marks,
   };
 }
 
-/** For each of a function's steps: its record, the size in bytes of one that is past the limits, or undefined. */
+function showFailure(viewer: Viewer, json: string | undefined): RunFailure | undefined {
+  const failure = parseJson<RunFailure>(json);
+  const { at, undo } = failure ?? {};
+  return failure && { ...failure, at: at && viewer.errorIn(at), undo: undo && viewer.errorIn(undo) };
+}
+
+/**
+ * For each of a function's steps: its record, the size in bytes of one that is past the limits, why it cannot be opened, or
+ * undefined. With `strict` it throws in place of saying why.
+ */
 export async function readStepRecords(
   engine: Engine,
   { shard, jobId }: TaskAddress,
   names: string[],
-  { maxEach = Number.MAX_SAFE_INTEGER, maxTotal = Number.MAX_SAFE_INTEGER } = {},
-): Promise<(StepRecord | number | undefined)[]> {
+  { maxEach = Number.MAX_SAFE_INTEGER, maxTotal = Number.MAX_SAFE_INTEGER, strict = false } = {},
+): Promise<(StepRecord | number | Unopened | undefined)[]> {
   if (names.length === 0) return [];
-  const records = await engine.run(steps, shard, { id: jobId, names, maxEach, maxTotal });
-  return records.map((text) => (typeof text === 'string' ? attempt(() => parseRecord(text)) : text || undefined));
+  const records = await engine.run(steps, shard, {
+    id: jobId,
+    names,
+    maxEach,
+    maxTotal,
+    maySeal: maySeeSealed(engine),
+  });
+  return records.map((stored) => {
+    if (typeof stored !== 'string') return stored || undefined;
+    const viewer = new Viewer(engine.cipher);
+    const text = strict ? engine.cipher.open(stored) : viewer.open(stored);
+    return viewer.unopened ?? attempt(() => parseRecord(text));
+  });
 }

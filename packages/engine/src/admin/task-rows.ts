@@ -1,4 +1,5 @@
-import { decode, type ErrorRecord, type FanOutCounts, type TaskState } from '@drover/core';
+import { decode, type Cipher, type ErrorRecord, type FanOutCounts, type TaskState, type Unopened } from '@drover/core';
+import { Viewer, withoutStacks } from '../encryption/viewer.js';
 import type { Engine } from '../engine.js';
 import { priorityFrom } from '../enqueue/new-task.js';
 import { publicId, type Shard, type TaskAddress } from '../layout/shards.js';
@@ -39,9 +40,20 @@ export interface TaskRow {
   /** When a run last put it off until `readyAt`. */
   restingSince?: Date;
   error?: ErrorRecord;
+  /** Set if a word stands for a message within `error`. */
+  unopenedError?: Unopened;
+  /** The fingerprint of the secret that its messages are stored under, if any. */
+  errorSealedWith?: string;
   /** Set if the input was too large to be read. */
   unreadBytes?: number;
-  input: () => unknown;
+  input: () => RowInput;
+}
+
+export interface RowInput {
+  value?: unknown;
+  /** As plain text. */
+  bytes?: number;
+  unopened?: Unopened;
 }
 
 export interface RowOptions {
@@ -82,13 +94,13 @@ export async function visitRows(
       maxInput,
       judgesRuns,
     })) {
-      if (raw) visit(toRow({ shard, jobId: jobIds[index] as string }, raw), index);
+      if (raw) visit(toRow(engine.cipher, { shard, jobId: jobIds[index] as string }, raw), index);
       index++;
     }
   }
 }
 
-function toRow(address: TaskAddress, [state, due, input, values, canRetryStep]: RawRow): TaskRow {
+function toRow(cipher: Cipher, address: TaskAddress, [state, due, input, values, canRetryStep]: RawRow): TaskRow {
   const field = (name: (typeof FIELDS)[number]) => {
     const value = values[FIELDS.indexOf(name)];
     return value === false ? undefined : value;
@@ -119,8 +131,23 @@ function toRow(address: TaskAddress, [state, due, input, values, canRetryStep]: 
     nextRunAt: toDate(due || undefined),
     readyAt: toDate(readyAt ?? field('d.due')),
     restingSince: toDate(readyAt && Number(readyAt) - Number(field('delay') ?? 0)),
-    error: state === 'completed' ? undefined : storedError(field('d.error'), field('failedReason')),
+    ...(state !== 'completed' && openRowError(cipher, storedError(field('d.error'), field('failedReason')))),
     unreadBytes: typeof input === 'number' ? input : undefined,
-    input: () => (typeof input === 'string' ? attempt(() => decode(input)) : undefined),
+    input: () => (typeof input === 'string' ? openInput(cipher, input) : {}),
   };
+}
+
+/** No search looks at a stack, so it is not opened, and one that cannot be does not count. */
+function openRowError(cipher: Cipher, stored: ErrorRecord | undefined) {
+  if (!stored) return undefined;
+  const viewer = new Viewer(cipher);
+  const error = attempt(() => viewer.error(withoutStacks(stored)));
+  return { error, unopenedError: viewer.unopened, errorSealedWith: viewer.sealedWith };
+}
+
+function openInput(cipher: Cipher, stored: string): RowInput {
+  const viewer = new Viewer(cipher);
+  const text = viewer.encoded('input', stored);
+  if (text === undefined) return { unopened: viewer.unopened };
+  return { value: attempt(() => decode(text)), bytes: Buffer.byteLength(text) };
 }

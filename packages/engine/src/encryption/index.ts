@@ -4,3 +4,4 @@ export { sealOutcome } from './outcomes.js';
 export { openPrinted } from './printed.js';
 export { openCarrier, openEnd, sealTask } from './tasks.js';
 export { openPieces, type Opener } from './text.js';
+export { maySeeSealed } from './viewer.js';

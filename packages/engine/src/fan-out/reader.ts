@@ -1,5 +1,6 @@
-import type { ChildOutcome, ChildPage, ChildQuery, ErrorRecord, FanOutCounts, FinalState } from '@drover/core';
+import type { Cipher, ChildOutcome, ChildPage, ChildQuery, ErrorRecord, FanOutCounts, FinalState } from '@drover/core';
 import { openEnd } from '../encryption/tasks.js';
+import { Viewer } from '../encryption/viewer.js';
 import type { Engine } from '../engine.js';
 import { SHARED } from '../layout/constants.js';
 import type { Shard } from '../layout/shards.js';
@@ -38,7 +39,7 @@ export async function readBooks(engine: Engine, { id, queue, family }: FanOutPla
 export async function readChildren(
   engine: Engine,
   { queue: { shards }, family }: FanOutPlace,
-  { from, limit, states = STATES }: ChildQuery,
+  { from, limit, states = STATES, toShow }: ChildQuery,
 ): Promise<ChildPage | undefined> {
   const letters = states.map((state) => LETTERS[state]).join('');
   const request = {
@@ -56,8 +57,13 @@ export async function readChildren(
     .filter(({ index }) => index < readUpTo)
     .sort((a, b) => a.index - b.index);
   const next = children[limit]?.index ?? readUpTo;
-  const opened = children.slice(0, limit).map((child) => openEnd(engine.cipher, child));
+  const opened = children.slice(0, limit).map((child) => (toShow ? shownChild : openEnd)(engine.cipher, child));
   return { children: opened, next: next === Infinity ? undefined : next };
+}
+
+function shownChild(cipher: Cipher, child: ChildOutcome<string>): ChildOutcome<string> {
+  const viewer = new Viewer(cipher);
+  return { ...viewer.errorIn(child), result: viewer.encoded('result', child.result), ...viewer.marks };
 }
 
 function toChildren(flat: unknown[], family: string, shard: Shard): ChildOutcome<string>[] {

@@ -1,12 +1,14 @@
 import {
   BrokenInstallation,
-  decode,
+  type Cipher,
+  type UnopenedMarks,
   definedIn,
   parseSeriesRules,
   type Meta,
   type SeriesInfo,
   type SeriesRules,
 } from '@drover/core';
+import { Viewer } from '../encryption/viewer.js';
 import type { Engine } from '../engine.js';
 import { priorityFrom } from '../enqueue/new-task.js';
 import type { Shard } from '../layout/shards.js';
@@ -14,7 +16,7 @@ import { script, type Script } from '../scripts/script.js';
 import { readOptions } from '../tasks/stored-options.js';
 import { toDate } from '../tasks/task-reader.js';
 
-export interface ScheduleInfo extends SeriesInfo {
+export interface ScheduleInfo extends SeriesInfo, UnopenedMarks {
   id: string;
   queue: string;
   task: string;
@@ -56,7 +58,11 @@ export function readSchedules<Field extends string>(
   return engine.run(read as Script<Reply>, shard, { fields, ...which });
 }
 
-export function toScheduleInfo(shard: Shard, stored: StoredSchedule<(typeof INFO_FIELDS)[number]>): ScheduleInfo {
+export function toScheduleInfo(
+  cipher: Cipher,
+  shard: Shard,
+  stored: StoredSchedule<(typeof INFO_FIELDS)[number]>,
+): ScheduleInfo {
   let { error } = stored;
   const orDamaged = <Value>(parse: () => Value): Value | undefined => {
     try {
@@ -72,8 +78,11 @@ export function toScheduleInfo(shard: Shard, stored: StoredSchedule<(typeof INFO
     bothDays: _,
     ...rules
   }: Partial<SeriesRules> = orDamaged(() => parseSeriesRules(stored.rules ?? '')) ?? {};
-  const input = orDamaged(() => decode(stored.data ?? ''));
-  const meta = orDamaged(() => decode(readOptions(stored.options ?? '{}', false).meta ?? '') as Meta | undefined);
+  const viewer = new Viewer(cipher);
+  const input = orDamaged(() => viewer.value('input', stored.data));
+  const meta = orDamaged(
+    () => viewer.value('meta', readOptions(stored.options ?? '{}', false).meta) as Meta | undefined,
+  );
   const runs = Number(stored.runs) || 0;
   const isSpent = runs >= (rules.limit ?? Infinity) || Number(stored.slot) > (rules.endAt ?? Infinity);
 
@@ -101,5 +110,6 @@ export function toScheduleInfo(shard: Shard, stored: StoredSchedule<(typeof INFO
     runs,
     skipped: Number(stored.skipped) || 0,
     error,
+    ...viewer.marks,
   }) as ScheduleInfo;
 }

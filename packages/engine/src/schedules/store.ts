@@ -57,7 +57,7 @@ export class ScheduleStore {
       do {
         const page = { after, count: String(Math.min(READ_AT_ONCE, limit - items.length)) };
         const { schedules, last } = await readSchedules(this.engine, shard, INFO_FIELDS, page);
-        items.push(...schedules.map((stored) => toScheduleInfo(shard, stored)));
+        items.push(...schedules.map((stored) => toScheduleInfo(this.engine.cipher, shard, stored)));
         after = last;
         if (after && items.length === limit) return { items, cursor: toCursor([shard.queue, shard.index, after]) };
       } while (after);
@@ -68,7 +68,7 @@ export class ScheduleStore {
   async get(id: string): Promise<ScheduleInfo | undefined> {
     const shard = await this.shardOf(id);
     const [stored] = shard ? (await readSchedules(this.engine, shard, INFO_FIELDS, { ids: [id] })).schedules : [];
-    return shard && stored && toScheduleInfo(shard, stored);
+    return shard && stored && toScheduleInfo(this.engine.cipher, shard, stored);
   }
 
   /** The id of the schedule that has this name in this queue, if there is one. */

@@ -1,5 +1,4 @@
 import {
-  decode,
   definedIn,
   type ErrorRecord,
   type HistoryEntry,
@@ -9,6 +8,7 @@ import {
   type TaskState,
   type TraceEntry,
 } from '@drover/core';
+import { Viewer } from '../encryption/viewer.js';
 import type { Engine } from '../engine.js';
 import { indexOfChild } from '../fan-out/child-ids.js';
 import { priorityFrom, splitGroupedKey } from '../enqueue/new-task.js';
@@ -64,7 +64,7 @@ export async function readTask(engine: Engine, address: TaskAddress): Promise<Ta
     raw = await readRaw();
   }
   if (!raw) return undefined;
-  const info = toTaskInfo(address, raw);
+  const info = toTaskInfo(new Viewer(engine.cipher), address, raw);
   // A suspended run has a wait. If none is stored, it was suspended by a release that stored none.
   if (info.version === undefined || (info.state === 'suspended' && !raw.waits)) return info;
   const run = { id: info.id, enqueuedAt: info.enqueuedAt.getTime() };
@@ -90,12 +90,18 @@ export function storedError(
   return { name: 'Error', message: reason, ...(stack && { stack }) };
 }
 
-function toTaskInfo(address: TaskAddress, { state, due, values, logs = [], trace = [], fanOut }: RawTask): TaskInfo {
+function toTaskInfo(
+  viewer: Viewer,
+  address: TaskAddress,
+  { state, due, values, logs = [], trace = [], fanOut }: RawTask,
+): TaskInfo {
   const fields: Fields = Object.fromEntries(
     values.flatMap((value, index) => (value === false ? [] : [[FIELDS[index], value]])),
   );
   const links = parseJson<Links>(fields['d.links']) ?? {};
-  const notUndone = parseJson<string[]>(fields['d.attention']);
+  const notUndone = attempt(() => parseJson<string[]>(fields['d.attention'])?.map((line) => viewer.text(line)));
+  const error =
+    state === 'completed' ? undefined : storedError(fields['d.error'], fields.failedReason, fields.stacktrace);
   const isWorkflow = fields['d.version'] !== undefined;
 
   const info: TaskInfo = {
@@ -103,21 +109,24 @@ function toTaskInfo(address: TaskAddress, { state, due, values, logs = [], trace
     task: fields.name ?? '',
     queue: address.shard.queue,
     state,
-    input: attempt(() => decode(fields.data ?? '')),
-    meta: attempt(() => decode(readOptions(fields.opts ?? '{}', false).meta ?? '') as Meta | undefined) ?? {},
+    input: attempt(() => viewer.value('input', fields.data)),
+    meta: attempt(() => viewer.value('meta', readOptions(fields.opts ?? '{}', false).meta) as Meta | undefined) ?? {},
     priority: priorityFrom(fields.priority),
     key: keyIn(links),
     attempts: Number(fields.atm) || 0,
-    progress: attempt(() => decode(fields.progress ?? '')),
-    result: state === 'completed' ? attempt(() => decode(fields.returnvalue ?? '')) : undefined,
-    error: state === 'completed' ? undefined : storedError(fields['d.error'], fields.failedReason, fields.stacktrace),
+    progress: attempt(() => viewer.value('progress', fields.progress)),
+    result: state === 'completed' ? attempt(() => viewer.value('result', fields.returnvalue)) : undefined,
+    error: attempt(() => viewer.error(error)),
     history:
       attempt(() =>
-        parseJson<HistoryEntry[]>(fields['d.history'])?.map((entry) => ({ ...entry, at: new Date(entry.at) })),
+        parseJson<HistoryEntry[]>(fields['d.history'])?.map((entry) => ({
+          ...viewer.errorIn(entry),
+          at: new Date(entry.at),
+        })),
       ) ?? [],
-    logs,
-    stdout: fields['d.stdout'],
-    stderr: fields['d.stderr'],
+    logs: logs.map((line) => viewer.text(line)),
+    stdout: fields['d.stdout'] && viewer.printed(fields['d.stdout']),
+    stderr: fields['d.stderr'] && viewer.printed(fields['d.stderr']),
     node: fields.pb,
     cancelling: fields['d.cancel'] !== undefined && fields.finishedOn === undefined ? true : undefined,
     enqueuedAt: new Date(Number(fields.timestamp)),
@@ -130,11 +139,16 @@ function toTaskInfo(address: TaskAddress, { state, due, values, logs = [], trace
     fanOut: fields['d.fanOut'] === undefined ? undefined : { writing: false },
     version: isWorkflow ? Number(fields['d.version']) : undefined,
     position: parseJson<string[]>(fields['d.position']),
-    trace: isWorkflow ? trace.flatMap((entry) => parseJson<TraceEntry>(entry) ?? []) : undefined,
+    trace: isWorkflow ? showTrace(viewer, trace) : undefined,
     needsAttention: isWorkflow ? notUndone !== undefined : undefined,
     notUndone,
   };
-  return { ...definedIn(info), input: info.input } as TaskInfo;
+  return { ...definedIn(info), input: info.input, ...viewer.marks } as TaskInfo;
+}
+
+/** A damaged entry is left out. */
+export function showTrace(viewer: Viewer, trace: string[]): TraceEntry[] {
+  return trace.flatMap((entry) => attempt(() => viewer.errorIn(JSON.parse(entry) as TraceEntry)) ?? []);
 }
 
 /** The task's key as its caller gave it, without its group. */

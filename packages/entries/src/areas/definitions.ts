@@ -54,6 +54,8 @@ export type {
   TaskFailure,
   TaskId,
   TaskInfo,
+  Unopened,
+  UnopenedMarks,
   TaskOptions,
   TaskState,
   TraceEntry,

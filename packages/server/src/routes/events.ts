@@ -25,7 +25,7 @@ export const eventRoutes = [
     async handle(call) {
       const after = call.request.headers.get('last-event-id') || call.query.after;
       const { signal, release } = untilAborted(call.request.signal, call.stopping);
-      const watch = call.admin.producer.watch(call.params.id, { after, signal });
+      const watch = call.admin.tasks.watch(call.params.id, { after, signal });
       const close = () => (release(), watch.return?.() ?? Promise.resolve({ done: true, value: undefined } as const));
       // Before the status is sent, so that an unknown task or a bad cursor is refused as in any other route.
       const first = await watch.next().catch((error: unknown) => (release(), Promise.reject(error)));

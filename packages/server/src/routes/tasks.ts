@@ -5,7 +5,7 @@ import * as replies from '../reply-schemas.js';
 import { paging, queryInteger, selection, taskFilter, taskFilterQuery } from '../request-schemas.js';
 import { ADMINS, EVERYONE, PRODUCERS, route, VIEWERS } from '../route.js';
 import * as bare from '../without-data/replies.js';
-import { checkFilter, checkGroup, PLAIN_FILTERS } from '../without-data/rule.js';
+import { checkFilter, checkGroup, PLAIN_FILTERS, refusal } from '../without-data/rule.js';
 
 /** Well inside the time for which a proxy waits. */
 const BULK_TIME = '5s';
@@ -23,7 +23,7 @@ export const taskRoutes = [
       shows: bare.pageOf(bare.taskSummary),
     },
     query: taskFilterQuery.extend(paging),
-    reply: replies.pageOf(replies.taskSummary),
+    reply: replies.pageOf(replies.taskSummary).extend({ unsearched: replies.unsearched }),
     handle: ({ admin, query }) => admin.tasks.list(query),
   }),
   route({
@@ -34,10 +34,12 @@ export const taskRoutes = [
     roles: VIEWERS,
     withoutData: { takes: PLAIN_FILTERS, check: ({ query }) => checkGroup(query), shows: { count: true } },
     query: taskFilterQuery,
-    reply: z.object({ count: z.number() }),
-    handle: async ({ admin, query, request }) => ({
-      count: await admin.tasks.count(query, { signal: request.signal }),
-    }),
+    reply: z.object({ count: z.number(), unsearched: replies.unsearched }),
+    async handle({ admin, query, request: { signal } }) {
+      let unsearched: number | undefined;
+      const count = await admin.tasks.count(query, { signal, onUnsearched: (missed) => (unsearched = missed) });
+      return { count, unsearched };
+    },
   }),
   route({
     id: 'groupFailures',
@@ -45,11 +47,17 @@ export const taskRoutes = [
     path: '/tasks/failures',
     summary: 'The latest failed tasks, grouped by error',
     roles: VIEWERS,
-    withoutData: { takes: ['queue', 'sample'], shows: bare.failures },
-    query: z.strictObject({ queue: z.string(), sample: queryInteger }).partial(),
+    withoutData: {
+      takes: ['queue', 'sample', 'by'],
+      check({ query }) {
+        if (query.by === 'message') throw refusal('"by", with the value "message",');
+      },
+      shows: bare.failures,
+    },
+    query: z.strictObject({ queue: z.string(), sample: queryInteger, by: z.enum(['message', 'code']) }).partial(),
     reply: replies.failures,
     handle: ({ admin, caller, query }) =>
-      admin.tasks.failures({ ...query, by: caller.data === false ? 'code' : 'message' }),
+      admin.tasks.failures({ ...query, by: caller.data === false ? 'code' : query.by }),
   }),
   route({
     id: 'changeTasks',
