@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { toClientSettings } from '@drover/redis';
 import { defineSharedLimit, defineTask, type Admin, type TaskFilter } from 'drovermq';
 import { describe, expect, test } from 'vitest';
 import { commandOn } from '../cli/command.js';
@@ -118,7 +119,9 @@ describe('a caller with data: false', () => {
 
       const failure = (await admin.tasks.failures()).groups[0]!.id;
       for (const [name, value] of Object.entries({ input: { user: 7 }, error: 'order', key: 'k', failure })) {
-        const query = new URLSearchParams({ [name]: typeof value === 'string' ? value : JSON.stringify(value) });
+        const query = new URLSearchParams({
+          [name]: typeof value === 'string' ? value : JSON.stringify(value),
+        }).toString();
         const change = { action: 'delete', filter: { [name]: value } };
         for (const answer of [
           await call(`GET tasks?${query}`),
@@ -211,6 +214,10 @@ describe('encrypted data', () => {
 
   test('is shown as "encrypted" where the secret is not, and a search says what it has missed', async () => {
     const { admin: withSecret, ids } = await plantMarkers({ ...redis.options, encryption });
+    const { cipher } = toClientSettings({ encryption });
+    const printed = `plain\n${cipher.seal('hush_one ')}${cipher.seal('hush_two')}`;
+    await redis.client.hset(`${redis.namespace}:{default}:${ids.failed}`, 'd.stdout', printed);
+    expect((await withSecret.tasks.get(ids.failed!))?.stdout).toBe('plain\nhush_one hush_two');
     const { admin } = openFleet(redis.options);
     const shown = await survey(admin, ids);
     // Keys are readable.
@@ -222,6 +229,7 @@ describe('encrypted data', () => {
       unopened: { input: 'encrypted', meta: 'encrypted', progress: 'encrypted' },
       error: { name: 'Error', code: 'SPILT', message: 'encrypted' },
       logs: ['encrypted', 'encrypted'],
+      stdout: 'plain\nencrypted\n',
     });
     expect(await admin.tasks.get(ids.schedule!)).toMatchObject({ encrypted: true, nextRunAt: expect.any(Date) });
     expect(shown.children.items).toMatchObject([

@@ -1,5 +1,7 @@
+import { randomBytes } from 'node:crypto';
 import { defineTask } from 'drovermq';
 import { describe, expect, test } from 'vitest';
+import { openFleet } from '../admin/fleet.js';
 import { CHROMIUM } from './chromium.js';
 import { textOf, useStage } from './stage.js';
 
@@ -54,6 +56,25 @@ describe.skipIf(!CHROMIUM)('the dashboard, mounted in an application', () => {
     expect(await page.getByLabel('Input').count()).toBe(0);
     await openMounted('tasks?error=acme');
     await textOf(page.getByRole('main')).toContain("This search cannot be made, since you may not see tasks' data.");
+    expect(await page.getByRole('alert').count()).toBe(0);
+  });
+
+  test('says "encrypted" where the server lacks the secret, and follows the task to its end', async () => {
+    const { page, open, card, row, redis, startWorker } = await stage();
+    const encryption = { secrets: [randomBytes(32).toString('base64')] };
+    const greet = defineTask({ name: 'greet', run: async (name: string, ctx) => (await ctx.emit(name), name) });
+    const { producer } = openFleet({ ...redis.options, encryption });
+    const id = await producer.enqueue(greet, 'ada');
+    await open('tasks');
+    await textOf(row('greet')).toContain('encrypted');
+    await open('tasks?input=name=ada');
+    await textOf(card('Results')).toContain('could not look into 1 task');
+
+    await open(`tasks/${id}`);
+    await textOf(card('Input')).toBe('Input encrypted');
+    await startWorker({ tasks: [greet], encryption });
+    await textOf(card('Result')).toBe('Result encrypted');
+    await textOf(card('Output')).toContain('a secret that this server lacks');
     expect(await page.getByRole('alert').count()).toBe(0);
   });
 });

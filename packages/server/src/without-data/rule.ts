@@ -53,6 +53,11 @@ function checkFields(sent: unknown, allowed: readonly PropertyKey[]): void {
 
 export function withoutQuotes(error: unknown): unknown {
   if (!(error instanceof DroverError) || PLAIN_ERRORS.includes(error.code)) return error;
-  const { code, id, index, ids } = error;
-  return new DroverError(code, "The reason is left out, since it may quote a task's data.", { id, index, ids });
+  const { code, id, index, ids, written } = error;
+  return new DroverError(code, "The reason is left out, since it may quote a task's data.", {
+    id,
+    index,
+    ids,
+    written,
+  });
 }
