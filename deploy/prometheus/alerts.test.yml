@@ -65,7 +65,7 @@ tests:
         exp_alerts:
           - exp_labels: { severity: critical, queue: mail }
             exp_annotations:
-              summary: Tasks wait in mail that no live node has a handler for.
+              summary: Tasks wait in mail that no live node has a handler or the secret for.
 
   - name: DroverQueueBehind
     interval: 1m

@@ -29,7 +29,7 @@ groups:
         for: 5m
         labels: { severity: critical }
         annotations:
-          summary: 'Tasks wait in {{ $labels.queue }} that no live node has a handler for.'
+          summary: 'Tasks wait in {{ $labels.queue }} that no live node has a handler or the secret for.'
 
       - alert: DroverQueueBehind
         expr: |

@@ -69,6 +69,14 @@ test('the documented rules are enough', async () => {
   await Promise.all([admin.tasks.list(), admin.keys.list('mail'), admin.singletons.list(), admin.doctor()]);
   await Promise.all([admin.sharedLimits.list(), admin.sharedLimits.pause('api'), admin.queues.endHold('mail')]);
   await admin.tokens.create({ name: 'ci', role: 'viewer' });
+  await admin.upgrade();
+  const encryption = { secrets: [Buffer.alloc(32, 1).toString('base64')] };
+  await openFleet({ ...options, encryption }).producer.enqueue(obey, {});
+  const auditor = openFleet(
+    await userWith('auditor', [...RULES, ...ADMIN_RULES, ...documented(/encryption status` \| `([^`]+)`/)]),
+  );
+  expect((await auditor.admin.encryption.status()).secrets).toMatchObject([{ inUse: true }]);
+  await admin.encryption.disable();
   await admin.queues.delete('mail', { force: true });
 
   // ioredis introduces itself with CLIENT SETINFO, and carries on if it may not.

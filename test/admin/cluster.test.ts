@@ -77,6 +77,12 @@ test('on three primaries, a sharded queue is one queue to an operator', async ()
   await producer.enqueueEvery('1h', obey, {}, { name: 'hourly' });
   expect((await admin.schedules.list()).items).toMatchObject([{ name: 'hourly' }]);
   expect((await admin.doctor()).filter(({ check }) => check === 'version')).toHaveLength(3);
+
+  const encryption = { secrets: [Buffer.alloc(32, 1).toString('base64')] };
+  const encrypting = openFleet({ redis: { cluster: [primaries[0]!.url] }, logger: false, encryption }).producer;
+  await encrypting.enqueueMany(obey, numbered(60));
+  await expect(producer.enqueue(obey, {})).rejects.toMatchObject({ code: 'NO_SECRET' });
+  expect((await admin.encryption.status()).secrets).toMatchObject([{ stored: [{ kind: 'task', count: 60 }] }]);
   await admin.queues.delete('mail', { force: true });
   expect(await admin.queues.list()).toEqual([]);
 });

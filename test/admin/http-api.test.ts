@@ -132,6 +132,8 @@ test('every operation works, and answers as the OpenAPI document says', async ()
   expect(await api(`GET tasks/{id=${fanOut.id}}`)).toMatchObject({ fanOut: { writing: false } });
   expect((await api(`GET tasks/{id=${fanOut.id}}/children`)).items).toMatchObject([{ index: 0, state: 'cancelled' }]);
 
+  expect(await api('GET encryption')).toMatchObject({ encrypted: false, secrets: [] });
+  await api('POST encryption/disable');
   expect(await api('POST upgrade')).toEqual({ from: 2, to: 2 });
   await api('POST tokens', { name: 'ci', role: 'viewer' });
   // That closed the server. The tests of access revoke a token.

@@ -98,8 +98,8 @@ describe('a caller with data: false', () => {
     ];
     // prettier-ignore
     expect([...refused].sort()).toEqual([
-      'createToken', 'downloadBlob', 'endKeyHold', 'getBlob', 'getKey', 'getResult', 'getRunData', 'listBlobs', 'listKeys',
-      'pauseKey', 'resumeKey', 'revokeToken', 'updateKey',
+      'createToken', 'disableEncryption', 'downloadBlob', 'endKeyHold', 'getBlob', 'getKey', 'getResult', 'getRunData',
+      'listBlobs', 'listKeys', 'pauseKey', 'resumeKey', 'revokeToken', 'updateKey',
     ]);
     expect(
       [...routesWith(() => true)].filter((id) => !served.has(id) && !refused.has(id)),

@@ -8,6 +8,7 @@ import { createSingletonAdmin, toLockTargets } from '@drover/singleton';
 import type { Admin, AdminOptions } from './api/admin.js';
 import { Bulk } from './tasks/bulk.js';
 import { examine } from './doctor.js';
+import { createEncryptionAdmin } from './encryption.js';
 import { createKeyAdmin } from './queues/keys.js';
 import { createNodeAdmin } from './nodes.js';
 import { createQueueAdmin } from './queues/queues.js';
@@ -45,6 +46,7 @@ export function createAdmin(options: AdminOptions = {}): Admin {
     singletons: createSingletonAdmin([engine.connection, ...lockServers], namespace),
     blobs: createBlobs(engine),
     tokens: createTokenAdmin(engine),
+    encryption: createEncryptionAdmin(engine),
     producer,
     time: async () => new Date(await readTime(engine)),
     ping: () => pingPrimary(engine),

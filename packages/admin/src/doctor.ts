@@ -1,8 +1,10 @@
 import { DroverError, formatDuration } from '@drover/core';
-import type { Engine } from '@drover/engine';
+import { listNodes, readFormat, type Engine, type NodeRecord } from '@drover/engine';
 import { readServerFacts, type ServerFacts } from '@drover/engine/admin';
 import { findOutdatedSchedules } from '@drover/engine/schedules';
+import { FORMAT_VERSION } from '@drover/redis';
 import { OVERDUE_AFTER, type Finding, type QueueReport, type QueueWarning } from './api/index.js';
+import { nameNodes } from './nodes.js';
 import { reportQueues } from './queues/report.js';
 
 const MAX_SKEW = 2000;
@@ -14,6 +16,7 @@ const REMEDIES: Record<QueueWarning['type'], string> = {
   'no-node': START_A_WORKER,
   'no-handler': START_A_WORKER,
   'no-version': 'Deploy that version beside the newer ones until its runs have ended. It is needed to undo them too.',
+  'no-secret': 'Restart the workers with that secret in DROVER_ENCRYPTION_SECRETS. If it is lost, cancel the tasks.',
   'pool-down': "The worker's log has the whole error. Mend the module or its host: the pool keeps trying by itself.",
 };
 
@@ -28,6 +31,7 @@ export async function examine(engine: Engine): Promise<Finding[]> {
   try {
     const servers = await readServerFacts(engine);
     findings.push(...servers.flatMap((server) => examineServer(server, servers.length > 1)));
+    findings.push(...(await examineNamespace(engine)));
     findings.push(...examineQueues(await reportQueues(engine)), ...(await examineOutdated(engine)));
   } catch (error) {
     // Anything else is a fault of ours, and no finding about Redis.
@@ -96,6 +100,55 @@ function clock({ skew }: ServerFacts): Verdict {
     `This machine's clock is ${formatDuration(Math.abs(skew))} ${skew > 0 ? 'ahead of' : 'behind'} Redis's.`,
     "Run NTP on both. Delays and leases follow Redis's clock, but a Date made here is off by that much.",
   );
+}
+
+async function examineNamespace(engine: Engine): Promise<Finding[]> {
+  const [stored, nodes] = await Promise.all([readFormat(engine), listNodes(engine)]);
+  const live = nodes.filter(({ alive }) => alive);
+  const ofEncryption = engine.record.isEncrypted ? encryption(live) : [];
+  return [
+    { check: 'format', ...format(stored, live) },
+    ...ofEncryption.map((verdict) => ({ check: 'encryption' as const, ...verdict })),
+  ];
+}
+
+function format(stored: number, live: NodeRecord[]): Verdict {
+  const older = live.filter((node) => (node.format ?? 1) < stored);
+  if (older.length > 0) {
+    return problem(
+      `Nodes of version 0.1 cannot read format ${stored}: ${nameNodes(older)}.`,
+      'Stop them now. They fail tasks that are encrypted.',
+    );
+  }
+  if (stored === FORMAT_VERSION) return ok(`The namespace is in format ${stored}.`);
+  return ok(`The namespace is in format ${stored}, which version 0.1 can share. Encryption needs \`drover upgrade\`.`);
+}
+
+function encryption(live: NodeRecord[]): Verdict[] {
+  const inUse = new Set(
+    live.flatMap((node) => (node.encryption?.encrypts ? node.encryption.fingerprints.slice(0, 1) : [])),
+  );
+  const addSecret = 'Restart them with every secret in DROVER_ENCRYPTION_SECRETS.';
+  const warnOf = (which: string, advice: string, isMeant: (node: NodeRecord) => unknown) => {
+    const meant = live.filter(isMeant);
+    return meant.length > 0 ? [warning(`Nodes ${which}: ${nameNodes(meant)}.`, advice)] : [];
+  };
+  const warnings = [
+    ...warnOf('have no secret, and so run no task', addSecret, (node) => !node.encryption),
+    ...warnOf(
+      'still write plain data',
+      'Restart them without encrypt: false or DROVER_ENCRYPT.',
+      (node) => node.encryption?.encrypts === false,
+    ),
+    ...[...inUse].flatMap((fingerprint) =>
+      warnOf(
+        `lack the secret ${fingerprint}, with which others encrypt`,
+        addSecret,
+        (node) => node.encryption?.fingerprints.includes(fingerprint) === false,
+      ),
+    ),
+  ];
+  return warnings.length > 0 ? warnings : [ok('The namespace is encrypted, and no live node writes plain data.')];
 }
 
 function examineQueues(queues: QueueReport[]): Finding[] {

@@ -2,6 +2,8 @@ import { checkInteger, checkName, checkOptions, DroverError } from '@drover/core
 import { limitNodes, listNodes, type Engine, type NodeRecord } from '@drover/engine';
 import type { NodeAdmin, NodeReport } from './api/fleet.js';
 
+const MAX_NAMED = 10;
+
 export function createNodeAdmin(engine: Engine): NodeAdmin {
   async function list(): Promise<NodeReport[]> {
     const nodes = (await listNodes(engine)).map(toReport);
@@ -33,6 +35,12 @@ export function createNodeAdmin(engine: Engine): NodeAdmin {
   };
 }
 
+/** For a message. */
+export function nameNodes(nodes: NodeRecord[]): string {
+  const names = nodes.slice(0, MAX_NAMED).map(({ name, id }) => `${name} (${id})`);
+  return names.join(', ') + (nodes.length > MAX_NAMED ? ` and ${nodes.length - MAX_NAMED} more` : '');
+}
+
 function toReport(node: NodeRecord): NodeReport {
   const { id, name, host, pid, version, running, runningTasks, queues, pools, heartbeatAt } = node;
   return {
@@ -42,6 +50,7 @@ function toReport(node: NodeRecord): NodeReport {
     host,
     pid,
     version,
+    ...(node.encryption && { encryption: node.encryption }),
     concurrency: node.operatorConcurrency ?? node.configuredConcurrency,
     overridden: node.operatorConcurrency !== undefined,
     overriddenFor: node.operatorConcurrency === undefined ? undefined : node.hasOwnLimit ? 'process' : 'name',

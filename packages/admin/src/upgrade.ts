@@ -1,9 +1,8 @@
 import { DroverError } from '@drover/core';
-import { listNodes, raiseFormat, type Engine, type NodeRecord } from '@drover/engine';
+import { listNodes, raiseFormat, type Engine } from '@drover/engine';
 import { FORMAT_VERSION } from '@drover/redis';
 import type { Upgrade } from './api/admin.js';
-
-const MAX_NAMED = 10;
+import { nameNodes } from './nodes.js';
 
 export async function upgrade(engine: Engine): Promise<Upgrade> {
   const { from, nodes } = await raiseFormat(engine);
@@ -14,9 +13,4 @@ export async function upgrade(engine: Engine): Promise<Upgrade> {
   const named = nameNodes((await listNodes(engine)).filter(({ id }) => nodes.includes(id)));
   const problem = `The namespace stays in format ${from}, because live nodes of version 0.1 cannot read format ${FORMAT_VERSION}: ${named}.`;
   throw new DroverError('CONFLICT', `${problem} Replace or stop them, and upgrade again.`);
-}
-
-export function nameNodes(nodes: NodeRecord[]): string {
-  const names = nodes.slice(0, MAX_NAMED).map(({ name, id }) => `${name} (${id})`);
-  return names.join(', ') + (nodes.length > MAX_NAMED ? ` and ${nodes.length - MAX_NAMED} more` : '');
 }

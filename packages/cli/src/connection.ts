@@ -11,7 +11,7 @@ export interface ConnectionFlags {
   allowEviction?: boolean;
 }
 
-type Connection = Pick<ClientOptions, 'redis' | 'namespace' | 'allowEviction'>;
+type Connection = Pick<ClientOptions, 'redis' | 'namespace' | 'allowEviction' | 'encryption'>;
 
 export const lockServersFlag = (): Option =>
   setting('--lock-servers <urls>', 'those of the singletons that have their own', urlsIn);
@@ -23,7 +23,14 @@ export function connectionOf(flags: ConnectionFlags, config: Connection = {}): C
   const cluster = toggled(flags.cluster, 'DROVER_CLUSTER');
   if (cluster && redis === undefined) throw usageError('--cluster needs the URL of a node, in --redis or REDIS_URL.');
   const allowEviction = toggled(flags.allowEviction, 'DROVER_ALLOW_EVICTION') ?? config.allowEviction;
-  return { namespace, allowEviction, redis: typeof redis === 'string' ? toRedisSource(redis, cluster) : redis };
+  // No flag takes a secret, since other users can read a command line. Without a `config`, each client reads the variable.
+  const { encryption } = config;
+  return {
+    namespace,
+    allowEviction,
+    encryption,
+    redis: typeof redis === 'string' ? toRedisSource(redis, cluster) : redis,
+  };
 }
 
 /** Makes a URL the default for the clients that a module creates itself, which would otherwise use another Redis. */

@@ -4,6 +4,7 @@ import { addBlobCommands } from './commands/blob.js';
 import { addDequeueCommand } from './commands/dequeue.js';
 import { addDevCommand } from './commands/dev.js';
 import { addDoctorCommand } from './commands/doctor.js';
+import { addEncryptionCommands } from './commands/encryption.js';
 import { addEnqueueCommand } from './commands/enqueue.js';
 import { addKeyCommands } from './commands/key.js';
 import { addLimitCommands } from './commands/limit.js';
@@ -54,6 +55,7 @@ export function createProgram(): Command {
     addWorkflowCommands,
     addBlobCommands,
     addTokenCommands,
+    addEncryptionCommands,
     addUpgradeCommand,
   ]) {
     add(program);

@@ -23,6 +23,7 @@ export * from './definitions/task.js';
 export * from './dependencies/broken-installation.js';
 export { Packr } from './dependencies/msgpackr.cjs';
 export * from './encryption/cipher.js';
+export * from './encryption/leaks.js';
 export * from './encryption/options.js';
 export * from './encryption/sealed.js';
 export * from './encryption/secret.js';

@@ -12,6 +12,8 @@ export interface SchedulerRoleOptions {
   schedules?: readonly ScheduleDefinition[];
   /** Whether to stand for leader. Schedules are declared either way. */
   lead: boolean;
+  /** Whether it starts though it may not declare them, for lack of a secret. */
+  waitsForSecret?: boolean;
   registry?: Registry;
   /** The leader's ttl in milliseconds. */
   lease?: number;
@@ -62,6 +64,7 @@ export function createSchedulerRole(engine: Engine, options: SchedulerRoleOption
   /** What an outage keeps from being registered now is registered later. */
   async function registerNow(next: Declarer): Promise<void> {
     await next.runOnce().catch((error: unknown) => {
+      if (options.waitsForSecret && hasCode(error, 'NO_SECRET')) return;
       if (!hasCode(error, 'NOT_SENT', 'OUTCOME_UNKNOWN', 'REDIS_FULL')) throw error;
     });
   }

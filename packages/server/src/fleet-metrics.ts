@@ -17,7 +17,11 @@ const QUEUE_GAUGES: Gauge<QueueReport>[] = [
   HELD,
   ['concurrency_limit', 'Its fleet-wide concurrency, if it has one', (queue) => queue.concurrency],
   ['nodes', 'Live nodes that serve it', (queue) => queue.nodes.length],
-  ['unserved', '1 if tasks wait that no live node has a handler for', (queue) => Number(isUnserved(queue))],
+  [
+    'unserved',
+    '1 if tasks wait that no live node has a handler or the secret for',
+    (queue) => Number(isUnserved(queue)),
+  ],
   ['schedules', 'Its schedules', (queue) => queue.schedules],
   ['schedule_overdue_seconds', 'How late its most overdue schedule is', (queue) => seconds(queue.scheduleOverdue)],
 ];

@@ -92,10 +92,11 @@ export const queue = named(
     tasks: texts,
     warnings: z.array(
       z.object({
-        type: z.enum(['no-node', 'no-handler', 'no-version', 'pool-down']),
+        type: z.enum(['no-node', 'no-handler', 'no-version', 'no-secret', 'pool-down']),
         message: z.string(),
         tasks: texts.optional(),
         versions: z.array(z.object({ task: z.string(), version: z.number() })).optional(),
+        fingerprints: texts.optional(),
         pool: z.string().optional(),
       }),
     ),
@@ -366,6 +367,7 @@ export const node = named(
     host: z.string(),
     pid: z.number(),
     version: z.string(),
+    encryption: z.object({ fingerprints: texts, encrypts: z.boolean() }).optional(),
     concurrency: z.number(),
     overridden: z.boolean(),
     overriddenFor: z.enum(['process', 'name']).optional(),

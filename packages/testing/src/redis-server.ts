@@ -4,7 +4,7 @@ import { accessSync, constants } from 'node:fs';
 import { createServer, type AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
-import { DroverError } from '@drover/core';
+import { DroverError, withoutSecrets } from '@drover/core';
 
 export interface RedisServerOptions {
   /** A free one by default. */
@@ -75,6 +75,7 @@ async function launch(
   const child = spawn(program, [...settings, ...storage, ...args], {
     stdio: ['ignore', 'pipe', 'pipe'],
     detached: true,
+    env: withoutSecrets(process.env),
   });
   const killWithUs = () => child.kill();
   process.once('exit', killWithUs);

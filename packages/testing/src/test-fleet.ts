@@ -49,7 +49,7 @@ async function assemble<Setup extends Deps>(given: WorkerOptions<Setup>, { defer
     redis = server.url;
   }
   const { namespace = `test-${randomUUID().slice(0, 8)}`, logger = false, middleware = [] } = given;
-  const options = { redis, namespace, logger, allowEviction: given.allowEviction };
+  const options = { redis, namespace, logger, allowEviction: given.allowEviction, encryption: given.encryption };
   const engine = new Engine(toClientSettings(options), 30_000);
   defer(() => engine.close());
   const handOffs = new HandOffRelay(engine);

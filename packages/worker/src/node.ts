@@ -115,6 +115,7 @@ export class Node {
     this.scheduler = createSchedulerRole(engine, {
       schedules: code.schedules,
       lead: settings.scheduler,
+      waitsForSecret: true,
       registry: settings.client.registry,
       maxDataSize: settings.maxDataSize,
     });
@@ -134,6 +135,8 @@ export class Node {
     engine.notices.listen(engine.id, { onNotice, onSubscribed: () => this.catchUp() });
     engine.notices.listen(ALL_WORKERS, { onNotice, onSubscribed: () => this.starter.prefetched.recallFrom() });
     engine.connection.onReady(() => this.catchUp());
+    engine.record.onChange = () => this.onEncryptionChanged();
+    if (engine.gate.isShut) this.onEncryptionChanged();
     this.heartbeat.start(this.heartbeat.period);
     this.sweeper.start();
     this.blobSweeper.start(Math.max(TICK, BLOB_SWEEP_PERIOD * Math.random()));
@@ -238,6 +241,8 @@ export class Node {
     if (notice.type === 'limit') {
       prefetched.recallFrom();
       this.heartbeat.wake();
+    } else if (notice.type === 'encryption') {
+      this.heartbeat.wake();
     } else if (notice.type === 'permits') {
       this.loop.permits.wake(notice.limit);
     } else if (notice.type === 'recall') {
@@ -248,6 +253,16 @@ export class Node {
       // It may have overtaken the reply that brings its task.
       if (runs.length === 0 && notice.type === 'cancel') prefetched.recallFrom(notice.shard);
     }
+  }
+
+  /** Without a secret it claims nothing in an encrypted namespace, since it would write plain results. */
+  private onEncryptionChanged(): void {
+    const { gate, logger } = this.engine;
+    if (gate.hasSecret) return;
+    if (!gate.isShut) return this.catchUp();
+    const advice = 'restart it with DROVER_ENCRYPTION_SECRETS or encryption.secrets';
+    logger.warn({}, `the namespace is encrypted and this worker has no secret, so it runs no task; ${advice}`);
+    this.starter.prefetched.recallFrom();
   }
 
   /** After a reconnect, reads whatever a notice might have said meanwhile. */

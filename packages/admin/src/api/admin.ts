@@ -1,6 +1,7 @@
 import type { Blobs, Duration, Producer } from '@drover/core';
 import type { ClientOptions, RedisSource } from '@drover/redis';
 import type { SingletonAdmin } from '@drover/singleton';
+import type { EncryptionAdmin } from './encryption.js';
 import type { NodeAdmin, ScheduleAdmin, TokenAdmin } from './fleet.js';
 import type { KeyAdmin, QueueAdmin } from './queues.js';
 import type { SharedLimitAdmin } from './shared-limits.js';
@@ -31,6 +32,7 @@ export interface Admin {
   readonly singletons: SingletonAdmin;
   readonly blobs: Blobs;
   readonly tokens: TokenAdmin;
+  readonly encryption: EncryptionAdmin;
   /** A producer on the same Redis, for enqueueing, signals and results. It closes with the admin. */
   readonly producer: Producer;
   /** Redis's clock, which every time in a report is on. */
@@ -56,7 +58,17 @@ export interface Upgrade {
 }
 
 export interface Finding {
-  check: 'connection' | 'version' | 'eviction' | 'persistence' | 'memory' | 'clock' | 'queues' | 'schedules';
+  check:
+    | 'connection'
+    | 'version'
+    | 'eviction'
+    | 'persistence'
+    | 'memory'
+    | 'clock'
+    | 'format'
+    | 'encryption'
+    | 'queues'
+    | 'schedules';
   status: 'ok' | 'warning' | 'problem';
   /** What was found. */
   message: string;

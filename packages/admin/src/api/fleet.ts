@@ -20,6 +20,8 @@ export interface NodeReport {
   pid: number;
   /** Of Drover. */
   version: string;
+  /** If it has secrets: their fingerprints, and whether it encrypts with the first. */
+  encryption?: { fingerprints: string[]; encrypts: boolean };
   /** The limit in force, and whether an operator set it. */
   concurrency: number;
   overridden: boolean;

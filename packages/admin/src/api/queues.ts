@@ -81,12 +81,14 @@ export interface QueueActivity {
 }
 
 export interface QueueWarning {
-  type: 'no-node' | 'no-handler' | 'no-version' | 'pool-down';
+  type: 'no-node' | 'no-handler' | 'no-version' | 'no-secret' | 'pool-down';
   message: string;
   /** The task names concerned. */
   tasks?: string[];
   /** Of `no-version`: the versions that runs wait for. */
   versions?: { task: string; version: number }[];
+  /** Of `no-secret`: those of the secrets that tasks wait for. Empty if any secret would do. */
+  fingerprints?: string[];
   /** Of `pool-down`. */
   pool?: string;
 }

@@ -54,6 +54,7 @@ export async function reportQueue(engine: Engine, queue: StoredQueue, fleet: Nod
       queue.name,
       serving.map(({ node }) => node),
       figures.counts.waiting > 0 ? sample : undefined,
+      engine.record.isEncrypted,
     ),
   };
 }

@@ -3,7 +3,12 @@ import type { QueueSample } from '@drover/engine/admin';
 import type { QueueWarning } from '../api/queues.js';
 
 /** What keeps a queue's tasks from running. `nodes` are the live ones that serve it. Without `waiting`, nothing waits. */
-export function warningsOf(queue: string, nodes: NodeRecord[], waiting: QueueSample | undefined): QueueWarning[] {
+export function warningsOf(
+  queue: string,
+  nodes: NodeRecord[],
+  waiting: QueueSample | undefined,
+  isEncrypted: boolean,
+): QueueWarning[] {
   const warnings = poolsDown(queue, nodes);
   if (!waiting) return warnings;
   if (nodes.length === 0) {
@@ -26,7 +31,36 @@ export function warningsOf(queue: string, nodes: NodeRecord[], waiting: QueueSam
     const message = `Workflow runs are waiting for a version that no live node has: ${named}.`;
     warnings.push({ type: 'no-version', message, tasks: [...new Set(versions.map(({ task }) => task))], versions });
   }
-  return warnings;
+  return [...warnings, ...lackedSecrets(waiting, runnersOf, isEncrypted)];
+}
+
+/** For the tasks that have nodes with their handler, but none with their secret. */
+function lackedSecrets(
+  waiting: QueueSample,
+  runnersOf: (task: string) => NodeRecord[],
+  isEncrypted: boolean,
+): QueueWarning[] {
+  const lacksAll = (task: string, has: (node: NodeRecord) => unknown) =>
+    runnersOf(task).length > 0 && !runnersOf(task).some(has);
+  const needs = waiting.waitingSecrets.filter(({ task, fingerprint }) =>
+    lacksAll(task, ({ encryption }) => encryption?.fingerprints.includes(fingerprint)),
+  );
+  const shut = isEncrypted ? waiting.waitingNames.filter((task) => lacksAll(task, ({ encryption }) => encryption)) : [];
+  const tasks = [...new Set([...needs.map(({ task }) => task), ...shut])].sort();
+  if (tasks.length === 0) return [];
+  const fingerprints = [...new Set(needs.map(({ fingerprint }) => fingerprint))].sort();
+  const cause =
+    fingerprints.length > 0
+      ? `They are encrypted with a secret that their live nodes lack, whose fingerprint is ${fingerprints.join(' or ')}.`
+      : 'The namespace is encrypted, and their live nodes have no secret.';
+  return [
+    {
+      type: 'no-secret',
+      message: `Tasks are waiting for a secret: ${tasks.join(', ')}. ${cause}`,
+      tasks,
+      fingerprints,
+    },
+  ];
 }
 
 /** One warning for each pool, on however many nodes it is down. */

@@ -29,6 +29,9 @@ export function formatNode(node: NodeReport): string {
     Host: node.host,
     Pid: String(node.pid),
     Version: node.version,
+    Secrets:
+      node.encryption &&
+      `${node.encryption.fingerprints.join(', ')}${node.encryption.encrypts ? '' : ' (only to read)'}`,
     Concurrency: node.overridden
       ? styled('yellow', `${node.concurrency} (set by an operator for ${scope})`)
       : node.concurrency,

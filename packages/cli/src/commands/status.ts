@@ -37,8 +37,13 @@ export function addStatusCommand(program: Command): void {
 }
 
 async function readStatus(admin: Admin) {
-  const [time, queues, nodes] = await Promise.all([admin.time(), admin.queues.list(), admin.nodes.list()]);
-  return { namespace: admin.namespace, time, queues, nodes };
+  const [time, format, queues, nodes] = await Promise.all([
+    admin.time(),
+    admin.format(),
+    admin.queues.list(),
+    admin.nodes.list(),
+  ]);
+  return { namespace: admin.namespace, format, time, queues, nodes };
 }
 
 async function watch({ admin, flags: { interval = 1000, json }, print }: Invocation<Flags>): Promise<void> {
@@ -68,7 +73,7 @@ function redraw(text: string): Promise<void> {
   return write(`\x1b[H\x1b[?7l${lines.map((line) => `\x1b[K${line}\n`).join('')}\x1b[J\x1b[?7h`);
 }
 
-function formatStatus({ namespace, time, queues, nodes }: Status, previous?: Status): string {
+function formatStatus({ namespace, format, time, queues, nodes }: Status, previous?: Status): string {
   const throughput = (queue: QueueReport) => {
     const before = previous?.queues.find(({ name }) => name === queue.name)?.totals;
     if (!previous || !before) return undefined;
@@ -78,7 +83,7 @@ function formatStatus({ namespace, time, queues, nodes }: Status, previous?: Sta
   };
   const live = nodes.filter(({ state }) => state !== 'dead').length;
   const heading = `${printable(namespace)}: ${plural(queues.length, 'queue')}, ${plural(live, 'live node')}`;
-  const at = paint('dim', `at ${time.toISOString().slice(0, 19)}Z`);
+  const at = paint('dim', `at ${time.toISOString().slice(0, 19)}Z, in format ${format}`);
   return [`${paint('bold', heading)} ${at}`, formatQueues(queues, previous && throughput), formatNodes(nodes)].join(
     '\n\n',
   );

@@ -1,6 +1,7 @@
 import { DroverError } from '../errors/drover-error.js';
 import { checkOptions } from '../errors/validate.js';
 import { Cipher } from './cipher.js';
+import { noteSecret, SECRETS_VARIABLE } from './leaks.js';
 import { Secret } from './secret.js';
 
 export interface EncryptionOptions {
@@ -10,7 +11,6 @@ export interface EncryptionOptions {
   encrypt?: boolean;
 }
 
-export const SECRETS_VARIABLE = 'DROVER_ENCRYPTION_SECRETS';
 const MAX_SECRETS = 16;
 const BASE64_OF_32_BYTES = /^[\w+/-]{43}=?$/;
 
@@ -47,7 +47,7 @@ function toSecrets(texts: unknown, argument: string): Secret[] {
   }
   return Array.from(texts, (text: unknown, index) => {
     const base64 = typeof text === 'string' ? text.trim() : undefined;
-    if (base64 && BASE64_OF_32_BYTES.test(base64)) return new Secret(Buffer.from(base64, 'base64'));
+    if (base64 && BASE64_OF_32_BYTES.test(base64)) return noteSecret(new Secret(Buffer.from(base64, 'base64')));
     const found = base64 === undefined ? `its type is ${typeof text}` : `it has ${base64.length} characters`;
     throw refuse(
       `Secret ${index + 1} of ${argument} must be 32 bytes in base64, which is 44 characters, but ${found}. Make one with: openssl rand -base64 32`,

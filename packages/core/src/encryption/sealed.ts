@@ -1,4 +1,4 @@
-import { DroverError } from '../errors/drover-error.js';
+import { DroverError, hasCode } from '../errors/drover-error.js';
 import { ENVELOPE_KEY } from '../data/envelope.js';
 
 /**
@@ -22,6 +22,11 @@ export function noSecret(fingerprint: string): DroverError {
   const remedy = 'Add that secret to encryption.secrets or DROVER_ENCRYPTION_SECRETS.';
   const message = `The data is encrypted with a secret that this process lacks, whose fingerprint is ${fingerprint}. ${remedy}`;
   return new DroverError('NO_SECRET', message);
+}
+
+/** The fingerprint that an error from `noSecret` names. It is read from the message, which survives a pool's channel. */
+export function fingerprintMissedBy(error: unknown): string | undefined {
+  return hasCode(error, 'NO_SECRET') ? /fingerprint is ([\da-f]+)\./.exec(error.message)?.[1] : undefined;
 }
 
 export function damaged(): DroverError {

@@ -5,7 +5,9 @@ import { DroverError } from './drover-error.js';
 export function invalid(argument: string, expected: string, received: unknown): DroverError {
   const shown = inspect(received, { depth: -1, maxStringLength: 80, breakLength: Infinity })
     // A Redis URL passed in the wrong place must not bring its password into a log.
-    .replace(/(:\/\/).*(@|(?='\.\.\.))/, '$1***$2');
+    .replace(/(:\/\/).*(@|(?='\.\.\.))/, '$1***$2')
+    // Nor must an encryption secret, or the start of a second one where the text is cut.
+    .replace(/[\w+/-]{43}=(\s*,\s*[\w+/-]+)?/g, '***');
   return new DroverError('INVALID_ARGUMENT', `${argument} must be ${expected}, but it is ${shown}.`);
 }
 

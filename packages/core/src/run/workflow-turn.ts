@@ -44,6 +44,8 @@ export async function takeWorkflowTurn(
 
   if (inner && !inner.ok) {
     if (steers(inner.error)) throw inner.error;
+    // Whatever middleware made of it, another worker may have the secret.
+    if (hasCode(inner.error, 'NO_SECRET')) throw new Setback(inner.error);
     const error = outer.ok ? inner.error : outer.error;
     // Another turn would run the same step for the same write.
     const wouldRecur = isPermanent(inner.error) || hasCode(inner.error, 'TOO_LARGE');

@@ -3,6 +3,7 @@ export * from './queue-control.js';
 export * from './queue-figures.js';
 export * from './run-records.js';
 export * from './schedule-tasks.js';
+export * from './sealed-census.js';
 export * from './selection.js';
 export * from './server-facts.js';
 export * from './task-changes.js';

@@ -20,10 +20,17 @@ export interface QueueSample {
   waitingNames: string[];
   /** The versions that the workflow runs among them started on. */
   waitingVersions: { task: string; version: number }[];
+  /** The secrets that they need. */
+  waitingSecrets: { task: string; fingerprint: string }[];
 }
 
 const count = script<QueueFigures>('admin/count');
-const sample = script<{ oldest?: number; names: string[]; versions: QueueSample['waitingVersions'] }>('admin/sample');
+const sample = script<{
+  oldest?: number;
+  names: string[];
+  versions: QueueSample['waitingVersions'];
+  secrets: QueueSample['waitingSecrets'];
+}>('admin/sample');
 
 export async function countQueue(engine: Engine, { shards }: StoredQueue): Promise<QueueFigures> {
   const parts = await Promise.all(shards.map((shard) => engine.run(count, shard, {})));
@@ -41,12 +48,14 @@ export async function countQueue(engine: Engine, { shards }: StoredQueue): Promi
 }
 
 export async function sampleQueue(engine: Engine, { shards }: StoredQueue): Promise<QueueSample> {
-  const parts = await Promise.all(shards.map((shard) => engine.run(sample, shard, {})));
+  const mayBeSealed = engine.record.encryption !== undefined;
+  const parts = await Promise.all(shards.map((shard) => engine.run(sample, shard, { mayBeSealed })));
   const ages = parts.flatMap(({ oldest }) => oldest ?? []);
   const versions = new Map(parts.flatMap((part) => part.versions.map((run) => [`${run.version} ${run.task}`, run])));
   return {
     oldestWaitingAge: ages.length > 0 ? Math.max(...ages) : undefined,
     waitingNames: [...new Set(parts.flatMap(({ names }) => names))],
     waitingVersions: [...versions.values()],
+    waitingSecrets: parts.flatMap(({ secrets }) => secrets),
   };
 }

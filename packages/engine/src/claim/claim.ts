@@ -21,6 +21,8 @@ interface ClaimExtras {
   groups?: number[];
   /** How often workers have put it back for lack of its code. */
   bounces?: number;
+  /** The fingerprint of a secret that it needs, and that this worker lacks. */
+  lacks?: string;
   /** Of a workflow run that has begun. */
   version?: number;
   /** When such a run's first turn started. */

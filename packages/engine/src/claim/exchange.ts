@@ -22,8 +22,13 @@ export type ClaimOutcome =
   | { type: 'snooze'; delay: number }
   | { type: 'suspend'; until: number | undefined; cancelling: boolean }
   | { type: 'keyed'; key: string; limits: KeyLimits }
-  /** Put back at the front: after it began, before it began, from among the prefetched, or for a worker that has its handler. */
-  | { type: 'interrupted' | 'unstarted' | 'returned' | 'unserved' };
+  /** Put back at the front: after it began, before it began, or from among the prefetched. */
+  | { type: 'interrupted' | 'unstarted' | 'returned' }
+  /**
+   * Left to a worker that has its handler, or the secret with the fingerprint `needs`. With `keepsPlace` it has yet to get
+   * its key, and later tasks of ordered keys wait for that.
+   */
+  | { type: 'unserved'; needs?: string; hasRun?: boolean; keepsPlace?: boolean };
 
 /** What Redis made of an outcome. A pending cancellation can change its type. */
 export type Applied = ClaimOutcome['type'] | 'lost' | 'refused';
@@ -67,7 +72,7 @@ export interface ExchangeReply {
   claims: Claim[];
   /** How many of the claims, at their end, have no slot yet. */
   prefetched: number;
-  status: 'more' | 'blocked' | 'idle' | 'unconfigured';
+  status: 'more' | 'blocked' | 'idle' | 'unconfigured' | 'shut';
   /** Milliseconds until a delayed task, a resting key or the rate limit gives reason to look again. */
   dueIn: number | undefined;
   /** Whether the shard has new hand-offs to relay. */
@@ -102,6 +107,7 @@ export class ShardExchange {
   private readonly sentAt: number[] = [];
   private sequence = 0;
   private readonly lease: string;
+  private readonly secrets: string | undefined;
 
   constructor(
     private readonly engine: Engine,
@@ -110,6 +116,7 @@ export class ShardExchange {
     lease: number,
   ) {
     this.lease = String(lease);
+    this.secrets = engine.cipher.fingerprints.join(' ') || undefined;
   }
 
   /** `performance.now()` when the oldest call in flight was first sent, or Infinity. */
@@ -139,6 +146,7 @@ export class ShardExchange {
       sequence,
       offer,
       hasLimits: this.hasLimits || undefined,
+      secrets: this.secrets,
       // Many times faster than flatMap.
       outcomes: ([] as unknown[]).concat(...settlements.map(toWire)),
     };
@@ -149,6 +157,7 @@ export class ShardExchange {
         args,
         onStalled,
       );
+      if (status === 'shut') engine.gate.onRefused();
       await this.stagger.pass();
       const claims = toClaims(shard, token, now, claimed, this.guard);
       return {
@@ -224,6 +233,8 @@ function toWire({ claim, outcome, startedAt }: Settlement): unknown[] {
         survived,
         ...(outcome.when instanceof Date ? { at: outcome.when.getTime() } : { delay: outcome.when }),
       });
+    case 'unserved':
+      return wire(outcome.needs, undefined, { hasRun: outcome.hasRun, keepsPlace: outcome.keepsPlace });
     case 'moved':
       return wire(outcome.shard);
     case 'crashed':

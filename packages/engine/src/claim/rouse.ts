@@ -23,12 +23,13 @@ interface RouseReport {
 
 const rouse = script<RouseReport>('claim/rouse');
 
-/** One bounded step of making ready the tasks of these kinds that other workers have put back for lack of their code. */
+/** One bounded step of making ready the tasks of these kinds that other workers have put back for lack of their code or secret. */
 export function rouseUnserved(
   engine: Engine,
   shard: Shard,
   kinds: readonly TaskKind[],
   step: RouseStep,
 ): Promise<RouseReport> {
-  return engine.run(rouse, shard, { ...step, kinds });
+  const sealed = engine.cipher.fingerprints.flatMap((needs) => kinds.map((kind) => ({ ...kind, needs })));
+  return engine.run(rouse, shard, { ...step, kinds: [...kinds, ...sealed] });
 }

@@ -2,6 +2,7 @@ import type { HandlerSettings, WorkflowVersion } from '@drover/core';
 import { queueName } from '@drover/core';
 import type { Engine } from '../engine.js';
 import { redisKey } from '../layout/keys.js';
+import type { EncryptionMark } from '../queues/namespace-record.js';
 import { pairs, script } from '../scripts/script.js';
 import { parseJson } from '../tasks/task-reader.js';
 
@@ -75,7 +76,13 @@ interface NodeList {
   limits: string[];
 }
 
-const heartbeat = script<{ known: boolean; concurrency?: number }>('fleet/heartbeat');
+interface HeartbeatReply {
+  known: boolean;
+  concurrency?: number;
+  encryption?: EncryptionMark;
+}
+
+const heartbeat = script<HeartbeatReply>('fleet/heartbeat');
 const leave = script('fleet/leave');
 const list = script<NodeList>('fleet/list-nodes');
 const limit = script('fleet/limit-node');
@@ -87,7 +94,7 @@ export function sendHeartbeat(
   report: NodeHeartbeat,
   aliveFor: number,
   serves?: readonly HandlerSettings[],
-): Promise<{ known: boolean; concurrency?: number }> {
+): Promise<HeartbeatReply> {
   const catalog = serves && entriesOf(serves).flatMap((entry) => [fieldOf(entry), JSON.stringify(entry)]);
   const args = {
     id: engine.id,

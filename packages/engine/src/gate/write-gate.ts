@@ -55,6 +55,12 @@ export class WriteGate {
     if (this.isShut) throw this.refusal();
   }
 
+  /** For a caller that never waits for Redis. It asks in the background, in case an operator has turned it off since. */
+  refuseOffline(): void {
+    if (this.isShut) this.admit().catch(() => {});
+    this.refuseIfShut();
+  }
+
   /** For a script's answer `NEEDS_SECRET`. Returns the error to throw. */
   onRefused(): DroverError {
     this.engine.record.hear('marking');

@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { checkOptions, invalid, toMillis, type Duration } from '@drover/core';
+import { checkOptions, invalid, toMillis, withoutSecrets, type Duration } from '@drover/core';
 import { bundleRelay } from './bundle.js';
 import type { Launcher } from './launcher.js';
 import { checkNodeOptions, checkText, checkWords, NODE_OPTIONS } from './options.js';
@@ -8,7 +8,7 @@ import { checkCodeOptions, packShipment, type CodeOptions } from './shipment.js'
 import type { NodeOptions } from './subprocess.js';
 import { Turns } from './turns.js';
 
-/** `env`, `execArgv` and `cwd` apply on the other side, which inherits nothing from this one. */
+/** `env`, `execArgv` and `cwd` apply on the other side, which inherits nothing from this one. `env` loses any encryption secret. */
 export interface RemoteOptions extends NodeOptions, CodeOptions {
   /** The Node program on the other side. `node` by default. */
   node?: string;
@@ -45,7 +45,7 @@ export function remoteLauncher(name: string, options: RemoteOptions, wrap: (node
     name,
     async prepare(module) {
       const [{ files, ...code }, relay] = await Promise.all([packShipment(module, options), bundleRelay()]);
-      const order = { ...code, ...nodeOptions, directory };
+      const order = { ...code, ...nodeOptions, env: withoutSecrets(nodeOptions.env ?? {}), directory };
       const route: Route = { argv, relay, order, files, silenceTimeout, connecting, launching: new Turns(1) };
       return (listener) => new RelayChannel(route, listener);
     },

@@ -1,5 +1,5 @@
 import type { ChildProcess } from 'node:child_process';
-import { after, formatDuration } from '@drover/core';
+import { after, formatDuration, withoutSecrets } from '@drover/core';
 import { keepInTouch, readFrames, toLine, type FromRelay, type LaunchOrder, type ToRelay } from '../relay/frames.js';
 import type { Files } from '../relay/frames.js';
 import type { Channel, ChannelListener, Exit } from './launcher.js';
@@ -60,7 +60,10 @@ export class RelayChannel implements Channel {
   private connect(): void {
     const { route, listener } = this;
     this.isWaiting = false;
-    this.command = spawnGroup(route.argv, { stdio: 'pipe' }, (exit) => this.close(exit));
+    // The command may pass its environment on, as ssh does with SendEnv.
+    this.command = spawnGroup(route.argv, { stdio: 'pipe', env: withoutSecrets(process.env) }, (exit) =>
+      this.close(exit),
+    );
     const { stdin, stdout, stderr } = this.command ?? {};
     if (!stdin || !stdout || !stderr) return;
     const print = (text: string) => listener.output('stderr', text);

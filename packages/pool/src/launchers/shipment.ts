@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
-import { checkOptions, DroverError, invalid, messageOf, modulePath } from '@drover/core';
+import { checkOptions, DroverError, holdsSecret, invalid, messageOf, modulePath } from '@drover/core';
 import { BUNDLE, PROGRAM, TARBALL, type Files, type LaunchOrder } from '../relay/frames.js';
 import { bundleModule, bundleProgram } from './bundle.js';
 import { checkText } from './options.js';
@@ -40,6 +40,13 @@ export async function packShipment(poolModule: string, options: CodeOptions): Pr
     throw new DroverError('INVALID_ARGUMENT', `The module ${module} does not exist.`);
   }
   const [program, bundle] = await Promise.all([bundleProgram(), push === 'bundle' && bundleModule(module)]);
+  if (bundle && holdsSecret(bundle)) {
+    const advice = 'Read it from the environment instead. A pool needs no secret: its worker encrypts and decrypts.';
+    throw new DroverError(
+      'INVALID_ARGUMENT',
+      `The module ${module}, or a file that it imports, holds an encryption secret, so it was not pushed. ${advice}`,
+    );
+  }
   const contents: Record<string, Buffer> = {
     [PROGRAM]: Buffer.from(program),
     ...(bundle !== false && { [BUNDLE]: Buffer.from(bundle) }),

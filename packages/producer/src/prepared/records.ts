@@ -19,7 +19,8 @@ export class Records {
   }
 
   async toRecord(id: string, { queue, task, isByName }: PreparedTask): Promise<string> {
-    const { namespace, cipher } = this.engine;
+    const { namespace, cipher, gate } = this.engine;
+    gate.refuseOffline();
     const isSealed = cipher.sealsWith && true;
     const write = (trace?: TraceCarrier) =>
       writeRecord({ id, namespace, queue, isByName, task: sealTask(cipher, { ...task, trace, isSealed }) });

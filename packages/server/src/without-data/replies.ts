@@ -33,7 +33,7 @@ function warning(whole: Warning): Warning {
   const { type, pool } = whole;
   const standIn = pool === undefined ? `It has a warning: ${type}.` : `Pool "${pool}" has no working process.`;
   return show(whole, {
-    ...plain('type', 'tasks', 'pool'),
+    ...plain('type', 'tasks', 'fingerprints', 'pool'),
     versions: plain('task', 'version'),
     message: (message) => (PLAIN_WARNINGS.includes(type) ? message : standIn),
   });

@@ -68,12 +68,11 @@ export class Heartbeat extends Routine {
     const { queues } = this.served;
     const serves = this.catalogued === queues ? undefined : queues.flatMap(({ tasks }) => tasks);
     if (serves?.some(({ versions }) => versions)) await this.warnOfChangedNodes(serves);
-    const { known, concurrency = settings.concurrency } = await sendHeartbeat(
-      engine,
-      this.report(),
-      Math.max(settings.lease, 3 * this.period),
-      serves,
-    );
+    const {
+      known,
+      encryption,
+      concurrency = settings.concurrency,
+    } = await sendHeartbeat(engine, this.report(), Math.max(settings.lease, 3 * this.period), serves);
     this.catalogued = queues;
 
     if (concurrency !== slots.limit) {
@@ -89,6 +88,9 @@ export class Heartbeat extends Routine {
       this.wake();
     }
     this.hasBeaten = true;
+    if (encryption !== engine.record.encryption) await engine.record.ask({ writes: true });
+    // One that encrypts keeps the namespace marked.
+    if (engine.gate.hasSecret) await engine.gate.admit();
     return wasForgotten ? 'forgotten' : undefined;
   }
 

@@ -245,7 +245,7 @@ export class ClaimLoop {
   }
 
   private get isClaiming(): boolean {
-    return this.taker !== undefined && this.pauses === 0 && this.slots.limit > 0;
+    return this.taker !== undefined && this.pauses === 0 && this.slots.limit > 0 && !this.engine.gate.isShut;
   }
 
   private mayClaim({ work, isStalled, isRecalling }: ShardState): boolean {

@@ -1,5 +1,6 @@
 import { isUnanswered, pause } from '@drover/core';
 import { rouseUnserved, type Claim, type Engine, type RouseStep } from '@drover/engine';
+import { lackedSecret } from '../running/missing-secrets.js';
 import type { ClaimLoop } from './claim-loop.js';
 import type { ShardState } from './shard-state.js';
 import type { Slots } from './slots.js';
@@ -17,7 +18,7 @@ interface Demand {
 }
 
 /**
- * Ends the rest of tasks that other workers have put back for lack of code which this one has. When the code arrives, it
+ * Ends the rest of tasks that other workers have put back for lack of code, or a secret, which this one has. When the code arrives, it
  * rouses them all. A worker with older code may put them back again, so from then on it rouses about as many as it
  * uses, whenever the shard has nothing else for it.
  */
@@ -43,7 +44,8 @@ export class Rouser {
   /** Where one task has been put back, there may be more. */
   onClaims(state: ShardState, claims: readonly Claim[]): void {
     for (const claim of claims) {
-      if (claim.extras.bounces && !claim.extras.needsKey && state.handlers.canRun(claim)) this.demandOf(state).taken++;
+      if (!claim.extras.bounces || claim.extras.needsKey) continue;
+      if (state.handlers.canRun(claim) && !lackedSecret(this.engine.cipher, claim)) this.demandOf(state).taken++;
     }
   }
 

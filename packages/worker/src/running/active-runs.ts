@@ -12,6 +12,7 @@ import type { WorkerSettings } from '../options.js';
 import type { Reporter } from '../telemetry/reporter.js';
 import { ActiveRun } from './active-run.js';
 import type { Holds } from './holds.js';
+import { leaveIfMissed } from './missing-secrets.js';
 import { failure, outcomeOfAbort, outcomeOfError, outcomeOfResult, type PendingOutcome } from './outcome.js';
 
 const MAX_RENEWALS_PER_CALL = 500;
@@ -67,7 +68,7 @@ export class ActiveRuns {
   onThrown(run: ActiveRun, thrown: unknown): void {
     const error = defuse(thrown);
     if (run.state !== 'running') return this.onSettledLate(run);
-    const outcome = outcomeOfError(run, error, this.engine.logger);
+    const outcome = leaveIfMissed(this.engine, run, error) ?? outcomeOfError(run, error, this.engine.logger);
     const hold = holdOf(error, run.shardState);
     this.end(run, outcome && hold ? this.holds.place(run, hold).then(() => outcome) : outcome);
   }

@@ -13,6 +13,7 @@ import type { ActiveRuns } from './active-runs.js';
 import { BatchBarrier } from './batch-barrier.js';
 import { BatchGatherer } from './batch-gatherer.js';
 import { findKey } from './find-key.js';
+import { leaveIfUnreadable } from './missing-secrets.js';
 import { failure } from './outcome.js';
 import { openContext, type ContextServices } from './port.js';
 import { PrefetchedRuns } from './prefetched-runs.js';
@@ -63,11 +64,13 @@ export class TaskStarter {
   private route(run: ActiveRun): void {
     const { handler, claim } = run;
     if (run.hasEnded) return;
-    if (this.isStopping || run.permit?.isStale()) return this.putBack(run);
+    if (this.isStopping || this.engine.gate.isShut || run.permit?.isStale()) return this.putBack(run);
     const { needsKey, cancel } = claim.extras;
     if (!handler || !hasVersion(handler, claim)) {
       return this.activeRuns.end(run, { type: 'unserved' });
     }
+    const left = leaveIfUnreadable(this.engine, run);
+    if (left) return this.activeRuns.end(run, left);
     if (needsKey) {
       return this.activeRuns.end(run, findKey(this.engine, run, handler, this.loop.shardStates, this.settings.lease));
     }

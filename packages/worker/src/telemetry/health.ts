@@ -25,6 +25,7 @@ export function readinessProblem({ state, engine, loop, served }: Node): string 
     return 'Redis is unreachable.';
   }
   if (state === 'starting') return 'The worker is starting.';
+  if (engine.gate.isShut) return engine.gate.refusal().message;
   const [down] = served.poolsDown();
   return down ? `Pool "${down.name}" has no working process.` : loop.refusal;
 }

@@ -107,6 +107,8 @@ export class Reporter {
       this.events.emit('task:cancelled', fields);
     } else if (applied === 'lost') {
       this.logger.warn(fields, 'task lost its lease, so this run is not recorded');
+    } else if (applied === 'unserved' && outcome?.type === 'unserved' && (outcome.needs || outcome.hasRun)) {
+      this.tellLackedSecret(fields, outcome.needs);
     } else if (applied === 'unserved') {
       this.tellUnserved(fields, run.claim.extras.version);
     } else if (OUTCOMES[applied]) {
@@ -115,11 +117,20 @@ export class Reporter {
   }
 
   private tellUnserved({ task, queue }: TaskEvent, version: number | undefined): void {
-    const name = `${version} ${task}`;
-    if (this.unservedNames.has(name) || this.unservedNames.size >= MAX_UNSERVED_NAMES) return;
-    this.unservedNames.add(name);
+    if (!this.isNews(`${version} ${task}`)) return;
     const missing = version === undefined ? 'a task' : `version ${version} of a workflow`;
     this.logger.warn({ task, queue, version }, `this worker has no handler for ${missing}, and leaves it to another`);
+  }
+
+  private tellLackedSecret({ task, queue }: TaskEvent, fingerprint: string | undefined): void {
+    if (!this.isNews(`secret ${fingerprint}`)) return;
+    this.logger.warn({ task, queue, fingerprint }, "this worker lacks a task's secret, and leaves the task to another");
+  }
+
+  private isNews(lack: string): boolean {
+    if (this.unservedNames.has(lack) || this.unservedNames.size >= MAX_UNSERVED_NAMES) return false;
+    this.unservedNames.add(lack);
+    return true;
   }
 }
 

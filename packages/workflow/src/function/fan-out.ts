@@ -98,7 +98,7 @@ async function write(visit: Visit, fanOut: FanOut, inputs: FanOutInputs): Promis
     run.throwIfHalted(run.stopped);
     if (halt.abortReason) return;
     // The next turn goes on with it.
-    if (isOutOfReach(error) || hasCode(error, 'REDIS_ERROR', 'STOPPED')) throw error;
+    if (isOutOfReach(error) || hasCode(error, 'REDIS_ERROR', 'STOPPED', 'NO_SECRET')) throw error;
     cursor.save<FanOutState>({ isWritten: true, abandoned: toErrorRecord(error) });
     cancelChild(visit);
   } finally {

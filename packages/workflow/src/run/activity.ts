@@ -1,5 +1,5 @@
 import { applyBackoff, DroverError, judgeAttempt, messageOf, nextTurn, toErrorRecord, whenToRetry } from '@drover/core';
-import { holdOf } from '@drover/core';
+import { hasCode, holdOf } from '@drover/core';
 import type { Policy } from '../policy.js';
 import type { UndoContext } from '../step-context.js';
 import { Attempt } from './attempt.js';
@@ -77,6 +77,8 @@ async function tryOnce<Value>(
   } catch (error) {
     const hold = holdOf(error, run.journal);
     if (hold) await run.journal.hold(hold);
+    // It is no fault of the step's, which a worker that has the secret can run.
+    if (hasCode(error, 'NO_SECRET')) run.stop(error);
     run.throwIfHalted(visit.halt);
     // A test or callback that tripped over a proxy is simply called again. A step or undo may have had its effect, so
     // it uses an attempt.

@@ -28,7 +28,7 @@ function actions.retry(id, state, task, goesOn)
   if rival and rival ~= id and call('EXISTS', base .. rival) == 1 then return 'duplicate' end
   if not leaveFinished(id, state) then return 'running' end
   if links and links.unique then call('HSET', Key.unique, links.unique, id) end
-  call('HDEL', job, 'finishedOn', 'processedOn', 'failedReason', 'stacktrace', 'd.error', 'stc', 'd.bounces')
+  call('HDEL', job, 'finishedOn', 'processedOn', 'failedReason', 'stacktrace', 'd.error', 'stc', 'd.bounces', 'd.needs')
   -- A workflow's steps count their own attempts. The run knows a retry by its higher attempt, which only failing uses up.
   if call('HEXISTS', job, 'd.version') == 0 then
     call('HDEL', job, 'atm')

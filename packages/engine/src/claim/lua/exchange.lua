@@ -6,9 +6,11 @@
 -- args.node, token, lease who claims, under which token, for how many milliseconds
 -- args.lane, sequence     name the receipt: each lane has one call in flight
 -- args.hasLimits          whether the worker has tasks with a shared limit here, and so wants `lines`: see shared-limits/gate
+-- args.secrets            the fingerprints of the worker's secrets, with spaces between; absent if it has none
 -- Returns { now, changed, claimed, prefetched, status, dueIn, posted, droppedFailed, lines }. `prefetched` counts the
--- last of the claims. The status is 'more' (ready tasks remain), 'blocked' (none of them fits this offer), 'idle' or
--- 'unconfigured'. `dueIn` says when to look again, or is -1.
+-- last of the claims. The status is 'more' (ready tasks remain), 'blocked' (none of them fits this offer), 'idle',
+-- 'unconfigured' or 'shut' (the namespace is encrypted, and the worker has no secret).
+-- `dueIn` says when to look again, or is -1.
 --@use scripts/base claim/active-list claim/claim claim/slow-path fan-out/on-demand queues/queue retention/finished
 local outcomes, receiptKey = args.outcomes, Key.exchangeReceipt .. args.node .. ':' .. args.lane
 
@@ -84,7 +86,8 @@ end
 if releasedCount > 0 then call('DEL', unpack(lockKeys, 1, releasedCount)) end
 
 -- 3. Make ready what is due, and claim. A queue that nobody has configured gives nothing.
-local offer = queue.keep.completed and args.offer
+local isShut = queue.isEncrypted and not args.secrets
+local offer = queue.keep.completed and not isShut and args.offer
 local due, keyDue
 if not isBare then
   due, keyDue = lowestScore(Key.delayed), lowestScore(Key.keyTimers)
@@ -132,6 +135,6 @@ if outcomes[1] or leased[1] then
   call('SET', receiptKey, cmsgpack.pack(receipt), 'PX', Text.RECEIPT_LIFE)
 end
 local droppedFailed = flushEnded()
-return reply({ now, changed, claimed, prefetched, queue.keep.completed and status or 'unconfigured',
+return reply({ now, changed, claimed, prefetched, isShut and 'shut' or queue.keep.completed and status or 'unconfigured',
   dueIn == math.huge and -1 or math.max(dueIn, 0), tookSlowPath and slowPath().handOffs.posted or hasBookDue, droppedFailed,
   lines or nil })

@@ -1,7 +1,7 @@
 #!lua flags=allow-oom
 -- One bounded step of a pass that ends the rest of unserved tasks which the caller can run, in the order they are due.
 --
--- args.kinds       a list of { name, version }
+-- args.kinds       a list of { name, version, needs }
 -- args.most        how many to make ready at most, for the caller to claim at once; absent for all
 -- args.isArriving  lifts args.most, unless every one of these kinds has been roused lately
 -- args.from, to    the due times that the pass has left to look at; absent in its first step
@@ -18,7 +18,7 @@ local stored, clearUpTo, from = {}, {}, math.huge
 local scored = call('ZRANGE', Key.roused, '0', '-1', 'WITHSCORES')
 for at = 1, #scored, 2 do stored[scored[at]] = tonumber(scored[at + 1]) end
 for _, served in ipairs(args.kinds) do
-  local kind = kindOf(served.name, served.version and integer(served.version))
+  local kind = kindOf(served.name, served.version and integer(served.version), served.needs)
   if args.isArriving and not stored[kind] then most = nil end
   clearUpTo[kind] = math.max(stored[kind] or now, now)
   from = math.min(from, clearUpTo[kind])
@@ -51,7 +51,7 @@ local page = call('ZRANGE', Key.unserved, '(' .. integer(from), integer(to), 'BY
 local roused, reached = 0, to
 for at = 1, #page, 2 do
   local id, due = page[at], tonumber(page[at + 1])
-  if clearUpTo[kindOf(unpack(redis.pcall('HMGET', base .. id, 'name', 'd.version')))] then
+  if clearUpTo[kindOfTask(id)] then
     roused = roused + rouse(id, due)
   end
   if roused == most or at + 1 == 2 * size then

@@ -1,6 +1,6 @@
 --@provides readExtras screen screenPrefetch
 -- Decides on a candidate that is not a plain task on its first run, or that needs more than a slot.
---@use scripts/base limits/key-gate runs/large-input runs/stopped-run shared-limits/gate tasks/conclude tasks/withdraw
+--@use scripts/base claim/secrets limits/key-gate runs/large-input runs/stopped-run shared-limits/gate tasks/conclude tasks/withdraw
 
 -- What a Claim says of the few tasks that have any of it, or false.
 local function readExtras(id, candidate, needsKey)
@@ -8,11 +8,12 @@ local function readExtras(id, candidate, needsKey)
   if not (hasStarted or links or repeats or needsKey) then return false end
   local extras = { links = decodeJson(links), needsKey = needsKey or nil, repeats = repeats or nil }
   if not hasStarted then return extras end
-  local attempts, cancel, lost, version, readyAt, setbacks, groups, bounces, began = unpack(call('HMGET', base .. id,
-    'atm', 'd.cancel', 'd.lost', 'd.version', 'd.readyAt', 'd.setbacks', 'd.groups', 'd.bounces', 'd.began'))
+  local attempts, cancel, lost, version, readyAt, setbacks, groups, bounces, began, needs = unpack(call('HMGET', base .. id,
+    'atm', 'd.cancel', 'd.lost', 'd.version', 'd.readyAt', 'd.setbacks', 'd.groups', 'd.bounces', 'd.began', 'd.needs'))
   extras.attempts, extras.cancel, extras.lost = tonumber(attempts), cancel and true or nil, tonumber(lost)
   extras.version, extras.readyAt, extras.setbacks = tonumber(version), tonumber(readyAt), tonumber(setbacks)
   extras.groups, extras.bounces, extras.began = decodeJson(groups), tonumber(bounces), tonumber(began)
+  if needs or args.secrets then extras.lacks = lackedSecret(base .. id, needs) end
   if version then leaveOutLargeInput(id, candidate, extras) end
   return extras
 end

@@ -89,10 +89,11 @@ function transitions.returned(id)
   pushBeforeFirst(id, priorityOf(id))
 end
 
--- This worker has no handler for it. The more such tasks there are, the longer each rests, which bounds the churn.
--- A worker that has the handler ends the rest early: see rouse.lua.
-function transitions.unserved(id, task)
-  call('ZREM', Key.keying, id)
+-- This worker has no handler for it, or lacks the secret `needs`. The more such tasks there are, the longer each rests, which bounds the churn.
+-- A worker that has what it takes ends the rest early: see rouse.lua.
+function transitions.unserved(id, task, needs, _, options)
+  if not options.keepsPlace then call('ZREM', Key.keying, id) end
+  if needs then call('HSET', base .. id, 'd.needs', needs) end
   local bounces = call('HINCRBY', base .. id, 'd.bounces', '1')
   local rest = math.min(100 * 2 ^ math.min(bounces, 5), 2000) + math.min(call('ZCARD', Key.unserved) * 2, 600000)
   noteUnserved(id, now + rest)
@@ -145,7 +146,7 @@ local function settleOne(lock, wasActive, id, token, started, type, value, attem
     type = 'interrupted'
   end
   local failure = (type == 'failed' or type == 'cancelled') and (value or cancellation())
-  local isUnused = type == 'unstarted' or type == 'returned' or type == 'unserved' or type == 'keyed'
+  local isUnused = type == 'unstarted' or type == 'returned' or type == 'keyed' or type == 'unserved' and not options.hasRun
   if task.cancel then
     local changed = underCancellation(id, type, options)
     if changed ~= type then type, value = changed, nil end

@@ -1,7 +1,8 @@
 #!lua flags=allow-oom
 -- Records that node args.id, named args.name, is alive for args.aliveFor milliseconds, with args.report (JSON).
 -- args.catalog, if given, is { field, JSON, … } for the tasks that it serves.
--- Returns { known = whether the node was on record, concurrency = an operator's limit for it, if any }.
+-- Returns { known = whether the node was on record, concurrency = an operator's limit for it, if any,
+-- encryption = the namespace's mark, if any }.
 --@use scripts/base
 local FORGET_AFTER = 15 * 60000
 
@@ -14,4 +15,5 @@ callMany('ZREM', Key.heartbeats, forgotten)
 callMany('HDEL', Key.nodes, forgotten)
 
 local limits = call('HMGET', Key.nodeLimits, 'id:' .. args.id, 'name:' .. args.name)
-return reply({ known = known, concurrency = tonumber(limits[1] or limits[2]) })
+return reply({ known = known, concurrency = tonumber(limits[1] or limits[2]),
+  encryption = call('GET', Key.encryption) or nil })

@@ -3,7 +3,8 @@
 --@use scripts/base limits/key-holds limits/keys limits/limiter limits/start-log queues/ready shared-limits/line
 
 -- How long an ordered key waits for an earlier task that a worker is still keying: it may turn out to be its own.
-local KEYING_PATIENCE = 25
+-- It is longer if that task waits for a worker that has its secret.
+local KEYING_PATIENCE, SECRET_PATIENCE = 25, 500
 
 local function wakeRestedKeys()
   local due = call('ZRANGE', Key.keyTimers, '-inf', nowText, 'BYSCORE', 'LIMIT', '0', '500')
@@ -13,8 +14,11 @@ end
 
 local function keyRestsUntil(id, key, limits, hasStarted)
   if limits.ordered and not hasStarted then
-    if keys.firstKeying == nil then keys.firstKeying = lowestScore(Key.keying) or false end
-    if keys.firstKeying and keys.firstKeying < admittedPlace(id, key) then return now + KEYING_PATIENCE end
+    keys.firstKeying = keys.firstKeying or call('ZRANGE', Key.keying, '0', '0', 'WITHSCORES')
+    local first, place = unpack(keys.firstKeying)
+    if first and tonumber(place) < admittedPlace(id, key) then
+      return now + (redis.pcall('HEXISTS', base .. first, 'd.needs') == 1 and SECRET_PATIENCE or KEYING_PATIENCE)
+    end
   end
   if not limits.rateLimit then return nil end
   local limiter = keyLimiter(key)

@@ -33,7 +33,9 @@ local function repairAll()
     if not isUnfinished(id) then call('SREM', Key.noted, id) end
   end)
   scanSome('ZSCAN', Name.keying, function(id)
-    if not isUnfinished(id) or call('ZSCORE', Key.delayed, id) then call('ZREM', Key.keying, id) end
+    -- One that waits for a secret keeps its place.
+    local isPutOff = call('ZSCORE', Key.delayed, id) and call('HEXISTS', base .. id, 'd.needs') == 0
+    if isPutOff or not isUnfinished(id) then call('ZREM', Key.keying, id) end
   end)
   scanSome('ZSCAN', Name.suspended, function(id)
     if not isUnfinished(id) then call('ZREM', Key.suspended, id) end
