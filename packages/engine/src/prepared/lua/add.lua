@@ -55,6 +55,14 @@ local function addTask(id, name, data, options, priority, extra)
   return standIn
 end
 
+-- Redis keeps a hash of up to 512 short fields as a list, which it scans for each. A long value makes it a table for good.
+local function remember(flat)
+  local isMany = #flat > 64
+  if isMany then call('HSET', relayedKey, '', string.rep(' ', 256)) end
+  call('HSET', relayedKey, unpack(flat))
+  if isMany then call('HDEL', relayedKey, '') end
+end
+
 local jobs = {}
 for position, id in ipairs(ids) do jobs[position] = base .. id end
 local isAnyStored = call('EXISTS', unpack(jobs)) > 0
@@ -62,7 +70,7 @@ local isAnyForestalled = call('EXISTS', Key.forestalled) == 1
 local relayed = relayedKey and call('EXISTS', relayedKey) == 1 and call('HMGET', relayedKey, unpack(ids)) or {}
 local entries = readArrivals(ids)
 
-local answers, dropped, remembered, size = {}, {}, {}, 0
+local answers, dropped, arrived, remembered, count = {}, {}, {}, {}, 0
 local packed, readValues, at = ARGV[1], cmsgpack.unpack_limit, afterArgs
 for position, id in ipairs(ids) do
   local name, data, options, priority, extra
@@ -80,9 +88,11 @@ for position, id in ipairs(ids) do
     answers[#answers + 1] = entry
     if isRefusal(entry) then entry = false end
   end
-  entries[position] = entry
   if entry then
-    remembered[size + 1], remembered[size + 2], size = id, entry, size + 2
+    count = count + 1
+    arrived[count] = id
+    remembered[2 * count - 1] = id
+    remembered[2 * count] = entry
     local earlyWaiters = args.awaited and args.awaited[id]
     if waiters or earlyWaiters then
       keepForWaiters(entry == '' and id or entry)
@@ -92,7 +102,7 @@ for position, id in ipairs(ids) do
 end
 
 -- For a repeat too: it is a write, so that a WAIT after this script covers the first send.
-writeArrivals(ids, entries)
-if relayedKey then callMany('HSET', relayedKey, remembered) end
+writeArrivals(arrived, remembered)
+if relayedKey and count > 0 then remember(remembered) end
 if not queue.maxEvents then call('HSETNX', Key.meta, 'opts.maxLenEvents', Text.MAX_EVENTS) end
 return reply({ answers = answers, dropped = dropped, fresh = not queue.maxEvents })

@@ -1,43 +1,37 @@
 --@provides readArrivals writeArrivals waitersIn hasArrived addWaiter wakeWaiters isFleetWithQueue
--- What is known of the records that were prepared lately. The hash `arrivals:<minute>` has, by the start of the id:
+-- What is known of the records that were prepared lately. The hash `arrivals:<minute>` has, by id:
 --   ''              its task was written
 --   an id           that task absorbed it
 --   ' <client>' …   it has not come, and these clients wait for it
 --@use scripts/base fleet/notify results/outcomes
 local ARRIVALS_LIFE, MAX_WAITERS_BYTES = '720000', 2000
 
--- Calls `visit` for each run of ids of one minute, with their hash, their fields and the position before the first.
+-- Calls `visit` for each run of ids of one minute, with their hash and their first and last position.
 local function eachMinute(ids, visit)
-  local sub, done = string.sub, 0
-  while ids[done + 1] do
-    local minute, fields, count = sub(ids[done + 1], 10, 16), {}, 0
-    repeat
-      count = count + 1
-      fields[count] = sub(ids[done + count], 1, 25)
-    until not ids[done + count + 1] or sub(ids[done + count + 1], 10, 16) ~= minute
-    visit(Key.arrivals .. minute, fields, done)
-    done = done + count
+  local sub, first = string.sub, 1
+  while ids[first] do
+    local minute, last = sub(ids[first], 10, 16), first
+    while ids[last + 1] and sub(ids[last + 1], 10, 16) == minute do last = last + 1 end
+    visit(Key.arrivals .. minute, first, last)
+    first = last + 1
   end
 end
 
 -- By position, the entry of each id, or false.
 local function readArrivals(ids)
   local entries = {}
-  eachMinute(ids, function(key, fields, before)
-    for position, entry in ipairs(call('HMGET', key, unpack(fields))) do entries[before + position] = entry end
+  eachMinute(ids, function(key, first, last)
+    local found = call('HMGET', key, unpack(ids, first, last))
+    if first == 1 then entries = found; return end
+    for position = first, last do entries[position] = found[position - first + 1] end
   end)
   return entries
 end
 
--- An id whose entry is false is left as it is.
-local function writeArrivals(ids, entries)
-  eachMinute(ids, function(key, fields, before)
-    local written, size = {}, 0
-    for position, field in ipairs(fields) do
-      local entry = entries[before + position]
-      if entry then written[size + 1], written[size + 2], size = field, entry, size + 2 end
-    end
-    callMany('HSET', key, written)
+-- `flat` is { id, entry, … } for the same ids.
+local function writeArrivals(ids, flat)
+  eachMinute(ids, function(key, first, last)
+    call('HSET', key, unpack(flat, 2 * first - 1, 2 * last))
     call('PEXPIRE', key, ARRIVALS_LIFE)
   end)
 end
@@ -55,7 +49,7 @@ end
 local function addWaiter(id, entry, client)
   local waiters = entry or ''
   if #waiters >= MAX_WAITERS_BYTES or string.find(waiters, client, 1, true) then return end
-  writeArrivals({ id }, { waiters .. ' ' .. client })
+  writeArrivals({ id }, { id, waiters .. ' ' .. client })
 end
 
 local function wakeWaiters(id, waiters)
