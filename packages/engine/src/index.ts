@@ -23,8 +23,9 @@ export { isOurs, type Shard, type StoredQueue, type TaskAddress } from './layout
 export * from './leases/leases.js';
 export * from './limits/holds.js';
 export * from './prepared/arrivals.js';
+export type { Delivery, RecordOutcome } from './prepared/delivery.js';
 export * from './prepared/outbox-memory.js';
-export * from './prepared/record-writer.js';
+export * from './prepared/shipment.js';
 export * from './queues/settings.js';
 export * from './results/end-watcher.js';
 export * from './retention/trim.js';

@@ -2,7 +2,7 @@ import { performance } from 'node:perf_hooks';
 import { counter, definedIn, DroverError, histogram, logsInfo, messagingSpan, parseId, queueName } from '@drover/core';
 import { taskNotFound, tracing, wrongTask } from '@drover/core';
 import type { Chain, CheckedSignal, ChunkOutcome, DequeueOutcome, PreparedSeries, PreparedTask } from '@drover/core';
-import type { Sink, TaskEnd, TaskInfo, TaskRecord } from '@drover/core';
+import type { Sink, TaskEnd, TaskInfo } from '@drover/core';
 import {
   Arrivals,
   atTask,
@@ -15,7 +15,7 @@ import {
   readTask,
   TaskWriter,
 } from '@drover/engine';
-import type { Engine, NewTask } from '@drover/engine';
+import type { Delivery, Engine, NewTask } from '@drover/engine';
 import { registerSeries, ScheduleStore, type ScheduleInfo } from '@drover/engine/schedules';
 import type { Registry } from 'prom-client';
 import { FanOuts } from './fan-outs.js';
@@ -44,7 +44,7 @@ export class RedisSink implements Sink {
     this.schedules = new ScheduleStore(engine);
     this.fanOuts = new FanOuts(engine, this.handOffs, replicas, (children) => this.countEnqueued(children));
     const tend = (id: string) => void this.fanOuts.tendIfNeglected(id).catch(() => {});
-    this.records = new Records(engine, replicas, (records) => this.noteRecords(records));
+    this.records = new Records(engine, replicas, (deliveries) => this.observeRecords(deliveries));
     this.arrivals = new Arrivals(engine);
     this.results = new Results(engine, this.arrivals, tend);
     this.watches = new Watches(engine, this.arrivals, tend);
@@ -164,15 +164,19 @@ export class RedisSink implements Sink {
     return this.metrics || logsInfo(this.engine.logger) ? this.observe(prepared, written) : written;
   }
 
-  private noteRecords(written: TaskRecord[]): void {
+  private observeRecords(deliveries: Delivery[]): void {
     if (!this.metrics && !logsInfo(this.engine.logger)) return;
-    for (const record of written) {
+    for (const { record, outcome } of deliveries) {
+      const queue = queueName(record.queue);
+      if (outcome && 'error' in outcome) this.countFailure(queue, outcome.error);
+      if (outcome?.status !== 'sent' || !outcome.isNew) continue;
       this.countEnqueued([record]);
-      this.engine.logger.info(
-        { id: record.id, task: record.task.name, queue: queueName(record.queue) },
-        'task scheduled',
-      );
+      this.engine.logger.info({ id: outcome.task, task: record.task.name, queue }, 'task scheduled');
     }
+  }
+
+  private countFailure(queue: string, error: unknown): void {
+    this.metrics?.failures.inc({ queue, code: error instanceof DroverError ? error.code : 'unknown' });
   }
 
   /** They are all of one task and queue. */
@@ -193,7 +197,7 @@ export class RedisSink implements Sink {
       this.engine.logger.info({ id, task: task.name, queue, ...when }, 'task scheduled');
       return id;
     } catch (error) {
-      this.metrics?.failures.inc({ queue, code: error instanceof DroverError ? error.code : 'unknown' });
+      this.countFailure(queue, error);
       throw error;
     }
   }

@@ -279,8 +279,8 @@ class Recorder implements Sink {
   }
 
   clear(): void {
-    for (const map of [this.pending, this.dequeued, this.prepared, this.holders, this.chosen, this.signalKeys])
-      map.clear();
+    for (const map of [this.pending, this.dequeued, this.holders, this.chosen, this.signalKeys]) map.clear();
+    this.prepared.clear();
     this.fanOuts.byId.clear();
     this.signals.length = 0;
   }

@@ -82,9 +82,11 @@ export const KEYS_AFTER_OWN = {
   sent: 'sent',
   standIn: 'stand-in:',
 
-  // Prepared tasks. The fleet has the first two as well, for queues that do not exist yet.
+  // Prepared tasks. The fleet has the first three, for queues that do not exist yet.
   arrivals: 'arrivals:',
   forestalled: 'forestalled',
+  hasWaiters: 'has-waiters',
+  lastBatch: 'last-batch:',
   absorbed: 'absorbed',
   relayed: 'relayed:',
   relayFence: 'relay-fence:',

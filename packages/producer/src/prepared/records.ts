@@ -1,22 +1,21 @@
-import { checkArray, DroverError, hasCode, messageOf, messagingSpan, queueName } from '@drover/core';
+import { checkArray, DroverError, hasCode, messageOf, messagingSpan, nextTurn, queueName } from '@drover/core';
 import { RecordReader, tracing, writeRecord } from '@drover/core';
 import type { ChunkOutcome, PreparedTask, TaskRecord, TraceCarrier } from '@drover/core';
-import { OutboxMemory, RecordWriter } from '@drover/engine';
+import { OutboxMemory, Shipment } from '@drover/engine';
 import type { Delivery, Engine, Reading, RecordOutcome } from '@drover/engine';
 import { sealTask } from '@drover/engine/encryption';
 import type { RelayPort, RelayRow, RowOutcome } from './relay-port.js';
 
+/** Redis writes one slice while the next is read. */
+const ROWS_PER_SLICE = 125;
+
 /** A producer's prepared tasks: it makes their records, and takes records to Redis. */
 export class Records {
-  private readonly writer: RecordWriter;
-
   constructor(
     private readonly engine: Engine,
-    replicas: number,
-    private readonly onAdded: (records: TaskRecord[]) => void,
-  ) {
-    this.writer = new RecordWriter(engine, replicas);
-  }
+    private readonly replicas: number,
+    private readonly onSettled: (deliveries: Delivery[]) => void,
+  ) {}
 
   async toRecord(id: string, { queue, task, isByName }: PreparedTask): Promise<string> {
     const { namespace, cipher, gate } = this.engine;
@@ -35,7 +34,10 @@ export class Records {
     const index = records.findIndex(({ namespace }) => namespace !== this.engine.namespace);
     if (index >= 0) return { ids: [], failure: { error: this.otherNamespace(records[index] as TaskRecord), index } };
     const deliveries: Delivery[] = records.map((record) => ({ record, age: 0 }));
-    await this.deliver(deliveries);
+    const shipment = new Shipment(this.engine, { replicas: this.replicas });
+    await shipment.add(deliveries);
+    await shipment.finish();
+    this.onSettled(deliveries);
     const chunk: ChunkOutcome = { ids: [] };
     deliveries.forEach(({ outcome }, position) => {
       if (outcome?.status === 'sent') chunk.ids.push(outcome.task);
@@ -57,41 +59,39 @@ export class Records {
   }
 
   private async relay(rows: readonly RelayRow[], reading: Reading): Promise<RowOutcome[]> {
+    if (!Array.isArray(rows)) throw new DroverError('INVALID_ARGUMENT', 'rows must be an array of { record, age }.');
+    const shipment = new Shipment(this.engine, { replicas: this.replicas, reading });
+    const read = this.rowReader();
+    const steps: (Delivery | RowOutcome)[] = [];
+    while (steps.length < rows.length) {
+      // The last slice may leave at the end of this turn.
+      if (steps.length > 0) await new Promise<void>(nextTurn);
+      const slice = rows.slice(steps.length, steps.length + ROWS_PER_SLICE).map(read);
+      steps.push(...slice);
+      await shipment.add(slice.filter(isDelivery));
+    }
+    await shipment.finish();
+    this.onSettled(steps.filter(isDelivery));
+    return steps.map((step) => (isDelivery(step) ? toRowOutcome(step.record.id, step.outcome as RecordOutcome) : step));
+  }
+
+  /** For the rows of one send, in their order. A row that cannot be sent has its outcome at once. */
+  private rowReader(): (row: RelayRow) => Delivery | RowOutcome {
     const reader = new RecordReader();
     /** By the tag that ends their ids, the queues that have a row which this release cannot read. */
     const heldUp = new Map<string, RowOutcome>();
-    const steps = checkArray(rows, 'rows').map(({ record: text, age }): Delivery | RowOutcome => {
+    return ({ record: text, age }) => {
       try {
         const record = reader.read(text);
         if (record.namespace !== this.engine.namespace) return { status: 'later', error: this.otherNamespace(record) };
-        return heldUp.get(record.id.slice(-8)) ?? { record, age: Number.isFinite(age) ? Math.floor(age) : 0 };
+        const held = heldUp.size > 0 && heldUp.get(record.id.slice(-8));
+        return held || { record, age: Number.isFinite(age) ? Math.floor(age) : 0, outcome: undefined };
       } catch (error) {
         if (!hasCode(error, 'INCOMPATIBLE')) return { status: 'refused', error: toDroverError(error) };
         if (error.id) heldUp.set(error.id.slice(-8), { status: 'later', error });
         return { status: 'later', error };
       }
-    });
-    await this.deliver(
-      steps.filter((step) => 'record' in step),
-      reading,
-    );
-    return steps.map((step) => ('record' in step ? toRowOutcome(step.record.id, step.outcome as RecordOutcome) : step));
-  }
-
-  /** Gives each its outcome. */
-  private async deliver(deliveries: Delivery[], reading?: Reading): Promise<void> {
-    const firsts = new Map<string, Delivery>();
-    const byQueue = new Map<string, Delivery[]>();
-    for (const delivery of deliveries) {
-      const { id, queue } = delivery.record;
-      if (firsts.has(id)) continue;
-      firsts.set(id, delivery);
-      if (!byQueue.get(queueName(queue))?.push(delivery)) byQueue.set(queueName(queue), [delivery]);
-    }
-    await Promise.all(Array.from(byQueue.values(), (ofQueue) => this.writer.write(ofQueue, reading)));
-    const added = deliveries.filter(({ outcome }) => outcome?.status === 'sent' && outcome.isNew);
-    this.onAdded(added.map(({ record }) => record));
-    for (const delivery of deliveries) delivery.outcome ??= firsts.get(delivery.record.id)?.outcome;
+    };
   }
 
   private otherNamespace({ namespace }: TaskRecord): DroverError {
@@ -99,6 +99,8 @@ export class Records {
     return new DroverError('INCOMPATIBLE', message);
   }
 }
+
+const isDelivery = (step: Delivery | RowOutcome) => 'record' in step;
 
 function toRowOutcome(id: string, outcome: RecordOutcome): RowOutcome {
   if (outcome.status === 'sent') return { status: 'sent', id };

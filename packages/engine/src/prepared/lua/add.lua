@@ -4,11 +4,13 @@
 -- args.ids       their ids, all different
 -- args.awaited   by id, the clients that began to wait before the queue existed
 -- args.noEvents  as for enqueue/add, and so is args.mayEnter
+-- args.number    of this batch among those of args.client. With args.after, it returns false unless that was the last
 -- args.outbox    if given, the ids are remembered until it forgets them. See fence.lua for args.relay and args.mark
 -- The fields of each NewTask follow `args`. An `extra` may also have `age`: the milliseconds since its row was inserted.
 -- Returns { answers = { position, the task that stands for it or a refusal, … }, dropped = { position, … } of those that
 -- had come before or been dequeued, fresh = whether the queue had no keys }, or { mark } if the rows must be read again.
 --@use scripts/base prepared/fence
+if args.after and call('GET', Key.lastBatch .. args.client) ~= args.after then return reply(false) end
 if args.outbox then
   local mark, ofOthers = readFence()
   if args.mark < ofOthers then return reply({ mark = mark }) end
@@ -101,8 +103,9 @@ for position, id in ipairs(ids) do
   end
 end
 
--- For a repeat too: it is a write, so that a WAIT after this script covers the first send.
 writeArrivals(arrived, remembered)
 if relayedKey and count > 0 then remember(remembered) end
+-- It is also a write in a repeat, so that a WAIT after this script covers the first send.
+call('SET', Key.lastBatch .. args.client, args.number, 'PX', '10000')
 if not queue.maxEvents then call('HSETNX', Key.meta, 'opts.maxLenEvents', Text.MAX_EVENTS) end
 return reply({ answers = answers, dropped = dropped, fresh = not queue.maxEvents })

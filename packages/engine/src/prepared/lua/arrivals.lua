@@ -50,6 +50,8 @@ local function addWaiter(id, entry, client)
   local waiters = entry or ''
   if #waiters >= MAX_WAITERS_BYTES or string.find(waiters, client, 1, true) then return end
   writeArrivals({ id }, { id, waiters .. ' ' .. client })
+  -- In the fleet. While it is absent, senders need not look there.
+  if args.place then call('SET', Key.hasWaiters, '', 'PX', ARRIVALS_LIFE) end
 end
 
 local function wakeWaiters(id, waiters)
