@@ -1,5 +1,5 @@
 import { performance } from 'node:perf_hooks';
-import { onAbort, toEventStream, type WatchEvent } from '@drover/core';
+import { isPreparedId, onAbort, settlesWithin, toEventStream, type WatchEvent } from '@drover/core';
 import { z } from 'zod';
 import { EVERYONE, route, type Call } from '../route.js';
 import * as bare from '../without-data/replies.js';
@@ -8,6 +8,8 @@ import { show } from '../without-data/shown.js';
 
 /** A stream may outlast its caller's token. */
 const REAUTHORIZE_AFTER = 5000;
+/** A prepared task may take longer to arrive than a proxy waits for a status. */
+const HOLD_STATUS_FOR = 1000;
 
 export const eventRoutes = [
   route({
@@ -28,26 +30,35 @@ export const eventRoutes = [
       const watch = call.admin.tasks.watch(call.params.id, { after, signal });
       const close = () => (release(), watch.return?.() ?? Promise.resolve({ done: true, value: undefined } as const));
       // Before the status is sent, so that an unknown task or a bad cursor is refused as in any other route.
-      const first = await watch.next().catch((error: unknown) => (release(), Promise.reject(error)));
-      if (first.done || call.request.method === 'HEAD') await close();
-      if (first.done) return new Response(null, { status: 204 });
-      const allowed = allowedEvents(call, first.value, watch, release);
+      const opening = watch.next().catch((error: unknown) => (release(), Promise.reject(error)));
+      const isSlow = isPreparedId(call.params.id) && !(await settlesWithin(opening, HOLD_STATUS_FOR));
+      const first = isSlow ? undefined : await opening;
+      if (first?.done || call.request.method === 'HEAD') await close();
+      if (first?.done) return new Response(null, { status: 204 });
+      const allowed = allowedEvents(call, first?.value, first ? watch : startingWith(opening, watch), release);
       const events = { [Symbol.asyncIterator]: () => ({ next: () => allowed.next(), return: close }) };
       return toEventStream(events, { errors: call.query.errors === 'true' });
     },
   }),
 ];
 
+async function* startingWith(first: Promise<IteratorResult<WatchEvent>>, rest: AsyncIterable<WatchEvent>) {
+  const { done, value } = await first;
+  if (done) return;
+  yield value;
+  yield* rest;
+}
+
 async function* allowedEvents(
   { caller, reauthorize }: Pick<Call, 'caller' | 'reauthorize'>,
-  first: WatchEvent,
+  first: WatchEvent | undefined,
   rest: AsyncIterable<WatchEvent>,
   onEnd: () => void,
   authorizedAt = performance.now(),
 ): AsyncGenerator<WatchEvent> {
   const shown = (event: WatchEvent) => (caller.data === false ? withoutData(event) : [event]);
   try {
-    yield* shown(first);
+    if (first) yield* shown(first);
     for await (const event of rest) {
       if (performance.now() - authorizedAt > REAUTHORIZE_AFTER) {
         caller = await reauthorize();
