@@ -1,7 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { expectedFor, isPreparedId } from '@drover/core';
-import { openRelayPort, type RelayPort } from '@drover/producer';
-import { createAdmin, defineQueue, defineTask, defineWorkflow, type Prepared, type Producer } from 'drovermq';
+import { createAdmin, defineQueue, defineTask, defineWorkflow, openRelayPort } from 'drovermq';
+import type { Prepared, Producer, RelayPort } from 'drovermq';
+import { createServer } from 'drovermq/server';
 import { createRecordingProducer } from 'drovermq/testing';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { buildFirstRelease, canBuildFirstRelease, loadRelease } from '../faults/harness/releases.js';
@@ -28,7 +29,10 @@ const someoneWaits = () => expect.poll(() => keysLike(':arrivals:')).not.toEqual
 /** As twelve minutes would. */
 const letArrivalsLapse = async () => redis.client.del(await keysLike(':arrivals:'));
 
-function changed({ record }: Prepared, change: (stored: Record<string, any>) => unknown) {
+function changed(
+  { record }: Prepared,
+  change: (stored: Record<string, unknown> & { task: Record<string, unknown> }) => unknown,
+) {
   const stored = JSON.parse(record);
   change(stored);
   return { record: JSON.stringify(stored) };
@@ -226,7 +230,8 @@ describe('a prepared id', () => {
 
     const closing = fleet.producer();
     const stopped = expect(closing.result(id)).rejects.toMatchObject({ code: 'STOPPED' });
-    await closing.get(id).then(closing.close);
+    await closing.get(id);
+    await closing.close();
     await stopped;
 
     const overdue = expect(producer.result(id)).rejects.toMatchObject({ code: 'NOT_FOUND' });
@@ -236,6 +241,30 @@ describe('a prepared id', () => {
       expect(await producer.dequeue(id)).toBe('not-found');
       await expect(collect(producer.watch(id))).rejects.toMatchObject({ code: 'NOT_FOUND' });
     });
+  });
+
+  test('is not said to be cancelled once there is no room to remember that', async () => {
+    const producer = fleet.producer();
+    await producer.enqueue(echo);
+    const fill = "for n = 1, 250000 do redis.call('ZADD', KEYS[1], ARGV[1], n) end";
+    await redis.client.eval(fill, 1, own('forestalled'), Date.now());
+    const { id } = await producer.prepare(echo);
+    await expect(producer.dequeue(id)).rejects.toMatchObject({ code: 'TOO_LARGE' });
+    await redis.client.zadd(own('forestalled'), Date.now() - 31 * 24 * 60 * MINUTE, 1);
+    expect(await producer.dequeue(id)).toBe('cancelled');
+    await redis.client.unlink(own('forestalled'));
+  });
+
+  test('has its stream of events opened, and can be cancelled, over HTTP', async () => {
+    const server = createServer({ ...redis.options, authorize: () => ({ role: 'admin', name: 'ada' }) });
+    onTestFinished(() => server.stop());
+    const { id } = await fleet.producer().prepare(echo);
+    const url = `http://localhost/api/v1/tasks/${id}`;
+    const events = await server.fetch(new Request(`${url}/events`));
+    const headers = { 'content-type': 'application/json' };
+    const cancelled = await server.fetch(new Request(`${url}/cancel`, { method: 'POST', headers }));
+    expect([events.status, await cancelled.json()]).toEqual([200, { outcome: 'cancelled' }]);
+    expect(await events.text()).toContain('"state":"cancelled"');
   });
 
   test('takes a signal that is sent just before it arrives', async () => {
@@ -355,6 +384,24 @@ describe("a relay's port", () => {
     expect(await producer.get(next.id)).toBeUndefined();
     expect(await relay(zombie, next)).toEqual(['sent']);
     expect([await relay(successor, next), await relay(successor, next)]).toEqual([['stale'], ['sent']]);
+  });
+
+  test('keeps the order of batches that are on their way together, and writes none behind one that fails', async () => {
+    const producer = fleet.producer();
+    const port = openRelayPort(producer, 'a');
+    const all = await Promise.all(Array.from({ length: 400 }, (_, index) => producer.prepare(echo, index)));
+    const ready = () => redis.client.zrange(`${redis.namespace}:{default}:prioritized`, 0, '-1');
+    // Only the first batch reads this key, and fails on its type before it writes.
+    const first = await ago(60 * MINUTE, () => producer.prepare(echo));
+    const inTheWay = own(`arrivals:${first.id.slice(9, 16)}`);
+    await redis.client.set(inTheWay, '');
+    expect(new Set(await relay(port, first, ...all))).toEqual(new Set(['later']));
+    expect(await ready()).toEqual([]);
+
+    await redis.client.del(inTheWay);
+    await redis.client.script('FLUSH');
+    expect(new Set(await relay(port, first, ...all, first))).toEqual(new Set(['sent']));
+    expect(await ready()).toEqual([first, ...all].map(({ id }) => id));
   });
 
   test('counts delays and expiry from the insert', async () => {

@@ -1,4 +1,4 @@
-import { createSingleton, defineBatchTask, defineQueue, defineSchedule, defineTask } from 'drovermq';
+import { createSingleton, defineBatchTask, defineQueue, defineSchedule, defineTask, openRelayPort } from 'drovermq';
 import { defineWorkflow, PermanentError } from 'drovermq';
 import { Cluster as ClusterClient } from 'ioredis';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
@@ -19,6 +19,23 @@ const echo = defineTask({ name: 'echo', queue: wide, run: (input: number) => inp
 
 describe('on three primaries with replicas', () => {
   test('every connection works', () => expectEveryConnectionToWork(cluster.redis, listClients));
+
+  test('prepared tasks are awaited, dequeued and relayed', async () => {
+    const clients = clientsOf(cluster.redis);
+    const producer = clients.producer({ replicas: 1 });
+    const dropped = await producer.prepare(echo, -1);
+    expect(await producer.dequeue(dropped.id)).toBe('cancelled');
+    const all = await Promise.all(range(20).map((n) => producer.prepare(n % 2 ? echo : 'echo', n, { queue: 'wide' })));
+    const results = Promise.all(all.map(({ id }) => producer.result(id)));
+    await clients.worker({ tasks: [echo] });
+    const port = openRelayPort(producer, 'outbox');
+    await port.begin().send([dropped, ...all].map(({ record }) => ({ record, age: 0 })));
+    expect(await results).toEqual(range(20));
+    expect(await producer.get(dropped.id)).toBeUndefined();
+    expect((await port.remembered()).sort()).toEqual(all.map(({ id }) => id).sort());
+    await port.forget(all.map(({ id }) => id));
+    expect(await port.remembered()).toEqual([]);
+  });
 
   test('a fan-out spans the primaries', async () => {
     const clients = clientsOf(cluster.redis);

@@ -47,6 +47,15 @@ test('a trace goes from the enqueue through each run, step and child', async () 
   expect(paths(finishedSpans())).toEqual(WHOLE);
 });
 
+test('a prepared task goes on with the trace that prepared it', async () => {
+  await fleet.worker({ tasks: [notify] });
+  const producer = fleet.producer();
+  const { id, record } = await inSpan('POST', () => producer.prepare(notify));
+  await producer.enqueuePrepared([record]);
+  await producer.result(id);
+  expect(paths(finishedSpans())).toEqual(['POST > send mail > process mail > smtp']);
+});
+
 test.each([
   ['local', () => local()],
   ['pushed', () => command(['env'], { directory: scratchDirectory() })],

@@ -17,3 +17,4 @@ export type {
 } from '@drover/core';
 export { toEventStream, type EventStreamOptions, type WatchEvent, type WatchOptions } from '@drover/core';
 export { createProducer, type ProducerOptions } from '@drover/producer';
+export { openRelayPort, type RelayPort, type RelayRound, type RelayRow, type RowOutcome } from '@drover/producer';
