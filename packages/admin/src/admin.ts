@@ -43,7 +43,7 @@ export function createAdmin(options: AdminOptions = {}): Admin {
     workflows: createWorkflowAdmin(engine),
     schedules: createScheduleAdmin(engine),
     nodes: createNodeAdmin(engine),
-    singletons: createSingletonAdmin([engine.connection, ...lockServers], namespace),
+    singletons: createSingletonAdmin([engine.connection, ...lockServers], namespace, engine.cipher),
     blobs: createBlobs(engine),
     tokens: createTokenAdmin(engine),
     encryption: createEncryptionAdmin(engine),

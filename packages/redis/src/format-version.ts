@@ -7,6 +7,9 @@ export const FORMAT_VERSION = 2;
 /** The name of the key that holds it, after `fleetPrefix`. */
 export const FORMAT_KEY = 'format';
 
+/** The same for the mark that says whether the namespace is encrypted. */
+export const ENCRYPTION_KEY = 'encryption';
+
 /** A script, since it must work when Redis is full. */
 const SET_IF_MISSING = `#!lua flags=allow-oom
 return redis.call('SET', KEYS[1], ARGV[1], 'NX', 'GET') or ARGV[1]`;

@@ -52,6 +52,7 @@ export function createSchedulerRole(engine: Engine, options: SchedulerRoleOption
       logger,
       registry,
       allowEviction: engine.connection.allowEviction,
+      cipher: engine.cipher,
       hasLockServers: false,
       courier,
       ...terms,

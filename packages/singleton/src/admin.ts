@@ -1,5 +1,6 @@
-import { checkName, DroverError } from '@drover/core';
+import { checkName, Cipher, DroverError } from '@drover/core';
 import type { Connection, RedisClient } from '@drover/redis';
+import { showError } from './last-error.js';
 import { majorityOf } from './quorum.js';
 import { checkFormat, namesKey, SCHEDULER_LEADER, script, singletonKeys } from './storage.js';
 
@@ -40,7 +41,11 @@ type Inspection = [now: number, lease: string, left: number, fields: string[]];
 const READ_AT_ONCE = 100;
 
 /** `servers` are borrowed: the main Redis, and any lock servers. */
-export function createSingletonAdmin(servers: readonly Connection[], namespace: string): SingletonAdmin {
+export function createSingletonAdmin(
+  servers: readonly Connection[],
+  namespace: string,
+  cipher = new Cipher(),
+): SingletonAdmin {
   async function askAll<Reply>(command: (client: RedisClient) => Promise<Reply>): Promise<Reply[]> {
     const outcomes = await Promise.allSettled(servers.map((server) => server.send(command)));
     const replies = outcomes.flatMap((outcome) => (outcome.status === 'fulfilled' ? [outcome.value] : []));
@@ -50,7 +55,7 @@ export function createSingletonAdmin(servers: readonly Connection[], namespace: 
 
   async function inspect(name: string): Promise<SingletonReport | undefined> {
     const views = await askAll(script<Inspection>('inspect', singletonKeys(namespace, name)));
-    return views.flatMap((view) => toReport(name, view) ?? []).sort((a, b) => b.fence - a.fence)[0];
+    return views.flatMap((view) => toReport(name, view, cipher) ?? []).sort((a, b) => b.fence - a.fence)[0];
   }
 
   async function list(from = '-'): Promise<SingletonReport[]> {
@@ -89,7 +94,7 @@ export function createSingletonAdmin(servers: readonly Connection[], namespace: 
   };
 }
 
-function toReport(name: string, [now, lease, left, fields]: Inspection): SingletonReport | undefined {
+function toReport(name: string, [now, lease, left, fields]: Inspection, cipher: Cipher): SingletonReport | undefined {
   if (fields.length === 0) return undefined;
   const stored = new Map(fields.flatMap((field, index) => (index % 2 === 0 ? [[field, fields[index + 1]]] : [])));
   const dateOf = (field: string) => (stored.has(field) ? new Date(Number(stored.get(field))) : undefined);
@@ -106,7 +111,7 @@ function toReport(name: string, [now, lease, left, fields]: Inspection): Singlet
     lastHolder: stored.get('holder'),
     lastRunAt: dateOf('startedAt'),
     lastEndedAt: dateOf('endedAt'),
-    lastError: stored.get('error') || undefined,
+    lastError: showError(cipher, stored.get('error')),
     nextRunAt: resting ? new Date(now + left) : undefined,
   };
 }

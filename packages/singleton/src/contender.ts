@@ -149,7 +149,7 @@ export class Contender extends Emitter<SingletonEvents> implements Singleton {
 
     this.failures = failure === undefined ? 0 : this.failures + 1;
     const standBack = failure === undefined ? 0 : backoffDelay(backoff, this.failures);
-    return store.finish(grant, interval + held.warningLeft, failure ?? held.loss?.message).then(
+    return store.finish(grant, interval + held.warningLeft, this.settings.cipher, failure ?? held.loss?.message).then(
       () => standBack,
       // Redis does not know of the rest, but this process can still keep it.
       () => Math.max(standBack, interval),

@@ -1,8 +1,9 @@
 import { performance } from 'node:perf_hooks';
 import { hostname } from 'node:os';
-import { settlesWithin } from '@drover/core';
+import { settlesWithin, type Cipher } from '@drover/core';
 import type { Connection, RedisClient } from '@drover/redis';
 import type { Courier } from './courier.js';
+import { toStoredError } from './last-error.js';
 import { majorityOf, poll } from './quorum.js';
 import { Redlock } from './redlock.js';
 import { checkFormat, namesKey, script, scriptSource, singletonKeys, type SingletonKeys } from './storage.js';
@@ -106,9 +107,12 @@ export class LeaseStore {
   }
 
   /** Ends a run and starts the rest. It waits out an outage for as long as the lease could still stand. */
-  async finish({ token, fence }: Grant, rest: number, failure = ''): Promise<void> {
+  async finish({ token, fence }: Grant, rest: number, cipher: Cipher, failure = ''): Promise<void> {
     this.heldToken = undefined;
-    const command = script<number>('finish', this.keys, token, fence, rest, failure);
+    const command = async (client: RedisClient) => {
+      const error = await toStoredError(cipher, client, this.namespace, failure);
+      return script<number>('finish', this.keys, token, fence, rest, error)(client);
+    };
     // Among several servers, one that is away must not be told of an old rest when it is back.
     const timeout = this.servers.length === 1 ? Math.max(this.ttl, LONGEST_CALL) : this.timeout;
     await poll(this.askAll(command, timeout), () => true);

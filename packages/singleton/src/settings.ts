@@ -45,7 +45,7 @@ export function toSingletonSettings(options: SingletonOptions) {
     throw invalid('The singleton name', "another than the scheduler's", options.name);
   }
   const lockTargets = lockServers === undefined ? undefined : toLockTargets(lockServers);
-  const { target, cipher: _, ...client } = toClientSettings({ ...options, redis: options.redis ?? lockServers?.[0] });
+  const { target, ...client } = toClientSettings({ ...options, redis: options.redis ?? lockServers?.[0] });
   const ping = toMillis(options.ping ?? '1s', 'ping', 1);
   return {
     ...client,

@@ -132,13 +132,14 @@ async function save(content: Readable, path: string): Promise<void> {
   }
 }
 
+const filenameOf = ({ filename, encrypted }: BlobInfo) => (encrypted ? 'encrypted' : filename);
 const metadataOf = ({ metadata }: BlobInfo) => (Object.keys(metadata).length > 0 ? metadata : undefined);
 
 function formatBlobs(blobs: BlobInfo[]): string {
   if (blobs.length === 0) return 'No blob matches.';
   return formatTable(blobs, {
     id: ({ id }) => id,
-    filename: ({ filename }) => filename,
+    filename: filenameOf,
     size: ({ size }) => formatBytes(size),
     created: ({ createdAt }) => createdAt,
     expires: ({ expiresAt }) => expiresAt,
@@ -149,7 +150,7 @@ function formatBlobs(blobs: BlobInfo[]): string {
 function formatBlob(blob: BlobInfo): string {
   return formatDetails({
     Id: blob.id,
-    Filename: blob.filename,
+    Filename: filenameOf(blob),
     Type: blob.contentType,
     Size: formatBytes(blob.size),
     'SHA-256': blob.sha256,

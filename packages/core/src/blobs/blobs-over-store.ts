@@ -54,7 +54,7 @@ export function blobsOver(store: BlobStore, taskId?: string): Blobs {
 
   async function info(idOrFilename: string, metadata?: BlobMetadata): Promise<BlobInfo | undefined> {
     const blob = await store.find(checkKey(idOrFilename, 'The id or filename'));
-    if (blob) return hasLabels(blob, toLabels({ metadata })) ? blob : undefined;
+    if (blob) return hasLabels(blob, toLabels({ metadata })) || blob.encrypted ? blob : undefined;
     for (let cursor: string | undefined; ;) {
       const page = await list({ filename: idOrFilename, metadata, cursor, limit: 1 });
       if (page.items[0] || !(cursor = page.cursor)) return page.items[0];
@@ -62,7 +62,8 @@ export function blobsOver(store: BlobStore, taskId?: string): Blobs {
   }
 
   async function stream(idOrFilename: string, metadata?: BlobMetadata): Promise<Readable> {
-    const blob = await info(idOrFilename, metadata);
+    const found = await info(idOrFilename, metadata);
+    const blob = found?.encrypted ? await store.find(found.id, true) : found;
     if (blob) return Readable.from(readContent(store, blob), { objectMode: false });
     throw new DroverError('NOT_FOUND', `There is no blob "${idOrFilename}"${metadata ? ' with that metadata' : ''}.`);
   }

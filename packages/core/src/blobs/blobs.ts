@@ -22,6 +22,8 @@ export interface BlobInfo {
   expiresAt: Date;
   /** The task that stored it, and that it does not outlive. */
   taskId?: string;
+  /** This client cannot decrypt it, so its filename, metadata and content type are left out. */
+  encrypted?: true;
 }
 
 export interface BlobQuery {
@@ -55,7 +57,8 @@ export interface BlobStore {
   /** Ends an upload. Only now can the blob be found. */
   publish(blob: BlobInfo): Promise<void>;
   readChunk(id: string, index: number): Promise<Buffer | null>;
-  find(id: string): Promise<BlobInfo | undefined>;
+  /** With `mustOpen`, it throws why a blob cannot be decrypted. */
+  find(id: string, mustOpen?: boolean): Promise<BlobInfo | undefined>;
   /** Newest first. A cursor is 16 digits. */
   list(labels: BlobLabels, limit: number, cursor?: string): ReturnType<Blobs['list']>;
   /** An upload that failed has no `size`. */

@@ -1,14 +1,16 @@
 import { createHash } from 'node:crypto';
 import { blobsOver, countChunks, DroverError, hasLabels } from '@drover/core';
 import type { BlobInfo, BlobLabels, Blobs, BlobStore } from '@drover/core';
+import { openBlob, openChunk, sealBlob, sealChunk, type StoredBlob } from '../encryption/blobs.js';
 import type { Engine } from '../engine.js';
 import { blobChunkKey, blobPrefixes, type Prefixes } from '../layout/keys.js';
 import { script } from '../scripts/script.js';
 import { findTask, knowsTask } from '../tasks/find-task.js';
+import { attempt } from '../tasks/task-reader.js';
 
 const reserve = script<{ now: number; sweep: boolean }>('blobs/reserve');
 const publish = script<boolean>('blobs/publish');
-const find = script<{ now: number; found: [serial: string, info: string][] }>('blobs/find');
+const find = script<{ now: number; found: [serial: string, info: string, terms: string[]][] }>('blobs/find');
 const condemn = script('blobs/condemn');
 const takeDue = script<{ now: number; due: [id: string, info: string | false][] }>('blobs/take-due');
 
@@ -47,23 +49,34 @@ class RedisBlobStore implements BlobStore {
 
   /** Redis itself drops the chunk at `expiresAt`, whatever becomes of this process. */
   async writeChunk(id: string, index: number, chunk: Buffer, expiresAt: number): Promise<void> {
-    await this.engine.connection.send((client) => client.set(this.chunkKey(id, index), chunk, 'PXAT', expiresAt));
+    const stored = sealChunk(this.engine.cipher, id, index, chunk);
+    await this.engine.connection.send((client) => client.set(this.chunkKey(id, index), stored, 'PXAT', expiresAt));
   }
 
   async publish(blob: BlobInfo): Promise<void> {
     const due = nextLook(blob, blob.createdAt.getTime());
-    const args = { id: blob.id, info: JSON.stringify(blob), terms: termsOf(blob), due };
+    const args = { id: blob.id, info: sealBlob(this.engine.cipher, blob), terms: termsOf(blob), due };
     if (await this.engine.run(publish, this.prefixes, args)) return;
     throw new DroverError('TIMEOUT', 'The upload of a blob took more than an hour, and was discarded.');
   }
 
-  readChunk(id: string, index: number): Promise<Buffer | null> {
-    return this.engine.connection.send((client) => client.getBuffer(this.chunkKey(id, index)));
+  async readChunk(id: string, index: number): Promise<Buffer | null> {
+    const { cipher, connection } = this.engine;
+    const stored = await connection.send((client) => client.getBuffer(this.chunkKey(id, index)));
+    if (!stored || cipher.fingerprints.length === 0) return stored;
+    try {
+      return openChunk(cipher, id, index, stored);
+    } catch (error) {
+      // Plain content can look like anything, so only the record tells it from damage.
+      const [record] = (await this.engine.run(find, this.prefixes, { id })).found;
+      if (record && parseBlob(record[1]).sealed) throw error;
+      return record ? stored : null;
+    }
   }
 
-  async find(id: string): Promise<BlobInfo | undefined> {
+  async find(id: string, mustOpen = false): Promise<BlobInfo | undefined> {
     const { now, found } = await this.engine.run(find, this.prefixes, { id });
-    const blob = found[0] && toBlobInfo(found[0][1]);
+    const blob = found[0] && this.toBlobInfo(found[0][1], mustOpen);
     return blob && (await this.isAlive(blob, now)) ? blob : undefined;
   }
 
@@ -73,9 +86,11 @@ class RedisBlobStore implements BlobStore {
     for (let step = 0; step < MAX_STEPS_PER_PAGE && items.length < limit; step++) {
       const count = step === 0 ? Math.min(limit + 1, STEP) : STEP;
       const { now, found } = await this.engine.run(find, this.prefixes, { terms, before: cursor, count });
-      const candidates = found.map(async ([serial, info]) => {
-        const blob = toBlobInfo(info);
-        return { serial, blob, isWanted: hasLabels(blob, labels) && (await this.isAlive(blob, now)) };
+      const candidates = found.map(async ([serial, info, itsTerms]) => {
+        const blob = this.toBlobInfo(info);
+        // Or a filename would lead past the newest blob to an older one.
+        const matches = blob.encrypted ? terms.every((term) => itsTerms.includes(term)) : hasLabels(blob, labels);
+        return { serial, blob, isWanted: matches && (await this.isAlive(blob, now)) };
       });
       for (const { serial, blob, isWanted } of await Promise.all(candidates)) {
         if (isWanted && items.length === limit) return { items, cursor };
@@ -108,7 +123,7 @@ class RedisBlobStore implements BlobStore {
 
   private async takeDue(count: number, deleted: string[] = [], later: (number | string)[] = []) {
     const { now, due } = await this.engine.errands.run(takeDue, this.prefixes, { count, deleted, later });
-    return { now, due: due.map(([id, info]) => ({ id, blob: info ? toBlobInfo(info) : undefined })) };
+    return { now, due: due.map(([id, info]) => ({ id, blob: info ? this.toBlobInfo(info) : undefined })) };
   }
 
   /** A blob is gone from the moment that it expires or its task is removed, whenever the sweep comes to it. */
@@ -123,6 +138,18 @@ class RedisBlobStore implements BlobStore {
     const keys = Array.from({ length: countChunks(size) }, (_, index) => this.chunkKey(id, index));
     // One key a command: a cluster refuses several while their slot migrates, if some do not exist.
     await this.engine.connection.send((client) => Promise.all(keys.map((key) => client.unlink(key))));
+  }
+
+  private toBlobInfo(json: string, mustOpen = false): BlobInfo {
+    const stored = parseBlob(json);
+    const open = () => openBlob(this.engine.cipher, stored);
+    const { sealed, createdAt, expiresAt, ...blob } = mustOpen ? open() : (attempt(open) ?? stored);
+    return {
+      ...blob,
+      createdAt: new Date(createdAt),
+      expiresAt: new Date(expiresAt),
+      ...(sealed && { encrypted: true }),
+    };
   }
 
   private chunkKey(id: string, index: number): string {
@@ -147,7 +174,6 @@ function termsOf({ filename, metadata, taskId }: BlobLabels): string[] {
   return labels.map((label) => createHash('sha256').update(JSON.stringify(label)).digest('hex').slice(0, 16));
 }
 
-function toBlobInfo(json: string): BlobInfo {
-  const blob = JSON.parse(json) as BlobInfo;
-  return { ...blob, createdAt: new Date(blob.createdAt), expiresAt: new Date(blob.expiresAt) };
+function parseBlob(json: string): StoredBlob {
+  return JSON.parse(json) as StoredBlob;
 }

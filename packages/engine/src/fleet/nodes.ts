@@ -4,7 +4,7 @@ import type { Engine } from '../engine.js';
 import { redisKey } from '../layout/keys.js';
 import type { EncryptionMark } from '../queues/namespace-record.js';
 import { pairs, script } from '../scripts/script.js';
-import { parseJson } from '../tasks/task-reader.js';
+import { attempt, parseJson } from '../tasks/task-reader.js';
 
 /** A node's figures for one queue. Times are milliseconds, summed since it started. */
 interface NodeQueueReport {
@@ -99,7 +99,7 @@ export function sendHeartbeat(
   const args = {
     id: engine.id,
     name: report.name,
-    report: JSON.stringify(report),
+    report: JSON.stringify(withReasons(report, (reason) => engine.cipher.seal(reason))),
     aliveFor,
     catalog,
   };
@@ -119,7 +119,7 @@ export async function listNodes(engine: Engine): Promise<NodeRecord[]> {
     const report = JSON.parse(record.slice(record.indexOf(' ') + 1)) as NodeHeartbeat;
     const limited = limits.get(`id:${id}`) ?? limits.get(`name:${report.name}`);
     return {
-      ...report,
+      ...withReasons(report, (reason) => attempt(() => engine.cipher.open(reason)) ?? 'encrypted'),
       id,
       alive: Number(deadlines.get(id)) >= reply.now,
       heartbeatAt: Number.parseInt(record, 10),
@@ -159,6 +159,12 @@ export async function findChangedWorkflows(
     changed.push(...some.filter(({ fingerprint }, index) => (registered[index] ?? fingerprint) !== fingerprint));
   }
   return changed;
+}
+
+/** Why a pool is down may quote what its process printed. */
+function withReasons(report: NodeHeartbeat, change: (reason: string) => string): NodeHeartbeat {
+  const poolsDown = report.poolsDown?.map((down) => ({ ...down, reason: change(down.reason) }));
+  return poolsDown ? { ...report, poolsDown } : report;
 }
 
 function entriesOf(serves: readonly HandlerSettings[]): CatalogEntry[] {

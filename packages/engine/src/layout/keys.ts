@@ -1,4 +1,4 @@
-import { fleetPrefix, FORMAT_KEY } from '@drover/redis';
+import { ENCRYPTION_KEY, fleetPrefix, FORMAT_KEY } from '@drover/redis';
 
 // The name of every key that the engine uses. docs/storage.md says what each holds. A name that ends in a colon is
 // followed by an id or the like. A task's hash is `base` and its id.
@@ -163,7 +163,7 @@ export const KEYS_AFTER_OWN = {
 /** After the `base` of `fleetPrefixes`. */
 const FLEET = {
   format: FORMAT_KEY,
-  encryption: 'encryption',
+  encryption: ENCRYPTION_KEY,
   queues: 'queues',
   nodes: 'nodes',
   heartbeats: 'heartbeats',

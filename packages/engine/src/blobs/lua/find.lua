@@ -1,6 +1,6 @@
 #!lua flags=no-writes
 -- Reads the blob args.id or, without it, the newest args.count that have the rarest of args.terms, and are older
--- than the serial args.before if it is given. Returns { now, found = { { serial, info }, … } }.
+-- than the serial args.before if it is given. Returns { now, found = { { serial, info, terms }, … } }.
 --@use scripts/base
 local ids = { args.id }
 if not args.id then
@@ -18,6 +18,6 @@ end
 local found = {}
 for _, id in ipairs(ids) do
   local record = decodeJson(call('HGET', Key.blobRecords, id))
-  if record then found[#found + 1] = { record.serial, record.info } end
+  if record then found[#found + 1] = { record.serial, record.info, record.terms } end
 end
 return reply({ now = now, found = found })
