@@ -243,13 +243,15 @@ describe('a process that lacks the secret', () => {
   test('leaves an onFailure task to one that has it', async () => {
     const reports: unknown[] = [];
     const onFailure = defineTask({ name: 'report', run: (report) => void reports.push(report) });
-    const task = defineTask({ name: 'task', onFailure, run() {} });
-    const id = await fleet.producer(OLD).enqueue(task, 'input');
-    // With this a claim fails the task, whoever makes it.
-    await redis.client.hset(jobKey(id), 'defa', 'doomed');
-    await fleet.worker({ ...NEW, tasks: [task, onFailure] });
+    const id = await fleet.producer(OLD).enqueueIn('1h', echo, 'input');
+    // As a worker leaves it that dies between a task's failure and the relay.
+    const [input, handler] = [await redis.client.hget(jobKey(id), 'data'), { name: 'report', queue: 'default' }];
+    const failure = { type: 'failure', handler, jobId: id, input, error: { name: 'Error', message: 'down' }, at: 1 };
+    await redis.client.hset(ownKey('outbox-items'), '0', JSON.stringify(failure));
+    await redis.client.zadd(ownKey('outbox'), 1, '0');
+    await fleet.worker({ ...NEW, tasks: [onFailure] });
     await expect.poll(waiting).toHaveLength(1);
-    await fleet.worker({ ...ROTATED, tasks: [echo] });
+    await fleet.worker({ ...ROTATED, tasks: [onFailure] });
     await expect.poll(() => reports).toMatchObject([{ id, input: 'input' }]);
     await expect.poll(waiting).toEqual([]);
   });

@@ -14,6 +14,7 @@ const find = script<{ now: number; found: [serial: string, info: string, terms: 
 const condemn = script('blobs/condemn');
 const takeDue = script<{ now: number; due: [id: string, info: string | false][] }>('blobs/take-due');
 
+const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 const UPLOAD_TIME = 3_600_000;
 /** How many blobs one call of a script reads. */
 const STEP = 100;
@@ -75,6 +76,8 @@ class RedisBlobStore implements BlobStore {
   }
 
   async find(id: string, mustOpen = false): Promise<BlobInfo | undefined> {
+    // It may be a filename, which must not reach Redis.
+    if (!UUID.test(id)) return undefined;
     const { now, found } = await this.engine.run(find, this.prefixes, { id });
     const blob = found[0] && this.toBlobInfo(found[0][1], mustOpen);
     return blob && (await this.isAlive(blob, now)) ? blob : undefined;

@@ -69,7 +69,7 @@ interface TaskWriterOptions {
   replicas?: number;
   /** Writes also when Redis is at `maxmemory`. */
   evenIfFull?: boolean;
-  /** Its tasks' data is in Redis already, so it needs no secret and marks no namespace as encrypted. */
+  /** Its tasks' data is in Redis already, so it needs no secret, seals nothing and marks no namespace as encrypted. */
   onlyCopies?: boolean;
 }
 
@@ -116,7 +116,7 @@ export class TaskWriter {
   add(ref: QueueRef, given: NewTask, chain?: Chain): Promise<string> {
     return new Promise((resolve, reject) => {
       const { cipher, connection, queues } = this.engine;
-      const task = sealTask(cipher, given);
+      const task = this.gate ? sealTask(cipher, given) : given;
       const bytes = bytesIn(task) + BYTES_PER_TASK;
       const deadline = performance.now() + connection.timeout;
       const pending = { ref, task, bytes, deadline, chain, resolve, reject };

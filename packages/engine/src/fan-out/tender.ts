@@ -5,6 +5,7 @@ import { unlessDamaged } from '../encryption/text.js';
 import type { Engine } from '../engine.js';
 import type { TaskWriter } from '../enqueue/task-writer.js';
 import { derivedPlace } from '../hand-offs/child-id.js';
+import { sealCopy } from '../hand-offs/seal-copy.js';
 import type { Shard } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
 import { findTask } from '../tasks/find-task.js';
@@ -20,6 +21,14 @@ export interface StoredHandler {
   meta?: string;
 }
 
+/** What an `onSettled` task is made of. `json` is a `StoredHandler`. */
+export interface Settled {
+  id: string;
+  json: string;
+  state: FanOutSettled['state'];
+  counts: FanOutCounts;
+}
+
 /** What lua/report.lua is told. */
 interface News {
   lease?: number;
@@ -28,6 +37,7 @@ interface News {
   cancel?: string;
   parentLives?: boolean;
   isTold?: boolean;
+  handOff?: string;
   summaries?: unknown[];
 }
 
@@ -36,7 +46,7 @@ export interface Plan extends ClosedFanOut {
   orders: { isClosed?: boolean; cancels?: number; isRemoved?: boolean };
   behind: number[];
   parent?: string;
-  onSettled?: { json: string; state: FanOutSettled['state']; counts: FanOutCounts };
+  onSettled?: Omit<Settled, 'id'>;
   state?: FanOutSettled['state'];
   isSettled?: boolean;
   posted?: boolean;
@@ -95,6 +105,19 @@ export class FanOutTender {
     return runUnbroken(this.engine, (run) => this.report(run, place, { lease }));
   }
 
+  /** Its id follows from the fan-out's, so that enqueueing it twice adds one task. */
+  async enqueueOnSettled({ id, json, state, counts }: Settled): Promise<void> {
+    const { name, queue: ref, meta } = JSON.parse(json) as StoredHandler;
+    const { total, completed, failed, cancelled, expired } = counts;
+    // With a damaged `meta` of its own, the task fails and says why.
+    const text = meta && unlessDamaged(() => this.engine.cipher.open(meta));
+    const input = { id, state, meta: decode(text ?? '{}') as Meta, total, completed, failed, cancelled, expired };
+    const queue = await this.engine.queues.resolve(ref);
+    const derived = derivedPlace(queue.name, queue.shards.length, `settled ${id}`);
+    const task = { id: derived.id, name, meta, data: encode(input satisfies FanOutSettled) };
+    await this.writer.add(ref, await sealCopy(this.engine, task));
+  }
+
   /** Tells the head, and does what it asks for that needs no book. */
   private async report(run: RunScript, place: FanOutPlace, news: News): Promise<Plan> {
     const { id, home } = place;
@@ -102,13 +125,12 @@ export class FanOutTender {
     if (plan.posted) this.onPosted(home);
     if (plan.parent) return this.report(run, place, { parentLives: await this.isUnfinished(plan.parent) });
     if (!plan.onSettled) return plan;
+    const settled = { id, ...plan.onSettled };
     try {
-      await this.enqueueOnSettled(id, plan.onSettled);
-    } catch (err) {
-      if (!hasCode(err, 'NO_SECRET')) throw err;
-      // The book comes due again.
-      this.engine.logger.warn({ err, id }, "left a fan-out's onSettled to a process that has the secret");
-      return plan;
+      await this.enqueueOnSettled(settled);
+    } catch (error) {
+      if (!hasCode(error, 'NO_SECRET')) throw error;
+      return this.report(run, place, { isTold: true, handOff: JSON.stringify({ type: 'settled', ...settled }) });
     }
     return this.report(run, place, { isTold: true });
   }
@@ -139,18 +161,6 @@ export class FanOutTender {
       if (withNews.length > 0) visit(shard, { repairsNow: true });
     }
     return round;
-  }
-
-  /** Its id follows from the fan-out's, so that enqueueing it twice adds one task. */
-  private async enqueueOnSettled(id: string, { json, state, counts }: NonNullable<Plan['onSettled']>): Promise<void> {
-    const { name, queue: ref, meta } = JSON.parse(json) as StoredHandler;
-    const { total, completed, failed, cancelled, expired } = counts;
-    // With a damaged `meta` of its own, the task fails and says why.
-    const text = meta && unlessDamaged(() => this.engine.cipher.open(meta));
-    const input = { id, state, meta: decode(text ?? '{}') as Meta, total, completed, failed, cancelled, expired };
-    const queue = await this.engine.queues.resolve(ref);
-    const derived = derivedPlace(queue.name, queue.shards.length, `settled ${id}`);
-    await this.writer.add(ref, { id: derived.id, name, meta, data: encode(input satisfies FanOutSettled) });
   }
 
   private async isUnfinished(id: string): Promise<boolean> {

@@ -1,12 +1,12 @@
-import { damaged, decode, encode, hasCode, isUnanswered, toErrorRecord } from '@drover/core';
+import { damaged, decode, encode, fingerprintMissedBy, hasCode, isUnanswered, toErrorRecord } from '@drover/core';
 import type { ChildCall, ChildEnd, ErrorRecord, InboxContent, QueueRef, TaskFailure, TraceCarrier } from '@drover/core';
 import type { RedisClient } from '@drover/redis';
-import { openError, sealError } from '../encryption/errors.js';
+import { openError } from '../encryption/errors.js';
 import { unlessDamaged } from '../encryption/text.js';
 import type { Engine } from '../engine.js';
 import { TaskWriter } from '../enqueue/task-writer.js';
 import { FanOutRounds } from '../fan-out/rounds.js';
-import { FanOutTender } from '../fan-out/tender.js';
+import { FanOutTender, type Settled } from '../fan-out/tender.js';
 import { redisKey } from '../layout/keys.js';
 import { publicId, type Shard, type TaskAddress } from '../layout/shards.js';
 import { pairs, script } from '../scripts/script.js';
@@ -16,6 +16,7 @@ import { cancelTask, deliverMessage } from '../tasks/task-control.js';
 import { attempt } from '../tasks/task-reader.js';
 import { childSeed, derivedPlace, type ParentRun } from './child-id.js';
 import { ParentMeta } from './parent-meta.js';
+import { sealCopy } from './seal-copy.js';
 
 type Caller = { parent: ParentRun };
 type Call = Caller & Pick<ChildCall, 'call' | 'queue' | 'key'>;
@@ -36,12 +37,24 @@ export type HandOff =
       error: ErrorRecord;
       at: number;
     }
+  /** A fan-out's `onSettled` task, which its tender could not make for lack of a secret. */
+  | ({ type: 'settled' } & Settled)
   | { type: 'stock-finish'; jobId: string; state: 'completed' | 'failed' | 'cancelled' | 'expired'; discard?: boolean };
 
 const relay = script<{ entries: string[]; fanOuts: string[] }>('hand-offs/relay');
 const ENTRIES_PER_CALL = 200;
 /** How long an entry is left to the node that took it. */
 const LOAN = 5000;
+
+/** An entry that has been seen to. One that `needs` a secret is left to a process that has it. */
+interface Handled {
+  number: string;
+  readySince: number;
+  needs?: string;
+}
+
+/** Only a relay that has the secret is lent an entry with its score. So no other can keep taking it, or spin on it. */
+const scoreOf = (fingerprint: string) => String(-1 - Number.parseInt(fingerprint, 16));
 
 /** Carries out what a shard's scripts left for other hash slots. Every entry is harmless to carry out twice. */
 export class HandOffRelay {
@@ -81,17 +94,18 @@ export class HandOffRelay {
   }
 
   private async relayAll(shard: Shard, state: { again: boolean }): Promise<void> {
-    const { connection } = this.engine;
+    const { cipher, connection } = this.engine;
+    const secrets = cipher.fingerprints.map(scoreOf);
     const visits = new Set<Promise<unknown>>();
     try {
-      for (let done: { number: string; readySince: number }[] = []; state.again || done.length > 0;) {
+      for (let done: Handled[] = []; state.again || done.length > 0;) {
         state.again = false;
         const lend = (client: RedisClient) => {
           // Redis may have come back without what they did, so after a reconnect they are left to be lent again.
-          const numbers = done.flatMap(({ number, readySince }) =>
-            readySince === connection.readySince ? number : [],
-          );
-          return relay.run(client, shard, { done: numbers, count: ENTRIES_PER_CALL, lease: LOAN });
+          const sure = done.filter(({ readySince }) => readySince === connection.readySince);
+          const numbers = sure.flatMap(({ number, needs }) => (needs ? [] : number));
+          const left = sure.flatMap(({ number, needs }) => (needs ? [scoreOf(needs), number] : []));
+          return relay.run(client, shard, { done: numbers, left, secrets, count: ENTRIES_PER_CALL, lease: LOAN });
         };
         const { entries, fanOuts } = await connection.send(lend);
         for (const id of fanOuts) {
@@ -101,8 +115,8 @@ export class HandOffRelay {
         if (fanOuts.length === ENTRIES_PER_CALL) state.again = await Promise.all(visits).then(() => true);
         const results = await Promise.allSettled(
           pairs<string>(entries).map(async ([number, json]) => {
-            await this.carryOut(shard, JSON.parse(json) as HandOff);
-            return { number, readySince: connection.readySince };
+            const needs = await this.tryToCarryOut(shard, JSON.parse(json) as HandOff);
+            return { number, readySince: connection.readySince, needs };
           }),
         );
         done = results.flatMap((result) => (result.status === 'fulfilled' ? result.value : []));
@@ -121,6 +135,20 @@ export class HandOffRelay {
     this.engine.logger.warn({ err, queue: shard.queue }, 'could not pass on a task or its end; trying again');
   }
 
+  /** Resolves with the fingerprint of a secret, if it cannot be done without that. */
+  private async tryToCarryOut(shard: Shard, entry: HandOff): Promise<string | undefined> {
+    try {
+      await this.carryOut(shard, entry);
+      return undefined;
+    } catch (error) {
+      const fingerprint = fingerprintMissedBy(error);
+      if (!fingerprint) throw error;
+      const message = 'left an onFailure or onSettled task to a process that has its secret';
+      this.engine.logger.warn({ queue: shard.queue, fingerprint }, message);
+      return fingerprint;
+    }
+  }
+
   private async carryOut(shard: Shard, entry: HandOff): Promise<unknown> {
     switch (entry.type) {
       case 'call':
@@ -133,6 +161,8 @@ export class HandOffRelay {
         return this.deliverEnd(entry.to, entry.message);
       case 'failure':
         return this.reportFailure(shard, entry);
+      case 'settled':
+        return this.tender.enqueueOnSettled(entry);
       case 'stock-finish': {
         const { finishWithStock } = await loadStockBridge();
         return finishWithStock(this.engine, { shard, jobId: entry.jobId }, entry);
@@ -144,7 +174,8 @@ export class HandOffRelay {
     const { task: name, input: data, key, priority, call, parent, trace } = entry;
     const meta = entry.meta ?? (entry.inherits ? await this.parentMeta.of(parent.id) : undefined);
     const { jobId: id } = await this.childAddress(entry);
-    await this.writer.add(entry.queue, { id, name, data, key, priority, meta, trace, parent: { id: parent.id, call } });
+    const task = { id, name, data, key, priority, meta, trace, parent: { id: parent.id, call } };
+    await this.writer.add(entry.queue, await sealCopy(this.engine, task));
   }
 
   private async cancelChild(entry: Call): Promise<void> {
@@ -160,7 +191,7 @@ export class HandOffRelay {
   /** A child that can never be added has ended too, and its parent must hear of it. */
   private async failCall(entry: Call, error: unknown): Promise<void> {
     if (!hasCode(error, 'INCOMPATIBLE', 'INVALID_ARGUMENT', 'TOO_LARGE')) throw error;
-    await this.endCall(entry, '', { state: 'failed', error: sealError(this.engine.cipher, toErrorRecord(error)) });
+    await this.endCall(entry, '', { state: 'failed', error: toErrorRecord(error) });
   }
 
   private endCall({ parent, call }: Call, id: string, end: ChildEnd): Promise<void> {
@@ -197,8 +228,11 @@ export class HandOffRelay {
       error: unlessDamaged(() => openError(cipher, error)) ?? { name: error.name, message: damaged().message },
     };
     const { jobId: id } = await this.derivedAddress(handler.queue, `failure ${failure.id} ${at}`);
-    const add = (report: TaskFailure) =>
-      this.writer.add(handler.queue, { id, name: handler.name, data: encodeFailure(report) });
+    const add = async (report: TaskFailure) =>
+      this.writer.add(
+        handler.queue,
+        await sealCopy(this.engine, { id, name: handler.name, data: encodeFailure(report) }),
+      );
     await add(failure).catch((refusal: unknown) => {
       if (!hasCode(refusal, 'TOO_LARGE')) throw refusal;
       return add({ ...failure, input: undefined });

@@ -7,7 +7,7 @@
 -- args.total, error  from the writer, which has written all, or has failed
 -- args.cancel        names a `dequeue`
 -- args.parentLives   in answer to `parent`
--- args.isTold        `onSettled` has been enqueued
+-- args.isTold        `onSettled` has been enqueued, or args.handOff is to see to that
 -- Returns { orders, behind = the shards that have yet to obey them, parent = a run to look for, onSettled = { json, state,
 -- counts } if that is to be enqueued, state, written, outcome = as in ClosedFanOut, isSettled, posted }.
 --@use scripts/base fan-out/head fan-out/on-demand fan-out/retain fan-out/visits hand-offs/post tasks/conclude tasks/state
@@ -125,6 +125,7 @@ end
 
 takeSummaries()
 if not head.isRemoved then advance() end
+if args.handOff and not head.isTold then postHandOff(args.handOff) end
 head.isTold = head.isTold or args.isTold
 head.isRemoved = head.isRemoved or head.settled and head.isTold and not exists
 local isGone = head.isRemoved and remove()
