@@ -162,7 +162,15 @@ describe('doctor', () => {
 
   test('finds eviction, full memory and overdue schedules', async () => {
     const { admin, producer } = openFleet(redis.options);
-    const fine = { version: 'ok', eviction: 'ok', memory: 'ok', clock: 'ok', queues: 'ok', schedules: 'ok' };
+    const fine = {
+      version: 'ok',
+      format: 'ok',
+      eviction: 'ok',
+      memory: 'ok',
+      clock: 'ok',
+      queues: 'ok',
+      schedules: 'ok',
+    };
     expect(await statuses(admin)).toEqual({ ...fine, persistence: 'warning' });
 
     const series = await producer.enqueueEvery('1h', obey, {});

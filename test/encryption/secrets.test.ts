@@ -252,6 +252,23 @@ describe('a worker that lacks a secret', () => {
     expect(await newer.get(id)).toMatchObject({ history: [], logs: [] });
   });
 
+  test.each(['task', 'step'])('uses no attempt of a %s that meets a blob which it cannot open', async (where) => {
+    const blob = await openAdmin(using(NEW)).blobs.put('content');
+    const task =
+      where === 'task'
+        ? defineTask({ name: 'read', attempts: 1, run: (_, ctx) => ctx.blobs.text(blob) })
+        : defineWorkflow({
+            name: 'read',
+            run: (_, flow) => flow.step('read', (ctx) => ctx.blobs.text(blob), { attempts: 1 }),
+          });
+    const producer = fleet.producer(using(OLD, NEW));
+    await fleet.worker({ tasks: [task], ...using(OLD) });
+    const id = await producer.enqueue('read', 1, { queue: 'default' });
+    await isPutBack(id);
+    await fleet.worker({ tasks: [task], ...using(OLD, NEW) });
+    expect(await producer.result(id)).toBe('content');
+  });
+
   test('with none at all, starts, says why it idles, and runs no plain task either', async () => {
     const [admin, warn] = [openAdmin(), vi.fn()];
     const running = await fleet.worker({ tasks: [echo] });
@@ -337,6 +354,7 @@ test('the status says what still needs a secret, until nothing does', async () =
     name: 'hourly',
     startAt: new Date('2199-01-01'),
   });
+  const blob = await older.blobs.put('content');
 
   expect(await newer.encryption.status()).toEqual({
     encrypted: true,
@@ -349,6 +367,7 @@ test('the status says what still needs a secret, until nothing does', async () =
         inUse: true,
         nodes: [{ id: worker.id, name: 'a', encrypts: true }],
         stored: [
+          { kind: 'blob', count: expect.any(Number) },
           { kind: 'finished-task', queue: 'default', count: 1, example: finished },
           { kind: 'log', queue: 'default', count: 40, example: finished },
           { kind: 'schedule', queue: 'default', count: 1, example: schedule },
@@ -369,6 +388,7 @@ test('the status says what still needs a secret, until nothing does', async () =
     newer.tasks.delete(waiting),
     newer.queues.delete('bulk', { force: true }),
   ]);
+  await newer.blobs.delete(blob);
   expect((await newer.encryption.status()).secrets).toMatchObject([{ inUse: true }, { inUse: false, stored: [] }]);
 });
 

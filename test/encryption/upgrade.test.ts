@@ -93,11 +93,17 @@ describe.skipIf(!process.env.CI && !canBuildFirstRelease())('after the first rel
     expect(refusal).toMatchObject({ code: 'CONFLICT', message: expect.stringContaining(`: veteran (${old.id}).`) });
     expect(await admin.format()).toBe(1);
 
+    const oldProducer = openAdmin(first.createAdmin).producer;
+    const enqueueAsOld = () => oldProducer.enqueue('echo', 'a', { queue: 'default' });
+    await enqueueAsOld();
     await old.stop();
     expect(await admin.upgrade()).toEqual({ from: 1, to: 2 });
     expect(await admin.upgrade()).toEqual({ from: 2, to: 2 });
     await worker.start();
     expect(await encrypting.result(await encrypting.enqueue(echo, 'b'))).toBe('b');
     await expect(old.start()).rejects.toMatchObject({ code: 'INCOMPATIBLE' });
+    // A running producer looks at the format every ten seconds, and after a reconnect.
+    await redis.client.call('CLIENT', 'KILL', 'TYPE', 'normal');
+    await expect.poll(() => enqueueAsOld().catch((error: unknown) => error)).toMatchObject({ code: 'INCOMPATIBLE' });
   });
 });

@@ -16,6 +16,8 @@ const REMEDIES: Record<Stored['kind'], string> = {
   'hand-off': 'run a worker that has the secret',
   'fan-out': 'they go with their fan-outs',
   blob: 'wait for them to expire, or put them again and delete the old ones',
+  singleton: 'its last error goes with a later run, or remove it',
+  node: 'a node is forgotten 15 minutes after its end',
   other: 'they belong to no registered queue',
 };
 

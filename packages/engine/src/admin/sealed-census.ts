@@ -6,7 +6,18 @@ import { publicId, type Shard } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
 
 export type SealedKind =
-  'task' | 'finished-task' | 'log' | 'schedule' | 'outcome' | 'output' | 'hand-off' | 'fan-out' | 'blob' | 'other';
+  | 'task'
+  | 'finished-task'
+  | 'log'
+  | 'schedule'
+  | 'outcome'
+  | 'output'
+  | 'hand-off'
+  | 'fan-out'
+  | 'blob'
+  | 'singleton'
+  | 'node'
+  | 'other';
 
 /** The stored values of one secret, kind and queue. */
 export interface SealedCount {
@@ -38,6 +49,13 @@ const OWN_KINDS: [start: string, kind: SealedKind][] = [
   [KEY_NAMES.resultBox, 'outcome'],
   ['fan-out', 'fan-out'],
 ];
+
+/** By what follows the namespace, in a key that belongs to no queue. */
+const OTHER_KINDS = new Map<string | undefined, SealedKind>([
+  ['blobs', 'blob'],
+  ['singleton', 'singleton'],
+  ['fleet', 'node'],
+]);
 
 /** Reads every key of the namespace and its adopted queues, in bounded steps within Redis. It needs no secret. */
 export async function countSealed(engine: Engine): Promise<SealedCount[]> {
@@ -109,7 +127,7 @@ class Census {
 
   private placeOf(prefix: string, name: string, isFinished: boolean): Pick<SealedCount, 'kind' | 'queue' | 'example'> {
     const shard = this.byPrefix.get(prefix);
-    if (!shard) return { kind: prefix.startsWith(`${this.engine.namespace}:blobs:`) ? 'blob' : 'other' };
+    if (!shard) return { kind: OTHER_KINDS.get(prefix.split(':')[1]) ?? 'other' };
     const { queue } = shard;
     if (prefix === shard.own) {
       const [start = '', kind = 'other'] = OWN_KINDS.find(([each]) => name.startsWith(each)) ?? [];

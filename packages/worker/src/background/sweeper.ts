@@ -63,7 +63,8 @@ export class Sweeper extends Routine {
         if (report.onOrphan) state.handlers.storedOnOrphan = report.onOrphan;
         if (report.hasWork && state.work !== 'ready') loop.wake(state);
         if (report.dueIn && state.work !== 'ready') loop.expectWork(state, report.dueIn);
-        if (report.hasHandOffs) void handOffs.relay(shard);
+        // Without a secret it would only keep some from the workers that can deliver them.
+        if (report.hasHandOffs && !engine.gate.isShut) void handOffs.relay(shard);
         if (report.hasLines && step === 0) await this.tendLines(state);
         if (report.droppedFailed > 0) metrics?.droppedFailed.inc({ queue: shard.queue }, report.droppedFailed);
         if (report.rescued.length === 0) continue;
