@@ -198,3 +198,49 @@ tests:
           - exp_labels: { severity: warning, instance: a }
             exp_annotations:
               summary: A handler on a ignores its signal, and is still running long after its timeout.
+
+  - name: DroverOutboxBehind
+    interval: 1m
+    input_series:
+      - series: drover_outbox_oldest_seconds{table="jobs"}
+        values: 0+60x10
+      - series: drover_outbox_oldest_seconds{table="brisk"}
+        values: 1x10
+    alert_rule_test:
+      - { alertname: DroverOutboxBehind, eval_time: 6m, exp_alerts: [] }
+      - alertname: DroverOutboxBehind
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: { severity: critical, table: jobs }
+            exp_annotations:
+              summary: A committed task has waited in jobs for over a minute.
+
+  - name: DroverOutboxStalled
+    interval: 1m
+    input_series:
+      - series: drover_outbox_relay_ready{table="jobs", instance="a"}
+        values: 0x10
+      - series: drover_outbox_relay_ready{table="jobs", instance="b"}
+        values: 1x4 0x5
+    alert_rule_test:
+      - { alertname: DroverOutboxStalled, eval_time: 6m, exp_alerts: [] }
+      - alertname: DroverOutboxStalled
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: { severity: critical, table: jobs }
+            exp_annotations:
+              summary: No relay of jobs can send. Its /readyz says why.
+
+  - name: DroverOutboxRowsSetAside
+    interval: 1m
+    input_series:
+      - series: drover_outbox_set_aside{table="jobs"}
+        values: 0x4 1x5
+    alert_rule_test:
+      - { alertname: DroverOutboxRowsSetAside, eval_time: 5m, exp_alerts: [] }
+      - alertname: DroverOutboxRowsSetAside
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: { severity: warning, table: jobs }
+            exp_annotations:
+              summary: jobs has rows that can never be sent. Run drover outbox status.

@@ -88,3 +88,25 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: 'A handler on {{ $labels.instance }} ignores its signal, and is still running long after its timeout.'
+
+      # These three come from the relays of a Postgres outbox, and are silent without one.
+      - alert: DroverOutboxBehind
+        expr: max by (table) (drover_outbox_oldest_seconds) > 60
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: 'A committed task has waited in {{ $labels.table }} for over a minute.'
+
+      - alert: DroverOutboxStalled
+        expr: max by (table) (drover_outbox_relay_ready) == 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: 'No relay of {{ $labels.table }} can send. Its /readyz says why.'
+
+      - alert: DroverOutboxRowsSetAside
+        expr: max by (table) (drover_outbox_set_aside) > 0
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $labels.table }} has rows that can never be sent. Run drover outbox status.'

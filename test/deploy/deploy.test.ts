@@ -110,7 +110,9 @@ describe.skipIf(!COMPOSE)('docker-compose.yml', () => {
       ).toMatchObject([{ status: 'ok' }, { status: 'ok' }]);
 
       const panels: string[] = grafana.panels.flatMap(({ targets = [] }) => targets.map(({ expr }) => expr));
-      const selectors = [...alerts.map(({ expr }) => expr), grafana.templating.list.at(-1).query].flatMap(
+      // The stack has no Postgres. test/outbox reads a relay's metrics.
+      const ofStack = alerts.filter(({ alert }) => !alert.startsWith('DroverOutbox'));
+      const selectors = [...ofStack.map(({ expr }) => expr), grafana.templating.list.at(-1).query].flatMap(
         (expr) => expr.match(/\b(drover_\w+|up)\b(\{[^}]*\})?/g) ?? [],
       );
       const queries = [...panels, ...selectors].map((expr) =>

@@ -66,6 +66,11 @@ describe('in Node', () => {
     }
   });
 
+  test('the outbox commands ask for pg, which is not installed with the package', async () => {
+    const status = ['outbox', 'status', '--postgres', redis.url.replace('redis', 'postgres')];
+    await expect(inApp(join(app, 'node_modules/.bin/drover'), status)).rejects.toThrow('npm install pg');
+  });
+
   test('a pool that lacks a file names it', async () => {
     const program = join(app, 'node_modules/drovermq/dist/pool/src/child/main.js');
     renameSync(program, `${program}-away`);
@@ -88,7 +93,7 @@ describe('in Node', () => {
     await node('list-loaded.mjs', 'drovermq/producer', 'loaded.txt');
     const loaded = readFileSync(join(app, 'loaded.txt'), 'utf8').split('\n');
     const unwanted =
-      /\/dist\/(worker|scheduler|pool|admin|server|dashboard|testing|cli)\/src\/|program\.embedded|\/node_modules\/(hono|zod|commander|pino|esbuild|tsx)\//;
+      /\/dist\/(worker|scheduler|pool|postgres|admin|server|dashboard|testing|cli)\/src\/|program\.embedded|\/node_modules\/(hono|zod|commander|pino|esbuild|tsx)\//;
     expect(loaded).toContainEqual(expect.stringContaining('/drovermq/dist/producer/'));
     expect(loaded.filter((url) => unwanted.test(url))).toEqual([]);
   });

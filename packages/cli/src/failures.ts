@@ -50,7 +50,7 @@ export function reportFailure(error: unknown, asJson = false): number {
 
 /** A URL that was typed in the wrong place comes back in the message about it. */
 export function withoutPasswords(text: string): string {
-  return text.replace(/(rediss?:\/\/)\S*@/g, '$1***@');
+  return text.replace(/((?:rediss?|postgres(?:ql)?):\/\/)\S*@/g, '$1***@').replace(/([?&]password=)[^&\s']+/g, '$1***');
 }
 
 export function usageError(message: string): DroverError {

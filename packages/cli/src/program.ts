@@ -9,6 +9,7 @@ import { addEnqueueCommand } from './commands/enqueue.js';
 import { addKeyCommands } from './commands/key.js';
 import { addLimitCommands } from './commands/limit.js';
 import { addNodeCommands } from './commands/node.js';
+import { addOutboxCommands } from './commands/outbox.js';
 import { addQueueCommands } from './commands/queue.js';
 import { addScheduleCommands } from './commands/schedule.js';
 import { addSchedulerCommand } from './commands/scheduler.js';
@@ -54,6 +55,7 @@ export function createProgram(): Command {
     addLimitCommands,
     addWorkflowCommands,
     addBlobCommands,
+    addOutboxCommands,
     addTokenCommands,
     addEncryptionCommands,
     addUpgradeCommand,

@@ -28,12 +28,14 @@ export * from './encryption/options.js';
 export * from './encryption/sealed.js';
 export * from './encryption/secret.js';
 export { checkId, END_CODES, signalKeyOf, taskNotFound, wrongTask } from './enqueue/by-id.js';
+export { checkIterable, readManyOptions, toFailure } from './enqueue/enqueue-many.js';
 export { affinityOf } from './enqueue/new-id.js';
 export {
   applyOptions,
   checkMeta,
   checkPriority,
   checkUniqueFitsKey,
+  ENQUEUE_OPTIONS,
   MAX_PRIORITY,
   notForWorkflows,
   prepareSeries,

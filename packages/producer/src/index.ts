@@ -7,3 +7,4 @@ export {
   type RowOutcome,
 } from './prepared/relay-port.js';
 export { BlankingWatches } from './blanking-watches.js';
+export { findRelayLink, type RelayLink } from './prepared/relay-link.js';

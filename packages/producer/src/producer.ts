@@ -3,6 +3,7 @@ import type { Duration, Producer } from '@drover/core';
 import { Engine } from '@drover/engine';
 import { CLIENT_OPTIONS, toClientSettings, type ClientOptions } from '@drover/redis';
 import { withRelayPort } from './prepared/relay-port.js';
+import { withRelayLink } from './prepared/relay-link.js';
 import { RedisSink } from './redis-sink.js';
 
 export interface ProducerOptions extends ClientOptions {
@@ -40,5 +41,5 @@ export function createProducerOn(engine: Engine, { replicas = 0, maxDataSize = D
     shardsOf: (queue) => engine.queues.lastSeen(queue)?.shards.length,
     close: () => sink.close(),
   });
-  return withRelayPort(producer, (outbox) => sink.records.openRelayPort(outbox));
+  return withRelayPort(withRelayLink(producer, engine), (outbox) => sink.records.openRelayPort(outbox));
 }

@@ -34,7 +34,7 @@ export async function enqueueMany(
   options?: Options,
 ): Promise<string[]> {
   checkIterable(inputs);
-  const { onBatch, optionsFor } = readOptions(ref, options);
+  const { onBatch, optionsFor } = readManyOptions(ref, options);
   const { ids, failure } = await uploadInputs(destination, ref, inputs, optionsFor, onBatch);
   if (!failure) return ids;
   throw toFailure('enqueueMany', failure.error, failure.index, ids);
@@ -86,7 +86,7 @@ export async function uploadInputs(
   return upload;
 }
 
-function readOptions(ref: AnyTask | string, options: Options | undefined) {
+export function readManyOptions(ref: AnyTask | string, options: Options | undefined) {
   if (typeof options === 'function') return { optionsFor: options, onBatch: undefined };
   if (options !== undefined) checkOptions(options, SHARED_OPTIONS, 'the options of enqueueMany');
   const { onBatch, ...shared } = options ?? {};

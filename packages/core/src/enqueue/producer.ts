@@ -85,7 +85,7 @@ export interface SignalOptions {
 export type TaskRef<Input = unknown, Result = unknown> = Task<Input, Result> | string;
 
 /** The input may be left out where `undefined` is a valid one. */
-type InputAnd<Input, Options> = undefined extends Input
+export type InputAnd<Input, Options> = undefined extends Input
   ? [input?: Input, options?: Options]
   : [input: Input, options?: Options];
 

@@ -1,0 +1,1 @@
+export { createOutbox, type Outbox, type OutboxClient, type OutboxOptions, type OutboxStatus } from '@drover/postgres';

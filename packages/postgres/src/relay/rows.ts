@@ -1,0 +1,126 @@
+// What the relay asks of its table. Each function is one round trip, so it puts several statements in one text. Such a
+// text takes no parameters: only numbers and hexadecimal digits are written into it.
+import { createHash } from 'node:crypto';
+import { inBatches } from '../batches.js';
+import { LOCK_CLASS } from '../migration.js';
+import { AGE } from '../status.js';
+import type { Table } from '../table.js';
+import type { Connection } from './connection.js';
+
+export interface WaitingRow {
+  seq: string;
+  record: string;
+  /** Milliseconds since its insert. */
+  age: number;
+}
+
+export interface Refusal {
+  seq: string;
+  reason: string;
+}
+
+/** A relay that says nothing for this long loses its connection, and the lock with it. */
+export const LOCK_LEASE = 5000;
+
+export const BATCH_LIMITS = { rows: 1000, bytes: 4 * 1024 * 1024 };
+
+/** A queue's statistics are always stale. By them Postgres would read the whole table for each batch. */
+const SETTINGS = `SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL jit = off;
+  SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = ${LOCK_LEASE};`;
+
+/**
+ * `tcp_user_timeout` is for a relay that freezes while Postgres writes to it, and so does not count as idle. The commit
+ * must be durable, because Redis then forgets the rows: one that came back would make a second task.
+ */
+const BEGIN = `BEGIN ISOLATION LEVEL READ COMMITTED, READ WRITE; ${SETTINGS}
+  SET LOCAL idle_in_transaction_session_timeout = ${LOCK_LEASE}; SET LOCAL tcp_user_timeout = ${LOCK_LEASE};
+  SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') IN ('off', 'local');`;
+
+const waitingAmong = (seqs: string[]) => `NOT set_aside AND seq = ANY ('{${seqs.join()}}'::bigint[])`;
+const asText = (text: string) => `convert_from(decode('${Buffer.from(text).toString('hex')}', 'hex'), 'UTF8')`;
+
+export class Rows {
+  private isLocked = false;
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly table: Table,
+  ) {}
+
+  /** Tells this table from those of the same name in other schemas, databases and servers, which may share a Redis. */
+  async identity(): Promise<string> {
+    const [[mayAskServer, ...names] = []] = await this.connection.run(`
+      SELECT has_function_privilege('pg_control_system()', 'execute')::int, current_database(), nspname, relname
+      FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+      WHERE pg_class.oid = ${this.table.literal}::regclass`);
+    const server = await this.connection.run(
+      mayAskServer === '1'
+        ? 'SELECT system_identifier FROM pg_control_system()'
+        : `SELECT ${this.table.literal}::regclass::oid`,
+    );
+    return createHash('sha256')
+      .update(JSON.stringify([server, names]))
+      .digest('hex')
+      .slice(0, 16);
+  }
+
+  /**
+   * The numbers of the oldest rows, in batches. It starts at the head each time, so it finds a row that committed late.
+   * It is one snapshot, so it holds every row that one of its rows must follow.
+   */
+  async plan(limit: number): Promise<string[][]> {
+    const rows = await this.connection.run(`${SETTINGS}
+      SELECT seq, octet_length(record) FROM ${this.table.identifier}
+      WHERE NOT set_aside ORDER BY seq LIMIT ${limit}`);
+    return inBatches(rows, BATCH_LIMITS, ([, bytes]) => Number(bytes)).map((batch) => batch.map(([seq]) => seq!));
+  }
+
+  /** Begins a transaction that holds the table's lock, unless another relay has it. */
+  async lock(): Promise<boolean> {
+    const [[isOurs] = []] = await this.connection.run(`${BEGIN}
+      SELECT pg_try_advisory_xact_lock(${LOCK_CLASS}, ${this.table.literal}::regclass::oid::int)::int`);
+    this.isLocked = isOurs === '1';
+    if (!this.isLocked) await this.unlock();
+    return this.isLocked;
+  }
+
+  async keepLock(): Promise<void> {
+    await this.connection.run('SELECT');
+  }
+
+  async unlock(): Promise<void> {
+    this.isLocked = false;
+    await this.connection.run('ROLLBACK');
+  }
+
+  /** Those of a batch that still wait. */
+  async read(batch: string[]): Promise<WaitingRow[]> {
+    const rows = await this.connection.run(
+      `SELECT seq, record, ${AGE} FROM ${this.table.identifier} WHERE ${waitingAmong(batch)} ORDER BY seq`,
+    );
+    return rows.map(([seq, record, age]) => ({ seq: seq!, record: record!, age: Number(age) }));
+  }
+
+  /** Deletes the rows that were sent, sets aside those that were refused, and commits. It needs no lock. */
+  async settle(sent: string[], refused: Refusal[]): Promise<void> {
+    const { identifier } = this.table;
+    const updates = refused.map(
+      ({ seq, reason }) =>
+        `UPDATE ${identifier} SET set_aside = true, reason = ${asText(reason)} WHERE ${waitingAmong([seq])};`,
+    );
+    const begin = this.isLocked ? '' : BEGIN;
+    this.isLocked = false;
+    await this.connection.run(
+      `${begin} DELETE FROM ${identifier} WHERE ${waitingAmong(sent)}; ${updates.join('')} COMMIT`,
+    );
+  }
+
+  /** Those of these ids that have no row. */
+  async missing(ids: string[]): Promise<string[]> {
+    const rows = await this.connection.run(`
+      SELECT id FROM ${this.table.identifier}
+      WHERE id IN (SELECT json_array_elements_text(${asText(JSON.stringify(ids))}::json))`);
+    const present = new Set(rows.map(([id]) => id));
+    return ids.filter((id) => !present.has(id));
+  }
+}
