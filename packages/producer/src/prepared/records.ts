@@ -6,8 +6,8 @@ import type { Delivery, Engine, Reading, RecordOutcome } from '@drover/engine';
 import { sealTask } from '@drover/engine/encryption';
 import type { RelayPort, RelayRow, RowOutcome } from './relay-port.js';
 
-/** Redis writes one slice while the next is read. */
-const ROWS_PER_SLICE = 125;
+/** Redis writes one slice of rows while the next is read. It starts sooner on a small one, and large ones cost it less. */
+const SLICE = { first: 150, largest: 500 };
 
 /** A producer's prepared tasks: it makes their records, and takes records to Redis. */
 export class Records {
@@ -66,7 +66,8 @@ export class Records {
     while (steps.length < rows.length) {
       // The last slice may leave at the end of this turn.
       if (steps.length > 0) await new Promise<void>(nextTurn);
-      const slice = rows.slice(steps.length, steps.length + ROWS_PER_SLICE).map(read);
+      const size = Math.min(SLICE.first + Math.floor(1.5 * steps.length), SLICE.largest);
+      const slice = rows.slice(steps.length, steps.length + size).map(read);
       steps.push(...slice);
       await shipment.add(slice.filter(isDelivery));
     }
