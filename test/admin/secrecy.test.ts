@@ -188,6 +188,9 @@ describe('encrypted data', () => {
       children: await admin.tasks.children(ids.fanOut!),
       timelines: await Promise.all([ids.order!, ids.review!].map((id) => admin.workflows.timeline(id))),
       schedules: await admin.schedules.list(),
+      singleton: (await admin.singletons.list()).find(({ name }) => name === 'sync')?.lastError,
+      blobs: await admin.blobs.list(),
+      warnings: (await admin.queues.get('default'))?.warnings,
     };
     const varying = /At$|^(at|until|node|selection|dataSize)$/;
     let json = JSON.stringify(answers, (name, value: unknown) => (varying.test(name) ? undefined : value));

@@ -61,7 +61,8 @@ describe.skipIf(!CHROMIUM)('the dashboard, mounted in an application', () => {
 
   test('says "encrypted" where the server lacks the secret, and follows the task to its end', async () => {
     const { page, open, card, row, redis, startWorker } = await stage();
-    const encryption = { secrets: [randomBytes(32).toString('base64')] };
+    const newSecret = () => randomBytes(32).toString('base64');
+    const encryption = { secrets: [newSecret()] };
     const greet = defineTask({ name: 'greet', run: async (name: string, ctx) => (await ctx.emit(name), name) });
     const { producer } = openFleet({ ...redis.options, encryption });
     const id = await producer.enqueue(greet, 'ada');
@@ -69,6 +70,12 @@ describe.skipIf(!CHROMIUM)('the dashboard, mounted in an application', () => {
     await textOf(row('greet')).toContain('encrypted');
     await open('tasks?input=name=ada');
     await textOf(card('Results')).toContain('could not look into 1 task');
+
+    await startWorker({ name: 'stranger', tasks: [greet], encryption: { secrets: [newSecret()] } });
+    await open('nodes');
+    await textOf(row('stranger')).toMatch(/encrypts with [\da-f]{8}/);
+    await open('queues/default');
+    await textOf(page.getByRole('main')).toMatch(/no secret.*waiting for a secret: greet/);
 
     await open(`tasks/${id}`);
     await textOf(card('Input')).toBe('Input encrypted');

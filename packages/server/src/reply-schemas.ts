@@ -414,7 +414,7 @@ export const blob = named(
     createdAt: z.date(),
     expiresAt: z.date(),
     taskId: z.string().optional(),
-    encrypted: z.literal(true).optional(),
+    ...marks,
   }),
 );
 

@@ -14,6 +14,6 @@ export function showError(cipher: Cipher, stored: string | undefined): string | 
   try {
     return cipher.open(stored ?? '') || undefined;
   } catch {
-    return 'encrypted';
+    return cipher.lacksSecretFor(stored ?? '') ? 'encrypted' : 'damaged';
   }
 }

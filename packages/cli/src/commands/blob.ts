@@ -6,7 +6,7 @@ import { DroverError, found, messageOf, pick, type BlobInfo, type BlobOptions } 
 import type { Command } from 'commander';
 import { duration, flag, pairsFlag } from '../flags.js';
 import { addAdminCommand, addNoun, type Invocation } from '../invocation.js';
-import { formatData } from '../terminal/values.js';
+import { formatData, formatUnopened } from '../terminal/values.js';
 import { write } from '../terminal/output.js';
 import { formatDetails, formatTable } from '../terminal/table.js';
 import { formatBytes, printable, printableLines } from '../terminal/text.js';
@@ -132,7 +132,8 @@ async function save(content: Readable, path: string): Promise<void> {
   }
 }
 
-const filenameOf = ({ filename, encrypted }: BlobInfo) => (encrypted ? 'encrypted' : filename);
+const filenameOf = ({ filename, encrypted, damaged }: BlobInfo) =>
+  encrypted ? formatUnopened(damaged ? 'damaged' : 'encrypted') : filename;
 const metadataOf = ({ metadata }: BlobInfo) => (Object.keys(metadata).length > 0 ? metadata : undefined);
 
 function formatBlobs(blobs: BlobInfo[]): string {

@@ -24,6 +24,8 @@ export interface BlobInfo {
   taskId?: string;
   /** This client cannot decrypt it, so its filename, metadata and content type are left out. */
   encrypted?: true;
+  /** Beside `encrypted`: the cause is not a missing secret, but that its record has been changed. */
+  damaged?: true;
 }
 
 export interface BlobQuery {

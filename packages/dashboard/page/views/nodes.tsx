@@ -23,11 +23,12 @@ export function Nodes() {
           columns={[
             {
               title: 'Node',
-              cell: ({ id, name, pid, version }) => [
+              cell: ({ id, name, pid, version, encryption }) => [
                 <strong title={id}>{name}</strong>,
                 <small>
                   pid {pid} · v{version}
                 </small>,
+                encryption && <Secrets {...encryption} />,
               ],
             },
             {
@@ -58,6 +59,12 @@ export function Nodes() {
       </div>
     </View>
   );
+}
+
+function Secrets({ fingerprints, encrypts }: NonNullable<NodeReport['encryption']>) {
+  const reads = fingerprints.slice(encrypts ? 1 : 0);
+  const uses = [encrypts && `encrypts with ${fingerprints[0]}`, reads.length > 0 && `reads ${reads.join(', ')}`];
+  return <small title="The fingerprints of its secrets">{uses.filter(Boolean).join(' · ')}</small>;
 }
 
 function Slots({ node }: { node: Wire<NodeReport> }) {

@@ -61,6 +61,7 @@ export function QueueTable() {
 export function QueueStatus({ queue }: { queue: Wire<QueueReport> }) {
   if (queue.paused || queue.concurrency === 0 || queue.heldUntil) return <Held {...queue} />;
   if (queue.warnings.length === 0) return null;
+  if (queue.warnings.every(({ type }) => type === 'no-secret')) return <Badge state="no secret" />;
   return <Badge state={queue.warnings.every(({ type }) => type === 'pool-down') ? 'pool down' : 'unserved'} />;
 }
 

@@ -152,6 +152,7 @@ class RedisBlobStore implements BlobStore {
       createdAt: new Date(createdAt),
       expiresAt: new Date(expiresAt),
       ...(sealed && { encrypted: true }),
+      ...(sealed && !this.engine.cipher.lacksSecretFor(sealed) && { damaged: true }),
     };
   }
 

@@ -132,6 +132,7 @@ export const outline = (whole: Reply<'outline'>): Reply<'outline'> =>
 export const node: Of<'node'> = {
   ...plain('id', 'name', 'state', 'host', 'pid', 'version', 'concurrency', 'overridden', 'overriddenFor'),
   ...plain('running', 'runningTasks', 'queues', 'tasks', 'memory', 'startedAt', 'heartbeatAt'),
+  encryption: plain('fingerprints', 'encrypts'),
   pools: plain('name', 'size', 'strategy', 'busy', 'backlog'),
   activity: eachValue<Reply<'node'>['activity'][string]>(activity),
 };
@@ -144,7 +145,10 @@ export const singleton: Of<'singleton'> = {
 export const token: Of<'token'> = plain('name', 'role', 'data', 'createdAt');
 
 /** These are about Redis and settings. Those about queues quote their warnings. */
-const PLAIN_CHECKS: string[] = ['connection', 'version', 'eviction', 'persistence', 'memory', 'clock', 'schedules'];
+// prettier-ignore
+const PLAIN_CHECKS: string[] = [
+  'connection', 'version', 'eviction', 'persistence', 'memory', 'clock', 'format', 'encryption', 'schedules',
+];
 
 export const finding = (whole: Reply<'finding'>) =>
   show(whole, {
