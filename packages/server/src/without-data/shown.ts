@@ -10,7 +10,7 @@ type Scalar = string | number | boolean | Date | undefined;
  */
 export type Shown<Value> = [Value] extends [(infer Item)[]]
   ? Shown<Item> | 'none'
-  : StandIn<Value> | ([Value] extends [Scalar] ? true : Fields<Value>);
+  : StandIn<Value> | ([Value] extends [Scalar] ? true : Fields<Value> & object);
 
 type StandIn<Value> = (value: Value) => Value;
 
