@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createAdmin, defineQueue, defineTask, defineWorkflow } from 'drovermq';
 import { createOutbox } from 'drovermq/postgres';
@@ -8,6 +9,8 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
 import { commandOn } from '../cli/command.js';
 import { usePage } from '../docs/project.js';
+import { NAMESPACE } from '../storage/definitions.js';
+import { FIXTURE, stored, TABLE } from '../storage/outbox.js';
 import { hasPostgres } from '../support/postgres.js';
 import { useStage } from './stage.js';
 
@@ -196,7 +199,7 @@ describe.skipIf(!hasPostgres())('an outbox', () => {
     await postgres.rows(`CREATE ROLE ${table} LOGIN; GRANT USAGE ON SCHEMA ${table} TO ${table};
       GRANT INSERT, SELECT, UPDATE, DELETE ON ${table}.jobs TO ${table};
       ALTER ROLE ${table} SET search_path = public; REVOKE EXECUTE ON FUNCTION pg_control_system() FROM PUBLIC`);
-    onTestFinished(async () => void (await postgres.rows('GRANT EXECUTE ON FUNCTION pg_control_system() TO PUBLIC')));
+    onTestFinished(() => postgres.rows('GRANT EXECUTE ON FUNCTION pg_control_system() TO PUBLIC').then(() => {}));
     const pool = postgres.pool({ connectionString: postgres.server.url.replace('postgres@', `${table}@`) });
     pool.on('connect', (client) => void client.query(`SET search_path = ${table}`));
     const outbox = await stage.outbox({ pool, table: 'jobs' });
@@ -225,6 +228,19 @@ describe.skipIf(!hasPostgres())('an outbox', () => {
     await drained(outbox);
     expect(await dump()).toContain('damaged');
     expect(await dump()).not.toContain(marker);
+  });
+
+  test('carries on from the table that an earlier release left', async () => {
+    fleet.redis.namespace = NAMESPACE;
+    await postgres.rows(readFileSync(FIXTURE, 'utf8'));
+    const outbox = await stage.outbox({ table: TABLE });
+    expect(await outbox.status()).toMatchObject({ backlog: 2, setAsideRows: [{ reason: 'A reason.' }] });
+    await outbox.enqueue(committing, stored, 'new');
+    const rows = await postgres.rows(`SELECT id FROM ${TABLE} WHERE NOT set_aside ORDER BY seq`);
+    await Promise.all([outbox.start(), fleet.worker({ tasks: [stored] })]);
+    await drained(outbox);
+    const results = await Promise.all(rows.map(({ id }) => outbox.producer.result(id)));
+    expect(results).toEqual([new Date(5), 'delayed', 'new']);
   });
 
   describe('through the command', () => {

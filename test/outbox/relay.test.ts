@@ -26,8 +26,7 @@ describe.skipIf(!hasPostgres())('the relay', () => {
     onTestFinished(() => admin.close());
     await expect.poll(async () => (await admin.queues.get('default'))?.counts.completed).toBe(1);
     await admin.tasks.bulk('delete', { queue: 'default', state: 'completed' });
-    for (const key of await fleet.redis.keys())
-      if ((await fleet.redis.client.pttl(key)) > 0 && /arrivals|outcome/.test(key)) await fleet.redis.client.del(key);
+    await fleet.redis.client.del((await fleet.redis.keys()).filter((key) => /arrivals|outcome/.test(key)));
   }
 
   test('sends a row that commits late, and keeps the order of commits', async () => {
@@ -224,7 +223,7 @@ describe.skipIf(!hasPostgres())('the relay', () => {
     const [outbox, { task, hasRun }] = await Promise.all([stage.outbox(), stage.noting()]);
     const relay = await stage.relay();
     await relay.says('ok');
-    const limitMemory = async (bytes: number) => void (await fleet.redis.client.config('SET', 'maxmemory', bytes));
+    const limitMemory = (bytes: number) => fleet.redis.client.config('SET', 'maxmemory', bytes).then(() => {});
     onTestFinished(() => limitMemory(0));
     await limitMemory(1);
     await outbox.enqueueMany(committing, task, [1, 2]);

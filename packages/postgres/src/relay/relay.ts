@@ -65,6 +65,7 @@ export class Relay {
       await this.parts.link.reach();
       const sender = this.connection?.isOpen && this.sender ? this.sender : await this.connect();
       const setback = await sender.drain();
+      if (typeof setback === 'object') throw setback;
       if (!setback) await sender.tidy();
       this.noteSuccess();
       const { first, longest } = REST_WHILE_BUSY;

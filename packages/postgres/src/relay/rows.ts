@@ -14,13 +14,14 @@ export interface WaitingRow {
   age: number;
 }
 
-export interface Refusal {
-  seq: string;
-  reason: string;
+/** What became of a batch's rows, by their numbers. */
+export interface Settlement {
+  sent: string[];
+  refused: { seq: string; reason: string }[];
 }
 
 /** A relay that says nothing for this long loses its connection, and the lock with it. */
-export const LOCK_LEASE = 5000;
+const LOCK_LEASE = 5000;
 
 export const BATCH_LIMITS = { rows: 1000, bytes: 4 * 1024 * 1024 };
 
@@ -40,7 +41,7 @@ const waitingAmong = (seqs: string[]) => `NOT set_aside AND seq = ANY ('{${seqs.
 const asText = (text: string) => `convert_from(decode('${Buffer.from(text).toString('hex')}', 'hex'), 'UTF8')`;
 
 export class Rows {
-  private isLocked = false;
+  isLocked = false;
 
   constructor(
     private readonly connection: Connection,
@@ -80,17 +81,12 @@ export class Rows {
     const [[isOurs] = []] = await this.connection.run(`${BEGIN}
       SELECT pg_try_advisory_xact_lock(${LOCK_CLASS}, ${this.table.literal}::regclass::oid::int)::int`);
     this.isLocked = isOurs === '1';
-    if (!this.isLocked) await this.unlock();
+    if (!this.isLocked) await this.connection.run('ROLLBACK');
     return this.isLocked;
   }
 
   async keepLock(): Promise<void> {
     await this.connection.run('SELECT');
-  }
-
-  async unlock(): Promise<void> {
-    this.isLocked = false;
-    await this.connection.run('ROLLBACK');
   }
 
   /** Those of a batch that still wait. */
@@ -101,18 +97,16 @@ export class Rows {
     return rows.map(([seq, record, age]) => ({ seq: seq!, record: record!, age: Number(age) }));
   }
 
-  /** Deletes the rows that were sent, sets aside those that were refused, and commits. It needs no lock. */
-  async settle(sent: string[], refused: Refusal[]): Promise<void> {
-    const { identifier } = this.table;
-    const updates = refused.map(
-      ({ seq, reason }) =>
-        `UPDATE ${identifier} SET set_aside = true, reason = ${asText(reason)} WHERE ${waitingAmong([seq])};`,
-    );
+  /** Deletes the rows that were sent, and sets aside those that were refused. */
+  async settle(settlement: Settlement): Promise<void> {
+    await this.connection.run(this.toSql(settlement));
+  }
+
+  /** Lets go of the lock. It can settle a last batch, also if the lock is gone already. */
+  async commit(last?: Settlement): Promise<void> {
     const begin = this.isLocked ? '' : BEGIN;
     this.isLocked = false;
-    await this.connection.run(
-      `${begin} DELETE FROM ${identifier} WHERE ${waitingAmong(sent)}; ${updates.join('')} COMMIT`,
-    );
+    await this.connection.run(`${begin} ${last ? this.toSql(last) : ''} COMMIT`);
   }
 
   /** Those of these ids that have no row. */
@@ -122,5 +116,14 @@ export class Rows {
       WHERE id IN (SELECT json_array_elements_text(${asText(JSON.stringify(ids))}::json))`);
     const present = new Set(rows.map(([id]) => id));
     return ids.filter((id) => !present.has(id));
+  }
+
+  private toSql({ sent, refused }: Settlement): string {
+    const { identifier } = this.table;
+    const updates = refused.map(
+      ({ seq, reason }) =>
+        `UPDATE ${identifier} SET set_aside = true, reason = ${asText(reason)} WHERE ${waitingAmong([seq])};`,
+    );
+    return `DELETE FROM ${identifier} WHERE ${waitingAmong(sent)}; ${updates.join(' ')}`;
   }
 }

@@ -1,7 +1,7 @@
 import { performance } from 'node:perf_hooks';
-import { settlesWithin, type Logger } from '@drover/core';
+import { settlesWithin, type DroverError, type Logger } from '@drover/core';
 import type { RelayLink, RelayPort, RowOutcome } from '@drover/producer';
-import { BATCH_LIMITS, type Refusal, type Rows, type WaitingRow } from './rows.js';
+import { BATCH_LIMITS, type Rows, type Settlement, type WaitingRow } from './rows.js';
 
 export interface SenderParts {
   rows: Rows;
@@ -12,14 +12,21 @@ export interface SenderParts {
   onSent: (count: number) => void;
 }
 
-/** `busy`: another relay has the lock. `again`: another relay has been at these rows. */
-type Setback = 'busy' | 'again';
+/** `busy`: another relay has the lock. `again`: the plan is out of date. An error: why a row has to wait. */
+type Setback = 'busy' | 'again' | DroverError;
+
+interface Verdict extends Settlement {
+  /** Of the rows that were sent. */
+  ids: string[];
+  setback?: Setback;
+}
 
 /**
  * Finding the head means passing every deleted row that is not vacuumed yet. So a backlog is planned in ever longer
  * stretches, and not batch by batch.
  */
-const PLAN = { first: BATCH_LIMITS.rows, growth: 8, longest: 250_000 };
+const PLAN = { first: BATCH_LIMITS.rows, growth: 10, longest: 250_000 };
+const BATCHES_PER_TRANSACTION = 10;
 /** While a send lasts, how often the relay looks at Redis's state and shows Postgres that it lives. */
 const CHECK_SEND = 250;
 const TIDY_EVERY = 30_000;
@@ -31,18 +38,17 @@ export class Sender {
 
   constructor(private readonly parts: SenderParts) {}
 
-  /** Sends every row that had committed when it was called. It throws if one has to wait. */
+  /** Sends every row that had committed when it was called, or says why not. */
   async drain(): Promise<Setback | undefined> {
-    const { rows, stopping } = this.parts;
-    for (let limit = PLAN.first; !stopping.aborted; limit = Math.min(limit * PLAN.growth, PLAN.longest)) {
-      const batches = await rows.plan(limit);
-      for (const batch of batches) {
-        const setback = stopping.aborted ? 'again' : await this.sendBatch(batch);
+    for (let limit = PLAN.first; ; limit = Math.min(limit * PLAN.growth, PLAN.longest)) {
+      const batches = await this.parts.rows.plan(limit);
+      const isAll = batches.reduce((count, { length }) => count + length, 0) < limit;
+      while (batches.length > 0) {
+        const setback = await this.sendUnderLock(batches.splice(0, BATCHES_PER_TRANSACTION));
         if (setback) return setback;
       }
-      if (batches.reduce((count, { length }) => count + length, 0) < limit) break;
+      if (isAll) return undefined;
     }
-    return undefined;
   }
 
   /** Now and then, forgets the ids that a relay left in Redis when it died after its delete. */
@@ -59,44 +65,67 @@ export class Sender {
     return this.forgetting;
   }
 
-  private async sendBatch(batch: string[]): Promise<Setback | undefined> {
-    const { rows, port } = this.parts;
+  /** One transaction. While Redis writes a batch, Postgres deletes the one before it and reads the one after. */
+  private async sendUnderLock(batches: string[][]): Promise<Setback | undefined> {
+    const { rows, stopping } = this.parts;
     if (!(await rows.lock())) return 'busy';
-    const round = port.begin();
-    const waiting = await rows.read(batch);
-    if (waiting.length === 0) return rows.unlock().then(() => 'again');
-    const outcomes = await this.keepLockDuring(round.send(waiting));
-    await this.settle(waiting, outcomes);
-    for (const outcome of outcomes) if (outcome.status === 'later') throw outcome.error;
-    return outcomes.some(({ status }) => status === 'stale') ? 'again' : undefined;
+    const verdicts: Verdict[] = [];
+    let last: Verdict | undefined;
+    let next = await this.read(batches.shift());
+    while (next && !last?.setback) {
+      const { waiting, round } = next;
+      const sending = round.send(waiting);
+      if (last) await rows.settle(last);
+      next = await this.read(batches.shift());
+      last = toVerdict(waiting, await this.keepLockDuring(sending));
+      if (!rows.isLocked || stopping.aborted) last.setback ??= 'again';
+      verdicts.push(last);
+    }
+    await rows.commit(last);
+    await this.afterCommit(verdicts);
+    return last?.setback;
+  }
+
+  private async read(batch: string[] | undefined) {
+    // The round must begin before the read.
+    return batch && { round: this.parts.port.begin(), waiting: await this.parts.rows.read(batch) };
   }
 
   /** If Redis goes away it lets go: a relay that still has Redis can take over, and the fence makes this send harmless. */
   private async keepLockDuring(sending: Promise<RowOutcome[]>): Promise<RowOutcome[]> {
     const { rows, link } = this.parts;
     while (!(await settlesWithin(sending, CHECK_SEND))) {
-      if (link.isDown()) return rows.unlock().then(() => sending);
+      if (link.isDown()) return rows.commit().then(() => sending);
       await rows.keepLock();
     }
     return sending;
   }
 
-  private async settle(waiting: WaitingRow[], outcomes: RowOutcome[]): Promise<void> {
-    const { rows, port, logger, onSent } = this.parts;
-    const sent = { seqs: [] as string[], ids: [] as string[] };
-    const refused: Refusal[] = [];
-    waiting.forEach(({ seq }, index) => {
-      const outcome = outcomes[index];
-      if (outcome?.status === 'refused') refused.push({ seq, reason: outcome.error.message });
-      if (outcome?.status !== 'sent') return;
-      sent.seqs.push(seq);
-      sent.ids.push(outcome.id);
-    });
-    await rows.settle(sent.seqs, refused);
-    onSent(sent.ids.length);
+  private async afterCommit(verdicts: Verdict[]): Promise<void> {
+    const { port, logger, onSent } = this.parts;
+    const ids = verdicts.flatMap((verdict) => verdict.ids);
+    const refused = verdicts.flatMap((verdict) => verdict.refused);
+    onSent(ids.length);
     if (refused[0]) logger.error({ rows: refused.length, reason: refused[0].reason }, 'set aside rows of the outbox');
-    // It overlaps the next batch's read.
+    // It overlaps the next transaction.
     await this.forgetting;
-    this.forgetting = port.forget(sent.ids).catch(() => void (this.tidyAt = 0));
+    this.forgetting = port.forget(ids).catch(() => void (this.tidyAt = 0));
   }
+}
+
+function toVerdict(waiting: WaitingRow[], outcomes: RowOutcome[]): Verdict {
+  // With no row left, another relay has been here since the plan.
+  const verdict: Verdict = { sent: [], ids: [], refused: [], setback: waiting.length === 0 ? 'again' : undefined };
+  outcomes.forEach((outcome, index) => {
+    const { seq } = waiting[index] as WaitingRow;
+    if (outcome.status === 'sent') {
+      verdict.sent.push(seq);
+      verdict.ids.push(outcome.id);
+    } else if (outcome.status === 'refused') {
+      verdict.refused.push({ seq, reason: outcome.error.message });
+    } else {
+      verdict.setback ??= outcome.status === 'later' ? outcome.error : 'again';
+    }
+  });
+  return verdict;
 }
