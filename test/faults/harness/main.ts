@@ -6,6 +6,7 @@ import { runChaos, type Plan, type Sample } from './chaos.js';
 import { RULES, type Violation } from './checker.js';
 import { LANES } from './kinds.js';
 import { canBuildFirstRelease, NO_HISTORY } from './releases.js';
+import { figure, printTable } from './tables.js';
 import { LONG_OUTAGE, RESTART, TOPOLOGIES } from './venue.js';
 
 const USAGE = `Usage: scripts/chaos [options]
@@ -20,6 +21,7 @@ const USAGE = `Usage: scripts/chaos [options]
   --patience TIME  how long a result or the drain may take (3m)
   --seed N         repeats a run's faults, though not their timing
   --soak DURATION  such as 10m: no process is replaced, and memory must level off
+  --outbox         the Postgres outbox instead, with --tasks (100000), --faults (100), --rate (1000) and --seed
   --no-install     use the dependencies that are there`;
 const RELEASES = ['current', 'first', 'rolling'] as const;
 const MAX_GROWTH = 1.15;
@@ -37,7 +39,6 @@ const options = {
   seed: text,
   soak: text,
 };
-const figure = (value: number) => Math.round(value).toLocaleString('en');
 
 function readPlan(): Plan {
   const { values } = parseArgs({ options: { ...options, help: flag, 'no-install': flag } });
@@ -76,12 +77,6 @@ function readPlan(): Plan {
   const size = { tasks: count('tasks', 1e6), faults: count('faults', 200), rate: count('rate', 8000) };
   const roles: Plan['roles'] = ['producer', 'producer', 'worker', 'worker', 'scheduler', 'scheduler', 'client'];
   return { ...plan, ...size, roles, rest: 700, uses: (name) => name !== LONG_OUTAGE || size.faults >= 100 };
-}
-
-function printTable(rows: string[][]): void {
-  const width = (column: number) => Math.max(...rows.map((row) => row[column]?.length ?? 0));
-  const pad = (cell: string, column: number) => (column ? cell.padStart(width(column)) : cell.padEnd(width(column)));
-  console.log(`\n${rows.map((row) => row.map(pad).join('  ')).join('\n')}`);
 }
 
 /** Prints the median of each fifth of the run. The last must be level with the middle one. */
