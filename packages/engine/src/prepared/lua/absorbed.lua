@@ -2,7 +2,9 @@
 -- Keeps `stand-in:<id>` of a prepared id for as long as the task that absorbed it lives. The sorted set `absorbed` says
 -- when to look at each. A member is the id, and after it the task's name if the task may move to another shard.
 --@use scripts/base results/outcomes
-local LOOK_EVERY, STAND_IN_LIFE, LIFE_AFTER_MOVE = 600000, '2592000000', '1209600000'
+local LOOK_EVERY, STAND_IN_LIFE, LIFE_AFTER_MOVE = 600000, '2592000000', 1209600000
+-- One task can absorb any number. While a shard has more than this, an id is dropped when its turn comes.
+local MAX_ABSORBED = 100000
 
 local function lookLater(member)
   call('ZADD', Key.absorbed, integer(now + LOOK_EVERY), member)
@@ -17,17 +19,20 @@ end
 -- Returns whether there may be more to do.
 local function tendAbsorbed(most)
   local members = call('ZRANGE', Key.absorbed, '-inf', nowText, 'BYSCORE', 'LIMIT', '0', integer(most))
-  for _, member in ipairs(members) do
+  local excess = members[1] and call('ZCARD', Key.absorbed) - MAX_ABSORBED
+  for position, member in ipairs(members) do
     local key, name = Key.standIn .. string.sub(member, 1, Shared.ID_LENGTH), string.sub(member, Shared.ID_LENGTH + 1)
-    local task = call('GET', key)
+    local task = position > excess and call('GET', key)
     if task and (call('EXISTS', base .. task, Key.keptOutcome .. task, Key.feed .. task) > 0 or findOutcome(task)) then
       call('PEXPIRE', key, STAND_IN_LIFE)
       lookLater(member)
+    elseif task and name ~= '' and call('HEXISTS', Key.settings, 'keyed:' .. name) == 1 then
+      -- This shard cannot see whether a task lives on in another.
+      if call('PTTL', key) > LIFE_AFTER_MOVE then call('PEXPIRE', key, integer(LIFE_AFTER_MOVE)) end
+      lookLater(member)
     else
       call('ZREM', Key.absorbed, member)
-      -- This shard cannot see whether a task lives on in another.
-      local mayHaveMoved = name ~= '' and call('HEXISTS', Key.settings, 'keyed:' .. name) == 1
-      if mayHaveMoved then call('PEXPIRE', key, LIFE_AFTER_MOVE) else call('DEL', key) end
+      call('DEL', key)
     end
   end
   return #members == most
