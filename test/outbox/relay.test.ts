@@ -26,7 +26,7 @@ describe.skipIf(!hasPostgres())('the relay', () => {
     onTestFinished(() => admin.close());
     await expect.poll(async () => (await admin.queues.get('default'))?.counts.completed).toBe(1);
     await admin.tasks.bulk('delete', { queue: 'default', state: 'completed' });
-    await fleet.redis.client.del((await fleet.redis.keys()).filter((key) => /arrivals|outcome/.test(key)));
+    await fleet.redis.client.del((await fleet.redis.keys()).filter((key) => /relay-log|outcome/.test(key)));
   }
 
   test('sends a row that commits late, and keeps the order of commits', async () => {

@@ -26,8 +26,9 @@ const relay = async (port: RelayPort, ...all: { record: string }[]) =>
   (await port.begin().send(rows(...all))).map(({ status }) => status);
 const keysLike = async (part: string) => (await redis.keys()).filter((key) => key.includes(part));
 const someoneWaits = () => expect.poll(() => keysLike(':arrivals:')).not.toEqual([]);
-/** As twelve minutes would. */
-const letArrivalsLapse = async () => redis.client.del(await keysLike(':arrivals:'));
+const arrivalKeys = async () => (await redis.keys()).filter((key) => /:(arrivals|relay-log):/.test(key));
+/** As sixteen minutes would. */
+const letArrivalsLapse = async () => redis.client.del(await arrivalKeys());
 
 function changed(
   { record }: Prepared,
@@ -196,15 +197,32 @@ describe('a prepared id', () => {
       });
     });
 
-    test('is not said to be cancelled after it has run and been removed', async () => {
+    test('never runs if it is dequeued when it is overdue, as behind a relay that is down', async () => {
+      const producer = fleet.producer();
+      if (!isNew) await producer.dequeue(await producer.enqueue(task));
+      const prepared = await ago(60 * MINUTE, () => prepare(producer));
+      expect(await fleet.producer().dequeue(prepared.id)).toBe('not-found');
+      expect(await relay(openRelayPort(producer, 'a'), prepared)).toEqual(['sent']);
+      expect(await keysLike(':prioritized')).toEqual([]);
+    });
+
+    test('is not said to be cancelled after it has run and been removed, then or later', async () => {
       const [producer, worker] = [fleet.producer(), await fleet.worker({ tasks: [task] })];
-      const prepared = await prepare(producer);
+      const [sent, relayed] = [await prepare(producer), await prepare(producer)];
       const completed = worker.seen('task:completed');
-      await send(producer, prepared);
-      await expect.poll(() => completed).toHaveLength(1);
-      await expect.poll(() => producer.get(prepared.id)).toBeUndefined();
-      expect(await producer.dequeue(prepared.id)).toBe('not-found');
-      await expect(producer.result(prepared.id)).rejects.toMatchObject({ code: 'NOT_FOUND' });
+      await send(producer, sent);
+      await relay(openRelayPort(producer, 'a'), relayed);
+      await expect.poll(() => completed).toHaveLength(2);
+      async function expectBothGone() {
+        for (const { id } of [sent, relayed]) {
+          await expect.poll(() => producer.get(id)).toBeUndefined();
+          expect(await producer.dequeue(id)).toBe('not-found');
+          await expect(producer.result(id)).rejects.toMatchObject({ code: 'NOT_FOUND' });
+        }
+      }
+      await expectBothGone();
+      await letArrivalsLapse();
+      await ago(-60 * MINUTE, expectBothGone);
       expect(await keysLike('forestalled')).toEqual([]);
     });
   });
@@ -250,7 +268,7 @@ describe('a prepared id', () => {
     await redis.client.eval(fill, 1, own('forestalled'), Date.now());
     const { id } = await producer.prepare(echo);
     await expect(producer.dequeue(id)).rejects.toMatchObject({ code: 'TOO_LARGE' });
-    await redis.client.zadd(own('forestalled'), Date.now() - 31 * 24 * 60 * MINUTE, 1);
+    await redis.client.zadd(own('forestalled'), Date.now() - 25 * 60 * MINUTE, 1);
     expect(await producer.dequeue(id)).toBe('cancelled');
     await redis.client.unlink(own('forestalled'));
   });
@@ -313,6 +331,20 @@ describe('a prepared id', () => {
     expect(await redis.client.zrange(own('absorbed'), Date.now(), '+inf', 'BYSCORE')).toEqual([living.id]);
   });
 
+  test('that was absorbed is forgotten sooner while its shard has too many', async () => {
+    const producer = fleet.producer();
+    const prepare = () => producer.prepare(echo, 1, { unique: { key: 'k' } });
+    const [holder, older, newer, last] = [await prepare(), await prepare(), await prepare(), await prepare()];
+    await send(producer, holder, older, newer);
+    const fill = "for n = 1, 99998 do redis.call('ZADD', KEYS[1], '+inf', n) end";
+    await redis.client.eval(fill, 1, own('absorbed'));
+    await redis.client.zadd(own('absorbed'), 0, older.id, 1, newer.id);
+    await send(producer, last);
+    const leads = await Promise.all([older, newer, last].map(async ({ id }) => (await producer.get(id))?.id));
+    expect(leads).toEqual([undefined, holder.id, holder.id]);
+    await redis.client.unlink(own('absorbed'));
+  });
+
   test.runIf(canBuildFirstRelease())(
     'is that of an ordinary task to the first release',
     async () => {
@@ -363,6 +395,23 @@ describe("a relay's port", () => {
     await successor.forget(ids);
     expect(await keysLike(':relayed:')).toEqual([]);
     for (const key of await keysLike(':relay-fence:')) expect(await redis.client.pttl(key)).toBeGreaterThan(0);
+  });
+
+  test('drops a late copy of a send that it has forgotten, by a few bytes for each id', async () => {
+    const producer = fleet.producer();
+    const port = openRelayPort(producer, 'a');
+    const all = await ago(0, () => Promise.all(Array.from({ length: 5000 }, () => producer.prepare(echo))));
+    const ids = all.map(({ id }) => id);
+    await relay(port, ...all);
+    await port.forget(ids);
+    await redis.client.del(`${redis.namespace}:{default}:prioritized`, ...ids.map(job));
+
+    const [keys, next] = [await arrivalKeys(), await producer.prepare(echo)];
+    const sizes = await Promise.all(keys.map((key) => redis.client.memory('USAGE', key)));
+    expect(sizes.reduce((sum: number, size) => sum + Number(size), 0) / ids.length).toBeLessThan(15);
+    for (const key of keys) expect(await redis.client.pttl(key)).toBeGreaterThan(15 * MINUTE);
+    expect(new Set(await relay(port, ...all, next))).toEqual(new Set(['sent']));
+    expect(await redis.client.zrange(`${redis.namespace}:{default}:prioritized`, 0, '-1')).toEqual([next.id]);
   });
 
   test('refuses rows that were read before another relay forgot there', async () => {

@@ -1,4 +1,4 @@
-import { decode, DEFAULT_MAX_DATA_SIZE, DroverError, idSuffix, parseId } from '@drover/core';
+import { decode, DEFAULT_MAX_DATA_SIZE, DroverError, idSuffix, isPreparedId, parseId } from '@drover/core';
 import { encode, findSink, producerOver, queueName, randomId, writeRecord } from '@drover/core';
 import type {
   CheckedSignal,
@@ -298,7 +298,7 @@ class Recorder implements Sink {
   /** Records a prepared task as dequeued, so that its record is dropped when it comes. */
   private async forestall(id: string): Promise<DequeueOutcome> {
     const prepared = this.prepared.get(id);
-    if (!prepared) return 'not-found';
+    if (!prepared || !isPreparedId(id)) return 'not-found';
     this.chosen.set(id, this.record(id, prepared, timingOf(prepared.task)));
     return this.dequeue(id);
   }

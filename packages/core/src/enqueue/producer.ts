@@ -128,7 +128,7 @@ export interface Producer {
     task: TaskRef<Input, Result>,
     ...rest: InputAnd<NoInfer<Input>, PrepareOptions>
   ): Promise<Prepared<Result>>;
-  /** Enqueues records from `prepare` in their order, and returns their UUIDs. A repeat within 12 minutes is harmless. */
+  /** Enqueues records from `prepare` in their order, and returns their UUIDs. A repeat within 16 minutes is harmless. */
   enqueuePrepared(records: readonly string[]): Promise<string[]>;
   /**
    * Enqueues a child for each input, and one task that ends when they all have. Resolves with that task's UUID once every

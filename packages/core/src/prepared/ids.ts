@@ -3,7 +3,7 @@
 //     rrrrrrrr-tttt-8trr-9rrr-pKSSQQQQQQQQ
 //
 // `t` is the minute, modulo 2²⁰. `p` is three random bits and a last that is set if the task is sure to go to shard `SS`.
-// That leaves 55 random bits for the ids of one minute and shard. engine/src/prepared/lua/arrivals.lua reads the same places.
+// That leaves 55 random bits for the ids of one minute and shard. engine/src/prepared/lua/minutes.lua reads `t` too.
 
 import { idSuffix, parseId, PREPARED_VARIANT, randomId, shardOf } from '../data/ids.js';
 import { queueName } from '../definitions/queue.js';
@@ -37,6 +37,11 @@ export function isPreparedId(id: string): boolean {
 /** Whether its record goes to the shard that it names. */
 export function isPinnedId(id: string): boolean {
   return id.charAt(19) === PREPARED_VARIANT && Number.parseInt(id.charAt(24), 16) % 2 === 1;
+}
+
+/** 52 of its random bits, which tell it from the other ids of its minute and shard. */
+export function digestOf(id: string): number {
+  return Number.parseInt(id.slice(0, 8) + id.slice(16, 18) + id.slice(20, 23), 16);
 }
 
 /** The milliseconds for which the task of a prepared id is still expected, or 0. */

@@ -82,13 +82,15 @@ export const KEYS_AFTER_OWN = {
   sent: 'sent',
   standIn: 'stand-in:',
 
-  // Prepared tasks. The fleet has the first three, for queues that do not exist yet.
+  // Prepared tasks. The fleet has the first four, for queues that do not exist yet.
   arrivals: 'arrivals:',
   forestalled: 'forestalled',
+  barred: 'barred',
   hasWaiters: 'has-waiters',
   lastBatch: 'last-batch:',
   absorbed: 'absorbed',
   relayed: 'relayed:',
+  relayLog: 'relay-log:',
   relayFence: 'relay-fence:',
 
   // Limits by key, and rate limits.
@@ -206,7 +208,7 @@ export function redisKey({ base, own }: Prefixes, name: KeyName, id = ''): strin
 /** What goes with a deleted shard. Its other keys have gone with its tasks and schedules, or expire. */
 export function keysOfShard(shard: Prefixes): string[] {
   // A late resend must stay harmless, and a new epoch would have workers declare the queue's schedules again.
-  const staying: KeyName[] = ['sent', 'forestalled', 'scheduleEpoch'];
+  const staying: KeyName[] = ['sent', 'forestalled', 'barred', 'scheduleEpoch'];
   const names = (Object.keys({ ...BULLMQ, ...KEYS_AFTER_OWN }) as KeyName[]).filter((name) => !staying.includes(name));
   return [
     ...names.map((name) => redisKey(shard, name)).filter((key) => !key.endsWith(':')),

@@ -1,5 +1,5 @@
 import { performance } from 'node:perf_hooks';
-import { after, DroverError, expectedFor, isPreparedId, parseId, type DequeueOutcome } from '@drover/core';
+import { after, digestOf, DroverError, expectedFor, isPreparedId, parseId, type DequeueOutcome } from '@drover/core';
 import type { Engine } from '../engine.js';
 import { redisKey } from '../layout/keys.js';
 import { script } from '../scripts/script.js';
@@ -10,7 +10,7 @@ type Fate = 'arrived' | 'forestalled' | 'absent';
 const expect = script<Fate | 'has-queue'>('prepared/expect');
 const forestall = script<'cancelled' | 'forestalled' | 'arrived' | 'full' | 'has-queue'>('prepared/forestall');
 
-/** In a shard. The records of rolled-back transactions never come, so each is remembered for its full 30 days. */
+/** In a shard. The records of rolled-back transactions never come, so their ids stay until they lapse. */
 export const MAX_FORESTALLED = 250_000;
 /** A notice brings the news. Looking again, ever more seldom, covers one that is lost. */
 const LOOK_AGAIN = { first: 500, longest: 5000 };
@@ -20,6 +20,13 @@ interface Terms {
   patience?: number;
   /** Whether the caller has given up. */
   isOver?: () => boolean;
+}
+
+interface IfAbsent {
+  /** It is told when the task is absent no longer. */
+  client?: string;
+  /** Has the record dropped, should it still come. */
+  bars?: boolean;
 }
 
 /** Deals with prepared tasks whose records may still be in someone's database. */
@@ -36,12 +43,15 @@ export class Arrivals {
     return isPreparedId(id) ? this.afterPrepared(id, act, ifForestalled, terms) : act();
   }
 
-  /** Runs `cancel`. If that finds no task and one is expected, its record will be dropped. */
+  /** Runs `cancel`. If that finds no task for a prepared id, its record will be dropped. */
   async cancel(id: string, cancel: () => Promise<DequeueOutcome | undefined>): Promise<DequeueOutcome | undefined> {
     const outcome = await cancel();
     if (outcome || !isPreparedId(id)) return outcome;
-    if (expectedFor(id) === 0) return (await this.look(id)) === 'forestalled' ? 'finished' : undefined;
-    return (await this.forestall(id)) ?? cancel();
+    if (expectedFor(id) > 0) return (await this.forestall(id)) ?? cancel();
+    // By now it may as well have run and been removed, so it is not said to be cancelled.
+    const fate = await this.look(id, { bars: true });
+    if (fate === 'arrived') return cancel();
+    return fate === 'forestalled' ? 'finished' : undefined;
   }
 
   close(): void {
@@ -67,7 +77,7 @@ export class Arrivals {
       // Set before the look, which a notice can overtake.
       const alarm = this.setAlarm(id, Math.min(interval, expectedFor(id), deadline - performance.now()));
       try {
-        const fate = await this.look(id, this.engine.id);
+        const fate = await this.look(id, { client: this.engine.id });
         if (fate !== 'absent' || expectedFor(id) === 0) return fate;
         if (performance.now() >= deadline) throw notYet(id);
         if (!this.isClosed) this.stopListening ??= this.listen();
@@ -79,28 +89,25 @@ export class Arrivals {
     }
   }
 
-  /** `client` is told when the task is absent no longer. */
-  private async look(id: string, client?: string): Promise<Fate> {
+  private async look(id: string, ifAbsent: IfAbsent = {}): Promise<Fate> {
     const { engine } = this;
+    const args = { id, digest: digestOf(id), ...ifAbsent };
     const shards = await shardsFor(engine, id);
-    const fates = await Promise.all(shards.map((shard) => engine.run(expect, shard, { id, client })));
+    const fates = await Promise.all(shards.map((shard) => engine.run(expect, shard, args)));
     if (fates.includes('arrived')) return 'arrived';
     if (fates.length > 0 && !fates.includes('absent')) return 'forestalled';
-    const early = await engine.run(expect, beforeAnyQueue(engine), { id, client, place: placeOf(id) });
+    const early = await engine.run(expect, beforeAnyQueue(engine), { ...args, place: placeOf(id) });
     if (early !== 'has-queue') return early;
-    return shards.length > 0 ? 'absent' : this.lookInNewQueue(id, client);
-  }
-
-  private async lookInNewQueue(id: string, client: string | undefined): Promise<Fate> {
-    await this.engine.queues.list();
-    return this.look(id, client);
+    if (shards.length > 0) return 'absent';
+    await engine.queues.list();
+    return this.look(id, ifAbsent);
   }
 
   /** Resolves with undefined if the task has arrived. */
   private async forestall(id: string): Promise<DequeueOutcome | undefined> {
     const { engine } = this;
     const shards = await shardsFor(engine, id);
-    const args = { id, limit: MAX_FORESTALLED, ...engine.newRequest() };
+    const args = { id, digest: digestOf(id), limit: MAX_FORESTALLED, ...engine.newRequest() };
     const answers = await Promise.all(shards.map((shard) => engine.run(forestall, shard, args)));
     if (answers.includes('arrived')) {
       const others = shards.filter((_, index) => answers[index] === 'cancelled');

@@ -1,4 +1,4 @@
-import { DroverError, hasCode } from '@drover/core';
+import { digestOf, DroverError, hasCode, isPreparedId } from '@drover/core';
 import type { RedisClient } from '@drover/redis';
 import { sealTask } from '../encryption/tasks.js';
 import type { Engine } from '../engine.js';
@@ -118,6 +118,7 @@ export class ShardLine {
       {
         ...this.terms.reading?.termsFor(this.shard),
         ids: records.map(({ id }) => id),
+        digests: records.map(({ id, task }) => (!task.id || isPreparedId(id)) && digestOf(id)),
         awaited,
         client: this.engine.id,
         number: String(number),

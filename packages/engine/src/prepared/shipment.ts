@@ -8,7 +8,7 @@ import { beforeAnyQueue } from './places.js';
 import { route } from './routing.js';
 import { ShardLine, type LineTerms } from './shard-line.js';
 
-const readEarly = script<[forestalled: string[], awaited: string[]]>('prepared/read-early');
+const readEarly = script<[dequeued: string[], awaited: string[]]>('prepared/read-early');
 
 /** One send of prepared tasks, each written once. It takes them in slices, so that Redis can work while more are read. */
 export class Shipment {
@@ -93,13 +93,13 @@ export class Shipment {
     const { engine } = this;
     const fleet = beforeAnyQueue(engine);
     if (!this.hasEarlyCalls.has(queue)) {
-      const keys = [redisKey(fleet, 'forestalled'), redisKey(fleet, 'hasWaiters')];
+      const keys = (['forestalled', 'barred', 'hasWaiters'] as const).map((name) => redisKey(fleet, name));
       this.hasEarlyCalls.set(queue, (await engine.connection.send((client) => client.exists(keys))) > 0);
     }
     if (!this.hasEarlyCalls.get(queue)) return undefined;
     const ids = deliveries.map(({ record }) => record.id);
-    const [forestalled, waiters] = await engine.run(readEarly, fleet, { ids });
-    for (const id of forestalled) {
+    const [dequeued, waiters] = await engine.run(readEarly, fleet, { ids });
+    for (const id of dequeued) {
       (this.firsts.get(id) as Delivery).outcome ??= { status: 'sent', task: id, isNew: false };
     }
     return Object.fromEntries(pairs(waiters));

@@ -17,7 +17,7 @@ export async function killBeforeDelete(stage: Stage, meanwhile?: () => Promise<v
   relaysLink.heal();
   await until('the tasks have run', () => stage.isWorkerIdle());
   // These guard against a repeat for some minutes, which have now passed.
-  await stage.deleteKeysLike('arrivals');
+  await stage.deleteKeysLike('relay-log');
   await meanwhile?.();
   await Promise.all(relays.map((relay) => relay.start()));
 }
@@ -43,7 +43,7 @@ export const OUTBOX_FAULTS: Record<string, OutboxFault> = {
     relay.signal('SIGSTOP');
     const before = stage.started.length;
     await until('another relay has taken over', () => stage.started.length > before + 50);
-    await stage.deleteKeysLike('arrivals');
+    await stage.deleteKeysLike('relay-log');
     relay.signal('SIGCONT');
   },
   async 'Postgres killed'({ postgres }, random) {

@@ -53,7 +53,7 @@ export async function runOutboxChaos(plan: OutboxPlan) {
 async function makeProgress(stage: Stage): Promise<void> {
   const before = stage.started.length;
   await until('tasks run again', () => stage.started.length > before + 10);
-  await stage.deleteKeysLike('arrivals').catch(() => {});
+  await stage.deleteKeysLike('relay-log').catch(() => {});
 }
 
 /** Gives what is still there when the time is up. */

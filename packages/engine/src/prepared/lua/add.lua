@@ -2,6 +2,7 @@
 -- Adds up to 500 prepared tasks, each unless it has come before or has been dequeued.
 --
 -- args.ids       their ids, all different
+-- args.digests   of those ids, or false for one that its caller chose
 -- args.awaited   by id, the clients that began to wait before the queue existed
 -- args.noEvents  as for enqueue/add, and so is args.mayEnter
 -- args.number    of this batch among those of args.client. With args.after, it returns false unless that was the last
@@ -16,12 +17,12 @@ if args.outbox then
   if args.mark < ofOthers then return reply({ mark = mark }) end
 end
 
---@use enqueue/add-once enqueue/store prepared/absorbed prepared/arrivals queues/queue
+--@use enqueue/add-once enqueue/store prepared/absorbed prepared/arrivals prepared/dequeued prepared/relay-log queues/queue
 if queue.isEncrypted and not args.mayEnter then return reply(Shared.NEEDS_SECRET) end
 
 -- For a waiter to find a task that has just arrived, whatever retention does.
 local TIME_TO_FIND = 60000
-local ids, relayedKey = args.ids, args.outbox and Key.relayed .. args.outbox
+local ids, digests, relayedKey = args.ids, args.digests, args.outbox and Key.relayed .. args.outbox
 
 local function countFromInsert(extra)
   local insertedAt = now - extra.age
@@ -66,24 +67,29 @@ local function remember(flat)
 end
 
 local jobs = {}
-for position, id in ipairs(ids) do jobs[position] = base .. id end
+for position = 1, #ids do jobs[position] = base .. ids[position] end
 local isAnyStored = call('EXISTS', unpack(jobs)) > 0
-local isAnyForestalled = call('EXISTS', Key.forestalled) == 1
+local isDequeued = dequeuedTest()
 local relayed = relayedKey and call('EXISTS', relayedKey) == 1 and call('HMGET', relayedKey, unpack(ids)) or {}
-local entries = readArrivals(ids)
+local entries, earlyWaiters = readArrivals(ids), args.awaited or {}
+-- A relay's call may arrive after its rows were sent again and forgotten. They were sent in order, so the search for them
+-- ends at the first task that is new.
+local mayBeInLog = true
 
-local answers, dropped, arrived, remembered, count = {}, {}, {}, {}, 0
+local answers, dropped, remembered, count = {}, {}, {}, 0
+local noted, notedDigests = {}, {}
 local packed, readValues, at = ARGV[1], cmsgpack.unpack_limit, afterArgs
-for position, id in ipairs(ids) do
-  local name, data, options, priority, extra
+for position = 1, #ids do
+  local id, digest, entry, name, data, options, priority, extra = ids[position], digests[position], entries[position]
   at, name, data, options, priority, extra = readValues(packed, NewTask.SIZE, at)
-  local entry = entries[position]
   local waiters = entry and waitersIn(entry)
   entry = not waiters and entry or relayed[position] or isAnyStored and call('EXISTS', jobs[position]) == 1 and ''
-  if entry or isAnyForestalled and call('ZSCORE', Key.forestalled, id) then
+    or mayBeInLog and digest and wasRelayed(id, digest) and (call('GET', Key.standIn .. id) or '')
+  if entry or isDequeued and isDequeued(id) then
     dropped[#dropped + 1] = position - 1
   else
     entry = addTask(id, name, data, options, priority, extra)
+    if mayBeInLog and digest and not isRefusal(entry) then mayBeInLog = false end
   end
   if entry and entry ~= '' then
     answers[#answers + 1] = position - 1
@@ -91,20 +97,26 @@ for position, id in ipairs(ids) do
     if isRefusal(entry) then entry = false end
   end
   if entry then
-    count = count + 1
-    arrived[count] = id
-    remembered[2 * count - 1] = id
-    remembered[2 * count] = entry
-    local earlyWaiters = args.awaited and args.awaited[id]
-    if waiters or earlyWaiters then
+    count = count + 2
+    remembered[count - 1] = id
+    remembered[count] = entry
+    if digest or not relayedKey then
+      local place = #noted + 1
+      noted[place], notedDigests[place] = id, digest
+    end
+    if waiters or earlyWaiters[id] then
       keepForWaiters(entry == '' and id or entry)
-      wakeWaiters(id, (waiters or '') .. (earlyWaiters or ''))
+      wakeWaiters(id, (waiters or '') .. (earlyWaiters[id] or ''))
     end
   end
 end
 
-writeArrivals(arrived, remembered)
-if relayedKey and count > 0 then remember(remembered) end
+if not relayedKey then
+  writeArrivals(noted, remembered)
+elseif count > 0 then
+  logRelayed(noted, notedDigests)
+  remember(remembered)
+end
 -- It is also a write in a repeat, so that a WAIT after this script covers the first send.
 call('SET', Key.lastBatch .. args.client, args.number, 'PX', '10000')
 if not queue.maxEvents then call('HSETNX', Key.meta, 'opts.maxLenEvents', Text.MAX_EVENTS) end

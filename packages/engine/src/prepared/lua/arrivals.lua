@@ -3,26 +3,16 @@
 --   ''              its task was written
 --   an id           that task absorbed it
 --   ' <client>' …   it has not come, and these clients wait for it
---@use scripts/base fleet/notify results/outcomes
-local ARRIVALS_LIFE, MAX_WAITERS_BYTES = '720000', 2000
+-- What a relay has sent is in relay-log.lua instead.
+--@use scripts/base fleet/notify prepared/minutes prepared/relay-log results/outcomes
+local MAX_WAITERS_BYTES = 2000
 
--- Calls `visit` for each run of ids of one minute, with their hash and their first and last position.
-local function eachMinute(ids, visit)
-  local sub, first = string.sub, 1
-  while ids[first] do
-    local minute, last = sub(ids[first], 10, 16), first
-    while ids[last + 1] and sub(ids[last + 1], 10, 16) == minute do last = last + 1 end
-    visit(Key.arrivals .. minute, first, last)
-    first = last + 1
-  end
-end
-
--- By position, the entry of each id, or false.
+-- By position, the entry of each id that has one.
 local function readArrivals(ids)
   local entries = {}
-  eachMinute(ids, function(key, first, last)
-    local found = call('HMGET', key, unpack(ids, first, last))
-    if first == 1 then entries = found; return end
+  eachMinute(ids, function(minute, first, last)
+    if call('EXISTS', Key.arrivals .. minute) == 0 then return end
+    local found = call('HMGET', Key.arrivals .. minute, unpack(ids, first, last))
     for position = first, last do entries[position] = found[position - first + 1] end
   end)
   return entries
@@ -30,9 +20,9 @@ end
 
 -- `flat` is { id, entry, … } for the same ids.
 local function writeArrivals(ids, flat)
-  eachMinute(ids, function(key, first, last)
-    call('HSET', key, unpack(flat, 2 * first - 1, 2 * last))
-    call('PEXPIRE', key, ARRIVALS_LIFE)
+  eachMinute(ids, function(minute, first, last)
+    call('HSET', Key.arrivals .. minute, unpack(flat, 2 * first - 1, 2 * last))
+    call('PEXPIRE', Key.arrivals .. minute, ARRIVALS_LIFE)
   end)
 end
 
@@ -40,9 +30,10 @@ local function waitersIn(entry)
   return entry and string.byte(entry) == 32 and entry
 end
 
-local function hasArrived(id, entry)
+local function hasArrived(id, digest, entry)
   if entry and not waitersIn(entry) then return true end
-  return call('EXISTS', base .. id, Key.keptOutcome .. id, Key.standIn .. id) > 0 or findOutcome(id) ~= nil
+  return call('EXISTS', base .. id, Key.keptOutcome .. id, Key.standIn .. id) > 0 or wasRelayed(id, digest)
+    or findOutcome(id) ~= nil
 end
 
 -- Past the limit, a client makes do with looking again.

@@ -4,21 +4,21 @@
 --
 -- In the fleet, with args.place, it returns 'has-queue' if the shard must do it. Once that has, args.isCopy keeps a copy
 -- for a queue whose keys may yet move.
---@use scripts/base prepared/arrivals
-local LIFE = 30 * 86400000
+--@use scripts/base prepared/arrivals prepared/dequeued
+local LIFE_WHEN_FULL = 86400000
 local receiptKey = Key.cancelReceipt .. args.request .. ':early'
 if call('EXISTS', receiptKey) == 1 then return reply('cancelled') end
 if call('ZSCORE', Key.forestalled, args.id) then return reply('forestalled') end
 local hasQueue, isSettled = isFleetWithQueue(args.place)
 if isSettled or hasQueue and not args.isCopy then return reply('has-queue') end
 local entry = readArrivals({ args.id })[1]
-if hasArrived(args.id, entry) then return reply('arrived') end
+if hasArrived(args.id, args.digest, entry) then return reply('arrived') end
 
-local lapsed = math.min(call('ZCOUNT', Key.forestalled, '-inf', integer(now - LIFE)), 1000)
-if lapsed > 0 then call('ZREMRANGEBYRANK', Key.forestalled, '0', integer(lapsed - 1)) end
+dropOldMarks(Key.forestalled, MARK_LIFE, 1000)
+if call('ZCARD', Key.forestalled) >= args.limit then dropOldMarks(Key.forestalled, LIFE_WHEN_FULL, 1) end
 if call('ZCARD', Key.forestalled) >= args.limit then return reply('full') end
 call('ZADD', Key.forestalled, nowText, args.id)
-call('PEXPIRE', Key.forestalled, integer(LIFE))
+call('PEXPIRE', Key.forestalled, integer(MARK_LIFE))
 call('SET', receiptKey, '', 'PX', args.remember)
 wakeWaiters(args.id, entry)
 return reply('cancelled')

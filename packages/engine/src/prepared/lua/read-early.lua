@@ -1,15 +1,15 @@
 #!lua flags=no-writes
 -- In the fleet: what was asked of the prepared tasks args.ids before their queue existed.
 -- Returns { the ids that were dequeued; id, the clients that wait for it, … }.
---@use scripts/base prepared/arrivals
-local forestalled, awaited = {}, {}
-local hasForestalled, entries = call('EXISTS', Key.forestalled) == 1, readArrivals(args.ids)
+--@use scripts/base prepared/arrivals prepared/dequeued
+local dequeued, awaited = {}, {}
+local isDequeued, entries = dequeuedTest(), readArrivals(args.ids)
 for position, id in ipairs(args.ids) do
-  if hasForestalled and call('ZSCORE', Key.forestalled, id) then
-    forestalled[#forestalled + 1] = id
+  if isDequeued and isDequeued(id) then
+    dequeued[#dequeued + 1] = id
   elseif entries[position] then
     awaited[#awaited + 1] = id
     awaited[#awaited + 1] = entries[position]
   end
 end
-return reply({ forestalled, awaited })
+return reply({ dequeued, awaited })
