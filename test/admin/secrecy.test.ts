@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { toClientSettings } from '@drover/redis';
-import { defineSharedLimit, defineTask, type Admin, type TaskFilter } from 'drovermq';
+import { defineSharedLimit, defineTask, PermanentError, type Admin, type TaskFilter } from 'drovermq';
 import { describe, expect, test } from 'vitest';
 import { commandOn } from '../cli/command.js';
 import { useFixture } from '../storage/stored-fleet.js';
-import { useFleet } from '../support/fleet.js';
+import { reaches, useFleet } from '../support/fleet.js';
 import { idsOf, listAll, openFleet } from './fleet.js';
 import { openServer } from './http.js';
 import { mark, MARKER, PLACES, plantMarkers } from './marked-fleet.js';
@@ -272,6 +272,43 @@ describe('encrypted data', () => {
     expect(group).toMatchObject({ task: 'spill', pattern: 'Error [SPILT]: encrypted', count: 3, encrypted: true });
     expect(await withSecret.tasks.count({ failure: group!.id })).toBe(3);
     expect(await admin.tasks.bulk('retry', { failure: group!.id })).toEqual({ matched: 3, changed: 3 });
+  });
+
+  test('is missed by a watch only where there is some, and for its own reason', async () => {
+    const tell = defineTask({
+      name: 'tell',
+      async run(fails: boolean, ctx) {
+        for (const value of ['a', 'b', undefined]) await ctx.emit(value);
+        if (fails) throw new PermanentError('');
+      },
+    });
+    const { admin: withSecret, producer, work } = openFleet({ ...redis.options, encryption });
+    await work({ tasks: [tell] });
+    const [quiet, failed] = (await producer.enqueueMany(tell, [false, true])) as [string, string];
+    await Promise.all([reaches(producer, quiet, 'completed'), reaches(producer, failed, 'failed')]);
+    async function watch(admin: Admin, id: string) {
+      const events = [];
+      for await (const { cursor: _, ...event } of admin.tasks.watch(id)) events.push(event);
+      return events;
+    }
+
+    const { admin } = openFleet(redis.options);
+    const [nothing, completed] = [
+      { type: 'output', attempt: 1, run: 1 },
+      { type: 'state', state: 'completed' },
+    ];
+    expect(await watch(admin, quiet)).toEqual([{ type: 'truncated', reason: 'encrypted' }, nothing, completed]);
+    expect((await watch(admin, failed)).at(-1)).toMatchObject({ error: { name: 'PermanentError', message: '' } });
+
+    const [output] = await redis.client.keys(`${redis.namespace}:own:*output*${quiet}`);
+    const first = (await redis.client.lindex(output!, 0))!;
+    await redis.client.lset(
+      output!,
+      0,
+      first.replace(/\.(.)/, (_, digit) => (digit === 'A' ? '.B' : '.A')),
+    );
+    const rest = [{ ...nothing, value: 'b' }, nothing, completed];
+    expect(await watch(withSecret, quiet)).toEqual([{ type: 'truncated', reason: 'damaged' }, ...rest]);
   });
 
   test('is searched as far as it can be opened, page by page, and damage is told from a missing secret', async () => {

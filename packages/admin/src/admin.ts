@@ -3,7 +3,7 @@ import { CLIENT_OPTIONS, Connection, toClientSettings } from '@drover/redis';
 import { Engine, HandOffRelay, readFormat } from '@drover/engine';
 import { pingPrimary, readTime } from '@drover/engine/admin';
 import { createBlobs } from '@drover/engine/blobs';
-import { BlankingWatches, createProducerOn } from '@drover/producer';
+import { LenientWatches, createProducerOn } from '@drover/producer';
 import { createSingletonAdmin, toLockTargets } from '@drover/singleton';
 import type { Admin, AdminOptions } from './api/admin.js';
 import { Bulk } from './tasks/bulk.js';
@@ -31,7 +31,7 @@ export function createAdmin(options: AdminOptions = {}): Admin {
   const engine = new Engine(settings, timeout);
   const lockServers = lockTargets.map((target) => new Connection({ target, logger, timeout, allowEviction }));
   const producer = createProducerOn(engine);
-  const blanking = new BlankingWatches(engine);
+  const lenientWatches = new LenientWatches(engine);
   const bulk = new Bulk(engine, new HandOffRelay(engine));
 
   return {
@@ -39,7 +39,7 @@ export function createAdmin(options: AdminOptions = {}): Admin {
     queues: createQueueAdmin(engine, bulk),
     keys: createKeyAdmin(engine),
     sharedLimits: createSharedLimitAdmin(engine),
-    tasks: createTaskAdmin(engine, producer, bulk, blanking),
+    tasks: createTaskAdmin(engine, producer, bulk, lenientWatches),
     workflows: createWorkflowAdmin(engine),
     schedules: createScheduleAdmin(engine),
     nodes: createNodeAdmin(engine),
@@ -58,7 +58,7 @@ export function createAdmin(options: AdminOptions = {}): Admin {
       return examine(lenient).finally(() => lenient.close());
     },
     async close() {
-      await Promise.all([producer.close(), blanking.close()]);
+      await Promise.all([producer.close(), lenientWatches.close()]);
       engine.close();
       for (const server of lockServers) server.close();
     },

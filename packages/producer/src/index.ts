@@ -6,5 +6,5 @@ export {
   type RelayRound,
   type RowOutcome,
 } from './prepared/relay-port.js';
-export { BlankingWatches } from './blanking-watches.js';
+export { LenientWatches, whyUnopened } from './lenient-watches.js';
 export { findRelayLink, type RelayLink } from './prepared/relay-link.js';

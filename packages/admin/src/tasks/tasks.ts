@@ -2,7 +2,7 @@ import { checkBoolean, checkChoice, checkFunction, checkKey, checkOptions, Drove
 import type { Producer } from '@drover/core';
 import { findTask, type Engine } from '@drover/engine';
 import type { ChangeOutcome } from '@drover/engine/admin';
-import type { BlankingWatches } from '@drover/producer';
+import type { LenientWatches } from '@drover/producer';
 import { statesFor, TASK_ACTIONS, type TaskAction, type TaskAdmin } from '../api/tasks.js';
 import type { Bulk } from './bulk.js';
 import { listChildren } from './children.js';
@@ -13,7 +13,12 @@ import { watchToShow } from './watch.js';
 
 type OneChange = Exclude<TaskAction, 'cancel'>;
 
-export function createTaskAdmin(engine: Engine, producer: Producer, bulk: Bulk, blanking: BlankingWatches): TaskAdmin {
+export function createTaskAdmin(
+  engine: Engine,
+  producer: Producer,
+  bulk: Bulk,
+  lenientWatches: LenientWatches,
+): TaskAdmin {
   async function change(action: OneChange, id: string): Promise<void> {
     const address = await findTask(engine, checkKey(id, 'id'));
     const outcome = address ? await bulk.changes.applyToOne(action, statesFor(action), address) : 'not-found';
@@ -25,7 +30,7 @@ export function createTaskAdmin(engine: Engine, producer: Producer, bulk: Bulk, 
     ...createTaskSearch(engine),
     queueOf: createQueueFinder(engine),
     get: (id) => producer.get(id),
-    watch: (id, options) => watchToShow(producer, blanking, id, options),
+    watch: (id, options) => watchToShow(producer, lenientWatches, id, options),
     children: (id, query) => listChildren(producer, id, query),
     retry: (id) => change('retry', id),
     retryStep: (id) => change('retryStep', id),

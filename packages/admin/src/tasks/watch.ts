@@ -1,11 +1,18 @@
-import { hasCode, type Producer, type Unopened, type WatchEvent, type WatchOptions } from '@drover/core';
-import type { BlankingWatches } from '@drover/producer';
+import {
+  hasCode,
+  type Producer,
+  type StateEvent,
+  type Unopened,
+  type WatchEvent,
+  type WatchOptions,
+} from '@drover/core';
+import { whyUnopened, type LenientWatches } from '@drover/producer';
 import type { ShownEvent } from '../api/tasks.js';
 
-/** `producer.watch`, which changes to `blanking` at the first thing that it cannot open. */
+/** `producer.watch`, which changes to `lenient` at the first thing that it cannot open. */
 export function watchToShow(
   producer: Producer,
-  blanking: BlankingWatches,
+  lenient: LenientWatches,
   id: string,
   options: WatchOptions = {},
 ): AsyncIterableIterator<ShownEvent> {
@@ -17,8 +24,8 @@ export function watchToShow(
       for await (last of source) yield last;
     } catch (error) {
       if (!hasCode(error, 'NO_SECRET', 'DAMAGED')) throw error;
-      source = blanking.watch(id, { ...options, after: last?.cursor ?? options.after });
-      yield* withWords(source, error.code === 'NO_SECRET' ? 'encrypted' : 'damaged');
+      source = lenient.watch(id, { ...options, after: last?.cursor ?? options.after });
+      yield* withWords(source);
     }
   }
 
@@ -28,21 +35,27 @@ export function watchToShow(
   return Object.assign(events, { return: () => (void source.return?.(), finish()) });
 }
 
-/** A row of blank outputs becomes one event that says why they are missing. */
-async function* withWords(events: AsyncIterable<WatchEvent>, why: Unopened): AsyncGenerator<ShownEvent> {
-  let isInGap = false;
+/** A row of outputs that could not be opened becomes one event that says why. */
+async function* withWords(events: AsyncIterable<WatchEvent>): AsyncGenerator<ShownEvent> {
+  let gap: Unopened | undefined;
   for await (const event of events) {
     if (event.type === 'output') {
-      if (event.value !== undefined) yield event;
-      else if (!isInGap) yield { cursor: event.cursor, type: 'truncated', reason: why };
-      isInGap = event.value === undefined;
-    } else if (event.type === 'state' && event.error && !event.error.message) {
-      const { name, code } = event.error;
-      yield { ...event, error: { name, code, message: why }, [why]: true };
-    } else if (event.type === 'state' && event.state === 'completed' && event.result === undefined) {
-      yield { ...event, [why]: true };
-    } else if (event.type !== 'progress' || event.progress !== undefined) {
+      const why = whyUnopened(event.value);
+      if (!why) yield event;
+      else if (why !== gap) yield { cursor: event.cursor, type: 'truncated', reason: why };
+      gap = why;
+    } else if (event.type === 'state') {
+      yield shownState(event);
+    } else if (event.type !== 'progress' || !whyUnopened(event.progress)) {
       yield event;
     }
   }
+}
+
+function shownState(event: StateEvent): ShownEvent {
+  const why = whyUnopened(event.error ? JSON.stringify(event.error) : event.result);
+  if (!why) return event;
+  if (!event.error) return { ...event, result: undefined, [why]: true };
+  const { name, code, message } = event.error;
+  return { ...event, error: { name, code, message: whyUnopened(message) ?? message }, [why]: true };
 }
