@@ -79,10 +79,13 @@ test('on three primaries, a sharded queue is one queue to an operator', async ()
   expect((await admin.doctor()).filter(({ check }) => check === 'version')).toHaveLength(3);
 
   const encryption = { secrets: [Buffer.alloc(32, 1).toString('base64')] };
-  const encrypting = openFleet({ redis: { cluster: [primaries[0]!.url] }, logger: false, encryption }).producer;
-  await encrypting.enqueueMany(obey, numbered(60));
+  const encrypting = openFleet({ redis: { cluster: [primaries[0]!.url] }, logger: false, encryption }).admin;
+  await encrypting.producer.enqueueMany(obey, numbered(60));
   await expect(producer.enqueue(obey, {})).rejects.toMatchObject({ code: 'NO_SECRET' });
   expect((await admin.encryption.status()).secrets).toMatchObject([{ stored: [{ kind: 'task', count: 60 }] }]);
+  const search = { state: 'waiting', input: { n: 59 } } as const;
+  expect(await admin.tasks.list(search)).toEqual({ items: [], unsearched: 60 });
+  expect(await encrypting.tasks.list(search)).toMatchObject({ items: [{ inputPreview: '{"n":59}' }] });
   await admin.queues.delete('mail', { force: true });
   expect(await admin.queues.list()).toEqual([]);
 });

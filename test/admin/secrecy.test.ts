@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { commandOn } from '../cli/command.js';
 import { useFixture } from '../storage/stored-fleet.js';
 import { reaches, useFleet } from '../support/fleet.js';
-import { idsOf, listAll, openFleet } from './fleet.js';
+import { idsOf, listAll, obedientTask, openFleet } from './fleet.js';
 import { openServer } from './http.js';
 import { mark, MARKER, PLACES, plantMarkers } from './marked-fleet.js';
 
@@ -309,6 +309,27 @@ describe('encrypted data', () => {
     );
     const rest = [{ ...nothing, value: 'b' }, nothing, completed];
     expect(await watch(withSecret, quiet)).toEqual([{ type: 'truncated', reason: 'damaged' }, ...rest]);
+  });
+
+  test('forms groups that a client with the most secrets can act on', async () => {
+    const { producer, work } = openFleet({ ...redis.options, encryption });
+    const obey = obedientTask('default');
+    await work({ tasks: [obey] });
+    await reaches(producer, await producer.enqueue(obey, { fail: 'No.' }), 'failed');
+    const { admin } = openFleet({ ...redis.options, encryption: { secrets: Array.from({ length: 16 }, newSecret) } });
+    const [group] = (await admin.tasks.failures()).groups;
+    expect(await admin.tasks.count({ failure: group!.id })).toBe(1);
+  });
+
+  test('is read only so far for the previews of a list', async () => {
+    const { admin, producer } = openFleet({ ...redis.options, encryption });
+    const sizes = [4_000_000, 4_000_000, 30_000];
+    for (const size of sizes) await producer.enqueue('send', 'x'.repeat(size - 2), { queue: 'mail' });
+    expect((await admin.tasks.list()).items.map(({ inputPreview }) => inputPreview)).toEqual([
+      '(4000000 bytes)',
+      expect.stringMatching(/^\(5333\d{3} bytes\)$/),
+      expect.stringMatching(/^"xxx/),
+    ]);
   });
 
   test('is searched as far as it can be opened, page by page, and damage is told from a missing secret', async () => {

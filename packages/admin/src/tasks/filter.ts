@@ -52,7 +52,8 @@ export async function toSearch(engine: Engine, filter: TaskFilter): Promise<Sear
   const given = <Value>(name: keyof TaskFilter, check: (value: unknown, argument: string) => Value) =>
     filter[name] === undefined ? undefined : check(filter[name], name);
   const [since, until] = [given('since', toEpochMillis), given('until', toEpochMillis)];
-  const [task, failure] = [given('task', checkName), given('failure', checkName)];
+  // The id of an encrypted group lists fingerprints, and so may be longer than a name.
+  const [task, failure] = [given('task', checkName), given('failure', checkKey)];
   const [key, error] = [given('key', checkKey), given('error', checkKey)?.toLowerCase()];
   const parent = given('parent', checkKey);
   const node = given('node', checkKey);

@@ -7,11 +7,13 @@ import { toJson } from '../json/index.js';
 import { MAX_PREVIEWED_INPUT } from './filter.js';
 
 const PREVIEW_LENGTH = 200;
+/** Of inputs that are too large for a preview, sealed or not. */
+const MAX_MEASURED_PER_PAGE = 8 * 1024 * 1024;
 
 export interface Item {
   summary: TaskSummary;
   /** Set if its input was too large to be read. */
-  unread?: TaskAddress;
+  unread?: TaskAddress & { bytes: number };
 }
 
 export function toItem(row: TaskRow): Item {
@@ -26,12 +28,14 @@ export function toItem(row: TaskRow): Item {
     ...(row.unopenedError && { [row.unopenedError]: true }),
   };
   const summary = { id, task, queue, state, priority, key, attempts, node, ...times, ...details };
-  return { summary, unread: row.unreadBytes === undefined ? undefined : row.address };
+  return { summary, unread: row.unreadBytes === undefined ? undefined : { ...row.address, bytes: row.unreadBytes } };
 }
 
-/** A sealed input is larger than what it holds, so a page's large ones are read after all, a few at a time. */
+/** A sealed input is larger than what it holds, so large ones are read after all. Past a limit, their stored size must do. */
 export async function toSummaries(engine: Engine, items: Item[]): Promise<TaskSummary[]> {
-  const large = maySeeSealed(engine) ? items.filter(({ unread }) => unread) : [];
+  let room = MAX_MEASURED_PER_PAGE;
+  const isWorthReading = (bytes: number) => bytes <= 2 * MAX_PREVIEWED_INPUT || (room -= bytes) >= 0;
+  const large = maySeeSealed(engine) ? items.filter(({ unread }) => unread && isWorthReading(unread.bytes)) : [];
   for (const shard of new Set(large.flatMap(({ unread }) => unread?.shard ?? []))) {
     const own = large.filter(({ unread }) => unread?.shard === shard);
     const ids = own.flatMap(({ unread }) => unread?.jobId ?? []);
