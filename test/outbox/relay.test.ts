@@ -43,16 +43,32 @@ describe.skipIf(!hasPostgres())('the relay', () => {
     await hasRun('quick', 'slow 1', 'slow 2', 'last');
   });
 
+  test('deletes no row that commits, between two others, while those are being sent', async () => {
+    const [outbox, { task, hasRun }] = await Promise.all([stage.outbox(), stage.noting()]);
+    const proxy = await stage.proxyTo('redis');
+    await (await stage.relay({}, { redis: proxy.url })).says('ok');
+    const [around, between] = [await postgres.begin(), await postgres.begin()];
+    await outbox.enqueue(around, task, 1);
+    await outbox.enqueue(between, task, 'between');
+    await outbox.enqueue(around, task, 2);
+    proxy.freeze();
+    await around.query('COMMIT');
+    await expect.poll(lockHolders).toBe(1);
+    await between.query('COMMIT');
+    proxy.heal();
+    await hasRun(1, 2, 'between');
+  });
+
   test('with others beside it, sends each row once and in order, and leaves nothing behind', async () => {
     const [outbox, { task, hasRun }] = await Promise.all([stage.outbox(), stage.noting()]);
     const registry = new Registry();
-    await outbox.enqueueMany(committing, echo, upTo(2200), { queue: 'backlog' });
+    await outbox.enqueueMany(committing, echo, upTo(3200), { queue: 'backlog' });
     const relays = await Promise.all(upTo(3).map(() => stage.relay({ registry })));
     for (const input of upTo(60)) await outbox.enqueue(committing, task, input);
     await hasRun(...upTo(60));
     await expect
       .poll(() => registry.metrics())
-      .toContain(`drover_outbox_relayed_total{table="${postgres.table}"} 2260`);
+      .toContain(`drover_outbox_relayed_total{table="${postgres.table}"} 3260`);
     await expect.poll(remembered).toEqual([]);
     expect(relays.flatMap(({ log }) => log)).toEqual([]);
   });

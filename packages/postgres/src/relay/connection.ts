@@ -11,7 +11,7 @@ export class Connection {
     private readonly client: LentClient,
     private readonly table: Table,
     /** How long a statement may go unanswered. */
-    private readonly patience: number,
+    private readonly patience: () => number,
   ) {
     client.on('error', this.close);
   }
@@ -31,11 +31,12 @@ export class Connection {
   /** One call at a time. */
   async run(sql: string): Promise<Row[]> {
     if (this.failure) throw this.failure.error;
+    const patience = this.patience();
     const answer = deferred<Row[]>();
     this.interrupt = answer.reject;
     runSql(this.client, this.table, sql).then(answer.resolve, this.close);
-    if (!(await settlesWithin(answer.promise, this.patience))) {
-      this.close(new DroverError('TIMEOUT', `Postgres gave no answer within ${formatDuration(this.patience)}.`));
+    if (!(await settlesWithin(answer.promise, patience))) {
+      this.close(new DroverError('TIMEOUT', `Postgres gave no answer within ${formatDuration(patience)}.`));
     }
     return answer.promise;
   }

@@ -81,7 +81,7 @@ export class Relay {
     const { pool, table, producer, stopping, listen } = this.parts;
     this.sender = undefined;
     stopping.throwIfAborted();
-    const connection = new Connection(await pool.connect(), table, this.patience);
+    const connection = new Connection(await pool.connect(), table, () => this.patience);
     if (stopping.aborted) connection.close();
     this.connection = connection;
     const rows = new Rows(connection, table);
@@ -93,8 +93,12 @@ export class Relay {
 
   private noteSuccess(): void {
     const { logger, table } = this.parts;
-    if (this.failure) logger.info({ table: table.label }, 'the outbox is relayed again');
-    [this.failure, this.hasPassed] = [undefined, true];
+    if (this.failure) {
+      logger.info({ table: table.label }, 'the outbox is relayed again');
+      // It has ignored NOTIFY until now.
+      this.routine.wake();
+    }
+    [this.failure, this.hasPassed, this.patience] = [undefined, true, PATIENCE.first];
   }
 
   private noteFailure(error: unknown): void {

@@ -37,7 +37,14 @@ const BEGIN = `BEGIN ISOLATION LEVEL READ COMMITTED, READ WRITE; ${SETTINGS}
   SET LOCAL idle_in_transaction_session_timeout = ${LOCK_LEASE}; SET LOCAL tcp_user_timeout = ${LOCK_LEASE};
   SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') IN ('off', 'local');`;
 
-const waitingAmong = (seqs: string[]) => `NOT set_aside AND seq = ANY ('{${seqs.join()}}'::bigint[])`;
+/** `seqs` rise. Given only the list, Postgres may test it against every waiting row, and a range is quicker anyway. */
+function waitingAmong(seqs: string[]): string {
+  const [first = '1', last = '0'] = [seqs[0], seqs.at(-1)];
+  const range = `NOT set_aside AND seq BETWEEN ${first} AND ${last}`;
+  const hasGaps = BigInt(last) - BigInt(first) >= seqs.length;
+  return hasGaps ? `${range} AND seq = ANY ('{${seqs.join()}}'::bigint[])` : range;
+}
+
 const asText = (text: string) => `convert_from(decode('${Buffer.from(text).toString('hex')}', 'hex'), 'UTF8')`;
 
 export class Rows {
@@ -70,10 +77,16 @@ export class Rows {
    * It is one snapshot, so it holds every row that one of its rows must follow.
    */
   async plan(limit: number): Promise<string[][]> {
-    const rows = await this.connection.run(`${SETTINGS}
-      SELECT seq, octet_length(record) FROM ${this.table.identifier}
-      WHERE NOT set_aside ORDER BY seq LIMIT ${limit}`);
-    return inBatches(rows, BATCH_LIMITS, ([, bytes]) => Number(bytes)).map((batch) => batch.map(([seq]) => seq!));
+    // As one text, since `pg` takes ten times as long over that many rows.
+    const [[text] = []] = await this.connection.run(`${SETTINGS}
+      SELECT array_to_string(ARRAY(
+        SELECT concat(seq, ':', octet_length(record)) FROM ${this.table.identifier}
+        WHERE NOT set_aside ORDER BY seq LIMIT ${limit}
+      ), ' ')`);
+    const batches = inBatches(text?.match(/\S+/g) ?? [], BATCH_LIMITS, (row) =>
+      Number(row.slice(row.indexOf(':') + 1)),
+    );
+    return batches.map((batch) => batch.map((row) => row.slice(0, row.indexOf(':'))));
   }
 
   /** Begins a transaction that holds the table's lock, unless another relay has it. */

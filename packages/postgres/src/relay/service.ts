@@ -73,7 +73,7 @@ export function createRelayService(producer: Producer, applicationPool: Pool, ta
 /** Nothing if Postgres does not answer. The relay tells of that. */
 async function readBacklog(pool: Pool, table: Table): Promise<Backlog | undefined> {
   const reading = pool.connect().then(async (client) => {
-    const connection = new Connection(client, table, SCRAPE_PATIENCE);
+    const connection = new Connection(client, table, () => SCRAPE_PATIENCE);
     const rows = await connection.run(`SET LOCAL statement_timeout = ${SCRAPE_PATIENCE}; ${backlogSql(table)}`);
     connection.giveBack();
     return toBacklog(rows);

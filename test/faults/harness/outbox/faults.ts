@@ -5,7 +5,7 @@ import type { Stage } from './stage.js';
 export type OutboxFault = (stage: Stage, random: () => number) => Promise<void>;
 
 /** Of at least one row. */
-const DELETE = /DELETE FROM[^;]*\{\d/;
+const DELETE = /DELETE FROM[^;]*BETWEEN \d+ AND [1-9]/;
 
 /** The relays' deletes never reach Postgres. They are killed, and stay down until the tasks that they sent are gone. */
 export async function killBeforeDelete(stage: Stage, meanwhile?: () => Promise<void>): Promise<void> {

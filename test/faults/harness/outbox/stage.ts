@@ -39,7 +39,17 @@ export async function openStage(relayCount: number, terms: Pick<Orders, 'seed' |
   const report = async () => (await admin.queues.get(queue.name))!;
   const keysLike = (word: string) => redis.client.keys(`*:${word}:*`);
   return {
-    ...{ postgres, redis, relaysLink, pool, outbox, application, relays, seats, started, report, keysLike },
+    postgres,
+    redis,
+    relaysLink,
+    pool,
+    outbox,
+    application,
+    relays,
+    seats,
+    started,
+    report,
+    keysLike,
     isWorkerIdle: async () => {
       const { waiting, running, scheduled, retrying } = (await report()).counts;
       return waiting + running + scheduled + retrying === 0;
