@@ -55,6 +55,16 @@ test('clients write back the format that they knew, and that the namespace was e
   await expect(fleet.producer().enqueue(echo, 'e')).rejects.toMatchObject({ code: 'NO_SECRET' });
 });
 
+test('a singleton that encrypts stores its error in format 1 neither sealed nor plain', async () => {
+  await redis.startAtFormat1();
+  const run = () => Promise.reject(new Error('private'));
+  const singleton = createSingleton({ ...redis.options, name: 'report', interval: '1h', encryption }, run);
+  onTestFinished(() => singleton.stop());
+  await singleton.start();
+  const { singletons } = openAdmin();
+  await expect.poll(() => singletons.list()).toMatchObject([{ lastError: expect.stringContaining('drover upgrade') }]);
+});
+
 // CI skips no test: there the build fails, and says why.
 describe.skipIf(!process.env.CI && !canBuildFirstRelease())('after the first release', { timeout: 600_000 }, () => {
   const load = () => buildFirstRelease().then(() => loadRelease('first'));
@@ -66,6 +76,21 @@ describe.skipIf(!process.env.CI && !canBuildFirstRelease())('after the first rel
     await fleet.producer().enqueue(echo, 'a');
     await openAdmin(first.createAdmin).producer.enqueue('echo', 'b', { queue: 'default' });
     expect(await redis.client.get(fleetKey('format'))).toBe('1');
+  });
+
+  test('it can put no blob once the namespace is encrypted, and its blobs are still read and swept', async () => {
+    const { blobs } = openAdmin((await load()).createAdmin);
+    const [kept, deleted] = [await blobs.put('kept'), await blobs.put('deleted')];
+    await openAdmin().upgrade();
+    await fleet.worker({ tasks: [echo], encryption });
+    await expect(blobs.put('plain')).rejects.toThrow(/WRONGTYPE/);
+    expect(await openAdmin().blobs.text(kept)).toBe('kept');
+
+    const movedDue = `${redis.namespace}:blobs:{${redis.namespace}}:moved-due`;
+    const sealing = openAdmin((options) => createAdmin({ ...options, encryption })).blobs;
+    const sealed = await sealing.put('sealed');
+    await sealing.delete(deleted);
+    expect((await redis.client.zrange(movedDue, 0, '-1')).sort()).toEqual([kept, sealed].sort());
   });
 
   test('encryption waits for the upgrade, which waits for the old nodes', async () => {

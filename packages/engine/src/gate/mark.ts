@@ -2,11 +2,13 @@ import { DroverError } from '@drover/core';
 import { FORMAT_VERSION } from '@drover/redis';
 import type { Engine } from '../engine.js';
 import { SHARED } from '../layout/constants.js';
+import { blobPrefixes } from '../layout/keys.js';
 import type { EncryptionMark } from '../queues/namespace-record.js';
 import { script } from '../scripts/script.js';
 
 const mark = script<EncryptionMark | false>('gate/mark');
 const flag = script('gate/flag');
+const fenceBlobs = script('blobs/fence');
 const SHARDS_AT_ONCE = 500;
 
 /**
@@ -23,8 +25,9 @@ export async function markEncrypted(engine: Engine, timeout?: number): Promise<v
     throw new DroverError('INCOMPATIBLE', `${problem} ${remedy}`);
   }
   await setMark(engine, 'marking');
-  await flagShards(engine, true);
+  await Promise.all([flagShards(engine, true), engine.run(fenceBlobs, blobPrefixes(namespace), {})]);
   await setMark(engine, 'on');
+  engine.logger.info({ namespace }, 'namespace marked as encrypted; processes that have no secret can no longer write');
 }
 
 /** Lets clients that have no secret write again. It decrypts nothing. */

@@ -183,6 +183,7 @@ const BLOBS = {
   blobRecords: 'records',
   blobIndex: 'index',
   blobsDue: 'due',
+  movedBlobsDue: 'moved-due',
 };
 
 /** After the `base` of `sharedLimitPrefixes`. A permit has a lock there too, as a task has in its shard. */
