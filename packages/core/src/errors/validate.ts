@@ -1,13 +1,15 @@
 import { inspect } from 'node:util';
 import { DroverError } from './drover-error.js';
 
+/** Whatever could be an encryption secret, padded or not, with those that follow it, of which the last may be cut. */
+const SECRETS = /([\w+/-]{43}=|(?<![\w+/-])(?=[\w+/-]*[A-Z])[\w+/-]{43}(?![\w+/-]))(\s*,\s*[\w+/=-]+)*/g;
+
 /** The error for a bad argument: what it is called, what was expected and what came. */
 export function invalid(argument: string, expected: string, received: unknown): DroverError {
   const shown = inspect(received, { depth: -1, maxStringLength: 80, breakLength: Infinity })
-    // A Redis URL passed in the wrong place must not bring its password into a log.
+    // A Redis URL passed in the wrong place must not bring its password into a log, and nor must a secret.
     .replace(/(:\/\/).*(@|(?='\.\.\.))/, '$1***$2')
-    // Nor must an encryption secret, or the start of a second one where the text is cut.
-    .replace(/[\w+/-]{43}=(\s*,\s*[\w+/-]+)?/g, '***');
+    .replace(SECRETS, '***');
   return new DroverError('INVALID_ARGUMENT', `${argument} must be ${expected}, but it is ${shown}.`);
 }
 
@@ -18,7 +20,7 @@ export function checkOptions(options: unknown, known: readonly string[], argumen
   }
   for (const key in options) {
     if (known.includes(key)) continue;
-    const message = `Unknown option "${key}" in ${argument}. The options are: ${known.join(', ')}.`;
+    const message = `Unknown option "${key.replace(SECRETS, '***')}" in ${argument}. The options are: ${known.join(', ')}.`;
     throw new DroverError('INVALID_ARGUMENT', message);
   }
 }

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
+import { createGunzip } from 'node:zlib';
 import { checkOptions, DroverError, holdsSecret, invalid, messageOf, modulePath } from '@drover/core';
 import { BUNDLE, PROGRAM, TARBALL, type Files, type LaunchOrder } from '../relay/frames.js';
 import { bundleModule, bundleProgram } from './bundle.js';
@@ -22,6 +23,8 @@ export interface Shipment extends Pick<LaunchOrder, 'version' | 'module' | 'form
 }
 
 const MAX_SIZE = 200 * 1024 * 1024;
+/** More than a secret's length, since one may span two chunks. */
+const OVERLAP = 64;
 
 export function checkCodeOptions({ push = 'bundle', module }: CodeOptions): void {
   if (typeof push === 'object') {
@@ -40,17 +43,13 @@ export async function packShipment(poolModule: string, options: CodeOptions): Pr
     throw new DroverError('INVALID_ARGUMENT', `The module ${module} does not exist.`);
   }
   const [program, bundle] = await Promise.all([bundleProgram(), push === 'bundle' && bundleModule(module)]);
-  if (bundle && holdsSecret(bundle)) {
-    const advice = 'Read it from the environment instead. A pool needs no secret: its worker encrypts and decrypts.';
-    throw new DroverError(
-      'INVALID_ARGUMENT',
-      `The module ${module}, or a file that it imports, holds an encryption secret, so it was not pushed. ${advice}`,
-    );
-  }
+  const tarball = typeof push === 'object' && (await readTarball(modulePath(push.tarball)));
+  if (bundle && holdsSecret(bundle)) throw wouldLeak(`The module ${module}, or a file that it imports,`);
+  if (tarball && (await unpacksToSecret(tarball))) throw wouldLeak('A file in the tarball');
   const contents: Record<string, Buffer> = {
     [PROGRAM]: Buffer.from(program),
     ...(bundle !== false && { [BUNDLE]: Buffer.from(bundle) }),
-    ...(typeof push === 'object' && { [TARBALL]: await readTarball(modulePath(push.tarball)) }),
+    ...(tarball && { [TARBALL]: tarball }),
   };
   const hash = createHash('sha256');
   const files: Files = {};
@@ -72,4 +71,24 @@ async function readTarball(path: string): Promise<Buffer> {
   } catch (cause) {
     throw new DroverError('INVALID_ARGUMENT', `The tarball could not be read: ${messageOf(cause)}`, { cause });
   }
+}
+
+/** `npm pack` takes a `.env` file along, unless it is told not to. */
+async function unpacksToSecret(tarball: Buffer): Promise<boolean> {
+  let text = '';
+  try {
+    for await (const chunk of createGunzip({ chunkSize: 1024 * 1024 }).end(tarball)) {
+      text = text.slice(-OVERLAP) + (chunk as Buffer).toString('latin1');
+      if (holdsSecret(text)) return true;
+    }
+    return false;
+  } catch {
+    // npm takes one that is not compressed too, and says what is wrong with any other.
+    return tarball.length <= MAX_SIZE && holdsSecret(tarball.toString('latin1'));
+  }
+}
+
+function wouldLeak(code: string): DroverError {
+  const advice = 'A pool needs no secret: its worker encrypts and decrypts. Give it to the worker in its environment.';
+  return new DroverError('INVALID_ARGUMENT', `${code} holds an encryption secret, so it was not pushed. ${advice}`);
 }
