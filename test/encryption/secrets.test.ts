@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -105,6 +106,17 @@ describe('a writer without a secret', () => {
     await admin.producer.enqueue(echo, 6);
     expect(await admin.encryption.status()).toMatchObject({ encrypted: false, secrets: [{ inUse: true }] });
   });
+});
+
+test('a schedule that is declared once encryption is off no longer needs the secret', async () => {
+  const code = { tasks: [echo], schedules: [defineSchedule({ name: 'tick', every: '1h', task: echo, input: 'a' })] };
+  const admin = openAdmin();
+  await (await fleet.worker({ ...code, ...using(OLD) })).stop();
+  await (await fleet.worker({ ...code, ...reading(OLD) })).stop();
+  expect((await admin.encryption.status()).secrets).toMatchObject([{ stored: [{ kind: 'schedule' }] }]);
+  await admin.encryption.disable();
+  await fleet.worker(code);
+  expect((await admin.encryption.status()).secrets).toEqual([]);
 });
 
 describe('a worker that lacks a secret', () => {
@@ -425,11 +437,20 @@ describe('a secret', () => {
     await expect(createPool({ name: 'pool', module, size: 1, launchers: [launcher] }).start()).rejects.toThrow(
       /holds an encryption secret/,
     );
+    const tarball = join(directory, 'app.tgz');
+    execFileSync('tar', ['czf', tarball, '-C', directory, 'tasks.mjs']);
+    const launchers = [command(['env'], { push: { tarball }, module: 'tasks.mjs', directory })];
+    await expect(createPool({ name: 'pool', module, size: 1, launchers }).start()).rejects.toThrow(
+      /tarball holds an encryption secret/,
+    );
   });
 
   test.each<[string, unknown]>([
     ['as the options', OLD],
     ['as the URL', { redis: OLD }],
+    ['without its padding', { timeout: OLD.slice(0, -1) }],
+    ['as a name', { namespace: OLD }],
+    ['as the name of an option', { encryption: { [OLD]: true } }],
     ['as a number', { replicas: `${OLD},${NEW}` }],
     ['beside a wrong option', { ...using(OLD), timeout: using(OLD) }],
     ['as the encryption', { encryption: OLD }],

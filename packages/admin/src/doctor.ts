@@ -134,7 +134,11 @@ function encryption(live: NodeRecord[]): Verdict[] {
     return meant.length > 0 ? [warning(`Nodes ${which}: ${nameNodes(meant)}.`, advice)] : [];
   };
   const warnings = [
-    ...warnOf('have no secret, and so run no task', addSecret, (node) => !node.encryption),
+    ...warnOf(
+      'have no secret, and so run no task',
+      `${addSecret} If the namespace was encrypted by mistake, run \`drover encryption disable\`.`,
+      (node) => !node.encryption,
+    ),
     ...warnOf(
       'still write plain data',
       'Restart them without encrypt: false or DROVER_ENCRYPT.',

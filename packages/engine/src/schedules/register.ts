@@ -80,9 +80,10 @@ async function tryToRegister(
 
   const reworded = found && rewording(rules, found, fields);
   const isAsStored = found?.digest === fields.digest && found.startAt === fields.startAt && !found.error && !reworded;
-  // So an old secret drains away. A client that only reads leaves a sealed record as it is.
-  const needsSealing = fields.sealedWith !== undefined && fields.sealedWith !== found?.sealedWith;
-  if (isAsStored && !needsSealing && Boolean(found.declared) === declared && replicas === 0) return id;
+  // So an old secret drains away. A client that only reads leaves a sealed record as it is, until encryption is turned off.
+  const mayReseal = fields.sealedWith !== undefined || !engine.record.isEncrypted;
+  const needsResealing = mayReseal && fields.sealedWith !== found?.sealedWith;
+  if (isAsStored && !needsResealing && Boolean(found.declared) === declared && replicas === 0) return id;
   // If Redis has lost the queue's entry, no scheduler would look here.
   if (!found) await engine.queues.register(series.queue);
 
