@@ -1,7 +1,7 @@
 --@provides noteAbsorbed tendAbsorbed
 -- Keeps `stand-in:<id>` of a prepared id for as long as the task that absorbed it lives. The sorted set `absorbed` says
 -- when to look at each. A member is the id, and after it the task's name if the task may move to another shard.
---@use scripts/base results/outcomes
+--@use scripts/base tasks/is-known
 local LOOK_EVERY, STAND_IN_LIFE, LIFE_AFTER_MOVE = 600000, '2592000000', 1209600000
 -- One task can absorb any number. While a shard has more than this, an id is dropped when its turn comes.
 local MAX_ABSORBED = 100000
@@ -23,7 +23,7 @@ local function tendAbsorbed(most)
   for position, member in ipairs(members) do
     local key, name = Key.standIn .. string.sub(member, 1, Shared.ID_LENGTH), string.sub(member, Shared.ID_LENGTH + 1)
     local task = position > excess and call('GET', key)
-    if task and (call('EXISTS', base .. task, Key.keptOutcome .. task, Key.feed .. task) > 0 or findOutcome(task)) then
+    if task and isKnown(task) then
       call('PEXPIRE', key, STAND_IN_LIFE)
       lookLater(member)
     elseif task and name ~= '' and call('HEXISTS', Key.settings, 'keyed:' .. name) == 1 then

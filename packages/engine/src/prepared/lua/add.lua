@@ -69,53 +69,58 @@ end
 local jobs = {}
 for position = 1, #ids do jobs[position] = base .. ids[position] end
 local isAnyStored = call('EXISTS', unpack(jobs)) > 0
-local isDequeued = dequeuedTest()
 local relayed = relayedKey and call('EXISTS', relayedKey) == 1 and call('HMGET', relayedKey, unpack(ids)) or {}
-local entries, earlyWaiters = readArrivals(ids), args.awaited or {}
+local arrivals, isDequeued, earlyWaiters = readArrivals(ids), dequeuedTest(), args.awaited or {}
 -- A relay's call may arrive after its rows were sent again and forgotten. They were sent in order, so the search for them
 -- ends at the first task that is new.
 local mayBeInLog = true
 
-local answers, dropped, remembered, count = {}, {}, {}, 0
-local noted, notedDigests = {}, {}
+-- If the record at this position has come before, the entry that addTask() gave then.
+local function earlierEntry(position)
+  local entry = arrivals[position]
+  if entry and not waitersIn(entry) then return entry end
+  if relayed[position] then return relayed[position] end
+  if mayBeInLog and digests[position] and wasRelayed(ids[position], digests[position]) then
+    return call('GET', Key.standIn .. ids[position]) or ''
+  end
+  return isAnyStored and call('EXISTS', jobs[position]) == 1 and ''
+end
+
+local function tellWaiters(position, entry)
+  local id = ids[position]
+  local waiters = (waitersIn(arrivals[position]) or '') .. (earlyWaiters[id] or '')
+  if waiters == '' then return end
+  keepForWaiters(entry == '' and id or entry)
+  wakeWaiters(id, waiters)
+end
+
+-- `entries` is { id, entry, … } of all that have arrived, now or before.
+local answers, dropped, entries, size = {}, {}, {}, 0
+local arrivedIds, arrivedDigests = {}, {}
 local packed, readValues, at = ARGV[1], cmsgpack.unpack_limit, afterArgs
 for position = 1, #ids do
-  local id, digest, entry, name, data, options, priority, extra = ids[position], digests[position], entries[position]
+  local name, data, options, priority, extra
   at, name, data, options, priority, extra = readValues(packed, NewTask.SIZE, at)
-  local waiters = entry and waitersIn(entry)
-  entry = not waiters and entry or relayed[position] or isAnyStored and call('EXISTS', jobs[position]) == 1 and ''
-    or mayBeInLog and digest and wasRelayed(id, digest) and (call('GET', Key.standIn .. id) or '')
-  if entry or isDequeued and isDequeued(id) then
-    dropped[#dropped + 1] = position - 1
-  else
-    entry = addTask(id, name, data, options, priority, extra)
-    if mayBeInLog and digest and not isRefusal(entry) then mayBeInLog = false end
-  end
+  local id, entry = ids[position], earlierEntry(position)
+  local isDropped = entry or isDequeued and isDequeued(id)
+  if isDropped then dropped[#dropped + 1] = position - 1 else entry = addTask(id, name, data, options, priority, extra) end
   if entry and entry ~= '' then
     answers[#answers + 1] = position - 1
     answers[#answers + 1] = entry
-    if isRefusal(entry) then entry = false end
   end
-  if entry then
-    count = count + 2
-    remembered[count - 1] = id
-    remembered[count] = entry
-    if digest or not relayedKey then
-      local place = #noted + 1
-      noted[place], notedDigests[place] = id, digest
-    end
-    if waiters or earlyWaiters[id] then
-      keepForWaiters(entry == '' and id or entry)
-      wakeWaiters(id, (waiters or '') .. (earlyWaiters[id] or ''))
-    end
+  if entry == '' or entry and not isRefusal(entry) then
+    size = size + 1
+    entries[2 * size - 1], entries[2 * size], arrivedIds[size], arrivedDigests[size] = id, entry, id, digests[position]
+    if digests[position] and not isDropped then mayBeInLog = false end
+    if arrivals[position] or earlyWaiters[id] then tellWaiters(position, entry) end
   end
 end
 
 if not relayedKey then
-  writeArrivals(noted, remembered)
-elseif count > 0 then
-  logRelayed(noted, notedDigests)
-  remember(remembered)
+  writeArrivals(arrivedIds, entries)
+elseif size > 0 then
+  logRelayed(arrivedIds, arrivedDigests)
+  remember(entries)
 end
 -- It is also a write in a repeat, so that a WAIT after this script covers the first send.
 call('SET', Key.lastBatch .. args.client, args.number, 'PX', '10000')

@@ -4,7 +4,7 @@
 --   an id           that task absorbed it
 --   ' <client>' …   it has not come, and these clients wait for it
 -- What a relay has sent is in relay-log.lua instead.
---@use scripts/base fleet/notify prepared/minutes prepared/relay-log results/outcomes
+--@use scripts/base fleet/notify prepared/minutes prepared/relay-log tasks/is-known
 local MAX_WAITERS_BYTES = 2000
 
 -- By position, the entry of each id that has one.
@@ -32,8 +32,7 @@ end
 
 local function hasArrived(id, digest, entry)
   if entry and not waitersIn(entry) then return true end
-  return call('EXISTS', base .. id, Key.keptOutcome .. id, Key.standIn .. id) > 0 or wasRelayed(id, digest)
-    or findOutcome(id) ~= nil
+  return isKnown(id) or call('EXISTS', Key.standIn .. id) == 1 or wasRelayed(id, digest)
 end
 
 -- Past the limit, a client makes do with looking again.

@@ -17,13 +17,15 @@ local function setKey(minute, volume, index)
   return string.format('%s%s:%d:%d', Key.relayLog, minute, volume, index)
 end
 
+-- An id that its caller chose has no digest, and `sent` remembers it. Its minute is random, so it seldom shares a run.
 local function logRelayed(ids, digests)
   eachMinute(ids, function(minute, first, last)
+    if first == last and not digests[first] then return end
     local volume = volumeAt(call('INCRBY', Key.relayLog .. minute, integer(last - first + 1)))
     call('PEXPIRE', Key.relayLog .. minute, ARRIVALS_LIFE)
     local count, sets, format = setsIn(volume), {}, string.format
     for position = first, last do
-      local digest = digests[position]
+      local digest = digests[position] or 0
       local members = sets[digest % count]
       if members then members[#members + 1] = format('%d', digest) else sets[digest % count] = { format('%d', digest) } end
     end
