@@ -258,6 +258,7 @@ describe('a prepared id', () => {
       await overdue;
       expect(await producer.dequeue(id)).toBe('not-found');
       await expect(collect(producer.watch(id))).rejects.toMatchObject({ code: 'NOT_FOUND' });
+      await expect(producer.result(id)).rejects.toThrow(/its relay may be behind/);
     });
   });
 
@@ -451,6 +452,15 @@ describe("a relay's port", () => {
     await redis.client.script('FLUSH');
     expect(new Set(await relay(port, first, ...all, first))).toEqual(new Set(['sent']));
     expect(await ready()).toEqual([first, ...all].map(({ id }) => id));
+  });
+
+  test('refuses an age that is no number, and sends nothing', async () => {
+    const producer = fleet.producer();
+    const [port, { record }] = [openRelayPort(producer, 'a'), await producer.prepare(echo)];
+    const sending = port.begin().send([...rows({ record }), { record, age: '5.2' as never }]);
+    await expect(sending).rejects.toThrow("rows[1].age must be a number of milliseconds, but it is '5.2'.");
+    await expect(port.forget([7 as never])).rejects.toThrow(/^ids\[0] must be/);
+    expect(await redis.keys()).toEqual([]);
   });
 
   test('counts delays and expiry from the insert', async () => {

@@ -8,6 +8,7 @@ import { isTask, type AnyTask } from '../definitions/task.js';
 import { DroverError } from '../errors/drover-error.js';
 import { fromErrorRecord, messageOf } from '../errors/error-record.js';
 import { checkKey, checkName, checkOptions, invalid } from '../errors/validate.js';
+import { isPreparedId } from '../prepared/ids.js';
 import { decodeData } from '../run/stored-data.js';
 import type { DequeueOutcome, Producer, ResultOptions, SignalOptions } from './producer.js';
 import type { Sink, TaskEnd } from './sink.js';
@@ -83,7 +84,8 @@ export function signalKeyOf({ idempotencyKey }: SignalOptions): string | undefin
 
 export function taskNotFound(id: string): DroverError {
   const message = `There is no task ${id.slice(0, 200)}. If it has ended, retention may have removed it: see keep and keepResult.`;
-  return new DroverError('NOT_FOUND', message, { id });
+  const ifPrepared = ' If it was prepared, its transaction may have rolled back, or its relay may be behind.';
+  return new DroverError('NOT_FOUND', isPreparedId(id) ? message + ifPrepared : message, { id });
 }
 
 export function wrongTask(id: string, actual: string, expected: string): DroverError {

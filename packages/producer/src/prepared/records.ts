@@ -1,10 +1,10 @@
-import { checkArray, DroverError, hasCode, messageOf, messagingSpan, nextTurn, queueName } from '@drover/core';
+import { DroverError, hasCode, messageOf, messagingSpan, nextTurn, queueName } from '@drover/core';
 import { RecordReader, tracing, writeRecord } from '@drover/core';
 import type { ChunkOutcome, PreparedTask, TaskRecord, TraceCarrier } from '@drover/core';
 import { OutboxMemory, Shipment } from '@drover/engine';
 import type { Delivery, Engine, Reading, RecordOutcome } from '@drover/engine';
 import { sealTask } from '@drover/engine/encryption';
-import type { RelayPort, RelayRow, RowOutcome } from './relay-port.js';
+import { checkIds, checkRows, type RelayPort, type RelayRow, type RowOutcome } from './relay-port.js';
 
 /** Redis writes one slice of rows while the next is read. It starts sooner on a small one, and large ones cost it less. */
 const SLICE = { first: 150, largest: 500 };
@@ -53,13 +53,13 @@ export class Records {
         const reading = memory.beginReading();
         return { send: (rows) => this.relay(rows, reading) };
       },
-      forget: async (ids) => memory.forget(checkArray(ids, 'ids')),
+      forget: async (ids) => memory.forget(checkIds(ids)),
       remembered: () => memory.list(),
     };
   }
 
   private async relay(rows: readonly RelayRow[], reading: Reading): Promise<RowOutcome[]> {
-    if (!Array.isArray(rows)) throw new DroverError('INVALID_ARGUMENT', 'rows must be an array of { record, age }.');
+    checkRows(rows);
     const shipment = new Shipment(this.engine, { replicas: this.replicas, reading });
     const read = this.rowReader();
     const steps: (Delivery | RowOutcome)[] = [];
@@ -86,7 +86,7 @@ export class Records {
         const record = reader.read(text);
         if (record.namespace !== this.engine.namespace) return { status: 'later', error: this.otherNamespace(record) };
         const held = heldUp.size > 0 && heldUp.get(record.id.slice(-8));
-        return held || { record, age: Number.isFinite(age) ? Math.floor(age) : 0, outcome: undefined };
+        return held || { record, age: Math.floor(age), outcome: undefined };
       } catch (error) {
         if (!hasCode(error, 'INCOMPATIBLE')) return { status: 'refused', error: toDroverError(error) };
         if (error.id) heldUp.set(error.id.slice(-8), { status: 'later', error });

@@ -1,4 +1,4 @@
-import { checkIdentifier, DroverError, type Producer } from '@drover/core';
+import { checkArray, checkIdentifier, DroverError, invalid, type Producer } from '@drover/core';
 
 export interface RelayRow {
   /** From `prepare`. */
@@ -19,7 +19,7 @@ export type RowOutcome =
 
 export interface RelayRound {
   /**
-   * Resolves with an outcome for each row, and does not reject for Redis's sake. No row is written after an earlier one of
+   * Resolves with an outcome for each row, and rejects only for a bad argument. No row is written after an earlier one of
    * its queue that is `later` or `stale`, unless that is bound for another shard. Tasks with one key share a shard.
    */
   send(rows: readonly RelayRow[]): Promise<RowOutcome[]>;
@@ -44,6 +44,22 @@ export interface RelayPort {
   forget(ids: readonly string[]): Promise<void>;
   /** The ids that this outbox has sent and not forgotten. It asks every shard of every queue. */
   remembered(): Promise<string[]>;
+}
+
+/** No message quotes a record. One that is damaged is its row's own trouble. */
+export function checkRows(rows: readonly RelayRow[]): void {
+  if (!Array.isArray(rows as unknown) || rows.some((row) => typeof row !== 'object' || row === null)) {
+    throw new DroverError('INVALID_ARGUMENT', 'rows must be an array of { record, age }.');
+  }
+  // Drivers give some numeric columns as text.
+  const index = rows.findIndex(({ age }) => !Number.isFinite(age));
+  if (index >= 0) throw invalid(`rows[${index}].age`, 'a number of milliseconds', rows[index]?.age);
+}
+
+export function checkIds(ids: readonly string[]): readonly string[] {
+  const index = checkArray(ids, 'ids').findIndex((id) => typeof id !== 'string');
+  if (index >= 0) throw invalid(`ids[${index}]`, "the id of a row's outcome", ids[index]);
+  return ids;
 }
 
 type Opener = (outbox: string) => RelayPort;
