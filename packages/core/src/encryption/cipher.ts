@@ -3,6 +3,8 @@ import type { Secret } from './secret.js';
 
 const BASE64_AT = SEALED_START.length + FINGERPRINT_LENGTH + 1;
 const FINGERPRINT = new RegExp(`^[\\da-f]{${FINGERPRINT_LENGTH}}$`);
+/** Holds a small value's ciphertext on its way to or from base64, which spares an allocation for each. */
+const scratch = Buffer.alloc(16 * 1024);
 
 /** A client's secrets. Every client has a cipher: one without secrets passes plain text through, and opens nothing. */
 export class Cipher {
@@ -23,14 +25,17 @@ export class Cipher {
   seal(text: string): string {
     const secret = this.sealsWith;
     if (!secret || text === '') return text;
-    return `${SEALED_START}${secret.fingerprint}.${secret.encrypt(text).toString('base64')}${SEALED_END}`;
+    return `${SEALED_START}${secret.fingerprint}.${secret.encrypt(text, scratch).toString('base64')}${SEALED_END}`;
   }
 
   /** Plain text is returned as it is. Throws `NO_SECRET` or `DAMAGED`. */
   open(text: string): string {
     if (!isSealed(text)) return text;
     const secret = this.secretOf(fingerprintOf(text));
-    return secret.decrypt(Buffer.from(text.slice(BASE64_AT, -SEALED_END.length), 'base64')).toString();
+    const base64 = text.slice(BASE64_AT, -SEALED_END.length);
+    const fits = base64.length <= scratch.length;
+    const encrypted = fits ? scratch.subarray(0, scratch.write(base64, 'base64')) : Buffer.from(base64, 'base64');
+    return secret.decrypt(encrypted).toString();
   }
 
   /** Whether `open` would throw `NO_SECRET`. */

@@ -34,7 +34,8 @@ export class Secret {
     this.fingerprint = this.derive('fingerprint').toString('hex').slice(0, FINGERPRINT_LENGTH);
   }
 
-  encrypt(plain: string | Uint8Array): Buffer {
+  /** The result is a part of `scratch`, if that is given and large enough. */
+  encrypt(plain: string | Uint8Array, scratch?: Buffer): Buffer {
     if (!this.#writing?.valuesLeft) {
       const salt = randomBytes(SALT_BYTES);
       this.#writing = { salt, key: this.keyOf(salt), valuesLeft: VALUES_PER_KEY };
@@ -43,7 +44,15 @@ export class Secret {
     const { salt, key } = this.#writing;
     const nonce = freshNonce();
     const cipher = createCipheriv(ALGORITHM, key, nonce);
-    return Buffer.concat([salt, nonce, cipher.update(plain), cipher.final(), cipher.getAuthTag()]);
+    const body = cipher.update(plain);
+    cipher.final();
+    const size = body.length + ENCRYPTION_OVERHEAD;
+    const encrypted = scratch && size <= scratch.length ? scratch.subarray(0, size) : Buffer.allocUnsafe(size);
+    encrypted.set(salt);
+    encrypted.set(nonce, SALT_BYTES);
+    encrypted.set(body, BODY_AT);
+    encrypted.set(cipher.getAuthTag(), size - TAG_BYTES);
+    return encrypted;
   }
 
   /** Throws `DAMAGED` if any byte is not as `encrypt` wrote it. */

@@ -86,6 +86,8 @@ const MAX_BATCH_TASKS = 500;
 const SPLIT_FROM = 32;
 /** What a task takes in memory, or in a call, beside its fields. */
 const BYTES_PER_TASK = 1024;
+/** That of base64. Applied to `BYTES_PER_TASK` too, it covers what frames the task's sealed texts. */
+const GROWTH_BY_SEALING = 4 / 3;
 
 /** Turns the adds of one event-loop turn into one call for each shard. */
 export class TaskWriter {
@@ -98,6 +100,7 @@ export class TaskWriter {
   private readonly script: Script<AddReply | string>;
   private readonly replicas: number;
   private readonly gate: WriteGate | undefined;
+  private readonly seals: boolean;
   private readonly backlog: Backlog;
   private readonly router = new Router(MAX_BATCH_TASKS);
   private batches = 0;
@@ -108,16 +111,17 @@ export class TaskWriter {
   ) {
     this.replicas = replicas;
     this.gate = onlyCopies ? undefined : engine.gate;
+    this.seals = !onlyCopies && engine.cipher.sealsWith !== undefined;
     this.backlog = new Backlog(engine.connection);
     this.script = evenIfFull ? addTasksEvenIfFull : addTasks;
   }
 
   /** Resolves with the task's id, or that of the task which it duplicates. Its texts may be plain, or sealed already. */
-  add(ref: QueueRef, given: NewTask, chain?: Chain): Promise<string> {
+  add(ref: QueueRef, task: NewTask, chain?: Chain): Promise<string> {
     return new Promise((resolve, reject) => {
-      const { cipher, connection, queues } = this.engine;
-      const task = this.gate ? sealTask(cipher, given) : given;
-      const bytes = bytesIn(task) + BYTES_PER_TASK;
+      const { connection, queues } = this.engine;
+      const plainBytes = bytesIn(task) + BYTES_PER_TASK;
+      const bytes = this.seals ? Math.ceil(plainBytes * GROWTH_BY_SEALING) : plainBytes;
       const deadline = performance.now() + connection.timeout;
       const pending = { ref, task, bytes, deadline, chain, resolve, reject };
       this.backlog.add(bytes);
@@ -212,6 +216,8 @@ export class TaskWriter {
     const ids: string[] = [];
     let bytes = 0;
     for (const pending of batch) {
+      // Many in a row are quicker than each as it comes.
+      if (this.seals) pending.task = sealTask(this.engine.cipher, pending.task);
       ids.push(pending.task.id ?? randomId(shard.idSuffix, tag));
       bytes += pending.bytes;
     }
