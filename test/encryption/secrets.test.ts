@@ -264,6 +264,25 @@ describe('a worker that lacks a secret', () => {
     expect(await newer.get(id)).toMatchObject({ history: [], logs: [] });
   });
 
+  test('cannot undo a cancelled run, which an operator may delete once no worker could', async () => {
+    const [admin, first] = [openAdmin(using(OLD)), await fleet.worker({ tasks: [approval], ...using(OLD) })];
+    const id = await admin.producer.enqueue(approval, 1);
+    await reaches(admin.producer, id, 'suspended');
+    await first.stop();
+    const elsewhere = await fleet.worker({ tasks: [echo], ...using(OLD), concurrency: 0 });
+    const lacking = await fleet.worker({ tasks: [approval], ...using(NEW) });
+    await admin.tasks.cancel(id);
+    await isPutBack(id);
+    await lacking.stop();
+
+    await expect(admin.tasks.delete(id)).rejects.toThrow('has begun');
+    await elsewhere.stop();
+    await admin.queues.drain('default');
+    expect(await admin.tasks.get(id)).toMatchObject({ state: 'waiting' });
+    await admin.tasks.delete(id);
+    expect(await admin.tasks.count({ state: 'waiting' })).toBe(0);
+  });
+
   test.each(['task', 'step'])('uses no attempt of a %s that meets a blob which it cannot open', async (where) => {
     const blob = await openAdmin(using(NEW)).blobs.put('content');
     const task =

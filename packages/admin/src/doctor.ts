@@ -16,7 +16,8 @@ const REMEDIES: Record<QueueWarning['type'], string> = {
   'no-node': START_A_WORKER,
   'no-handler': START_A_WORKER,
   'no-version': 'Deploy that version beside the newer ones until its runs have ended. It is needed to undo them too.',
-  'no-secret': 'Restart the workers with that secret in DROVER_ENCRYPTION_SECRETS. If it is lost, cancel the tasks.',
+  'no-secret':
+    'Restart the workers with that secret in DROVER_ENCRYPTION_SECRETS. If it is lost, cancel the tasks, and then delete those that are workflow runs.',
   'pool-down': "The worker's log has the whole error. Mend the module or its host: the pool keeps trying by itself.",
 };
 

@@ -1,5 +1,6 @@
 import type { TaskState } from '@drover/core';
 import type { Engine } from '../engine.js';
+import { listNodes } from '../fleet/nodes.js';
 import type { HandOffRelay } from '../hand-offs/relay.js';
 import type { Shard, TaskAddress } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
@@ -26,7 +27,10 @@ export class TaskChanges {
 
   /** Changes the task if it is in one of the states `from`. */
   async applyToOne(action: Change, from: TaskState[], { shard, jobId }: TaskAddress): Promise<ChangeOutcome> {
-    return (await this.apply(action, from, shard, [jobId]))[0] ?? 'not-found';
+    let [outcome] = await this.apply(action, from, shard, [jobId]);
+    // It may be a run whose secret is lost, which could never end.
+    if (outcome === 'begun') [outcome] = await this.apply(action, from, shard, [jobId], await this.liveSecrets());
+    return outcome ?? 'not-found';
   }
 
   /** Changes those tasks of the walk's last step that are still in one of the states `from`. Returns how many. */
@@ -47,8 +51,13 @@ export class TaskChanges {
     return changed.length;
   }
 
-  private async apply(action: Change, from: TaskState[], shard: Shard, ids: string[]) {
-    const args = { action, from, ids, ...this.engine.newRequest() };
+  private async liveSecrets(): Promise<string> {
+    const live = (await listNodes(this.engine)).filter(({ alive }) => alive);
+    return [...new Set(live.flatMap(({ encryption }) => encryption?.fingerprints ?? []))].join(' ');
+  }
+
+  private async apply(action: Change, from: TaskState[], shard: Shard, ids: string[], liveSecrets?: string) {
+    const args = { action, from, ids, liveSecrets, ...this.engine.newRequest() };
     const [outcomes, posted] = await this.engine.run(change, shard, args);
     if (posted) await this.handOffs.relay(shard);
     return outcomes;

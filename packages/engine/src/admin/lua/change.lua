@@ -1,5 +1,6 @@
 #!lua flags=allow-oom
 -- Applies args.action to each of the tasks args.ids that is in one of the states args.from.
+-- args.liveSecrets, if given, has the fingerprints of the secrets that live nodes have, with spaces between.
 -- A repeat of args.request within args.remember milliseconds gets the first answer.
 -- Returns { outcomes, whether it left any hand-offs }. An outcome is 'done', 'not-found', the state that ruled the
 -- action out, 'duplicate' (another task has its unique key), 'begun' (a workflow with steps to undo), 'not-workflow',
@@ -79,6 +80,13 @@ local function untie(id, task)
   stock().freeDeduplicationId(id)
 end
 
+-- A run that has begun is spared, unless it has been cancelled and no worker has the secret that its undos need.
+local function isSpared(id)
+  local version, cancel, needs = unpack(call('HMGET', base .. id, 'd.version', 'd.cancel', 'd.needs'))
+  local isStranded = cancel and needs and args.liveSecrets and not string.find(args.liveSecrets, needs, 1, true)
+  return version and not isStranded
+end
+
 function actions.delete(id, state, task)
   local previous
   if leaveFinished(id, state) then
@@ -87,7 +95,7 @@ function actions.delete(id, state, task)
     deleteJobs({ id })
     if task.feed then dropFeed(id) end
   else
-    if args.action ~= 'evict' and call('HEXISTS', base .. id, 'd.version') == 1 then return 'begun' end
+    if args.action ~= 'evict' and isSpared(id) then return 'begun' end
     previous = withdraw(id)
     if not previous then return 'running' end
     untie(id, task)
