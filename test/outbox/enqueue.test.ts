@@ -110,7 +110,7 @@ describe.skipIf(!hasPostgres())('an outbox', () => {
     expect(await outbox.enqueueMany(client, count, [])).toEqual([]);
     expect(client).not.toHaveBeenCalled();
 
-    const ids = await outbox.enqueueMany(client, count, inputs, (input) => ({ priority: input % 2 }));
+    const ids: string[] = await outbox.enqueueMany(client, count, inputs, (input) => ({ priority: input % 2 }));
     async function* large() {
       for (const megabytes of [3, 2, 1]) yield 'x'.repeat(megabytes * 2 ** 20);
     }
