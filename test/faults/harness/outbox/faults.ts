@@ -16,6 +16,7 @@ export async function killBeforeDelete(stage: Stage, meanwhile?: () => Promise<v
   await Promise.all(relays.map((relay) => relay.kill()));
   relaysLink.heal();
   await until('the tasks have run', () => stage.isWorkerIdle());
+  // These guard against a repeat for some minutes, which have now passed.
   await stage.deleteKeysLike('relay-log');
   await meanwhile?.();
   await Promise.all(relays.map((relay) => relay.start()));
