@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -9,7 +10,7 @@ import { afterAll, beforeAll, expect } from 'vitest';
 import { compiled } from '../../packages/pool/test/support.js';
 import { startRedisServer, type RedisServer } from '../support/redis.js';
 
-export const HOSTS = ['worker', 'pool', 'remote pool', 'pool.run', 'runTask', 'step'] as const;
+export const HOSTS = ['worker', 'encrypting worker', 'pool', 'remote pool', 'pool.run', 'runTask', 'step'] as const;
 export type Host = (typeof HOSTS)[number];
 
 export interface RunOptions {
@@ -54,11 +55,13 @@ export function useHosts(module: URL): (host: Host) => RunOn {
     const { tasks, setup, teardown } = code;
     const poolOf = (launcher: Launcher) =>
       createPool({ name: 'contract', module, size: 1, launchers: [launcher], logger: false });
-    const serve = (options: WorkerOptions) =>
-      onWorker({ redis: server.url, namespace: host.replace(' ', '-'), logger: false }, options, defer);
+    const serve = (options: WorkerOptions, client = {}) =>
+      onWorker({ redis: server.url, namespace: host.replace(' ', '-'), logger: false, ...client }, options, defer);
     switch (host) {
       case 'worker':
         return serve({ tasks, setup, teardown });
+      case 'encrypting worker':
+        return serve({ tasks, setup, teardown }, { encryption: { secrets: [randomBytes(32).toString('base64')] } });
       case 'pool':
         return serve({ pools: [poolOf(compiled())] });
       case 'remote pool': {

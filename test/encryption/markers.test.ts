@@ -7,7 +7,7 @@ import { Readable } from 'node:stream';
 import { context, propagation } from '@opentelemetry/api';
 import { NodeTracerProvider } from '@opentelemetry/sdk-trace-node';
 import { createAdmin, createSingleton, createWorker, defineBatchTask, defineQueue, defineTask } from 'drovermq';
-import { defineWorkflow, PermanentError } from 'drovermq';
+import { defineWorkflow, PermanentError, RetryError } from 'drovermq';
 import { Redis } from 'ioredis';
 import { expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
@@ -122,6 +122,33 @@ async function failedTask({ producer, serve }) {
   await expect.poll(() => reports).toMatchObject([{ input: mark('refused input'), error }]);
 }
 
+/** Drover's messages here quote the data. */
+async function quotedData({ producer, serve }) {
+  const queue = 'quoting';
+  const noKey = (input) => {
+    throw new Error(`No key in ${input}`);
+  };
+  const keyed = defineTask({ name: 'keyed', queue, key: { of: noKey }, run() {} });
+  const unfit = defineTask({ name: 'unfit', queue, run: () => ({ [mark('name of a property')]: () => {} }) });
+  const later = () => Promise.reject(new RetryError(mark('reason to retry'), { after: 1 }));
+  await serve([keyed, unfit, defineTask({ name: 'later', queue, attempts: 2, run: later })]);
+  const fails = async (name: string, text: string) =>
+    expect(producer.result(await producer.enqueue(name, text, { queue }))).rejects.toThrow(text);
+  await fails('keyed', mark('input without a key'));
+  await fails('unfit', mark('name of a property'));
+  await fails('later', mark('reason to retry'));
+}
+
+async function preparedOnAdoptedQueue({ producer, serve }) {
+  const queue = defineQueue({ name: 'adopted', bullmq: { name: 'adopted' } });
+  const task = defineTask({ name: 'task', queue, run: (input, { meta }) => [input, meta, mark('adopted result')] });
+  await serve([task]);
+  const [input, meta] = [mark('prepared input'), { by: mark('prepared meta') }];
+  const { id, record: prepared } = await producer.prepare(task, input, { meta });
+  await producer.enqueuePrepared([prepared]);
+  expect(await producer.result(id)).toEqual([input, meta, mark('adopted result')]);
+}
+
 /** They are enough for a worker to send their results again, for retention. */
 async function manyTasks({ producer, serve }) {
   const task = defineBatchTask({ name: 'many', queue: 'many', size: 50, run: (items) => items.map(answer) });
@@ -164,7 +191,7 @@ async function workflowOfNodes({ producer, serve }) {
     steps: (w) => [
       w.iterate(
         'each',
-        () => [mark('element')],
+        () => new Map([[mark('key of an element'), mark('element')]]),
         (w) => [
           w.step('book', (ctx) => void (ctx.data.booked = [ctx.currentIteration, mark('changed data')]), {
             undo: { attempts: 1, run: () => Promise.reject(new Error(mark('error of an undo'))) },
@@ -290,7 +317,8 @@ async function singleton({ options, admin, start }) {
 
 // prettier-ignore
 const SCENES = [
-  plainTask, failedTask, manyTasks, pooledTask, workflowOfNodes, workflowAsFunction, fanOut, schedule, blob, singleton,
+  plainTask, failedTask, quotedData, preparedOnAdoptedQueue, manyTasks, pooledTask, workflowOfNodes, workflowAsFunction,
+  fanOut, schedule, blob, singleton,
 ];
 
 test('without encryption, every marker reaches Redis', async () => {

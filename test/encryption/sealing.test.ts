@@ -140,6 +140,40 @@ test('a text that looks sealed comes back as it was written', async () => {
   expect(info).toMatchObject({ logs: [lookalike], error: { message: `${lookalike} and ${lookalike}` } });
 });
 
+test.each([
+  ['no secret', {}],
+  ['encrypt: false', READING],
+])('with %s, a text that looks sealed is only text', async (_, options) => {
+  const lookalike = '{"$drover":"","encrypted":"0123abcd.AAAA"}';
+  const message = `${lookalike} or ${lookalike.replace(',', ', ')}`;
+  const reports: unknown[] = [];
+  const onFailure = defineTask({ name: 'report', run: ({ error }) => void reports.push(error.message) });
+  const fail = () => Promise.reject(new PermanentError(message));
+  const child = defineTask({ name: 'child', onFailure, run: (_input, ctx) => ctx.log(message).then(fail) });
+  const workflow = defineWorkflow({
+    name: 'parent',
+    steps: (w) => [
+      w.step('book', () => {}, { undo: { attempts: 1, run: fail } }),
+      w.condition('cancels', ({ input }) => input, { whenTrue: [w.step('cancel', (ctx) => ctx.cancel(lookalike))] }),
+      w.call('child', child, () => 0),
+    ],
+  });
+  await fleet.worker({ ...options, tasks: [workflow, child, onFailure] });
+  const producer = fleet.producer(options);
+  const [failed, cancelled] = await producer.enqueueMany(workflow, [false, true]);
+
+  const { notUndone, trace } = await reaches(producer, failed, 'failed');
+  await expect(producer.result(failed)).rejects.toThrow(message);
+  expect(notUndone).toEqual([`book: ${message}`]);
+  expect(trace.at(-1).error.message).toBe(message);
+  const called = await producer.get(trace.find((entry) => entry.child).child);
+  expect(called).toMatchObject({ logs: [message], error: { message }, history: [{ error: { message } }] });
+  await expect.poll(() => reports).toEqual([message]);
+  await expect(producer.result(cancelled)).rejects.toThrow(lookalike);
+  await openAdmin(options).tasks.retry(cancelled);
+  await expect(producer.result(cancelled)).rejects.toThrow(lookalike);
+});
+
 test("the same failure again keeps no second stack, and Drover's own messages stay readable", async () => {
   const messages = ['down', 'down', 'gone'];
   const task = defineTask({
@@ -215,6 +249,29 @@ test("another BullMQ client reads its own job's result, progress and log", async
   const { id } = await stock.add('task', { n: 1 });
   await expect.poll(() => stock.getJob(id!)).toMatchObject({ returnvalue: { n: 1 }, progress: 50 });
   expect((await stock.getJobLogs(id!)).logs).toEqual(['a line']);
+});
+
+test("another BullMQ client's copy of an encrypted task leaves nothing readable", async () => {
+  const queue = defineQueue({ name: 'legacy', bullmq: { prefix: redis.namespace, name: 'legacy' } });
+  const workflow = defineWorkflow({
+    name: 'echo',
+    queue,
+    async run(input, flow) {
+      await flow.sleep('rest', 1);
+      return flow.step('log', (ctx) => ctx.log(input.slice(0, 7)).then(() => input));
+    },
+  });
+  const stock = new Queue('legacy', { connection: { port: redis.server.port }, prefix: redis.namespace });
+  onTestFinished(() => stock.close());
+  const producer = fleet.producer(OLD);
+  await fleet.worker({ ...OLD, tasks: [workflow] });
+  // A run's later turns are claimed without a large input.
+  for (const input of ['private', 'private'.repeat(1000)]) {
+    const { data } = (await stock.getJob(await producer.enqueueIn('1h', workflow, input)))!;
+    const copy = await stock.add('echo', data);
+    await expect.poll(() => copy.getState()).toBe('completed');
+    expect(JSON.stringify([await stock.getJob(copy.id!), await stock.getJobLogs(copy.id!)])).not.toContain('private');
+  }
 });
 
 test.each([

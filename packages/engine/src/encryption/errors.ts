@@ -1,6 +1,6 @@
 import { damaged, definedIn, type Cipher, type ErrorRecord } from '@drover/core';
 import { SHARED } from '../layout/constants.js';
-import { openPieces, type Opener } from './text.js';
+import { openPieces, sealText, type Opener } from './text.js';
 
 /** `digest` is the same for the same failure of one task, since runs/lua/history.lua cannot compare sealed messages. */
 export type SealedError = ErrorRecord & { digest?: string };
@@ -16,15 +16,15 @@ const TIMED_OUT = /^The task ran past its timeout of (\d+(d|h|ms|m|s))+\.$/;
 
 /** Seals the messages and stacks of an error, its causes and its inner errors. The rest names it or steers a run. */
 export function sealError<Record extends ErrorRecord>(cipher: Cipher, error: Record): Record {
-  if (!cipher.sealsWith) return error;
   const isOwn = (message: string) => OWN_MESSAGES.has(message) || TIMED_OUT.test(message);
-  return mapTexts(error, (text) => (isOwn(text) ? text : cipher.seal(text)));
+  return mapTexts(error, (text) => (isOwn(text) ? text : sealText(cipher, text)));
 }
 
 /** For an error that goes into the history of task `id`. */
 export function sealFailure(cipher: Cipher, error: ErrorRecord, id: string): SealedError {
+  const sealed = sealError(cipher, error);
   const digest = cipher.sealsWith?.derive('failure', JSON.stringify([id, gistOf(error)]));
-  return digest ? { ...sealError(cipher, error), digest: digest.toString('base64url', 0, 12) } : error;
+  return digest ? { ...sealed, digest: digest.toString('base64url', 0, 12) } : sealed;
 }
 
 export function openError(opener: Opener, { digest: _, ...error }: SealedError): ErrorRecord {

@@ -2,7 +2,7 @@ import { decode, type Cipher, type ErrorRecord, type InboxContent } from '@drove
 import type { JournalChange, RunFailure, TraceEntry } from '@drover/core';
 import { openErrorIn, sealErrorIn } from './errors.js';
 import { openEnd } from './tasks.js';
-import type { Opener } from './text.js';
+import { openPieces, sealText, type Opener } from './text.js';
 
 // A journal's entry is sealed whole, unless Lua reads it. Then only the user's part of it is.
 
@@ -17,7 +17,6 @@ interface Header {
 }
 
 export function sealChange(cipher: Cipher, change: JournalChange): JournalChange {
-  if (!cipher.sealsWith) return change;
   const { set, calls, trace, attention } = change;
   const sealTraced = (entry: TraceEntry) => sealErrorIn(cipher, entry);
   return {
@@ -29,21 +28,21 @@ export function sealChange(cipher: Cipher, change: JournalChange): JournalChange
       meta: call.meta && cipher.seal(call.meta),
     })),
     trace: trace?.map((json) => (json.includes('"error":') ? inJson(json, sealTraced) : json)),
-    attention: attention?.map((line) => cipher.seal(line)),
+    attention: attention?.map((line) => sealText(cipher, line)),
   };
 }
 
 function sealEntry(cipher: Cipher, key: string, text: string): string {
-  if (WITHOUT_DATA.has(key)) return text;
-  if (key === 'run') return mapHeader(text, (reason) => cipher.seal(reason));
+  if (key === 'run') return mapHeader(text, (reason) => sealText(cipher, reason));
   if (key === 'failure') return mapFailure(text, (entry) => sealErrorIn(cipher, entry));
+  if (!cipher.sealsWith || WITHOUT_DATA.has(key)) return text;
   if (!key.startsWith('undo:')) return cipher.seal(text);
   return `{"path":${JSON.stringify((decode(text) as { path: string }).path)},"contents":${cipher.seal(text)}}`;
 }
 
 /** `key` is without the field's `j:`. */
 export function openEntry(opener: Opener, key: string, text: string): string {
-  if (key === 'run') return mapHeader(text, (reason) => opener.open(reason));
+  if (key === 'run') return mapHeader(text, (reason) => openPieces(opener, reason));
   if (key === 'failure') return mapFailure(text, (entry) => openErrorIn(opener, entry));
   return opener.open((key.startsWith('undo:') && SEALED_UNDO.exec(text)?.[1]) || text);
 }

@@ -1,21 +1,23 @@
-import { Cipher } from '@drover/core';
+import { Cipher, isSealed } from '@drover/core';
 import type { Claim } from '../claim/claim.js';
 import type { ClaimOutcome } from '../claim/exchange.js';
 import { sealFailure, sealStopReason } from './errors.js';
 
 const PLAIN = new Cipher();
 
-/** For what BullMQ's clients read of their own jobs: the result, progress, log and error. Those stay plain. */
-export function cipherFor({ options }: Claim, cipher: Cipher): Cipher {
-  return options.wantsJson ? PLAIN : cipher;
+/**
+ * For what BullMQ's clients read of their own jobs: the result, progress, log and error. Those stay plain, unless the job
+ * is a copy of an encrypted task, such as a dashboard's "duplicate" makes.
+ */
+export function cipherFor({ options, data }: Claim, cipher: Cipher): Cipher {
+  return options.wantsJson && !isSealed(data) ? PLAIN : cipher;
 }
 
 /** It comes before the outcome is measured for a call. */
 export function sealOutcome(clientCipher: Cipher, claim: Claim, outcome: ClaimOutcome): ClaimOutcome {
   const cipher = cipherFor(claim, clientCipher);
-  if (!cipher.sealsWith) return outcome;
   if (outcome.type === 'completed') {
-    return outcome.result ? { ...outcome, result: cipher.seal(outcome.result) } : outcome;
+    return cipher.sealsWith ? { ...outcome, result: cipher.seal(outcome.result) } : outcome;
   }
   if (!('error' in outcome) || !outcome.error) return outcome;
   const error = sealFailure(cipher, outcome.error, claim.id);

@@ -1,4 +1,4 @@
-import { hasCode, isSealed, SEALED_START } from '@drover/core';
+import { hasCode, isSealed, SEALED_START, type Cipher } from '@drover/core';
 
 /** A `Cipher`, which throws `NO_SECRET` or `DAMAGED`, or a reader's own, which may put a word in place of such a text. */
 export interface Opener {
@@ -6,14 +6,20 @@ export interface Opener {
   open(text: string): string;
 }
 
-/** Any character passes for base64 here, so that a changed one is found to be damage, and is not shown as text. */
-const SEALED = new RegExp(`${SEALED_START.replace(/[{$]/g, '\\$&')}[^"]*"}`, 'g');
+const [BEFORE_COMMA, AFTER_COMMA] = SEALED_START.replace(/[{$]/g, '\\$&').split(',');
+/** The start of a sealed text, with any number of spaces after its comma. */
+const LOOKALIKE = new RegExp(`${BEFORE_COMMA}, *${AFTER_COMMA}`, 'g');
+/** A sealed text, or the start of an escaped lookalike. Any character passes for base64, so a changed one is damage. */
+const PIECE = new RegExp(`${BEFORE_COMMA},(?:${AFTER_COMMA}.*?(?:"}|$)| +${AFTER_COMMA})`, 'gs');
 
-/** For a text that Lua may have joined from plain and sealed pieces. What a piece holds is not opened again. */
+/** For free text, such as a message or a log line. Where it stays plain, a space keeps it from passing for sealed. */
+export function sealText(cipher: Cipher, text: string): string {
+  return cipher.sealsWith ? cipher.seal(text) : text.replace(LOOKALIKE, (start) => start.replace(',', ', '));
+}
+
+/** For text from `sealText`, which Lua may have joined to more. What a piece holds is not opened again. */
 export function openPieces(opener: Opener, text: string): string {
-  if (!text.includes(SEALED_START)) return text;
-  if (isSealed(text) && !text.endsWith('"}') && text.search(SEALED) !== 0) return opener.open(text);
-  return text.replace(SEALED, (piece) => opener.open(piece));
+  return text.replace(PIECE, (piece) => (isSealed(piece) ? opener.open(piece) : piece.replace(', ', ',')));
 }
 
 /** For work that must go on without what is damaged. `NO_SECRET` still throws, since another process can do it whole. */

@@ -5,6 +5,7 @@ import { openEntry, openMessage, sealChange } from '../encryption/journal.js';
 import { cipherFor } from '../encryption/outcomes.js';
 import { PrintSealer, type PrintedPiece } from '../encryption/printed.js';
 import { sealCarrier } from '../encryption/tasks.js';
+import { sealText } from '../encryption/text.js';
 import type { Engine } from '../engine.js';
 import { toStoredEntry } from '../feeds/entries.js';
 import { isChildOf } from '../hand-offs/child-id.js';
@@ -61,15 +62,18 @@ export class RunStore {
   }
 
   addLog(line: string): Promise<void> {
-    const stored = cipherFor(this.claim, this.cipher).seal(line);
+    const stored = sealText(cipherFor(this.claim, this.cipher), line);
     return this.write((write) => (write.logs ??= []).push(stored) > SHARED.MAX_LOG_LINES && write.logs.shift());
   }
 
   addOutput(stream: 'stdout' | 'stderr', text: string): Promise<void> {
-    const sealer = this.cipher.sealsWith && ((this.printSealers ??= {})[stream] ??= new PrintSealer(this.cipher));
+    if (this.cipher.sealsWith) {
+      const sealer = ((this.printSealers ??= {})[stream] ??= new PrintSealer(this.cipher));
+      return this.write((write) => (write[stream] = sealer.add(text, write[stream] as PrintedPiece | undefined)));
+    }
     return this.write((write) => {
-      if (sealer) write[stream] = sealer.add(text, write[stream] as PrintedPiece | undefined);
-      else write[stream] = (((write[stream] as string | undefined) ?? '') + text).slice(-SHARED.MAX_OUTPUT_BYTES);
+      const unsent = (write[stream] as string | undefined) ?? '';
+      write[stream] = (unsent + sealText(this.cipher, text)).slice(-SHARED.MAX_OUTPUT_BYTES);
     });
   }
 
