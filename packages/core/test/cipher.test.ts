@@ -53,6 +53,17 @@ test('a change to any byte is detected, and so is a cut', () => {
   }
 });
 
+test('so is a change to any character after the fingerprint, even one that base64 would pass over', () => {
+  const cipher = cipherOf(OLD);
+  const sealed = cipher.seal('some text');
+  for (let at = sealed.indexOf('.'); at < sealed.length; at++) {
+    for (const character of [...'ABQg-_= '].filter((other) => other !== sealed[at])) {
+      const changed = sealed.slice(0, at) + character + sealed.slice(at + 1);
+      expect(thrownBy(() => cipher.open(changed))).toMatchObject({ code: 'DAMAGED' });
+    }
+  }
+});
+
 test("a user's value that looks sealed is not taken for one", () => {
   const lookalike = JSON.parse(cipherOf(OLD).seal('text'));
   expect(isSealed(encode(lookalike))).toBe(false);

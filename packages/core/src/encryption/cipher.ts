@@ -35,6 +35,10 @@ export class Cipher {
     const base64 = text.slice(BASE64_AT, -SEALED_END.length);
     const fits = base64.length <= scratch.length;
     const encrypted = fits ? scratch.subarray(0, scratch.write(base64, 'base64')) : Buffer.from(base64, 'base64');
+    // Node's base64 passes over stray characters and spare bits, where a change would go unnoticed.
+    const isAsWritten =
+      text[BASE64_AT - 1] === '.' && text.endsWith(SEALED_END) && encrypted.toString('base64') === base64;
+    if (!isAsWritten) throw damaged();
     return secret.decrypt(encrypted).toString();
   }
 
