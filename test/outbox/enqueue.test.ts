@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { createAdmin, defineQueue, defineTask, defineWorkflow } from 'drovermq';
 import { createOutbox } from 'drovermq/postgres';
 import { createRecordingProducer } from 'drovermq/testing';
@@ -99,6 +100,31 @@ describe.skipIf(!hasPostgres())('an outbox', () => {
     await hasRun('kept');
     await fleet.worker({ tasks: [defineTask({ name: 'echo', queue: 'other', run: (input: unknown) => input })] });
     expect(await outbox.producer.result(second!)).toBe(1);
+  });
+
+  test('keeps calls that overlap in their order, and in their transaction', async () => {
+    const outbox = await stage.outbox();
+    const input = z.number().refine((millis) => setTimeout(millis, true));
+    const slow = defineTask({ name: 'slow', input, run() {} });
+    const client = await postgres.begin();
+    const ids = await Promise.all([
+      outbox.enqueue(client, slow, 30),
+      outbox.enqueueMany(client, slow, [10]),
+      outbox.enqueue(client, echo),
+    ]);
+    await client.query('COMMIT; BEGIN');
+
+    const calls = [outbox.enqueue(client, count, 'bad' as never), outbox.enqueue(client, slow, 30)];
+    await Promise.all(calls).catch(() => client.query('ROLLBACK'));
+    await Promise.allSettled(calls);
+
+    await client.query('BEGIN');
+    const rolledBack = client.query('SELECT').then(() => client.query('ROLLBACK'));
+    const late = defineTask({ name: 'late', input: z.number().refine(() => rolledBack), run() {} });
+    await expect(outbox.enqueue(client, late, 1)).rejects.toThrow('transaction ended');
+    expect((await postgres.rows(`SELECT id FROM ${postgres.table} ORDER BY seq`)).map(({ id }) => id)).toEqual(
+      ids.flat(),
+    );
   });
 
   test('checks every input of enqueueMany first, and bounds each statement in rows and bytes', async () => {

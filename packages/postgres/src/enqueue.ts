@@ -19,6 +19,7 @@ import type {
 } from '@drover/core';
 import { insertRows, toRunSql, type NewRow, type OutboxClient } from './insert.js';
 import type { Table } from './table.js';
+import { inTurn } from './turns.js';
 
 /** The producer's methods, each after the caller's open transaction. None of them reaches Redis. */
 export interface OutboxEnqueuer {
@@ -50,25 +51,18 @@ export interface OutboxEnqueuer {
 }
 
 type Enqueue = [task: TaskRef, input?: unknown, options?: EnqueueOptions];
+type EnqueueMany = Parameters<OutboxEnqueuer['enqueueMany']>;
 type Timing = Pick<PrepareOptions, 'delay' | 'at'>;
 
 const SHARED_OPTIONS = ENQUEUE_OPTIONS.filter((name) => name !== 'id');
 
 export function createEnqueuer(producer: Producer, table: Table): OutboxEnqueuer {
-  function prepare([task, input, options = {}]: Enqueue, timing?: Timing): Promise<NewRow> {
+  async function prepare([task, input, options = {}]: Enqueue, timing?: () => Timing): Promise<NewRow> {
     checkOptions(options, ENQUEUE_OPTIONS, 'the enqueue options');
-    return producer.prepare(task, input, { ...options, ...timing });
+    return producer.prepare(task, input, { ...options, ...timing?.() });
   }
 
-  async function enqueue(client: OutboxClient, call: Enqueue, timing?: Timing): Promise<string> {
-    const run = toRunSql(client);
-    const row = await prepare(call, timing);
-    await insertRows(run, table, [row]);
-    return row.id;
-  }
-
-  async function enqueueMany(...[client, task, inputs, options]: Parameters<OutboxEnqueuer['enqueueMany']>) {
-    const run = toRunSql(client);
+  async function prepareMany(...[, task, inputs, options]: EnqueueMany): Promise<NewRow[]> {
     checkIterable(inputs);
     if (typeof options === 'object') checkOptions(options, SHARED_OPTIONS, 'the options of enqueueMany');
     const { optionsFor } = readManyOptions(task, options);
@@ -78,16 +72,31 @@ export function createEnqueuer(producer: Producer, table: Table): OutboxEnqueuer
     } catch (error) {
       throw toFailure('enqueueMany', error, rows.length, []);
     }
-    await insertRows(run, table, rows);
+    return rows;
+  }
+
+  async function enqueue(client: OutboxClient, call: Enqueue, timing?: () => Timing): Promise<string> {
+    const run = toRunSql(client);
+    const { id } = await inTurn(client, prepare(call, timing), (row) => insertRows(run, table, [row]));
+    return id;
+  }
+
+  async function enqueueMany(...call: EnqueueMany): Promise<string[]> {
+    const [client, , inputs] = call;
+    const run = toRunSql(client);
+    const preparing = prepareMany(...call);
+    // A stream takes its turn when it ends, since it may itself be waiting for another call.
+    if (Symbol.asyncIterator in Object(inputs)) await Promise.allSettled([preparing]);
+    const rows = await inTurn(client, preparing, (all) => insertRows(run, table, all));
     return rows.map(({ id }) => id);
   }
 
   const methods = {
     enqueue: (client: OutboxClient, ...call: Enqueue) => enqueue(client, call),
-    enqueueIn: async (client: OutboxClient, delay: Duration, ...call: Enqueue) =>
-      enqueue(client, call, { delay: toMillis(delay, 'delay') }),
-    enqueueAt: async (client: OutboxClient, moment: Moment, ...call: Enqueue) =>
-      enqueue(client, call, { at: new Date(toEpochMillis(moment, 'date')) }),
+    enqueueIn: (client: OutboxClient, delay: Duration, ...call: Enqueue) =>
+      enqueue(client, call, () => ({ delay: toMillis(delay, 'delay') })),
+    enqueueAt: (client: OutboxClient, moment: Moment, ...call: Enqueue) =>
+      enqueue(client, call, () => ({ at: new Date(toEpochMillis(moment, 'date')) })),
     enqueueMany,
   } satisfies Record<keyof OutboxEnqueuer, unknown>;
   // The types of inputs and results exist only in the definitions.

@@ -23,8 +23,19 @@ export function toRunSql(client: OutboxClient): RunSql {
     const reason = 'client is a Pool, which would commit the task at once, outside your transaction.';
     throw new DroverError('INVALID_ARGUMENT', `${reason} Pass the client from pool.connect() that ran BEGIN.`);
   }
-  if (typeof client?.query === 'function') return (sql, values) => client.query(sql, values);
+  if (typeof client?.query === 'function') return inSameTransaction(client);
   throw invalid('client', "a pg client, or a function (sql, values) that runs in your ORM's transaction", client);
+}
+
+/** A task's checks take time, in which the caller may have rolled back. */
+function inSameTransaction(client: PostgresClient): RunSql {
+  const isIdle = () => client.getTransactionStatus?.() === 'I';
+  const wasInTransaction = client.getTransactionStatus?.() === 'T';
+  return (sql, values) => {
+    if (!wasInTransaction || !isIdle()) return client.query(sql, values);
+    const message = 'The transaction ended before the task was inserted. Await the enqueue before COMMIT or ROLLBACK.';
+    throw new DroverError('INVALID_ARGUMENT', message);
+  };
 }
 
 /** Every parameter is text and nothing is returned, which is what all drivers and ORMs agree on. */

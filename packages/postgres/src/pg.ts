@@ -5,6 +5,8 @@ import type { Table } from './table.js';
 /** A `pg` client, whether a pool lent it or not. */
 export interface PostgresClient {
   query(sql: string, values: string[]): PromiseLike<unknown>;
+  /** Older releases of `pg` lack it. */
+  getTransactionStatus?(): string | null;
   /** Only a Pool has this, and a Pool is not a transaction. */
   totalCount?: never;
 }
@@ -74,13 +76,13 @@ export function copyOfPool(pool: Pool, max: number): Pool {
   const { options } = pool;
   const copy = new (pool.constructor as new (options: object) => Pool)({
     ...options,
-    // A pool hides it from enumeration.
-    password: options?.password,
     connectionTimeoutMillis: options?.connectionTimeoutMillis || CONNECT_TIMEOUT,
     query_timeout: undefined,
     min: 0,
     max,
   });
+  // A pool hides it from enumeration, and an application may replace it when it is rotated.
+  if (copy.options) Object.defineProperty(copy.options, 'password', { get: () => options?.password });
   for (const setUp of pool.listeners('connect')) copy.on('connect', setUp);
   return surviveIdleErrors(copy);
 }
