@@ -1,4 +1,5 @@
 import { createAdmin, defineTask } from 'drovermq';
+import pg from 'pg';
 import { Registry } from 'prom-client';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { findProgram } from '../repository/programs.js';
@@ -235,6 +236,22 @@ describe.skipIf(!hasPostgres())('the relay', () => {
     await drained(relay);
   });
 
+  test('connects with the password that the pool has now', async () => {
+    const [proxy] = await Promise.all([stage.proxyTo('postgres'), stage.outbox()]);
+    const used = new Set<unknown>();
+    class Client extends pg.Client {
+      constructor(config?: pg.ClientConfig) {
+        super(config);
+        used.add(config?.password);
+      }
+    }
+    const pool = postgres.pool({ connectionString: proxy.url, password: 'old', Client });
+    await (await stage.relay({ pool })).says('ok');
+    pool.options.password = 'new';
+    proxy.cut();
+    await expect.poll(() => [...used]).toEqual(['old', 'new']);
+  });
+
   test('waits while Redis is full, and says so once', async () => {
     const [outbox, { task, hasRun }] = await Promise.all([stage.outbox(), stage.noting()]);
     const relay = await stage.relay();
@@ -271,6 +288,47 @@ describe.skipIf(!hasPostgres())('the relay', () => {
 
     await postgres.rows(`UPDATE ${table} SET record = substr(record, 2), set_aside = false, reason = NULL`);
     await hasRun(1, 3, 2);
+  });
+
+  test('passes over rows that are for another relay, and keeps the order of their queue', async () => {
+    const [outbox, { task, ran, hasRun }] = await Promise.all([stage.outbox(), stage.noting()]);
+    const { table } = postgres;
+    await stage.bareOutbox({}, { namespace: 'other' }).enqueueMany(committing, task, upTo(1100));
+    const [newer] = await outbox.enqueueMany(committing, echo, upTo(1100), { queue: 'held' });
+    const setVersion = (version: number) =>
+      postgres.rows(`UPDATE ${table} SET record = regexp_replace(record, '\\d', '${version}') WHERE id = $1`, [newer]);
+    await setVersion(2);
+    await outbox.enqueue(committing, task, 1);
+    const relay = await stage.relay();
+    await hasRun(1);
+    await relay.says('ok');
+    await outbox.enqueue(committing, task, 2);
+    await hasRun(1, 2);
+    await expect.poll(() => outbox.status()).toMatchObject({ backlog: 2200, setAside: 0 });
+    expect(relay.log).toEqual([expect.stringContaining('prepared for namespace')]);
+
+    await setVersion(1);
+    await expect.poll(() => outbox.status()).toMatchObject({ backlog: 1100 });
+    expect(ran).toEqual([1, 2]);
+  });
+
+  test('deletes no row of a table that was made again while it had lost Redis', async () => {
+    const [outbox, { task, ran }] = await Promise.all([stage.outbox(), stage.noting()]);
+    const proxy = await stage.proxyTo('redis');
+    const relay = await stage.relay({}, { redis: proxy.url, timeout: '1m' });
+    await outbox.enqueue(committing, task, 'first');
+    await expect.poll(() => ran).toEqual(['first']);
+    await expect.poll(remembered).toEqual([]);
+    proxy.freeze();
+    await outbox.enqueue(committing, task, 'old');
+    await expect.poll(lockHolders).toBe(1);
+    proxy.down();
+    await relay.says('Redis is unreachable');
+    await postgres.rows(`DROP TABLE ${postgres.table}; ${outbox.sql}`);
+    await outbox.enqueueMany(committing, task, [1, 2, 3]);
+    proxy.heal();
+    await expect.poll(() => ran).toContain(3);
+    expect(ran.slice(-3)).toEqual([1, 2, 3]);
   });
 
   test('of the wrong namespace leaves the rows for the right one', async () => {

@@ -32,6 +32,8 @@ export class Relay {
   private connection: Connection | undefined;
   private sender: Sender | undefined;
   private failure: string | undefined;
+  /** Why rows are left for another relay, as the log last said. */
+  private leftFor: string | undefined;
   private hasPassed = false;
   private busyRest = 0;
   private patience = PATIENCE.first;
@@ -45,7 +47,9 @@ export class Relay {
   /** Why it cannot send, if it cannot. */
   get problem(): string | undefined {
     if (this.parts.link.isDown()) return 'Redis is unreachable';
-    return this.failure ?? (this.hasPassed ? undefined : 'starting');
+    if (this.failure || !this.hasPassed) return this.failure ?? 'starting';
+    // If it has met only rows that it cannot send, the fault is likely in its own settings.
+    return this.sender?.hasSent ? undefined : this.leftFor;
   }
 
   start(): void {
@@ -70,7 +74,10 @@ export class Relay {
       this.noteSuccess();
       const { first, longest } = REST_WHILE_BUSY;
       this.busyRest = setback === 'busy' ? Math.min(2 * this.busyRest || first, longest) : 0;
-      return setback && this.busyRest;
+      if (setback) return this.busyRest;
+      const { reason, rest } = sender.passedOver;
+      this.noteLeft(reason?.message);
+      return reason && Math.min(rest, this.parts.pollInterval);
     } catch (error) {
       if (!this.parts.stopping.aborted) this.noteFailure(error);
       return REST_AFTER_FAILURE;
@@ -99,6 +106,14 @@ export class Relay {
       this.routine.wake();
     }
     [this.failure, this.hasPassed, this.patience] = [undefined, true, PATIENCE.first];
+  }
+
+  private noteLeft(reason: string | undefined): void {
+    const { logger, table } = this.parts;
+    if (reason && reason !== this.leftFor) {
+      logger.warn({ table: table.label, reason }, 'leaves rows of the outbox for a relay that can send them');
+    }
+    this.leftFor = reason;
   }
 
   private noteFailure(error: unknown): void {

@@ -6,10 +6,13 @@ import { LOCK_CLASS } from '../migration.js';
 import { AGE } from '../status.js';
 import type { Table } from '../table.js';
 import type { Connection } from './connection.js';
+import type { PassedOver } from './passed-over.js';
 
 export interface WaitingRow {
   seq: string;
   record: string;
+  /** The end of its id, which is the same for all tasks of a queue. */
+  queueTag: string;
   /** Milliseconds since its insert. */
   age: number;
 }
@@ -48,8 +51,6 @@ function waitingAmong(seqs: string[]): string {
 const asText = (text: string) => `convert_from(decode('${Buffer.from(text).toString('hex')}', 'hex'), 'UTF8')`;
 
 export class Rows {
-  isLocked = false;
-
   constructor(
     private readonly connection: Connection,
     private readonly table: Table,
@@ -76,26 +77,25 @@ export class Rows {
    * The numbers of the oldest rows, in batches. It starts at the head each time, so it finds a row that committed late.
    * It is one snapshot, so it holds every row that one of its rows must follow.
    */
-  async plan(limit: number): Promise<string[][]> {
+  async plan(limit: number, passed: PassedOver): Promise<string[][]> {
     // As one text, since `pg` takes ten times as long over that many rows.
     const [[text] = []] = await this.connection.run(`${SETTINGS}
       SELECT array_to_string(ARRAY(
         SELECT concat(seq, ':', octet_length(record)) FROM ${this.table.identifier}
-        WHERE NOT set_aside ORDER BY seq LIMIT ${limit}
+        WHERE NOT set_aside ORDER BY seq LIMIT ${limit + passed.count}
       ), ' ')`);
-    const batches = inBatches(text?.match(/\S+/g) ?? [], BATCH_LIMITS, (row) =>
-      Number(row.slice(row.indexOf(':') + 1)),
-    );
-    return batches.map((batch) => batch.map((row) => row.slice(0, row.indexOf(':'))));
+    const seqOf = (row: string) => row.slice(0, row.indexOf(':'));
+    const sizeOf = (row: string) => Number(row.slice(row.indexOf(':') + 1));
+    const rows = (text?.match(/\S+/g) ?? []).filter((row) => !passed.has(seqOf(row)));
+    return inBatches(rows, BATCH_LIMITS, sizeOf).map((batch) => batch.map(seqOf));
   }
 
   /** Begins a transaction that holds the table's lock, unless another relay has it. */
   async lock(): Promise<boolean> {
     const [[isOurs] = []] = await this.connection.run(`${BEGIN}
       SELECT pg_try_advisory_xact_lock(${LOCK_CLASS}, ${this.table.literal}::regclass::oid::int)::int`);
-    this.isLocked = isOurs === '1';
-    if (!this.isLocked) await this.connection.run('ROLLBACK');
-    return this.isLocked;
+    if (isOurs !== '1') await this.connection.run('ROLLBACK');
+    return isOurs === '1';
   }
 
   async keepLock(): Promise<void> {
@@ -105,9 +105,9 @@ export class Rows {
   /** Those of a batch that still wait. */
   async read(batch: string[]): Promise<WaitingRow[]> {
     const rows = await this.connection.run(
-      `SELECT seq, record, ${AGE} FROM ${this.table.identifier} WHERE ${waitingAmong(batch)} ORDER BY seq`,
+      `SELECT seq, record, right(id, 8), ${AGE} FROM ${this.table.identifier} WHERE ${waitingAmong(batch)} ORDER BY seq`,
     );
-    return rows.map(([seq, record, age]) => ({ seq: seq!, record: record!, age: Number(age) }));
+    return rows.map(([seq, record, tag, age]) => ({ seq: seq!, record: record!, queueTag: tag!, age: Number(age) }));
   }
 
   /** Deletes the rows that were sent, and sets aside those that were refused. */
@@ -115,11 +115,9 @@ export class Rows {
     await this.connection.run(this.toSql(settlement));
   }
 
-  /** Lets go of the lock. It can settle a last batch, also if the lock is gone already. */
+  /** Lets go of the lock. It can settle a last batch. */
   async commit(last?: Settlement): Promise<void> {
-    const begin = this.isLocked ? '' : BEGIN;
-    this.isLocked = false;
-    await this.connection.run(`${begin} ${last ? this.toSql(last) : ''} COMMIT`);
+    await this.connection.run(`${last ? this.toSql(last) : ''} COMMIT`);
   }
 
   /** Those of these ids that have no row. */

@@ -1,6 +1,7 @@
 import { performance } from 'node:perf_hooks';
 import { settlesWithin, type DroverError, type Logger } from '@drover/core';
 import type { RelayLink, RelayPort, RowOutcome } from '@drover/producer';
+import { PassedOver } from './passed-over.js';
 import { BATCH_LIMITS, type Rows, type Settlement, type WaitingRow } from './rows.js';
 
 export interface SenderParts {
@@ -12,7 +13,7 @@ export interface SenderParts {
   onSent: (count: number) => void;
 }
 
-/** `busy`: another relay has the lock. `again`: the plan is out of date. An error: why a row has to wait. */
+/** `busy`: another relay has the lock. `again`: the plan is out of date. An error: why all rows have to wait. */
 type Setback = 'busy' | 'again' | DroverError;
 
 interface Verdict extends Settlement {
@@ -33,15 +34,19 @@ const TIDY_EVERY = 30_000;
 
 /** Moves rows to Redis, over one connection to Postgres. */
 export class Sender {
+  hasSent = false;
+  passedOver = new PassedOver();
   private forgetting: Promise<void> = Promise.resolve();
   private tidyAt = 0;
 
   constructor(private readonly parts: SenderParts) {}
 
-  /** Sends every row that had committed when it was called, or says why not. */
+  /** Sends every row that had committed when it was called and that it does not pass over, or says why not. */
   async drain(): Promise<Setback | undefined> {
+    if (this.passedOver.rest === 0) this.passedOver = new PassedOver();
+    if (this.passedOver.isFull) return this.passedOver.reason;
     for (let limit = PLAN.first; ; limit = Math.min(limit * PLAN.growth, PLAN.longest)) {
-      const batches = await this.parts.rows.plan(limit);
+      const batches = await this.parts.rows.plan(limit, this.passedOver);
       const isAll = batches.reduce((count, { length }) => count + length, 0) < limit;
       while (batches.length > 0) {
         const setback = await this.sendUnderLock(batches.splice(0, BATCHES_PER_TRANSACTION));
@@ -73,12 +78,17 @@ export class Sender {
     let last: Verdict | undefined;
     let next = await this.read(batches.shift());
     while (next && !last?.setback) {
-      const { waiting, round } = next;
-      const sending = round.send(waiting);
+      const waiting = this.passedOver.sift(next.waiting);
+      // With no row left, another relay has been here since the plan.
+      const isOutOfDate = next.waiting.length === 0;
+      const sending = next.round.send(waiting);
       if (last) await rows.settle(last);
       next = await this.read(batches.shift());
-      last = toVerdict(waiting, await this.keepLockDuring(sending));
-      if (!rows.isLocked || stopping.aborted) last.setback ??= 'again';
+      const outcomes = await this.keepLockDuring(sending);
+      if (!outcomes) return this.letGo(verdicts, sending);
+      last = toVerdict(waiting, outcomes, this.passedOver);
+      if (isOutOfDate || stopping.aborted) last.setback ??= 'again';
+      if (this.passedOver.isFull) last.setback ??= this.passedOver.reason;
       verdicts.push(last);
     }
     await rows.commit(last);
@@ -91,20 +101,32 @@ export class Sender {
     return batch && { round: this.parts.port.begin(), waiting: await this.parts.rows.read(batch) };
   }
 
-  /** If Redis goes away it lets go: a relay that still has Redis can take over, and the fence makes this send harmless. */
-  private async keepLockDuring(sending: Promise<RowOutcome[]>): Promise<RowOutcome[]> {
+  /** Resolves with nothing if Redis goes away. */
+  private async keepLockDuring(sending: Promise<RowOutcome[]>): Promise<RowOutcome[] | undefined> {
     const { rows, link } = this.parts;
     while (!(await settlesWithin(sending, CHECK_SEND))) {
-      if (link.isDown()) return rows.commit().then(() => sending);
+      if (link.isDown()) return undefined;
       await rows.keepLock();
     }
     return sending;
+  }
+
+  /**
+   * So that a relay which still has Redis can take over. The fence makes the unfinished send harmless. Its rows stay
+   * whatever comes of it: without the transaction, the table may be made again and their numbers given to others.
+   */
+  private async letGo(settled: Verdict[], sending: Promise<RowOutcome[]>): Promise<Setback> {
+    await this.parts.rows.commit();
+    await this.afterCommit(settled);
+    await sending;
+    return 'again';
   }
 
   private async afterCommit(verdicts: Verdict[]): Promise<void> {
     const { port, logger, onSent } = this.parts;
     const ids = verdicts.flatMap((verdict) => verdict.ids);
     const refused = verdicts.flatMap((verdict) => verdict.refused);
+    this.hasSent ||= ids.length > 0;
     onSent(ids.length);
     if (refused[0]) logger.error({ rows: refused.length, reason: refused[0].reason }, 'set aside rows of the outbox');
     // It overlaps the next transaction.
@@ -113,16 +135,18 @@ export class Sender {
   }
 }
 
-function toVerdict(waiting: WaitingRow[], outcomes: RowOutcome[]): Verdict {
-  // With no row left, another relay has been here since the plan.
-  const verdict: Verdict = { sent: [], ids: [], refused: [], setback: waiting.length === 0 ? 'again' : undefined };
+function toVerdict(waiting: WaitingRow[], outcomes: RowOutcome[], passedOver: PassedOver): Verdict {
+  const verdict: Verdict = { sent: [], ids: [], refused: [] };
   outcomes.forEach((outcome, index) => {
-    const { seq } = waiting[index] as WaitingRow;
+    const row = waiting[index] as WaitingRow;
+    const { seq } = row;
     if (outcome.status === 'sent') {
       verdict.sent.push(seq);
       verdict.ids.push(outcome.id);
     } else if (outcome.status === 'refused') {
       verdict.refused.push({ seq, reason: outcome.error.message });
+    } else if (outcome.status === 'later' && outcome.holdsUp !== 'all') {
+      passedOver.add(row, outcome);
     } else {
       verdict.setback ??= outcome.status === 'later' ? outcome.error : 'again';
     }

@@ -84,13 +84,16 @@ export class Records {
     return ({ record: text, age }) => {
       try {
         const record = reader.read(text);
-        if (record.namespace !== this.engine.namespace) return { status: 'later', error: this.otherNamespace(record) };
+        if (record.namespace !== this.engine.namespace) {
+          return { status: 'later', error: this.otherNamespace(record), holdsUp: 'nothing' };
+        }
         const held = heldUp.size > 0 && heldUp.get(record.id.slice(-8));
         return held || { record, age: Math.floor(age), outcome: undefined };
       } catch (error) {
         if (!hasCode(error, 'INCOMPATIBLE')) return { status: 'refused', error: toDroverError(error) };
-        if (error.id) heldUp.set(error.id.slice(-8), { status: 'later', error });
-        return { status: 'later', error };
+        const outcome: RowOutcome = { status: 'later', error, holdsUp: 'queue' };
+        if (error.id) heldUp.set(error.id.slice(-8), outcome);
+        return outcome;
       }
     };
   }
@@ -105,7 +108,10 @@ const isDelivery = (step: Delivery | RowOutcome) => 'record' in step;
 
 function toRowOutcome(id: string, outcome: RecordOutcome): RowOutcome {
   if (outcome.status === 'sent') return { status: 'sent', id };
-  return outcome.status === 'stale' ? outcome : { status: outcome.status, error: toDroverError(outcome.error) };
+  if (outcome.status === 'stale') return outcome;
+  const error = toDroverError(outcome.error);
+  if (outcome.status === 'refused') return { status: 'refused', error };
+  return { status: 'later', error, holdsUp: error.code === 'NO_SECRET' ? 'queue' : 'all' };
 }
 
 function toDroverError(error: unknown): DroverError {

@@ -12,8 +12,11 @@ export type RowOutcome =
   | { status: 'sent'; id: string }
   /** It can never be sent. Set the row aside. The error quotes nothing of the task's data. */
   | { status: 'refused'; error: DroverError }
-  /** Not now: an outage, a full Redis, or this relay's own settings or version. Keep the row, and pause. */
-  | { status: 'later'; error: DroverError }
+  /**
+   * Not now. Keep the row. An outage or a full Redis holds up `all`, so pause. A row that this relay's settings or version
+   * rule out holds up the later rows of its `queue`, and one of another namespace `nothing`.
+   */
+  | { status: 'later'; error: DroverError; holdsUp: 'all' | 'queue' | 'nothing' }
   /** Another relay has been at work since `begin`, so the row may be gone. Begin again, with no pause. */
   | { status: 'stale' };
 
