@@ -63,13 +63,13 @@ describe.skipIf(!hasPostgres())('the relay', () => {
   test('with others beside it, sends each row once and in order, and leaves nothing behind', async () => {
     const [outbox, { task, hasRun }] = await Promise.all([stage.outbox(), stage.noting()]);
     const registry = new Registry();
-    await outbox.enqueueMany(committing, echo, upTo(3200), { queue: 'backlog' });
+    await outbox.enqueueMany(committing, echo, upTo(5200), { queue: 'backlog' });
     const relays = await Promise.all(upTo(3).map(() => stage.relay({ registry })));
     for (const input of upTo(60)) await outbox.enqueue(committing, task, input);
     await hasRun(...upTo(60));
     await expect
       .poll(() => registry.metrics())
-      .toContain(`drover_outbox_relayed_total{table="${postgres.table}"} 3260`);
+      .toContain(`drover_outbox_relayed_total{table="${postgres.table}"} 5260`);
     await expect.poll(remembered).toEqual([]);
     expect(relays.flatMap(({ log }) => log)).toEqual([]);
   });
@@ -293,8 +293,9 @@ describe.skipIf(!hasPostgres())('the relay', () => {
   test('passes over rows that are for another relay, and keeps the order of their queue', async () => {
     const [outbox, { task, ran, hasRun }] = await Promise.all([stage.outbox(), stage.noting()]);
     const { table } = postgres;
-    await stage.bareOutbox({}, { namespace: 'other' }).enqueueMany(committing, task, upTo(1100));
-    const [newer] = await outbox.enqueueMany(committing, echo, upTo(1100), { queue: 'held' });
+    // So many that the held queue's rows span two batches.
+    await stage.bareOutbox({}, { namespace: 'other' }).enqueueMany(committing, task, upTo(4950));
+    const [newer] = await outbox.enqueueMany(committing, echo, upTo(100), { queue: 'held' });
     const setVersion = (version: number) =>
       postgres.rows(`UPDATE ${table} SET record = regexp_replace(record, '\\d', '${version}') WHERE id = $1`, [newer]);
     await setVersion(2);
@@ -304,11 +305,11 @@ describe.skipIf(!hasPostgres())('the relay', () => {
     await relay.says('ok');
     await outbox.enqueue(committing, task, 2);
     await hasRun(1, 2);
-    await expect.poll(() => outbox.status()).toMatchObject({ backlog: 2200, setAside: 0 });
+    await expect.poll(() => outbox.status()).toMatchObject({ backlog: 5050, setAside: 0 });
     expect(relay.log).toEqual([expect.stringContaining('prepared for namespace')]);
 
     await setVersion(1);
-    await expect.poll(() => outbox.status()).toMatchObject({ backlog: 1100 });
+    await expect.poll(() => outbox.status()).toMatchObject({ backlog: 4950 });
     expect(ran).toEqual([1, 2]);
   });
 

@@ -26,7 +26,8 @@ export interface Settlement {
 /** A relay that says nothing for this long loses its connection, and the lock with it. */
 const LOCK_LEASE = 5000;
 
-export const BATCH_LIMITS = { rows: 1000, bytes: 4 * 1024 * 1024 };
+/** Redis stands idle between two batches, so they are large. It gets each in short calls all the same. */
+export const BATCH_LIMITS = { rows: 5000, bytes: 4 * 1024 * 1024 };
 
 /** A queue's statistics are always stale. By them Postgres would read the whole table for each batch. */
 const SETTINGS = `SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL jit = off;
