@@ -129,8 +129,8 @@ it('makes ids whose random places take every digit, and that never repeat', () =
   expect(new Set(ids).size).toBe(ids.length);
   expect(ids.filter((id) => !parseId(id))).toEqual([]);
   const digitsAt = (place: number) => new Set(ids.map((id) => id[place])).size.toString(17);
-  // In base 17, `g` is all 16 digits.
-  expect(Array.from({ length: 25 }, (_, place) => digitsAt(place)).join('')).toBe('gggggggg1gggg11ggg14ggg1g');
+  // In base 17, `g` is all 16 digits. One of the four variants is left to prepared ids.
+  expect(Array.from({ length: 25 }, (_, place) => digitsAt(place)).join('')).toBe('gggggggg1gggg11ggg13ggg1g');
 });
 
 it.each<[RegExp, () => unknown]>([
