@@ -57,7 +57,7 @@ test('so is a change to any character after the fingerprint, even one that base6
   const cipher = cipherOf(OLD);
   const sealed = cipher.seal('some text');
   for (let at = sealed.indexOf('.'); at < sealed.length; at++) {
-    for (const character of [...'ABQg-_= '].filter((other) => other !== sealed[at])) {
+    for (const character of 'ABQg-_= '.split('').filter((other) => other !== sealed[at])) {
       const changed = sealed.slice(0, at) + character + sealed.slice(at + 1);
       expect(thrownBy(() => cipher.open(changed))).toMatchObject({ code: 'DAMAGED' });
     }
