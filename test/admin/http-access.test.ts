@@ -26,7 +26,7 @@ test('once a token exists, every operation needs one, and each role gets only it
   expect(await allowed()).toEqual([]);
   expect(await allowed(`${viewer.slice(0, 10)}${'0'.repeat(20)}${viewer.slice(30)}`)).toEqual([]);
   expect(await allowed(viewer)).toEqual([
-    ...lines.filter((line) => line.startsWith('GET') && line !== 'GET tokens'),
+    ...lines.filter((line) => line.startsWith('GET') && !['GET tokens', 'GET encryption'].includes(line)),
     'GET /metrics',
   ]);
   expect((await allowed(producer)).sort()).toEqual([

@@ -11,7 +11,7 @@ import {
 } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
-import { afterAll, beforeAll, expect, inject, vi } from 'vitest';
+import { afterAll, beforeAll, expect, vi } from 'vitest';
 import { manifestOf } from '../repository/checkout.js';
 import { ROOT } from '../support/processes.js';
 
@@ -75,7 +75,7 @@ export function newApplication(folder: string, manifest: object = { type: 'modul
 /** Packs the working tree before the calling file's tests, unless another file of this run does. Returns the tarball's path. */
 export function useTarball(): string {
   const { name, version } = manifestOf('.');
-  const folder = join(inject('folderOfRun'), 'packed');
+  const folder = join(process.env.DROVER_TEST_BUNDLE!, 'packed');
   const outcome = join(folder, 'outcome');
   beforeAll(async () => {
     const isFirst = mkdirSync(folder, { recursive: true }) !== undefined;

@@ -4,25 +4,18 @@ import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { build, type Plugin } from 'esbuild';
-import type { TestProject } from 'vitest/node';
 import { guardProgram } from '../../packages/engine/src/leases/guard/program.embedded.js';
-
-declare module 'vitest' {
-  interface ProvidedContext {
-    /** For what test files share. It is removed when the run ends. */
-    folderOfRun: string;
-  }
-}
+import { COMPILED_PROGRAMS } from './programs.js';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 const PACKAGES = join(ROOT, 'packages');
 const FOLDER = join(ROOT, `.drover/bundled-${process.pid}`);
-const IMPORTABLE = /\/index\.ts$|^entries\/src\/\w+\.ts$/;
+const IMPORTABLE = /\/index\.ts$|^packages\/entries\/src\/\w+\.ts$/;
 
 const { paths: SOURCE_PATHS } = JSON.parse(readFileSync(join(ROOT, 'tsconfig.base.json'), 'utf8')).compilerOptions;
 const BUNDLED_PATHS = Object.entries<string[]>(SOURCE_PATHS).map(([name, [source]]): [string, string] => [
   name,
-  join(FOLDER, source!.replace('packages/', '').replace(/\.ts$/, '.js')),
+  join(FOLDER, source!.replace(/\.ts$/, '.js')),
 ]);
 
 /** For Vitest's own imports. */
@@ -43,7 +36,7 @@ const findingItsFiles: Plugin = {
       external: true,
     }));
     // These look for files beside them.
-    bundler.onLoad({ filter: /(own-file|lua\.embedded|page\.embedded)\.ts$/ }, ({ path }) => ({
+    bundler.onLoad({ filter: /(own-file|lua\.embedded|page\.embedded|\/test\/.*)\.ts$/ }, ({ path }) => ({
       contents: readFileSync(path, 'utf8').replaceAll('import.meta.url', JSON.stringify(pathToFileURL(path))),
       loader: 'ts',
     }));
@@ -53,15 +46,16 @@ const findingItsFiles: Plugin = {
   },
 };
 
-export default async function bundleSource(project: TestProject) {
+export default async function bundleSource() {
   const sources = readdirSync(PACKAGES).flatMap((name) =>
     readdirSync(join(PACKAGES, name, 'src'), { recursive: true, encoding: 'utf8' }).map(
-      (path) => `${name}/src/${path}`,
+      (path) => `packages/${name}/src/${path}`,
     ),
   );
   await build({
-    absWorkingDir: PACKAGES,
-    entryPoints: sources.filter((path) => IMPORTABLE.test(path)),
+    absWorkingDir: ROOT,
+    entryPoints: [...sources.filter((path) => IMPORTABLE.test(path)), ...COMPILED_PROGRAMS],
+    outbase: ROOT,
     outdir: FOLDER,
     bundle: true,
     splitting: true,
@@ -79,6 +73,6 @@ export default async function bundleSource(project: TestProject) {
   process.env.TSX_TSCONFIG_PATH = join(FOLDER, 'tsconfig.json');
   const tsconfig = { extends: join(ROOT, 'tsconfig.json'), compilerOptions: { paths } };
   writeFileSync(process.env.TSX_TSCONFIG_PATH, JSON.stringify(tsconfig));
-  project.provide('folderOfRun', FOLDER);
+  process.env.DROVER_TEST_BUNDLE = FOLDER;
   return () => rmSync(FOLDER, { recursive: true });
 }

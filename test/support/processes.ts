@@ -1,14 +1,15 @@
 import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished } from 'vitest';
+import { programOf } from './programs.js';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 
 /** Runs a TypeScript file in a real process, where `drovermq` means the source. It is killed when the test ends. */
 export function startProcess(file: URL | string, args: string[] = [], { env = {}, cwd = ROOT } = {}) {
-  const path = file instanceof URL ? fileURLToPath(file) : file;
+  const { path, execArgv } = programOf(file);
   return watchProcess(
-    spawn(process.execPath, ['--import', `${ROOT}node_modules/tsx/dist/loader.mjs`, path, ...args], {
+    spawn(process.execPath, [...execArgv, path, ...args], {
       cwd,
       env: { ...process.env, ...env },
     }),

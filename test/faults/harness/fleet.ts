@@ -1,5 +1,6 @@
 import { fork } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
+import { programOf } from '../../support/programs.js';
 import { startProxy, type Proxy } from '../../support/proxy.js';
 import { until } from '../../topologies/deployment.js';
 import type { Orders, Report, Role } from './member.js';
@@ -89,8 +90,9 @@ export class Fleet {
       skew,
       redis: proxy?.url ?? this.orders.redis,
     };
-    const child = fork(new URL('member.ts', import.meta.url), [JSON.stringify(orders)], {
-      execArgv: ['--import', `${ROOT}node_modules/tsx/dist/loader.mjs`],
+    const { path, execArgv } = programOf(new URL('member.ts', import.meta.url));
+    const child = fork(path, [JSON.stringify(orders)], {
+      execArgv,
       env: { TSX_TSCONFIG_PATH: `${ROOT}tsconfig.json`, ...process.env },
       stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
     });

@@ -1,5 +1,6 @@
 import { fork, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
+import { programOf } from '../../../support/programs.js';
 import type { Orders } from './member.js';
 
 /** A place that one process after another fills. */
@@ -12,9 +13,8 @@ export class Seat {
 
   async start(): Promise<void> {
     const name = `${this.orders.name}.${++this.launches}`;
-    const child = fork(new URL('member.ts', import.meta.url), [JSON.stringify({ ...this.orders, name })], {
-      execArgv: ['--import', new URL('../../../../node_modules/tsx/dist/loader.mjs', import.meta.url).href],
-    });
+    const { path, execArgv } = programOf(new URL('member.ts', import.meta.url));
+    const child = fork(path, [JSON.stringify({ ...this.orders, name })], { execArgv });
     this.child = child;
     const exited = once(child, 'exit').then(([code]) => {
       if (this.child !== child) return;
