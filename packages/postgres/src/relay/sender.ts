@@ -27,7 +27,8 @@ interface Verdict extends Settlement {
  * stretches, and not batch by batch.
  */
 const PLAN = { first: BATCH_LIMITS.rows, growth: 10, longest: 250_000 };
-const BATCHES_PER_TRANSACTION = 4;
+/** Redis stands idle from one transaction's last batch to the next one's first. */
+const BATCHES_PER_TRANSACTION = 10;
 /** While a send lasts, how often the relay looks at Redis's state and shows Postgres that it lives. */
 const CHECK_SEND = 250;
 const TIDY_EVERY = 30_000;
