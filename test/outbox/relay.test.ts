@@ -317,6 +317,8 @@ describe.skipIf(!hasPostgres())('the relay', () => {
     const [outbox, { task, ran }] = await Promise.all([stage.outbox(), stage.noting()]);
     const proxy = await stage.proxyTo('redis');
     const relay = await stage.relay({}, { redis: proxy.url, timeout: '1m' });
+    // Its first pass ends with a call to Redis, in which the freeze must not catch it.
+    await relay.says('ok');
     await outbox.enqueue(committing, task, 'first');
     await expect.poll(() => ran).toEqual(['first']);
     await expect.poll(remembered).toEqual([]);

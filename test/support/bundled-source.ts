@@ -1,6 +1,7 @@
 // Loading the source file by file takes over a second, in each of hundreds of test files and of the processes that they
 // start. So it is bundled once, before the tests, and their imports of a package are led to the bundle.
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { build, type Plugin } from 'esbuild';
@@ -33,6 +34,11 @@ const findingItsFiles: Plugin = {
     // These call `require`, so they stay where they are.
     bundler.onResolve({ filter: /\.cjs$/ }, ({ path, resolveDir }) => ({
       path: join(resolveDir, path),
+      external: true,
+    }));
+    // Only the tests' folder has it.
+    bundler.onResolve({ filter: /^bullmq5$/ }, ({ path }) => ({
+      path: createRequire(import.meta.url).resolve(path),
       external: true,
     }));
     // These look for files beside them.
