@@ -107,6 +107,30 @@ describe('when Redis loses its last writes', { timeout: 60_000 }, () => {
     expect(returned).toHaveBeenCalled();
   });
 
+  test('a hand-off that has been given the number of a lost one is not struck off for it', async () => {
+    const [{ order }, producer] = [defineOrder(), fleet.producer()];
+    const proxy = await startProxy(redis.server.port);
+    onTestFinished(() => proxy.close());
+    let isCut = false;
+    proxy.rewrite({
+      request(text) {
+        if (!isCut && (isCut = text.includes('{shipping}'))) proxy.down();
+        return text;
+      },
+    });
+    await fleet.worker({ tasks: [order], redis: proxy.url });
+    await producer.enqueue(order);
+    await expect.poll(() => isCut).toBe(true);
+
+    const key = `${redis.namespace}:own:{orders}:outbox`;
+    const lost = JSON.parse((await redis.client.hget(`${key}-items`, '1'))!);
+    await redis.client.hset(`${key}-items`, '1', JSON.stringify({ ...lost, queue: 'billing' }));
+    await redis.client.zadd(key, 0, '1');
+    proxy.heal();
+    await hasRelayed('orders');
+    expect(await countOf('billing', 'prioritized')).toBe(1);
+  });
+
   test('a child that was lost with a connection is added again', async () => {
     const [{ order, ship }, producer] = [defineOrder(), fleet.producer()];
     const proxy = await startProxy(redis.server.port);

@@ -49,7 +49,6 @@ const LOAN = 5000;
 /** An entry that has been seen to. One that `needs` a secret is left to a process that has it. */
 interface Handled {
   number: string;
-  readySince: number;
   needs?: string;
 }
 
@@ -97,14 +96,17 @@ export class HandOffRelay {
     const { cipher, connection } = this.engine;
     const secrets = cipher.fingerprints.map(scoreOf);
     const visits = new Set<Promise<unknown>>();
+    let lentOn = connection.readySince;
     try {
       for (let done: Handled[] = []; state.again || done.length > 0;) {
         state.again = false;
         const lend = (client: RedisClient) => {
-          // Redis may have come back without what they did, so after a reconnect they are left to be lent again.
-          const sure = done.filter(({ readySince }) => readySince === connection.readySince);
-          const numbers = sure.flatMap(({ number, needs }) => (needs ? [] : number));
-          const left = sure.flatMap(({ number, needs }) => (needs ? [scoreOf(needs), number] : []));
+          // After a reconnect they are left to be lent again. Redis may have come back without what they did, or without
+          // them, and have given their numbers to others.
+          if (lentOn !== connection.readySince) done = [];
+          lentOn = connection.readySince;
+          const numbers = done.flatMap(({ number, needs }) => (needs ? [] : number));
+          const left = done.flatMap(({ number, needs }) => (needs ? [scoreOf(needs), number] : []));
           return relay.run(client, shard, { done: numbers, left, secrets, count: ENTRIES_PER_CALL, lease: LOAN });
         };
         const { entries, fanOuts } = await connection.send(lend);
@@ -116,7 +118,7 @@ export class HandOffRelay {
         const results = await Promise.allSettled(
           pairs<string>(entries).map(async ([number, json]) => {
             const needs = await this.tryToCarryOut(shard, JSON.parse(json) as HandOff);
-            return { number, readySince: connection.readySince, needs };
+            return { number, needs };
           }),
         );
         done = results.flatMap((result) => (result.status === 'fulfilled' ? result.value : []));
