@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { damaged, decode, encode, fingerprintMissedBy, hasCode, isUnanswered, toErrorRecord } from '@drover/core';
 import type { ChildCall, ChildEnd, ErrorRecord, InboxContent, QueueRef, TaskFailure, TraceCarrier } from '@drover/core';
 import type { RedisClient } from '@drover/redis';
@@ -49,11 +50,15 @@ const LOAN = 5000;
 /** An entry that has been seen to. One that `needs` a secret is left to a process that has it. */
 interface Handled {
   number: string;
+  json: string;
+  readySince: number;
   needs?: string;
 }
 
 /** Only a relay that has the secret is lent an entry with its score. So no other can keep taking it, or spin on it. */
 const scoreOf = (fingerprint: string) => String(-1 - Number.parseInt(fingerprint, 16));
+
+const sha1 = (text: string) => createHash('sha1').update(text).digest('hex');
 
 /** Carries out what a shard's scripts left for other hash slots. Every entry is harmless to carry out twice. */
 export class HandOffRelay {
@@ -101,15 +106,24 @@ export class HandOffRelay {
       for (let done: Handled[] = []; state.again || done.length > 0;) {
         state.again = false;
         const lend = (client: RedisClient) => {
-          // After a reconnect they are left to be lent again. Redis may have come back without what they did, or without
-          // them, and have given their numbers to others.
-          if (lentOn !== connection.readySince) done = [];
-          lentOn = connection.readySince;
-          const numbers = done.flatMap(({ number, needs }) => (needs ? [] : number));
-          const left = done.flatMap(({ number, needs }) => (needs ? [scoreOf(needs), number] : []));
-          return relay.run(client, shard, { done: numbers, left, secrets, count: ENTRIES_PER_CALL, lease: LOAN });
+          // Redis may have come back without what they did, so after a reconnect they are left to be lent again.
+          const sure = done.filter(({ readySince }) => readySince === connection.readySince);
+          const delivered = sure.filter(({ needs }) => !needs);
+          // It may also have come back without them, and have given their numbers to others.
+          const digests = lentOn === connection.readySince ? undefined : delivered.map(({ json }) => sha1(json));
+          const numbers = delivered.map(({ number }) => number);
+          const left = sure.flatMap(({ number, needs }) => (needs ? [scoreOf(needs), number] : []));
+          return relay.run(client, shard, {
+            done: numbers,
+            digests,
+            left,
+            secrets,
+            count: ENTRIES_PER_CALL,
+            lease: LOAN,
+          });
         };
         const { entries, fanOuts } = await connection.send(lend);
+        lentOn = connection.readySince;
         for (const id of fanOuts) {
           const visit: Promise<unknown> = this.fanOuts.visit(shard, id).then(() => visits.delete(visit));
           visits.add(visit);
@@ -118,7 +132,7 @@ export class HandOffRelay {
         const results = await Promise.allSettled(
           pairs<string>(entries).map(async ([number, json]) => {
             const needs = await this.tryToCarryOut(shard, JSON.parse(json) as HandOff);
-            return { number, needs };
+            return { number, json, readySince: connection.readySince, needs };
           }),
         );
         done = results.flatMap((result) => (result.status === 'fulfilled' ? result.value : []));

@@ -1,10 +1,15 @@
 #!lua flags=allow-oom
 -- Deletes the hand-offs args.done, and lends out up to args.count more for args.lease milliseconds.
 --
+-- args.digests   if given, the SHA-1 of each of args.done. One that now has another content stays
 -- args.left      { score, number, … } of those that need a secret which the caller lacks. A score below 0 names a secret
 -- args.secrets   the scores of the caller's own secrets
 -- Returns { entries = { number, json, … }, fanOuts = the ids of as many whose books are due, which it lends out too }.
 --@use scripts/base
+for at = args.digests and #args.done or 0, 1, -1 do
+  local json = call('HGET', Key.handOffItems, args.done[at])
+  if json and redis.sha1hex(json) ~= args.digests[at] then table.remove(args.done, at) end
+end
 callMany('ZREM', Key.handOffs, args.done)
 callMany('HDEL', Key.handOffItems, args.done)
 if args.left[1] then call('ZADD', Key.handOffs, 'XX', unpack(args.left)) end
