@@ -10,7 +10,7 @@ import { createPlayer } from './player.js';
 import { programs, type Program } from './programs.js';
 
 const SEED = Number(process.env.SEED ?? 1);
-const RUNS = Number(process.env.RUNS ?? 100);
+const RUNS = Number(process.env.RUNS ?? 150);
 const START = Date.UTC(2030, 0, 1);
 
 const redis = useRedis();
