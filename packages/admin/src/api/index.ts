@@ -5,5 +5,6 @@ export type * from './encryption.js';
 export * from './fleet.js';
 export * from './queues.js';
 export type * from './shared-limits.js';
+export type * from './stats.js';
 export * from './tasks.js';
 export type * from './workflows.js';
