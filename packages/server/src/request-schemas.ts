@@ -62,13 +62,16 @@ export const taskFilter = z
     parent: z
       .string()
       .describe('The id of a fan-out, for its children, or of a workflow run, for the tasks that it called'),
+    schedule: z.string().describe('The id or name of the schedule that made it'),
     version: z.int().describe(VERSION_FILTER),
     node: z.string().describe('The id or name of the node that runs it, or last did'),
     key: z.string(),
     since: moment,
     until: moment,
     input: inputFields,
+    meta: inputFields,
     error: z.string().describe('Text within the name, code or message of its error, its causes or its inner errors'),
+    pastError: z.string().describe('The same for any attempt that has failed, also of a task that has completed'),
     failure: z.string().describe('The id of a group of failures'),
     needsAttention: z.boolean().describe('A bulk change takes runs that need attention only if this is true'),
   })
@@ -115,4 +118,5 @@ export const taskFilterQuery = taskFilter.extend({
   since: queryMoment.optional(),
   until: queryMoment.optional(),
   input: queryJson(inputFields).describe('Fields of the input, as a JSON object: {"user.id":7}').optional(),
+  meta: queryJson(inputFields).describe('Fields of its meta, in the same way').optional(),
 });

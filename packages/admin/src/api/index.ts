@@ -7,4 +7,5 @@ export * from './queues.js';
 export type * from './shared-limits.js';
 export type * from './stats.js';
 export * from './tasks.js';
+export * from './typed-search.js';
 export type * from './workflows.js';

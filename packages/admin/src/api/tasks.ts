@@ -74,6 +74,8 @@ export interface TaskFilter {
   task?: string;
   /** The id of a fan-out, for its children, or of a workflow run, for the tasks that it called. */
   parent?: string;
+  /** The id or name of the schedule that made it. */
+  schedule?: string;
   /** Workflow runs that began on this version. One that has not begun has none, and will take the newest. */
   version?: number;
   /** The id or name of the node that runs it, or last did. */
@@ -84,8 +86,12 @@ export interface TaskFilter {
   until?: Moment;
   /** Fields of the input by dotted path, such as `{ 'user.id': 7 }`. Values are compared as text. */
   input?: Record<string, string | number | boolean | null>;
+  /** Fields of its `meta`, in the same way. */
+  meta?: Record<string, string | number | boolean | null>;
   /** Text within the name, code or message of its error, or of that error's causes and inner errors. */
   error?: string;
+  /** The same for any attempt that has failed, or a workflow's step, also if the task has since completed. */
+  pastError?: string;
   /** The `id` of a group from `failures`. Without `state`, only failed tasks match. */
   failure?: string;
   /** Whether it is a workflow run that needs attention. `bulk` changes such runs only if this is true. */
@@ -97,13 +103,16 @@ export const FILTER_OPTIONS = [
   'state',
   'task',
   'parent',
+  'schedule',
   'version',
   'node',
   'key',
   'since',
   'until',
   'input',
+  'meta',
   'error',
+  'pastError',
   'failure',
   'needsAttention',
 ] as const;

@@ -115,10 +115,11 @@ export class Bulk {
 
 /** Lets go of a row's input, or a step would hold all of its large inputs at once. */
 function withoutInput(row: TaskRow): TaskRow {
-  return { ...row, input: noInput };
+  return { ...row, input: noInput, meta: noInput, pastErrors: noErrors };
 }
 
 const noInput = () => ({});
+const noErrors = () => [];
 
 const isFanOut = (row: TaskRow) => row.counts !== undefined;
 

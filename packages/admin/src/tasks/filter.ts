@@ -8,9 +8,10 @@ import {
   invalid,
   isDate,
 } from '@drover/core';
-import { ownProperty, TASK_STATES, toEpochMillis, type TaskState } from '@drover/core';
+import { ownProperty, parseId, TASK_STATES, toEpochMillis, type TaskState } from '@drover/core';
 import { isChildOfFanOut, listNodes, locateFanOut, readBooks, type Engine, type StoredQueue } from '@drover/engine';
-import type { RowInput, TaskRow, WalkScope } from '@drover/engine/admin';
+import type { RowError, RowInput, TaskRow, WalkScope } from '@drover/engine/admin';
+import { ScheduleStore } from '@drover/engine/schedules';
 import { FILTER_OPTIONS, type TaskFilter } from '../api/tasks.js';
 import { errorsWithin, isInGroup } from '../failures/groups.js';
 import { selectQueues } from '../queues/lookup.js';
@@ -28,6 +29,7 @@ export interface Search {
   since?: number;
   until?: number;
   needsInput: boolean;
+  needs?: Pick<WalkScope, 'meta' | 'pastErrors'>;
   needsAttention?: boolean;
   tests: ((row: TaskRow) => Verdict)[];
 }
@@ -42,9 +44,12 @@ export function matches({ tests }: Search, row: TaskRow): Verdict {
   return verdict;
 }
 
-export function toScope({ queues, states, since, until, needsInput }: Search, { preview = false } = {}): WalkScope {
+export function toScope(
+  { queues, states, since, until, needsInput, needs }: Search,
+  { preview = false } = {},
+): WalkScope {
   const maxInput = needsInput ? Number.MAX_SAFE_INTEGER : preview ? MAX_PREVIEWED_INPUT : 0;
-  return { shards: queues.flatMap(({ shards }) => shards), states, since, until, maxInput };
+  return { shards: queues.flatMap(({ shards }) => shards), states, since, until, maxInput, ...needs };
 }
 
 export async function toSearch(engine: Engine, filter: TaskFilter): Promise<Search> {
@@ -56,15 +61,24 @@ export async function toSearch(engine: Engine, filter: TaskFilter): Promise<Sear
   const [task, failure] = [given('task', checkName), given('failure', checkKey)];
   const [key, error] = [given('key', checkKey), given('error', checkKey)?.toLowerCase()];
   const parent = given('parent', checkKey);
+  const schedule = given('schedule', checkKey);
+  const pastError = given('pastError', checkKey)?.toLowerCase();
   const node = given('node', checkKey);
   const version = given('version', (value, name) => checkInteger(value, name, 0));
   const needsAttention = given('needsAttention', checkBoolean);
   const fields = given('input', toFields) ?? [];
+  const metaFields = given('meta', toFields) ?? [];
   const nodes = node === undefined ? undefined : await nodeIds(engine, node);
+  const queues = await selectQueues(
+    engine,
+    filter.queue ?? (await queueOfFanOut(engine, parent)) ?? (await queueOfSchedule(engine, schedule)),
+  );
+  const schedules = schedule === undefined ? undefined : await scheduleIds(engine, queues, schedule);
 
   const tests: Search['tests'] = [];
   if (task !== undefined) tests.push((row) => row.task === task);
   if (parent !== undefined) tests.push((row) => isChildOf(row, parent));
+  if (schedules) tests.push((row) => row.seriesId !== undefined && schedules.includes(row.seriesId));
   if (version !== undefined) tests.push((row) => row.version === version);
   if (key !== undefined) tests.push((row) => row.key === key);
   if (nodes) tests.push((row) => row.node !== undefined && nodes.includes(row.node));
@@ -73,16 +87,19 @@ export async function toSearch(engine: Engine, filter: TaskFilter): Promise<Sear
   if (needsAttention !== undefined) tests.push((row) => row.needsAttention === needsAttention);
   if (failure !== undefined) tests.push((row) => isInGroup(row, failure));
   if (error !== undefined) tests.push((row) => mentions(row, error));
+  if (pastError !== undefined) tests.push((row) => anyMentions(row.pastErrors(), pastError));
+  if (metaFields.length > 0) tests.push((row) => hasFields(row.meta(), metaFields));
   if (fields.length > 0) tests.push((row) => hasFields(row.input(), fields));
 
   // A task that is still retrying may have a group's error, but was not counted in it.
   const states = given('state', toStates) ?? (failure === undefined ? [...TASK_STATES] : ['failed']);
   return {
-    queues: await selectQueues(engine, filter.queue ?? (await queueOfFanOut(engine, parent))),
+    queues,
     states,
     since,
     until,
     needsInput: fields.length > 0,
+    needs: { meta: metaFields.length > 0, pastErrors: pastError !== undefined },
     needsAttention,
     tests,
   };
@@ -98,12 +115,31 @@ async function queueOfFanOut(engine: Engine, id: string | undefined): Promise<st
   return place && (await readBooks(engine, place)) && place.queue.name;
 }
 
+const isScheduleId = (text: string) => parseId(text.toLowerCase())?.kind === 'series';
+
+async function queueOfSchedule(engine: Engine, idOrName: string | undefined): Promise<string | undefined> {
+  if (idOrName === undefined || !isScheduleId(idOrName)) return undefined;
+  return (await engine.queues.locate(idOrName.toLowerCase()))?.shard.queue;
+}
+
+/** Several queues may each have a schedule of one name. */
+async function scheduleIds(engine: Engine, queues: StoredQueue[], idOrName: string) {
+  if (isScheduleId(idOrName)) return [idOrName.toLowerCase()];
+  const store = new ScheduleStore(engine);
+  return Promise.all(queues.map(({ name }) => store.idOf(name, idOrName)));
+}
+
 async function nodeIds(engine: Engine, idOrName: string): Promise<string[]> {
   const named = (await listNodes(engine)).filter(({ name }) => name === idOrName);
   return [idOrName, ...named.map(({ id }) => id)];
 }
 
-function mentions({ error, unopenedError }: TaskRow, lowerCaseText: string): Verdict {
+function anyMentions(errors: RowError[], lowerCaseText: string): Verdict {
+  const verdicts = errors.map((error) => mentions(error, lowerCaseText));
+  return verdicts.includes(true) || (verdicts.includes(undefined) ? undefined : false);
+}
+
+function mentions({ error, unopenedError }: RowError, lowerCaseText: string): Verdict {
   // The word that stands for a message is no part of it.
   const isFound = (error ? errorsWithin(error) : []).some(({ name, message, code = '' }) =>
     `${name}: ${unopenedError ? '' : message}\n${code}`.toLowerCase().includes(lowerCaseText),
@@ -123,14 +159,14 @@ function toStates(value: unknown): TaskState[] {
 
 type Field = [path: string[], text: string];
 
-function toFields(input: unknown): Field[] {
+function toFields(input: unknown, argument: string): Field[] {
   const entries = typeof input === 'object' && input !== null && !Array.isArray(input) && Object.entries(input);
   if (!entries || entries.length > MAX_INPUT_FIELDS) {
-    throw invalid('input', `an object of up to ${MAX_INPUT_FIELDS} fields, such as { 'user.id': 7 }`, input);
+    throw invalid(argument, `an object of up to ${MAX_INPUT_FIELDS} fields, such as { 'user.id': 7 }`, input);
   }
   return entries.map(([path, value]) => {
     const text = textOf(value);
-    if (text === undefined) throw invalid(`input.${path}`, 'text, a number, a boolean or null', value);
+    if (text === undefined) throw invalid(`${argument}.${path}`, 'text, a number, a boolean or null', value);
     return [path.split('.'), text];
   });
 }

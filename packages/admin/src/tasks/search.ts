@@ -10,6 +10,11 @@ const MAX_EXAMINED_PER_PAGE = 2000;
 const MAX_FAILURES_SAMPLED = 100_000;
 const UNSEARCHED = Symbol('unsearched');
 
+function needsSecret(row: TaskRow): boolean {
+  const errors = [row, ...row.pastErrors()].map(({ unopenedError }) => unopenedError);
+  return [...errors, row.input().unopened, row.meta().unopened].includes('encrypted');
+}
+
 export function createTaskSearch(engine: Engine): Pick<TaskAdmin, 'list' | 'count' | 'failures'> {
   async function countStored({ queues, states }: Search): Promise<number> {
     const figures = await Promise.all(queues.map((queue) => countQueue(engine, queue)));
@@ -62,7 +67,7 @@ export function createTaskSearch(engine: Engine): Pick<TaskAdmin, 'list' | 'coun
           if (verdict) count++;
           if (verdict !== undefined) return;
           unsearched++;
-          lacksSecret ||= row.unopenedError === 'encrypted' || row.input().unopened === 'encrypted';
+          lacksSecret ||= needsSecret(row);
         });
       }
       if (unsearched === 0) return count;

@@ -78,11 +78,12 @@ export const api = {
   updateNode: async (idOrName: string, concurrency: number | null) =>
     (await request<Page<NodeReport>>('PATCH', at`nodes/${idOrName}`, { body: { concurrency } })).items,
 
-  tasks: ({ input, state, ...filter }: Filter, paging: { cursor?: string; limit: number }, signal: AbortSignal) =>
+  tasks: ({ input, meta, state, ...filter }: Filter, paging: { cursor?: string; limit: number }, signal: AbortSignal) =>
     get<TaskPage>('tasks', signal, {
       ...filter,
       state: state?.toString(),
       input: input && JSON.stringify(input),
+      meta: meta && JSON.stringify(meta),
       ...paging,
     }),
   children: (id: string, query: { state?: FinalState; cursor?: string; limit: number }, signal: AbortSignal) =>

@@ -156,18 +156,22 @@ function bulkQuestion(action: TaskAction, { filter, pattern }: Subject, counted:
 }
 
 function describe(
-  { queue, task, parent, version, input, error, failure, node, key, since, until }: Filter,
+  { queue, task, parent, schedule, version, input, meta, error, pastError, failure, node, key, since, until }: Filter,
   pattern?: string,
 ) {
+  const fields = (given: Filter['input']) => given && Object.entries(given).map(([path, value]) => `${path}=${value}`);
   const moment = (at: string | undefined) => at && new Date(at).toLocaleString();
   return {
     Queue: queue ?? (parent ? undefined : 'every queue'),
     'Task name': task,
     Parent: parent,
+    Schedule: schedule,
     Version: version,
     'Failure group': failure && (pattern ?? failure),
-    Input: input && Object.entries(input).map(([path, value]) => `${path}=${value}`),
+    Input: fields(input),
+    Meta: fields(meta),
     'Error contains': error,
+    "Any attempt's error": pastError,
     Node: node,
     Key: key,
     Since: moment(since),

@@ -1,4 +1,4 @@
-import { isGroupByCode, STATES } from '@drover/admin/api';
+import { isGroupByCode, STATES, unquote } from '@drover/admin/api';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Filter } from '../data/api.js';
 import { useFleet } from '../data/fleet.js';
@@ -8,26 +8,30 @@ import { go, link } from '../route.js';
 
 /** What the server does not know, it refuses: a link with a misspelt filter must not match more than was meant. */
 export function toFilter(search: Answers): Filter {
-  const { input, needsAttention, version, ...texts } = Object.fromEntries(
+  const { input, meta, needsAttention, version, ...texts } = Object.fromEntries(
     Object.entries(search).filter(([, value]) => value),
   );
   if (needsAttention && !['true', 'false'].includes(needsAttention)) {
     throw new Error('needsAttention is true or false.');
   }
   if (version && !/^\d+$/.test(version)) throw new Error('The version is a whole number.');
-  const rest = {
+  return {
     ...texts,
     ...(version && { version: Number(version) }),
     ...(needsAttention && { needsAttention: needsAttention === 'true' }),
+    ...(input && { input: toField(input, 'input') }),
+    ...(meta && { meta: toField(meta, 'meta') }),
   };
-  if (!input) return rest;
-  const [, path, value] = /^([^=]+)=(.*)$/s.exec(input) ?? [];
-  if (path === undefined || value === undefined) throw new Error('Give the input as field=value, such as user.id=7.');
-  return { ...rest, input: { [path.trim()]: value.trim() } };
 }
 
-export function testsData({ input, error, key, failure }: Answers): boolean {
-  return Boolean(input || error || key || (failure && !isGroupByCode(failure)));
+function toField(typed: string, name: string): Record<string, string> {
+  const [, path, value] = /^([^=]+)=(.*)$/s.exec(typed) ?? [];
+  if (path === undefined || value === undefined) throw new Error(`Give the ${name} as field=value, such as user.id=7.`);
+  return { [unquote(path.trim())]: unquote(value.trim()) };
+}
+
+export function testsData({ input, meta, error, pastError, key, failure }: Answers): boolean {
+  return Boolean(input || meta || error || pastError || key || (failure && !isGroupByCode(failure)));
 }
 
 interface SearchProps {
@@ -79,7 +83,10 @@ export function TaskSearch({ search, onEdited }: SearchProps) {
       <Field label="Task name" name="task" value={search.task} />
       <Field label="Workflow version" name="version" value={search.version} min={0} />
       {data && <Field label="Input" name="input" value={search.input} placeholder="user.id=7" />}
+      {data && <Field label="Meta" name="meta" value={search.meta} placeholder="tenant=acme" />}
       {data && <Field label="Error contains" name="error" value={search.error} />}
+      {data && <Field label="Any attempt's error" name="pastError" value={search.pastError} />}
+      <Field label="Schedule" name="schedule" value={search.schedule} placeholder="id or name" />
       <Field label="Parent" name="parent" value={search.parent} />
       <Field label="Node" name="node" value={search.node} />
       {data && <Field label="Key" name="key" value={search.key} />}

@@ -7,6 +7,6 @@ export * from './sealed-census.js';
 export * from './selection.js';
 export * from './server-facts.js';
 export * from './task-changes.js';
-export { visitRows, type RowInput, type TaskRow } from './task-rows.js';
+export { visitRows, type RowError, type RowInput, type TaskRow } from './task-rows.js';
 export * from './task-walk.js';
 export * from './token-store.js';

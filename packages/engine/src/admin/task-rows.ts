@@ -4,6 +4,7 @@ import type { Engine } from '../engine.js';
 import { priorityFrom } from '../enqueue/new-task.js';
 import { publicId, type Shard, type TaskAddress } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
+import { readOptions } from '../tasks/stored-options.js';
 import { attempt, keyIn, parseJson, startOf, storedError, toDate, type Links } from '../tasks/task-reader.js';
 
 /** What a search can see of a task. Unlike a `TaskInfo` it is small, whatever the task's result or input. */
@@ -23,6 +24,8 @@ export interface TaskRow {
   needsAttention: boolean;
   /** The workflow run that called it. */
   parentId?: string;
+  /** The schedule that made it. */
+  seriesId?: string;
   /** Of a fan-out. */
   counts?: FanOutCounts;
   /** Of a failed workflow run, with `judgesRuns`. */
@@ -47,7 +50,13 @@ export interface TaskRow {
   /** Set if the input was too large to be read. */
   unreadBytes?: number;
   input: () => RowInput;
+  /** With the option `meta`. */
+  meta: () => RowInput;
+  /** With the option `pastErrors`: those of its failed attempts, and of a run's steps. */
+  pastErrors: () => RowError[];
 }
+
+export type RowError = Pick<TaskRow, 'error' | 'unopenedError'>;
 
 export interface RowInput {
   value?: unknown;
@@ -61,6 +70,9 @@ export interface RowOptions {
   maxInput: number;
   /** Whether to find out `canRetryStep`, which takes a look into the journal. */
   judgesRuns?: boolean;
+  /** These may be large, so they are read only for a search by them. */
+  meta?: boolean;
+  pastErrors?: boolean;
 }
 
 // prettier-ignore
@@ -68,6 +80,8 @@ const FIELDS = [
   'timestamp', 'name', 'priority', 'atm', 'pb', 'processedOn', 'finishedOn', 'd.links', 'd.cancel', 'd.error', 'failedReason',
   'rjk', 'd.version', 'd.attention', 'd.due', 'd.readyAt', 'delay', 'd.began', 'd.fanOut',
 ] as const;
+
+type Field = (typeof FIELDS)[number] | 'opts' | 'd.history' | 'stacktrace';
 
 type RawRow = [
   state: TaskState,
@@ -84,25 +98,34 @@ export async function visitRows(
   engine: Engine,
   shard: Shard,
   jobIds: string[],
-  { maxInput, judgesRuns = false }: RowOptions,
+  { maxInput, judgesRuns = false, meta, pastErrors }: RowOptions,
   visit: (row: TaskRow, index: number) => void,
 ): Promise<void> {
+  const fields: Field[] = [...FIELDS];
+  if (meta) fields.push('opts');
+  if (pastErrors) fields.push('d.history', 'stacktrace');
   for (let index = 0; index < jobIds.length;) {
     for (const raw of await engine.run(rows, shard, {
       ids: jobIds.slice(index),
-      fields: FIELDS,
+      fields,
+      pastErrors,
       maxInput,
       judgesRuns,
     })) {
-      if (raw) visit(toRow(engine.cipher, { shard, jobId: jobIds[index] as string }, raw), index);
+      if (raw) visit(toRow(engine.cipher, { shard, jobId: jobIds[index] as string }, fields, raw), index);
       index++;
     }
   }
 }
 
-function toRow(cipher: Cipher, address: TaskAddress, [state, due, input, values, canRetryStep]: RawRow): TaskRow {
-  const field = (name: (typeof FIELDS)[number]) => {
-    const value = values[FIELDS.indexOf(name)];
+function toRow(
+  cipher: Cipher,
+  address: TaskAddress,
+  fields: Field[],
+  [state, due, input, values, canRetryStep]: RawRow,
+): TaskRow {
+  const field = (name: Field) => {
+    const value = values[fields.indexOf(name)];
     return value === false ? undefined : value;
   };
   const [version, readyAt] = [field('d.version'), field('d.readyAt')];
@@ -121,6 +144,7 @@ function toRow(cipher: Cipher, address: TaskAddress, [state, due, input, values,
     version: version === undefined ? undefined : Number(version),
     needsAttention: field('d.attention') !== undefined,
     parentId: links.parent?.id,
+    seriesId: links.series,
     counts: parseJson<FanOutCounts>(field('d.fanOut')),
     canRetryStep,
     repeats: field('rjk') !== undefined,
@@ -134,7 +158,20 @@ function toRow(cipher: Cipher, address: TaskAddress, [state, due, input, values,
     ...(state !== 'completed' && openRowError(cipher, storedError(field('d.error'), field('failedReason')))),
     unreadBytes: typeof input === 'number' ? input : undefined,
     input: () => (typeof input === 'string' ? openInput(cipher, input) : {}),
+    meta: () => openInput(cipher, attempt(() => readOptions(field('opts') ?? '{}', false).meta) ?? ''),
+    pastErrors: () =>
+      storedPastErrors(field('d.history'), field('stacktrace'), values.slice(fields.length) as string[]).flatMap(
+        (error) => openRowError(cipher, error) ?? [],
+      ),
   };
+}
+
+/** A stock worker keeps no history, but it keeps each attempt's stack, which begins with the message. */
+function storedPastErrors(history: string | undefined, stacks: string | undefined, trace: string[]) {
+  type Entry = { error?: ErrorRecord };
+  const fromStack = (stack: string): Entry => ({ error: { name: '', message: stack.split(/\n +at /, 1).join() } });
+  const attempts = () => parseJson<Entry[]>(history) ?? parseJson<string[]>(stacks)?.map(fromStack) ?? [];
+  return attempt(() => [...attempts(), ...trace.map(parseJson<Entry>)].map((entry) => entry?.error)) ?? [];
 }
 
 /** No search looks at a stack, so it is not opened, and one that cannot be does not count. */

@@ -16,7 +16,7 @@ export type WithoutData<Query = unknown, Body = unknown, Reply = unknown> =
 /** They test no data. With any other, the number of matches would give it away. */
 // prettier-ignore
 export const PLAIN_FILTERS = [
-  'queue', 'state', 'task', 'parent', 'version', 'node', 'since', 'until', 'needsAttention', 'failure',
+  'queue', 'state', 'task', 'parent', 'schedule', 'version', 'node', 'since', 'until', 'needsAttention', 'failure',
 ] as const;
 
 /** Their messages name only what the caller sent, ids, states and limits. Others may quote a task's error or stored text. */
