@@ -4,7 +4,6 @@ import { access, ApiError, messageOf } from './data/request.js';
 import { Dialogs } from './parts/dialog.js';
 import { Empty, Problem, View } from './parts/layout.js';
 import { Loaded } from './parts/loaded.js';
-import { Toasts } from './parts/toasts.js';
 import { useRoute, type Route } from './route.js';
 import { Sidebar } from './sidebar.js';
 import { Failures } from './views/failures.js';
@@ -58,7 +57,6 @@ function Dashboard() {
         </Loaded>
       </main>
       <Dialogs />
-      <Toasts />
     </div>
   );
 }
@@ -78,7 +76,7 @@ function CurrentView({ section, name, query }: Route) {
     case 'failures':
       return <Failures queue={query.queue} />;
     case 'nodes':
-      return <Nodes />;
+      return <Nodes only={name} />;
     case 'schedules':
       return <Schedules cursor={query.cursor} />;
     case 'singletons':

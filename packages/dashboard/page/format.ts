@@ -22,6 +22,13 @@ export const megabytes = (bytes: number) => `${count(Math.round(bytes / 2 ** 20)
 /** The end of a UUID names its queue, so the start tells tasks apart. Another client's `queue:id` stays whole. */
 export const shortId = (id: string) => (id.includes(':') ? id : id.slice(0, 8));
 
+/** Cuts the middle out of a long text. What tells two names apart, such as an item's id, is often at the end. */
+export const shorten = (text: string, length: number) =>
+  text.length > length ? `${text.slice(0, length * 0.75)}…${text.slice(-length * 0.25)}` : text;
+
+/** For a sentence that may quote a name or a key, which can be longer than all the rest of it. */
+export const withShortWords = (text: string) => text.replace(/\S{65,}/g, (word) => shorten(word, 48));
+
 /** Shows what would otherwise hide in a line or reorder it, so that one name cannot pass for another. */
 export const visibly = (text: string) =>
   text.replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, (character) =>

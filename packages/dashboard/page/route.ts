@@ -3,7 +3,7 @@ import { useEffect, useState } from 'preact/hooks';
 /** All that a view shows is in the address, after the `#`, so that a link can be shared and the page mounted anywhere. */
 export interface Route {
   section: string;
-  /** The queue or task, on its own page. */
+  /** The queue, task or node, on its own page. */
   name: string | undefined;
   query: Record<string, string>;
 }
@@ -18,6 +18,7 @@ export function toSearch(query: Query = {}): string {
 
 export const link = (section: string, query?: Query) => `#/${section}${toSearch(query)}`;
 export const queueLink = (name: string) => `#/queues/${encodeURIComponent(name)}`;
+export const nodeLink = (id: string) => `#/nodes/${encodeURIComponent(id)}`;
 export const taskLink = (id: string) => `#/tasks/${encodeURIComponent(id)}`;
 
 export function go(href: string): void {

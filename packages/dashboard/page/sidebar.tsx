@@ -5,6 +5,7 @@ import { access, setToken } from './data/request.js';
 import type { Load } from './data/use-load.js';
 import { compact } from './format.js';
 import { answersOf } from './parts/dialog.js';
+import { Toasts } from './parts/toasts.js';
 import { go, link, taskLink } from './route.js';
 import { useShortcuts } from './shortcuts.js';
 import { ThemePicker } from './theme.js';
@@ -66,6 +67,7 @@ export function Sidebar({ section, load: { value: fleet, error } }: { section: s
           </a>
         ))}
       </nav>
+      <Toasts />
       <footer>
         <p>
           <span class="badge" data-state={connection} role="status" aria-label="Connection">

@@ -4,6 +4,7 @@ import { messageOf } from '../data/request.js';
 import { refresh } from '../data/use-load.js';
 import { DOUBLE_CLICK } from './one-press.js';
 import { announce, type Outcome } from './toasts.js';
+import { duringVisit } from './visit.js';
 
 interface ActionProps {
   label: string;
@@ -27,7 +28,7 @@ export function Action({ label, on, unavailable, flips, run }: ActionProps) {
   async function act(): Promise<void> {
     if (pressed.current || unavailable) return;
     setBusy((pressed.current = true));
-    const outcome = await (async () => run())().catch((error: unknown) => ({ failure: messageOf(error) }));
+    const outcome = await duringVisit(run).catch((error: unknown) => ({ failure: messageOf(error) }));
     if (outcome) {
       announce(outcome);
       refresh();

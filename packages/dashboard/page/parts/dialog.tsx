@@ -3,8 +3,10 @@ import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { messageOf } from '../data/request.js';
 import { createStore } from '../data/store.js';
 import { refresh } from '../data/use-load.js';
+import { withShortWords } from '../format.js';
 import { Problem } from './layout.js';
 import { announce, type Outcome } from './toasts.js';
+import { endVisit, isAfterVisit } from './visit.js';
 
 export type Answers = Record<string, string | undefined>;
 
@@ -24,14 +26,15 @@ export interface Question {
   run: (answers: Answers, work: Work) => Promise<Outcome | void>;
 }
 
-export const NOTHING_CHANGED = 'Nothing was changed.';
+export const NOTHING_CHANGED = { warning: 'Nothing was changed, since no field was edited.' };
 
 // The question is kept outside the row that asks it, since rows come and go as the page refreshes.
 const asked = createStore<Question | undefined>(undefined);
 const withdraw = (question: Question) => asked.get() === question && asked.set(undefined);
 
-/** A question that comes late, after a slow count, must not take the place of the one that the operator is answering. */
+/** A question that comes late, after a slow count, must not appear over another view, or take another question's place. */
 export function ask(question: Question): void {
+  if (isAfterVisit()) throw new Error(`"${question.title}" was not asked, because you had left its view.`);
   if (asked.get()) throw new Error(`"${question.title}" was not asked, because another dialog was open.`);
   asked.set(question);
 }
@@ -54,6 +57,17 @@ export const answersOf = (form: HTMLFormElement): Answers =>
   Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, (value as string).trim()]));
 
 export function Dialogs() {
+  useLayoutEffect(() => {
+    function leave(): void {
+      endVisit();
+      asked.set(undefined);
+    }
+    addEventListener('hashchange', leave);
+    return () => {
+      removeEventListener('hashchange', leave);
+      leave();
+    };
+  }, []);
   const question = asked.use();
   return question ? <Dialog key={question} question={question} /> : null;
 }
@@ -69,11 +83,7 @@ function Dialog({ question }: { question: Question }) {
   useLayoutEffect(() => {
     dialog.current?.showModal();
     if (!verb) void submit({});
-    addEventListener('hashchange', close);
-    return () => {
-      removeEventListener('hashchange', close);
-      closing.abort();
-    };
+    return () => closing.abort();
   }, []);
 
   async function submit(answers: Answers): Promise<void> {
@@ -101,7 +111,7 @@ function Dialog({ question }: { question: Question }) {
           void submit(answersOf(event.currentTarget));
         }}
       >
-        <h2 id="dialog-title">{title}</h2>
+        <h2 id="dialog-title">{withShortWords(title)}</h2>
         {body}
         {progress && <p role="status">{progress}</p>}
         {problem && <Problem>{problem}</Problem>}

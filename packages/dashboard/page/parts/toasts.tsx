@@ -1,4 +1,6 @@
+import { useLayoutEffect } from 'preact/hooks';
 import { createStore } from '../data/store.js';
+import { withShortWords } from '../format.js';
 
 /** What to tell the operator. A `warning` says that the change was made, and why it falls short of what it seems. */
 export type Outcome = string | { warning: string } | { failure: string };
@@ -15,10 +17,11 @@ const WARNING_SHOWN_FOR = 30_000;
 const toasts = createStore<Toast[]>([]);
 const dismiss = (toast: Toast) => toasts.set(toasts.get().filter((other) => other !== toast));
 
-/** A failure stays until it is dismissed. */
+/** The latest comes first, and takes the place of one that says the same. A failure stays until it is dismissed. */
 export function announce(outcome: Outcome): void {
   const toast = toToast(outcome);
-  toasts.set([...toasts.get(), toast].slice(-MOST_SHOWN));
+  const others = toasts.get().filter(({ message }) => message !== toast.message);
+  toasts.set([toast, ...others].slice(0, MOST_SHOWN));
   if (toast.tone !== 'bad') dismissLater(toast);
 }
 
@@ -29,21 +32,21 @@ function toToast(outcome: Outcome): Toast {
     : { message: outcome.failure, tone: 'bad' };
 }
 
-/** Not from under the pointer, whose click would then reach a button that it covered. */
+/** Not from under the pointer: it is being read, or is about to be clicked. */
 function dismissLater(toast: Toast): void {
   const delay = toast.tone ? WARNING_SHOWN_FOR : SUCCESS_SHOWN_FOR;
   setTimeout(() => (document.querySelector('.toasts:hover') ? dismissLater(toast) : dismiss(toast)), delay);
 }
 
 export function Toasts() {
+  // What was said to one operator is not for the next who signs in.
+  useLayoutEffect(() => toasts.set([]), []);
   return (
     <div class="toasts" role="log" aria-label="Outcomes">
       {toasts.use().map((toast) => (
-        <div class={`notice ${toast.tone ?? ''}`}>
-          <span>{toast.message}</span>
-          <button data-acts onClick={() => dismiss(toast)}>
-            Dismiss
-          </button>
+        <div key={toast} class={`notice ${toast.tone ?? ''}`}>
+          <button data-acts aria-label="Dismiss" title="Dismiss" onClick={() => dismiss(toast)} />
+          {withShortWords(toast.message)}
         </div>
       ))}
     </div>

@@ -1,6 +1,6 @@
 import { useFleet } from '../data/fleet.js';
-import { count, NONE, roughly, shortId, visibly } from '../format.js';
-import { queueLink, taskLink } from '../route.js';
+import { count, NONE, roughly, shorten, shortId, visibly } from '../format.js';
+import { nodeLink, queueLink, taskLink } from '../route.js';
 
 /** The word carries the meaning, and the colour only repeats it. */
 export function Badge({ state }: { state: string }) {
@@ -13,14 +13,17 @@ export function Badge({ state }: { state: string }) {
 
 /** A user's text of any length. Its direction does not reorder what stands beside it. */
 export function Clipped({ text, length = 120 }: { text: string; length?: number }) {
-  const isCut = text.length > length;
-  // What tells two names apart, such as an item's id, is often at the end.
-  const shown = isCut ? `${text.slice(0, length * 0.75)}…${text.slice(-length * 0.25)}` : text;
+  const shown = shorten(text, length);
   return (
-    <bdi class="clipped" title={isCut ? text : undefined}>
+    <bdi class="clipped" title={shown === text ? undefined : text}>
       {shown.trim() ? visibly(shown) : JSON.stringify(shown)}
     </bdi>
   );
+}
+
+/** A name or a key in a list. */
+export function Name({ of }: { of: string }) {
+  return <Clipped text={of} length={44} />;
 }
 
 export function NeedsAttention({ when }: { when: boolean | undefined }) {
@@ -59,13 +62,25 @@ export function Meter({ used, of, label }: { used: number; of: number; label: st
 export function TaskId({ id }: { id: string }) {
   return (
     <a class="mono" href={taskLink(id)} title={id}>
-      {shortId(id)}
+      {shortId(id) === id ? <Name of={id} /> : shortId(id)}
     </a>
   );
 }
 
 export function QueueName({ name }: { name: string }) {
-  return <a href={queueLink(name)}>{name}</a>;
+  return (
+    <a href={queueLink(name)}>
+      <Name of={name} />
+    </a>
+  );
+}
+
+export function NodeLink({ id, name }: { id: string; name: string }) {
+  return (
+    <a href={nodeLink(id)} title={id}>
+      <Name of={name} />
+    </a>
+  );
 }
 
 export function Overridden({ when }: { when: boolean }) {

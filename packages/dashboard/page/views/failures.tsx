@@ -8,7 +8,7 @@ import { NoAccess } from '../parts/hidden-data.js';
 import { View } from '../parts/layout.js';
 import { Loaded } from '../parts/loaded.js';
 import { Table } from '../parts/table.js';
-import { NeedsAttention, QueueName, TaskId, Time } from '../parts/values.js';
+import { Name, NeedsAttention, QueueName, TaskId, Time } from '../parts/values.js';
 import { go, link } from '../route.js';
 import { BulkActions } from './bulk-actions.js';
 import { Choice } from './task-search.js';
@@ -57,7 +57,7 @@ export function Failures({ queue }: { queue: string | undefined }) {
                       {group.pattern}
                     </a>,
                     <small>
-                      {group.task} in <QueueName name={group.queue} />
+                      <Name of={group.task} /> in <QueueName name={group.queue} />
                     </small>,
                   ],
                 },

@@ -7,24 +7,31 @@ import { Action } from '../parts/action.js';
 import { ask, Field, NOTHING_CHANGED } from '../parts/dialog.js';
 import { View } from '../parts/layout.js';
 import { Table } from '../parts/table.js';
-import { Badge, Meter, Overridden, QueueName, Time } from '../parts/values.js';
+import { Badge, Meter, Name, Overridden, QueueName, Time } from '../parts/values.js';
 import { link } from '../route.js';
 
-export function Nodes() {
+/** `only` is the id of a node that another view links to. */
+export function Nodes({ only }: { only: string | undefined }) {
   const { nodes } = useFleet();
   return (
-    <View title="Nodes">
+    <View title="Nodes" actions={only && <a href={link('nodes')}>Show all nodes</a>}>
       <div class="card">
         <Table
           label="Nodes"
-          rows={nodes}
+          rows={nodes.filter(({ id }) => only === undefined || id === only)}
           keyOf={({ id }) => id}
-          empty={['No worker is running. Start one with ', <code>drover worker tasks.ts</code>, '.']}
+          empty={
+            only
+              ? 'That node has stopped.'
+              : ['No worker is running. Start one with ', <code>drover worker tasks.ts</code>, '.']
+          }
           columns={[
             {
               title: 'Node',
               cell: ({ id, name, pid, version, encryption }) => [
-                <strong title={id}>{name}</strong>,
+                <strong title={id}>
+                  <Name of={name} />
+                </strong>,
                 <small>
                   pid {pid} · v{version}
                 </small>,

@@ -10,7 +10,7 @@ import { Card, Empty, Facts, Figure, View } from '../parts/layout.js';
 import { Loaded } from '../parts/loaded.js';
 import { NoAccess } from '../parts/hidden-data.js';
 import { Table } from '../parts/table.js';
-import { Count, Overridden } from '../parts/values.js';
+import { Count, Name, NodeLink, Overridden } from '../parts/values.js';
 import { link } from '../route.js';
 import { Activity } from './activity.js';
 import { drain } from './bulk-actions.js';
@@ -96,7 +96,7 @@ function ServingNodes({ queue }: { queue: Wire<QueueReport> }) {
         keyOf={({ id }) => id}
         empty="No live node serves this queue."
         columns={[
-          { title: 'Node', cell: ({ id, name }) => <span title={id}>{name}</span> },
+          { title: 'Node', cell: ({ id, name }) => <NodeLink id={id} name={name} /> },
           {
             title: 'Running',
             kind: 'number',
@@ -129,12 +129,14 @@ function Keys({ queue }: { queue: string }) {
                 title: 'Key',
                 kind: 'text',
                 cell: ({ key, ...limits }) => [
-                  <a href={link('tasks', { queue, key })}>{key}</a>,
+                  <a href={link('tasks', { queue, key })}>
+                    <Name of={key} />
+                  </a>,
                   ' ',
                   <Held {...limits} />,
                 ],
               },
-              { title: 'Group', cell: ({ group }) => group },
+              { title: 'Group', cell: ({ group }) => <Name of={group} /> },
               { title: 'Held back', kind: 'number', cell: ({ waiting }) => format.count(waiting) },
               { title: 'Let through', kind: 'number', cell: ({ active }) => format.count(active) },
               { title: 'Limits', cell: (key) => <LimitsInForce of={key} /> },

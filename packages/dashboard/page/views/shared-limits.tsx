@@ -9,7 +9,7 @@ import { Action, PauseOrResume } from '../parts/action.js';
 import { View } from '../parts/layout.js';
 import { Loaded } from '../parts/loaded.js';
 import { Table } from '../parts/table.js';
-import { QueueName } from '../parts/values.js';
+import { Name, QueueName } from '../parts/values.js';
 import { editSharedLimit } from './limits.js';
 import { EndHold, Held, LimitsInForce } from './queues.js';
 
@@ -26,7 +26,16 @@ export function SharedLimits() {
               keyOf={({ name }) => name}
               empty="No worker has declared a shared limit."
               columns={[
-                { title: 'Name', cell: (limit) => [<strong>{limit.name}</strong>, ' ', <Held {...limit} />] },
+                {
+                  title: 'Name',
+                  cell: (limit) => [
+                    <strong>
+                      <Name of={limit.name} />
+                    </strong>,
+                    ' ',
+                    <Held {...limit} />,
+                  ],
+                },
                 { title: 'Waiting', kind: 'number', cell: ({ waiting }) => count(waiting) },
                 { title: 'Running', kind: 'number', cell: ({ active }) => count(active) },
                 { title: 'Waiting in', kind: 'text', cell: (limit) => <WaitingIn {...limit} /> },

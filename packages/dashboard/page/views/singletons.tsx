@@ -9,7 +9,7 @@ import { ask } from '../parts/dialog.js';
 import { View } from '../parts/layout.js';
 import { Loaded } from '../parts/loaded.js';
 import { Table } from '../parts/table.js';
-import { Badge, Time } from '../parts/values.js';
+import { Badge, Name, Time } from '../parts/values.js';
 
 export function Singletons() {
   const load = useLoad('singletons', api.singletons, LIVE);
@@ -26,7 +26,12 @@ export function Singletons() {
               columns={[
                 {
                   title: 'Singleton',
-                  cell: ({ name, fence }) => [<strong>{name}</strong>, <small>fence {fence}</small>],
+                  cell: ({ name, fence }) => [
+                    <strong>
+                      <Name of={name} />
+                    </strong>,
+                    <small>fence {fence}</small>,
+                  ],
                 },
                 {
                   title: 'State',

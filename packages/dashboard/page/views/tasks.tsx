@@ -11,7 +11,7 @@ import { NoAccess, Unopened } from '../parts/hidden-data.js';
 import { Card, View } from '../parts/layout.js';
 import { Loaded } from '../parts/loaded.js';
 import { Table } from '../parts/table.js';
-import { Badge, NeedsAttention, QueueName, TaskId, Time } from '../parts/values.js';
+import { Badge, Name, NeedsAttention, QueueName, TaskId, Time } from '../parts/values.js';
 import { link } from '../route.js';
 import { BulkActions } from './bulk-actions.js';
 import { TaskSearch, testsData, toFilter } from './task-search.js';
@@ -92,7 +92,7 @@ export function TaskTable({ tasks, empty }: { tasks: Wire<TaskSummary>[]; empty:
       empty={empty}
       columns={[
         { title: 'Id', cell: ({ id }) => <TaskId id={id} /> },
-        { title: 'Task', cell: ({ task, fanOut }) => [task, fanOut && [' ', <Badge state="fan-out" />]] },
+        { title: 'Task', cell: ({ task, fanOut }) => [<Name of={task} />, fanOut && [' ', <Badge state="fan-out" />]] },
         { title: 'Queue', cell: ({ queue }) => <QueueName name={queue} /> },
         {
           title: 'State',
