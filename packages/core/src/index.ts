@@ -56,7 +56,7 @@ export * from './prepared/ids.js';
 export * from './prepared/record.js';
 export * from './recurrence/series-plan.js';
 export * from './recurrence/series-rules.js';
-export { faultOf, type Period } from './recurrence/timetable.js';
+export { faultOf, timetableOf, type Period } from './recurrence/timetable.js';
 export * from './run/abortable.js';
 export * from './run/between-turns.js';
 export * from './run/clean-context.js';

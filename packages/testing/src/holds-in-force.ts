@@ -1,4 +1,4 @@
-import type { Admin, QueueReport } from '@drover/admin';
+import type { Admin, QueueReport, SharedLimitReport } from '@drover/admin';
 
 const MOST_KEYS = 200;
 
@@ -13,11 +13,12 @@ export interface HoldInForce {
 }
 
 /** The holds that bear on a queue, and how many of its waiting tasks cannot start before one of them ends. */
-export async function findHolds(admin: Admin, queue: QueueReport): Promise<{ holds: HoldInForce[]; stopped: number }> {
-  const [keys, limits] = await Promise.all([
-    admin.keys.list(queue.name, { limit: MOST_KEYS }),
-    admin.sharedLimits.list(),
-  ]);
+export async function findHolds(
+  admin: Admin,
+  queue: Pick<QueueReport, 'name' | 'heldUntil' | 'counts'>,
+  limits: SharedLimitReport[],
+): Promise<{ holds: HoldInForce[]; stopped: number }> {
+  const keys = await admin.keys.list(queue.name, { limit: MOST_KEYS });
   const holds: HoldInForce[] = [];
   function note(name: string[], until: Date | undefined, waiting: number, end: () => Promise<void>): number {
     if (until) holds.push({ name: JSON.stringify(name), until: until.getTime(), waiting, end });

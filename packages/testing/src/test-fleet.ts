@@ -1,23 +1,15 @@
-import { performance } from 'node:perf_hooks';
 import { randomUUID } from 'node:crypto';
-import { createAdmin, type Admin, type QueueReport } from '@drover/admin';
-import { checkOptions, DroverError, formatDuration, lifecycle, pause, toMillis } from '@drover/core';
+import { createAdmin, type Admin } from '@drover/admin';
+import { checkOptions, lifecycle, Routine, toMillis } from '@drover/core';
 import { toClientSettings } from '@drover/redis';
-import type { Deps, Duration, Middleware, Producer, Startup } from '@drover/core';
+import type { Deps, Duration, Producer, Startup } from '@drover/core';
 import type { ClientOptions } from '@drover/redis';
-import { Engine, HandOffRelay, hasPendingHandOffs, tendAllFanOuts } from '@drover/engine';
+import { Engine, HandOffRelay } from '@drover/engine';
 import { createProducer } from '@drover/producer';
 import { createWorker, type Worker, type WorkerOptions } from '@drover/worker';
-import { findHolds } from './holds-in-force.js';
+import { Drainer, type DrainOptions } from './drainer.js';
 import { startRedisServer } from './redis-server.js';
 import { TimeSkipper } from './time-skipper.js';
-
-export interface DrainOptions {
-  /** Skip exactly this much time, and leave what is due later. By default, as much as it takes. */
-  advance?: Duration;
-  /** The real time after which `drain` gives up with `TIMEOUT`. 30 seconds by default. */
-  timeout?: Duration;
-}
 
 export interface TestFleet {
   /** Spread into any `create…`, to put the application under test on the same Redis. */
@@ -28,10 +20,14 @@ export interface TestFleet {
   readonly admin: Admin;
   /** Resolves when the worker has nothing left to do. Delays, backoffs, sleeps and holds are skipped, in the order that they end. */
   drain(options?: DrainOptions): Promise<void>;
+  /** Moves the fleet's clock, and runs all that falls due on the way, schedules and expiry included. It is `drain({ advance })`. */
+  advance(by: Duration, options?: Pick<DrainOptions, 'timeout'>): Promise<void>;
+  /** The fleet's clock, which slots and workflows are on: the real time plus all that has been skipped. */
+  now(): Promise<Date>;
   stop(): Promise<void>;
 }
 
-const POLL_PERIOD = 5;
+const LOOK_FOR_SLOTS = 50;
 
 /** Starts a worker on a Redis of its own. With `redis`, it uses that server, under a new namespace. */
 export async function startTestFleet<Setup extends Deps = Deps>(options: WorkerOptions<Setup>): Promise<TestFleet> {
@@ -59,57 +55,31 @@ async function assemble<Setup extends Deps>(given: WorkerOptions<Setup>, { defer
   const producer = createProducer({ ...options, timeout: '30s', maxDataSize: given.maxDataSize });
   defer(() => producer.close());
 
-  const skipper = new TimeSkipper(engine, admin);
-  let turns = 0;
-  const countTurns: Middleware = (_, next) => (turns++, next());
+  const skipper = new TimeSkipper(engine, handOffs);
+  const drainer = new Drainer(engine, admin, handOffs, skipper);
   const worker = createWorker({
     scheduler: false,
     shutdownTimeout: '1s',
     ...given,
     ...options,
-    middleware: [countTurns, skipper.middleware, ...middleware],
+    middleware: [drainer.middleware, skipper.middleware, ...middleware],
   });
   defer(() => worker.stop());
   await worker.start();
 
-  /** The queues that the worker can make progress in, and whether any of them has work. */
-  async function survey() {
-    const queues = (await admin.queues.list()).filter(({ paused, nodes }) => !paused && nodes.length > 0);
-    const areBusy = await Promise.all(queues.map(isBusy));
-    return { served: queues, busy: queues.filter((_, index) => areBusy[index]).map(({ name }) => name) };
+  if (given.scheduler) {
+    const runOnce = () => drainer.fireDueSlots();
+    const leader = new Routine({ purpose: 'run the schedules', logger: engine.logger, every: LOOK_FOR_SLOTS, runOnce });
+    leader.start();
+    defer(() => void leader.stop());
   }
 
-  async function isBusy(queue: QueueReport): Promise<boolean> {
-    const { waiting, running } = queue.counts;
-    return running > 0 || (waiting > 0 && waiting > (await findHolds(admin, queue)).stopped);
+  async function advance(by: Duration, advanceOptions: Pick<DrainOptions, 'timeout'> = {}): Promise<void> {
+    checkOptions(advanceOptions, ['timeout'], 'the options of advance');
+    await drainer.drain({ ...advanceOptions, advance: toMillis(by, 'The time to advance by') });
   }
 
-  const isIdle = async () => (await survey()).busy.length === 0;
-
-  async function drain(drainOptions: DrainOptions = {}): Promise<void> {
-    checkOptions(drainOptions, ['advance', 'timeout'], 'the options of drain');
-    const { advance, timeout = '30s' } = drainOptions;
-    const patience = toMillis(timeout, 'timeout', 1);
-    const deadline = performance.now() + patience;
-    const limit = advance === undefined ? Infinity : toMillis(advance, 'advance') + (await skipper.now());
-    for (;;) {
-      const turnsBefore = turns;
-      const { served, busy } = await survey();
-      // The last child's end may not have reached its fan-out yet.
-      if (busy.length === 0) await tendAllFanOuts(engine, handOffs.tender);
-      // The queues are not read at one instant, and a call or a child's end may be on its way between two of them.
-      const isQuiet = busy.length === 0 && !(await hasPendingHandOffs(engine)) && (await isIdle());
-      if (!isQuiet || turns !== turnsBefore) await pause(POLL_PERIOD);
-      else if (!(await skipper.skip(served, limit)) && turns === turnsBefore && (await isIdle())) return;
-      if (performance.now() < deadline) continue;
-      const cause = busy.length > 0 ? `Tasks are waiting or running in: ${busy.join(', ')}.` : 'Tasks keep coming due.';
-      const advice = 'For work that never ends, pass advance. For slow work, raise timeout.';
-      throw new DroverError(
-        'TIMEOUT',
-        `The queues did not drain within ${formatDuration(patience)}. ${cause} ${advice}`,
-      );
-    }
-  }
-
-  return { options, producer, worker, admin, drain };
+  const drain = (drainOptions?: DrainOptions) => drainer.drain(drainOptions);
+  const now = async () => new Date(await skipper.now());
+  return { options, producer, worker, admin, drain, advance, now };
 }

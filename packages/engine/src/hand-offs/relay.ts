@@ -8,7 +8,6 @@ import type { Engine } from '../engine.js';
 import { TaskWriter } from '../enqueue/task-writer.js';
 import { FanOutRounds } from '../fan-out/rounds.js';
 import { FanOutTender, type Settled } from '../fan-out/tender.js';
-import { redisKey } from '../layout/keys.js';
 import { publicId, type Shard, type TaskAddress } from '../layout/shards.js';
 import { pairs, script } from '../scripts/script.js';
 import { loadStockBridge } from '../stock/on-demand.js';
@@ -269,15 +268,6 @@ export class HandOffRelay {
     const { index, id } = derivedPlace(name, shards.length, seed, key);
     return { shard: shards[index] ?? shards[0], jobId: id };
   }
-}
-
-/** Whether any queue holds something for another, such as a call or a child's end, that has yet to be relayed. */
-export async function hasPendingHandOffs(engine: Engine): Promise<boolean> {
-  const shards = (await engine.queues.list()).flatMap((queue) => queue.shards);
-  const found = await Promise.all(
-    shards.map((shard) => engine.connection.send((client) => client.exists(redisKey(shard, 'handOffs')))),
-  );
-  return found.includes(1);
 }
 
 /** The task may have failed because its input is damaged. */

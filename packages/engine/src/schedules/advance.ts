@@ -34,6 +34,7 @@ const SCHEDULES_PER_PASS = 200;
 const BYTES_PER_PASS = 2 * 1024 * 1024;
 const BYTES_PER_TASK = 4096;
 const MAX_SLOTS_PER_STEP = 100;
+const LAST_MOMENT = 10 ** 13 - 1;
 
 /**
  * One bounded pass. Any number of callers may run it at once, and each may die at any point.
@@ -70,6 +71,23 @@ export async function advanceSchedules(
   const steps = applied.map((position) => plans[position] as SeriesStep);
   const isFull = due.length === SCHEDULES_PER_PASS || bytes >= BYTES_PER_PASS;
   return { ...clock, steps, damaged: pairs(damaged), isFull };
+}
+
+/**
+ * For the testing kit: plans the schedules in `slots` as if they stood at those slots and were looked at on time, at
+ * `moment`. Returns the ids of the tasks that it made.
+ */
+export async function stepSchedules(engine: Engine, shard: Shard, slots: Map<string, number>, moment: number) {
+  const everyOne = { now: LAST_MOMENT, count: '-1', overdueAfter: 0, isSharded: shard.count > 1 };
+  const due = (await engine.run(readDue, shard, everyOne)).due.filter(({ id }) => slots.has(id));
+  const moved = due.flatMap((schedule) => schedule.moved);
+  const ended = await findEndedTasks(engine, shard, moved);
+  const plans = due.map((schedule) => {
+    const onTime = { ...schedule, slot: String(slots.get(schedule.id)), dueAt: String(moment) };
+    return toPlan(shard, onTime, ended, moment, MAX_SLOTS_PER_STEP);
+  });
+  const { applied } = await engine.run(advance, shard, { plans });
+  return plans.flatMap((plan, position) => ('taskIds' in plan && applied.includes(position) ? plan.taskIds : []));
 }
 
 /** One plain read, for the many queues that never have a schedule. */

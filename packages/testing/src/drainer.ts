@@ -1,0 +1,111 @@
+import { performance } from 'node:perf_hooks';
+import type { Admin } from '@drover/admin';
+import { checkOptions, DroverError, formatDuration, pause, toMillis } from '@drover/core';
+import type { Duration, Middleware } from '@drover/core';
+import { tendAllFanOuts, type Engine, type HandOffRelay } from '@drover/engine';
+import { takeSurvey, type Survey } from './survey.js';
+import type { TimeSkipper } from './time-skipper.js';
+
+export interface DrainOptions {
+  /** Skip exactly this much time, with its schedules' slots, and leave what is due later. By default, as much as it takes. */
+  advance?: Duration;
+  /** The real time after which it gives up with `TIMEOUT`. By default 30 seconds, and 50 ms for each slot. */
+  timeout?: Duration;
+}
+
+const DEFAULT_TIMEOUT = { base: 30_000, perSlot: 50 };
+const MAX_SLOTS = 20_000;
+const POLL_PERIOD = 5;
+/** Most handlers in a test end sooner than a timer could. */
+const POLLS_WITHOUT_REST = 10;
+
+/** Lets the worker finish, skips to what is due next, and so on. */
+export class Drainer {
+  private turns = 0;
+  private line: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly admin: Admin,
+    private readonly handOffs: HandOffRelay,
+    private readonly skipper: TimeSkipper,
+  ) {}
+
+  readonly middleware: Middleware = (_, next) => (this.turns++, next());
+
+  async drain(options: DrainOptions = {}): Promise<void> {
+    checkOptions(options, ['advance', 'timeout'], 'the options of drain');
+    const advance = options.advance === undefined ? Infinity : toMillis(options.advance, 'advance');
+    const timeout = options.timeout === undefined ? undefined : toMillis(options.timeout, 'timeout', 1);
+    return this.inTurn(async () => {
+      const limit = advance + (await this.skipper.now());
+      const slots = advance < Infinity ? await this.countSlots(advance, limit) : 0;
+      await this.runUntil(limit, timeout ?? DEFAULT_TIMEOUT.base + slots * DEFAULT_TIMEOUT.perSlot);
+    });
+  }
+
+  /** Fires the slots that real time has brought the test's clock to. A leader goes by Redis's, and would be late by the lead. */
+  fireDueSlots(): Promise<void> {
+    return this.inTurn(async () => {
+      if (!this.skipper.hasSkipped) return;
+      const { schedules } = this.skipper;
+      await this.skipper.note(await this.survey());
+      await schedules.store();
+      await schedules.fire(await this.skipper.now());
+    });
+  }
+
+  /** One at a time, so that advances add up also if they are not awaited in turn. */
+  private inTurn(work: () => Promise<void>): Promise<void> {
+    const done = this.line.then(work);
+    this.line = done.catch(() => {});
+    return done;
+  }
+
+  private async countSlots(advance: number, limit: number): Promise<number> {
+    await this.skipper.note(await this.survey());
+    const counts = this.skipper.schedules.countSlots(limit);
+    const total = counts.reduce((sum, { slots }) => sum + slots, 0);
+    if (total <= MAX_SLOTS) return total;
+    const problem = `Advancing by ${formatDuration(advance)} would fire ${total} slots, and the most is ${MAX_SLOTS}.`;
+    const advice = `Advance by less, or pause the schedule "${counts[0]?.label}", which has ${counts[0]?.slots} of them.`;
+    throw new DroverError('INVALID_ARGUMENT', `${problem} ${advice}`);
+  }
+
+  private async runUntil(limit: number, patience: number): Promise<void> {
+    const deadline = performance.now() + patience;
+    for (let polls = 0; ; polls++) {
+      const turnsBefore = this.turns;
+      const survey = await this.confirmed(await this.survey());
+      const isQuiet = (seen: Survey) => isIdle(seen) && this.turns === turnsBefore;
+      if (!isQuiet(survey)) {
+        if (polls >= POLLS_WITHOUT_REST) await pause(POLL_PERIOD);
+      } else if (await this.skipper.skip(survey, limit)) polls = 0;
+      else if (isQuiet(await this.survey())) return;
+      if (performance.now() > deadline) throw timedOut(patience, survey);
+    }
+  }
+
+  /** Queues are not read at one instant, and a call or a child's end may be on its way between two of them. */
+  private async confirmed(survey: Survey): Promise<Survey> {
+    if (survey.busy.length > 0) return survey;
+    const hasFanOuts = survey.shards.some((shard) => shard.hasFanOuts);
+    // The last child's end may not have reached its fan-out yet.
+    if (hasFanOuts) await tendAllFanOuts(this.engine, this.handOffs.tender);
+    return hasFanOuts || (isIdle(survey) && survey.shards.length > 1) ? this.survey() : survey;
+  }
+
+  private survey(): Promise<Survey> {
+    return takeSurvey(this.engine, this.admin);
+  }
+}
+
+function isIdle({ busy, shards }: Survey): boolean {
+  return busy.length === 0 && !shards.some(({ hasHandOffs }) => hasHandOffs);
+}
+
+function timedOut(patience: number, { busy }: Survey): DroverError {
+  const cause = busy.length > 0 ? `Tasks are waiting or running in: ${busy.join(', ')}.` : 'Tasks keep coming due.';
+  const advice = 'For work that never ends, pass advance. For slow work, raise timeout.';
+  return new DroverError('TIMEOUT', `The queues did not drain within ${formatDuration(patience)}. ${cause} ${advice}`);
+}
