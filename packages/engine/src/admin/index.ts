@@ -2,6 +2,7 @@ export * from './key-control.js';
 export * from './queue-control.js';
 export * from './queue-figures.js';
 export * from './run-records.js';
+export * from './schedule-runs.js';
 export * from './schedule-tasks.js';
 export * from './sealed-census.js';
 export * from './selection.js';

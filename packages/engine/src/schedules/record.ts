@@ -52,7 +52,7 @@ export function readSchedules<Field extends string>(
   engine: Engine,
   shard: Shard,
   fields: readonly Field[],
-  which: { ids: string[] } | { after?: string; count: string },
+  which: { ids: string[] } | { after?: string; count: string; prefix?: string },
 ) {
   type Reply = { now: number; schedules: StoredSchedule<Field>[]; last?: string };
   return engine.run(read as Script<Reply>, shard, { fields, ...which });

@@ -46,8 +46,9 @@ export class ScheduleStore {
   constructor(private readonly engine: Engine) {}
 
   /** By queue and shard, then by name or, without one, task. `cursor` is set while there may be more. */
-  async list(query: { queue?: string; cursor?: string; limit?: number } = {}) {
+  async list(query: { queue?: string; prefix?: string; cursor?: string; limit?: number } = {}) {
     const limit = checkInteger(query.limit ?? 100, 'limit', 1, 1000);
+    const prefix = query.prefix === undefined ? undefined : checkPrefix(query.prefix);
     const from = query.cursor === undefined ? undefined : parseCursor(query.cursor);
     const items: ScheduleInfo[] = [];
     for (const shard of (await this.queues(query.queue)).flatMap(({ shards }) => shards)) {
@@ -55,7 +56,7 @@ export class ScheduleStore {
       if (order < 0) continue;
       let after = order === 0 ? from?.[2] : undefined;
       do {
-        const page = { after, count: String(Math.min(READ_AT_ONCE, limit - items.length)) };
+        const page = { after, prefix, count: String(Math.min(READ_AT_ONCE, limit - items.length)) };
         const { schedules, last } = await readSchedules(this.engine, shard, INFO_FIELDS, page);
         items.push(...schedules.map((stored) => toScheduleInfo(this.engine.cipher, shard, stored)));
         after = last;
@@ -164,6 +165,12 @@ function slotAfterPause({ id, rules = '', slot }: { id: string; rules?: string; 
   } catch (error) {
     throw error instanceof BrokenInstallation ? error : damaged(id);
   }
+}
+
+/** A newline would reach past the name in a label, and half a surrogate pair has no UTF-8. */
+function checkPrefix(prefix: unknown): string {
+  if (typeof prefix === 'string' && /^[^\p{Cc}\p{Cs}]{0,128}$/u.test(prefix)) return prefix;
+  throw invalid('prefix', 'up to 128 printable characters', prefix);
 }
 
 function toCursor(place: Place): string {

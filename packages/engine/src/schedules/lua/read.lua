@@ -1,9 +1,10 @@
 #!lua flags=no-writes
--- Reads the fields args.fields of the schedules args.ids, or of args.count schedules after the label args.after.
+-- Reads the fields args.fields of the schedules args.ids, or of args.count schedules after the label args.after,
+-- among those whose label starts with args.prefix.
 -- Returns { now, schedules }. Each has its id, its fields and its `error`; one that does not exist is left out.
 -- A page ends with the input that takes it past a megabyte. `last` is its last label, if there may be more.
 --@use scripts/base schedules/schedule
-local labels = args.ids or labelsAfter(args.after, args.count)
+local labels = args.ids or labelsAfter(args.after, args.count, args.prefix)
 local schedules, bytes = {}, 0
 for _, label in ipairs(labels) do
   local id = idOfLabel(label)

@@ -3,8 +3,9 @@
 --@use scripts/base enqueue/store tasks/unfinished
 
 local RUN_FIELDS = { 'revision', 'label', 'declared', 'paused', 'task', 'data', 'options', 'priority', 'extra',
-  'lastTaskId', 'runs', 'skipped' }
+  'lastTaskId', 'runs', 'skipped', 'recent' }
 local CHECKED_PER_TASK = 3
+local RECENT_RUNS = 10
 
 local function canMakeTasks(schedule)
   local extra = decodeJson(schedule.extra)
@@ -23,6 +24,13 @@ local function rememberIfOpen(id, taskId)
   if taskId and isUnfinished(taskId) then call('RPUSH', key, taskId) end
 end
 
+-- In the schedule's own hash, so that whoever removes the schedule removes these too.
+local function withRun(recent, taskId, slot)
+  local runs = { taskId .. '@' .. integer(slot) }
+  for run in string.gmatch(recent or '', '%S+') do runs[#runs + 1] = run end
+  return table.concat(runs, ' ', 1, math.min(#runs, RECENT_RUNS))
+end
+
 -- `schedule` has RUN_FIELDS and passes canMakeTasks().
 local function makeTask(id, schedule, taskId, slot)
   -- Only a series that was removed and made again can meet the same slot twice.
@@ -31,6 +39,6 @@ local function makeTask(id, schedule, taskId, slot)
   extra.at = slot
   rememberIfOpen(id, schedule.lastTaskId)
   storeTask(taskId, schedule.task, schedule.data, schedule.options, schedule.priority, extra)
-  schedule.lastTaskId = taskId
-  call('HSET', Key.schedule .. id, 'lastTaskId', taskId, 'lastRunAt', nowText)
+  schedule.lastTaskId, schedule.recent = taskId, withRun(schedule.recent, taskId, slot)
+  call('HSET', Key.schedule .. id, 'lastTaskId', taskId, 'lastRunAt', nowText, 'recent', schedule.recent)
 end

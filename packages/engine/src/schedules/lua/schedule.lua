@@ -26,8 +26,11 @@ local function companionsOf(id)
     digest ~= '' and findTwin(digest) == id and Key.scheduleTwin .. digest or nil }
 end
 
-local function labelsAfter(label, count)
-  return call('ZRANGE', Key.scheduleList, label and '(' .. label or '-', '+', 'BYLEX', 'LIMIT', '0', count)
+-- No UTF-8 has the byte 255, so that comes after whatever follows `prefix`.
+local function labelsAfter(label, count, prefix)
+  prefix = prefix or ''
+  local from = label and string.sub(label, 1, #prefix) == prefix and '(' .. label or '[' .. prefix
+  return call('ZRANGE', Key.scheduleList, from, '(' .. prefix .. '\255', 'BYLEX', 'LIMIT', '0', count)
 end
 
 local function idOfLabel(label)
