@@ -78,6 +78,7 @@ test('the documented rules are enough', async () => {
   expect((await auditor.admin.encryption.status()).secrets).toMatchObject([{ inUse: true }]);
   await admin.encryption.disable();
   await admin.queues.delete('mail', { force: true });
+  expect((await admin.audit.list()).items[0]).toMatchObject({ action: 'queues.delete' });
 
   // ioredis introduces itself with CLIENT SETINFO, and carries on if it may not.
   const refusals = (await redis.client.call('ACL', 'LOG')) as string[][];

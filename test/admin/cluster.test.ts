@@ -88,4 +88,5 @@ test('on three primaries, a sharded queue is one queue to an operator', async ()
   expect(await encrypting.tasks.list(search)).toMatchObject({ items: [{ inputPreview: '{"n":59}' }] });
   await admin.queues.delete('mail', { force: true });
   expect(await admin.queues.list()).toEqual([]);
+  expect((await admin.audit.list()).items[0]).toMatchObject({ action: 'queues.delete', target: 'mail' });
 });

@@ -135,6 +135,7 @@ test('every operation works, and answers as the OpenAPI document says', async ()
   expect(await api('GET encryption')).toMatchObject({ encrypted: false, secrets: [] });
   await api('POST encryption/disable');
   expect(await api('POST upgrade')).toEqual({ from: 2, to: 2 });
+  await api('GET audit');
   await api('POST tokens', { name: 'ci', role: 'viewer' });
   // That closed the server. The tests of access revoke a token.
   expect([...untried]).toEqual(['delete /api/v1/tokens/{name}']);

@@ -1,4 +1,4 @@
-import { checkOptions, toMillis } from '@drover/core';
+import { checkName, checkOptions, toMillis } from '@drover/core';
 import { CLIENT_OPTIONS, Connection, toClientSettings } from '@drover/redis';
 import { Engine, HandOffRelay, readFormat } from '@drover/engine';
 import { pingPrimary, readTime } from '@drover/engine/admin';
@@ -6,6 +6,8 @@ import { createBlobs } from '@drover/engine/blobs';
 import { LenientWatches, createProducerOn } from '@drover/producer';
 import { createSingletonAdmin, toLockTargets } from '@drover/singleton';
 import type { Admin, AdminOptions } from './api/admin.js';
+import { audited, userAndHost, type Acting } from './audit/audited.js';
+import { AuditLog } from './audit/log.js';
 import { Bulk } from './tasks/bulk.js';
 import { examine } from './doctor.js';
 import { createEncryptionAdmin } from './encryption.js';
@@ -19,10 +21,18 @@ import { createTokenAdmin } from './tokens.js';
 import { upgrade } from './upgrade.js';
 import { createWorkflowAdmin } from './workflows/workflows.js';
 
-export const ADMIN_OPTIONS = [...CLIENT_OPTIONS, 'timeout', 'lockServers'] as const;
+export const ADMIN_OPTIONS = [...CLIENT_OPTIONS, 'timeout', 'lockServers', 'actor'] as const;
+
+/** Gives an admin whose changes are recorded as those of one actor. All share their connections, and close together. */
+export type AdminFor = (acting: Omit<Acting, 'actor'> & { actor?: string }) => Admin;
 
 export function createAdmin(options: AdminOptions = {}): Admin {
+  return openAdmin(options)({ via: 'program' });
+}
+
+export function openAdmin(options: AdminOptions): AdminFor {
   checkOptions(options, ADMIN_OPTIONS, 'the options of createAdmin');
+  const ownName = options.actor === undefined ? userAndHost() : checkName(options.actor, 'actor');
   const settings = toClientSettings(options);
   const { namespace, logger, allowEviction } = settings;
   const timeout = toMillis(options.timeout ?? '5s', 'timeout', 1);
@@ -33,8 +43,9 @@ export function createAdmin(options: AdminOptions = {}): Admin {
   const producer = createProducerOn(engine);
   const lenientWatches = new LenientWatches(engine);
   const bulk = new Bulk(engine, new HandOffRelay(engine));
+  const log = new AuditLog(engine);
 
-  return {
+  const admin: Admin = {
     namespace,
     queues: createQueueAdmin(engine, bulk),
     keys: createKeyAdmin(engine),
@@ -47,6 +58,7 @@ export function createAdmin(options: AdminOptions = {}): Admin {
     blobs: createBlobs(engine),
     tokens: createTokenAdmin(engine),
     encryption: createEncryptionAdmin(engine),
+    audit: { list: log.list },
     producer,
     time: async () => new Date(await readTime(engine)),
     ping: () => pingPrimary(engine),
@@ -63,4 +75,7 @@ export function createAdmin(options: AdminOptions = {}): Admin {
       for (const server of lockServers) server.close();
     },
   };
+  // Whoever reaches a server without signing in is not the user who started it.
+  const unnamed = (via: Acting['via']) => (via === 'server' ? `anonymous via ${ownName}` : ownName);
+  return (acting) => audited(admin, engine, log, { ...acting, actor: acting.actor ?? unnamed(acting.via) });
 }

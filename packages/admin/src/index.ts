@@ -1,2 +1,2 @@
-export { ADMIN_OPTIONS, createAdmin } from './admin.js';
+export { ADMIN_OPTIONS, createAdmin, openAdmin, type AdminFor } from './admin.js';
 export type * from './api/index.js';

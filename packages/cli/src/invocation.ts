@@ -1,9 +1,10 @@
 import type { Admin } from '@drover/admin';
+import { messageOf } from '@drover/core';
 import type { Command, Option } from 'commander';
 import { connectionOf, type ConnectionFlags } from './connection.js';
 import { flag } from './flags.js';
 import { createLogger } from './terminal/logger.js';
-import { printJson, write } from './terminal/output.js';
+import { printJson, remark, write } from './terminal/output.js';
 
 export interface GlobalFlags extends ConnectionFlags {
   json?: boolean;
@@ -73,10 +74,14 @@ export async function withAdmin<Flags>(
   flags: Flags & GlobalFlags,
   run: (invocation: Invocation<Flags>) => Promise<void>,
 ): Promise<void> {
-  const { createAdmin } = await import('@drover/admin');
+  const { openAdmin } = await import('@drover/admin');
   // An outage needs no log line here: it is the command's error.
   const logger = flags.verbose ? await createLogger({}, process.stderr) : false;
-  const admin = createAdmin({ ...connectionOf(flags), lockServers: flags.lockServers, logger });
+  const actor = process.env.DROVER_ACTOR;
+  const admin = openAdmin({ ...connectionOf(flags), lockServers: flags.lockServers, logger, actor })({
+    via: 'command',
+    onUnrecorded: (error) => remark(`This is missing from the audit log: ${messageOf(error)}`),
+  });
   const print: Invocation['print'] = (data, text) => (flags.json ? printJson(data) : write(text && `${text}\n`));
   const show: Invocation['show'] = (pending, format) => pending.then((data) => print(data, format(data)));
   try {

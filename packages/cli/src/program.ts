@@ -1,5 +1,6 @@
 import { VERSION } from '@drover/core';
 import { Command, CommanderError } from 'commander';
+import { addAuditCommand } from './commands/audit.js';
 import { addBlobCommands } from './commands/blob.js';
 import { addDequeueCommand } from './commands/dequeue.js';
 import { addDevCommand } from './commands/dev.js';
@@ -57,6 +58,7 @@ export function createProgram(): Command {
     addBlobCommands,
     addOutboxCommands,
     addTokenCommands,
+    addAuditCommand,
     addEncryptionCommands,
     addUpgradeCommand,
   ]) {

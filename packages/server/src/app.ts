@@ -1,4 +1,4 @@
-import type { Admin } from '@drover/admin';
+import type { Admin, AdminFor } from '@drover/admin';
 import { DroverError, type Logger } from '@drover/core';
 import { dashboardAsset } from '@drover/dashboard';
 import { Hono } from 'hono';
@@ -17,6 +17,8 @@ import { show } from './without-data/shown.js';
 export interface AppOptions {
   /** Asked for at each request, because a server that was stopped and started again has a new one. */
   admin: () => Admin;
+  /** The same, for admins whose changes are recorded as one caller's. */
+  adminFor: () => AdminFor;
   stopping: () => AbortSignal;
   access: Access;
   logger: Logger;
@@ -77,22 +79,24 @@ function serveProbes(app: Hono, { admin }: AppOptions): void {
   );
 }
 
-function serveApi(app: Hono, { admin: currentAdmin, stopping, access, maxBodySize }: AppOptions): void {
+function serveApi(app: Hono, { admin: currentAdmin, adminFor, stopping, access, maxBodySize }: AppOptions): void {
   let document: object | undefined;
   app.get('/openapi.json', () => jsonResponse((document ??= describeApi(routes))));
 
   for (const route of routes) {
     app.on(route.method, API_ROOT + route.path, async ({ req }) => {
       const request = req.raw;
-      const admin = currentAdmin();
+      const [reader, actingAs] = [currentAdmin(), adminFor()];
       access.checkOrigin(request);
-      const reauthorize = () => access.authorize(admin, request, route.roles);
+      const reauthorize = () => access.authorize(reader, request, route.roles);
       const caller = await reauthorize();
       const rule = caller.data === false ? route.withoutData : undefined;
       if (rule === 'refuse') throw refusal();
       const query = readQuery(request, route.query);
       const body = route.body === 'bytes' ? undefined : await readBody(request, route.body, maxBodySize);
       if (rule) checkSent(rule, { query, body });
+      const via = caller.role === 'producer' ? 'application' : 'server';
+      const admin = route.method === 'GET' ? reader : actingAs({ actor: caller.name, via });
       const call = { admin, caller, params: req.param(), query, body, request, stopping: stopping(), reauthorize };
       const reply = await route
         .handle(call)

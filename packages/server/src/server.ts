@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer as createHttpServer, type IncomingMessage, type Server as HttpServer } from 'node:http';
 import { isIPv6, type AddressInfo } from 'node:net';
-import { ADMIN_OPTIONS, createAdmin, type Admin, type AdminOptions } from '@drover/admin';
+import { ADMIN_OPTIONS, openAdmin, type Admin, type AdminOptions } from '@drover/admin';
 import { checkArray, checkBoolean, checkFunction, checkInteger, checkName, checkOptions } from '@drover/core';
 import { DroverError, hasCode, invalid, lifecycle, messageOf, pick, settlesWithin, toLogger } from '@drover/core';
 import { nextTurn, type Service } from '@drover/core';
@@ -58,12 +58,14 @@ export function createServer(options: ServerOptions = {}): Server {
   let port = checkInteger(options.port ?? 7420, 'port', 0, 65_535);
 
   const adminOptions = pick(options, ADMIN_OPTIONS);
-  let admin = createAdmin(adminOptions);
+  let adminFor = openAdmin(adminOptions);
+  let admin = adminFor({ via: 'server' });
   let stopping = new AbortController();
   const log = toLogger(logger);
   const access = new Access(rules, log);
   const app = createApp({
     admin: () => admin,
+    adminFor: () => adminFor,
     stopping: () => stopping.signal,
     access,
     logger: log,
@@ -76,7 +78,8 @@ export function createServer(options: ServerOptions = {}): Server {
   /** An admin opens nothing until it is used, so the next one costs nothing. */
   async function disconnect(): Promise<void> {
     const used = admin;
-    admin = createAdmin(adminOptions);
+    adminFor = openAdmin(adminOptions);
+    admin = adminFor({ via: 'server' });
     stopping = new AbortController();
     await used.close();
   }

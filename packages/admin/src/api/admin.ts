@@ -1,6 +1,7 @@
 import type { Blobs, Duration, Producer } from '@drover/core';
 import type { ClientOptions, RedisSource } from '@drover/redis';
 import type { SingletonAdmin } from '@drover/singleton';
+import type { AuditAdmin } from './audit.js';
 import type { EncryptionAdmin } from './encryption.js';
 import type { NodeAdmin, ScheduleAdmin, TokenAdmin } from './fleet.js';
 import type { KeyAdmin, QueueAdmin } from './queues.js';
@@ -13,6 +14,8 @@ export interface AdminOptions extends ClientOptions {
   timeout?: Duration;
   /** The `lockServers` of singletons that have them, which are not found otherwise. */
   lockServers?: RedisSource[];
+  /** Who the audit log says made this client's changes. `user@host` by default. */
+  actor?: string;
 }
 
 /**
@@ -33,6 +36,7 @@ export interface Admin {
   readonly blobs: Blobs;
   readonly tokens: TokenAdmin;
   readonly encryption: EncryptionAdmin;
+  readonly audit: AuditAdmin;
   /** A producer on the same Redis, for enqueueing, signals and results. It closes with the admin. */
   readonly producer: Producer;
   /** Redis's clock, which every time in a report is on. */

@@ -1,6 +1,7 @@
 // The admin API's types and rules. It imports only types, so the command loads it cheaply and the page can bundle it.
 export type { SingletonAdmin, SingletonReport } from '@drover/singleton';
 export * from './admin.js';
+export * from './audit.js';
 export type * from './encryption.js';
 export * from './fleet.js';
 export * from './queues.js';

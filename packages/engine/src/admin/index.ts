@@ -1,3 +1,4 @@
+export * from './audit-store.js';
 export * from './key-control.js';
 export * from './queue-control.js';
 export * from './queue-figures.js';

@@ -176,6 +176,8 @@ const FLEET = {
   selection: 'selection:',
   selections: 'selections',
   selectionSizes: 'selection-sizes',
+  audit: 'audit:',
+  auditBook: 'audit-book',
 };
 
 /** After the `base` of `blobPrefixes`. */

@@ -1,4 +1,5 @@
 import type { Route } from '../route.js';
+import { auditRoutes } from './audit.js';
 import { blobRoutes } from './blobs.js';
 import { enqueueRoutes } from './enqueue.js';
 import { eventRoutes } from './events.js';
@@ -23,4 +24,5 @@ export const routes: Route[] = [
   fleetRoutes,
   namespaceRoutes,
   blobRoutes,
+  auditRoutes,
 ].flat();
