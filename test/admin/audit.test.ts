@@ -3,13 +3,15 @@ import { hostname, tmpdir, userInfo } from 'node:os';
 import { join } from 'node:path';
 import { Packr } from '@drover/core';
 import { createAdmin, defineSharedLimit, defineTask, defineWorkflow, type Admin, type AuditQuery } from 'drovermq';
-import { expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { commandOn } from '../cli/command.js';
-import { useRedis } from '../support/redis.js';
+import { useFixture } from '../storage/stored-fleet.js';
+import { useFleet } from '../support/fleet.js';
 import { numbered, obedientTask, openFleet } from './fleet.js';
 import { openServer } from './http.js';
 
-const redis = useRedis();
+const fleet = useFleet();
+const { redis } = fleet;
 const ME = `${userInfo().username}@${hostname()}`;
 
 const entries = async (admin: Admin, query?: AuditQuery) => (await admin.audit.list({ limit: 1000, ...query })).items;
@@ -224,15 +226,32 @@ test('the command records an import as one entry and a signal without its value,
   writeFileSync(join(folder, 'rows.jsonl'), '{"a":1}\n{"a":2}\n{"a":3}\n');
   await drover('enqueue', 'x', '--queue', 'mail', '--file', join(folder, 'rows.jsonl'));
   await drover('task', 'signal', run, 'go', '"hush"');
+  const waiting = ['--file', join(folder, 'rows.jsonl'), '--wait', '--wait-timeout', '1ms'];
+  await commandOn(redis).drover('enqueue', 'x', '--queue', 'mail', ...waiting);
   const authorize = () => ({ role: 'admin', name: 'eve\u001b[2J' }) as const;
   await openServer({ ...redis.options, authorize }).call('POST queues/mail/pause');
   expect((await entries(admin, { actor: ME })).reverse()).toMatchObject([
     { action: 'producer.enqueue', target: 'x', queue: 'mail', detail: { count: 3 } },
     { action: 'producer.signal', target: run, detail: { signal: 'go' } },
+    { action: 'producer.fanOut', queue: 'mail', detail: { task: 'x' } },
   ]);
 
   const stdout = await drover('audit', '--since', '1h', '--queue', 'mail');
   expect(stdout).toMatch(/eve\S+ +queues\.pause +mail +paused: false → true/);
   expect(stdout).not.toContain('\u001b');
   expect(stdout).not.toContain('hush');
+});
+
+describe('a stored log', () => {
+  const { openAdmin } = useFixture(fleet, 'format-2-audit');
+
+  test('is read, and added to', async () => {
+    const admin = openAdmin();
+    await admin.queues.pause('mail');
+    expect(await entries(admin, { actor: 'ada' })).toMatchObject([
+      { action: 'queues.update', target: 'mail', detail: { before: { concurrency: 5 }, after: { concurrency: 2 } } },
+      { action: 'queues.create', at: expect.any(Date) },
+    ]);
+    expect(await lines(admin, { actor: ME })).toEqual(['queues.pause mail']);
+  });
 });

@@ -6,7 +6,7 @@ import { createBlobs } from '@drover/engine/blobs';
 import { LenientWatches, createProducerOn } from '@drover/producer';
 import { createSingletonAdmin, toLockTargets } from '@drover/singleton';
 import type { Admin, AdminOptions } from './api/admin.js';
-import { audited, userAndHost, type Acting } from './audit/audited.js';
+import { audited, userAndHost, type Acting, type ActingAdmin } from './audit/audited.js';
 import { AuditLog } from './audit/log.js';
 import { Bulk } from './tasks/bulk.js';
 import { examine } from './doctor.js';
@@ -24,10 +24,11 @@ import { createWorkflowAdmin } from './workflows/workflows.js';
 export const ADMIN_OPTIONS = [...CLIENT_OPTIONS, 'timeout', 'lockServers', 'actor'] as const;
 
 /** Gives an admin whose changes are recorded as those of one actor. All share their connections, and close together. */
-export type AdminFor = (acting: Omit<Acting, 'actor'> & { actor?: string }) => Admin;
+export type AdminFor = (acting: Omit<Acting, 'actor'> & { actor?: string }) => ActingAdmin;
 
 export function createAdmin(options: AdminOptions = {}): Admin {
-  return openAdmin(options)({ via: 'program' });
+  const { recordFanOut: _, ...admin } = openAdmin(options)({ via: 'program' });
+  return admin;
 }
 
 export function openAdmin(options: AdminOptions): AdminFor {

@@ -1,4 +1,4 @@
-import type { Admin } from '@drover/admin';
+import type { ActingAdmin } from '@drover/admin';
 import { messageOf } from '@drover/core';
 import type { Command, Option } from 'commander';
 import { connectionOf, type ConnectionFlags } from './connection.js';
@@ -26,7 +26,7 @@ export interface CommandSpec {
 
 /** What a command that calls the admin API works with. */
 export interface Invocation<Flags = object> {
-  admin: Admin;
+  admin: ActingAdmin;
   flags: Flags & GlobalFlags;
   /** Prints `data` under `--json`, and otherwise `text`, which has escaped whatever came from users. */
   print: (data: unknown, text: string) => Promise<void>;

@@ -15,7 +15,7 @@ export interface AuditQuery {
   queue?: string;
   target?: string;
   actor?: string;
-  /** `false` leaves out what may come from applications: enqueues and uploads over HTTP, and what producer tokens do. */
+  /** `false` leaves out what may come from applications: enqueues over HTTP, uploads, and what producer tokens do. */
   traffic?: boolean;
   cursor?: string;
   /** 50 by default, 1,000 at most. */

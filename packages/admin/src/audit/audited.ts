@@ -1,4 +1,5 @@
 import { hostname, userInfo } from 'node:os';
+import type { AnyTask, RunOptions } from '@drover/core';
 import type { Engine } from '@drover/engine';
 import type { AuditSection } from '@drover/engine/admin';
 import type { Admin } from '../api/admin.js';
@@ -17,6 +18,11 @@ export interface Acting {
   onUnrecorded?: (error: unknown) => void;
 }
 
+export interface ActingAdmin extends Admin {
+  /** For a fan-out that is written through the producer's sink, where no wrapper sees it. */
+  recordFanOut: (task: AnyTask | string, options: RunOptions, write: () => Promise<string>) => Promise<string>;
+}
+
 type Method = (...args: unknown[]) => Promise<unknown>;
 type Describe = (...args: unknown[]) => Change<unknown>;
 
@@ -27,12 +33,17 @@ const FREQUENT = [...SINGLE_ENQUEUES, 'producer.enqueueMany', 'producer.fanOut',
 function sectionOf(action: string, via: Acting['via']): AuditSection | undefined {
   const isFrequent = FREQUENT.includes(action);
   if (via === 'application') return isFrequent || action === 'producer.signal' ? undefined : 'traffic';
-  if (via === 'server' && (isFrequent || action === 'producer.enqueueEvery')) return 'traffic';
+  if (via !== 'command' && (isFrequent || action === 'producer.enqueueEvery')) return 'traffic';
   return isFrequent || action.startsWith('producer.') ? 'sent' : 'changes';
 }
 
 /** The same admin, with each change recorded under one actor. */
-export function audited(admin: Admin, engine: Engine, log: AuditLog, { actor, via, onUnrecorded }: Acting): Admin {
+export function audited(
+  admin: Admin,
+  engine: Engine,
+  log: AuditLog,
+  { actor, via, onUnrecorded }: Acting,
+): ActingAdmin {
   const tally = new EnqueueTally();
 
   const recorderOf = (action: string, section: AuditSection) =>
@@ -71,7 +82,12 @@ export function audited(admin: Admin, engine: Engine, log: AuditLog, { actor, vi
   const recorded = recordAll(admin, { ...changesOf(admin, isEncrypted), ...sendings });
   recorded.tasks.bulk = (...args) =>
     recordBulk(recorderOf('tasks.bulk', 'changes'), (...passed) => admin.tasks.bulk(...passed), ...args);
-  return { ...recorded, close: () => tally.finish().then(() => admin.close()) };
+  return {
+    ...recorded,
+    recordFanOut: (task, options, write) =>
+      recorderOf('producer.fanOut', 'sent').around(write, sendingsOf(admin).fanOut(task, undefined, options)),
+    close: () => tally.finish().then(() => admin.close()),
+  };
 }
 
 export function userAndHost(): string {

@@ -6,7 +6,7 @@ import { GrowingEntry, type Account, type Recorder } from './recorder.js';
 /** Their values are no task's data. Any other filter is only named. */
 // prettier-ignore
 const PLAIN_FILTERS: (keyof TaskFilter)[] = [
-  'queue', 'state', 'task', 'parent', 'version', 'node', 'since', 'until', 'needsAttention',
+  'queue', 'state', 'task', 'parent', 'version', 'node', 'since', 'until', 'needsAttention', 'schedule',
 ];
 
 const digest = (cursor: string) => createHash('sha256').update(cursor).digest('base64url').slice(0, 16);

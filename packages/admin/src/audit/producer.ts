@@ -1,4 +1,4 @@
-import { queueName, type AnyTask, type Producer, type QueueRef } from '@drover/core';
+import { DroverError, queueName, type AnyTask, type Producer, type QueueRef } from '@drover/core';
 import type { Admin } from '../api/admin.js';
 import { taskChange } from './changes.js';
 import { GrowingEntry, type Account, type Change, type Recorder } from './recorder.js';
@@ -40,9 +40,11 @@ function enqueued(task: Task, options: Options): Change<string> {
 
 const nameOf = (task: Task) => (typeof task === 'string' ? task : task.name);
 
+const wasCutShort = (error: unknown) => error instanceof DroverError && Boolean(error.written);
+
 function placeOf(task: Task, options: Options) {
   const queue = options?.queue ?? (typeof task === 'string' ? undefined : task.queue);
-  return { target: nameOf(task), queue: queue === undefined ? undefined : queueName(queue) };
+  return { target: nameOf(task), queue: queue === undefined ? undefined : queueName(queue), wasCutShort };
 }
 
 /** One run of the command enqueues under one name, and is one entry however many rows it reads. */

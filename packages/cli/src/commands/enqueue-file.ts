@@ -59,7 +59,9 @@ async function send(invocation: Invocation<EnqueueFlags>, task: AnyTask | string
   const printIds = (ids: string[]) => write(ids.map((id) => `${flags.json ? JSON.stringify({ id }) : id}\n`).join(''));
   const sending = { skipped: flags.skip ?? 0, stopping: stopSignal(), onIds: flags.ids ? printIds : undefined };
   if (flags.wait) {
-    const id = await fanOutPlan(plan, { producer: admin.producer, task, options, ...sending });
+    const id = await admin.recordFanOut(task, options, () =>
+      fanOutPlan(plan, { producer: admin.producer, task, options, ...sending }),
+    );
     return awaitFanOut(invocation, id, sending.stopping);
   }
 
