@@ -382,7 +382,7 @@ describe.skipIf(!CHROMIUM)('the dashboard', () => {
     onTestFinished(() => report.stop());
     await report.start();
     await open('singletons');
-    await textOf(row('report')).toMatch(new RegExp(`running \\S+:${process.pid} in `));
+    await textOf(row('report')).toMatch(new RegExp(`running \\S+ \\S+:${process.pid} in `));
     await press('Pause report');
     await expect
       .poll(() => admin.singletons.list())

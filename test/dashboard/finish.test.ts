@@ -1,11 +1,16 @@
 import { once } from 'node:events';
+import { Queue } from 'bullmq5';
 import { createSingleton, defineQueue, defineSharedLimit, defineTask, PermanentError } from 'drovermq';
+import type { Route } from 'playwright-core';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { closeAfterTest } from '../bullmq/stock.js';
 import { CHROMIUM } from './chromium.js';
 import { faultsOfLayout, LAPTOP } from './faults-of-layout.js';
 import { textOf, useStage } from './stage.js';
 
-describe.skipIf(!CHROMIUM)('the dashboard, in every view', () => {
+const idle = defineTask({ name: 'idle', run() {} });
+
+describe.skipIf(!CHROMIUM)('the dashboard, from end to end', () => {
   const stage = useStage();
 
   test.each([
@@ -75,5 +80,179 @@ describe.skipIf(!CHROMIUM)('the dashboard, in every view', () => {
       await page.keyboard.press('Escape');
     }
     expect(faults).toEqual({});
+  });
+
+  test.each(['sharded', 'adopted', 'mounted under a path'])('steers a queue and its tasks, %s', async (kind) => {
+    const { page, press, row, card, dialog, outcomes, redis, admin, producer, startWorker, countsOf, ...ways } =
+      await stage({
+        browser: LAPTOP,
+        server: { requireToken: false },
+      });
+    const bullmq = { prefix: `${redis.namespace}-bull`, name: 'legacy' };
+    const queue = defineQueue({
+      name: 'team/mail',
+      ...(kind === 'sharded' && { shards: 4 }),
+      ...(kind === 'adopted' && { bullmq }),
+    });
+    let isBroken = true;
+    const send = defineTask({
+      name: 'send',
+      queue,
+      run: (_: { n: number }) => (isBroken ? Promise.reject(new PermanentError('no route')) : 'sent'),
+    });
+    const stock =
+      kind === 'adopted' &&
+      closeAfterTest(
+        new Queue('legacy', { connection: { host: '127.0.0.1', port: redis.server.port }, prefix: bullmq.prefix }),
+      );
+    const enqueueEight = (batch: string) =>
+      Promise.all(
+        [...Array(8).keys()].map((n) =>
+          stock
+            ? stock.add('send', { n }, { jobId: `${batch}/#?% ${n}`.padEnd(200, 'x') })
+            : producer.enqueue(send, { n }),
+        ),
+      );
+    const visit = (name: string) =>
+      page.getByRole('navigation', { name: 'Sections' }).getByRole('link', { name }).click();
+    const visitQueue = () => visit('Queues').then(() => row('team/mail').getByRole('link').first().click());
+
+    await startWorker({ name: 'host-a', tasks: [send] });
+    await enqueueEight('first');
+    await countsOf(queue.name).toMatchObject({ failed: 8 });
+    isBroken = false;
+    await (kind === 'mounted under a path' ? ways.openMounted : ways.open)('failures');
+    await textOf(row('no route')).toMatch(/^8 /);
+    expect(await faultsOfLayout(page)).toEqual([]);
+    await row('no route').getByRole('link').last().click();
+    await press('Retry');
+    await textOf(card('Result')).toContain('sent');
+    await visit('Failures');
+    await row('no route').getByRole('button', { name: 'Retry all' }).click();
+    await press('Retry tasks');
+    await textOf(outcomes).toContain('Retried 7 tasks.');
+    await countsOf(queue.name).toMatchObject({ completed: 8 });
+
+    await visitQueue();
+    await press('Limits of team/mail');
+    await dialog.getByLabel('Concurrency').fill('6');
+    await dialog.getByLabel('Rate limit').fill('50');
+    await press('Save');
+    await textOf(card('Settings')).toMatch(/Concurrency 6 set Rate limit 50 per 1s set/);
+    await press('Pause team/mail');
+    await textOf(outcomes).toContain('Paused team/mail.');
+    await enqueueEight('second');
+    await page.getByRole('link', { name: /^waiting 8/i }).click();
+    await textOf(card('Results')).toContain('8 tasks');
+    expect(await faultsOfLayout(page)).toEqual([]);
+    await row('{"n":3}').getByRole('link').first().click();
+    await press('Cancel');
+    await press('Cancel task');
+    await textOf(outcomes).toContain('Cancelled the task.');
+
+    await visitQueue();
+    await press('Drain');
+    await dialog.getByRole('button', { name: 'Drain' }).click();
+    await textOf(outcomes).toContain('Deleted 7 tasks.');
+    await press('Delete');
+    await textOf(dialog).toMatch(/It will return, empty .* because host-a still serves it/);
+    await dialog.getByRole('button', { name: 'Delete' }).click();
+    await textOf(outcomes).toContain('Deleted team/mail. It will return');
+    await expect
+      .poll(() => admin.queues.get(queue.name))
+      .toMatchObject({ paused: false, overridden: [], counts: { completed: 0 } });
+    await enqueueEight('third');
+    await countsOf(queue.name).toMatchObject({ completed: 8 });
+  });
+
+  test("shows a singleton's node and a run that was asked for, and offers nothing for the scheduler", async () => {
+    const { page, open, press, row, outcomes, redis, startWorker } = await stage();
+    await startWorker({ name: 'host-a', tasks: [idle] });
+    const report = createSingleton({ ...redis.options, name: 'report' }, (lease) => once(lease.signal, 'abort'));
+    onTestFinished(() => report.stop());
+    await report.start();
+    await open('singletons');
+    await textOf(row('drover.scheduler')).toContain('running host-a');
+    expect(await row('drover.scheduler').getByRole('button').count()).toBe(0);
+    await textOf(row('report')).toContain('running');
+    await press('Run now report');
+    await textOf(row('report')).toContain('asked for');
+    await press('Pause report');
+    await textOf(outcomes).toContain('The run that was asked for is withdrawn.');
+    await textOf(row('report')).not.toContain('asked for');
+
+    await row('report').getByRole('link', { name: 'host-a' }).click();
+    await page.getByRole('link', { name: 'Show all nodes' }).waitFor();
+    await textOf(page.getByRole('table', { name: 'Nodes' })).toContain('host-a');
+  });
+
+  test('says why a form set nothing, and why a retry changed nothing', async () => {
+    const { page, open, press, dialog, outcomes, admin, producer, startWorker } = await stage();
+    await startWorker({ name: 'host-a', tasks: [idle] });
+    await admin.queues.pause('default');
+    await open('queues');
+    await press('Limits of default');
+    await dialog.getByLabel('Per', { exact: true }).fill('1m');
+    await press('Save');
+    await textOf(dialog.getByRole('alert')).toContain('Give the rate limit as well as its window.');
+    await admin.queues.update('default', { rateLimit: { max: 5, per: '60s' } });
+    await dialog.getByLabel('Rate limit').fill('5');
+    await press('Save');
+    await textOf(outcomes).toBe('Nothing was changed, since those limits were set already.');
+
+    await open('nodes');
+    await page.getByRole('button', { name: 'Concurrency of host-a' }).press('Enter');
+    await dialog.getByLabel('Only pid').check();
+    await press('Save');
+    await textOf(dialog.getByRole('alert')).toContain('Give a concurrency.');
+
+    const unique = { key: 'once' };
+    await producer.dequeue(await producer.enqueue(idle, undefined, { unique }));
+    await producer.enqueue(idle, undefined, { unique });
+    await open('tasks?state=cancelled');
+    await press('Retry all');
+    await press('Retry tasks');
+    await textOf(outcomes).toMatch(/^Retried 0 tasks\. 1 task was left: [^.]* another holds its unique key\. Nothing/);
+  });
+
+  test('ends a dialog with its view and with its sign-in, and tells of an outage once', async () => {
+    const { page, open, press, dialog, outcomes, card, admin } = await stage();
+    await admin.queues.create('mail');
+    async function signIn(name: string): Promise<void> {
+      await page.getByLabel('Token').fill((await admin.tokens.create({ name, role: 'admin' })).token);
+      await press('Sign in');
+    }
+    const ask = () => page.getByRole('button', { name: 'Delete' }).press('Enter');
+    await admin.tokens.create({ name: 'spare', role: 'viewer' });
+    await open('queues');
+    await signIn('ada');
+    await page.getByRole('link', { name: 'mail', exact: true }).click();
+    await ask();
+    await dialog.waitFor();
+    await page.goBack();
+    await dialog.waitFor({ state: 'detached' });
+
+    await page.goForward();
+    const slowCount = new Promise<Route>((resolve) => void page.route('**/tasks/count*', resolve, { times: 1 }));
+    await ask();
+    const count = await slowCount;
+    await page.goBack();
+    await page.getByRole('button', { name: 'New queue' }).waitFor();
+    await count.continue();
+    await textOf(outcomes).toContain('"Delete mail?" was not asked');
+
+    await page.goForward();
+    await ask();
+    await dialog.waitFor();
+    await admin.tokens.revoke('ada');
+    await signIn('bo');
+    await textOf(card('Largest keys')).toContain('No key');
+    expect([await dialog.count(), await outcomes.innerText()]).toEqual([0, '']);
+
+    await page.route('**/api/v1/**', (route) => route.abort());
+    await page.getByRole('button', { name: 'Pause mail' }).press('Enter');
+    await textOf(page.getByRole('status', { name: 'Connection' })).toBe('offline');
+    await page.waitForEvent('requestfailed', (request) => request.url().endsWith('/keys'));
+    await textOf(page.getByRole('alert')).toBe('What you see is out of date. The server does not answer. Try again');
   });
 });

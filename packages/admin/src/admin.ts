@@ -4,7 +4,7 @@ import { Engine, HandOffRelay, readFormat } from '@drover/engine';
 import { pingPrimary, readTime } from '@drover/engine/admin';
 import { createBlobs } from '@drover/engine/blobs';
 import { LenientWatches, createProducerOn } from '@drover/producer';
-import { createSingletonAdmin, toLockTargets } from '@drover/singleton';
+import { toLockTargets } from '@drover/singleton';
 import type { Admin, AdminOptions } from './api/admin.js';
 import { audited, userAndHost, type Acting, type ActingAdmin } from './audit/audited.js';
 import { AuditLog } from './audit/log.js';
@@ -16,6 +16,7 @@ import { createNodeAdmin } from './nodes.js';
 import { createQueueAdmin } from './queues/queues.js';
 import { createScheduleAdmin } from './schedules.js';
 import { createSharedLimitAdmin } from './shared-limits.js';
+import { createSingletonAdminOn } from './singletons.js';
 import { createTaskAdmin } from './tasks/tasks.js';
 import { createTokenAdmin } from './tokens.js';
 import { upgrade } from './upgrade.js';
@@ -55,7 +56,7 @@ export function openAdmin(options: AdminOptions): AdminFor {
     workflows: createWorkflowAdmin(engine),
     schedules: createScheduleAdmin(engine),
     nodes: createNodeAdmin(engine),
-    singletons: createSingletonAdmin([engine.connection, ...lockServers], namespace, engine.cipher),
+    singletons: createSingletonAdminOn(engine, lockServers, namespace),
     blobs: createBlobs(engine),
     tokens: createTokenAdmin(engine),
     encryption: createEncryptionAdmin(engine),

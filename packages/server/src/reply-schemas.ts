@@ -305,6 +305,18 @@ export const bulkOutcome = named(
     changed: z.number(),
     selection: z.string().optional().describe('Of a dry run: stands for the tasks that it counted, for 30 minutes'),
     leftForAttention: z.number().optional().describe('How many more would match, but are runs that need attention'),
+    duplicates: z.number().optional().describe('Of a retry: how many were left because their unique key is held'),
+    exempt: z
+      .object({
+        fanOut: z.number(),
+        begun: z.number(),
+        cancelling: z.number(),
+        repeats: z.number(),
+        noStep: z.number(),
+      })
+      .partial()
+      .optional()
+      .describe('How many more would match, but are not of a kind that the change is for'),
     restarts: z.number().optional().describe('Of a retry: how many are workflow runs that start over'),
     refused: z
       .number()
@@ -392,6 +404,8 @@ export const singleton = named(
     paused: z.boolean(),
     state: z.enum(['running', 'resting', 'paused', 'idle']),
     holder: z.string().optional(),
+    node: z.object({ id: z.string(), name: z.string() }).optional().describe("The live node in the holder's process"),
+    runRequested: z.literal(true).optional(),
     leaseExpiresAt: z.date().optional(),
     lastHolder: z.string().optional(),
     lastEndedAt: z.date().optional(),

@@ -11,6 +11,10 @@ export interface SingletonReport {
   paused: boolean;
   /** `host:pid` of the process that runs it now. */
   holder?: string;
+  /** The live node in that process, if it has one. */
+  node?: { id: string; name: string };
+  /** `runNow` has asked for a run that has not started yet. */
+  runRequested?: true;
   leaseExpiresAt?: Date;
   /** Of the current or last run. */
   fence: number;
@@ -27,7 +31,7 @@ export interface SingletonReport {
 export interface SingletonAdmin {
   /** In the order of their names. */
   list(): Promise<SingletonReport[]>;
-  /** A run in progress goes on, and no other starts until `resume`. */
+  /** A run in progress goes on, and no other starts until `resume`. It withdraws a run that was asked for. */
   pause(name: string): Promise<void>;
   resume(name: string): Promise<void>;
   /** One run starts within `ping`, despite a rest or a pause. During a run, it follows that one. */
@@ -106,6 +110,7 @@ function toReport(name: string, [now, lease, left, fields]: Inspection, cipher: 
     state: running ? 'running' : paused ? 'paused' : resting ? 'resting' : 'idle',
     paused,
     holder: running ? stored.get('holder') : undefined,
+    ...(stored.has('requested') && { runRequested: true }),
     leaseExpiresAt: running ? new Date(now + left) : undefined,
     fence: Number(stored.get('fence') ?? 0),
     lastHolder: stored.get('holder'),

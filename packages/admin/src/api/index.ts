@@ -9,4 +9,5 @@ export type * from './shared-limits.js';
 export type * from './stats.js';
 export * from './tasks.js';
 export * from './typed-search.js';
+export * from './unchanged.js';
 export type * from './workflows.js';

@@ -19,8 +19,11 @@ export interface QueueAdmin {
    * `selection`, from a dry run of `tasks.bulk`, limits it to those that were counted.
    */
   drain(name: string, options?: { selection?: string }): Promise<number>;
-  /** `CONFLICT` while unfinished tasks, schedules or runs that need attention remain. `force` deletes them too. */
-  delete(name: string, options?: { force?: boolean }): Promise<void>;
+  /**
+   * `CONFLICT` while unfinished tasks, schedules or runs that need attention remain. `force` deletes them too.
+   * If live nodes still serve it, they bring it back empty, and it resolves with their names.
+   */
+  delete(name: string, options?: { force?: boolean }): Promise<{ servedBy: string[] } | undefined>;
 }
 
 /** An operator's values, which outrank those in code. `null` clears one, and the value in code applies again. */

@@ -198,14 +198,21 @@ export interface BulkOptions {
   onProgress?: (progress: BulkOutcome) => void;
 }
 
+/** Why a change is not for a task whose state would allow it. */
+export type Exemption = 'fanOut' | 'begun' | 'cancelling' | 'repeats' | 'noStep';
+
 export interface BulkOutcome {
   matched: number;
-  /** Fewer than `matched` if some moved on in the meantime, and 0 in a dry run. */
+  /** Fewer than `matched` if some moved on in the meantime or are `duplicates`, and 0 in a dry run. */
   changed: number;
   /** Of a dry run: stands for the tasks that it counted, for up to 30 minutes. None if Redis is only readable. */
   selection?: string;
   /** How many more would match, but are runs that need attention. Absent if none. */
   leftForAttention?: number;
+  /** Of a retry: how many of those that matched were left because another task holds their unique key. Absent if none. */
+  duplicates?: number;
+  /** How many more would match, but are not of a kind that the change is for. Absent if none. */
+  exempt?: Partial<Record<Exemption, number>>;
   /** Of a retry: how many of those that matched are workflow runs that start over. Absent if none. */
   restarts?: number;
   /** Of a `retryStep`: how many more would match, but are runs that cannot go on at their step. Absent if none. */

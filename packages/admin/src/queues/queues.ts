@@ -94,8 +94,12 @@ export function createQueueAdmin(engine: Engine, bulk: Bulk): QueueAdmin {
         throw error;
       }
       // A node that still serves it brings it back, and does not describe its tasks again.
-      const served = (await listNodes(engine)).flatMap(({ alive, queues }) => (alive ? queues : []));
-      if (!served.some((part) => part.name === name)) await forgetCatalog(engine, name);
+      const serving = (await listNodes(engine)).filter(
+        ({ alive, queues }) => alive && queues.some((part) => part.name === name),
+      );
+      if (serving.length > 0) return { servedBy: [...new Set(serving.map((node) => node.name))].sort() };
+      await forgetCatalog(engine, name);
+      return undefined;
     },
   };
 }

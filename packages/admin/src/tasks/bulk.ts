@@ -2,8 +2,8 @@ import { performance } from 'node:perf_hooks';
 import { invalid, type TaskState } from '@drover/core';
 import type { Engine, HandOffRelay, StoredQueue } from '@drover/engine';
 import { Selection, TaskChanges, TaskWalk, type Change, type TaskRow } from '@drover/engine/admin';
-import { ACTIONS_BY_STATE, type BulkOptions, type BulkOutcome } from '../api/tasks.js';
-import { hasArrived, hasComeBack, isExempt } from './spared.js';
+import { ACTIONS_BY_STATE, type BulkOptions, type BulkOutcome, type Exemption } from '../api/tasks.js';
+import { exemptionOf, hasArrived, hasComeBack } from './spared.js';
 import { matches, toScope, type Search } from './filter.js';
 
 /** Changes to many tasks, one bounded step after another. */
@@ -34,7 +34,6 @@ export class Bulk {
 
     const span = { began: selection?.countedAt ?? walk.startedAt, now: () => walk.now };
     const isInReach = (row: TaskRow) =>
-      !isExempt(row, action) &&
       !hasComeBack(row, action, span) &&
       // A dry run takes what it finds: its selection, and not a time, bounds the change.
       (dryRun || (wasCounted ? wasCounted(row) : !hasArrived(row, states, span)));
@@ -50,13 +49,18 @@ export class Bulk {
       restarts: 0,
       refused: 0,
       unsearched: 0,
+      duplicates: 0,
+      exempt: {} as NonNullable<BulkOutcome['exempt']>,
     };
     do {
       let unsearched = 0;
+      const exemptions: Exemption[] = [];
       const select = (row: TaskRow) => {
         const verdict = isInReach(row) && matches(search, row);
-        if (verdict === undefined) unsearched++;
-        return verdict ? withoutInput(row) : undefined;
+        const exemption = exemptionOf(row, action);
+        if (verdict && exemption) exemptions.push(exemption);
+        if (verdict === undefined && !exemption) unsearched++;
+        return verdict && !exemption ? withoutInput(row) : undefined;
       };
       const found = (await walk.step(select)).map(({ item }) => item);
       const meant = found.filter((row) => !isLeft(row));
@@ -64,7 +68,9 @@ export class Bulk {
       const rows = own.filter((row) => row.canRetryStep !== false);
       const addresses = rows.map(({ address }) => address);
       if (dryRun) await selection?.add(rows);
-      const changed = dryRun ? 0 : await this.changes.applyToStep(action, states, walk, addresses);
+      const { changed, duplicates } = dryRun
+        ? { changed: 0, duplicates: 0 }
+        : await this.changes.applyToStep(action, states, walk, addresses);
       tally.changed += changed;
       if (walk.willReturn) {
         // The tasks that it left are counted when the walk meets them again.
@@ -74,6 +80,8 @@ export class Bulk {
         tally.leftForAttention += found.length - meant.length;
         tally.leftToParents += meant.length - own.length;
         tally.unsearched += unsearched;
+        tally.duplicates += duplicates;
+        for (const why of exemptions) tally.exempt[why] = (tally.exempt[why] ?? 0) + 1;
         tally.refused += own.length - rows.length;
         if (action === 'retry') tally.restarts += rows.filter(startsOver).length;
       }
@@ -126,7 +134,17 @@ const isFanOut = (row: TaskRow) => row.counts !== undefined;
 const startsOver = (row: TaskRow) => row.version !== undefined && !row.needsAttention;
 
 function toOutcome(tally: BulkOutcome): BulkOutcome {
-  const { matched, changed, leftForAttention, leftToParents, restarts, refused, unsearched } = tally;
+  const {
+    matched,
+    changed,
+    leftForAttention,
+    leftToParents,
+    restarts,
+    refused,
+    unsearched,
+    duplicates,
+    exempt = {},
+  } = tally;
   return {
     matched,
     changed,
@@ -135,5 +153,7 @@ function toOutcome(tally: BulkOutcome): BulkOutcome {
     ...(restarts && { restarts }),
     ...(refused && { refused }),
     ...(unsearched && { unsearched }),
+    ...(duplicates && { duplicates }),
+    ...(Object.keys(exempt).length > 0 && { exempt: { ...exempt } }),
   };
 }

@@ -1,6 +1,7 @@
 import type { TaskState } from '@drover/core';
 import { isOurs } from '@drover/engine';
 import type { Change, TaskRow } from '@drover/engine/admin';
+import type { Exemption } from '../api/tasks.js';
 
 /** How far ahead of Redis's clock another client's may be, and still be believed. */
 const CLOCK_TOLERANCE = 1000;
@@ -11,15 +12,15 @@ export interface Span {
   now: () => number;
 }
 
-/** Whether the change would do nothing to this task, or is not meant for such a one. */
-export function isExempt(row: TaskRow, action: Change): boolean {
+/** Why the change would do nothing to this task, or is not meant for such a one. */
+export function exemptionOf(row: TaskRow, action: Change): Exemption | false {
   if (action === 'evict') return false;
   // Changing the job of a BullMQ job scheduler makes the next one, so the walk would never end.
-  if (row.repeats && row.state === 'scheduled') return true;
-  if (action === 'retryStep') return row.canRetryStep === undefined;
-  if (action === 'retry') return row.counts !== undefined;
-  if (action === 'cancel') return row.cancelling;
-  return action === 'delete' && row.version !== undefined && !row.finishedAt;
+  if (row.repeats && row.state === 'scheduled') return 'repeats';
+  if (action === 'retryStep') return row.canRetryStep === undefined && 'noStep';
+  if (action === 'retry') return row.counts !== undefined && 'fanOut';
+  if (action === 'cancel') return row.cancelling && 'cancelling';
+  return action === 'delete' && row.version !== undefined && !row.finishedAt && 'begun';
 }
 
 /** Whether it has had the change already, and come back. */

@@ -1,4 +1,11 @@
-import { DRAINED_STATES, type Admin, type QueueChanges, type QueueReport } from '@drover/admin/api';
+import {
+  describeReturn,
+  DRAINED_STATES,
+  type BulkOutcome,
+  type Admin,
+  type QueueChanges,
+  type QueueReport,
+} from '@drover/admin/api';
 import { found, invalid, type QueueOptions, type RateLimitOptions, type RetentionOptions } from '@drover/core';
 import type { Command } from 'commander';
 import { usageError } from '../failures.js';
@@ -8,6 +15,7 @@ import { addAdminCommand, addNoun, type Invocation } from '../invocation.js';
 import { confirm } from '../terminal/output.js';
 import { formatNumber, plural, printable } from '../terminal/text.js';
 import { addPauseAndResume, yesFlag } from './common-verbs.js';
+import { notesOn, sentences } from './task-changes.js';
 import { END_HOLD, obstaclesIn } from './limited.js';
 import { formatQueue, formatQueues } from './queue-views.js';
 
@@ -133,14 +141,18 @@ export function addQueueCommands(program: Command): void {
     queue,
     { ...about('drain', 'delete its waiting, scheduled and retrying tasks'), options: [yesFlag()] },
     async ({ admin, flags, print }: Invocation<{ yes?: boolean }>, name: string) => {
-      let selection: string | undefined;
+      const count = () => admin.tasks.bulk('delete', { queue: name, state: DRAINED_STATES }, { dryRun: true });
+      let counted: BulkOutcome | undefined;
       await confirm(flags, async () => {
-        const counted = await admin.tasks.bulk('delete', { queue: name, state: DRAINED_STATES }, { dryRun: true });
-        selection = counted.selection;
+        counted = await count();
         return `Delete ${plural(counted.matched, 'task')} from ${name}?`;
       });
-      const deleted = await admin.queues.drain(name, { selection });
-      await print({ name, deleted }, printable(`Deleted ${plural(deleted, 'task')} from ${name}.`));
+      const deleted = await admin.queues.drain(name, { selection: counted?.selection });
+      const notes = flags.json ? [] : notesOn(counted ?? (await count()));
+      await print(
+        { name, deleted },
+        printable(sentences(`Deleted ${plural(deleted, 'task')} from ${name}.`, ...notes)),
+      );
     },
   );
 
@@ -158,8 +170,9 @@ export function addQueueCommands(program: Command): void {
         flags,
         async () => `Delete the queue ${name} and all that it stores? ${await describeContents(admin, name)}`,
       );
-      await admin.queues.delete(name, { force: flags.force });
-      await print({ name, deleted: true }, printable(`Deleted the queue ${name}.`));
+      const outcome = await admin.queues.delete(name, { force: flags.force });
+      const text = sentences(`Deleted the queue ${name}.`, describeReturn(outcome?.servedBy ?? []));
+      await print({ name, deleted: true, ...outcome }, printable(text));
     },
   );
 }
@@ -181,11 +194,15 @@ function obstaclesOf(queue: QueueReport | undefined): string[] {
 }
 
 async function describeContents(admin: Admin, name: string): Promise<string> {
-  const { counts, schedules } = await readQueue(admin, name);
+  const { counts, schedules, nodes } = await readQueue(admin, name);
   const stored = Object.entries(counts).flatMap(([state, count]) => (count > 0 ? plural(count, `${state} task`) : []));
   if (schedules > 0) stored.push(plural(schedules, 'schedule'));
   const runs = await admin.tasks.count({ queue: name, needsAttention: true });
-  return `It has ${stored.join(', ') || 'nothing'}.${runs > 0 ? ` Runs that need attention: ${formatNumber(runs)}.` : ''}`;
+  return sentences(
+    `It has ${stored.join(', ') || 'nothing'}.`,
+    runs > 0 && `Runs that need attention: ${formatNumber(runs)}.`,
+    describeReturn(nodes.map((node) => node.name)),
+  );
 }
 
 function changesOf(flags: SetFlags): QueueChanges {

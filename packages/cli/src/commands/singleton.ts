@@ -22,8 +22,19 @@ export function addSingletonCommands(program: Command): void {
     ({ admin, show }) => show(admin.singletons.list(), formatSingletons),
   );
 
-  addPauseAndResume(singleton, about, 'let a run in progress finish, and start no other', ({ admin }, verb, name) =>
-    admin.singletons[verb](name),
+  addPauseAndResume(
+    singleton,
+    about,
+    'let a run in progress finish, and start no other',
+    async ({ admin }, verb, name) => {
+      const before = (await admin.singletons.list()).find((report) => report.name === name);
+      await admin.singletons[verb](name);
+      if (verb === 'resume') return [];
+      return [
+        ...(before?.holder ? [`Its run on ${before.holder} goes on until it ends.`] : []),
+        ...(before?.runRequested ? ['The run that was asked for is withdrawn.'] : []),
+      ];
+    },
   );
 
   addAdminCommand(
@@ -49,10 +60,12 @@ function formatSingletons(singletons: SingletonReport[]): string {
   if (singletons.length === 0) return 'There are no singletons.';
   return formatTable(singletons, {
     singleton: ({ name }) => name,
-    state: ({ state }) => styled(state === 'paused' && 'yellow', state),
+    state: ({ state, paused }) => styled(paused && 'yellow', paused && state === 'running' ? 'running, paused' : state),
     holder: ({ holder }) => holder,
+    ...(singletons.some(({ node }) => node) && { node: ({ node }: SingletonReport) => node?.name }),
     last: ({ lastRunAt }) => lastRunAt,
-    next: ({ paused, nextRunAt }) => (paused ? styled('yellow', 'paused') : nextRunAt),
+    next: ({ paused, runRequested, nextRunAt }) =>
+      runRequested ? 'asked for' : paused ? styled('yellow', 'paused') : nextRunAt,
     fence: ({ fence }) => String(fence),
     ...(singletons.some(({ lastError }) => lastError) && {
       error: ({ lastError }: SingletonReport) => styled('red', lastError),

@@ -1,4 +1,11 @@
-import { describeUnsearched, type BulkOutcome, type TaskAction, type TaskFilter } from '@drover/admin/api';
+import {
+  describeUnchanged,
+  describeUnsearched,
+  statesFor,
+  type BulkOutcome,
+  type TaskAction,
+  type TaskFilter,
+} from '@drover/admin/api';
 import { DroverError, type TaskInfo } from '@drover/core';
 import type { Command } from 'commander';
 import { usageError } from '../failures.js';
@@ -117,7 +124,7 @@ async function actOnMatches({ admin, flags, print }: Invocation<ActionFlags>, { 
   if (flags.dryRun) {
     const counted = await count();
     const summary = `A dry run: it would ${verb} ${plural(counted.matched, 'task')}.`;
-    await print(counted, sentences(summary, ...notesOn(counted)));
+    await print(counted, sentences(summary, whyNone(action, counted), ...notesOn(counted)));
     if (counted.matched > 0 && counted.selection && !flags.json) {
       remark(`To ${verb} only those, give --selection ${counted.selection} in place of --dry-run.`);
     }
@@ -140,9 +147,10 @@ async function actOnMatches({ admin, flags, print }: Invocation<ActionFlags>, { 
   if (!outcome || outcome.cursor !== undefined) {
     throw new DroverError('STOPPED', `Interrupted after ${plural(outcome?.changed ?? changed, 'task')}.`);
   }
-  const missed = (counted ?? outcome).matched - outcome.changed;
+  const missed = (counted ?? outcome).matched - outcome.changed - (outcome.duplicates ?? 0);
   const notes = [
     missed > 0 && `${formatNumber(missed)} had moved on.`,
+    whyNone(action, counted ?? outcome),
     ...notesOn({ ...counted, ...outcome, restarts: outcome.restarts }),
   ];
   await print(outcome, sentences(`${done} ${plural(outcome.changed, 'task')}.`, ...notes));
@@ -152,12 +160,19 @@ async function actOnMatches({ admin, flags, print }: Invocation<ActionFlags>, { 
   }
 }
 
-function notesOn({
+/** For a change that found nothing to do, and left nothing for a reason of its own. */
+function whyNone(action: TaskAction, outcome: BulkOutcome): string | false {
+  const states = new Intl.ListFormat('en', { type: 'disjunction' }).format(statesFor(action));
+  return outcome.matched === 0 && !notesOn(outcome).some(Boolean) && `No task that matches is ${states}.`;
+}
+
+export function notesOn({
   restarts,
   refused,
   leftToParents,
   leftForAttention: left,
   unsearched,
+  ...others
 }: BulkOutcome): (string | false)[] {
   return [
     !!restarts && `Workflow runs that start over, with all their steps: ${formatNumber(restarts)}.`,
@@ -166,8 +181,9 @@ function notesOn({
     !!leftToParents &&
       `Runs left because another run called them: ${formatNumber(leftToParents)} (a parent that goes on makes a new child).`,
     !!left && `Runs left because they need attention: ${formatNumber(left)} (see --needs-attention).`,
+    ...describeUnchanged(others),
     !!unsearched && describeUnsearched(unsearched),
   ];
 }
 
-const sentences = (...parts: (string | false | undefined)[]) => parts.filter(Boolean).join(' ');
+export const sentences = (...parts: (string | false | undefined)[]) => parts.filter(Boolean).join(' ');

@@ -53,13 +53,16 @@ export const api = {
   queues: (signal?: AbortSignal) => get<{ items: QueueReport[]; time: Date }>('queues', signal),
   queue: (name: string) => get<QueueReport>(at`queues/${name}`),
   createQueue: (name: string) => request('POST', 'queues', { body: { name } }),
-  updateQueue: (name: string, body: QueueChanges) => request('PATCH', at`queues/${name}`, { body }),
+  updateQueue: (name: string, body: QueueChanges) => request<QueueReport>('PATCH', at`queues/${name}`, { body }),
   steerQueue: (name: string, verb: Steer | 'end-hold') => request('POST', at`queues/${name}/${verb}`),
   drainQueue: async (name: string, selection: string) =>
     (await request<{ deleted: number }>('POST', at`queues/${name}/drain`, { body: { selection }, untimed: true }))
       .deleted,
   deleteQueue: (name: string, force: boolean) =>
-    request('DELETE', at`queues/${name}`, { query: { force: `${force}` }, untimed: true }),
+    request<{ servedBy: string[] } | undefined>('DELETE', at`queues/${name}`, {
+      query: { force: `${force}` },
+      untimed: true,
+    }),
 
   keys: (queue: string, signal: AbortSignal) => list<KeyReport>(at`queues/${queue}/keys`, signal),
   key: ({ queue, group, key }: KeyRef) => get<KeyReport>(at`queues/${queue}/key`, undefined, { group, key }),

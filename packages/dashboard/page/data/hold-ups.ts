@@ -36,11 +36,12 @@ function lackOfNodes(queue: Pick<QueueReport, 'name' | 'nodes' | 'tasks'>, fleet
 }
 
 /** Adds to the news of a change whatever still keeps its tasks from running. */
-export async function withHoldUps(done: string, released: Released): Promise<Outcome> {
+export async function withHoldUps(news: string | { warning: string }, released: Released): Promise<Outcome> {
   // The change has been made, so a reading that fails must not pass for its failure.
   const { queue } = released;
   const reasons = await (queue === undefined ? readHeldQueues() : readHoldUps(queue, released)).catch(() => []);
-  if (reasons.length === 0) return done;
+  if (reasons.length === 0) return news;
+  const done = typeof news === 'string' ? news : news.warning;
   return {
     warning: `${done} But ${queue === undefined ? 'some may wait' : 'nothing will start'} while ${list(reasons)}.`,
   };

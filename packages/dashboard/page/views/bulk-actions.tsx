@@ -1,4 +1,5 @@
-import { ACTIONS_BY_STATE, describeUnsearched, DRAINED_STATES, STATES, type TaskAction } from '@drover/admin/api';
+import { ACTIONS_BY_STATE, describeUnchanged, describeUnsearched, DRAINED_STATES, STATES } from '@drover/admin/api';
+import type { BulkOutcome, Exemption, TaskAction } from '@drover/admin/api';
 import { api, type Filter } from '../data/api.js';
 import { withHoldUps } from '../data/hold-ups.js';
 import { messageOf } from '../data/request.js';
@@ -18,6 +19,7 @@ interface Counted {
   restarts: number;
   refused: number;
   unsearched: number;
+  exempt?: BulkOutcome['exempt'];
   selection?: string;
   cursor?: string;
 }
@@ -70,7 +72,8 @@ export function drain(queue: string): Promise<Outcome | void> {
     ],
     verb: 'Drain',
     danger: true,
-    run: async () => summarize('delete', await api.drainQueue(queue, selectionOf(counted)), counted),
+    run: async () =>
+      summarize('delete', { changed: await api.drainQueue(queue, selectionOf(counted)), duplicates: 0 }, counted),
   }));
 }
 
@@ -103,13 +106,18 @@ async function countAndAsk(
       ? [`${leftAlone(counted)} Search for those that need attention to act on them.`]
       : []),
   ];
-  if (reasons.length === 0) return 'There is no task that this would change.';
+  if (reasons.length === 0)
+    return { warning: `Nothing was changed. No task that matches is ${[filter.state].flat().join(' or ')} now.` };
   return { warning: `Nothing was changed. ${reasons.join(' ')}` };
 }
 
 async function countOn(action: TaskAction, filter: Filter, before: Counted): Promise<Counted> {
   const step = await api.bulk(action, filter, { dryRun: true, cursor: before.cursor });
+  const exempt = { ...before.exempt };
+  for (const [why, more] of Object.entries(step.exempt ?? {}) as [Exemption, number][])
+    exempt[why] = (exempt[why] ?? 0) + more;
   return {
+    exempt,
     matched: before.matched + step.matched,
     leftForAttention: before.leftForAttention + (step.leftForAttention ?? 0),
     leftToParents: before.leftToParents + (step.leftToParents ?? 0),
@@ -197,6 +205,7 @@ const calledRuns = ({ leftToParents: runs }: Counted) =>
 const skipped = (counted: Counted) => [
   ...(counted.refused > 0 ? [refusedRuns(counted)] : []),
   ...(counted.leftToParents > 0 ? [calledRuns(counted)] : []),
+  ...describeUnchanged(counted),
   ...(counted.unsearched > 0 ? [describeUnsearched(counted.unsearched)] : []),
 ];
 
@@ -218,19 +227,20 @@ async function change(
 ): Promise<Outcome> {
   const { done } = WORDS[action];
   const selection = selectionOf(counted);
-  let changed = 0;
+  let [changed, duplicates] = [0, 0];
   let cursor: string | undefined;
   do {
     const step = await api.bulk(action, filter, { selection, cursor }).catch((error: unknown) => {
       throw changed === 0 ? error : new Error(`${done} ${plural(changed, 'task')}, then failed. ${messageOf(error)}`);
     });
     changed += step.changed;
+    duplicates += step.duplicates ?? 0;
     cursor = step.cursor;
     report(`${done} ${count(changed)} so far. Close to stop.`);
   } while (cursor && !signal.aborted);
 
   if (cursor) return { warning: `${done} ${plural(changed, 'task')} of ${count(counted.matched)}, then stopped.` };
-  const news = summarize(action, changed, counted);
+  const news = summarize(action, { changed, duplicates }, counted);
   return changed > 0 && action !== 'cancel' && action !== 'delete' ? withHoldUps(news, filter) : news;
 }
 
@@ -240,12 +250,18 @@ function selectionOf({ selection }: Counted): string {
   return selection;
 }
 
-function summarize(action: TaskAction, changed: number, counted: Counted): string {
-  const missed = counted.matched - changed;
-  return [
-    `${WORDS[action].done} ${plural(changed, 'task')}.`,
-    ...(missed > 0 ? [`${count(missed)} of those counted had moved on, or could not be changed.`] : []),
+function summarize(
+  action: TaskAction,
+  { changed, duplicates }: { changed: number; duplicates: number },
+  counted: Counted,
+): string | { warning: string } {
+  const missed = counted.matched - changed - duplicates;
+  const reasons = [
+    ...describeUnchanged({ duplicates }),
+    ...(missed > 0 ? [`${count(missed)} of those counted had moved on to another state, or had been removed.`] : []),
     ...skipped(counted),
     ...(counted.leftForAttention > 0 ? [leftAlone(counted)] : []),
-  ].join(' ');
+  ];
+  const done = `${WORDS[action].done} ${plural(changed, 'task')}.`;
+  return reasons.length === 0 ? done : { warning: [done, ...reasons].join(' ') };
 }

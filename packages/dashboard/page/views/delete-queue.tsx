@@ -1,4 +1,4 @@
-import { STATES, UNFINISHED_STATES } from '@drover/admin/api';
+import { describeReturn, STATES, UNFINISHED_STATES } from '@drover/admin/api';
 import { api } from '../data/api.js';
 import { sum } from '../data/history.js';
 import { count, plural } from '../format.js';
@@ -13,7 +13,7 @@ export async function deleteQueue(name: string): Promise<void> {
   ]);
   const unfinished = sum(UNFINISHED_STATES, (state) => counts[state]);
   const finished = sum(STATES, (state) => counts[state]) - unfinished;
-  const comesBack = nodes.length > 0 ? ' A worker still serves it, and brings it back empty.' : '';
+  const comesBack = describeReturn(nodes.map((node) => node.name));
 
   ask({
     title: `Delete ${name}?`,
@@ -21,8 +21,9 @@ export async function deleteQueue(name: string): Promise<void> {
       <>
         <p>
           This deletes the queue, an operator's limits for it, and all its finished tasks: {count(finished)} at present.
-          It cannot be undone.{comesBack}
+          It cannot be undone.
         </p>
+        {comesBack && <p class="notice warning">{comesBack}</p>}
         <label class="choice">
           <input type="checkbox" name="force" /> Cancel its unfinished tasks and schedules too
         </label>
@@ -41,9 +42,9 @@ export async function deleteQueue(name: string): Promise<void> {
     verb: 'Delete',
     danger: true,
     async run({ force }) {
-      await api.deleteQueue(name, force !== undefined);
+      const served = await api.deleteQueue(name, force !== undefined);
       go(link('queues'));
-      return `Deleted ${name}.${comesBack}`;
+      return served ? { warning: `Deleted ${name}. ${describeReturn(served.servedBy)}` } : `Deleted ${name}.`;
     },
   });
 }

@@ -5,6 +5,8 @@ import type { Answers } from '../parts/dialog.js';
 
 export type Limited = Pick<QueueReport, 'concurrency' | 'rateLimit' | 'overridden'>;
 
+type Settings = Limited & Partial<Pick<QueueReport, 'keep' | 'overriddenKeep'>>;
+
 export const KEPT = ['completed', 'failed'] as const;
 
 const MEBIBYTE = 2 ** 20;
@@ -23,6 +25,13 @@ export function limitFields({ overridden, concurrency, rateLimit }: Limited): An
     ...(overridden.includes('concurrency') && { concurrency: String(concurrency ?? '') }),
     ...(overridden.includes('rateLimit') && rateLimit && { max: String(rateLimit.max), per: exactly(rateLimit.per) }),
   };
+}
+
+/** Whether a save left all as it was, as when `60s` is typed for `1m`, or a colleague had set the same. */
+export function areSameLimits(before: Settings, after: Settings): boolean {
+  const textOf = ({ concurrency, rateLimit, overridden, keep, overriddenKeep }: Settings) =>
+    JSON.stringify([concurrency, rateLimit, overridden, keep, overriddenKeep]);
+  return textOf(before) === textOf(after);
 }
 
 export function keepFields({ keep, overriddenKeep = [] }: Wire<QueueReport>): Answers {

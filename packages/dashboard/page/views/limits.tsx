@@ -5,6 +5,7 @@ import type { Wire } from '../data/request.js';
 import { exactly } from '../format.js';
 import { ask, Field, NOTHING_CHANGED, type Answers } from '../parts/dialog.js';
 import {
+  areSameLimits,
   edited,
   inMebibytes,
   keepFields,
@@ -14,6 +15,8 @@ import {
   toLimitChanges,
   type Limited,
 } from './limit-changes.js';
+
+const AS_IT_WAS = { warning: 'Nothing was changed, since those limits were set already.' };
 
 export function editQueueLimits(queue: Wire<QueueReport>): void {
   const { name, keep } = queue;
@@ -47,7 +50,9 @@ export function editQueueLimits(queue: Wire<QueueReport>): void {
     async run(answers) {
       const edits = edited(opened, answers);
       if (Object.keys(edits).length === 0) return NOTHING_CHANGED;
-      await api.updateQueue(name, { ...toLimitChanges(edits, await api.queue(name)), ...toKeepChanges(opened, edits) });
+      const before = await api.queue(name);
+      const after = await api.updateQueue(name, { ...toLimitChanges(edits, before), ...toKeepChanges(opened, edits) });
+      if (areSameLimits(before, after)) return AS_IT_WAS;
       const saved = `Saved the limits of ${name}.`;
       return edits.concurrency === undefined ? saved : withHoldUps(saved, { queue: name });
     },
@@ -68,12 +73,14 @@ export function editKeyLimits(key: Wire<KeyReport>): void {
     async run(answers) {
       const edits = edited(opened, answers);
       if (Object.keys(edits).length === 0) return NOTHING_CHANGED;
-      const changes = toLimitChanges(edits, await api.key(key));
-      const { concurrency } = await api.updateKey(key, changes);
+      const before = await api.key(key);
+      const changes = toLimitChanges(edits, before);
+      const after = await api.updateKey(key, changes);
       const saved = `Saved the limits of ${key.key}.`;
-      if (concurrency === 1 && (changes.concurrency ?? 1) > 1) {
+      if (after.concurrency === 1 && (changes.concurrency ?? 1) > 1) {
         return { warning: `${saved} But it is an ordered key, which runs one task at a time.` };
       }
+      if (areSameLimits(before, after)) return AS_IT_WAS;
       return edits.concurrency === undefined ? saved : withHoldUps(saved, key);
     },
   });
@@ -94,8 +101,9 @@ export function editSharedLimit(limit: Wire<SharedLimitReport>): void {
     async run(answers) {
       const edits = edited(opened, answers);
       if (Object.keys(edits).length === 0) return NOTHING_CHANGED;
-      const saved = await api.updateSharedLimit(name, toLimitChanges(edits, await api.sharedLimit(name)));
-      return withStops(`Saved the limits of ${name}.`, saved);
+      const before = await api.sharedLimit(name);
+      const after = await api.updateSharedLimit(name, toLimitChanges(edits, before));
+      return areSameLimits(before, after) ? AS_IT_WAS : withStops(`Saved the limits of ${name}.`, after);
     },
   });
 }

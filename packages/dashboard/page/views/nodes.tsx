@@ -131,12 +131,17 @@ function edit(node: Wire<NodeReport>, fleet: Wire<NodeReport>[]): void {
     async run(answers) {
       if (answers.concurrency === opened.concurrency && answers.scope === opened.scope) return NOTHING_CHANGED;
       const wanted = answers.concurrency ? Number(answers.concurrency) : null;
+      const inScope = answers.scope === 'name' ? namesakes : [node];
+      if (wanted === null && !inScope.some(({ overridden }) => overridden)) {
+        throw new Error('Give a concurrency. None has been set that an empty field could clear.');
+      }
       if (answers.scope === 'name') {
         const changed = await api.updateNode(name, wanted);
         return `Saved the concurrency of ${plural(changed.length, 'node')}, and of later ones named ${name}.`;
       }
       const [after] = await api.updateNode(id, wanted);
-      if (after?.overriddenFor !== 'name') return `Saved the concurrency of pid ${pid}.`;
+      if (!after) return { warning: `Nothing was changed, since pid ${pid} has stopped.` };
+      if (after.overriddenFor !== 'name') return `Saved the concurrency of pid ${pid}.`;
       return {
         warning: `Pid ${pid} has no limit of its own. That of ${after.concurrency} for every ${name} holds for it.`,
       };

@@ -9,7 +9,12 @@ import { ask } from '../parts/dialog.js';
 import { View } from '../parts/layout.js';
 import { Loaded } from '../parts/loaded.js';
 import { Table } from '../parts/table.js';
-import { Badge, Name, Time } from '../parts/values.js';
+import { Badge, Name, NodeLink, Time } from '../parts/values.js';
+import { link } from '../route.js';
+
+type Singleton = Wire<SingletonReport>;
+
+const SCHEDULER = 'drover.scheduler';
 
 export function Singletons() {
   const load = useLoad('singletons', api.singletons, LIVE);
@@ -44,7 +49,11 @@ export function Singletons() {
                 { title: 'Holder', kind: 'text', cell: (singleton) => <Holder {...singleton} /> },
                 { title: 'Lease ends', cell: ({ leaseExpiresAt }) => <Time at={leaseExpiresAt} /> },
                 { title: 'Last run', cell: ({ lastRunAt }) => <Time at={lastRunAt} /> },
-                { title: 'Next run', cell: ({ nextRunAt }) => <Time at={nextRunAt} /> },
+                {
+                  title: 'Next run',
+                  cell: ({ runRequested, nextRunAt }) =>
+                    runRequested ? <Badge state="asked for" /> : <Time at={nextRunAt} />,
+                },
                 { title: 'Actions', kind: 'actions', cell: (singleton) => <SingletonActions {...singleton} /> },
               ]}
             />
@@ -55,10 +64,12 @@ export function Singletons() {
   );
 }
 
-function Holder({ holder, lastHolder, lastError }: Wire<SingletonReport>) {
+function Holder({ holder, node, lastHolder, lastError }: Singleton) {
   return (
     <>
-      {holder ?? <span class="muted">{lastHolder ? `last: ${lastHolder}` : NONE}</span>}
+      {node
+        ? [<NodeLink {...node} />, <small>{holder}</small>]
+        : (holder ?? <span class="muted">{lastHolder ? `last: ${lastHolder}` : NONE}</span>)}
       {lastError && (
         <small class="bad" title={lastError}>
           {lastError}
@@ -68,10 +79,14 @@ function Holder({ holder, lastHolder, lastError }: Wire<SingletonReport>) {
   );
 }
 
-function SingletonActions({ name, paused, holder }: Wire<SingletonReport>) {
-  const steer = (verb: 'pause' | 'resume' | 'run-now', news: string) => () =>
-    api.steerSingleton(name, verb).then(() => news);
-  const running = holder !== undefined && 'It is running.';
+function SingletonActions({ name, paused, holder, runRequested }: Singleton) {
+  // It cannot be paused, and its run never ends, so there is no other to ask for.
+  if (name === SCHEDULER && !paused) return <a href={link('schedules')}>Runs the schedules</a>;
+
+  const steer =
+    (verb: 'pause' | 'resume' | 'run-now', ...news: (string | undefined)[]) =>
+    () =>
+      api.steerSingleton(name, verb).then(() => news.filter(Boolean).join(' '));
   const remove = () =>
     ask({
       title: `Remove ${name}?`,
@@ -87,17 +102,25 @@ function SingletonActions({ name, paused, holder }: Wire<SingletonReport>) {
       <Action
         label="Run now"
         on={name}
-        unavailable={running}
-        run={steer('run-now', `Asked for a run of ${name}. It starts if a live process has this singleton.`)}
+        unavailable={runRequested && 'A run has been asked for already.'}
+        run={steer(
+          'run-now',
+          `Asked for a run of ${name}.`,
+          holder ? 'It follows the run in progress.' : 'It starts if a live process has this singleton.',
+        )}
       />
       <PauseOrResume
         name={name}
         paused={paused}
-        unavailable={name === 'drover.scheduler' && !paused && 'Pause schedules or their queues instead.'}
-        pause={steer('pause', `Paused ${name}.${running ? ' The run in progress goes on until it ends.' : ''}`)}
+        pause={steer(
+          'pause',
+          `Paused ${name}.`,
+          holder && 'The run in progress goes on until it ends.',
+          runRequested && 'The run that was asked for is withdrawn.',
+        )}
         resume={steer('resume', `Resumed ${name}.`)}
       />
-      <Action label="Remove" on={name} unavailable={running} run={remove} />
+      <Action label="Remove" on={name} unavailable={holder !== undefined && 'It is running.'} run={remove} />
     </>
   );
 }

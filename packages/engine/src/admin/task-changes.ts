@@ -33,10 +33,11 @@ export class TaskChanges {
     return outcome ?? 'not-found';
   }
 
-  /** Changes those tasks of the walk's last step that are still in one of the states `from`. Returns how many. */
-  async applyToStep(action: Change, from: TaskState[], walk: TaskWalk, tasks: TaskAddress[]): Promise<number> {
+  /** Changes those tasks of the walk's last step that are still in one of the states `from`. Counts the outcomes. */
+  async applyToStep(action: Change, from: TaskState[], walk: TaskWalk, tasks: TaskAddress[]) {
     const size = Math.min(MAX_CHANGES, Math.ceil(MAX_LIST_WORK / (walk.depth + 1)));
     const changed: string[] = [];
+    let duplicates = 0;
     await Promise.all(
       [...new Set(tasks.map(({ shard }) => shard))].map(async (shard) => {
         const left = tasks.filter((task) => task.shard === shard).map(({ jobId }) => jobId);
@@ -44,11 +45,12 @@ export class TaskChanges {
           const ids = left.splice(0, size);
           const outcomes = await this.apply(action, from, shard, ids);
           changed.push(...ids.filter((_, index) => outcomes[index] === 'done'));
+          duplicates += outcomes.filter((outcome) => outcome === 'duplicate').length;
         }
       }),
     );
     walk.noteRemoved(changed);
-    return changed.length;
+    return { changed: changed.length, duplicates };
   }
 
   private async liveSecrets(): Promise<string> {

@@ -67,8 +67,9 @@ export const queueRoutes = [
     summary:
       'Delete a queue; refused while unfinished tasks, schedules or runs that need attention remain, unless forced',
     roles: ADMINS,
-    withoutData: { takes: ['force'] },
+    withoutData: { takes: ['force'], shows: (reply) => reply },
     query: z.strictObject({ force: z.stringbool().optional() }),
+    reply: z.object({ servedBy: z.array(z.string()).describe('The live nodes that bring it back, empty') }).optional(),
     handle: ({ admin, params, query }) => admin.queues.delete(params.queue, query),
   }),
   ...(['pause', 'resume'] as const).map((action) =>

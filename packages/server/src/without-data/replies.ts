@@ -114,7 +114,8 @@ export const timeline: Of<'timeline'> = {
 
 export const bulkOutcome: Of<'bulkOutcome'> = {
   ...plain('matched', 'changed', 'selection', 'cursor'),
-  ...plain('leftForAttention', 'restarts', 'refused', 'leftToParents'),
+  ...plain('leftForAttention', 'restarts', 'refused', 'leftToParents', 'duplicates'),
+  exempt: plain('fanOut', 'begun', 'cancelling', 'repeats', 'noStep'),
 };
 
 /** Of groups that were made without messages, whose ids and patterns have none either. */
@@ -139,7 +140,8 @@ export const node: Of<'node'> = {
 
 export const singleton: Of<'singleton'> = {
   ...plain('name', 'paused', 'state', 'holder', 'leaseExpiresAt', 'fence'),
-  ...plain('lastHolder', 'lastEndedAt', 'lastRunAt', 'nextRunAt'),
+  ...plain('lastHolder', 'lastEndedAt', 'lastRunAt', 'nextRunAt', 'runRequested'),
+  node: plain('id', 'name'),
 };
 
 export const token: Of<'token'> = plain('name', 'role', 'data', 'createdAt');
