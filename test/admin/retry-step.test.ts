@@ -112,7 +112,7 @@ describe.each(FORMS)('retryStep of %s', (form) => {
     expect(groups.filter(({ workflow }) => !workflow)).toMatchObject([{ task: 'obey' }]);
 
     const { selection, ...counted } = await admin.tasks.bulk('retryStep', {}, { dryRun: true });
-    expect(counted).toEqual({ matched: 2, changed: 0, refused: 1, leftForAttention: 1 });
+    expect(counted).toEqual({ matched: 2, changed: 0, refused: 1, exempt: { noStep: 1 }, leftForAttention: 1 });
     broken.delete('remove');
     const late = await failed(publish);
     broken.clear();

@@ -48,7 +48,11 @@ test("a change to many leaves a job scheduler's next job alone, since each would
   const { admin, stock } = await adopt();
   const next = await stock.upsertJobScheduler('yearly', { pattern: '0 0 1 1 *' });
   for (const action of ['cancel', 'delete', 'runNow'] as const) {
-    expect(await admin.tasks.bulk(action, {}, { within: '2s' })).toEqual({ matched: 0, changed: 0 });
+    expect(await admin.tasks.bulk(action, {}, { within: '2s' })).toEqual({
+      matched: 0,
+      changed: 0,
+      exempt: { repeats: 1 },
+    });
   }
   expect(await admin.queues.drain('legacy')).toBe(0);
 

@@ -1,9 +1,10 @@
 import { readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 
-import { createSingleton } from 'drovermq';
+import { createSingleton, defineTask } from 'drovermq';
 import { expect, onTestFinished, test } from 'vitest';
 import { createProgram } from '../../packages/cli/src/program.js';
+import { openFleet } from '../admin/fleet.js';
 import { useRedis } from '../support/redis.js';
 import { commandOn, scratchFolder } from './command.js';
 
@@ -123,8 +124,24 @@ test('a singleton is listed, paused, run and removed', async () => {
   await text('singleton', 'run', 'sweep');
   await expect.poll(() => runs).toBe(2);
   await singleton.stop();
+  await text('singleton', 'run', 'sweep');
+  expect(await text('singleton', 'list')).toContain('asked for');
+  expect(await text('singleton', 'pause', 'sweep')).toContain('The run that was asked for is withdrawn.');
   await text('singleton', 'remove', 'sweep');
   expect(await json('singleton', 'list')).toEqual([]);
+});
+
+test('a retry that changes nothing says why, and a queue that is served says that it will return', async () => {
+  const { producer, admin, work } = openFleet(redis.options);
+  const send = defineTask({ name: 'send', queue: 'mail', run() {} });
+  await work({ name: 'host-a', tasks: [send] });
+  await admin.queues.pause('mail');
+  const unique = { key: 'once' };
+  await producer.dequeue(await producer.enqueue(send, undefined, { unique }));
+  await producer.enqueue(send, undefined, { unique });
+  expect(await text('task', 'retry', '--all')).toMatch(/^Retried 0 tasks\. 1 task was left: .* its unique key\.$/);
+  expect(await text('task', 'retry', '--state', 'waiting')).toContain('No task that matches is failed, cancelled');
+  expect(await text('queue', 'delete', 'mail', '--force')).toMatch(/It will return, .* host-a still serves it/);
 });
 
 test('a blob comes back byte for byte', async () => {
