@@ -114,7 +114,9 @@ test('every operation works, and answers as the OpenAPI document says', async ()
 
   await api('PATCH nodes/{idOrName=host-a}', { concurrency: 2 });
   expect((await api('GET nodes')).items).toMatchObject([{ concurrency: 2 }]);
-  for (const action of ['resume', 'run-now', 'pause']) await api(`POST singletons/{name=report}/${action}`);
+  for (const action of ['resume', 'run-now']) await api(`POST singletons/{name=report}/${action}`);
+  expect((await api('GET singletons')).items).toMatchObject([{ runRequested: true }]);
+  await api('POST singletons/{name=report}/pause');
   expect((await api('GET singletons')).items).toContainEqual(expect.objectContaining({ paused: true }));
   await api('DELETE singletons/{name=report}');
 
@@ -131,6 +133,8 @@ test('every operation works, and answers as the OpenAPI document says', async ()
   await api(`POST tasks/{id=${fanOut.id}}/cancel`);
   expect(await api(`GET tasks/{id=${fanOut.id}}`)).toMatchObject({ fanOut: { writing: false } });
   expect((await api(`GET tasks/{id=${fanOut.id}}/children`)).items).toMatchObject([{ index: 0, state: 'cancelled' }]);
+
+  expect(await api('DELETE queues/{queue=press}?force=true')).toEqual({ servedBy: ['host-a'] });
 
   expect(await api('GET encryption')).toMatchObject({ encrypted: false, secrets: [] });
   await api('POST encryption/disable');

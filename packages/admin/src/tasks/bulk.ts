@@ -58,7 +58,9 @@ export class Bulk {
       const select = (row: TaskRow) => {
         const verdict = isInReach(row) && matches(search, row);
         const exemption = exemptionOf(row, action);
-        if (verdict && exemption) exemptions.push(exemption);
+        // A run that this very change has cancelled is met again, as it waits to undo its steps.
+        const mayBeOwn = exemption === 'cancelling' && !dryRun && (tally.changed > 0 || position !== undefined);
+        if (verdict && exemption && !mayBeOwn) exemptions.push(exemption);
         if (verdict === undefined && !exemption) unsearched++;
         return verdict && !exemption ? withoutInput(row) : undefined;
       };

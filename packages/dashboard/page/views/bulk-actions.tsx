@@ -106,16 +106,16 @@ async function countAndAsk(
       ? [`${leftAlone(counted)} Search for those that need attention to act on them.`]
       : []),
   ];
-  if (reasons.length === 0)
-    return { warning: `Nothing was changed. No task that matches is ${[filter.state].flat().join(' or ')} now.` };
-  return { warning: `Nothing was changed. ${reasons.join(' ')}` };
+  const why = reasons.join(' ') || `No task that matches is ${[filter.state].flat().join(' or ')} now.`;
+  return { warning: `Nothing was changed. ${why}` };
 }
 
 async function countOn(action: TaskAction, filter: Filter, before: Counted): Promise<Counted> {
   const step = await api.bulk(action, filter, { dryRun: true, cursor: before.cursor });
   const exempt = { ...before.exempt };
-  for (const [why, more] of Object.entries(step.exempt ?? {}) as [Exemption, number][])
+  for (const [why, more] of Object.entries(step.exempt ?? {}) as [Exemption, number][]) {
     exempt[why] = (exempt[why] ?? 0) + more;
+  }
   return {
     exempt,
     matched: before.matched + step.matched,
