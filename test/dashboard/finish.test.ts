@@ -156,6 +156,7 @@ describe.skipIf(!CHROMIUM)('the dashboard, from end to end', () => {
     await textOf(outcomes).toContain('Deleted 7 tasks.');
     await press('Delete');
     await textOf(dialog).toMatch(/It will return, empty .* because host-a still serves it/);
+    expect((await dialog.innerText()).includes("It adopts BullMQ's queue")).toBe(kind === 'adopted');
     await dialog.getByRole('button', { name: 'Delete' }).click();
     await textOf(outcomes).toContain('Deleted team/mail. It will return');
     await expect

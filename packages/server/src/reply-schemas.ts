@@ -82,6 +82,7 @@ export const queue = named(
     overriddenKeep: z.array(z.enum(['completed', 'failed'])).optional(),
     onOrphan: z.enum(['retry', 'fail']),
     bullmqEvents: z.boolean(),
+    bullmq: z.object({ prefix: z.string(), name: z.string() }).optional().describe('The BullMQ queue that it adopts'),
     shards: z.number(),
     counts: z.record(state, z.number()),
     totals: z.object({ completed: z.number(), failed: z.number() }),

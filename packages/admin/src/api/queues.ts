@@ -50,6 +50,8 @@ export interface QueueReport {
   onOrphan: 'retry' | 'fail';
   /** Whether its tasks write to BullMQ's event stream. Only its definition sets this. */
   bullmqEvents: boolean;
+  /** The BullMQ queue that it adopts. */
+  bullmq?: { prefix: string; name: string };
   shards: number;
   /** The tasks that are stored now. */
   counts: Record<TaskState, number>;

@@ -41,6 +41,7 @@ export async function reportQueue(engine: Engine, queue: StoredQueue, fleet: Nod
     onOrphan: settings.onOrphan,
     bullmqEvents: figures.bullmqEvents,
     shards: queue.shards.length,
+    ...(queue.location.bullmq && { bullmq: queue.location.bullmq }),
     counts: figures.counts,
     totals: figures.totals,
     oldestWaitingAge: sample.oldestWaitingAge,

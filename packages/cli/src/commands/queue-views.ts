@@ -49,6 +49,7 @@ export function formatQueue(queue: QueueReport): string {
     'Keeps failed': marked(overriddenKeep?.includes('failed'), formatRetention(keep.failed)),
     'On orphan': queue.onOrphan,
     'BullMQ events': queue.bullmqEvents ? undefined : 'off',
+    Adopts: queue.bullmq && `${queue.bullmq.prefix}:${queue.bullmq.name}`,
     Shards: queue.shards > 1 ? queue.shards : undefined,
     Stored: stored.join(', ') || 'nothing',
     'In all': `${formatNumber(totals.completed)} completed, ${formatNumber(totals.failed)} failed`,

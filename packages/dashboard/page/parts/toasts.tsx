@@ -1,4 +1,4 @@
-import { useLayoutEffect } from 'preact/hooks';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 import { createStore } from '../data/store.js';
 import { withShortWords } from '../format.js';
 
@@ -41,9 +41,12 @@ function dismissLater(toast: Toast): void {
 export function Toasts() {
   // What was said to one operator is not for the next who signs in.
   useLayoutEffect(() => toasts.set([]), []);
+  const shown = toasts.use();
+  const list = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => void list.current?.scrollTo(0, 0), [shown[0]]);
   return (
-    <div class="toasts" role="log" aria-label="Outcomes">
-      {toasts.use().map((toast) => (
+    <div ref={list} class="toasts" role="log" aria-label="Outcomes">
+      {shown.map((toast) => (
         <div key={toast} class={`notice ${toast.tone ?? ''}`}>
           <button data-acts aria-label="Dismiss" title="Dismiss" onClick={() => dismiss(toast)} />
           {withShortWords(toast.message)}

@@ -68,6 +68,7 @@ export function drain(queue: string): Promise<Outcome | void> {
         This deletes the {plural(counted.matched, 'task')} counted as waiting, scheduled or retrying, and cannot be
         undone. Tasks that arrive later stay, as do schedules and workflow runs that have begun.
       </p>,
+      skipped(counted).map((note) => <p class="notice warning">{note}</p>),
       <LeftForAttention filter={{ queue }} counted={counted} />,
     ],
     verb: 'Drain',

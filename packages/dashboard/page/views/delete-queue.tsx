@@ -7,7 +7,7 @@ import { go, link } from '../route.js';
 import { FOR_RUNS } from './action-words.js';
 
 export async function deleteQueue(name: string): Promise<void> {
-  const [{ counts, schedules, nodes }, needingAttention] = await Promise.all([
+  const [{ counts, schedules, nodes, bullmq }, needingAttention] = await Promise.all([
     api.queue(name),
     api.countTasks({ queue: name, needsAttention: true }),
   ]);
@@ -23,6 +23,11 @@ export async function deleteQueue(name: string): Promise<void> {
           This deletes the queue, an operator's limits for it, and all its finished tasks: {count(finished)} at present.
           It cannot be undone.
         </p>
+        {bullmq && (
+          <p class="notice warning">
+            It adopts BullMQ's queue {bullmq.prefix}:{bullmq.name}, whose jobs are among its tasks and go too.
+          </p>
+        )}
         {comesBack && <p class="notice warning">{comesBack}</p>}
         <label class="choice">
           <input type="checkbox" name="force" /> Cancel its unfinished tasks and schedules too

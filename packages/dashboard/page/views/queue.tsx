@@ -77,6 +77,7 @@ function Settings({ queue }: { queue: Wire<QueueReport> }) {
           'Keeps failed': marked(format.retention(queue.keep.failed), 'keep'),
           'If a worker dies': queue.onOrphan === 'retry' ? 'its tasks run again' : 'its tasks fail',
           'BullMQ events': !queue.bullmqEvents && 'off',
+          Adopts: queue.bullmq && `BullMQ's ${queue.bullmq.prefix}:${queue.bullmq.name}`,
           Shards: queue.shards > 1 && queue.shards,
           'In all': `${format.count(queue.totals.completed)} completed, ${format.count(queue.totals.failed)} failed`,
           Handlers: queue.tasks.join(', ') || 'none',

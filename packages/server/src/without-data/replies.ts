@@ -43,6 +43,7 @@ export const queue: Of<'queue'> = {
   ...limits,
   ...plain('name', 'overriddenKeep', 'onOrphan', 'bullmqEvents', 'shards', 'tasks'),
   ...plain('oldestWaitingAge', 'schedules', 'scheduleOverdue'),
+  bullmq: plain('prefix', 'name'),
   keep: { completed: retention, failed: retention },
   counts: eachValue<number>(true),
   totals: plain('completed', 'failed'),
