@@ -1,6 +1,7 @@
 import { defineTask } from 'drovermq';
 import { expect, test } from 'vitest';
-import { errorPattern, shapeOf } from '../../packages/admin/src/failures/error-pattern.js';
+import { errorPattern } from '../../packages/admin/src/failures/error-pattern.js';
+import { shapeOf } from '../../packages/admin/src/failures/placeholders.js';
 import { useRedis } from '../support/redis.js';
 import { idsOf, listAll, openFleet } from './fleet.js';
 import { openServer } from './http.js';

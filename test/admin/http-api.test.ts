@@ -64,6 +64,7 @@ test('every operation works, and answers as the OpenAPI document says', async ()
   expect((await call(`GET tasks/${ids[0]}/result`)).body.error.code).toBe('TASK_FAILED');
   expect((await api('GET tasks/failures')).groups).toMatchObject([{ count: 2 }]);
   await api('POST queues/{queue=mail}/pause');
+  await api(`GET tasks/{id=${ids[0]}}/input`);
   await api(`POST tasks/{id=${ids[0]}}/retry`);
   expect(await api('POST tasks/bulk', { action: 'retry', filter: {} })).toEqual({ matched: 1, changed: 1 });
   expect(await api(`POST tasks/{id=${ids[0]}}/cancel`)).toEqual({ outcome: 'cancelled' });

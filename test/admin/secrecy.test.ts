@@ -99,6 +99,7 @@ describe('a caller with data: false', () => {
     // prettier-ignore
     expect([...refused].sort()).toEqual([
       'createToken', 'disableEncryption', 'downloadBlob', 'endKeyHold', 'getBlob', 'getKey', 'getResult', 'getRunData',
+      'getTaskInput',
       'listBlobs', 'listKeys', 'pauseKey', 'resumeKey', 'revokeToken', 'updateKey',
     ]);
     expect(

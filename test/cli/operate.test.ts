@@ -74,7 +74,7 @@ test('failures, nodes, keys and workflows of a live worker', async () => {
   ];
   for (const output of shown) expect(output).toContain('\\u001b[31mred\\u009b');
   expect(shown.join('')).not.toMatch(/[^\P{Cc}\n]/u);
-  expect(shown[0]).toMatch(/State +failed[^]*Logs\n +about to fail/);
+  expect(shown[0]).toMatch(/State +failed[^]*Logs\n +\S+Z  attempt 1  about to fail/);
 
   await text('node', 'set', 'from-config', '--concurrency', '9');
   await expect.poll(() => text('node', 'list')).toMatch(/from-config .* live .* 9\*/);

@@ -25,6 +25,7 @@ export interface Report {
   result?: unknown;
   error?: { name: string; message: string; code?: string };
   logs: string[];
+  logLines?: object[];
   /** The last that was reported. */
   progress?: unknown;
   emitted: unknown[];
@@ -116,10 +117,10 @@ async function onWorker(client: object, options: WorkerOptions, defer: Defer): P
       await producer.dequeue(id);
     }
     await producer.result(id).catch(() => {});
-    const { state, result, error, logs, progress } = (await producer.get(id))!;
+    const { state, result, error, logs, logLines, progress } = (await producer.get(id))!;
     const emitted = [];
     for await (const event of producer.watch(id)) if (event.type === 'output') emitted.push(event.value);
-    return { state, result, error: state === 'completed' ? undefined : error, logs, progress, emitted };
+    return { state, result, error: state === 'completed' ? undefined : error, logs, logLines, progress, emitted };
   };
 }
 
@@ -146,11 +147,11 @@ async function inPool(pool: ReturnType<typeof createPool>, defer: Defer): Promis
 async function inKit({ tasks, setup }: TaskModule): Promise<RunOn> {
   const deps = await setup?.();
   return async (task, input, { meta } = {}) => {
-    const { state, result, error, logs, progress, emitted } = await runTask(task, input as never, {
+    const { state, result, error, logs, logLines, progress, emitted } = await runTask(task, input as never, {
       meta,
       deps,
       tasks,
     });
-    return { state, result, error, logs, progress: progress.at(-1), emitted };
+    return { state, result, error, logs, logLines, progress: progress.at(-1), emitted };
   };
 }

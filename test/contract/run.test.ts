@@ -219,6 +219,11 @@ const RULES: Record<string, Rule> = {
       step: ['its error names the step', failed({ code: 'TIMEOUT', message: like(/step "only"/) }, TWO_TIMEOUTS)],
     },
   },
+  'a log line has its time and attempt': {
+    task: tasks.logsTwice,
+    expected: { logLines: attempts(2).map((text, index) => ({ text, at: expect.any(Date), attempt: index + 1 })) },
+    except: { 'pool.run': ['onLog is given each line as it comes'] },
+  },
   'a cancellation aborts the signal, and holds whatever the handler then returns': {
     task: tasks.waits,
     cancel: true,

@@ -122,6 +122,16 @@ async function failedTask({ producer, serve }) {
   await expect.poll(() => reports).toMatchObject([{ input: mark('refused input'), error }]);
 }
 
+async function editedTask({ admin, producer, serve }) {
+  const task = defineTask({ name: 'edited', queue: 'editing', run: (input) => input });
+  const id = await producer.enqueue(task, mark('replaced input'));
+  await admin.tasks.cancel(id);
+  await admin.tasks.retry(id, { input: mark('new input') });
+  await serve([task]);
+  expect(await producer.result(id)).toBe(mark('new input'));
+  expect((await producer.get(id)).history).toMatchObject([{ input: mark('replaced input') }]);
+}
+
 /** Drover's messages here quote the data. */
 async function quotedData({ producer, serve }) {
   const queue = 'quoting';
@@ -318,6 +328,7 @@ async function singleton({ options, admin, start }) {
 // prettier-ignore
 const SCENES = [
   plainTask, failedTask, quotedData, preparedOnAdoptedQueue, manyTasks, pooledTask, workflowOfNodes, workflowAsFunction,
+  editedTask,
   fanOut, schedule, blob, singleton,
 ];
 

@@ -1,5 +1,7 @@
 import type { RateLimit, Retention } from '@drover/core';
 
+export { shortId } from '@drover/admin/api';
+
 export const NONE = '–';
 
 const whole = new Intl.NumberFormat('en');
@@ -19,8 +21,6 @@ export const compact = (value: number) => short.format(Number(value.toFixed(2)))
 export const plural = (value: number, noun: string) => `${count(value)} ${noun}${value === 1 ? '' : 's'}`;
 export const list = (items: string[]) => conjunction.format(items);
 export const megabytes = (bytes: number) => `${count(Math.round(bytes / 2 ** 20))} MB`;
-/** The end of a UUID names its queue, so the start tells tasks apart. Another client's `queue:id` stays whole. */
-export const shortId = (id: string) => (id.includes(':') ? id : id.slice(0, 8));
 
 /** Cuts the middle out of a long text. What tells two names apart, such as an item's id, is often at the end. */
 export const shorten = (text: string, length: number) =>

@@ -11,6 +11,7 @@ import { readBody, readQuery } from './read-request.js';
 import { errorResponse, jsonResponse } from './responses.js';
 import { API_ROOT, VIEWERS } from './route.js';
 import { routes } from './routes/index.js';
+import { withWholeId } from './short-ids.js';
 import { checkSent, refusal, withoutQuotes } from './without-data/rule.js';
 import { show } from './without-data/shown.js';
 
@@ -98,8 +99,8 @@ function serveApi(app: Hono, { admin: currentAdmin, adminFor, stopping, access, 
       const via = caller.role === 'producer' ? 'application' : 'server';
       const admin = route.method === 'GET' ? reader : actingAs({ actor: caller.name, via });
       const call = { admin, caller, params: req.param(), query, body, request, stopping: stopping(), reauthorize };
-      const reply = await route
-        .handle(call)
+      const reply = await withWholeId(route, call)
+        .then((whole) => route.handle(whole))
         .catch((error: unknown) => Promise.reject(rule ? withoutQuotes(error) : error));
       if (typeof route.reply === 'string') return reply as Response;
       if (!route.reply || reply === undefined) return new Response(null, { status: 204 });

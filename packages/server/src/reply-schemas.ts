@@ -267,14 +267,20 @@ export const task = named(
     error: errorRecord.optional(),
     history: z.array(
       z.object({
-        type: z.enum(['failed', 'orphaned']),
+        ...unopenedMarks,
+        type: z.enum(['failed', 'orphaned', 'edited']),
         attempt: z.number(),
         at: z.date(),
         node: z.string().optional(),
         error: errorRecord,
+        input: z.unknown().optional().describe('Of an edit: the input that it replaced'),
+        inputSize: z.number().optional().describe('In place of an input that was too large to keep'),
       }),
     ),
     logs: texts,
+    logLines: z
+      .array(z.object({ text: z.string(), at: z.date().optional(), attempt: z.number().optional() }))
+      .optional(),
     stdout: z.string().optional(),
     stderr: z.string().optional(),
     cancelling: z.boolean().optional(),
@@ -356,6 +362,7 @@ export const failures = named(
     ),
     sampled: z.number(),
     total: z.number(),
+    cursor: z.string().optional().describe('Present if older failed tasks are left'),
   }),
 );
 

@@ -10,7 +10,19 @@ import {
   encodeMeta,
 } from '@drover/core';
 import { fromErrorRecord, idSuffix, localHandlers, queueName, randomId, toEpochMillis, toMillis } from '@drover/core';
-import type { AnyTask, Blobs, Deps, Duration, Handler, Meta, Middleware, Moment, Task, TraceEntry } from '@drover/core';
+import type {
+  AnyTask,
+  Blobs,
+  Deps,
+  Duration,
+  Handler,
+  Meta,
+  Middleware,
+  Moment,
+  Task,
+  TraceEntry,
+  LogLine,
+} from '@drover/core';
 import { signalKeyOf, toWaitInfo, type HoldTarget, type SignalOptions, type WaitInfo } from '@drover/core';
 import { checkMaxDataSize } from '@drover/producer';
 import { memoryBlobStore } from './memory-blobs.js';
@@ -57,6 +69,8 @@ export interface TaskReport<Result = unknown> {
   errors: Error[];
   attempts: number;
   logs: string[];
+  /** The same lines, each with its attempt and its time on the test's clock. */
+  logLines: Required<LogLine>[];
   /** Every value given to `ctx.progress`. */
   progress: unknown[];
   /** Every value given to `ctx.emit`, and the same as events, with the attempt and the step that made each. */
@@ -156,7 +170,7 @@ export async function runTask<Input, Result>(
 }
 
 function report(task: SimulatedTask): TaskReport {
-  const { spec, end, errors, logs, progress, trace, position, waits, stored } = task;
+  const { spec, end, errors, logLines, progress, trace, position, waits, stored } = task;
   const failure = end?.state === 'failed' ? errors.at(-1) : undefined;
   return {
     id: spec.id,
@@ -169,7 +183,8 @@ function report(task: SimulatedTask): TaskReport {
     error: end && end.state !== 'completed' ? (failure ?? fromErrorRecord(end.error)) : undefined,
     errors,
     attempts: stored.attempt,
-    logs,
+    logs: logLines.map(({ text }) => text),
+    logLines,
     progress,
     emitted: task.output.flatMap((event) => (event.type === 'output' ? [event.value] : [])),
     output: task.output,

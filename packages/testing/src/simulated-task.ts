@@ -11,6 +11,7 @@ import type {
   JournalChange,
   Meta,
   Middleware,
+  LogLine,
 } from '@drover/core';
 import type { InboxContent, Producer, Retry, StoredWait, TraceEntry } from '@drover/core';
 import { toTestOutput, type TestOutput } from './test-output.js';
@@ -48,7 +49,7 @@ const TIMEOUT_GRACE = 100;
 /** One task, and the worker's part in its life: it calls the handler, and carries out the verdict. */
 export class SimulatedTask {
   readonly stored: MemoryTask;
-  readonly logs: string[] = [];
+  readonly logLines: Required<LogLine>[] = [];
   readonly progress: unknown[] = [];
   readonly output: TestOutput[] = [];
   readonly trace: TraceEntry[] = [];
@@ -74,7 +75,7 @@ export class SimulatedTask {
       isPooled: false,
       onProgress: (value) => this.progress.push(value),
       onEmit: (item, run) => this.output.push(toTestOutput(item, run)),
-      onLog: (line) => this.logs.push(line),
+      onLog: (line, attempt) => this.log(line, attempt),
       onHold: (hold) => {
         this.holds.push({ ...hold, until: world.clock.now() + hold.duration });
         world.onHold(this);
@@ -86,6 +87,10 @@ export class SimulatedTask {
         world.onCommit(this, change);
       },
     });
+  }
+
+  private log(text: string, attempt: number): void {
+    this.logLines.push({ text, at: new Date(this.world.clock.now()), attempt });
   }
 
   get dueAt(): number {
@@ -138,7 +143,7 @@ export class SimulatedTask {
       verdict,
       (failures, error) =>
         backoff ? backoffDelay(backoff, failures) : inCleanContext(() => handler.backoff(failures, error)),
-      (message, error) => this.logs.push(`${message}: ${messageOf(error)}`),
+      (message, error) => this.log(`${message}: ${messageOf(error)}`, this.stored.attempt),
     );
     this.stored.dueAt = typeof when === 'number' ? this.world.clock.now() + when : when.getTime();
   }

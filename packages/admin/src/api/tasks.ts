@@ -1,7 +1,10 @@
 import type { ChildOutcome, DequeueOutcome, Duration, ErrorRecord, FanOutCounts, FinalState } from '@drover/core';
 import type { Moment, TaskInfo, TaskState, UnopenedMarks, WatchEvent, WatchOptions } from '@drover/core';
 
+/** Each `id` may be a short one, as lists show it. */
 export interface TaskAdmin {
+  /** The whole id for a short one, and any other as it is. `NOT_FOUND` if no task has it, `INVALID_ARGUMENT` if several do. */
+  resolve(id: string): Promise<string>;
   get(id: string): Promise<TaskInfo | undefined>;
   /**
    * One page, state by state: finished tasks newest first, others in the order in which they will run.
@@ -19,10 +22,12 @@ export interface TaskAdmin {
    * The latest failed tasks, grouped by task name and error, the largest group first. `by: 'code'` groups by the error's
    * name and code alone, and reports no message.
    */
-  failures(options?: { queue?: string; sample?: number; by?: 'message' | 'code' }): Promise<FailureReport>;
+  failures(query?: FailureQuery): Promise<FailureReport>;
+  /** Its input as text that a person can edit, for the `json` of `retry`. */
+  input(id: string): Promise<EditableInput>;
 
-  /** Gives a failed, cancelled or expired task a fresh set of attempts, under the same id. */
-  retry(id: string): Promise<void>;
+  /** Gives a failed, cancelled or expired task a fresh set of attempts, under the same id, and perhaps a new input. */
+  retry(id: string, options?: RetryOptions): Promise<void>;
   /**
    * Makes a failed workflow run go on at the step that failed, with fresh attempts, keeping earlier results and signals.
    * `CONFLICT`, with the reason, if it cannot: an earlier step has been undone, say.
@@ -38,6 +43,27 @@ export interface TaskAdmin {
 
   /** The queue under which workers have registered this task name. `INVALID_ARGUMENT` if there is none, or several. */
   queueOf(task: string): Promise<string>;
+}
+
+/** A new input is refused for a workflow run that would go on, and not start over. The old one goes into the history. */
+export interface RetryOptions {
+  input?: unknown;
+  /** In place of `input`: JSON, with tags such as `{"$date": "…"}`. A value without one keeps the type that its place had. */
+  json?: string;
+  /** Only tags give types to `json`. */
+  exact?: boolean;
+  /** From `input`: refuse if the input has been edited since. */
+  revision?: string;
+  /** Go ahead although the task's key or unique key, which stay as they are, may have been made from what has changed. */
+  keepKey?: boolean;
+}
+
+export interface EditableInput {
+  /** What JSON cannot hold has a tag, such as `{"$date": "…"}` or `{"$bigint": "…"}`. */
+  json: string;
+  revision: string;
+  /** Whether the task has a key or a unique key. */
+  hasKey: boolean;
 }
 
 export const TASK_ACTIONS = ['retry', 'retryStep', 'cancel', 'runNow', 'delete'] as const;
@@ -225,11 +251,22 @@ export interface BulkOutcome {
   cursor?: string;
 }
 
+export interface FailureQuery {
+  queue?: string;
+  /** How many tasks to group: 2,000 by default, 100,000 at most. */
+  sample?: number;
+  by?: 'message' | 'code';
+  /** From a report: group the tasks that failed before those. */
+  cursor?: string;
+}
+
 export interface FailureReport {
   groups: FailureGroup[];
   /** How many tasks were grouped (2,000 at most by default), and how many failed ones are stored. */
   sampled: number;
   total: number;
+  /** Present if older failed tasks are left. */
+  cursor?: string;
 }
 
 /** Whether a group goes by the error's name and code alone, so that its id tells nothing of a message. */

@@ -8,7 +8,8 @@ import type { Change, Sight } from './recorder.js';
 // prettier-ignore
 type Reading =
   | 'get' | 'list' | 'count' | 'watch' | 'children' | 'failures' | 'queueOf' | 'explain' | 'stats' | 'outline' | 'timeline'
-  | 'stepResult' | 'text' | 'stream' | 'info' | 'verify' | 'status' | 'time' | 'ping' | 'format' | 'doctor' | 'close';
+  | 'stepResult' | 'text' | 'stream' | 'info' | 'verify' | 'status' | 'time' | 'ping' | 'format' | 'doctor' | 'close'
+  | 'resolve' | 'input';
 
 /** These have files of their own, beside this one. */
 type RecordedApart = 'bulk' | 'producer';
@@ -98,7 +99,7 @@ export function changesOf(admin: Admin, isEncrypted: () => Promise<boolean>): De
     tasks: {
       retry: (id, ...[options]: unknown[]) => ({
         ...task(id),
-        facts: () => (given(options, ['input']).length > 0 ? { inputReplaced: true } : {}),
+        facts: () => (given(options, ['input', 'json']).length > 0 ? { inputReplaced: true } : {}),
       }),
       retryStep: task,
       runNow: task,

@@ -1,6 +1,7 @@
 import { STATUS_CODES } from 'node:http';
 import { constants } from 'node:os';
 import type { ErrorRecord } from '@drover/core';
+import { PLACEHOLDERS } from './placeholders.js';
 
 // What errors of one kind have in common: the text without what differs from task to task, and with what names the kind.
 
@@ -45,7 +46,6 @@ const PART = new RegExp(
   'gu',
 );
 const UNQUOTED = /[^"'`“‘«](?:.*[^"'`”’»])?/;
-const PLACEHOLDERS = /<(?:value|address|time|path|id|n)>(?:,? ?<(?:value|address|time|path|id|n)>)*/g;
 
 /** What stands before a code. "zip code" and its like are data. */
 const CODE_LABEL =
@@ -79,12 +79,7 @@ export function errorPattern({ name, code, message, errors = [], cause }: ErrorR
   return `${own}${inner && ` (${inner})`}${cause ? `, caused by ${errorPattern(cause)}` : ''}`;
 }
 
-/** The same for patterns that differ only in the kinds of their placeholders: an id may happen to be all digits. */
-export function shapeOf(pattern: string): string {
-  return pattern.replace(PLACEHOLDERS, '<>');
-}
-
-export function isSystemCode(word: string): boolean {
+function isSystemCode(word: string): boolean {
   return word === 'ENOTFOUND' || Object.hasOwn(constants.errno, word);
 }
 

@@ -2,17 +2,14 @@ import { createHash } from 'node:crypto';
 import { clip, type ErrorRecord } from '@drover/core';
 import type { TaskRow } from '@drover/engine/admin';
 import { isGroupByCode, type BriefError, type FailureGroup } from '../api/tasks.js';
-import { errorPattern, shapeOf } from './error-pattern.js';
+import { errorPattern } from './error-pattern.js';
+import { joinGroups, MAX_EXAMPLES, scopeOf, type Scope } from './merge.js';
+import { shapeOf } from './placeholders.js';
 import { findFamilies, withGap, type Family } from './varying-part.js';
 
-const EXAMPLES = 5;
 const MAX_MESSAGE = 500;
 const MAX_PATTERN = 1000;
 const NO_ERROR = { name: 'Error', message: '' };
-
-type Scope = Pick<FailureGroup, 'queue' | 'task'> & { needsAttention?: boolean };
-
-const scopeOf = ({ queue, task, needsAttention = false }: Scope) => JSON.stringify([queue, task, needsAttention]);
 
 function failureId(scope: Scope, pattern: string, gap?: string): string {
   const hash = createHash('sha256').update(scopeOf(scope) + shapeOf(pattern));
@@ -86,7 +83,7 @@ export class FailureGroups {
     if (row.version !== undefined) group.workflow = true;
     if (at < group.firstAt) group.firstAt = at;
     if (at > group.lastAt) group.lastAt = at;
-    if (group.count++ < EXAMPLES) group.taskIds.push(row.id);
+    if (group.count++ < MAX_EXAMPLES) group.taskIds.push(row.id);
     this.size++;
   }
 
@@ -113,12 +110,7 @@ export class FailureGroups {
 }
 
 function join({ members, pattern, gap }: Family<FailureGroup>): FailureGroup {
-  const whole = members.reduce((sum, { count, firstAt, taskIds }) => ({
-    ...sum,
-    count: sum.count + count,
-    firstAt: firstAt < sum.firstAt ? firstAt : sum.firstAt,
-    taskIds: [...sum.taskIds, ...taskIds].slice(0, EXAMPLES),
-  }));
+  const whole = members.reduce(joinGroups);
   return { ...whole, id: failureId(whole, pattern, gap), pattern };
 }
 

@@ -15,6 +15,7 @@ import { ScheduleStore } from '@drover/engine/schedules';
 import { FILTER_OPTIONS, type TaskFilter } from '../api/tasks.js';
 import { errorsWithin, isInGroup } from '../failures/groups.js';
 import { selectQueues } from '../queues/lookup.js';
+import { wholeId } from './short-ids.js';
 
 const MAX_INPUT_FIELDS = 20;
 export const MAX_PREVIEWED_INPUT = 32 * 1024;
@@ -60,7 +61,7 @@ export async function toSearch(engine: Engine, filter: TaskFilter): Promise<Sear
   // The id of an encrypted group lists fingerprints, and so may be longer than a name.
   const [task, failure] = [given('task', checkName), given('failure', checkKey)];
   const [key, error] = [given('key', checkKey), given('error', checkKey)?.toLowerCase()];
-  const parent = given('parent', checkKey);
+  const parent = filter.parent === undefined ? undefined : await wholeId(engine, checkKey(filter.parent, 'parent'));
   const schedule = given('schedule', checkKey);
   const pastError = given('pastError', checkKey)?.toLowerCase();
   const node = given('node', checkKey);
@@ -176,7 +177,7 @@ function hasFields({ value, unopened }: RowInput, fields: Field[]): Verdict {
   return fields.every(([path, text]) => textOf(path.reduce(ownProperty, value)) === text);
 }
 
-function textOf(value: unknown): string | undefined {
+export function textOf(value: unknown): string | undefined {
   if (isDate(value)) return value.toJSON();
   if (typeof value === 'string') return value;
   const isScalar =

@@ -78,17 +78,28 @@ export function createTaskSearch(engine: Engine): Pick<TaskAdmin, 'list' | 'coun
     },
 
     async failures(options = {}) {
-      checkOptions(options, ['queue', 'sample', 'by'], 'the options of tasks.failures');
+      checkOptions(options, ['queue', 'sample', 'by', 'cursor'], 'the options of tasks.failures');
       const sample = checkInteger(options.sample ?? 2000, 'sample', 1, MAX_FAILURES_SAMPLED);
       const by = checkChoice(options.by ?? 'message', ['message', 'code'] as const, 'by');
       const search = await toSearch(engine, { queue: options.queue, state: 'failed' });
-      const [total, walk] = await Promise.all([countStored(search), TaskWalk.open(engine, toScope(search))]);
+      const [total, walk] = await Promise.all([
+        countStored(search),
+        TaskWalk.open(engine, toScope(search), options.cursor),
+      ]);
       const groups = new FailureGroups(by, engine.cipher.fingerprints);
+      let met = 0;
+      let next: string | undefined;
       // Cancelled tasks are stored among the failed ones, and may far outnumber them.
-      while (!walk.done && groups.size < Math.min(sample, total) && walk.examined < 2 * MAX_FAILURES_SAMPLED) {
-        for (const { item } of await walk.step((row) => row)) if (groups.size < sample) groups.add(item);
+      const hasAll = () => walk.done || (options.cursor === undefined && met >= total);
+      // One more than the sample, so that the last report has no cursor.
+      while (!hasAll() && met <= sample && walk.examined < 2 * MAX_FAILURES_SAMPLED) {
+        for (const { item, entry } of await walk.step((row) => row)) {
+          if (++met <= sample) groups.add(item);
+          if (met === sample) next = walk.cursor(entry);
+        }
       }
-      return { groups: groups.largestFirst(), sampled: groups.size, total };
+      const cursor = met > sample ? next : hasAll() ? undefined : walk.cursor();
+      return { groups: groups.largestFirst(), sampled: groups.size, total, ...(cursor && { cursor }) };
     },
   };
 }

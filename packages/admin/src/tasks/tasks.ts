@@ -1,14 +1,17 @@
-import { checkBoolean, checkChoice, checkFunction, checkKey, checkOptions, DroverError, toMillis } from '@drover/core';
+import { checkBoolean, checkChoice, checkFunction, checkOptions, DroverError, toMillis } from '@drover/core';
 import type { Producer } from '@drover/core';
-import { findTask, type Engine } from '@drover/engine';
-import type { ChangeOutcome } from '@drover/engine/admin';
+import { findTask, type Engine, type TaskAddress } from '@drover/engine';
+import { readStoredInput, type ChangeOutcome, type InputEdit } from '@drover/engine/admin';
 import type { LenientWatches } from '@drover/producer';
+import { isShortId } from '../api/short-ids.js';
 import { statesFor, TASK_ACTIONS, type TaskAction, type TaskAdmin } from '../api/tasks.js';
 import type { Bulk } from './bulk.js';
 import { listChildren } from './children.js';
+import { isEdit, toEdit, toEditable } from './edit.js';
 import { createQueueFinder } from './queue-finder.js';
 import { toSearch } from './filter.js';
 import { createTaskSearch } from './search.js';
+import { resolveId, wholeId } from './short-ids.js';
 import { watchToShow } from './watch.js';
 
 type OneChange = Exclude<TaskAction, 'cancel'>;
@@ -19,9 +22,23 @@ export function createTaskAdmin(
   bulk: Bulk,
   lenientWatches: LenientWatches,
 ): TaskAdmin {
-  async function change(action: OneChange, id: string): Promise<void> {
-    const address = await findTask(engine, checkKey(id, 'id'));
-    const outcome = address ? await bulk.changes.applyToOne(action, statesFor(action), address) : 'not-found';
+  const resolve = (id: string) => resolveId(engine, id);
+
+  async function locate(id: string): Promise<TaskAddress> {
+    const address = await findTask(engine, await resolve(id));
+    if (!address) throw notFound(id);
+    return address;
+  }
+
+  async function storedInputOf(id: string, address: TaskAddress) {
+    const stored = await readStoredInput(engine, address);
+    if (!stored) throw notFound(id);
+    return stored;
+  }
+
+  async function change(action: OneChange, id: string, edit?: (address: TaskAddress) => Promise<InputEdit>) {
+    const address = await locate(id);
+    const outcome = await bulk.changes.applyToOne(action, statesFor(action), address, await edit?.(address));
     if (outcome === 'not-found') throw notFound(id);
     if (outcome !== 'done') throw new DroverError('CONFLICT', `Task ${id} ${obstacle(action, outcome)}`);
   }
@@ -29,15 +46,20 @@ export function createTaskAdmin(
   return {
     ...createTaskSearch(engine),
     queueOf: createQueueFinder(engine),
-    get: (id) => producer.get(id),
-    watch: (id, options) => watchToShow(producer, lenientWatches, id, options),
-    children: (id, query) => listChildren(producer, id, query),
-    retry: (id) => change('retry', id),
+    resolve,
+    get: async (id) => producer.get(await wholeId(engine, id)),
+    watch: (id, options) => watchToShow(producer, lenientWatches, isShortId(id) ? () => resolve(id) : id, options),
+    children: async (id, query) => listChildren(producer, await wholeId(engine, id), query),
+    input: async (id) => toEditable(engine, await storedInputOf(id, await locate(id))),
+    async retry(id, options = {}) {
+      const edit = async (address: TaskAddress) => toEdit(engine, await storedInputOf(id, address), options);
+      await change('retry', id, isEdit(options) ? edit : undefined);
+    },
     retryStep: (id) => change('retryStep', id),
     runNow: (id) => change('runNow', id),
     delete: (id) => change('delete', id),
     async cancel(id) {
-      const outcome = await producer.dequeue(checkKey(id, 'id'));
+      const outcome = await producer.dequeue(await resolve(id));
       if (outcome === 'not-found') throw notFound(id);
       return outcome;
     },
@@ -66,6 +88,10 @@ function obstacle(action: OneChange, outcome: ChangeOutcome): string {
   if (outcome === 'fan-out') {
     return 'is a fan-out, which has no handler to run again. Retry its children: filter by parent.';
   }
+  if (outcome === 'goes-on') {
+    return 'is a workflow run that would go on, not start over, so its input cannot change. Retry it as it is first.';
+  }
+  if (outcome === 'edited') return 'has had its input edited since that was read. Nothing was done: look at it again.';
   if (outcome === 'duplicate') return 'cannot run again while another task holds its unique key.';
   if (outcome === 'begun') return 'is a workflow run that has begun. Cancel it first, so that it can undo its steps.';
   if (action === 'delete') return `is ${outcome}. Cancel it, and delete it once it has ended.`;

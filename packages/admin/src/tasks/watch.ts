@@ -9,16 +9,21 @@ import {
 import { whyUnopened, type LenientWatches } from '@drover/producer';
 import type { ShownEvent } from '../api/tasks.js';
 
-/** `producer.watch`, which changes to `lenient` at the first thing that it cannot open. */
+/** `producer.watch`, which changes to `lenient` at the first thing that it cannot open. `task` is an id, or looks one up. */
 export function watchToShow(
   producer: Producer,
   lenient: LenientWatches,
-  id: string,
+  task: string | (() => Promise<string>),
   options: WatchOptions = {},
 ): AsyncIterableIterator<ShownEvent> {
-  let source: AsyncIterableIterator<WatchEvent> = producer.watch(id, options);
+  let source: AsyncIterableIterator<WatchEvent> | undefined =
+    typeof task === 'string' ? producer.watch(task, options) : undefined;
+  let isClosed = false;
 
   async function* follow(): AsyncGenerator<ShownEvent, void> {
+    const id = typeof task === 'string' ? task : await task();
+    if (isClosed) return;
+    source ??= producer.watch(id, options);
     let last: WatchEvent | undefined;
     try {
       for await (last of source) yield last;
@@ -32,7 +37,7 @@ export function watchToShow(
   const events = follow();
   const finish = events.return.bind(events);
   // A generator's own `return` waits for a pending `next`, which an idle task may never answer.
-  return Object.assign(events, { return: () => (void source.return?.(), finish()) });
+  return Object.assign(events, { return: () => ((isClosed = true), void source?.return?.(), finish()) });
 }
 
 /** A row of outputs that could not be opened becomes one event that says why. */

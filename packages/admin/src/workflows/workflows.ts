@@ -3,6 +3,7 @@ import { invalid, messageOf } from '@drover/core';
 import { findTask, readCatalog, type Engine, type TaskAddress } from '@drover/engine';
 import { readRun, readStepRecords } from '@drover/engine/admin';
 import type { TimelineStep, WorkflowAdmin } from '../api/workflows.js';
+import { wholeId } from '../tasks/short-ids.js';
 import { toTimeline } from './timeline.js';
 
 /** The dashboard asks for a timeline every two seconds, and one result may be megabytes. */
@@ -33,7 +34,7 @@ export function createWorkflowAdmin(engine: Engine): WorkflowAdmin {
     },
 
     async timeline(id) {
-      const address = await findTask(engine, checkKey(id, 'id'));
+      const address = await findTask(engine, await wholeId(engine, checkKey(id, 'id')));
       const run = address && (await readRun(engine, address));
       if (!address || !run) return undefined;
       const timeline = toTimeline(run);
@@ -44,7 +45,7 @@ export function createWorkflowAdmin(engine: Engine): WorkflowAdmin {
 
     async stepResult(id, step) {
       if (typeof step !== 'string' || step === '') throw invalid('step', "a step's name", step);
-      const address = await findTask(engine, checkKey(id, 'id'));
+      const address = await findTask(engine, await wholeId(engine, checkKey(id, 'id')));
       const [record] = address ? await readStepRecords(engine, address, [step], { strict: true }) : [];
       if (typeof record !== 'object' || record.error) {
         const message = `Task ${id} has no finished step "${step}". Only a workflow that is a function keeps their results.`;

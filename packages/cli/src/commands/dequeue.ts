@@ -1,7 +1,8 @@
 import type { DequeueOutcome } from '@drover/core';
 import type { Command } from 'commander';
 import { EXIT } from '../failures.js';
-import { addAdminCommand, verboseFlag } from '../invocation.js';
+import { verboseFlag } from '../invocation.js';
+import { addTaskCommand } from './task-command.js';
 
 const EXIT_CODES: Record<DequeueOutcome, number> = {
   cancelled: EXIT.ok,
@@ -11,7 +12,7 @@ const EXIT_CODES: Record<DequeueOutcome, number> = {
 };
 
 export function addDequeueCommand(program: Command): void {
-  addAdminCommand(
+  addTaskCommand(
     program,
     {
       usage: 'dequeue <uuid>',

@@ -15,9 +15,10 @@ import { stopSignal } from '../signals.js';
 import { confirm, remark } from '../terminal/output.js';
 import { formatNumber, plural, printable } from '../terminal/text.js';
 import { yesFlag } from './common-verbs.js';
+import { editOf, editOptions, hasEdit, type EditFlags } from './task-edit.js';
 import { filterOf, filterOptions } from './task-filter-flags.js';
 
-type ActionFlags = TaskFilter & { all?: boolean; dryRun?: boolean; selection?: string; yes?: boolean };
+type ActionFlags = TaskFilter & EditFlags & { all?: boolean; dryRun?: boolean; selection?: string; yes?: boolean };
 
 interface Verb {
   verb: string;
@@ -81,9 +82,14 @@ export function addTaskChanges(task: Command): void {
           flag('--all', 'every task that it applies to, with no filter'),
           flag('--dry-run', 'count those that would change, and change nothing'),
           flag('--selection <id>', 'from --dry-run: change only the tasks that it counted'),
+          ...(verb.action === 'retry' ? editOptions() : []),
           yesFlag(),
         ],
-        examples: [`task ${verb.verb} "$ID"`, `task ${verb.verb} --queue mail ${verb.filterExample} --dry-run`],
+        examples: [
+          `task ${verb.verb} "$ID"`,
+          `task ${verb.verb} --queue mail ${verb.filterExample} --dry-run`,
+          ...(verb.action === 'retry' ? ['task retry "$ID" --set user.email=ada@example.com'] : []),
+        ],
       },
       (invocation: Invocation<ActionFlags>, id: string | undefined) =>
         id === undefined ? actOnMatches(invocation, verb) : actOnOne(invocation, verb, id),
@@ -91,16 +97,21 @@ export function addTaskChanges(task: Command): void {
   }
 }
 
-async function actOnOne({ admin, flags, print }: Invocation<ActionFlags>, { action, done }: Verb, id: string) {
+async function actOnOne({ admin, flags, print }: Invocation<ActionFlags>, { action, done }: Verb, given: string) {
   if (Object.keys(filterOf(flags)).length > 0 || flags.all || flags.dryRun || flags.selection !== undefined) {
-    throw usageError('An id names one task. Filters, --all, --dry-run and --selection are for many, without an id.');
+    const hint = action === 'retry' && flags.input ? ' To change its input, use --set or --new-input.' : '';
+    throw usageError(
+      `An id names one task. Filters, --all, --dry-run and --selection are for many, without an id.${hint}`,
+    );
   }
+  const id = await admin.tasks.resolve(given);
+  const edit = hasEdit(flags) ? await editOf(admin, id, flags) : undefined;
   const task = action === 'retry' || action === 'delete' ? await admin.tasks.get(id) : undefined;
   const effect = task && effectOnRun(action, task);
   if (effect) await confirm(flags, () => `${effect} Go on?`);
-  const outcome = await admin.tasks[action](id);
+  const outcome = await (edit ? admin.tasks.retry(id, edit) : admin.tasks[action](id));
   if (outcome === 'finished') throw new DroverError('CONFLICT', `The task ${id} has finished already.`, { id });
-  const text = outcome === 'cancelling' ? `Told ${id} to stop.` : `${done} ${id}.`;
+  const text = outcome === 'cancelling' ? `Told ${id} to stop.` : `${done} ${id}${edit ? ' with its new input' : ''}.`;
   await print({ id, action, ...(outcome ? { outcome } : {}) }, printable(sentences(text, effect)));
 }
 
@@ -117,6 +128,7 @@ async function actOnMatches({ admin, flags, print }: Invocation<ActionFlags>, { 
   const verb = words.phrase ?? words.verb;
   const filter = filterOf(flags);
   let { selection } = flags;
+  if (hasEdit(flags)) throw usageError('A new input is for one task. Give its id.');
   if (Object.keys(filter).length === 0 && !flags.all) {
     throw usageError(`Say which tasks to ${verb}: an id, filters, or --all.`);
   }

@@ -2,17 +2,18 @@ import { FINAL_STATES, headline } from '@drover/admin/api';
 import { checkChoice, clip, type ChildOutcome, type FinalState } from '@drover/core';
 import type { Command } from 'commander';
 import { flag, list, type Parser } from '../flags.js';
-import { addAdminCommand, type Invocation } from '../invocation.js';
+import type { Invocation } from '../invocation.js';
 import { formatTable } from '../terminal/table.js';
 import { formatData, formatUnopened, stateCell } from '../terminal/values.js';
 import { pageOptions, printPages, type PageFlags } from './common-verbs.js';
+import { addTaskCommand } from './task-command.js';
 
 const PREVIEW = 100;
 
 const states: Parser = (text, name) => list(text, name).map((state) => checkChoice(state, FINAL_STATES, name));
 
 export function addTaskChildren(task: Command): void {
-  addAdminCommand(
+  addTaskCommand(
     task,
     {
       usage: 'children <id>',

@@ -1,10 +1,18 @@
-import { endedIn, headline, type FailureReport, type RunTimeline, type TaskSummary } from '@drover/admin/api';
+import {
+  endedIn,
+  formatLog,
+  headline,
+  type FailureReport,
+  type RunTimeline,
+  type TaskSummary,
+} from '@drover/admin/api';
 import {
   clip,
   formatDuration,
   summarizeError,
   type ErrorRecord,
   type FanOutCounts,
+  type HistoryEntry,
   type SeriesInfo,
   type TaskInfo,
   type TraceEntry,
@@ -16,6 +24,7 @@ import { formatDetails, formatSection, formatTable, styled } from '../terminal/t
 import { formatNumber, formatSpan, paint, printable, printableLines } from '../terminal/text.js';
 
 const PREVIEW = 60;
+const OLD_INPUT = 500;
 
 const withCauses = (error: ErrorRecord) => headline({ ...error, message: summarizeError(error) });
 const ATTENTION = 'needs attention';
@@ -39,8 +48,8 @@ export function formatTasks(tasks: TaskSummary[]): string {
   });
 }
 
-export function formatFailures({ groups, sampled, total }: FailureReport): string {
-  if (groups.length === 0) return 'There are no failed tasks.';
+export function formatFailures({ groups, sampled, total }: FailureReport, areLatest: boolean): string {
+  if (groups.length === 0) return `There are no ${areLatest ? '' : 'older '}failed tasks.`;
   const table = formatTable(groups, {
     group: ({ id }) => id,
     count: ({ count }) => count,
@@ -49,7 +58,7 @@ export function formatFailures({ groups, sampled, total }: FailureReport): strin
     latest: ({ lastAt }) => lastAt,
     error: ({ pattern, needsAttention }) => (needsAttention ? styled('red', `(${ATTENTION}) ${pattern}`) : pattern),
   });
-  const scope = `These are the latest ${formatNumber(sampled)} of ${formatNumber(total)} failed tasks.`;
+  const scope = `These are ${areLatest ? 'the latest' : 'a further'} ${formatNumber(sampled)} of ${formatNumber(total)} failed tasks.`;
   return sampled < total ? `${table}\n${paint('dim', scope)}` : table;
 }
 
@@ -98,7 +107,7 @@ export function formatTask(task: TaskInfo, timeline?: RunTimeline): string {
     Error: task.error && printableLines(formatError(task.error)),
     History: task.history.length > 0 && formatHistory(task.history),
     Trace: task.trace && task.trace.length > 0 && formatTrace(task.trace),
-    Logs: printableLines(task.logs.join('\n')),
+    Logs: printableLines(formatLog(task.logLines)),
     Stdout: printableLines(task.stdout?.trimEnd() ?? ''),
     Stderr: printableLines(task.stderr?.trimEnd() ?? ''),
   };
@@ -142,8 +151,13 @@ function formatHistory(history: TaskInfo['history']): string {
     outcome: ({ type }) => type,
     when: ({ at }) => at,
     node: ({ node }) => node,
-    error: ({ error }) => withCauses(error),
+    error: (entry) => (entry.type === 'edited' ? `The input was ${formatOldInput(entry)}` : withCauses(entry.error)),
   });
+}
+
+function formatOldInput({ input, inputSize, unopened }: HistoryEntry): string {
+  if (inputSize !== undefined) return `${formatNumber(inputSize)} bytes, too large to keep`;
+  return formatUnopened(unopened?.input) ?? clip(formatData(input).replaceAll(/\n\s*/g, ' ') || 'undefined', OLD_INPUT);
 }
 
 function formatTrace(trace: TraceEntry[]): string {

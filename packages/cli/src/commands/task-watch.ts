@@ -3,9 +3,10 @@ import { toJson } from '@drover/admin/json';
 import { DroverError, END_CODES, type WatchEvent } from '@drover/core';
 import type { Command } from 'commander';
 import { flag } from '../flags.js';
-import { addAdminCommand, type Invocation } from '../invocation.js';
+import type { Invocation } from '../invocation.js';
 import { remark, write } from '../terminal/output.js';
 import { printable, printableLines } from '../terminal/text.js';
+import { addTaskCommand } from './task-command.js';
 
 const TRUNCATIONS = {
   limit: 'The output has reached its limit. The task goes on without it.',
@@ -17,7 +18,7 @@ const TRUNCATIONS = {
 };
 
 export function addTaskWatch(task: Command): void {
-  addAdminCommand(
+  addTaskCommand(
     task,
     {
       usage: 'watch <id>',

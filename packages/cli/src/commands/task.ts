@@ -2,7 +2,7 @@ import { describeUnsearched, type TaskFilter } from '@drover/admin/api';
 import { parseExactJson } from '@drover/admin/json';
 import { DroverError, found, type SignalOptions } from '@drover/core';
 import type { Command } from 'commander';
-import { duration, flag, integer } from '../flags.js';
+import { duration, flag } from '../flags.js';
 import { addAdminCommand, addNoun, type Invocation } from '../invocation.js';
 import { remark } from '../terminal/output.js';
 import { formatData, LACKS_SECRET } from '../terminal/values.js';
@@ -10,9 +10,12 @@ import { printable } from '../terminal/text.js';
 import { pageOptions, printPages, type PageFlags } from './common-verbs.js';
 import { addTaskChanges } from './task-changes.js';
 import { addTaskChildren } from './task-children.js';
+import { addTaskInput } from './task-edit.js';
+import { addTaskFailures } from './task-failures.js';
 import { filterOf, filterOptions } from './task-filter-flags.js';
-import { formatFailures, formatTask, formatTasks } from './task-views.js';
+import { formatTask, formatTasks } from './task-views.js';
 import { addTaskWatch } from './task-watch.js';
+import { addTaskCommand } from './task-command.js';
 
 export function addTaskCommands(program: Command): void {
   const task = addNoun(program, 'task', 'search, show, retry, cancel and delete tasks');
@@ -47,7 +50,7 @@ export function addTaskCommands(program: Command): void {
     },
   );
 
-  addAdminCommand(
+  addTaskCommand(
     task,
     {
       usage: 'show <id>',
@@ -62,7 +65,7 @@ export function addTaskCommands(program: Command): void {
     },
   );
 
-  addAdminCommand(
+  addTaskCommand(
     task,
     {
       usage: 'result <id>',
@@ -77,7 +80,7 @@ export function addTaskCommands(program: Command): void {
     },
   );
 
-  addAdminCommand(
+  addTaskCommand(
     task,
     {
       usage: 'data <id>',
@@ -96,34 +99,13 @@ export function addTaskCommands(program: Command): void {
     },
   );
 
-  addAdminCommand(
-    task,
-    {
-      usage: 'failures',
-      summary: 'group the latest failures by error',
-      options: [
-        flag('-q, --queue <name>', 'in this queue'),
-        flag('--sample <n>', 'how many to look at', integer(1)),
-        flag('--by <what>', "the pattern of the message, or only the error's name and code").choices([
-          'message',
-          'code',
-        ]),
-      ],
-      examples: ['task failures --queue mail', 'task retry --failure "$GROUP"'],
-    },
-    ({
-      admin,
-      flags: { queue, sample, by },
-      show,
-    }: Invocation<{ queue?: string; sample?: number; by?: 'message' | 'code' }>) =>
-      show(admin.tasks.failures({ queue, sample, by }), formatFailures),
-  );
-
+  addTaskInput(task);
+  addTaskFailures(task);
   addTaskWatch(task);
   addTaskChildren(task);
   addTaskChanges(task);
 
-  addAdminCommand(
+  addTaskCommand(
     task,
     {
       usage: 'signal <id> <name> [json]',

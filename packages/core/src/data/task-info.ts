@@ -18,13 +18,25 @@ export const TASK_STATES = [
 export type TaskState = (typeof TASK_STATES)[number];
 export type FinalState = Extract<TaskState, 'completed' | 'failed' | 'cancelled' | 'expired'>;
 
-/** An attempt that failed, or a run whose worker died. */
-export interface HistoryEntry {
-  type: 'failed' | 'orphaned';
+/** An attempt that failed, a run whose worker died, or an operator's edit of the input after that attempt. */
+export interface HistoryEntry extends UnopenedMarks {
+  type: 'failed' | 'orphaned' | 'edited';
   attempt: number;
   at: Date;
   node?: string;
   error: ErrorRecord;
+  /** Of an edit: the input that it replaced. */
+  input?: unknown;
+  /** In place of an `input` that there was no room to keep: its bytes. */
+  inputSize?: number;
+}
+
+/** A line that version 0.1 wrote, or one of another BullMQ client's job, has only its text. */
+export interface LogLine {
+  text: string;
+  at?: Date;
+  /** In a workflow, that of the step. */
+  attempt?: number;
 }
 
 /** One wait of a workflow run. With neither `signal` nor `child`, it is a sleep or a step's wait for its next attempt. */
@@ -52,10 +64,12 @@ export interface TaskInfo<Input = unknown, Result = unknown> extends UnopenedMar
   result?: Result;
   /** Why it ended, or why its last attempt failed. */
   error?: ErrorRecord;
-  /** The first and the latest entries, 25 at most. */
+  /** The first and the latest entries, 25 at most, and up to 10 edits. */
   history: HistoryEntry[];
   /** The end of what `ctx.log` wrote. */
   logs: string[];
+  /** The same lines, each with its time and attempt. Absent if there are none. */
+  logLines?: LogLine[];
   /** The end of what it printed in a pool. */
   stdout?: string;
   stderr?: string;

@@ -120,7 +120,7 @@ export abstract class BaseContext implements Omit<TaskContext, 'input' | 'meta'>
   get log(): TaskContext['log'] {
     return async (line: unknown) => {
       try {
-        await this.#port.storage.addLog(clip(String(line), MAX_LOG_LINE));
+        await this.#port.storage.addLog(clip(String(line), MAX_LOG_LINE), this.attempt);
       } catch {
         // Nobody may be awaiting it, and a line is not worth the task.
       }

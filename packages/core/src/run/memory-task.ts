@@ -25,7 +25,7 @@ export interface MemoryTaskOptions extends Pick<RunPort, 'producer' | 'blobs' | 
   onProgress(value: unknown): unknown;
   /** `run` counts the task's turns. */
   onEmit(item: Emitted, run: number): unknown;
-  onLog(line: string): unknown;
+  onLog(line: string, attempt: number): unknown;
   /** Called with each change to the journal once it has taken effect. */
   onCommit(change: JournalChange): void;
   onHold?(hold: Hold): void;
@@ -141,7 +141,7 @@ export class MemoryTask {
 
   private hold(hold: Hold): void {
     const refusal = refusalOfHold(hold, this.options.settings);
-    if (refusal) this.options.onLog(refusal);
+    if (refusal) this.options.onLog(refusal, this.attempt);
     else this.options.onHold?.(hold);
   }
 
@@ -153,7 +153,7 @@ export class MemoryTask {
     return {
       setProgress: (progress) => write(() => this.options.onProgress(decode(progress))),
       addEmitted: (items) => write(() => Promise.all(items.map((item) => this.options.onEmit(item, this.turns)))),
-      addLog: (line) => write(() => this.options.onLog(line)),
+      addLog: (line, attempt) => write(() => this.options.onLog(line, attempt)),
       addOutput: async () => {},
       setCheckpoint: (checkpoint) => write(() => (this.checkpoint = checkpoint)),
       readCheckpoint: async () => this.checkpoint,

@@ -44,7 +44,7 @@ export interface RunFacts {
 export interface RunStorage {
   setProgress(progress: string): Promise<void>;
   addEmitted(items: Emitted[]): Promise<void>;
-  addLog(line: string): Promise<void>;
+  addLog(line: string, attempt: number): Promise<void>;
   /** Keeps the end of what the task printed in a pool. */
   addOutput(stream: 'stdout' | 'stderr', text: string): Promise<void>;
   setCheckpoint(checkpoint: string): Promise<void>;

@@ -93,13 +93,20 @@ export const api = {
     get<Page<ChildOutcome>>(at`tasks/${id}/children`, signal, query),
   countTasks: async (filter: Pick<Filter, 'queue' | 'needsAttention'>) =>
     (await request<{ count: number }>('GET', 'tasks/count', { query: filter, untimed: true })).count,
-  failures: (queue: string | undefined, signal: AbortSignal) => get<FailureReport>('tasks/failures', signal, { queue }),
+  failures: (query: { queue?: string; sample: number; cursor?: string }, signal: AbortSignal) =>
+    get<FailureReport>('tasks/failures', signal, query),
+  taskInput: (id: string) => get<{ input: unknown; revision: string; hasKey: boolean }>(at`tasks/${id}/input`),
+  /** `input` is JSON text, which goes as it is: parsing it here would round a long number. */
+  retryWithInput(id: string, input: string, options: { revision?: string; keepKey: boolean }) {
+    const json = `${JSON.stringify({ ...options, exact: true }).slice(0, -1)},"input":${input}}`;
+    return request('POST', at`tasks/${id}/retry`, { json });
+  },
   task: (id: string, signal?: AbortSignal) => get<TaskInfo>(at`tasks/${id}`, signal).catch(nullIfMissing),
   /** A task, with its timeline if it is a workflow run that has begun. */
   async run(id: string, signal?: AbortSignal): Promise<[Wire<TaskInfo> | null, RunTimeline | null]> {
     const task = await api.task(id, signal);
     if (task?.version === undefined) return [task, null];
-    return [task, await get<RunTimeline>(at`tasks/${id}/timeline`, signal).catch(nullIfMissing)];
+    return [task, await get<RunTimeline>(at`tasks/${task.id}/timeline`, signal).catch(nullIfMissing)];
   },
   data: (id: string, signal: AbortSignal, step?: string) =>
     get<{ data?: unknown }>(at`tasks/${id}/data`, signal, { step }),

@@ -1,4 +1,6 @@
 import { headline, type FailureGroup } from '@drover/admin/api';
+import { gatherFailures } from '@drover/admin/failures';
+import { useState } from 'preact/hooks';
 import { api } from '../data/api.js';
 import { useFleet } from '../data/fleet.js';
 import { useLoad } from '../data/use-load.js';
@@ -14,7 +16,9 @@ import { BulkActions } from './bulk-actions.js';
 import { Choice } from './task-search.js';
 
 /** Grouping reads thousands of tasks. */
-const SELDOM = { every: 10_000 };
+const SELDOM = 10_000;
+const AT_FIRST = 2000;
+const STEP = 10_000;
 
 const filterOf = ({ id, queue, needsAttention }: Pick<FailureGroup, 'id' | 'queue' | 'needsAttention'>) => ({
   queue,
@@ -24,7 +28,16 @@ const filterOf = ({ id, queue, needsAttention }: Pick<FailureGroup, 'id' | 'queu
 });
 
 export function Failures({ queue }: { queue: string | undefined }) {
-  const load = useLoad(queue ?? '', (signal) => api.failures(queue, signal), SELDOM);
+  const [reach, setReach] = useState({ queue, most: AT_FIRST });
+  const most = reach.queue === queue ? reach.most : AT_FIRST;
+  const load = useLoad(
+    queue ?? '',
+    async (signal) => ({
+      ...(await gatherFailures((position) => api.failures({ queue, ...position }, signal), { most, step: STEP })),
+      most,
+    }),
+    { every: most === AT_FIRST ? SELDOM : 0, stage: String(most) },
+  );
   const picker = (
     <form key={queue} class="inline" onChange={(event) => go(link('failures', answersOf(event.currentTarget)))}>
       <Choice label="Queue" name="queue" value={queue} options={useFleet().queues.map(({ name }) => name)} />
@@ -34,7 +47,7 @@ export function Failures({ queue }: { queue: string | undefined }) {
     <View title="Failures" actions={picker}>
       <NoAccess>Errors are grouped by name and code alone</NoAccess>
       <Loaded load={load} what="the failures">
-        {({ groups, sampled, total }) => (
+        {({ groups, sampled, total, cursor, most: loaded }) => (
           <div class="card">
             <Table
               label="Failures"
@@ -78,10 +91,13 @@ export function Failures({ queue }: { queue: string | undefined }) {
                 This server lacks a secret, so encrypted errors are grouped by name and code alone.
               </p>
             )}
-            {sampled < total && (
+            {cursor && (
               <p class="footnote">
                 These are the latest {count(sampled)} of {count(total)} failed tasks. An action counts a group's older
-                tasks too, before it asks.
+                tasks too, before it asks.{' '}
+                <button aria-disabled={loaded !== most} onClick={() => setReach({ queue, most: loaded * 4 })}>
+                  {loaded === most ? 'Go further back' : 'Reading…'}
+                </button>
               </p>
             )}
           </div>

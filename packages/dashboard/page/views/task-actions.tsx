@@ -8,6 +8,7 @@ import { ask, type Question } from '../parts/dialog.js';
 import type { Outcome } from '../parts/toasts.js';
 import { go, link } from '../route.js';
 import { FOR_FAN_OUTS, FOR_RUNS, WORDS } from './action-words.js';
+import { EditAndRetry } from './edit-input.js';
 
 type Task = Wire<TaskInfo>;
 
@@ -29,9 +30,13 @@ export function TaskActions({ task, timeline }: { task: Task; timeline: RunTimel
   const actions: TaskAction[] = task.fanOut
     ? ['cancel', 'delete']
     : (Object.keys(WORDS) as TaskAction[]).filter((action) => action !== 'retryStep' || timeline);
-  return actions.map((action) => {
+  return actions.flatMap((action) => {
     const run = () => askOrAct(action, task, timeline);
-    return <Action key={action} label={WORDS[action].verb} unavailable={obstacle(action, task, timeline)} run={run} />;
+    const unavailable = obstacle(action, task, timeline);
+    return [
+      <Action key={action} label={WORDS[action].verb} unavailable={unavailable} run={run} />,
+      action === 'retry' && <EditAndRetry key="edit" task={task} unavailable={unavailable} />,
+    ];
   });
 }
 

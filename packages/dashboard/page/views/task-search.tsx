@@ -4,7 +4,7 @@ import type { Filter } from '../data/api.js';
 import { useFleet } from '../data/fleet.js';
 import { refresh } from '../data/use-load.js';
 import { answersOf, Field, type Answers } from '../parts/dialog.js';
-import { go, link } from '../route.js';
+import { go, link, taskLink } from '../route.js';
 
 /** What the server does not know, it refuses: a link with a misspelt filter must not match more than was meant. */
 export function toFilter(search: Answers): Filter {
@@ -53,6 +53,7 @@ export function TaskSearch({ search, onEdited }: SearchProps) {
 
   function submit(form: HTMLFormElement): void {
     const answers = answersOf(form);
+    if (answers.id) return go(taskLink(answers.id));
     // The form has local times and the link has UTC, so that it means the same to a colleague elsewhere.
     const [since, until] = [answers.since, answers.until].map((local) => local && new Date(local).toISOString());
     const href = link('tasks', { ...answers, since, until });
@@ -78,6 +79,7 @@ export function TaskSearch({ search, onEdited }: SearchProps) {
         submit(event.currentTarget);
       }}
     >
+      <Field label="Id" name="id" placeholder="short or whole" />
       <Choice label="Queue" name="queue" value={search.queue} options={queues.map(({ name }) => name)} />
       <Choice label="State" name="state" value={search.state} options={STATES} />
       <Field label="Task name" name="task" value={search.task} />

@@ -1,18 +1,19 @@
-import type { RunTimeline } from '@drover/admin';
-import type { FanOutCounts, TaskInfo } from '@drover/core';
+import { formatLog, isShortId, type RunTimeline } from '@drover/admin/api';
+import type { FanOutCounts, HistoryEntry, TaskInfo } from '@drover/core';
+import { useEffect } from 'preact/hooks';
 import { api } from '../data/api.js';
 import { LIVE, useFleet } from '../data/fleet.js';
 import type { Wire } from '../data/request.js';
 import { useLiveTask } from '../data/use-live-task.js';
 import { useLoad } from '../data/use-load.js';
-import { roughly } from '../format.js';
+import { plural, roughly } from '../format.js';
 import { Failure } from '../parts/errors.js';
 import { NoAccess, Unopened, UnopenedNotice } from '../parts/hidden-data.js';
 import { Card, Empty, Facts, View } from '../parts/layout.js';
 import { Loaded } from '../parts/loaded.js';
 import { JsonBlock, TextBlock } from '../parts/text-block.js';
 import { Badge, Clipped, QueueName, TaskId, Time } from '../parts/values.js';
-import { link } from '../route.js';
+import { link, taskLink } from '../route.js';
 import { RunData, WorkflowRun } from '../workflow/run.js';
 import { Waits } from '../workflow/waits.js';
 import { FanOut } from './fan-out.js';
@@ -22,7 +23,10 @@ import { TaskOutput } from './task-output.js';
 type TaskProps = { task: Wire<TaskInfo> };
 
 export function Task({ id }: { id: string }) {
-  const load = useLoad(id, (signal) => api.run(id, signal), LIVE);
+  const load = useLoad(id, (signal) => api.run(id, signal), isShortId(id) ? {} : LIVE);
+  const wholeId = isShortId(id) && load.value?.[0]?.id;
+  // Looking for a short id is too much work to repeat at each refresh.
+  useEffect(() => void (wholeId && location.replace(taskLink(wholeId))), [wholeId]);
   return (
     <Loaded load={load} what="the task">
       {([task, timeline]) =>
@@ -42,14 +46,14 @@ export function Task({ id }: { id: string }) {
 
 function TaskDetail({ task: loaded, timeline }: TaskProps & { timeline: RunTimeline | null }) {
   const [task, emitted] = useLiveTask(loaded);
-  const { state, error, result, progress, meta, logs, stdout, stderr, unopened = {} } = task;
+  const { state, error, result, progress, meta, logLines, stdout, stderr, unopened = {} } = task;
   const data = {
     Input: { value: task.input, why: unopened.input },
     [task.fanOut ? 'Counts when it settled' : 'Result']: { value: result, why: unopened.result },
     Progress: task.fanOut ? {} : { value: progress, why: unopened.progress },
     Meta: { value: Object.keys(meta).length > 0 ? meta : undefined, why: unopened.meta },
   };
-  const output = { Logs: logs.join('\n'), Stdout: stdout, Stderr: stderr };
+  const output = { Logs: formatLog(logLines), Stdout: stdout, Stderr: stderr };
   const actions = task.series ? (
     <a href={link('schedules')}>This is a schedule</a>
   ) : (
@@ -148,17 +152,29 @@ function History({ task }: TaskProps) {
   return (
     <Card title="Attempts that went wrong">
       <ol class="history">
-        {task.history.toReversed().map(({ attempt, type, at, node, error }) => (
-          <li key={`${attempt} ${at}`}>
+        {task.history.toReversed().map(({ attempt, type, at, node, error, ...edit }) => (
+          <li key={`${attempt} ${type} ${at}`}>
             <p>
-              <strong>Attempt {attempt}</strong> <Badge state={type} /> <Time at={at} />
+              <strong>{type === 'edited' ? 'Input' : `Attempt ${attempt}`}</strong> <Badge state={type} />{' '}
+              <Time at={at} />
               {node && [' on ', <NodeName id={node} />]}
             </p>
-            <Failure error={error} />
+            {type === 'edited' ? <OldInput {...edit} /> : <Failure error={error} />}
           </li>
         ))}
       </ol>
     </Card>
+  );
+}
+
+function OldInput({ input, inputSize, unopened }: Pick<HistoryEntry, 'input' | 'inputSize' | 'unopened'>) {
+  if (unopened?.input) return <Unopened why={unopened.input} />;
+  if (inputSize !== undefined) return <p class="muted">It was {plural(inputSize, 'byte')}, too large to keep.</p>;
+  return input === undefined ? null : (
+    <>
+      <p class="muted">It was:</p>
+      <JsonBlock value={input} />
+    </>
   );
 }
 

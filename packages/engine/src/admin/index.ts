@@ -1,4 +1,5 @@
 export * from './audit-store.js';
+export * from './id-search.js';
 export * from './key-control.js';
 export * from './queue-control.js';
 export * from './queue-figures.js';
@@ -8,6 +9,7 @@ export * from './schedule-tasks.js';
 export * from './sealed-census.js';
 export * from './selection.js';
 export * from './server-facts.js';
+export * from './stored-input.js';
 export * from './task-changes.js';
 export { visitRows, type RowError, type RowInput, type TaskRow } from './task-rows.js';
 export * from './task-walk.js';

@@ -4,6 +4,7 @@ import { listNodes } from '../fleet/nodes.js';
 import type { HandOffRelay } from '../hand-offs/relay.js';
 import type { Shard, TaskAddress } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
+import type { InputEdit } from './stored-input.js';
 import type { TaskWalk } from './task-walk.js';
 
 /** `evict` is a delete that spares nothing. */
@@ -11,7 +12,16 @@ export type Change = 'retry' | 'retryStep' | 'cancel' | 'runNow' | 'delete' | 'e
 
 /** See lua/change.lua. */
 export type ChangeOutcome =
-  'done' | 'not-found' | 'duplicate' | 'begun' | 'not-workflow' | 'fan-out' | { refusal: string } | TaskState;
+  | 'done'
+  | 'not-found'
+  | 'duplicate'
+  | 'begun'
+  | 'not-workflow'
+  | 'fan-out'
+  | 'goes-on'
+  | 'edited'
+  | { refusal: string }
+  | TaskState;
 
 const change = script<[outcomes: ChangeOutcome[], posted: boolean]>('admin/change');
 
@@ -26,10 +36,16 @@ export class TaskChanges {
   ) {}
 
   /** Changes the task if it is in one of the states `from`. */
-  async applyToOne(action: Change, from: TaskState[], { shard, jobId }: TaskAddress): Promise<ChangeOutcome> {
-    let [outcome] = await this.apply(action, from, shard, [jobId]);
+  async applyToOne(
+    action: Change,
+    from: TaskState[],
+    { shard, jobId }: TaskAddress,
+    edit?: InputEdit,
+  ): Promise<ChangeOutcome> {
+    let [outcome] = await this.apply(action, from, shard, [jobId], { edit });
     // It may be a run whose secret is lost, which could never end.
-    if (outcome === 'begun') [outcome] = await this.apply(action, from, shard, [jobId], await this.liveSecrets());
+    if (outcome === 'begun')
+      [outcome] = await this.apply(action, from, shard, [jobId], { liveSecrets: await this.liveSecrets() });
     return outcome ?? 'not-found';
   }
 
@@ -58,8 +74,14 @@ export class TaskChanges {
     return [...new Set(live.flatMap(({ encryption }) => encryption?.fingerprints ?? []))].join(' ');
   }
 
-  private async apply(action: Change, from: TaskState[], shard: Shard, ids: string[], liveSecrets?: string) {
-    const args = { action, from, ids, liveSecrets, ...this.engine.newRequest() };
+  private async apply(
+    action: Change,
+    from: TaskState[],
+    shard: Shard,
+    ids: string[],
+    more: { liveSecrets?: string; edit?: InputEdit } = {},
+  ) {
+    const args = { action, from, ids, ...more, ...this.engine.newRequest() };
     const [outcomes, posted] = await this.engine.run(change, shard, args);
     if (posted) await this.handOffs.relay(shard);
     return outcomes;

@@ -23,6 +23,11 @@ export class Viewer implements Opener {
     return this.marks.encrypted ? 'encrypted' : this.marks.damaged && 'damaged';
   }
 
+  /** For a part of the item that has marks of its own. */
+  forPart(): Viewer {
+    return new Viewer(this.cipher);
+  }
+
   open(text: string): string {
     const { plain, why } = this.tryToOpen(text);
     return plain ?? why;

@@ -14,6 +14,7 @@ import { SHARED } from '../layout/constants.js';
 import { leaseLost } from '../leases/leases.js';
 import { pairs, script } from '../scripts/script.js';
 import { takeAsStockWorker } from '../stock/on-demand.js';
+import { stampLine } from './log-lines.js';
 import type { RunWrite, RunWriter } from './run-writer.js';
 
 const readRun = script<unknown>('runs/read');
@@ -61,8 +62,10 @@ export class RunStore {
     });
   }
 
-  addLog(line: string): Promise<void> {
-    const stored = sealText(cipherFor(this.claim, this.cipher), line);
+  addLog(line: string, attempt: number): Promise<void> {
+    const text = sealText(cipherFor(this.claim, this.cipher), line);
+    // The client that added such a job may parse its log.
+    const stored = this.claim.options.wantsJson ? text : stampLine(text, attempt);
     return this.write((write) => (write.logs ??= []).push(stored) > SHARED.MAX_LOG_LINES && write.logs.shift());
   }
 

@@ -13,8 +13,10 @@ import type { Engine } from '../engine.js';
 import { indexOfChild } from '../fan-out/child-ids.js';
 import { priorityFrom, splitGroupedKey } from '../enqueue/new-task.js';
 import { publicId, type TaskAddress } from '../layout/shards.js';
+import { readStamp } from '../runs/log-lines.js';
 import { describeWaits } from '../runs/waits.js';
 import { script } from '../scripts/script.js';
+import { showEdits } from './edits.js';
 import { readOptions } from './stored-options.js';
 
 /** The JSON in a task's `d.links`. */
@@ -34,7 +36,7 @@ export interface Links {
 const FIELDS = [
   'name', 'data', 'opts', 'timestamp', 'priority', 'atm', 'progress', 'returnvalue', 'failedReason', 'stacktrace',
   'processedOn', 'finishedOn', 'pb', 'd.error', 'd.links', 'd.cancel', 'd.version', 'd.position', 'd.attention',
-  'd.history', 'd.stdout', 'd.stderr', 'd.began', 'd.fanOut',
+  'd.history', 'd.stdout', 'd.stderr', 'd.began', 'd.fanOut', 'd.edits',
 ] as const;
 
 type Fields = Partial<Record<(typeof FIELDS)[number], string>>;
@@ -103,6 +105,14 @@ function toTaskInfo(
   const error =
     state === 'completed' ? undefined : storedError(fields['d.error'], fields.failedReason, fields.stacktrace);
   const isWorkflow = fields['d.version'] !== undefined;
+  const logLines = logs.map(readStamp).map((line) => ({ ...line, text: viewer.text(line.text) }));
+  const setbacks = attempt(() =>
+    parseJson<HistoryEntry[]>(fields['d.history'])?.map((entry) => ({
+      ...viewer.errorIn(entry),
+      at: new Date(entry.at),
+    })),
+  );
+  const edits = attempt(() => showEdits(viewer, parseJson(fields['d.edits']) ?? []));
 
   const info: TaskInfo = {
     id: publicId(address),
@@ -117,14 +127,9 @@ function toTaskInfo(
     progress: attempt(() => viewer.value('progress', fields.progress)),
     result: state === 'completed' ? attempt(() => viewer.value('result', fields.returnvalue)) : undefined,
     error: attempt(() => viewer.error(error)),
-    history:
-      attempt(() =>
-        parseJson<HistoryEntry[]>(fields['d.history'])?.map((entry) => ({
-          ...viewer.errorIn(entry),
-          at: new Date(entry.at),
-        })),
-      ) ?? [],
-    logs: logs.map((line) => viewer.text(line)),
+    history: edits?.length ? [...(setbacks ?? []), ...edits].sort((a, b) => +a.at - +b.at) : (setbacks ?? []),
+    logs: logLines.map(({ text }) => text),
+    logLines: logLines.length > 0 ? logLines : undefined,
     stdout: fields['d.stdout'] && viewer.printed(fields['d.stdout']),
     stderr: fields['d.stderr'] && viewer.printed(fields['d.stderr']),
     node: fields.pb,

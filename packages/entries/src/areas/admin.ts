@@ -4,6 +4,7 @@ export type { QueueActivity, QueueAdmin, QueueChanges, QueueNode, QueueReport, Q
 export type { KeyAdmin, KeyChanges, KeyRef, KeyReport } from '@drover/admin';
 export type { SharedLimitAdmin, SharedLimitChanges, SharedLimitReport } from '@drover/admin';
 export type { ChildrenQuery, TaskAction, TaskAdmin, TaskFilter, TaskQuery, TaskSummary } from '@drover/admin';
+export type { EditableInput, FailureQuery, RetryOptions } from '@drover/admin';
 export type { CountOptions, ShownEvent, TaskPage } from '@drover/admin';
 export type { RunTimeline, TimelineStep, WorkflowAdmin } from '@drover/admin';
 export type { BulkOptions, BulkOutcome, FailureGroup, FailureReport } from '@drover/admin';

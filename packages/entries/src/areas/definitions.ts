@@ -27,6 +27,7 @@ export type {
   ErrorCode,
   ErrorRecord,
   HistoryEntry,
+  LogLine,
   HoldOptions,
   HoldTarget,
   InputOf,

@@ -48,13 +48,15 @@ export const taskRoutes = [
     summary: 'The latest failed tasks, grouped by error',
     roles: VIEWERS,
     withoutData: {
-      takes: ['queue', 'sample', 'by'],
+      takes: ['queue', 'sample', 'by', 'cursor'],
       check({ query }) {
         if (query.by === 'message') throw refusal('"by", with the value "message",');
       },
       shows: bare.failures,
     },
-    query: z.strictObject({ queue: z.string(), sample: queryInteger, by: z.enum(['message', 'code']) }).partial(),
+    query: z
+      .strictObject({ queue: z.string(), sample: queryInteger, by: z.enum(['message', 'code']), cursor: z.string() })
+      .partial(),
     reply: replies.failures,
     handle: ({ admin, caller, query }) =>
       admin.tasks.failures({ ...query, by: caller.data === false ? 'code' : query.by }),
@@ -115,10 +117,33 @@ export const taskRoutes = [
     id: 'retryTask',
     method: 'POST',
     path: '/tasks/:id/retry',
-    summary: 'Give a failed, cancelled or expired task a fresh set of attempts',
+    summary: 'Give a failed, cancelled or expired task a fresh set of attempts, and perhaps a new input',
     roles: ADMINS,
     withoutData: {},
-    handle: ({ admin, params }) => admin.tasks.retry(params.id),
+    body: z
+      .strictObject({
+        input: z.unknown().describe('A value without a tag, such as {"$date": "…"}, keeps the type that its place had'),
+        exact: z.boolean().describe('Only tags give types'),
+        revision: z.string().describe('From /input: refuse if the input has been edited since'),
+        keepKey: z.boolean().describe('Go ahead although its key may have been made from what has changed'),
+      })
+      .partial()
+      .optional(),
+    handle: ({ admin, params, body: { input, ...options } = {} }) =>
+      admin.tasks.retry(params.id, input === undefined ? undefined : { ...options, json: JSON.stringify(input) }),
+  }),
+  route({
+    id: 'getTaskInput',
+    method: 'GET',
+    path: '/tasks/:id/input',
+    summary: 'Its input for editing: what JSON cannot hold has a tag, such as {"$date": "…"}',
+    roles: VIEWERS,
+    withoutData: 'refuse',
+    reply: z.object({ input: z.unknown(), revision: z.string(), hasKey: z.boolean() }),
+    async handle({ admin, params }) {
+      const { json, ...rest } = await admin.tasks.input(params.id);
+      return { input: JSON.parse(json) as unknown, ...rest };
+    },
   }),
   route({
     id: 'retryStep',

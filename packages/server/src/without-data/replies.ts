@@ -121,7 +121,7 @@ export const bulkOutcome: Of<'bulkOutcome'> = {
 
 /** Of groups that were made without messages, whose ids and patterns have none either. */
 export const failures: Of<'failures'> = {
-  ...plain('sampled', 'total'),
+  ...plain('sampled', 'total', 'cursor'),
   groups: {
     ...plain('id', 'queue', 'task', 'pattern', 'needsAttention', 'workflow', 'count', 'firstAt', 'lastAt', 'taskIds'),
     error,

@@ -41,7 +41,7 @@ export class Holds {
     } else {
       const refusal = (settings && refusalOfHold(hold, settings)) ?? 'Nothing was held.';
       engine.logger.error({ id: run.id, task: run.claim.name, reason: refusal }, 'could not place a hold');
-      await run.store.addLog(refusal).catch(() => {});
+      await run.store.addLog(refusal, run.attempt).catch(() => {});
     }
   }
 

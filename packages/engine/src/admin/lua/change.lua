@@ -1,12 +1,13 @@
 #!lua flags=allow-oom
 -- Applies args.action to each of the tasks args.ids that is in one of the states args.from.
 -- args.liveSecrets, if given, has the fingerprints of the secrets that live nodes have, with spaces between.
+-- args.edit, if given, replaces the input of the one task that is retried.
 -- A repeat of args.request within args.remember milliseconds gets the first answer.
 -- Returns { outcomes, whether it left any hand-offs }. An outcome is 'done', 'not-found', the state that ruled the
 -- action out, 'duplicate' (another task has its unique key), 'begun' (a workflow with steps to undo), 'not-workflow',
--- 'fan-out' or { refusal = why a run cannot go on at its step }.
+-- 'fan-out', 'goes-on' or 'edited' (see admin/edit.lua), or { refusal = why a run cannot go on at its step }.
 --@use scripts/base fan-out/on-demand feeds/feed hand-offs/post leases/lease queues/queue results/outcomes
---@use retention/remove runs/retry-step
+--@use admin/edit retention/remove runs/retry-step
 --@use stock/on-demand tasks/conclude tasks/enter tasks/state tasks/withdraw
 local receiptKey = Key.changeReceipt .. args.request
 local receipt = call('GET', receiptKey)
@@ -27,7 +28,10 @@ function actions.retry(id, state, task, goesOn)
   local job, links = base .. id, task.links
   local rival = links and links.unique and call('HGET', Key.unique, links.unique)
   if rival and rival ~= id and call('EXISTS', base .. rival) == 1 then return 'duplicate' end
+  local refusal = args.edit and editRefusal(job, args.edit)
+  if refusal then return refusal end
   if not leaveFinished(id, state) then return 'running' end
+  if args.edit then applyEdit(job, args.edit) end
   if links and links.unique then call('HSET', Key.unique, links.unique, id) end
   call('HDEL', job, 'finishedOn', 'processedOn', 'failedReason', 'stacktrace', 'd.error', 'stc', 'd.bounces', 'd.needs')
   -- A workflow's steps count their own attempts. The run knows a retry by its higher attempt, which only failing uses up.

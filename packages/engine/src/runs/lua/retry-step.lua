@@ -1,4 +1,4 @@
---@provides isWorkflowRun retryStepRefusal directRetry willStartOver
+--@provides isWorkflowRun retryStepRefusal directRetry wouldGoOn willStartOver
 -- Whether a failed workflow run can go on at the step that failed, and how its journal is told to.
 --@use scripts/base
 
@@ -57,6 +57,13 @@ local function directRetry(job, goesOn)
     header.format = 1
   end
   call('HSET', job, 'j:run', cjson.encode(header))
+end
+
+-- Whether a retry would take up a run where it is, and not start it over: it needs attention, or was stopped.
+local function wouldGoOn(job)
+  local stored, attention = unpack(call('HMGET', job, 'j:run', 'd.attention'))
+  local header = decodeEntry(stored)
+  return attention or header and not header.endedIn
 end
 
 -- Whether it has been retried from the start, and no worker has yet cleared the last try out of its journal.
