@@ -158,6 +158,13 @@ tests:
         values: 20x40
       - series: drover_queue_oldest_waiting_seconds{queue="mail"}
         values: 1x19 90x20
+      - series: drover_queue_ready_tasks{queue="mail"}
+        values: 50x40
+      # More workers would not help a queue that its limits hold.
+      - series: drover_queue_oldest_waiting_seconds{queue="limited"}
+        values: 900x40
+      - series: drover_queue_ready_tasks{queue="limited"}
+        values: 0x40
     alert_rule_test:
       - { alertname: DroverFleetSaturated, eval_time: 34m, exp_alerts: [] }
       - alertname: DroverFleetSaturated

@@ -69,7 +69,7 @@ groups:
       - alert: DroverFleetSaturated
         expr: |
           max(drover_fleet_slots_used) / max(drover_fleet_slots) > 0.9
-          and on () max(drover_queue_oldest_waiting_seconds unless drover_queue_paused == 1) > 60
+          and on () max(drover_queue_oldest_waiting_seconds and drover_queue_ready_tasks > 0) > 60
         for: 15m
         labels: { severity: warning }
         annotations:

@@ -39,7 +39,7 @@ describe.skipIf(!CHROMIUM)("the dashboard, under an operator's hand", () => {
 
     await admin.queues.update('mail', { concurrency: 0 });
     await producer.enqueueMany(sync, [...Array(9).fill('bolt'), ...Array(7).fill('cove')]);
-    await Promise.all([row('cove').waitFor(), page.getByText('No task starts while').waitFor()]);
+    await Promise.all([row('cove').waitFor(), page.getByText('has a concurrency of 0').waitFor()]);
     await page.mouse.click(...spot);
     await textOf(outcomes).toContain('Paused acme.');
 

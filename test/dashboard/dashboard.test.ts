@@ -20,7 +20,7 @@ describe.skipIf(!CHROMIUM)('the dashboard', () => {
       await producer.enqueueMany(send, numbered(30));
       await open();
       await textOf(row('mail')).toMatch(/^mail unserved 30 /);
-      await textOf(page.getByRole('list', { name: 'Needs attention' })).toContain('mail');
+      await textOf(page.getByRole('list', { name: 'Queues that are behind' })).toContain('mail 30 waiting no-node');
 
       await startWorker({ tasks: [send] });
       // A node's work is measured from the first reading that has it.
@@ -28,7 +28,26 @@ describe.skipIf(!CHROMIUM)('the dashboard', () => {
       await producer.enqueueMany(send, numbered(30));
       await textOf(card('Throughput')).toMatch(/Completed (?!0\/s)[\d.]+\/s Failed 0\/s/);
       await textOf(card('Mean latency')).toMatch(/Waited [\d.]+m?s Ran [\d.]+m?s/);
-      expect(await page.getByRole('list', { name: 'Needs attention' }).count()).toBe(0);
+      expect(await page.getByRole('list', { name: 'Queues that are behind' }).count()).toBe(0);
+    });
+
+    test('leads with thirty queues that are behind, worst first, on the first screen, and says why of a task', async () => {
+      const { page, open, producer } = await stage({ browser: { viewport: { width: 1280, height: 800 } } });
+      const fill = (size: number) =>
+        producer.enqueueMany(defineTask({ name: 'send', queue: `q${size}` }), numbered(size));
+      const ids = await Promise.all(Array.from({ length: 30 }, (_, index) => fill(index + 1)));
+      await open();
+      const rows = page.getByRole('list', { name: 'Queues that are behind' }).getByRole('listitem');
+      await textOf(rows).toMatch(
+        /^q30 30 waiting no-node Tasks are waiting.* q1 1 waiting no-node[^q]*queue\. There is 1\.$/,
+      );
+      const { y, height } = (await rows.last().boundingBox())!;
+      expect(y + height).toBeLessThanOrEqual(800);
+
+      await open(`tasks/${ids[29]![7]}`);
+      await textOf(page.getByRole('list', { name: 'Why it is not running' })).toMatch(
+        /no-node.*behind 7 waiting tasks/,
+      );
     });
 
     test('says of each view that it is empty, and of a bad link that it leads nowhere', async () => {

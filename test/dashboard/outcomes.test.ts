@@ -163,7 +163,7 @@ describe.skipIf(!CHROMIUM)('what the dashboard says and sends', () => {
     const id = await producer.enqueueIn('1h', send, undefined);
     await open(`tasks/${id}`);
     await press('Run now');
-    await textOf(outcomes).toContain('every node that serves mail is drained');
+    await textOf(outcomes).toContain('Every node that serves mail is drained');
 
     await Promise.all([producer.dequeue(id), admin.queues.pause('mail')]);
     await admin.nodes.update('host-a', { concurrency: null });
@@ -179,7 +179,7 @@ describe.skipIf(!CHROMIUM)('what the dashboard says and sends', () => {
     await admin.queues.pause('mail');
     await open('queues/mail');
     await press('Resume acme');
-    await textOf(outcomes).toContain('while the queue mail is paused and no live node serves mail.');
+    await textOf(outcomes).toContain('But nothing will start while the queue mail is paused.');
   });
 
   test('removing a schedule says how many tasks it will cancel, and how many it did', async () => {

@@ -167,7 +167,7 @@ symptom('Where to start', async ({ run }) => {
 symptom('No worker serves its queue', async ({ run }) => {
   await serve({ tasks: [welcome], namespace: `${redis.namespace}-other` });
   const task = await enqueued('welcome');
-  await run();
+  await run(task.id);
   await serve({ tasks: [welcome] });
   await task.becomes('completed');
 });
@@ -187,7 +187,7 @@ symptom('Its queue is paused or at a limit', async ({ run }) => {
   await queues.pause(queue);
   await queues.update(queue, { concurrency: 0 });
   const task = await enqueued('welcome');
-  expect((await drover('doctor')).stdout).toMatch(/ok +queues/);
+  expect((await drover('doctor')).stdout).toMatch(/warning +queues/);
   await run();
   await run();
   await task.becomes('completed');
@@ -201,8 +201,8 @@ symptom('Every worker is busy', async ({ run }) => {
   });
   await fleet.producer().enqueueMany(parent, Array<void>(5).fill(undefined));
   await serve({ tasks: [parent, welcome] });
-  const { nodes } = openAdmin();
-  await expect.poll(async () => (await nodes.list())[0]?.running).toBe(5);
+  const { queues } = openAdmin();
+  await expect.poll(async () => (await queues.get(queue))?.counts).toMatchObject({ running: 5, waiting: 5 });
   await run();
 });
 
@@ -215,8 +215,7 @@ symptom('Its key is busy', async ({ run }) => {
   });
   await serve({ tasks: [sync] });
   const { producer } = await enqueued('sync', 'running');
-  await producer.enqueue(sync);
-  await run();
+  await run(await producer.enqueue(sync));
 });
 
 symptom('It is not due yet', async ({ run }) => {

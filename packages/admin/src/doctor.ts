@@ -3,7 +3,10 @@ import { listNodes, readFormat, type Engine, type NodeRecord } from '@drover/eng
 import { readServerFacts, type ServerFacts } from '@drover/engine/admin';
 import { findOutdatedSchedules } from '@drover/engine/schedules';
 import { FORMAT_VERSION } from '@drover/redis';
-import { OVERDUE_AFTER, type Finding, type QueueReport, type QueueWarning } from './api/index.js';
+import { causeOf, otherWarnings, OVERDUE_AFTER, queuesBehind } from './api/index.js';
+import type { Finding, QueueReport, Reason } from './api/index.js';
+import { START_A_SCHEDULER } from './explain/task-reasons.js';
+import { REMEDIES } from './explain/unserved.js';
 import { nameNodes } from './nodes.js';
 import { reportQueues } from './queues/report.js';
 
@@ -11,15 +14,8 @@ const MAX_SKEW = 2000;
 const MEMORY_WARNING = 0.8;
 const MEMORY_PROBLEM = 0.95;
 const AT_THE_HOST = "in your host's console or parameter group, or in redis.conf if you run Redis yourself.";
-const START_A_WORKER = 'Start a worker that has those tasks, or cancel them with `drover task cancel`.';
-const REMEDIES: Record<QueueWarning['type'], string> = {
-  'no-node': START_A_WORKER,
-  'no-handler': START_A_WORKER,
-  'no-version': 'Deploy that version beside the newer ones until its runs have ended. It is needed to undo them too.',
-  'no-secret':
-    'Restart the workers with that secret in DROVER_ENCRYPTION_SECRETS. If it is lost, cancel the tasks, and then delete those that are workflow runs.',
-  'pool-down': "The worker's log has the whole error. Mend the module or its host: the pool keeps trying by itself.",
-};
+/** No worker will ever start these tasks. Any other reason is a limit that somebody chose, or a backlog. */
+const UNSERVED: Reason[] = ['no-node', 'no-handler', 'no-secret', 'pool-down'];
 
 type Verdict = Omit<Finding, 'check'>;
 
@@ -157,21 +153,26 @@ function encryption(live: NodeRecord[]): Verdict[] {
 }
 
 function examineQueues(queues: QueueReport[]): Finding[] {
-  const unserved = queues.flatMap(({ name, warnings }) =>
-    warnings.map(({ type, message }) => problem(`${name}: ${message}`, REMEDIES[type])),
+  const behind = queuesBehind(queues).flatMap(({ name, reasons }) =>
+    reasons.map((held) =>
+      (UNSERVED.includes(held.reason) ? problem : warning)(`${name}: ${causeOf(held)}`, held.remedy),
+    ),
+  );
+  const others = queues.flatMap((queue) =>
+    otherWarnings(queue).map(({ type, message }) => problem(`${queue.name}: ${message}`, REMEDIES[type])),
   );
   const overdue = queues
     .filter(({ scheduleOverdue = 0 }) => scheduleOverdue > OVERDUE_AFTER)
     .map(({ name, scheduleOverdue = 0 }) =>
       problem(
         `${name}: A schedule was due ${formatDuration(scheduleOverdue - (scheduleOverdue % 1000))} ago.`,
-        'Start a worker that stands for scheduler, or `drover scheduler`.',
+        START_A_SCHEDULER,
       ),
     );
   const report = (check: Finding['check'], troubles: Verdict[], otherwise: string) =>
     (troubles.length > 0 ? troubles : [ok(otherwise)]).map((verdict) => ({ check, ...verdict }));
   return [
-    ...report('queues', unserved, 'Every waiting task has a worker.'),
+    ...report('queues', [...behind, ...others], 'Every waiting task has a worker.'),
     ...report('schedules', overdue, 'No schedule is overdue.'),
   ];
 }

@@ -20,6 +20,7 @@ import { addStatusCommand } from './commands/status.js';
 import { addTaskCommands } from './commands/task.js';
 import { addTokenCommands } from './commands/token.js';
 import { addUpgradeCommand } from './commands/upgrade.js';
+import { addWhyCommand } from './commands/why.js';
 import { addWorkerCommand } from './commands/worker.js';
 import { addWorkflowCommands } from './commands/workflow.js';
 import { EXIT, EXIT_CODES_HELP, reportFailure, withoutPasswords } from './failures.js';
@@ -44,7 +45,8 @@ export function createProgram(): Command {
   program.commandsGroup('Run:');
   for (const add of [addDevCommand, addWorkerCommand, addSchedulerCommand, addServerCommand]) add(program);
   program.commandsGroup('Use:');
-  for (const add of [addEnqueueCommand, addDequeueCommand, addStatusCommand, addDoctorCommand]) add(program);
+  for (const add of [addEnqueueCommand, addDequeueCommand, addStatusCommand, addWhyCommand, addDoctorCommand])
+    add(program);
   program.commandsGroup('Operate:');
   for (const add of [
     addQueueCommands,

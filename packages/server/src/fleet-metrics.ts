@@ -13,6 +13,7 @@ const HELD: Gauge<{ heldUntil?: Date }> = ['held', '1 while a handler holds it',
 
 const QUEUE_GAUGES: Gauge<QueueReport>[] = [
   ['oldest_waiting_seconds', 'How long the oldest ready task has waited', (queue) => seconds(queue.oldestWaitingAge)],
+  ['ready_tasks', 'Tasks that one more worker could start now', (queue) => queue.readyTasks],
   ['paused', '1 if paused, or its concurrency is 0', (queue) => Number(queue.paused || queue.concurrency === 0)],
   HELD,
   ['concurrency_limit', 'Its fleet-wide concurrency, if it has one', (queue) => queue.concurrency],

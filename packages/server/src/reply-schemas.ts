@@ -1,6 +1,7 @@
 import { FINAL_STATES, ROLES } from '@drover/admin/api';
 import { OVERLAP_POLICIES, TASK_STATES, type ErrorRecord, type WorkflowOutline } from '@drover/core';
 import { z } from 'zod';
+import { explanation } from './explanation-schema.js';
 
 // Each route's handler must return its schema's type, so the compiler holds these to the admin API.
 
@@ -91,6 +92,8 @@ export const queue = named(
     scheduleOverdue: z.number().optional(),
     nodes: z.array(activity.extend({ id: z.string(), name: z.string() })),
     tasks: texts,
+    reasons: z.array(explanation),
+    readyTasks: z.number().describe('How many tasks one more worker could start now'),
     warnings: z.array(
       z.object({
         type: z.enum(['no-node', 'no-handler', 'no-version', 'no-secret', 'pool-down']),

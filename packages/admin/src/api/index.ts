@@ -3,6 +3,7 @@ export type { SingletonAdmin, SingletonReport } from '@drover/singleton';
 export * from './admin.js';
 export * from './audit.js';
 export type * from './encryption.js';
+export * from './explanations.js';
 export * from './fleet.js';
 export * from './log-lines.js';
 export * from './queues.js';

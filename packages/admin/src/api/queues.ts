@@ -1,4 +1,5 @@
 import type { QueueOptions, RateLimit, RateLimitOptions, Retention, RetentionOptions, TaskState } from '@drover/core';
+import type { Explanation } from './explanations.js';
 
 export const DRAINED_STATES: TaskState[] = ['scheduled', 'waiting', 'retrying'];
 
@@ -6,6 +7,8 @@ export interface QueueAdmin {
   /** Every queue, by name. Counting reads sizes and counters, so it takes no longer with more tasks. */
   list(): Promise<QueueReport[]>;
   get(name: string): Promise<QueueReport | undefined>;
+  /** What keeps its waiting tasks from starting now, most binding first. Empty if nothing does. `NOT_FOUND` without the queue. */
+  explain(name: string): Promise<Explanation[]>;
   /** Limits given here are an operator's, as with `update`. `CONFLICT` if the queue exists. */
   create(queue: string | Omit<QueueOptions, 'onOrphan' | 'bullmqEvents'>): Promise<QueueReport>;
   update(name: string, changes: QueueChanges): Promise<QueueReport>;
@@ -68,6 +71,10 @@ export interface QueueReport {
   tasks: string[];
   /** For people: for example, that no live node has a handler for what is waiting. */
   warnings: QueueWarning[];
+  /** What `explain` gives. */
+  reasons: Explanation[];
+  /** How many tasks one more worker could start now: those that lack only a node or a slot. */
+  readyTasks: number;
 }
 
 export interface QueueNode extends QueueActivity {

@@ -1,5 +1,6 @@
 import type { ChildOutcome, DequeueOutcome, Duration, ErrorRecord, FanOutCounts, FinalState } from '@drover/core';
 import type { Moment, TaskInfo, TaskState, UnopenedMarks, WatchEvent, WatchOptions } from '@drover/core';
+import type { Explanation } from './explanations.js';
 
 /** Each `id` may be a short one, as lists show it. */
 export interface TaskAdmin {
@@ -14,6 +15,8 @@ export interface TaskAdmin {
   list(query?: TaskQuery): Promise<TaskPage>;
   /** Immediate for a filter of queue and state alone. Any other walks the tasks, in bounded steps. */
   count(filter?: TaskFilter, options?: CountOptions): Promise<number>;
+  /** What keeps it from starting now, most binding first. Empty if it is running or has ended. `NOT_FOUND` without the task. */
+  explain(id: string): Promise<Explanation[]>;
   /** As `producer.watch`, but it goes on past what it cannot decrypt, and says what is missing. */
   watch(id: string, options?: WatchOptions): AsyncIterableIterator<ShownEvent>;
   /** One page of a fan-out's children that have ended, by index, whether or not retention has removed their tasks. */

@@ -5,6 +5,7 @@ import { countQueue, forgetCatalog, forgetQueue, setPaused } from '@drover/engin
 import { ScheduleStore } from '@drover/engine/schedules';
 import { DRAINED_STATES, type QueueAdmin, type QueueChanges } from '../api/queues.js';
 import { UNFINISHED_STATES } from '../api/tasks.js';
+import { beginReading } from '../explain/reading.js';
 import type { Bulk } from '../tasks/bulk.js';
 import { KEPT, LIMITS, toLimitChange } from './limits.js';
 import { reportQueue, reportQueues } from './report.js';
@@ -16,7 +17,7 @@ const CHANGE_OPTIONS = [...LIMITS, 'keep'];
 const DELETE_PASSES = 5;
 
 export function createQueueAdmin(engine: Engine, bulk: Bulk): QueueAdmin {
-  const report = async (queue: StoredQueue) => reportQueue(engine, queue, await listNodes(engine));
+  const report = async (queue: StoredQueue) => reportQueue(engine, queue, await beginReading(engine, [queue]));
 
   async function update(queue: StoredQueue, changes: QueueChanges) {
     const { set, clear } = toLimitChange(changes);
@@ -59,6 +60,7 @@ export function createQueueAdmin(engine: Engine, bulk: Bulk): QueueAdmin {
       const queue = await findQueue(engine, name);
       return queue && report(queue);
     },
+    explain: async (name) => (await report(await requireQueue(engine, name))).reasons,
     async create(given) {
       const options = typeof given === 'string' ? { name: given } : given;
       checkOptions(options, ['name', 'shards', 'bullmq', ...CHANGE_OPTIONS], 'the options of queues.create');

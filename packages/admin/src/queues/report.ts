@@ -1,37 +1,67 @@
-import { DEFAULT_SETTINGS, listNodes, readSettings } from '@drover/engine';
-import type { Engine, NodeRecord, StoredQueue } from '@drover/engine';
-import { countQueue, sampleQueue } from '@drover/engine/admin';
+import { DEFAULT_SETTINGS, readSettings } from '@drover/engine';
+import type { Engine, StoredQueue } from '@drover/engine';
+import { countQueue, sampleQueue, surveyQueue } from '@drover/engine/admin';
 import { ScheduleStore } from '@drover/engine/schedules';
 import type { QueueReport } from '../api/queues.js';
+import { decide } from '../explain/decide.js';
+import { liveNodesOf, type Facts } from '../explain/facts.js';
+import { beginReading, type Reading } from '../explain/reading.js';
+import { warningsFrom } from '../explain/unserved.js';
 import { KEPT, LIMITS } from './limits.js';
-import { warningsOf } from './warnings.js';
 
 export async function reportQueues(engine: Engine): Promise<QueueReport[]> {
-  const [queues, fleet] = await Promise.all([engine.queues.list(), listNodes(engine)]);
-  return Promise.all(queues.map((queue) => reportQueue(engine, queue, fleet)));
+  const queues = await engine.queues.list();
+  const reading = await beginReading(engine, queues);
+  return Promise.all(queues.map((queue) => reportQueue(engine, queue, reading)));
 }
 
-export async function reportQueue(engine: Engine, queue: StoredQueue, fleet: NodeRecord[]): Promise<QueueReport> {
-  const [figures, sample, { code, operator }, [schedules]] = await Promise.all([
+/** Its figures and settings, and the facts that need no survey. */
+export async function readQueue(engine: Engine, queue: StoredQueue, { fleet }: Reading) {
+  const [figures, sample, { code, operator }] = await Promise.all([
     countQueue(engine, queue),
     sampleQueue(engine, queue),
     readSettings(engine, queue),
-    new ScheduleStore(engine).counts(queue.name),
   ]);
-  const serving = fleet
-    .filter(({ alive }) => alive)
-    .flatMap((node) => node.queues.filter(({ name }) => name === queue.name).map((part) => ({ node, part })));
-  const tasks = [...new Set(serving.flatMap(({ part }) => part.tasks))].sort();
   // A shard's own figures are only its share. They count where a stock client set them.
   const settings = { ...DEFAULT_SETTINGS, ...figures, ...code, ...operator };
+  const facts: Omit<Facts, 'shards' | 'sharedLimits' | 'isOfOneTask'> = {
+    queue: queue.name,
+    waiting: figures.counts.waiting,
+    paused: figures.paused,
+    heldUntil: figures.heldUntil,
+    concurrency: settings.concurrency === false ? undefined : settings.concurrency,
+    rateLimit: settings.rateLimit || undefined,
+    shardCount: queue.shards.length,
+    sample,
+    fleet,
+    isEncrypted: engine.record.isEncrypted,
+  };
+  return { figures, settings, operator, facts };
+}
+
+export async function reportQueue(engine: Engine, queue: StoredQueue, reading: Reading): Promise<QueueReport> {
+  const [{ figures, settings, operator, facts: known }, [schedules]] = await Promise.all([
+    readQueue(engine, queue, reading),
+    new ScheduleStore(engine).counts(queue.name),
+  ]);
+  const nodes = liveNodesOf(known);
+  // With no node left, running tasks may have lost their leases, and wait for one too.
+  const mayWait = known.waiting > 0 || (figures.counts.running > 0 && nodes.length === 0);
+  const shards = mayWait ? await surveyQueue(engine, queue, reading.depth) : [];
+  const facts = { ...known, shards, sharedLimits: await reading.sharedLimitsIn(shards), isOfOneTask: false };
+  const { reasons, ready } = decide(facts);
+  const serving = nodes.flatMap((node) =>
+    node.queues.filter(({ name }) => name === queue.name).map((part) => ({ node, part })),
+  );
+  const tasks = [...new Set(serving.flatMap(({ part }) => part.tasks))].sort();
   const overriddenKeep = KEPT.filter(([, setting]) => operator[setting]).map(([state]) => state);
 
   return {
     name: queue.name,
     paused: figures.paused,
     heldUntil: figures.heldUntil === undefined ? undefined : new Date(figures.heldUntil),
-    concurrency: settings.concurrency === false ? undefined : settings.concurrency,
-    rateLimit: settings.rateLimit || undefined,
+    concurrency: facts.concurrency,
+    rateLimit: facts.rateLimit,
     keep: { completed: settings.keepCompleted, failed: settings.keepFailed },
     overridden: [
       ...LIMITS.filter((name) => name in operator),
@@ -44,18 +74,15 @@ export async function reportQueue(engine: Engine, queue: StoredQueue, fleet: Nod
     ...(queue.location.bullmq && { bullmq: queue.location.bullmq }),
     counts: figures.counts,
     totals: figures.totals,
-    oldestWaitingAge: sample.oldestWaitingAge,
+    oldestWaitingAge: facts.sample.oldestWaitingAge,
     schedules: schedules?.total ?? 0,
     scheduleOverdue: schedules?.lateness || undefined,
     nodes: serving.map(({ node: { id, name }, part: { running, runs, runTime, waitTime } }) => {
       return { id, name, running, runs, runTime, waitTime };
     }),
     tasks,
-    warnings: warningsOf(
-      queue.name,
-      serving.map(({ node }) => node),
-      figures.counts.waiting > 0 ? sample : undefined,
-      engine.record.isEncrypted,
-    ),
+    warnings: warningsFrom(facts),
+    reasons,
+    readyTasks: ready,
   };
 }

@@ -1,5 +1,5 @@
 import type { NodeRecord } from '@drover/engine';
-import type { QueueSample } from '@drover/engine/admin';
+import type { QueueSample, WaitingKind } from '@drover/engine/admin';
 import type { QueueWarning } from '../api/queues.js';
 
 /** What keeps a queue's tasks from running. `nodes` are the live ones that serve it. Without `waiting`, nothing waits. */
@@ -32,6 +32,19 @@ export function warningsOf(
     warnings.push({ type: 'no-version', message, tasks: [...new Set(versions.map(({ task }) => task))], versions });
   }
   return [...warnings, ...lackedSecrets(waiting, runnersOf, isEncrypted)];
+}
+
+/** Those of a queue's `nodes` that have all that such a task needs. */
+export function nodesFor(kind: WaitingKind, queue: string, nodes: NodeRecord[], isEncrypted: boolean): NodeRecord[] {
+  const { task, version, fingerprint } = kind;
+  return nodes.filter(
+    (node) =>
+      canRun(node, queue, task) &&
+      (version === undefined || hasVersion(node, queue, task, version)) &&
+      (fingerprint === undefined
+        ? node.encryption || !isEncrypted
+        : node.encryption?.fingerprints.includes(fingerprint)),
+  );
 }
 
 /** For the tasks that have nodes with their handler, but none with their secret. */

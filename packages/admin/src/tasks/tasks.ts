@@ -5,6 +5,7 @@ import { readStoredInput, type ChangeOutcome, type InputEdit } from '@drover/eng
 import type { LenientWatches } from '@drover/producer';
 import { isShortId } from '../api/short-ids.js';
 import { statesFor, TASK_ACTIONS, type TaskAction, type TaskAdmin } from '../api/tasks.js';
+import { explainTask } from '../explain/task.js';
 import type { Bulk } from './bulk.js';
 import { listChildren } from './children.js';
 import { isEdit, toEdit, toEditable } from './edit.js';
@@ -45,6 +46,7 @@ export function createTaskAdmin(
 
   return {
     ...createTaskSearch(engine),
+    explain: async (id) => explainTask(engine, producer, await resolve(id)),
     queueOf: createQueueFinder(engine),
     resolve,
     get: async (id) => producer.get(await wholeId(engine, id)),

@@ -14,7 +14,7 @@ export function addDoctorCommand(program: Command): void {
       usage: 'doctor',
       summary: 'check Redis and the fleet, and say what to do',
       details:
-        "It looks at Redis's version, eviction policy, persistence and memory, at clock skew, and for unserved queues, " +
+        "It looks at Redis's version, eviction policy, persistence and memory, at clock skew, and for queues that are behind, " +
         'pools that are down, and overdue or outdated schedules. It exits 1 if there is a problem.',
       options: [flag('--strict', 'exit 1 for a warning too')],
       examples: ['doctor', 'doctor --strict --json'],

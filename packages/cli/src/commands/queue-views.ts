@@ -2,7 +2,8 @@ import type { QueueReport } from '@drover/admin';
 import { formatDuration, TASK_STATES, type Retention } from '@drover/core';
 import { formatRate, limitCell, OVERRIDE_LEGEND } from '../terminal/values.js';
 import { formatDetails, formatSection, formatTable, styled } from '../terminal/table.js';
-import { formatBytes, formatNumber, formatSpan, paint, printable } from '../terminal/text.js';
+import { formatBytes, formatNumber, formatSpan, paint } from '../terminal/text.js';
+import { formatHoldUps } from './why.js';
 
 export function formatQueues(queues: QueueReport[], throughput?: (queue: QueueReport) => number | undefined): string {
   if (queues.length === 0) return 'There are no queues.';
@@ -29,7 +30,7 @@ export function formatQueues(queues: QueueReport[], throughput?: (queue: QueueRe
     }),
   });
   const starred = queues.some(({ overridden }) => overridden.some((limit) => limit !== 'keep'));
-  return [table, ...(starred ? [paint('dim', OVERRIDE_LEGEND)] : []), ...queues.flatMap(formatWarnings)].join('\n');
+  return [table, ...(starred ? [paint('dim', OVERRIDE_LEGEND)] : []), ...formatHoldUps(queues)].join('\n');
 }
 
 export function formatQueue(queue: QueueReport): string {
@@ -66,14 +67,10 @@ export function formatQueue(queue: QueueReport): string {
     'mean wait': ({ runs, waitTime }) => (runs > 0 ? formatSpan(waitTime / runs) : undefined),
   });
   const sections = nodes.length > 0 ? [formatSection('Nodes', nodeTable)] : [];
-  return [details, ...formatWarnings(queue), ...sections].join('\n');
+  return [details, ...formatHoldUps([queue]), ...sections].join('\n');
 }
 
 function formatRetention({ count, age, bytes }: Retention): string {
   if (count === 0) return 'none';
   return `${formatNumber(count)}, for ${formatDuration(age)}${bytes === undefined ? '' : `, within ${formatBytes(bytes)}`}`;
-}
-
-function formatWarnings({ name, warnings }: QueueReport): string[] {
-  return warnings.map(({ message }) => paint('yellow', printable(`warning: ${name}: ${message}`)));
 }

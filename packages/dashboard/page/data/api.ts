@@ -1,5 +1,6 @@
 import type {
   BulkOutcome,
+  Explanation,
   FailureReport,
   KeyChanges,
   KeyRef,
@@ -102,6 +103,7 @@ export const api = {
     return request('POST', at`tasks/${id}/retry`, { json });
   },
   task: (id: string, signal?: AbortSignal) => get<TaskInfo>(at`tasks/${id}`, signal).catch(nullIfMissing),
+  explainTask: (id: string, signal?: AbortSignal) => list<Explanation>(at`tasks/${id}/explain`, signal),
   /** A task, with its timeline if it is a workflow run that has begun. */
   async run(id: string, signal?: AbortSignal): Promise<[Wire<TaskInfo> | null, RunTimeline | null]> {
     const task = await api.task(id, signal);

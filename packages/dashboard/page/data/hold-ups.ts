@@ -1,21 +1,22 @@
-import type { KeyReport, NodeReport, QueueReport } from '@drover/admin';
+import { causeOf, queuesBehind, type Explanation, type KeyReport, type Reason } from '@drover/admin/api';
 import { list } from '../format.js';
 import type { Outcome } from '../parts/toasts.js';
 import { api } from './api.js';
 import type { Wire } from './request.js';
 
-/** Tasks that an operator has just let go: those of a queue, or of one name or key in it. */
+/** Tasks that an operator has just let go: one task, or those of a queue. */
 export interface Released {
   /** Absent if they may be of any queue. */
   queue?: string;
-  task?: string;
-  key?: string;
-  /** That of the key. By default a task's keys are in the group of its name. */
-  group?: string;
+  /** These two are there if it is one task. */
+  id?: string;
+  enqueuedAt?: string;
 }
 
 export type Stops = Pick<Wire<KeyReport>, 'paused' | 'concurrency' | 'heldUntil'>;
-type Node = Pick<NodeReport, 'id' | 'state' | 'concurrency'>;
+
+/** An operator expects tasks to take their turn. */
+const ORDINARY: Reason[] = ['behind', 'not-due', 'waiting-for', 'nodes-full'];
 
 /** What keeps every task of a queue, key or shared limit from starting. */
 export function holdsOn(subject: string, { paused, concurrency, heldUntil }: Stops): string[] {
@@ -26,49 +27,36 @@ export function holdsOn(subject: string, { paused, concurrency, heldUntil }: Sto
   ];
 }
 
-function lackOfNodes(queue: Pick<QueueReport, 'name' | 'nodes' | 'tasks'>, fleet: Node[], task?: string): string[] {
-  const serving = fleet.filter(({ id }) => queue.nodes.some((node) => node.id === id));
-  if (serving.length === 0) return [`no live node serves ${queue.name}`];
-  if (serving.every(({ state, concurrency }) => state !== 'live' || concurrency === 0)) {
-    return [`every node that serves ${queue.name} is drained or stopping`];
-  }
-  return task === undefined || queue.tasks.includes(task) ? [] : [`no live node has a handler for ${task}`];
-}
-
 /** Adds to the news of a change whatever still keeps its tasks from running. */
 export async function withHoldUps(news: string | { warning: string }, released: Released): Promise<Outcome> {
   // The change has been made, so a reading that fails must not pass for its failure.
-  const { queue } = released;
-  const reasons = await (queue === undefined ? readHeldQueues() : readHoldUps(queue, released)).catch(() => []);
-  if (reasons.length === 0) return news;
-  const done = typeof news === 'string' ? news : news.warning;
-  return {
-    warning: `${done} But ${queue === undefined ? 'some may wait' : 'nothing will start'} while ${list(reasons)}.`,
-  };
+  const obstacle = await findObstacle(released).catch(() => undefined);
+  return obstacle ? { warning: `${typeof news === 'string' ? news : news.warning} But ${obstacle}` } : news;
 }
 
 /** The same from a report that is at hand. */
 export function withStops(done: string, stops: Stops): Outcome {
-  const reasons = holdsOn('it', stops);
-  return reasons.length === 0 ? done : { warning: `${done} But nothing will start while ${list(reasons)}.` };
+  const obstacle = stopsOn('it', stops);
+  return obstacle ? { warning: `${done} But ${obstacle}` } : done;
 }
 
-async function readHeldQueues(): Promise<string[]> {
-  const [{ items }, nodes] = await Promise.all([api.queues(), api.nodes()]);
-  return items
-    .filter(({ counts }) => counts.waiting > 0)
-    .flatMap((queue) => [...holdsOn(`the queue ${queue.name}`, queue), ...lackOfNodes(queue, nodes)]);
+function stopsOn(subject: string, stops: Stops): string | undefined {
+  const holds = holdsOn(subject, stops);
+  return holds.length > 0 ? `nothing will start while ${list(holds)}.` : undefined;
 }
 
-async function readHoldUps(queue: string, { task, key, group = task }: Released): Promise<string[]> {
-  const [report, nodes, keyReport] = await Promise.all([
-    api.queue(queue),
-    api.nodes(),
-    key === undefined || group === undefined ? undefined : api.key({ queue, group, key }).catch(() => undefined),
-  ]);
-  return [
-    ...(keyReport ? holdsOn(`the key ${key}`, keyReport) : []),
-    ...holdsOn(`the queue ${queue}`, report),
-    ...lackOfNodes(report, nodes, task),
-  ];
+async function findObstacle({ queue, id, enqueuedAt }: Released): Promise<string | undefined> {
+  if (queue === undefined) {
+    const [worst] = queuesBehind((await api.queues()).items).filter(({ reasons }) => firstCause(reasons));
+    return worst && `some may wait, as in ${worst.name}. ${firstCause(worst.reasons)}`;
+  }
+  const [report, ofTask] = await Promise.all([api.queue(queue), id && enqueuedAt ? api.explainTask(id) : undefined]);
+  const cause = firstCause(ofTask ?? report.reasons);
+  // A queue's stops are told even while nothing waits.
+  return stopsOn(`the queue ${queue}`, report) ?? (cause && `${ofTask ? 'it has' : 'tasks have'} to wait. ${cause}`);
+}
+
+function firstCause(reasons: Wire<Explanation>[]): string | undefined {
+  const first = reasons.find(({ reason }) => !ORDINARY.includes(reason));
+  return first && causeOf(first);
 }

@@ -1,4 +1,4 @@
-import { OVERDUE_AFTER, type QueueReport } from '@drover/admin/api';
+import { otherWarnings, OVERDUE_AFTER, type QueueReport } from '@drover/admin/api';
 import type { TaskState } from '@drover/core';
 import { useFleet } from '../data/fleet.js';
 import { sum } from '../data/history.js';
@@ -9,6 +9,7 @@ import { QueueName } from '../parts/values.js';
 import { link } from '../route.js';
 import { Activity } from './activity.js';
 import { QueueTable } from './queues.js';
+import { QueuesBehind } from './reasons.js';
 
 export function Overview() {
   const { queues, nodes } = useFleet();
@@ -19,7 +20,8 @@ export function Overview() {
 
   return (
     <View title="Overview">
-      <Concerns />
+      <QueuesBehind />
+      <OtherTroubles />
       <div class="figures">
         <Figure label="Waiting" {...inState('waiting')} />
         <Figure label="Oldest waiting" value={ages.length > 0 ? roughly(Math.max(...ages)) : NONE} />
@@ -42,11 +44,11 @@ export function Overview() {
   );
 }
 
-/** What keeps tasks from running, so that it is the first thing read. */
-function Concerns() {
+/** What is wrong though no task waits for it. */
+function OtherTroubles() {
   const { queues, nodes } = useFleet();
   const dead = nodes.filter(({ state }) => state === 'dead');
-  const ofQueues = queues.flatMap((queue) => concernsOf(queue).map((message) => ({ name: queue.name, message })));
+  const ofQueues = queues.flatMap((queue) => troublesOf(queue).map((message) => ({ name: queue.name, message })));
   if (dead.length + ofQueues.length === 0) return null;
 
   return (
@@ -66,17 +68,8 @@ function Concerns() {
   );
 }
 
-function concernsOf({
-  warnings,
-  paused,
-  heldUntil,
-  concurrency,
-  counts: { waiting },
-  scheduleOverdue = 0,
-}: Wire<QueueReport>): string[] {
-  const messages = warnings.map(({ message }) => message);
-  const hold = paused ? 'Paused' : heldUntil ? 'A handler holds it' : concurrency === 0 && 'Its concurrency is 0';
-  if (hold && waiting > 0) messages.push(`${hold}, with ${plural(waiting, 'task')} waiting.`);
-  if (scheduleOverdue > OVERDUE_AFTER) messages.push(`A schedule is ${roughly(scheduleOverdue)} late.`);
-  return messages;
+function troublesOf(queue: Wire<QueueReport>): string[] {
+  const { scheduleOverdue = 0 } = queue;
+  const late = scheduleOverdue > OVERDUE_AFTER ? [`A schedule is ${roughly(scheduleOverdue)} late.`] : [];
+  return [...otherWarnings(queue).map(({ message }) => message), ...late];
 }

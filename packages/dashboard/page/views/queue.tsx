@@ -1,7 +1,7 @@
 import { STATES, type KeyReport, type QueueReport } from '@drover/admin/api';
 import { api } from '../data/api.js';
 import { LIVE, useFleet } from '../data/fleet.js';
-import { holdsOn, withHoldUps } from '../data/hold-ups.js';
+import { withHoldUps } from '../data/hold-ups.js';
 import type { Wire } from '../data/request.js';
 import { useLoad } from '../data/use-load.js';
 import * as format from '../format.js';
@@ -17,6 +17,7 @@ import { drain } from './bulk-actions.js';
 import { deleteQueue } from './delete-queue.js';
 import { editKeyLimits } from './limits.js';
 import { EndHold, Held, LimitsInForce, QueueActions, QueueStatus } from './queues.js';
+import { QueueReasons } from './reasons.js';
 
 export function Queue({ name }: { name: string }) {
   const { queues, data = true } = useFleet();
@@ -28,7 +29,6 @@ export function Queue({ name }: { name: string }) {
       </View>
     );
   }
-  const holds = holdsOn('it', queue);
   const actions = (
     <>
       <QueueActions queue={queue} />
@@ -38,10 +38,7 @@ export function Queue({ name }: { name: string }) {
   );
   return (
     <View title={name} note={<QueueStatus queue={queue} />} actions={actions}>
-      {holds.length > 0 && <p class="notice warning">No task starts while {format.list(holds)}.</p>}
-      {queue.warnings.map(({ message }) => (
-        <p class="notice warning">{message}</p>
-      ))}
+      <QueueReasons queue={queue} />
       <div class="figures">
         {STATES.map((state) => (
           <Figure

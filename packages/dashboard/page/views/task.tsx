@@ -17,6 +17,7 @@ import { link, taskLink } from '../route.js';
 import { RunData, WorkflowRun } from '../workflow/run.js';
 import { Waits } from '../workflow/waits.js';
 import { FanOut } from './fan-out.js';
+import { TaskReasons } from './reasons.js';
 import { TaskActions } from './task-actions.js';
 import { TaskOutput } from './task-output.js';
 
@@ -68,6 +69,7 @@ function TaskDetail({ task: loaded, timeline }: TaskProps & { timeline: RunTimel
     >
       <NoAccess>The input, result, logs and errors' messages are left out</NoAccess>
       <UnopenedNotice of={{ ...timeline, ...task }} />
+      <TaskReasons task={task} />
       {task.needsAttention && (
         <p class="notice bad">
           This run needs attention.{task.notUndone?.length ? ` Not undone: ${task.notUndone.join(', ')}` : ''}

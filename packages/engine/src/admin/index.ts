@@ -1,6 +1,7 @@
 export * from './audit-store.js';
 export * from './id-search.js';
 export * from './key-control.js';
+export * from './obstacles.js';
 export * from './queue-control.js';
 export * from './queue-figures.js';
 export * from './run-records.js';

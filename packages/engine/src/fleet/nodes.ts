@@ -39,7 +39,10 @@ export interface NodeHeartbeat {
   runningTasks: string[];
   queues: NodeQueueReport[];
   pools: { name: string; size: number; strategy: string; busy: number; backlog: number }[];
-  /** A node of the first release reports neither of these. */
+  /** A node of the first release reports none of these four. A batch has one slot, and a prefetched task counts as one. */
+  slotsInUse?: [queue: string, slots: number][];
+  /** The pools that can take no more work. */
+  poolsFull?: Omit<PoolDown, 'reason'>[];
   poolsDown?: PoolDown[];
   workflows?: { queue: string; task: string; versions: number[] }[];
   /** The newest that it reads. A node of the first release does not say, and reads 1. */

@@ -54,6 +54,11 @@ export class Arrivals {
     return fate === 'forestalled' ? 'finished' : undefined;
   }
 
+  /** Whether it is a prepared id whose task is still to come. It only reads. */
+  async isExpected(id: string): Promise<boolean> {
+    return isPreparedId(id) && expectedFor(id) > 0 && (await this.look(id)) === 'absent';
+  }
+
   close(): void {
     this.isClosed = true;
     this.stopListening?.forEach((stop) => stop());

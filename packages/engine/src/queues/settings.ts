@@ -58,6 +58,7 @@ export async function declareQueue(
     onFailure: new Map(tasks.map(({ name, onFailure }) => [name, onFailure ? JSON.stringify(onFailure) : false])),
     keyed: queue.shards.length > 1 ? new Map(tasks.map(({ name, keyLimits }) => [name, !!keyLimits])) : undefined,
     workflow: new Map(tasks.map(({ name, version }) => [name, version !== undefined])),
+    limited: new Map(tasks.map(({ name, sharedLimit }) => [name, sharedLimit?.name ?? false])),
     keyGroups: new Map(
       tasks.flatMap(({ keyLimits }) => (keyLimits ? [[keyLimits.group, keyLimitsJson(keyLimits)]] : [])),
     ),

@@ -1,4 +1,5 @@
 import type { RateLimit, SharedLimitDefinition } from '@drover/core';
+import type { RateRoom } from '../admin/obstacles.js';
 import type { Engine } from '../engine.js';
 import { redisKey, sharedLimitPrefixes } from '../layout/keys.js';
 import { pairs, script } from '../scripts/script.js';
@@ -15,6 +16,7 @@ export interface SharedLimitState extends SharedLimitOverride {
   heldUntil?: number;
   /** How many permits are out. */
   active: number;
+  rate?: RateRoom;
 }
 
 type Change =
@@ -26,7 +28,7 @@ type Change =
 const steer = script<[now: number, voided: [queue: string, shard: number][]]>('shared-limits/steer');
 const register = script('shared-limits/register');
 const voidGrants = script('shared-limits/void-grants');
-const read = script<{ limits: string; active: number } | false>('shared-limits/read');
+const read = script<{ limits: string; active: number; rate?: RateRoom } | false>('shared-limits/read');
 const countLines = script<(string | number)[]>('shared-limits/count-lines');
 
 export function sharedLimitJson({ concurrency, rateLimit }: SharedLimitDefinition): string {
@@ -61,7 +63,9 @@ export function listSharedLimits(engine: Engine): Promise<string[]> {
 
 export async function readSharedLimit(engine: Engine, name: string): Promise<SharedLimitState | undefined> {
   const found = await engine.run(read, sharedLimitPrefixes(engine.namespace, name), {});
-  return found ? { ...(JSON.parse(found.limits) as SharedLimitState), active: found.active } : undefined;
+  return found
+    ? { ...(JSON.parse(found.limits) as SharedLimitState), active: found.active, rate: found.rate }
+    : undefined;
 }
 
 /** Every line of every shard. */

@@ -1,6 +1,7 @@
 export { createAdmin } from '@drover/admin';
 export type { Admin, AdminOptions, Finding, Page, Upgrade } from '@drover/admin';
 export type { QueueActivity, QueueAdmin, QueueChanges, QueueNode, QueueReport, QueueWarning } from '@drover/admin';
+export type { Explanation, Reason } from '@drover/admin';
 export type { KeyAdmin, KeyChanges, KeyRef, KeyReport } from '@drover/admin';
 export type { SharedLimitAdmin, SharedLimitChanges, SharedLimitReport } from '@drover/admin';
 export type { ChildrenQuery, TaskAction, TaskAdmin, TaskFilter, TaskQuery, TaskSummary } from '@drover/admin';

@@ -3,6 +3,7 @@ import { auditRoutes } from './audit.js';
 import { blobRoutes } from './blobs.js';
 import { enqueueRoutes } from './enqueue.js';
 import { eventRoutes } from './events.js';
+import { explanationRoutes } from './explanations.js';
 import { fanOutRoutes } from './fan-outs.js';
 import { fleetRoutes } from './fleet.js';
 import { namespaceRoutes } from './namespace.js';
@@ -16,6 +17,7 @@ export const routes: Route[] = [
   queueRoutes,
   sharedLimitRoutes,
   taskRoutes,
+  explanationRoutes,
   runRoutes,
   eventRoutes,
   enqueueRoutes,

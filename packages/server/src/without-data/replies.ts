@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import { explanationWithoutData } from '../explanation-schema.js';
 import type * as replies from '../reply-schemas.js';
 import { eachValue, plain, show, type Fields } from './shown.js';
 
@@ -49,6 +50,8 @@ export const queue: Of<'queue'> = {
   totals: plain('completed', 'failed'),
   nodes: { ...activity, ...plain('id', 'name') },
   warnings: warning,
+  reasons: explanationWithoutData,
+  readyTasks: true,
 };
 
 export const sharedLimit: Of<'sharedLimit'> = {

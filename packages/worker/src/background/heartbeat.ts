@@ -130,6 +130,8 @@ export class Heartbeat extends Routine {
         ...reporter.tally(queue),
       })),
       pools: this.served.describePools(),
+      slotsInUse: this.activeRuns.slotsByQueue(),
+      poolsFull: this.served.poolsFull(),
       poolsDown: this.served.poolsDown(),
       workflows: this.served.queues.flatMap(({ queue, tasks }) =>
         tasks.flatMap(({ name, versions }) =>

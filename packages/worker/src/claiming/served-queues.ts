@@ -105,11 +105,24 @@ export class ServedQueues {
       if (!outage) return [];
       // Later lines are what the process printed, which is for the log alone.
       const reason = clip(outage.message.split(/\n| The end of its stderr/)[0] ?? '', MAX_REASON);
-      const own = new Set(attachment.handlers());
-      return this.queues.flatMap(({ queue, byName }) => {
-        const tasks = [...byName].flatMap(([task, handler]) => (own.has(handler) ? task : []));
-        return tasks.length > 0 ? { name, queue, tasks, reason } : [];
-      });
+      return this.tasksOf(attachment).map((served) => ({ name, ...served, reason }));
+    });
+  }
+
+  /** The same for those that can take no more work. */
+  poolsFull(): Omit<PoolDown, 'reason'>[] {
+    return [...this.pools].flatMap(([{ name }, { attachment }]) =>
+      attachment.handlers()[0]?.capacity?.available() === 0
+        ? this.tasksOf(attachment).map((served) => ({ name, ...served }))
+        : [],
+    );
+  }
+
+  private tasksOf(pool: PoolAttachment): { queue: string; tasks: string[] }[] {
+    const own = new Set(pool.handlers());
+    return this.queues.flatMap(({ queue, byName }) => {
+      const tasks = [...byName].flatMap(([task, handler]) => (own.has(handler) ? task : []));
+      return tasks.length > 0 ? { queue, tasks } : [];
     });
   }
 

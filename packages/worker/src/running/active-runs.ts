@@ -123,6 +123,16 @@ export class ActiveRuns {
     });
   }
 
+  /** A batch shares one slot. A task that has none yet is about to take one. */
+  slotsByQueue(): [queue: string, slots: number][] {
+    const byQueue = new Map<string, Set<object>>();
+    for (const run of this.runs) {
+      const { queue } = run.claim.shard;
+      if (run.slot || !run.hasEnded) byQueue.set(queue, (byQueue.get(queue) ?? new Set()).add(run.slot ?? run));
+    }
+    return [...byQueue].map(([queue, slots]) => [queue, slots.size]);
+  }
+
   private leaveSlot(run: ActiveRun): void {
     if (!run.slot) return;
     this.slots.leaveSlot(run.slot);

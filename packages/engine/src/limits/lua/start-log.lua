@@ -1,4 +1,4 @@
---@provides renewLog logRoom logStarts unlogStart
+--@provides renewLog logRoom logOpensAt logStarts unlogStart
 -- When tasks started, for a rate limit { max, per } that holds in any span of `per`.
 --
 -- A log is a MessagePack list, oldest first, with three numbers for each entry: the time of its first start, that of its
@@ -33,6 +33,17 @@ local function logRoom(key, limit)
   local log = openLog(key, limit.per)
   if log.used < limit.max then return limit.max - log.used end
   return 0, (log.entries[2] or now) + limit.per + 1 - now
+end
+
+-- When a full log has room again. That takes more than its oldest entry if the limit has been lowered.
+local function logOpensAt(key, limit)
+  local log = openLog(key, limit.per)
+  local used = log.used
+  for at = 1, #log.entries, 3 do
+    used = used - log.entries[at + 2]
+    if used < limit.max then return log.entries[at + 1] + limit.per + 1 end
+  end
+  return now + limit.per
 end
 
 local function logStarts(key, limit, count)

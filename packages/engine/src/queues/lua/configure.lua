@@ -6,6 +6,7 @@
 -- args.operator    changes the operator's values one by one; the names in args.clear are given back to the code
 -- args.inherited   the operator's values for a shard that has no settings yet
 -- args.onFailure   { task = JSON, or false for none }
+-- args.limited     { task = the name of its shared limit, or false for none }
 -- args.keyGroups   { group = JSON }; and args.keyed and args.workflow are { task = boolean }
 -- args.shard, shards  this shard takes its part of each queue-wide number
 -- Returns { code, operator }.
@@ -72,6 +73,9 @@ end
 writePolicy('completed', 'keepCompleted')
 writePolicy('failed', 'keepFailed')
 
+for task, limit in pairs(args.limited or {}) do
+  if limit then call('HSET', Key.settings, 'limited:' .. task, limit) else call('HDEL', Key.settings, 'limited:' .. task) end
+end
 for task, json in pairs(args.onFailure or {}) do
   if json then
     call('HSET', Key.settings, 'onFailure:' .. task, json)

@@ -1,6 +1,6 @@
 #!lua flags=no-writes
--- Returns a shared limit as { limits = JSON of what readBudget() gives, active }, or false if no worker has declared it.
---@use scripts/base shared-limits/budget
+-- Returns a shared limit as { limits = JSON of what readBudget() gives, active, rate }, or false if no worker has declared it.
+--@use scripts/base limits/rate-room shared-limits/budget
 local MAX_CHECKED = 1000
 local budget = readBudget()
 if not budget.code then return reply(false) end
@@ -10,4 +10,9 @@ local active = call('ZCOUNT', Key.permits, '(' .. nowText, '+inf')
 for _, id in ipairs(call('ZRANGE', Key.permits, '-inf', nowText, 'BYSCORE', 'LIMIT', 0, MAX_CHECKED)) do
   active = active + call('EXISTS', base .. id .. Name.lock)
 end
-return reply({ limits = cjson.encode(budget), active = active })
+
+local limiter = budget.rateLimit and { max = budget.rateLimit.max, per = budget.rateLimit.per, log = Key.budgetStarts, reserved = 0 }
+for _, grant in pairs(limiter and openGrants() or {}) do
+  if grant.expiresAt + limiter.per >= now then limiter.reserved = limiter.reserved + grant.count end
+end
+return reply({ limits = cjson.encode(budget), active = active, rate = limiter and readRate(limiter) or nil })
