@@ -66,7 +66,7 @@ test('the documented rules are enough', async () => {
   await producer.result(run);
   await admin.workflows.timeline(run);
   await worker.stop();
-  expect(await admin.tasks.explain(await producer.enqueue(obey, {}))).toMatchObject([{ reason: 'no-node' }]);
+  expect(await admin.tasks.explain(await producer.enqueue(obey, {}))).toMatchObject({ 0: { reason: 'no-node' } });
   await Promise.all([admin.tasks.list(), admin.keys.list('mail'), admin.singletons.list(), admin.doctor()]);
   await Promise.all([admin.sharedLimits.list(), admin.sharedLimits.pause('api'), admin.queues.endHold('mail')]);
   await admin.tokens.create({ name: 'ci', role: 'viewer' });

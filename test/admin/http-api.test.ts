@@ -141,6 +141,9 @@ test('every operation works, and answers as the OpenAPI document says', async ()
   await api('POST encryption/disable');
   expect(await api('POST upgrade')).toEqual({ from: 2, to: 2 });
   await api('GET audit');
+  const unserved = await api('POST tasks', { task: 'stray', queue: 'unserved' });
+  await api('GET queues/{queue=unserved}/explain');
+  await api(`GET tasks/{id=${unserved.id}}/explain`);
   await api('POST tokens', { name: 'ci', role: 'viewer' });
   // That closed the server. The tests of access revoke a token.
   expect([...untried]).toEqual(['delete /api/v1/tokens/{name}']);
