@@ -1,6 +1,6 @@
 import { checkName, checkOptions, DroverError, found, parseId } from '@drover/core';
 import { listNodes, type Engine } from '@drover/engine';
-import { countUnstartedTasks } from '@drover/engine/admin';
+import { countUnstartedTasks, readRecentRuns } from '@drover/engine/admin';
 import { ScheduleStore, type ScheduleInfo } from '@drover/engine/schedules';
 import type { ScheduleAdmin, ScheduleRef, ScheduleReport } from './api/fleet.js';
 import { findQueue, requireQueue } from './queues/lookup.js';
@@ -37,15 +37,20 @@ export function createScheduleAdmin(engine: Engine): ScheduleAdmin {
 
   return {
     async list(query = {}) {
-      checkOptions(query, ['queue', 'cursor', 'limit'], 'the query of schedules.list');
+      checkOptions(query, ['queue', 'prefix', 'cursor', 'limit'], 'the query of schedules.list');
       if (query.queue !== undefined) await requireQueue(engine, query.queue);
       const { items, cursor } = await store.list(query);
       return { items: await toReports(items), cursor };
     },
     async get(ref) {
       const schedule = await find(ref);
-      const [report] = schedule ? await toReports([schedule]) : [];
-      return report && { ...report, waiting: await countUnstartedTasks(engine, report.id) };
+      if (!schedule) return undefined;
+      const [[report], waiting, recentRuns] = await Promise.all([
+        toReports([schedule]),
+        countUnstartedTasks(engine, schedule.id),
+        readRecentRuns(engine, schedule.id),
+      ]);
+      return report && { ...report, input: schedule.input, waiting, recentRuns };
     },
     pause: async (ref) => store.pause(await idOf(ref)),
     resume: async (ref) => store.resume(await idOf(ref)),

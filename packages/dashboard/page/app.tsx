@@ -11,6 +11,7 @@ import { Nodes } from './views/nodes.js';
 import { Overview } from './views/overview.js';
 import { Queue } from './views/queue.js';
 import { Queues } from './views/queues.js';
+import { ScheduleView } from './views/schedule.js';
 import { Schedules } from './views/schedules.js';
 import { SharedLimits } from './views/shared-limits.js';
 import { Refused, SignIn } from './views/sign-in.js';
@@ -78,7 +79,7 @@ function CurrentView({ section, name, query }: Route) {
     case 'nodes':
       return <Nodes only={name} />;
     case 'schedules':
-      return <Schedules cursor={query.cursor} />;
+      return name ? <ScheduleView id={name} /> : <Schedules prefix={query.prefix} cursor={query.cursor} />;
     case 'singletons':
       return <Singletons />;
     case 'shared-limits':

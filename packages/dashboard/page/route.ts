@@ -19,6 +19,7 @@ export function toSearch(query: Query = {}): string {
 export const link = (section: string, query?: Query) => `#/${section}${toSearch(query)}`;
 export const queueLink = (name: string) => `#/queues/${encodeURIComponent(name)}`;
 export const nodeLink = (id: string) => `#/nodes/${encodeURIComponent(id)}`;
+export const scheduleLink = (id: string) => `#/schedules/${encodeURIComponent(id)}`;
 export const taskLink = (id: string) => `#/tasks/${encodeURIComponent(id)}`;
 
 export function go(href: string): void {

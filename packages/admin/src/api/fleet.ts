@@ -1,4 +1,4 @@
-import type { Meta, SeriesInfo, UnopenedMarks } from '@drover/core';
+import type { Meta, SeriesInfo, TaskState, UnopenedMarks } from '@drover/core';
 import type { QueueActivity } from './queues.js';
 import type { Page } from './tasks.js';
 
@@ -43,8 +43,8 @@ export interface NodeReport {
 }
 
 export interface ScheduleAdmin {
-  /** Queue by queue. Only a missing cursor means the end. */
-  list(query?: { queue?: string; cursor?: string; limit?: number }): Promise<Page<ScheduleReport>>;
+  /** Queue by queue. Only a missing cursor means the end. `prefix` is how the name starts or, without one, the task's. */
+  list(query?: { queue?: string; prefix?: string; cursor?: string; limit?: number }): Promise<Page<ScheduleReport>>;
   get(schedule: ScheduleRef): Promise<ScheduleReport | undefined>;
   pause(schedule: ScheduleRef): Promise<void>;
   resume(schedule: ScheduleRef): Promise<void>;
@@ -69,10 +69,26 @@ export interface ScheduleReport extends SeriesInfo, UnopenedMarks {
   nextRunAt?: Date;
   /** From `get` only: its tasks that have not started, which `remove` cancels. */
   waiting?: number;
+  /** From `get` only: what its tasks are given. */
+  input?: unknown;
+  /** From `get` only: the last ten tasks that it made, newest first. */
+  recentRuns?: ScheduleRun[];
   /** It came from `defineSchedule`, and no live node declares it any more. It runs on until it is removed. */
   undeclared?: boolean;
   /** Why it cannot run, if what is stored of it is damaged. */
   error?: string;
+}
+
+export interface ScheduleRun {
+  /** Of the task. */
+  id: string;
+  /** Its slot, or when it was run by hand. */
+  scheduledFor: Date;
+  /** Absent, like the rest, if the task is no longer stored. */
+  state?: TaskState;
+  attempts?: number;
+  startedAt?: Date;
+  finishedAt?: Date;
 }
 
 /** A schedule that has been due for longer than this many milliseconds is overdue. */

@@ -14,3 +14,4 @@ export * from './tasks.js';
 export * from './typed-search.js';
 export * from './unchanged.js';
 export type * from './workflows.js';
+export * from './zoned-time.js';

@@ -4,10 +4,9 @@ import type { Command } from 'commander';
 import { flag } from '../flags.js';
 import { addAdminCommand, addNoun, type Invocation } from '../invocation.js';
 import { confirm } from '../terminal/output.js';
-import { formatDetails, formatTable, styled } from '../terminal/table.js';
 import { plural, printable } from '../terminal/text.js';
 import { addPauseAndResume, pageOptions, printPages, yesFlag, type PageFlags } from './common-verbs.js';
-import { formatRecurrence } from './task-views.js';
+import { formatSchedule, formatSchedules } from './schedule-views.js';
 
 interface Flags {
   queue?: string;
@@ -30,18 +29,22 @@ export function addScheduleCommands(program: Command): void {
       usage: 'list',
       summary: 'list the schedules, with their next and last runs',
       details: 'To make one, use enqueue with --every or --cron.',
-      options: [flag('-q, --queue <name>', 'in this queue'), ...pageOptions()],
-      examples: ['schedule list --queue reports'],
+      options: [flag('-q, --queue <name>', 'in this queue'), flag('--prefix <text>', "whose name starts with this; without a name, whose task's does"), ...pageOptions()],
+      examples: ['schedule list --queue reports', 'schedule list --prefix acme/'],
     },
-    (invocation: Invocation<Flags & PageFlags>) => {
-      const { admin, flags } = invocation;
-      return printPages(invocation, (page) => admin.schedules.list({ queue: flags.queue, ...page }), formatSchedules);
+    (invocation: Invocation<Flags & PageFlags & { prefix?: string }>) => {
+      const { queue, prefix } = invocation.flags;
+      return printPages(
+        invocation,
+        (page) => invocation.admin.schedules.list({ queue, prefix, ...page }),
+        (schedules) => formatSchedules(schedules, prefix),
+      );
     },
   );
 
   addAdminCommand(
     schedule,
-    about('show', 'show one schedule'),
+    about('show', 'show one schedule, with its input and its recent runs'),
     ({ admin, flags, show }: Invocation<Flags>, name: string) => show(readSchedule(admin, name, flags), formatSchedule),
   );
 
@@ -75,47 +78,4 @@ export function addScheduleCommands(program: Command): void {
 
 async function readSchedule(admin: Admin, name: string, flags: Flags): Promise<ScheduleReport> {
   return found(await admin.schedules.get(refOf(name, flags)), `schedule "${name}"`);
-}
-
-function warningOf({ error, undeclared }: ScheduleReport): string | undefined {
-  return error ?? (undeclared ? 'no live node declares it' : undefined);
-}
-
-function formatSchedules(schedules: ScheduleReport[]): string {
-  if (schedules.length === 0) return 'There are no schedules.';
-  return formatTable(schedules, {
-    id: ({ id }) => id,
-    name: ({ name }) => name,
-    task: ({ task }) => task,
-    queue: ({ queue }) => queue,
-    repeats: formatRecurrence,
-    next: ({ paused, nextRunAt }) => (paused ? styled('yellow', 'paused') : nextRunAt),
-    last: ({ lastRunAt }) => lastRunAt,
-    runs: ({ runs }) => runs,
-    skipped: ({ skipped }) => skipped,
-    ...(schedules.some(warningOf) && { warning: (schedule: ScheduleReport) => styled('yellow', warningOf(schedule)) }),
-  });
-}
-
-function formatSchedule(schedule: ScheduleReport): string {
-  return formatDetails({
-    Id: schedule.id,
-    Name: schedule.name,
-    Task: schedule.task,
-    Queue: schedule.queue,
-    Repeats: formatRecurrence(schedule),
-    Paused: schedule.paused,
-    Warning: styled('yellow', warningOf(schedule)),
-    Overlap: schedule.overlap,
-    'Catch-up': schedule.catchUp,
-    Starts: schedule.startAt,
-    Ends: schedule.endAt,
-    Limit: schedule.limit,
-    Waiting: schedule.waiting,
-    Runs: schedule.runs,
-    Skipped: schedule.skipped,
-    'Next run': schedule.nextRunAt,
-    'Last run': schedule.lastRunAt,
-    'Last task': schedule.lastTaskId,
-  });
 }

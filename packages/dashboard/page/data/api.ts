@@ -127,8 +127,10 @@ export const api = {
   outline: ({ queue, task, version }: Pick<TaskInfo, 'queue' | 'task' | 'version'>, signal: AbortSignal) =>
     get<WorkflowOutline>(at`queues/${queue}/workflows/${task}`, signal, { version }).catch(nullIfMissing),
 
-  schedules: (cursor: string | undefined, signal: AbortSignal) =>
-    get<Page<ScheduleReport>>('schedules', signal, { cursor }),
+  schedules: (query: { prefix?: string; cursor?: string }, signal: AbortSignal) =>
+    get<Page<ScheduleReport>>('schedules', signal, query),
+  findSchedule: (id: string, signal: AbortSignal) =>
+    get<ScheduleReport & { typedInput?: unknown }>(at`schedules/${id}`, signal).catch(nullIfMissing),
   schedule: (id: string) => get<ScheduleReport>(at`schedules/${id}`),
   steerSchedule: (id: string, verb: Steer | 'run-now') => request('POST', at`schedules/${id}/${verb}`),
   removeSchedule: async (id: string) => (await request<{ cancelled: number }>('DELETE', at`schedules/${id}`)).cancelled,

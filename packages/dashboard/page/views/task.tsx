@@ -6,14 +6,14 @@ import { LIVE, useFleet } from '../data/fleet.js';
 import type { Wire } from '../data/request.js';
 import { useLiveTask } from '../data/use-live-task.js';
 import { useLoad } from '../data/use-load.js';
-import { plural, roughly } from '../format.js';
+import { plural, roughly, shortId } from '../format.js';
 import { Failure } from '../parts/errors.js';
 import { NoAccess, Unopened, UnopenedNotice } from '../parts/hidden-data.js';
 import { Card, Empty, Facts, View } from '../parts/layout.js';
 import { Loaded } from '../parts/loaded.js';
 import { JsonBlock, TextBlock } from '../parts/text-block.js';
 import { Badge, Clipped, QueueName, TaskId, Time } from '../parts/values.js';
-import { link, taskLink } from '../route.js';
+import { link, scheduleLink, taskLink } from '../route.js';
 import { RunData, WorkflowRun } from '../workflow/run.js';
 import { Waits } from '../workflow/waits.js';
 import { FanOut } from './fan-out.js';
@@ -56,7 +56,7 @@ function TaskDetail({ task: loaded, timeline }: TaskProps & { timeline: RunTimel
   };
   const output = { Logs: formatLog(logLines), Stdout: stdout, Stderr: stderr };
   const actions = task.series ? (
-    <a href={link('schedules')}>This is a schedule</a>
+    <a href={scheduleLink(task.id)}>This is a schedule</a>
   ) : (
     <TaskActions task={task} timeline={timeline} />
   );
@@ -143,7 +143,7 @@ function Summary({ task }: TaskProps) {
           Due: nextRunAt && <Time at={nextRunAt} />,
           [childIndex === undefined ? 'Called by' : 'Fan-out']: parentId && <TaskId id={parentId} />,
           Index: childIndex,
-          Schedule: seriesId && <TaskId id={seriesId} />,
+          Schedule: seriesId && <a class="mono" href={scheduleLink(seriesId)}>{shortId(seriesId)}</a>,
         }}
       />
     </Card>

@@ -1,10 +1,12 @@
 import type { ScheduleRef } from '@drover/admin/api';
+import { toTyped } from '@drover/admin/json';
 import { found } from '@drover/core';
 import { z } from 'zod';
 import * as replies from '../reply-schemas.js';
 import { paging } from '../request-schemas.js';
 import { ADMINS, route, VIEWERS, type Call } from '../route.js';
 import * as bare from '../without-data/replies.js';
+import { bareScheduleDetail, scheduleDetail } from './schedule-replies.js';
 
 const inQueue = z.strictObject({ queue: z.string().optional() });
 
@@ -19,8 +21,8 @@ export const scheduleRoutes = [
     path: '/schedules',
     summary: 'List schedules, with their next and last runs',
     roles: VIEWERS,
-    withoutData: { takes: ['queue', 'cursor', 'limit'], shows: bare.pageOf(bare.schedule) },
-    query: inQueue.extend(paging),
+    withoutData: { takes: ['queue', 'prefix', 'cursor', 'limit'], shows: bare.pageOf(bare.schedule) },
+    query: inQueue.extend({ prefix: z.string().optional().describe("How its name starts or, without one, its task's"), ...paging }),
     reply: replies.pageOf(replies.schedule),
     handle: ({ admin, query }) => admin.schedules.list(query),
   }),
@@ -28,12 +30,15 @@ export const scheduleRoutes = [
     id: 'getSchedule',
     method: 'GET',
     path: '/schedules/:idOrName',
-    summary: 'One schedule; a name that several queues use needs its queue',
+    summary: 'One schedule, with its input and recent runs; a name that several queues use needs its queue',
     roles: VIEWERS,
-    withoutData: { takes: ['queue'], shows: bare.schedule },
+    withoutData: { takes: ['queue'], shows: bareScheduleDetail },
     query: inQueue,
-    reply: replies.schedule,
-    handle: async (call) => found(await call.admin.schedules.get(toRef(call)), `schedule "${call.params.idOrName}"`),
+    reply: scheduleDetail,
+    async handle(call) {
+      const schedule = found(await call.admin.schedules.get(toRef(call)), `schedule "${call.params.idOrName}"`);
+      return { ...schedule, typedInput: schedule.input === undefined ? undefined : toTyped(schedule.input) };
+    },
   }),
   route({
     id: 'removeSchedule',
