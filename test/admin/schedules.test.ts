@@ -19,7 +19,8 @@ function openAdmin(options?: AdminOptions) {
 test('a prefix is text, and is paged across queues and shards', async () => {
   const { schedules, producer } = openAdmin();
   const acme = ['acme/', 'acme/😀', 'acme/ÿ', ...Array.from({ length: 8 }, (_, n) => `acme/${n}`)];
-  for (const name of [...acme, 'acme', 'acme0', 'a*', '[a', 'Acme/1']) await producer.enqueueEvery('1d', bill, 0, { name });
+  for (const name of [...acme, 'acme', 'acme0', 'a*', '[a', 'Acme/1'])
+    await producer.enqueueEvery('1d', bill, 0, { name });
   await producer.enqueueEvery('1d', 'acme/unnamed', 0, { queue: 'other' });
 
   async function find(prefix: string) {
@@ -121,5 +122,9 @@ test('the hour that the clocks repeat is told apart by its offset, and an unknow
   expect(['00:30', '01:30'].map((time) => inZone(`2030-10-27T${time}Z`, 'Europe/Oslo'))).toEqual(
     ['+02:00', '+01:00'].map((offset) => ({ local: '2030-10-27 02:30:00', zone: 'Europe/Oslo', offset })),
   );
-  expect(inZone('2030-01-01T00:00Z', 'Mars/Base')).toEqual({ local: '2030-01-01 00:00:00', zone: 'UTC', offset: '+00:00' });
+  expect(inZone('2030-01-01T00:00Z', 'Mars/Base')).toEqual({
+    local: '2030-01-01 00:00:00',
+    zone: 'UTC',
+    offset: '+00:00',
+  });
 });

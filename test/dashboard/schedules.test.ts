@@ -24,7 +24,6 @@ describe.skipIf(!CHROMIUM)("the dashboard's schedules", () => {
     await page.getByLabel('Name starts with').fill('acme/');
     await press('Find');
     await textOf(page.getByRole('table')).toMatch(/^(?!.*other).*-01-01 09:00:00 America\/Argentina\/Buenos_Aires/);
-    await page.screenshot({ path: '/tmp/schedules-list.png' });
     expect(await faultsOfLayout(page)).toEqual([]);
 
     await page.getByRole('link', { name: /^acme\// }).click();
@@ -32,7 +31,6 @@ describe.skipIf(!CHROMIUM)("the dashboard's schedules", () => {
     await textOf(card('Input')).toMatch(/"\$date": "1970-01-01T00:00:00.000Z".*"\$bigint": "18446744073709551616"/);
     await press(`Run now ${long('acme/')}`);
     await textOf(card('Recent runs')).toMatch(/Buenos_Aires waiting .*Buenos_Aires cancelled/);
-    await page.emulateMedia({ colorScheme: 'dark' }); await page.screenshot({ path: '/tmp/schedules-view.png' });
     expect(await faultsOfLayout(page)).toEqual([]);
 
     await page.getByRole('link', { name: 'All of its tasks' }).click();

@@ -1,2 +1,3 @@
 export * from './exact.js';
 export { toJson } from '@drover/core';
+export { toTyped } from './typed.js';

@@ -64,7 +64,8 @@ function formatRuns(schedule: ScheduleReport): string {
     'scheduled for': ({ scheduledFor }) => formatZoned(scheduledFor, schedule),
     state: ({ state }) => (state ? stateCell(state) : styled('gray', 'no longer kept')),
     attempts: ({ attempts }) => attempts,
-    took: ({ startedAt, finishedAt }) => startedAt && finishedAt && formatSpan(finishedAt.getTime() - startedAt.getTime()),
+    took: ({ startedAt, finishedAt }) =>
+      startedAt && finishedAt && formatSpan(finishedAt.getTime() - startedAt.getTime()),
   });
   return `${table}\n${paint('dim', `For all that are kept: drover task list --schedule ${schedule.id}`)}`;
 }

@@ -29,7 +29,11 @@ export function addScheduleCommands(program: Command): void {
       usage: 'list',
       summary: 'list the schedules, with their next and last runs',
       details: 'To make one, use enqueue with --every or --cron.',
-      options: [flag('-q, --queue <name>', 'in this queue'), flag('--prefix <text>', "whose name starts with this; without a name, whose task's does"), ...pageOptions()],
+      options: [
+        flag('-q, --queue <name>', 'in this queue'),
+        flag('--prefix <text>', "whose name starts with this; without a name, whose task's does"),
+        ...pageOptions(),
+      ],
       examples: ['schedule list --queue reports', 'schedule list --prefix acme/'],
     },
     (invocation: Invocation<Flags & PageFlags & { prefix?: string }>) => {

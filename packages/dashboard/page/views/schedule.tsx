@@ -9,7 +9,15 @@ import { Table } from '../parts/table.js';
 import { JsonBlock } from '../parts/text-block.js';
 import { Badge, Name, QueueName, TaskId, Time } from '../parts/values.js';
 import { link } from '../route.js';
-import { nameOf, Recurrence, runsOf, ScheduleActions, ScheduleBadges, ZonedTime, type Schedule } from './schedule-parts.js';
+import {
+  nameOf,
+  Recurrence,
+  runsOf,
+  ScheduleActions,
+  ScheduleBadges,
+  ZonedTime,
+  type Schedule,
+} from './schedule-parts.js';
 
 type ScheduleProps = { schedule: Schedule };
 

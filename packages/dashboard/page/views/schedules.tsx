@@ -8,7 +8,15 @@ import { Loaded } from '../parts/loaded.js';
 import { Table, type Column } from '../parts/table.js';
 import { Name, QueueName, Time } from '../parts/values.js';
 import { go, link, scheduleLink, taskLink } from '../route.js';
-import { nameOf, Recurrence, runsOf, ScheduleActions, ScheduleBadges, ZonedTime, type Schedule } from './schedule-parts.js';
+import {
+  nameOf,
+  Recurrence,
+  runsOf,
+  ScheduleActions,
+  ScheduleBadges,
+  ZonedTime,
+  type Schedule,
+} from './schedule-parts.js';
 
 const COLUMNS: Column<Schedule>[] = [
   {
@@ -27,9 +35,15 @@ const COLUMNS: Column<Schedule>[] = [
       </small>,
     ],
   },
-  { title: 'Recurs', cell: (schedule) => [<Recurrence schedule={schedule} />, <small>overlap: {schedule.overlap}</small>] },
+  {
+    title: 'Recurs',
+    cell: (schedule) => [<Recurrence schedule={schedule} />, <small>overlap: {schedule.overlap}</small>],
+  },
   { title: 'Next run', cell: (schedule) => <RunTime at={schedule.nextRunAt} of={schedule} /> },
-  { title: 'Last run', cell: (schedule) => <RunTime at={schedule.lastRunAt} of={schedule} task={schedule.lastTaskId} /> },
+  {
+    title: 'Last run',
+    cell: (schedule) => <RunTime at={schedule.lastRunAt} of={schedule} task={schedule.lastTaskId} />,
+  },
   { title: 'Runs', kind: 'number', cell: runsOf },
   { title: 'Skipped', kind: 'number', cell: ({ skipped }) => count(skipped) },
   { title: 'Actions', kind: 'actions', cell: (schedule) => <ScheduleActions schedule={schedule} /> },

@@ -143,7 +143,11 @@ function Summary({ task }: TaskProps) {
           Due: nextRunAt && <Time at={nextRunAt} />,
           [childIndex === undefined ? 'Called by' : 'Fan-out']: parentId && <TaskId id={parentId} />,
           Index: childIndex,
-          Schedule: seriesId && <a class="mono" href={scheduleLink(seriesId)}>{shortId(seriesId)}</a>,
+          Schedule: seriesId && (
+            <a class="mono" href={scheduleLink(seriesId)}>
+              {shortId(seriesId)}
+            </a>
+          ),
         }}
       />
     </Card>

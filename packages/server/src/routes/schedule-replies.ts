@@ -16,7 +16,10 @@ const run = z.object({
 export const scheduleDetail = replies.schedule
   .extend({
     input: z.unknown().optional(),
-    typedInput: z.unknown().optional().describe('The input, with tags such as {"$date": "…"} for what JSON cannot hold'),
+    typedInput: z
+      .unknown()
+      .optional()
+      .describe('The input, with tags such as {"$date": "…"} for what JSON cannot hold'),
     recentRuns: z.array(run).optional().describe('The last ten tasks that it made, newest first'),
   })
   .meta({ id: 'ScheduleDetail' });

@@ -22,7 +22,10 @@ export const scheduleRoutes = [
     summary: 'List schedules, with their next and last runs',
     roles: VIEWERS,
     withoutData: { takes: ['queue', 'prefix', 'cursor', 'limit'], shows: bare.pageOf(bare.schedule) },
-    query: inQueue.extend({ prefix: z.string().optional().describe("How its name starts or, without one, its task's"), ...paging }),
+    query: inQueue.extend({
+      prefix: z.string().optional().describe("How its name starts or, without one, its task's"),
+      ...paging,
+    }),
     reply: replies.pageOf(replies.schedule),
     handle: ({ admin, query }) => admin.schedules.list(query),
   }),
