@@ -23,7 +23,7 @@ describe.skipIf(!CHROMIUM)("the dashboard's schedules", () => {
     await textOf(page.getByRole('table')).toContain('other');
     await page.getByLabel('Name starts with').fill('acme/');
     await press('Find');
-    await textOf(page.getByRole('table')).toMatch(/^(?!.*other).*-01-01 09:00:00 America\/Argentina\/Buenos_Aires/);
+    await textOf(page.getByRole('table')).toMatch(/^(?!.*other).*America\/Argentina\/Buenos_Aires .*-01-01 09:00:00/);
     expect(await faultsOfLayout(page)).toEqual([]);
 
     await page.getByRole('link', { name: /^acme\// }).click();

@@ -34,15 +34,15 @@ export function Recurrence({ schedule: { every, cron = '', timezone = '' } }: Sc
   );
 }
 
-/** As the clocks of the schedule's zone show it, whatever the browser's. */
-export function ZonedTime({ at, of }: { at: string; of: Schedule }) {
+/** As the clocks of the schedule's zone show it, whatever the browser's. The zone is left out if it `isNamed` nearby. */
+export function ZonedTime({ at, of, isNamed }: { at: string; of: Schedule; isNamed?: boolean }) {
   const { local, zone, offset } = inZone(at, of.timezone);
   return (
     <>
       <time dateTime={at} title={`${local} ${offset}\n${at}`}>
         {local}
       </time>{' '}
-      {zone}
+      {!(isNamed && zone === of.timezone) && zone}
     </>
   );
 }

@@ -107,7 +107,7 @@ function RunTime({ at, of, task }: { at: string | undefined; of: Schedule; task?
       )}
       {at && (
         <small>
-          <ZonedTime at={at} of={of} />
+          <ZonedTime at={at} of={of} isNamed />
         </small>
       )}
     </>
