@@ -86,6 +86,10 @@ test('on three primaries, a sharded queue is one queue to an operator', async ()
   const search = { state: 'waiting', input: { n: 59 } } as const;
   expect(await admin.tasks.list(search)).toEqual({ items: [], unsearched: 60 });
   expect(await encrypting.tasks.list(search)).toMatchObject({ items: [{ inputPreview: '{"n":59}' }] });
+  const short = (await encrypting.tasks.list(search)).items[0]!.id.slice(0, 8);
+  await encrypting.tasks.cancel(short);
+  await encrypting.tasks.retry(short, { input: { n: 60 } });
+  expect(await encrypting.tasks.get(short)).toMatchObject({ input: { n: 60 }, history: [{ input: { n: 59 } }] });
   await admin.queues.delete('mail', { force: true });
   expect(await admin.queues.list()).toEqual([]);
   expect((await admin.audit.list()).items[0]).toMatchObject({ action: 'queues.delete', target: 'mail' });

@@ -130,10 +130,10 @@ describe('a retry with a new input', () => {
     const flow = defineWorkflow({
       name: 'flow',
       input: z.string().trim(),
-      async run(word, { step }) {
+      async run(word, flow) {
         const run = () => (word === 'stuck' ? Promise.reject(new Error('No undo.')) : undefined);
-        await step('first', () => {}, { undo: { attempts: 1, run } });
-        return step('second', () => (word === 'right' ? word : Promise.reject(new PermanentError('No.'))));
+        await flow.step('first', () => {}, { undo: { attempts: 1, run } });
+        return flow.step('second', () => (word === 'right' ? word : Promise.reject(new PermanentError('No.'))));
       },
     });
     await work({ tasks: [flow] });
@@ -210,7 +210,7 @@ describe('a short id', () => {
 
   test("changes nothing if it is ambiguous, and tells fan-outs' children apart", async () => {
     const { admin, producer, counts } = openFleet(redis.options);
-    const [one, other] = [await producer.newId(obey), await producer.newId(obey)];
+    const [one, other] = [producer.newId(obey), producer.newId(obey)];
     const twin = one.slice(0, 8) + other.slice(8);
     for (const id of [one, twin]) await producer.enqueue(obey, {}, { id });
     await expect(admin.tasks.delete(one.slice(0, 8))).rejects.toThrow(`ambiguous: ${[one, twin].sort().join(', ')}`);

@@ -48,7 +48,7 @@ test('finds the error of an earlier attempt, of a task or a step that has since 
   const flow = defineWorkflow({
     name: 'flow',
     queue: mail,
-    run: (_: void, { step }) => step('call', failOnce, { attempts: 2, backoff: 0 }),
+    run: (_: void, run) => run.step('call', failOnce, { attempts: 2, backoff: 0 }),
   });
   await work({ tasks: [flaky, flow, obey] });
   const ids = [await producer.enqueue(flaky), await producer.enqueue(flow)];

@@ -40,7 +40,7 @@ describe.skipIf(!CHROMIUM)('mending in the dashboard', () => {
     expect((await admin.tasks.get(id))?.input).toEqual({ ...input, to: 'Ada Lovelace' });
     await textOf(card('Attempts that went wrong')).toContain('It was: { "to": "Aad"');
 
-    await open(`tasks?${new URLSearchParams({ input: 'to="Ada Lovelace"', meta: 'user="7"', pastError: 'no such' })}`);
+    await open('tasks?input=to="Ada Lovelace"&meta=user="7"&pastError=no such');
     await textOf(card('Results')).toContain(id.slice(0, 8));
   });
 

@@ -24,8 +24,9 @@ export async function gatherFailures<Item extends Group>(
     for (const group of report.groups) add(groups, group.id, group);
     sampled += report.sampled;
     cursor = report.cursor;
-    if (cursor === undefined || sampled >= most)
+    if (cursor === undefined || sampled >= most) {
       return { ...report, groups: inFamilies([...groups.values()]), sampled };
+    }
   }
 }
 

@@ -18,10 +18,12 @@ export function isEdit(options: RetryOptions): boolean {
   checkBoolean(exact, 'exact');
   checkBoolean(keepKey, 'keepKey');
   if (json !== undefined && typeof json !== 'string') throw invalid('json', 'JSON as text', typeof json);
-  if (json !== undefined && input !== undefined)
+  if (json !== undefined && input !== undefined) {
     throw new DroverError('INVALID_ARGUMENT', 'Give input or json, not both.');
-  if (revision !== undefined && typeof revision !== 'string')
+  }
+  if (revision !== undefined && typeof revision !== 'string') {
     throw invalid('revision', 'that of tasks.input', revision);
+  }
   return input !== undefined || json !== undefined;
 }
 

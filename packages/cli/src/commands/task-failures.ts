@@ -35,8 +35,9 @@ export function addTaskFailures(task: Command): void {
         cursor,
       });
       await print(report, formatFailures(report, cursor === undefined));
-      if (report.cursor && !flags.json)
+      if (report.cursor && !flags.json) {
         remark(`For older ones too, add --all. For only those, --cursor '${report.cursor}'.`);
+      }
     },
   );
 }

@@ -27,7 +27,9 @@ export function Task({ id }: { id: string }) {
   const load = useLoad(id, (signal) => api.run(id, signal), isShortId(id) ? {} : LIVE);
   const wholeId = isShortId(id) && load.value?.[0]?.id;
   // Looking for a short id is too much work to repeat at each refresh.
-  useEffect(() => void (wholeId && location.replace(taskLink(wholeId))), [wholeId]);
+  useEffect(() => {
+    if (wholeId) location.replace(taskLink(wholeId));
+  }, [wholeId]);
   return (
     <Loaded load={load} what="the task">
       {([task, timeline]) =>

@@ -44,8 +44,9 @@ export class TaskChanges {
   ): Promise<ChangeOutcome> {
     let [outcome] = await this.apply(action, from, shard, [jobId], { edit });
     // It may be a run whose secret is lost, which could never end.
-    if (outcome === 'begun')
+    if (outcome === 'begun') {
       [outcome] = await this.apply(action, from, shard, [jobId], { liveSecrets: await this.liveSecrets() });
+    }
     return outcome ?? 'not-found';
   }
 

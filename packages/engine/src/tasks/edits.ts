@@ -16,7 +16,7 @@ export interface StoredEdit {
 
 /** Room goes first to the input that the task was enqueued with, and then to the latest. */
 export function addEdit(earlier: StoredEdit[], edit: StoredEdit): StoredEdit[] {
-  const [first = edit, ...later] = [...earlier, edit];
+  const [first, ...later] = [...earlier, edit];
   let room = MAX_KEPT_BYTES;
   const fit = (entry: StoredEdit) => {
     const bytes = Buffer.byteLength(entry.input ?? '');

@@ -26,8 +26,8 @@ export async function copyToShard(
   const { shard, jobId: id, name, data, optionsText: options, enqueuedAt, dueAt, claimedAt } = claim;
   const { expires, ...links } = claim.extras.links ?? {};
   if (links.series && !(await noteMove(engine, shard, links.series, id, to))) throw new Error('It has been cancelled.');
-  const [priority, watchers, feed, edits] = await engine.connection.send((client) =>
-    client.hmget(shard.base + id, 'priority', 'd.watchers', 'd.feed', 'd.edits'),
+  const [priority, watchers, feed, history, edits] = await engine.connection.send((client) =>
+    client.hmget(shard.base + id, 'priority', 'd.watchers', 'd.feed', 'd.history', 'd.edits'),
   );
   const keepResult = watchers || feed ? Math.max(links.keepResult ?? 0, TIME_TO_FOLLOW) : links.keepResult;
   const extra = {
@@ -50,7 +50,12 @@ export async function copyToShard(
     options,
     priority: priority ?? '0',
     extra,
-    copied: ['timestamp', String(enqueuedAt), ...(edits ? ['d.edits', edits] : [])],
+    copied: [
+      'timestamp',
+      String(enqueuedAt),
+      ...(history ? ['d.history', history] : []),
+      ...(edits ? ['d.edits', edits] : []),
+    ],
   });
 }
 
