@@ -198,6 +198,7 @@ describe('a short id', () => {
     const short = shortId(id);
     expect((await admin.tasks.get(short.toUpperCase()))?.id).toBe(id);
     expect((await call(`GET tasks/${short}`)).body.id).toBe(id);
+    expect(await json('why', short)).toMatchObject({ 0: { reason: 'no-node' } });
     expect(await json('dequeue', short)).toEqual({ id, outcome: 'cancelled' });
     expect((await admin.tasks.watch(short).next()).value).toMatchObject({ state: 'cancelled' });
     await admin.tasks.delete(short);
