@@ -1,6 +1,6 @@
 import { performance } from 'node:perf_hooks';
 import type { Admin } from '@drover/admin';
-import { checkOptions, DroverError, formatDuration, pause, toMillis } from '@drover/core';
+import { checkOptions, DroverError, formatDuration, pause, settlesWithin, toMillis } from '@drover/core';
 import type { Duration, Middleware } from '@drover/core';
 import { tendAllFanOuts, type Engine, type HandOffRelay } from '@drover/engine';
 import { takeSurvey, type Survey } from './survey.js';
@@ -17,11 +17,12 @@ const DEFAULT_TIMEOUT = { base: 30_000, perSlot: 50 };
 const MAX_SLOTS = 20_000;
 const POLL_PERIOD = 5;
 /** Most handlers in a test end sooner than a timer could. */
-const POLLS_WITHOUT_REST = 10;
+const POLLS_WITHOUT_REST = 3;
 
 /** Lets the worker finish, skips to what is due next, and so on. */
 export class Drainer {
   private turns = 0;
+  private onTurnEnded = () => {};
   private line: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -31,7 +32,14 @@ export class Drainer {
     private readonly skipper: TimeSkipper,
   ) {}
 
-  readonly middleware: Middleware = (_, next) => (this.turns++, next());
+  readonly middleware: Middleware = async (_, next) => {
+    this.turns++;
+    try {
+      return await next();
+    } finally {
+      this.onTurnEnded();
+    }
+  };
 
   async drain(options: DrainOptions = {}): Promise<void> {
     checkOptions(options, ['advance', 'timeout'], 'the options of drain');
@@ -80,10 +88,18 @@ export class Drainer {
       const isQuiet = (seen: Survey) => isIdle(seen) && this.turns === turnsBefore;
       if (!isQuiet(survey)) {
         if (polls >= POLLS_WITHOUT_REST) await pause(POLL_PERIOD);
-      } else if (await this.skipper.skip(survey, limit)) polls = 0;
+      } else if (await this.skip(survey, limit)) polls = 0;
       else if (isQuiet(await this.survey())) return;
       if (performance.now() > deadline) throw timedOut(patience, survey);
     }
+  }
+
+  /** A survey costs more than a short task, so the next waits briefly for the one that was released. */
+  private async skip(survey: Survey, limit: number): Promise<boolean> {
+    const turnEnded = new Promise<void>((resolve) => (this.onTurnEnded = resolve));
+    const hasMoved = await this.skipper.skip(survey, limit);
+    if (hasMoved) await settlesWithin(turnEnded, POLL_PERIOD);
+    return hasMoved;
   }
 
   /** Queues are not read at one instant, and a call or a child's end may be on its way between two of them. */
