@@ -19,8 +19,9 @@ function openAdmin(options?: AdminOptions) {
 test('a prefix is text, and is paged across queues and shards', async () => {
   const { schedules, producer } = openAdmin();
   const acme = ['acme/', 'acme/😀', 'acme/ÿ', ...Array.from({ length: 8 }, (_, n) => `acme/${n}`)];
-  for (const name of [...acme, 'acme', 'acme0', 'a*', '[a', 'Acme/1'])
+  for (const name of [...acme, 'acme', 'acme0', 'a*', '[a', 'Acme/1']) {
     await producer.enqueueEvery('1d', bill, 0, { name });
+  }
   await producer.enqueueEvery('1d', 'acme/unnamed', 0, { queue: 'other' });
 
   async function find(prefix: string) {

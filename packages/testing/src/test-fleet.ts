@@ -19,11 +19,11 @@ export interface TestFleet {
   readonly worker: Worker;
   readonly admin: Admin;
   /** Resolves when the worker has nothing left to do. Delays, backoffs, sleeps and holds are skipped, in the order that they end. */
-  drain(options?: DrainOptions): Promise<void>;
+  drain: (options?: DrainOptions) => Promise<void>;
   /** Moves the fleet's clock, and runs all that falls due on the way, schedules and expiry included. It is `drain({ advance })`. */
-  advance(by: Duration, options?: Pick<DrainOptions, 'timeout'>): Promise<void>;
+  advance: (by: Duration, options?: Pick<DrainOptions, 'timeout'>) => Promise<void>;
   /** The fleet's clock, which slots and workflows are on: the real time plus all that has been skipped. */
-  now(): Promise<Date>;
+  now: () => Promise<Date>;
   stop(): Promise<void>;
 }
 
