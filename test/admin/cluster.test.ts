@@ -31,6 +31,11 @@ test('on three primaries, a sharded queue is one queue to an operator', async ()
   for (const { client } of primaries) await expect.poll(() => client.cluster('INFO')).toContain('cluster_state:ok');
 
   const { admin, producer, work, counts } = openFleet({ redis: { cluster: [primaries[0]!.url] }, logger: false });
+  const spread = await producer.enqueueMany(obedientTask(defineQueue({ name: 'post', shards: 6 })), numbered(60));
+  expect(await admin.queues.get('post')).toMatchObject({ readyTasks: 60, reasons: [{ reason: 'no-node' }] });
+  expect(await admin.tasks.explain(spread[0]!)).toMatchObject([{ reason: 'no-node' }]);
+  await admin.queues.delete('post', { force: true });
+
   const queue = defineQueue({ name: 'mail', shards: 6 });
   const obey = obedientTask(queue);
   const keep = defineTask({

@@ -271,6 +271,23 @@ describe('limits', () => {
     await taskHas(await producer.enqueue(task, 'cove'), 'paused');
   });
 
+  test('an ordered key waits for its first task, and only the largest keys are named', async () => {
+    const { producer, work, queueHas, reaches } = open();
+    const task = defineTask({
+      name: 'sync',
+      queue: 'mail',
+      backoff: '1h',
+      ...tenant({ ordered: true }),
+      run: (_: string) => Promise.reject(new Error('not yet')),
+    });
+    await work({ tasks: [task], logger: false });
+    await producer.enqueueMany(task, [...'aaaaabbbbcccddee']);
+    await reaches('mail', { retrying: 5 });
+    const reasons = await queueHas('mail', 'key', 'key', 'key', 'key');
+    expect(reasons[0]?.message).toMatch(/tenant a runs its tasks in order, and the first is backing off.*4 waiting/);
+    expect(reasons[3]?.message).toContain('at least 2 more tasks');
+  });
+
   test("a key's tasks become ready when its rate has room again, though no worker is left to see that", async () => {
     const { producer, work, queueHas, ready, reaches } = open();
     const rateLimit = { max: 2, per: '3s' };
@@ -353,7 +370,9 @@ test('the command, HTTP and the gauge say the same, and hide a key from a token 
   const reasons = await queueHas('mail', 'key');
 
   expect(JSON.parse((await drover('why', 'mail', '--json')).stdout)).toEqual(reasons);
-  expect((await drover('why', ids[2]!)).stdout).toMatch(/^key +Key tenant acme\\u001b is paused[^]*→[^]*behind/);
+  expect((await drover('why', ids[2]!.slice(0, 8))).stdout).toMatch(
+    /^key +Key tenant acme\\u001b is paused[^]*→[^]*behind/,
+  );
   expect(await drover('why', 'post')).toMatchObject({ stderr: expect.stringContaining('no queue or task "post"') });
   for (const command of ['status', 'doctor']) {
     expect((await drover(command)).stdout).toMatch(/mail: Key tenant acme\S+ is paused[^]*alerts: Tasks are waiting/);

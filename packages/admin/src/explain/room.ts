@@ -14,8 +14,13 @@ export interface Gate {
 
 export type Closure = 'paused' | 'held' | 'concurrency' | 'rate';
 
-/** A high rate frees a few starts at a time, which workers take at once. That much room does not mean that it is idle. */
-const CHURN = 0.02;
+/**
+ * A high rate frees starts all the time, and workers take them a moment later. So it counts as spent with what it gives in a
+ * quarter of a second, or with the hundredth that its log frees at once.
+ */
+function isSpent({ max, per, room }: RateRoom): boolean {
+  return room <= max * Math.max(0.01, Math.min(0.25, 250 / per));
+}
 
 export const gateOfKey = (key: KeyLoad): Gate => ({ ...key, active: key.running + key.resting });
 
@@ -40,7 +45,7 @@ export function closuresOf(
     paused && 'paused',
     heldUntil !== undefined && 'held',
     active >= concurrency && 'concurrency',
-    rate && rate.room < wanting && rate.room <= rate.max * CHURN && 'rate',
+    rate && rate.room < wanting && isSpent(rate) && 'rate',
   ];
   return closures.filter((closure) => typeof closure === 'string');
 }

@@ -1,6 +1,6 @@
 import { DEFAULT_SETTINGS, readSettings } from '@drover/engine';
 import type { Engine, StoredQueue } from '@drover/engine';
-import { countQueue, sampleQueue, surveyQueue } from '@drover/engine/admin';
+import { countQueue, sampleQueue, surveyQueue, type QueueSample } from '@drover/engine/admin';
 import { ScheduleStore } from '@drover/engine/schedules';
 import type { QueueReport } from '../api/queues.js';
 import { decide } from '../explain/decide.js';
@@ -9,6 +9,8 @@ import { beginReading, type Reading } from '../explain/reading.js';
 import { warningsFrom } from '../explain/unserved.js';
 import { KEPT, LIMITS } from './limits.js';
 
+const NOTHING_WAITS: QueueSample = { waitingNames: [], waitingVersions: [], waitingSecrets: [] };
+
 export async function reportQueues(engine: Engine): Promise<QueueReport[]> {
   const queues = await engine.queues.list();
   const reading = await beginReading(engine, queues);
@@ -16,12 +18,9 @@ export async function reportQueues(engine: Engine): Promise<QueueReport[]> {
 }
 
 /** Its figures and settings, and the facts that need no survey. */
-export async function readQueue(engine: Engine, queue: StoredQueue, { fleet }: Reading) {
-  const [figures, sample, { code, operator }] = await Promise.all([
-    countQueue(engine, queue),
-    sampleQueue(engine, queue),
-    readSettings(engine, queue),
-  ]);
+export async function readQueue(engine: Engine, queue: StoredQueue, { fleet, depth }: Reading) {
+  const [figures, { code, operator }] = await Promise.all([countQueue(engine, queue), readSettings(engine, queue)]);
+  const sample = figures.counts.waiting > 0 ? await sampleQueue(engine, queue, depth) : NOTHING_WAITS;
   // A shard's own figures are only its share. They count where a stock client set them.
   const settings = { ...DEFAULT_SETTINGS, ...figures, ...code, ...operator };
   const facts: Omit<Facts, 'shards' | 'sharedLimits' | 'isOfOneTask'> = {

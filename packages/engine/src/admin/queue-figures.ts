@@ -47,9 +47,9 @@ export async function countQueue(engine: Engine, { shards }: StoredQueue): Promi
   };
 }
 
-export async function sampleQueue(engine: Engine, { shards }: StoredQueue): Promise<QueueSample> {
+export async function sampleQueue(engine: Engine, { shards }: StoredQueue, depth: number): Promise<QueueSample> {
   const mayBeSealed = engine.record.encryption !== undefined;
-  const parts = await Promise.all(shards.map((shard) => engine.run(sample, shard, { mayBeSealed })));
+  const parts = await Promise.all(shards.map((shard) => engine.run(sample, shard, { mayBeSealed, depth })));
   const ages = parts.flatMap(({ oldest }) => oldest ?? []);
   const versions = new Map(parts.flatMap((part) => part.versions.map((run) => [`${run.version} ${run.task}`, run])));
   return {

@@ -150,7 +150,7 @@ export const singleton: Of<'singleton'> = {
 
 export const token: Of<'token'> = plain('name', 'role', 'data', 'createdAt');
 
-/** These are about Redis and settings. Those about queues quote their warnings. */
+/** These are about Redis and settings. Those about queues quote their reasons and warnings. */
 // prettier-ignore
 const PLAIN_CHECKS: string[] = [
   'connection', 'version', 'eviction', 'persistence', 'memory', 'clock', 'format', 'encryption', 'schedules',
@@ -160,5 +160,5 @@ export const finding = (whole: Reply<'finding'>) =>
   show(whole, {
     ...plain('check', 'status', 'advice'),
     message: (message) =>
-      whole.status === 'ok' || PLAIN_CHECKS.includes(whole.check) ? message : "See the queues' warnings.",
+      whole.status === 'ok' || PLAIN_CHECKS.includes(whole.check) ? message : "See the queues' reasons and warnings.",
   });

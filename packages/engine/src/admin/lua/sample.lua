@@ -1,9 +1,10 @@
 #!lua flags=no-writes
 -- Looks at a few of a shard's ready tasks: those that are next, the newest, and the first of each priority.
+-- A small args.depth makes them fewer.
 -- Returns { oldest = the longest that one has waited, names = their task names, versions = { task, version } of
 -- the workflow runs among them, secrets = { task, fingerprint } of what they need }. It reads their data only with args.mayBeSealed.
 --@use scripts/base claim/secrets queues/delay-score
-local PER_END, MAX_PRIORITIES = 25, 100
+local PER_END, MAX_PRIORITIES = math.min(25, math.ceil(args.depth / 2)), math.min(100, args.depth)
 local oldest, names, named = nil, {}, {}
 local versions, versioned, secrets, needed = {}, {}, {}, {}
 local LARGEST_READ = 65536
