@@ -54,7 +54,7 @@ describe('nodes', () => {
     await admin.queues.pause('mail');
     expect([await admin.queues.explain('mail'), await admin.tasks.explain(ids[1499]!)]).toEqual([[], []]);
     await expect(admin.queues.explain('post')).rejects.toMatchObject({ code: 'NOT_FOUND' });
-    await expect(admin.tasks.explain(await producer.newId(obey))).rejects.toMatchObject({ code: 'NOT_FOUND' });
+    await expect(admin.tasks.explain(producer.newId(obey))).rejects.toMatchObject({ code: 'NOT_FOUND' });
   });
 
   test('a dead node is named, and the task that it had counts as ready', async () => {
@@ -125,7 +125,7 @@ describe('nodes', () => {
   });
 
   test('a pool that is busy, and then down', async () => {
-    const { admin, producer, work, queueHas, taskHas, reaches } = open();
+    const { admin, producer, work, queueHas, reaches } = open();
     const folder = scratchFolder();
     const module = new URL('../isolation/fixtures/tasks.js', import.meta.url);
     const launchers = [compiled({ BROKEN_BY: join(folder.path, 'broken') })];
@@ -281,7 +281,7 @@ describe('limits', () => {
       run: (_: string) => Promise.reject(new Error('not yet')),
     });
     await work({ tasks: [task], logger: false });
-    await producer.enqueueMany(task, [...'aaaaabbbbcccddee']);
+    await producer.enqueueMany(task, 'aaaaabbbbcccddee'.split(''));
     await reaches('mail', { retrying: 5 });
     const reasons = await queueHas('mail', 'key', 'key', 'key', 'key');
     expect(reasons[0]?.message).toMatch(/tenant a runs its tasks in order, and the first is backing off.*4 waiting/);

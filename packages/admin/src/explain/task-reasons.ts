@@ -54,8 +54,9 @@ function ofFanOut({ queue, progress, fanOut }: TaskInfo): Explanation {
 }
 
 function ofSchedule({ series, nextRunAt }: TaskInfo, now: number): Explanation[] {
-  if (series?.paused)
+  if (series?.paused) {
     return [explanation('paused', 'The schedule is paused.', 'Resume it with `drover schedule resume`.')];
+  }
   const until = nextRunAt?.getTime();
   if (until === undefined) return [];
   if (until > now) {
