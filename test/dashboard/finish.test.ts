@@ -37,7 +37,7 @@ describe.skipIf(!CHROMIUM)('the dashboard, from end to end', () => {
     await producer.enqueue(task, { ...input, fails: false });
     await countsOf(queue.name).toMatchObject({ scheduled: 1 });
     await producer.enqueueMany(task, [input, input]);
-    await producer.enqueueEvery('1h', task, input, { name: named('schedule') });
+    const schedule = await producer.enqueueEvery('1h', task, input, { name: named('schedule') });
     await admin.queues.update(queue.name, { concurrency: 0 });
     await admin.keys.pause({ queue: queue.name, group: task.name, key });
     const singleton = createSingleton({ ...redis.options, name: named('singleton'), interval: '1h' }, () =>
@@ -61,8 +61,11 @@ describe.skipIf(!CHROMIUM)('the dashboard, from end to end', () => {
       await section.and(page.locator('[aria-current]')).waitFor();
       await look((await section.getAttribute('href'))!);
     }
+    await open(`schedules/${schedule}`);
+    await page.getByRole('heading', { name: 'Recent runs' }).waitFor();
+    await look('a schedule');
     await open(`tasks/${failed}`);
-    await page.getByRole('heading', { name: 'Summary' }).waitFor();
+    await page.getByRole('heading', { name: 'Attempts that went wrong' }).waitFor();
     await look('a task');
     await open(`queues/${queue.name}`);
     await page.getByRole('table', { name: 'Keys' }).waitFor();

@@ -134,7 +134,11 @@ function Summary({ task }: TaskProps) {
           Id: <code>{id}</code>,
           Queue: <QueueName name={queue} />,
           Version: task.version,
-          Key: key && <a href={link('tasks', { queue, key })}>{key}</a>,
+          Key: key && (
+            <a href={link('tasks', { queue, key })}>
+              <Clipped text={key} />
+            </a>
+          ),
           Priority: task.priority,
           'Attempts used': !task.fanOut && task.attempts,
           Node: node && <NodeName id={node} />,
