@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { Queue, Worker } from 'bullmq';
 import { createPool, defineBatchTask, defineQueue, defineSharedLimit, defineTask, defineWorkflow } from 'drovermq';
 import type { Admin, QueueRef, TaskContext, WorkerOptions } from 'drovermq';
@@ -90,13 +91,12 @@ describe('nodes', () => {
   test('slots that another queue has taken, and nodes that are drained', async () => {
     const { admin, producer, work, queueHas, taskHas, ready, reaches } = open();
     const tasks = [endless('mail'), obedientTask('post')];
-    await work({ tasks, concurrency: 10 });
+    await work({ tasks, concurrency: 10, lease: '30s' });
     const [running] = await producer.enqueueMany(endless('mail'), numbered(10));
     await reaches('mail', { running: 10 });
     const id = await producer.enqueue(obedientTask('post'), {});
-    expect((await queueHas('post', 'nodes-full'))[0]?.message).toContain(
-      'All 10 slots of alpha are taken by queue mail',
-    );
+    // At once, though no heartbeat has told of those tasks yet.
+    expect((await admin.queues.explain('post'))[0]?.message).toContain('All 10 slots of alpha are taken by queue mail');
     await Promise.all([taskHas(id, 'nodes-full'), taskHas(running), queueHas('mail')]);
 
     await work({ tasks, name: 'beta', concurrency: 0 });
@@ -222,6 +222,37 @@ describe('limits', () => {
     expect(await ready('mail')).toBe(0);
   });
 
+  test('a slow rate that is nearly used up does not hide a lack of slots', async () => {
+    const { producer, work, queueHas, ready, reaches } = open();
+    const task = obedientTask(defineQueue({ name: 'mail', rateLimit: { max: 100, per: '1h' } }));
+    await work({ tasks: [task], concurrency: 1, prefetch: false });
+    await producer.enqueueMany(task, [...numbered(98), ...times(5, { hang: true })]);
+    await reaches('mail', { completed: 98, running: 1 });
+    await queueHas('mail', 'nodes-full');
+    expect(await ready('mail')).toBe(1);
+  });
+
+  test("a key's concurrency is not named while more tasks than it holds wait for a slot", async () => {
+    const { producer, work, queueHas, reaches } = open();
+    const task = endless('mail', tenant());
+    await producer.enqueueMany(task, 'aabcd'.split(''));
+    await work({ tasks: [task], concurrency: 1 });
+    await reaches('mail', { running: 1 });
+    await queueHas('mail', 'nodes-full');
+  });
+
+  test('a shared limit is named also between two quick tasks', async () => {
+    const { admin, producer, work, queueHas } = open();
+    const sharedLimit = defineSharedLimit({ name: 'stripe', concurrency: 2 });
+    const task = defineTask({ name: 'call', queue: 'mail', sharedLimit, run: () => setTimeout(5) });
+    await producer.enqueueMany(task, times(3000, undefined));
+    await work({ tasks: [task], concurrency: 50 });
+    await queueHas('mail', 'shared-limit');
+    for (let look = 0; look < 40; look++) {
+      expect(await admin.queues.explain('mail')).toMatchObject([{ reason: 'shared-limit' }]);
+    }
+  });
+
   test("one shard's share can bind while the others idle", async () => {
     const { producer, work, queueHas, ready, reaches } = open();
     const task = endless(defineQueue({ name: 'mail', shards: 4, concurrency: 8 }), tenant({ concurrency: 9 }));
@@ -334,6 +365,8 @@ describe('one task', () => {
     await taskHas(schedule, 'not-due');
     await admin.schedules.pause(schedule);
     await Promise.all([taskHas(schedule, 'paused'), queueHas('mail')]);
+    await admin.queues.pause('mail');
+    await taskHas(delayed, 'not-due', 'paused');
   });
 
   test("waiting-for: a sleep, a signal, a child, a fan-out's children, and a record", async () => {
@@ -357,6 +390,24 @@ describe('one task', () => {
     expect((await told(await producer.fanOut(child, numbered(3))))?.message).toContain('3 of its 3 children');
     const { id } = await producer.prepare(child, {});
     expect((await told(id))?.message).toContain('has not reached Redis');
+  });
+});
+
+test('a queue is behind once a task has waited for a second, and that does not fail `doctor --strict`', async () => {
+  const { admin, producer, work, reaches } = open();
+  const task = endless('mail', tenant());
+  await work({ tasks: [task] });
+  await producer.enqueue(task, 'acme');
+  await reaches('mail', { running: 1 });
+  const before = Date.now();
+  await producer.enqueue(task, 'acme');
+  await expect.poll(() => admin.queues.get('mail')).toMatchObject({ reasons: [{ reason: 'key' }], behind: true });
+  expect(Date.now() - before).toBeGreaterThanOrEqual(1000);
+
+  await redis.client.config('SET', 'appendonly', 'yes');
+  expect(await drover('doctor', '--strict')).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/warning +queues +mail: Key tenant acme/),
   });
 });
 

@@ -93,6 +93,7 @@ export const queue = named(
     nodes: z.array(activity.extend({ id: z.string(), name: z.string() })),
     tasks: texts,
     reasons: z.array(explanation),
+    behind: z.boolean().describe('Whether its reasons hold up more than a few tasks, or for more than a moment'),
     readyTasks: z.number().describe('How many tasks one more worker could start now'),
     warnings: z.array(
       z.object({

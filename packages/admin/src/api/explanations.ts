@@ -25,12 +25,12 @@ type Told = Pick<Explanation, 'message' | 'remedy'>;
 /** The message without its remedy. */
 export const causeOf = ({ message, remedy }: Told) => message.slice(0, message.length - remedy.length).trimEnd();
 
-/** The queues that something holds up, worst first: by how many tasks wait, and then by how long. */
-export function queuesBehind<
-  Queue extends { reasons: unknown[]; counts: { waiting: number }; oldestWaitingAge?: number },
->(queues: Queue[]): Queue[] {
+/** The queues that are behind, worst first: by how many tasks wait, and then by how long. */
+export function queuesBehind<Queue extends { behind: boolean; counts: { waiting: number }; oldestWaitingAge?: number }>(
+  queues: Queue[],
+): Queue[] {
   return queues
-    .filter(({ reasons }) => reasons.length > 0)
+    .filter(({ behind }) => behind)
     .sort((a, b) => b.counts.waiting - a.counts.waiting || (b.oldestWaitingAge ?? 0) - (a.oldestWaitingAge ?? 0));
 }
 

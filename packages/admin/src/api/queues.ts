@@ -75,6 +75,8 @@ export interface QueueReport {
   reasons: Explanation[];
   /** How many tasks one more worker could start now: those that lack only a node or a slot. */
   readyTasks: number;
+  /** Whether its `reasons` hold up more than a few tasks, or for more than a moment. */
+  behind: boolean;
 }
 
 export interface QueueNode extends QueueActivity {

@@ -1,6 +1,6 @@
 import type { RateLimit } from '@drover/core';
 import type { NodeRecord, SharedLimitState } from '@drover/engine';
-import type { QueueSample, ShardSurvey } from '@drover/engine/admin';
+import type { Holder, QueueSample, ShardSurvey } from '@drover/engine/admin';
 
 /** All that an explanation is decided from. For one task, `shards` and `sample` have only what concerns it. */
 export interface Facts {
@@ -18,6 +18,8 @@ export interface Facts {
   sample: QueueSample;
   /** Those that waiting tasks have, by name. */
   sharedLimits: Map<string, SharedLimitState>;
+  /** By queue, who runs the tasks of those that this queue's nodes serve. Empty if they serve a great many. */
+  leases: Map<string, Holder[]>;
   /** Every node, with the dead ones. */
   fleet: NodeRecord[];
   isEncrypted: boolean;

@@ -2,7 +2,7 @@ import { clip } from '@drover/core';
 import type { KeyLoad } from '@drover/engine/admin';
 import type { Explanation, Reason } from '../api/explanations.js';
 import { nowIn, sum, type Facts } from './facts.js';
-import { closuresOf, gateOfKey, gateOfShard, type Closure, type Flow, type Gate } from './room.js';
+import { closuresOf, gateOfKey, gateOfShard, roomIn, type Closure, type Flow, type Gate } from './room.js';
 import { explanation, number, plural, rate, span } from './words.js';
 
 // The reasons that lie in the limits of a queue, of its keys, and of its shared limits. All three are told in the same words.
@@ -58,20 +58,23 @@ function describe({ command, waiting, usage }: Subject, closure: Closure, gate: 
   return { state, remedy: `Raise it with \`${command('set')} --concurrency\`.` };
 }
 
-function queueAsSubject({ queue, waiting }: Facts): Subject {
+function queueAsSubject({ queue, waiting }: Pick<Facts, 'queue' | 'waiting'>): Subject {
   return {
     name: `Queue ${queue}`,
     command: (verb) => `drover queue ${verb} ${queue}`,
     reasons: { paused: 'paused', held: 'on-hold', concurrency: 'concurrency', rate: 'rate-limit' },
-    waiting,
+    waiting: waiting || undefined,
   };
 }
 
 /** What keeps every task of the queue from starting. */
-export function queueStops(facts: Facts): Explanation[] {
-  const { paused, heldUntil, concurrency, waiting } = facts;
+export function queueStops(
+  facts: Pick<Facts, 'queue' | 'waiting' | 'paused' | 'heldUntil' | 'concurrency'>,
+  now: number,
+): Explanation[] {
+  const { paused, heldUntil, concurrency } = facts;
   const gate = { paused, heldUntil, concurrency: concurrency === 0 ? 0 : undefined, active: 0 };
-  return closuresOf(gate, waiting).map((closure) => tell(queueAsSubject(facts), closure, gate, nowIn(facts)));
+  return closuresOf(gate, 1).map((closure) => tell(queueAsSubject(facts), closure, gate, now));
 }
 
 /** Each shard has a share of these, which may be used up while others have room. */
@@ -91,35 +94,54 @@ export function queueLimits(facts: Facts, { atShard }: Flow): Explanation[] {
     };
     const subject = queueAsSubject(facts);
     if (shut.length < facts.shardCount) {
-      subject.name += `, in ${shut.length} of the ${facts.shardCount} shards that divide its limits,`;
+      const which = facts.isOfOneTask ? "this task's shard, one" : shut.length;
+      subject.name += `, in ${which} of the ${facts.shardCount} shards that divide its limits,`;
+      subject.usage = `the ${number(gate.active)} running there fill ${shut.length === 1 ? "that shard's" : 'their'} share`;
     }
     return tell(subject, closure, gate, nowIn(facts));
   });
 }
 
-export function sharedLimits(facts: Facts, { atSharedLimit }: Flow): Explanation[] {
+/** `freeSlots` are those of the nodes that can run the tasks. */
+export function sharedLimits(facts: Facts, { atSharedLimit, atShard }: Flow, freeSlots: number): Explanation[] {
+  const roomInShards = sum(atShard, ({ shard }) => roomIn(gateOfShard(shard)));
+  const takers = facts.paused || facts.heldUntil ? 0 : Math.min(freeSlots, roomInShards);
   const largestFirst = [...atSharedLimit].sort(([, a], [, b]) => b - a);
   return largestFirst.flatMap(([name, wanting]) => {
-    const gate = facts.sharedLimits.get(name);
-    if (!gate) return [];
+    const stored = facts.sharedLimits.get(name);
+    if (!stored) return [];
+    const inLine = sum(
+      atShard.flatMap(({ shard }) => shard.lines),
+      (line) => (line.limit === name ? line.count : 0),
+    );
+    const gate = afterHandover(stored, Math.min(takers, inLine));
     const subject: Subject = {
       name: `Shared limit ${name}`,
       command: (verb) => `drover limit ${verb} ${name}`,
       reasons: allAs('shared-limit'),
       waiting: facts.isOfOneTask ? undefined : wanting,
-      usage: `${number(gate.active)} running in all its queues`,
+      usage: `${number(gate.active)} running${gate === stored ? '' : ' or starting'} in all its queues`,
     };
     return closuresOf(gate, wanting).map((closure) => tell(subject, closure, gate, nowIn(facts)));
   });
 }
 
+/** A place is empty for a moment between two tasks. If more `takers` than places are there for it, it counts as taken. */
+function afterHandover(gate: Gate, takers: number): Gate {
+  const places = (gate.concurrency ?? Infinity) - gate.active;
+  return places > 0 && places === roomIn(gate) && places < takers ? { ...gate, active: gate.active + places } : gate;
+}
+
 const waitingIn = ({ held, ready }: KeyLoad) => held + ready;
 
-/** The few keys that hold back the most, and a count of the others. */
-export function keyLimits(facts: Facts): Explanation[] {
+/** The few keys that hold back the most, and a count of the others. `atQueue` tasks have passed their keys. */
+export function keyLimits(facts: Facts, atQueue: number): Explanation[] {
+  // A higher concurrency would only move a key's few tasks behind the many that wait at the queue.
+  const binds = (key: KeyLoad) => (closure: Closure) =>
+    closure !== 'concurrency' || key.running === 0 || waitingIn(key) >= atQueue;
   const shut = facts.shards
     .flatMap(({ keys }) => keys)
-    .filter((key) => closuresOf(gateOfKey(key), waitingIn(key)).length > 0)
+    .filter((key) => closuresOf(gateOfKey(key), waitingIn(key)).some(binds(key)))
     .sort((a, b) => waitingIn(b) - waitingIn(a) || a.key.localeCompare(b.key));
   const named = shut.slice(0, MAX_KEYS_NAMED).flatMap((key) => ofKey(key, facts));
   const others = shut.slice(MAX_KEYS_NAMED);

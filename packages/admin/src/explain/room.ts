@@ -15,11 +15,11 @@ export interface Gate {
 export type Closure = 'paused' | 'held' | 'concurrency' | 'rate';
 
 /**
- * A high rate frees starts all the time, and workers take them a moment later. So it counts as spent with what it gives in a
- * quarter of a second, or with the hundredth that its log frees at once.
+ * A high rate frees starts all the time, and workers take them a moment later. So it counts as spent with what it gives in
+ * 600 ms, in which the log of a limit by the minute frees one entry, but never with more than a quarter left.
  */
 function isSpent({ max, per, room }: RateRoom): boolean {
-  return room <= max * Math.max(0.01, Math.min(0.25, 250 / per));
+  return room <= max * Math.min(0.25, 600 / per);
 }
 
 export const gateOfKey = (key: KeyLoad): Gate => ({ ...key, active: key.running + key.resting });

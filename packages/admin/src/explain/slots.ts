@@ -56,19 +56,27 @@ function kindsIn({ shards, sample }: Facts): WaitingKind[] {
   return [...ofKeys, ...sample.waitingNames.map((task) => ({ task }))];
 }
 
-/** By queue, the slots in use. A heartbeat can be seconds old, so this queue's leases count too. */
-function usageOf(node: NodeRecord, { queue, shards }: Facts): { name: string; slots: number }[] {
-  const leases = shards.flatMap(({ holders }) => holders.filter((holder) => holder.node === node.id));
+/** By queue, the slots in use. A heartbeat can be seconds old, so leases count too. */
+function usageOf(node: NodeRecord, { queue, shards, leases }: Facts): { name: string; slots: number }[] {
+  const holdersIn = (name: string) =>
+    leases.get(name) ?? (name === queue ? shards.flatMap(({ holders }) => holders) : []);
   const reported = new Map(node.slotsInUse);
   return node.queues.map(({ name, running }) => {
     const slots = reported.get(name) ?? running;
     const sharesSlots = slots < running;
-    const leased = name === queue && !sharesSlots ? sum(leases, ({ count }) => count) : 0;
+    const leased = sharesSlots ? 0 : sum(holdersIn(name), (holder) => (holder.node === node.id ? holder.count : 0));
     return { name, slots: Math.max(slots, leased) };
   });
 }
 
-const isFull = (node: NodeRecord, facts: Facts) => sum(usageOf(node, facts), ({ slots }) => slots) >= slotsOf(node);
+const freeSlotsOf = (node: NodeRecord, facts: Facts) =>
+  Math.max(0, slotsOf(node) - sum(usageOf(node, facts), ({ slots }) => slots));
+
+const isFull = (node: NodeRecord, facts: Facts) => freeSlotsOf(node, facts) === 0;
+
+/** How many more tasks the nodes would take now. */
+export const freeSlots = (facts: Facts, { crowded, working }: Staffing) =>
+  crowded.length > 0 ? 0 : sum(working, (node) => freeSlotsOf(node, facts));
 
 function fullPoolOf({ poolsFull, pools }: NodeRecord, queue: string, task: string) {
   // A node of the first release does not say which tasks a pool is for.

@@ -1,6 +1,6 @@
 import { DEFAULT_SETTINGS, readSettings } from '@drover/engine';
 import type { Engine, StoredQueue } from '@drover/engine';
-import { countQueue, sampleQueue, surveyQueue, type QueueSample } from '@drover/engine/admin';
+import { sampleQueue, surveyQueue, type QueueSample } from '@drover/engine/admin';
 import { ScheduleStore } from '@drover/engine/schedules';
 import type { QueueReport } from '../api/queues.js';
 import { decide } from '../explain/decide.js';
@@ -18,12 +18,13 @@ export async function reportQueues(engine: Engine): Promise<QueueReport[]> {
 }
 
 /** Its figures and settings, and the facts that need no survey. */
-export async function readQueue(engine: Engine, queue: StoredQueue, { fleet, depth }: Reading) {
-  const [figures, { code, operator }] = await Promise.all([countQueue(engine, queue), readSettings(engine, queue)]);
+export async function readQueue(engine: Engine, queue: StoredQueue, reading: Reading) {
+  const { fleet, depth } = reading;
+  const [figures, { code, operator }] = await Promise.all([reading.figuresOf(queue), readSettings(engine, queue)]);
   const sample = figures.counts.waiting > 0 ? await sampleQueue(engine, queue, depth) : NOTHING_WAITS;
   // A shard's own figures are only its share. They count where a stock client set them.
   const settings = { ...DEFAULT_SETTINGS, ...figures, ...code, ...operator };
-  const facts: Omit<Facts, 'shards' | 'sharedLimits' | 'isOfOneTask'> = {
+  const facts: Omit<Facts, 'shards' | 'sharedLimits' | 'leases' | 'isOfOneTask'> = {
     queue: queue.name,
     waiting: figures.counts.waiting,
     paused: figures.paused,
@@ -47,8 +48,8 @@ export async function reportQueue(engine: Engine, queue: StoredQueue, reading: R
   // With no node left, running tasks may have lost their leases, and wait for one too.
   const mayWait = known.waiting > 0 || (figures.counts.running > 0 && nodes.length === 0);
   const shards = mayWait ? await surveyQueue(engine, queue, reading.depth) : [];
-  const facts = { ...known, shards, sharedLimits: await reading.sharedLimitsIn(shards), isOfOneTask: false };
-  const { reasons, ready } = decide(facts);
+  const facts = { ...known, shards, ...(await reading.around(queue, shards)), isOfOneTask: false };
+  const { reasons, ready, isBehind } = decide(facts);
   const serving = nodes.flatMap((node) =>
     node.queues.filter(({ name }) => name === queue.name).map((part) => ({ node, part })),
   );
@@ -82,6 +83,7 @@ export async function reportQueue(engine: Engine, queue: StoredQueue, reading: R
     tasks,
     warnings: warningsFrom(facts),
     reasons,
+    behind: isBehind,
     readyTasks: ready,
   };
 }

@@ -24,6 +24,8 @@ export interface WaitingKind {
 export interface KeyLoad extends KeyName {
   /** The tasks that it holds back. */
   held: number;
+  /** For how many milliseconds it has held the first of them. */
+  heldFor?: number;
   /** Of those that it has let through: the ones that wait to start, that run, and that are backing off or suspended. */
   ready: number;
   running: number;
@@ -37,14 +39,20 @@ export interface KeyLoad extends KeyName {
   rate?: RateRoom;
 }
 
+/** How many leases a node has. Another client's worker has a name that is no node's id. */
+export interface Holder {
+  node: string;
+  count: number;
+}
+
 /** A shard's share of the queue's limits, and what uses them. */
 export interface ShardRoom {
   now: number;
   running: number;
   /** How many of those have lost their lease, and wait for a worker's sweep. */
   orphans: number;
-  /** Who has the others. Another client's worker has a name that is no node's id. */
-  holders: { node: string; count: number }[];
+  /** Who has the others. */
+  holders: Holder[];
   concurrency?: number;
   rate?: RateRoom;
   /** Whether a stock BullMQ worker has been there within its `stalledInterval`. */
@@ -76,6 +84,7 @@ export interface TaskPlace {
 type RawKey = Omit<KeyLoad, 'group'>;
 
 const survey = script<Omit<ShardSurvey, 'keys'> & { keys: RawKey[] }>('admin/survey');
+const holders = script<Holder[]>('admin/holders');
 const findPlace = script<(Omit<TaskPlace, 'key'> & { key?: RawKey }) | false>('admin/find-place');
 
 const toKeyLoad = (raw: RawKey): KeyLoad => ({ ...raw, ...splitGroupedKey(raw.key) });
@@ -84,6 +93,11 @@ const toKeyLoad = (raw: RawKey): KeyLoad => ({ ...raw, ...splitGroupedKey(raw.ke
 export async function surveyQueue(engine: Engine, { shards }: StoredQueue, depth: number): Promise<ShardSurvey[]> {
   const parts = await Promise.all(shards.map((shard) => engine.run(survey, shard, { depth })));
   return parts.map((part) => ({ ...part, keys: part.keys.map(toKeyLoad) }));
+}
+
+/** A node is listed once for each shard. */
+export async function readHolders(engine: Engine, { shards }: StoredQueue, depth: number): Promise<Holder[]> {
+  return (await Promise.all(shards.map((shard) => engine.run(holders, shard, { depth })))).flat();
 }
 
 /** Undefined unless the task is waiting. */

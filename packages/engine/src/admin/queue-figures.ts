@@ -3,7 +3,7 @@ import type { Engine } from '../engine.js';
 import type { StoredQueue } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
 
-interface QueueFigures {
+export interface QueueFigures {
   counts: Record<TaskState, number>;
   totals: { completed: number; failed: number };
   paused: boolean;

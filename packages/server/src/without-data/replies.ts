@@ -51,6 +51,7 @@ export const queue: Of<'queue'> = {
   nodes: { ...activity, ...plain('id', 'name') },
   warnings: warning,
   reasons: explanationWithoutData,
+  behind: true,
   readyTasks: true,
 };
 

@@ -42,12 +42,14 @@ local function readKeyLoad(key, most)
     end
   end)
   running, resting = math.floor(running + 0.5), math.floor(resting + 0.5)
-  local first = call('ZRANGE', Key.held .. key, 0, 0)[1] or call('ZRANGE', Key.admitted .. key, -1, -1)[1]
+  local firstHeld = call('ZRANGE', Key.held .. key, 0, 0)[1]
+  local heldSince = firstHeld and tonumber(call('ZSCORE', Key.parked, firstHeld))
+  local first = firstHeld or call('ZRANGE', Key.admitted .. key, -1, -1)[1]
   local limiter = keyLimiter(key)
   return { key = key, held = call('ZCARD', Key.held .. key), ready = math.max(0, admitted - running - resting),
     running = running, resting = resting, kind = first and readKind(first), concurrency = limits.concurrency,
     ordered = limits.ordered or nil, paused = limits.paused or nil, heldUntil = keyHeldUntil(key),
-    rate = limiter and readRate(limiter) }
+    heldFor = heldSince and now - heldSince, rate = limiter and readRate(limiter) }
 end
 
 -- The shard's own limits, and who runs its tasks, going by `most` of those.
