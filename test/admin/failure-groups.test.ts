@@ -1,7 +1,9 @@
+import { constants } from 'node:os';
 import { defineTask } from 'drovermq';
 import { expect, test } from 'vitest';
 import { errorPattern } from '../../packages/admin/src/failures/error-pattern.js';
 import { shapeOf } from '../../packages/admin/src/failures/placeholders.js';
+import { findFamilies } from '../../packages/admin/src/failures/varying-part.js';
 import { useRedis } from '../support/redis.js';
 import { idsOf, listAll, openFleet } from './fleet.js';
 import { openServer } from './http.js';
@@ -98,6 +100,17 @@ test.each([
 ])('%s is one pattern', (pattern, ...messages) => {
   expect(patternOf(messages[0]!)).toBe(`Error: ${pattern}`);
   expect(shapesOf(messages)).toEqual([shapeOf(`Error: ${pattern}`)]);
+});
+
+test('a word in capitals may be a name, but no system code is', () => {
+  const names = ['EMEA', 'EURO', ...Array.from({ length: 20 }, (_, n) => `AP${String.fromCharCode(65 + n)}`)];
+  const all = [...names, ...Object.keys(constants.errno)].map((word) => ({
+    word,
+    pattern: `Error: no route to ${word}`,
+    count: 1,
+  }));
+  const families = findFamilies(all, () => '');
+  expect(families.map(({ members }) => members.map(({ word }) => word))).toEqual([names]);
 });
 
 test('causes and codes part groups and can be searched, and a change takes exactly its group', async () => {

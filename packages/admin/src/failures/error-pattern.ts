@@ -1,7 +1,7 @@
 import { STATUS_CODES } from 'node:http';
-import { constants } from 'node:os';
 import type { ErrorRecord } from '@drover/core';
 import { PLACEHOLDERS } from './placeholders.js';
+import { isSystemCode } from './system-codes.js';
 
 // What errors of one kind have in common: the text without what differs from task to task, and with what names the kind.
 
@@ -77,10 +77,6 @@ export function errorPattern({ name, code, message, errors = [], cause }: ErrorR
   const own = [code === undefined ? name : `${name} [${code}]`, messagePattern(message)].filter(Boolean).join(': ');
   const inner = [...new Set(errors.map(errorPattern))].sort().join('; ');
   return `${own}${inner && ` (${inner})`}${cause ? `, caused by ${errorPattern(cause)}` : ''}`;
-}
-
-function isSystemCode(word: string): boolean {
-  return word === 'ENOTFOUND' || Object.hasOwn(constants.errno, word);
 }
 
 function messagePattern(whole: string, isQuoted = false): string {

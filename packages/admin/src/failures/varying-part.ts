@@ -1,4 +1,5 @@
 import { shapeOf } from './placeholders.js';
+import { isSystemCode } from './system-codes.js';
 
 // One message does not show whether a word is a name ("No user ada") or a reason ("Declined: fraud"). Many messages do:
 // a name differs from task to task, and there are few reasons. Patterns that differ only in a name become one group.
@@ -13,13 +14,12 @@ const PUNCTUATED = /^(["'(]*)(.*?)(["').,:;]*)$/;
 const PLAIN_WORD = /^\p{L}\p{Ll}*$/u;
 /** A number that is left in a pattern was taken for a status or a code. */
 const NAMES_A_KIND = /^\[|Error|Exception|\d|^[a-z]+(?:_[a-z]+)+$|^[A-Z]+(?:_[A-Z]+)+$/;
-const LIKE_SYSTEM_CODE = /^E(?:IO|[A-Z]{3,})$/;
 
 /** How many tasks have each value of a piece. */
 type Values = Map<string, number>;
 
 const sum = (values: Values) => [...values.values()].reduce((a, b) => a + b, 0);
-const namesAKind = (value: string) => NAMES_A_KIND.test(value) || LIKE_SYSTEM_CODE.test(value);
+const namesAKind = (value: string) => NAMES_A_KIND.test(value) || isSystemCode(value);
 
 /** Only pieces of one sort are taken together, so that "timeout" is not lost among the names of files. */
 const SORTS = {
