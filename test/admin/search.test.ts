@@ -24,6 +24,8 @@ test('finds tasks by their meta, and by a value in quotes', async () => {
     expect(idsOf((await json('task', 'list', flag)).items)).toEqual([ada]);
   }
   expect(await admin.tasks.bulk('cancel', { meta })).toEqual({ matched: 1, changed: 1 });
+  const flat = await producer.enqueue(obey, { 'a.b': { c: 1 } }, { meta });
+  expect(idsOf(await listAll(admin, { meta, input: { 'a.b.c': 1 } }))).toEqual([flat]);
   await expect(admin.tasks.list({ meta: { user: {} as never } })).rejects.toThrow('meta.user');
 });
 

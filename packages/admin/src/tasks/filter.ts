@@ -174,7 +174,16 @@ function toFields(input: unknown, argument: string): Field[] {
 
 function hasFields({ value, unopened }: RowInput, fields: Field[]): Verdict {
   if (unopened) return undefined;
-  return fields.every(([path, text]) => textOf(path.reduce(ownProperty, value)) === text);
+  return fields.every(([path, text]) => hasAt(value, path, text));
+}
+
+/** A field's own name may have dots, as `user.id` often has in `meta`. */
+function hasAt(value: unknown, path: string[], text: string): boolean {
+  if (path.length === 0) return textOf(value) === text;
+  return path.some((_, last) => {
+    const child = ownProperty(value, path.slice(0, last + 1).join('.'));
+    return child !== undefined && hasAt(child, path.slice(last + 1), text);
+  });
 }
 
 export function textOf(value: unknown): string | undefined {
