@@ -5,6 +5,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
 import { shortId } from '../../packages/admin/src/api/short-ids.js';
 import { gatherFailures } from '../../packages/admin/src/failures/index.js';
+import { shardOf } from '../../packages/core/src/data/ids.js';
 import { commandOn, scratchFolder } from '../cli/command.js';
 import { reaches } from '../support/fleet.js';
 import { useRedis } from '../support/redis.js';
@@ -93,7 +94,7 @@ describe('a retry with a new input', () => {
     }
   });
 
-  test('refuses what it cannot store, a stale edit and a stale key, and then changes nothing', async () => {
+  test('refuses what it cannot store and a stale edit, and then changes nothing', async () => {
     const { admin } = openFleet(redis.options);
     const input = { tenant: 'acme', at: new Date(5), n: 1 };
     const id = await cancelled(admin, input, { unique: { key: 'tenant:acme' } });
@@ -103,15 +104,58 @@ describe('a retry with a new input', () => {
       [{ input: { f() {} } }, 'input.f is a function'],
       [{ input: 'x'.repeat(9_000_000) }, 'larger than the limit'],
       [{ input, revision: 'old' }, 'edited since'],
-      [{ input: { ...input, tenant: 'bolt' } }, 'made from input.tenant'],
     ] as const;
     for (const [options, message] of refusals) await expect(admin.tasks.retry(id, options)).rejects.toThrow(message);
     expect(await admin.tasks.get(id)).toMatchObject({ state: 'cancelled', input, history: [] });
 
-    await admin.tasks.retry(id, { input: { ...input, n: 2 } });
+    await admin.tasks.retry(id, { input: null });
     await admin.tasks.cancel(id);
-    await admin.tasks.retry(id, { json: '{"at": "tomorrow"}', exact: true, keepKey: true });
+    await admin.tasks.retry(id, { input: undefined });
+    expect(await admin.tasks.get(id)).toMatchObject({ input: null, history: [{ input }] });
+    await admin.tasks.cancel(id);
+    await admin.tasks.retry(id, { input: { ...input, tenant: 'bolt' } });
+    await admin.tasks.cancel(id);
+    await admin.tasks.retry(id, { json: '{"at": "tomorrow"}', exact: true });
     expect(await inputOf(admin, id)).toEqual({ at: 'tomorrow' });
+  });
+
+  test('gives the task the key of its new input, from shard to shard and back, but leaves a key that was given', async () => {
+    const { admin, producer, work } = openFleet(redis.options);
+    const sync = defineTask({
+      name: 'sync',
+      queue: mail,
+      input: z.string(),
+      key: { of: (tenant) => `#${tenant}`, ordered: true },
+      async run(tenant, { log }) {
+        await log(`[2020-01-01T00:00:00.000Z attempt 9] ${tenant}\nmore`);
+        throw new PermanentError('No.');
+      },
+    });
+    await work({ tasks: [sync] });
+    const keyAfter = async (id: string, input: unknown) => {
+      await reaches(producer, id, 'failed');
+      await admin.tasks.retry(id, { input });
+      return (await reaches(producer, id, 'failed')).key;
+    };
+    const other = [...'bcdefgh'].find((tenant) => shardOf(`#${tenant}`, 2) !== shardOf('#a', 2));
+    const id = await producer.enqueue(sync, 'a');
+    await keyAfter(id, 7);
+    for (const tenant of [other, 'a', other]) expect(await keyAfter(id, tenant)).toBe(`#${tenant}`);
+    const logs = ['a', other, 'a', other].map((tenant) => `[2020-01-01T00:00:00.000Z attempt 9] ${tenant}\nmore`);
+    expect(await admin.tasks.get(id)).toMatchObject({ logs, logLines: logs.map((text) => ({ text, attempt: 1 })) });
+    expect(await admin.tasks.count({ task: 'sync' })).toBe(1);
+
+    expect(await keyAfter(await producer.enqueue(sync, 'a', { key: 'given' }), 'b')).toBe('given');
+  });
+
+  test('counts old inputs towards retention', async () => {
+    const { admin, work, counts } = openFleet(redis.options);
+    const queue = defineQueue({ name: 'small', keep: { completed: { bytes: 500_000 } } });
+    const large = 'x'.repeat(200_000);
+    const ids = await Promise.all(numbered(4).map(() => cancelled(admin, { large }, { queue })));
+    for (const id of ids) await admin.tasks.retry(id, { input: {} });
+    await work({ tasks: [obedientTask(queue)] });
+    await expect.poll(() => counts('small')).toMatchObject({ waiting: 0, running: 0, completed: 2 });
   });
 
   test('keeps the first and the latest old inputs, within a mebibyte', async () => {
@@ -130,6 +174,7 @@ describe('a retry with a new input', () => {
     const flow = defineWorkflow({
       name: 'flow',
       input: z.string().trim(),
+      key: { of: (word) => word },
       async run(word, flow) {
         const run = () => (word === 'stuck' ? Promise.reject(new Error('No undo.')) : undefined);
         await flow.step('first', () => {}, { undo: { attempts: 1, run } });
@@ -141,6 +186,7 @@ describe('a retry with a new input', () => {
     await Promise.all([wrong, stuck].map((id) => reaches(producer, id, 'failed')));
     await admin.tasks.retry(wrong, { input: ' right ' });
     expect(await producer.result(wrong)).toBe('right');
+    expect((await admin.tasks.get(wrong))?.key).toBe('right');
     await expect(admin.tasks.retry(stuck, { input: 'right' })).rejects.toThrow('would go on');
 
     const fanOut = await producer.fanOut(obey, [{}]);

@@ -37,6 +37,7 @@ export { pairs } from './scripts/script.js';
 export * from './shared-limits/control.js';
 export * from './shared-limits/lines.js';
 export * from './shared-limits/permit-account.js';
+export { readEdits } from './tasks/edits.js';
 export { atTask, findTask } from './tasks/find-task.js';
 export * from './tasks/shard-moves.js';
 export * from './tasks/task-control.js';

@@ -57,16 +57,12 @@ export interface RetryOptions {
   exact?: boolean;
   /** From `input`: refuse if the input has been edited since. */
   revision?: string;
-  /** Go ahead although the task's key or unique key, which stay as they are, may have been made from what has changed. */
-  keepKey?: boolean;
 }
 
 export interface EditableInput {
   /** What JSON cannot hold has a tag, such as `{"$date": "…"}` or `{"$bigint": "…"}`. */
   json: string;
   revision: string;
-  /** Whether the task has a key or a unique key. */
-  hasKey: boolean;
 }
 
 export const TASK_ACTIONS = ['retry', 'retryStep', 'cancel', 'runNow', 'delete'] as const;

@@ -6,17 +6,15 @@ import type { EditableInput, RetryOptions } from '../api/tasks.js';
 import { parseExactJson } from '../json/exact.js';
 import { Numeral, parseKeepingNumerals, restoreNumerals, writeNumerals } from '../json/numerals.js';
 import { fromTyped, toTyped } from '../json/typed.js';
-import { textOf } from './filter.js';
 
 const SIZE_ADVICE = 'Store large content as a blob and pass its id.';
 const UNREADABLE = Symbol('unreadable');
 
 /** Checks the options, and says whether they give a new input. */
 export function isEdit(options: RetryOptions): boolean {
-  checkOptions(options, ['input', 'json', 'exact', 'revision', 'keepKey'], 'the options of tasks.retry');
-  const { input, json, exact = false, keepKey = false, revision } = options;
+  checkOptions(options, ['input', 'json', 'exact', 'revision'], 'the options of tasks.retry');
+  const { input, json, exact = false, revision } = options;
   checkBoolean(exact, 'exact');
-  checkBoolean(keepKey, 'keepKey');
   if (json !== undefined && typeof json !== 'string') throw invalid('json', 'JSON as text', typeof json);
   if (json !== undefined && input !== undefined) {
     throw new DroverError('INVALID_ARGUMENT', 'Give input or json, not both.');
@@ -28,20 +26,17 @@ export function isEdit(options: RetryOptions): boolean {
 }
 
 export function toEditable(engine: Engine, stored: StoredInput): EditableInput {
-  const { revision, keys } = stored;
-  return { json: JSON.stringify(toTyped(valueOf(engine, stored)), null, 2), revision, hasKey: keys.length > 0 };
+  return { json: JSON.stringify(toTyped(valueOf(engine, stored)), null, 2), revision: stored.revision };
 }
 
 export async function toEdit(engine: Engine, stored: StoredInput, options: RetryOptions): Promise<InputEdit> {
-  const { json, exact, keepKey, revision = stored.revision } = options;
+  const { json, exact, revision = stored.revision } = options;
   const old = readableValueOf(engine, stored);
   const input =
     json === undefined
       ? restoreNumerals(options.input, old)
       : fromTyped(parseExactJson(json, 'The input'), exact || old === UNREADABLE ? undefined : old);
-  const text = toStored(input, stored);
-  if (!keepKey) for (const key of stored.keys) refuseStaleKey(key, old, input);
-  return prepareEdit(engine, { ...stored, revision }, text);
+  return prepareEdit(engine, { ...stored, revision }, toStored(input, stored));
 }
 
 function valueOf({ cipher }: Engine, { data }: StoredInput): unknown {
@@ -74,34 +69,6 @@ function toStored(input: unknown, { data, wantsJson }: StoredInput): string {
   if (!numeral) return writeNumerals(text);
   const problem = `${nameOf(numeral[0])} is a number that can be kept exactly only in plain JSON.`;
   throw new DroverError('INVALID_INPUT', `${problem} Make it a BigInt or text.`);
-}
-
-/** Only a worker could work the key out again. Under a stale one, the task would run beside others of its real key. */
-function refuseStaleKey(key: string, old: unknown, input: unknown): void {
-  const texts = new Map(leavesOf(input).map(([path, value]) => [nameOf(path), textIn(value)]));
-  const isGone = ([path, value]: Leaf) => {
-    const [was, now = ''] = [textIn(value), texts.get(nameOf(path))];
-    // The key may have a field in it, as `user:7` does, or be a part of one, as the domain of an address is.
-    return was !== now && (hasWords(key, was) || (hasWords(was, key) && !hasWords(now, key)));
-  };
-  const [path] = old === UNREADABLE ? [[]] : (leavesOf(old).find(isGone) ?? []);
-  if (!path) return;
-  throw new DroverError(
-    'CONFLICT',
-    `The task's key "${key}" may have been made from ${nameOf(path)}, which this changes, and a retry keeps the key. ` +
-      'Enqueue a new task instead, or say that the key is still right (keepKey, --keep-key).',
-  );
-}
-
-const textIn = (value: unknown) => (value instanceof Numeral ? value.text : (textOf(value) ?? ''));
-
-function hasWords(text: string, part: string): boolean {
-  const toWords = (of: string) =>
-    ` ${of
-      .toLowerCase()
-      .replace(/[^\p{L}\p{N}]+/gu, ' ')
-      .trim()} `;
-  return /[\p{L}\p{N}]/u.test(part) && toWords(text).includes(toWords(part));
 }
 
 type Leaf = [path: string[], value: unknown];

@@ -186,7 +186,7 @@ function hasAt(value: unknown, path: string[], text: string): boolean {
   });
 }
 
-export function textOf(value: unknown): string | undefined {
+function textOf(value: unknown): string | undefined {
   if (isDate(value)) return value.toJSON();
   if (typeof value === 'string') return value;
   const isScalar =

@@ -9,7 +9,7 @@ import { flag, pairsFlag } from '../flags.js';
 import { printableLines } from '../terminal/text.js';
 import { addTaskCommand } from './task-command.js';
 
-export interface EditFlags extends Pick<RetryOptions, 'exact' | 'keepKey'> {
+export interface EditFlags extends Pick<RetryOptions, 'exact'> {
   newInput?: string;
   inputFile?: string;
   set?: Record<string, string>;
@@ -20,7 +20,6 @@ export const editOptions = (): Option[] => [
   flag('--new-input <json>', 'with an id: replace its input').conflicts(['set', 'inputFile']),
   flag('--input-file <path>', 'the same from a file, such as `task input` prints; - is stdin').conflicts('set'),
   flag('--exact', 'a value without a tag does not keep the type, such as Date, that its place had'),
-  flag('--keep-key', 'go ahead although its key may have been made from what has changed'),
 ];
 
 export const hasEdit = ({ set, newInput, inputFile }: EditFlags) => (set ?? newInput ?? inputFile) !== undefined;
@@ -42,12 +41,12 @@ export function addTaskInput(task: Command): void {
 }
 
 export async function editOf(admin: Admin, id: string, flags: EditFlags): Promise<RetryOptions> {
-  const { set, newInput, inputFile, exact, keepKey } = flags;
-  if (!set) return { json: inputFile === undefined ? newInput : await readText(inputFile), exact, keepKey };
+  const { set, newInput, inputFile, exact } = flags;
+  if (!set) return { json: inputFile === undefined ? newInput : await readText(inputFile), exact };
   const { json, revision } = await admin.tasks.input(id);
   const input: unknown = JSON.parse(json);
   for (const [path, text] of Object.entries(set)) setField(input, path, text, exact);
-  return { json: JSON.stringify(input), revision, exact, keepKey };
+  return { json: JSON.stringify(input), revision, exact };
 }
 
 async function readText(path: string): Promise<string> {

@@ -96,10 +96,10 @@ export const api = {
     (await request<{ count: number }>('GET', 'tasks/count', { query: filter, untimed: true })).count,
   failures: (query: { queue?: string; sample: number; cursor?: string }, signal: AbortSignal) =>
     get<FailureReport>('tasks/failures', signal, query),
-  taskInput: (id: string) => get<{ input: unknown; revision: string; hasKey: boolean }>(at`tasks/${id}/input`),
+  taskInput: (id: string) => get<{ input: unknown; revision: string }>(at`tasks/${id}/input`),
   /** `input` is JSON text, which goes as it is: parsing it here would round a long number. */
-  retryWithInput(id: string, input: string, options: { revision?: string; keepKey: boolean }) {
-    const json = `${JSON.stringify({ ...options, exact: true }).slice(0, -1)},"input":${input}}`;
+  retryWithInput(id: string, input: string, revision: string | undefined) {
+    const json = `${JSON.stringify({ revision, exact: true }).slice(0, -1)},"input":${input}}`;
     return request('POST', at`tasks/${id}/retry`, { json });
   },
   task: (id: string, signal?: AbortSignal) => get<TaskInfo>(at`tasks/${id}`, signal).catch(nullIfMissing),

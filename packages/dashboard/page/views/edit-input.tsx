@@ -40,16 +40,11 @@ async function openEditor(task: Task): Promise<void> {
           JSON, with tags such as <code>{'{"$date": "…"}'}</code> and <code>{'{"$bigint": "…"}'}</code>. The old input
           stays in the task's history, and its checkpoint is dropped.
         </p>
-        {(stored?.hasKey ?? true) && (
-          <label class="choice">
-            <input type="checkbox" name="keepKey" value="true" /> Its key is still right for this input
-          </label>
-        )}
       </div>
     ),
-    async run({ input = '', keepKey }) {
+    async run({ input = '' }) {
       checkJson(input);
-      await api.retryWithInput(task.id, input, { revision: stored?.revision, keepKey: keepKey !== undefined });
+      await api.retryWithInput(task.id, input, stored?.revision);
       return withHoldUps('Retried the task with its new input.', task);
     },
   });

@@ -2,17 +2,16 @@ import { createHash } from 'node:crypto';
 import { Cipher, isSealed } from '@drover/core';
 import { sealValue } from '../encryption/tasks.js';
 import type { Engine } from '../engine.js';
-import { splitGroupedKey } from '../enqueue/new-task.js';
 import { isOurs, type TaskAddress } from '../layout/shards.js';
 import { script } from '../scripts/script.js';
 import { addEdit, type StoredEdit } from '../tasks/edits.js';
 import { readOptions } from '../tasks/stored-options.js';
-import { attempt, keyIn, parseJson, type Links } from '../tasks/task-reader.js';
+import { attempt, parseJson } from '../tasks/task-reader.js';
 import { readTime } from './server-facts.js';
 
 const readFields = script<(string | false)[]>('admin/read-fields');
 
-const FIELDS = ['timestamp', 'data', 'opts', 'atm', 'd.links', 'd.edits'];
+const FIELDS = ['timestamp', 'data', 'opts', 'atm', 'd.edits'];
 
 /** What an edit of a task's input starts from. */
 export interface StoredInput {
@@ -20,8 +19,6 @@ export interface StoredInput {
   data: string;
   /** Changes with each edit. lua/edit.lua works it out in the same way. */
   revision: string;
-  /** Its key and its unique key, as far as it has them. */
-  keys: string[];
   /** Another BullMQ client added it, whose workers read only JSON. */
   wantsJson: boolean;
   attempts: number;
@@ -37,15 +34,11 @@ export interface InputEdit {
 
 export async function readStoredInput(engine: Engine, address: TaskAddress): Promise<StoredInput | undefined> {
   const values = await engine.run(readFields, address.shard, { id: address.jobId, fields: FIELDS });
-  const [timestamp, data = '', options = '{}', attempts, storedLinks, edits = ''] = values.map(
-    (value) => value || undefined,
-  );
+  const [timestamp, data = '', options = '{}', attempts, edits = ''] = values.map((value) => value || undefined);
   if (timestamp === undefined) return undefined;
-  const links = parseJson<Links>(storedLinks) ?? {};
   return {
     data,
     revision: createHash('sha1').update(data).update(edits).digest('hex'),
-    keys: [keyIn(links), links.unique && splitGroupedKey(links.unique).key].filter((key) => key !== undefined),
     wantsJson: !isOurs(address) || attempt(() => readOptions(options, false).wantsJson) === true,
     attempts: Number(attempts) || 0,
     edits: parseJson<StoredEdit[]>(edits) ?? [],

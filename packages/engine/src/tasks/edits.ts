@@ -1,5 +1,7 @@
 import type { HistoryEntry } from '@drover/core';
 import type { Viewer } from '../encryption/viewer.js';
+import type { Engine } from '../engine.js';
+import type { TaskAddress } from '../layout/shards.js';
 
 const MAX_EDITS = 10;
 const MAX_KEPT_BYTES = 1024 * 1024;
@@ -26,6 +28,11 @@ export function addEdit(earlier: StoredEdit[], edit: StoredEdit): StoredEdit[] {
   };
   const latestFirst = later.slice(1 - MAX_EDITS).reverse();
   return [fit(first), ...latestFirst.map(fit).reverse()];
+}
+
+export async function readEdits({ connection }: Engine, { shard, jobId }: TaskAddress): Promise<StoredEdit[]> {
+  const stored = await connection.send((client) => client.hget(shard.base + jobId, 'd.edits'));
+  return JSON.parse(stored ?? '[]') as StoredEdit[];
 }
 
 export function showEdits(viewer: Viewer, edits: StoredEdit[]): HistoryEntry[] {

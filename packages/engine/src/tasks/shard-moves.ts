@@ -1,7 +1,8 @@
-import type { KeyLimits } from '@drover/core';
+import { derivedId, type KeyLimits } from '@drover/core';
 import type { Claim } from '../claim/claim.js';
 import type { Engine } from '../engine.js';
 import { groupedKey, keyLimitsJson } from '../enqueue/new-task.js';
+import { KEY_NAMES } from '../layout/keys.js';
 import type { Shard, TaskAddress } from '../layout/shards.js';
 import { noteMove } from '../schedules/moved.js';
 import { script } from '../scripts/script.js';
@@ -29,6 +30,9 @@ export async function copyToShard(
   const [priority, watchers, feed, history, edits] = await engine.connection.send((client) =>
     client.hmget(shard.base + id, 'priority', 'd.watchers', 'd.feed', 'd.history', 'd.edits'),
   );
+  const logs = edits
+    ? await engine.connection.send((client) => client.lrange(shard.base + id + KEY_NAMES.logs, '0', '-1'))
+    : [];
   const keepResult = watchers || feed ? Math.max(links.keepResult ?? 0, TIME_TO_FOLLOW) : links.keepResult;
   const extra = {
     at: Math.min(dueAt, claimedAt),
@@ -45,6 +49,9 @@ export async function copyToShard(
   };
   await engine.run(moveToShard, to, {
     id,
+    // An edit may send a task back to a shard that remembers it.
+    move: edits ? derivedId(to.idSuffix, id + edits) : id,
+    logs,
     name,
     data,
     options,

@@ -23,6 +23,8 @@ import { readOptions } from './stored-options.js';
 export interface Links {
   key?: string;
   rawKey?: string;
+  /** Its input has been replaced, so the `rawKey` may be that of an old one. */
+  edited?: true;
   unique?: string;
   keepResult?: number;
   /** The `keepResult` is not the caller's: see CHILD_LINKS. */

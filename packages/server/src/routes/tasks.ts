@@ -125,7 +125,6 @@ export const taskRoutes = [
         input: z.unknown().describe('A value without a tag, such as {"$date": "…"}, keeps the type that its place had'),
         exact: z.boolean().describe('Only tags give types'),
         revision: z.string().describe('From /input: refuse if the input has been edited since'),
-        keepKey: z.boolean().describe('Go ahead although its key may have been made from what has changed'),
       })
       .partial()
       .optional(),
@@ -139,7 +138,7 @@ export const taskRoutes = [
     summary: 'Its input for editing: what JSON cannot hold has a tag, such as {"$date": "…"}',
     roles: VIEWERS,
     withoutData: 'refuse',
-    reply: z.object({ input: z.unknown(), revision: z.string(), hasKey: z.boolean() }),
+    reply: z.object({ input: z.unknown(), revision: z.string() }),
     async handle({ admin, params }) {
       const { json, ...rest } = await admin.tasks.input(params.id);
       return { input: JSON.parse(json) as unknown, ...rest };

@@ -8,7 +8,7 @@ import type { ActiveRun } from './active-run.js';
 export function leaveIfUnreadable({ cipher }: Engine, { claim, handler }: ActiveRun): ClaimOutcome | undefined {
   const { needsKey, links } = claim.extras;
   // A key that came with the task is readable, and holds its place in line while it waits.
-  if (needsKey && links?.rawKey !== undefined) return undefined;
+  if (needsKey && links?.rawKey !== undefined && !links.edited) return undefined;
   const needs = lackedSecret(cipher, claim);
   if (!needs) return undefined;
   return { type: 'unserved', needs, keepsPlace: needsKey && handler?.settings.keyLimits?.ordered };

@@ -8,7 +8,16 @@ local function editRefusal(job, edit)
   if redis.sha1hex((data or '') .. (edits or '')) ~= edit.revision then return 'edited' end
 end
 
+-- The task passes a worker to be keyed again, like one that came with only the text of its key.
+local function reopenKey(job)
+  local links = decodeJson(call('HGET', job, 'd.links'))
+  if not (links and (links.key or links.rawKey)) then return end
+  links.key, links.rawKey, links.edited = nil, links.rawKey or string.match(links.key, '\n(.*)'), true
+  call('HSET', job, 'd.links', cjson.encode(links))
+end
+
 local function applyEdit(job, edit)
+  reopenKey(job)
   call('HSET', job, 'data', edit.data, 'd.edits', edit.edits)
   if edit.data == '' then call('HDEL', job, 'data') end
   -- These were made from the old input. A run that starts over would keep what its schema made of it.
