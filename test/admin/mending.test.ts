@@ -9,7 +9,7 @@ import { shardOf } from '../../packages/core/src/data/ids.js';
 import { commandOn, scratchFolder } from '../cli/command.js';
 import { reaches } from '../support/fleet.js';
 import { useRedis } from '../support/redis.js';
-import { numbered, obedientTask, openFleet } from './fleet.js';
+import { idsOf, numbered, obedientTask, openFleet } from './fleet.js';
 import { openServer } from './http.js';
 
 const redis = useRedis();
@@ -253,6 +253,18 @@ describe('a short id', () => {
 
     const producing = openServer({ ...redis.options, authorize: () => ({ role: 'producer' }) });
     expect((await producing.call(`GET tasks/${short}`)).status).toBe(403);
+  });
+
+  test('finds a schedule, and its tasks after it has gone', async () => {
+    const { admin, producer } = openFleet(redis.options);
+    const id = await producer.enqueueEvery('1h', obey, {});
+    const short = shortId(id);
+    await admin.schedules.pause(short);
+    expect(await json('schedule', 'show', short)).toMatchObject({ id, paused: true });
+    const task = await admin.schedules.runNow(short);
+    await admin.schedules.remove(short);
+    expect(await admin.schedules.get(short)).toBeUndefined();
+    expect(idsOf((await admin.tasks.list({ schedule: short })).items)).toContain(task);
   });
 
   test("changes nothing if it is ambiguous, and tells fan-outs' children apart", async () => {

@@ -4,6 +4,7 @@ import { countUnstartedTasks, readRecentRuns } from '@drover/engine/admin';
 import { ScheduleStore, type ScheduleInfo } from '@drover/engine/schedules';
 import type { ScheduleAdmin, ScheduleRef, ScheduleReport } from './api/fleet.js';
 import { findQueue, requireQueue } from './queues/lookup.js';
+import { wholeId } from './tasks/short-ids.js';
 
 export function createScheduleAdmin(engine: Engine): ScheduleAdmin {
   const store = new ScheduleStore(engine);
@@ -16,6 +17,7 @@ export function createScheduleAdmin(engine: Engine): ScheduleAdmin {
     const ids = await Promise.all(queues.map(async (queue) => queue && store.idOf(queue.name, name)));
     const all = await Promise.all(ids.map(async (id) => (id === undefined ? undefined : store.get(id))));
     const matching = all.filter((schedule) => schedule !== undefined);
+    if (matching.length === 0 && typeof ref === 'string') return store.get(await wholeId(engine, ref, 'series'));
     if (matching.length <= 1) return matching[0];
     const names = matching.map(({ queue }) => queue).join(', ');
     throw new DroverError('INVALID_ARGUMENT', `Several queues have a schedule "${name}" (${names}). Say which.`);

@@ -12,6 +12,7 @@ import { ownProperty, parseId, TASK_STATES, toEpochMillis, type TaskState } from
 import { isChildOfFanOut, listNodes, locateFanOut, readBooks, type Engine, type StoredQueue } from '@drover/engine';
 import type { RowError, RowInput, TaskRow, WalkScope } from '@drover/engine/admin';
 import { ScheduleStore } from '@drover/engine/schedules';
+import { isShortId } from '../api/short-ids.js';
 import { FILTER_OPTIONS, type TaskFilter } from '../api/tasks.js';
 import { errorsWithin, isInGroup } from '../failures/groups.js';
 import { selectQueues } from '../queues/lookup.js';
@@ -79,7 +80,7 @@ export async function toSearch(engine: Engine, filter: TaskFilter): Promise<Sear
   const tests: Search['tests'] = [];
   if (task !== undefined) tests.push((row) => row.task === task);
   if (parent !== undefined) tests.push((row) => isChildOf(row, parent));
-  if (schedules) tests.push((row) => row.seriesId !== undefined && schedules.includes(row.seriesId));
+  if (schedules) tests.push(({ seriesId }) => schedules.some((start) => seriesId?.startsWith(start)));
   if (version !== undefined) tests.push((row) => row.version === version);
   if (key !== undefined) tests.push((row) => row.key === key);
   if (nodes) tests.push((row) => row.node !== undefined && nodes.includes(row.node));
@@ -123,11 +124,14 @@ async function queueOfSchedule(engine: Engine, idOrName: string | undefined): Pr
   return (await engine.queues.locate(idOrName.toLowerCase()))?.shard.queue;
 }
 
-/** Several queues may each have a schedule of one name. */
+/** Several queues may each have a schedule of one name. A short id stays short: its schedule may have been removed. */
 async function scheduleIds(engine: Engine, queues: StoredQueue[], idOrName: string) {
   if (isScheduleId(idOrName)) return [idOrName.toLowerCase()];
   const store = new ScheduleStore(engine);
-  return Promise.all(queues.map(({ name }) => store.idOf(name, idOrName)));
+  const named = (await Promise.all(queues.map(({ name }) => store.idOf(name, idOrName)))).filter(
+    (id) => id !== undefined,
+  );
+  return named.length === 0 && isShortId(idOrName) ? [idOrName.toLowerCase()] : named;
 }
 
 async function nodeIds(engine: Engine, idOrName: string): Promise<string[]> {

@@ -1,10 +1,12 @@
 #!lua flags=no-writes
 -- One step of looking through a shard for ids that begin with args.start, from args.source and args.cursor.
+-- args.kind is 'task' or 'series'.
 -- Returns { ids, examined = about how many it has looked at, next = { source, cursor } unless it has seen them all }.
 --@use scripts/base
 local STEP = 2000
 -- In the order in which a task passes through them, so that one which moves on between two steps is still met.
 local SOURCES = { Key.delayed, Key.parked, Key.prioritized, Key.paused, Key.wait, Key.active, Key.completed, Key.failed }
+if args.kind == 'series' then SOURCES = { Key.schedulesDue } end
 local IS_LIST = { [Key.paused] = true, [Key.wait] = true, [Key.active] = true }
 local ids, examined = {}, 0
 
