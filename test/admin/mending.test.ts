@@ -137,7 +137,7 @@ describe('a retry with a new input', () => {
       await admin.tasks.retry(id, { input });
       return (await reaches(producer, id, 'failed')).key;
     };
-    const other = [...'bcdefgh'].find((tenant) => shardOf(`#${tenant}`, 2) !== shardOf('#a', 2));
+    const other = ['b', 'c', 'd', 'e', 'f'].find((tenant) => shardOf(`#${tenant}`, 2) !== shardOf('#a', 2));
     const id = await producer.enqueue(sync, 'a');
     await keyAfter(id, 7);
     for (const tenant of [other, 'a', other]) expect(await keyAfter(id, tenant)).toBe(`#${tenant}`);

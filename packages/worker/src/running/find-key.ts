@@ -50,9 +50,16 @@ async function keyOf(engine: Engine, { id, claim }: ActiveRun, handler: Handler)
   if (!edited || !handler.settings.keyLimits) return rawKey;
 
   const edits = await readEdits(engine, claim).catch(() => Promise.reject(new PutBack()));
-  // Most keys are made from the input, so an old input that is lost is taken to have given this one.
-  const gaveKey = async (old: string | undefined) =>
-    old === undefined || engine.cipher.lacksSecretFor(old) || (await keyFrom(old).catch(() => undefined)) === rawKey;
+  async function gaveKey(old: string | undefined): Promise<boolean> {
+    // Most keys are made from the input, so an old input that is lost is taken to have given this one.
+    if (old === undefined || engine.cipher.lacksSecretFor(old)) return true;
+    try {
+      return (await keyFrom(old)) === rawKey;
+    } catch (error) {
+      if (error instanceof PutBack) throw error;
+      return false;
+    }
+  }
   // A run whose input gave no key has its id for one.
   const wasMade = rawKey === id || (await Promise.all(edits.map(({ input }) => gaveKey(input)))).includes(true);
   return wasMade ? keyFrom(claim.data) : rawKey;
