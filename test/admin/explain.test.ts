@@ -332,6 +332,18 @@ describe('limits', () => {
     await queueHas('mail', 'no-node');
   });
 
+  test('delayed tasks that are due count as ready only as far as their key has room', async () => {
+    const { admin, producer, queueHas, taskHas, ready, reaches } = open();
+    const task = endless('mail', tenant({ concurrency: 2 }));
+    const ids = await Promise.all(times(9, 'acme').map((name) => producer.enqueueIn('200ms', task, name)));
+    await reaches('mail', { waiting: 9 });
+    expect(await ready('mail')).toBe(2);
+    await admin.keys.pause({ queue: 'mail', group: 'tenant', key: 'acme' });
+    expect((await queueHas('mail', 'no-node', 'key'))[1]?.message).toContain('paused, with 9 waiting');
+    await taskHas(ids[8], 'no-node', 'key', 'behind');
+    expect(await ready('mail')).toBe(0);
+  });
+
   test('a shared limit that another queue has used up', async () => {
     const { admin, producer, work, queueHas, taskHas, ready, reaches } = open();
     const sharedLimit = defineSharedLimit({ name: 'stripe', concurrency: 2 });

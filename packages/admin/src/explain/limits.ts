@@ -2,7 +2,16 @@ import { clip } from '@drover/core';
 import type { KeyLoad } from '@drover/engine/admin';
 import type { Explanation, Reason } from '../api/explanations.js';
 import { nowIn, sum, type Facts } from './facts.js';
-import { closuresOf, gateOfKey, gateOfShard, roomIn, type Closure, type Flow, type Gate } from './room.js';
+import {
+  closuresOf,
+  gateOfKey,
+  gateOfShard,
+  gateOfSharedLimit,
+  roomIn,
+  type Closure,
+  type Flow,
+  type Gate,
+} from './room.js';
 import { explanation, number, plural, rate, span } from './words.js';
 
 // The reasons that lie in the limits of a queue, of its keys, and of its shared limits. All three are told in the same words.
@@ -108,7 +117,7 @@ export function sharedLimits(facts: Facts, { atSharedLimit, atShard }: Flow, fre
   const takers = facts.paused || facts.heldUntil ? 0 : Math.min(freeSlots, roomInShards);
   const largestFirst = [...atSharedLimit].sort(([, a], [, b]) => b - a);
   return largestFirst.flatMap(([name, wanting]) => {
-    const stored = facts.sharedLimits.get(name);
+    const stored = gateOfSharedLimit(facts, name);
     if (!stored) return [];
     const inLine = sum(
       atShard.flatMap(({ shard }) => shard.lines),

@@ -31,6 +31,15 @@ export const gateOfShard = ({ concurrency, rate, running, orphans }: ShardSurvey
   active: running - orphans,
 });
 
+/** A worker asks for permits before it knows that its queue has room. Those that no task has got hold nothing back. */
+export function gateOfSharedLimit({ sharedLimits, queue, shards }: Facts, name: string): Gate | undefined {
+  const limit = sharedLimits.get(name);
+  if (!limit) return undefined;
+  const granted = sum(limit.granted, (grant) => (grant.queue === queue ? grant.count : 0));
+  const running = sum(shards, (shard) => shard.running);
+  return { ...limit, active: Math.min(limit.active, Math.max(limit.active - granted, running)) };
+}
+
 export function roomIn({ paused, heldUntil, concurrency = Infinity, active, rate }: Gate): number {
   return paused || heldUntil ? 0 : Math.max(0, Math.min(concurrency - active, rate?.room ?? Infinity));
 }
@@ -71,7 +80,7 @@ export function traceFlow(facts: Facts): Flow {
   const atShard = facts.shards.map((shard) => {
     let wanting = 0;
     for (const [name, count] of pastKeys(shard, canRun)) {
-      const limit = name === undefined ? undefined : facts.sharedLimits.get(name);
+      const limit = name === undefined ? undefined : gateOfSharedLimit(facts, name);
       if (name === undefined || !limit) {
         wanting += count;
         continue;

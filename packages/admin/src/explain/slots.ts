@@ -111,7 +111,7 @@ export function shortage(facts: Facts, staffing: Staffing, ready: number): Expla
   const backlog = facts.isOfOneTask ? '' : `, with ${number(ready)} ready to start`;
   if (crowded.length === 0) {
     // Quick tasks leave slots empty while their worker is busy fetching and finishing them.
-    const isOutrun = isLagging && deserted.length === 0 && working.length > 0 && ready > sum(working, slotsOf);
+    const isOutrun = isLagging && deserted.length === 0 && working.length > 0 && ready > freeSlots(facts, staffing);
     const isAtWork = facts.shards.some(({ holders }) => holders.length > 0);
     const cause = `Tasks are started as fast as ${namesOf(working)} can take them${backlog}.`;
     return isOutrun && isAtWork ? [explanation('nodes-full', cause, 'Add workers.')] : [];

@@ -22,7 +22,7 @@ export interface WaitingKind {
 }
 
 export interface KeyLoad extends KeyName {
-  /** The tasks that it holds back. */
+  /** The tasks that it holds back, with those that are due and have yet to come to it. */
   held: number;
   /** For how many milliseconds it has held the first of them. */
   heldFor?: number;

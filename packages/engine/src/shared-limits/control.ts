@@ -16,6 +16,8 @@ export interface SharedLimitState extends SharedLimitOverride {
   heldUntil?: number;
   /** How many permits are out. */
   active: number;
+  /** Those of them that have just been given to a queue's worker, which may yet return them unused. */
+  granted: { queue: string; count: number }[];
   rate?: RateRoom;
 }
 
@@ -28,7 +30,9 @@ type Change =
 const steer = script<[now: number, voided: [queue: string, shard: number][]]>('shared-limits/steer');
 const register = script('shared-limits/register');
 const voidGrants = script('shared-limits/void-grants');
-const read = script<{ limits: string; active: number; rate?: RateRoom } | false>('shared-limits/read');
+const read = script<({ limits: string } & Pick<SharedLimitState, 'active' | 'granted' | 'rate'>) | false>(
+  'shared-limits/read',
+);
 const countLines = script<(string | number)[]>('shared-limits/count-lines');
 
 export function sharedLimitJson({ concurrency, rateLimit }: SharedLimitDefinition): string {
@@ -63,9 +67,9 @@ export function listSharedLimits(engine: Engine): Promise<string[]> {
 
 export async function readSharedLimit(engine: Engine, name: string): Promise<SharedLimitState | undefined> {
   const found = await engine.run(read, sharedLimitPrefixes(engine.namespace, name), {});
-  return found
-    ? { ...(JSON.parse(found.limits) as SharedLimitState), active: found.active, rate: found.rate }
-    : undefined;
+  if (!found) return undefined;
+  const { limits, ...usage } = found;
+  return { ...(JSON.parse(limits) as SharedLimitState), ...usage };
 }
 
 /** Every line of every shard. */

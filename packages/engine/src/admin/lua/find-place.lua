@@ -37,6 +37,7 @@ elseif limit and isInLine(id, limit) then
 elseif call('EXISTS', job .. Name.dependencies) == 1 and call('ZSCORE', Key.parked, id) then
   place.among = 'parents'
 elseif due and due <= lastScoreAt(now) then
+  if keyAwaiting(id) then place.key.held = place.key.held + 1 end
   -- It will join the ready tasks behind those of its priority.
   local nextPriority = readyScore((tonumber(call('HGET', job, 'priority')) or 0) + 1, 0)
   place.ahead = call('ZRANK', Key.delayed, id) + call('ZCOUNT', Key.prioritized, '-inf', '(' .. integer(nextPriority))

@@ -1,4 +1,4 @@
---@provides visitEvenly readKind readKeyLoad readShardRoom
+--@provides visitEvenly readKind keyAwaiting readKeyLoad readShardRoom
 -- What stands between a shard's waiting tasks and their start. admin/obstacles.ts has the shapes.
 --@use scripts/base limits/key-holds limits/keys limits/limiter limits/rate-room queues/queue tasks/state
 
@@ -26,6 +26,12 @@ local function readKind(id)
   if not name then return nil end
   if limitOfName[name] == nil then limitOfName[name] = call('HGET', Key.settings, 'limited:' .. name) end
   return { task = name, version = tonumber(version), fingerprint = needs or nil, limit = limitOfName[name] or nil }
+end
+
+-- The key that a delayed task has yet to pass, if any.
+local function keyAwaiting(id)
+  local key = (decodeJson(redis.pcall('HMGET', base .. id, 'd.links')[1]) or {}).key
+  return key and not admittedPlace(id, key) and key or nil
 end
 
 -- It looks at `most` of the tasks that the key has let through.

@@ -15,7 +15,14 @@ local function count(id, weight)
 end
 
 visitEvenly('ZRANGE', Key.prioritized, call('ZCARD', Key.prioritized), args.depth, count)
-visitEvenly('ZRANGE', Key.delayed, call('ZCOUNT', Key.delayed, '-inf', integer(lastScoreAt(now))), args.depth, count)
+-- Tasks that are due join their keys' lines only when a worker with a free slot comes.
+local dueByKey = {}
+visitEvenly('ZRANGE', Key.delayed, call('ZCOUNT', Key.delayed, '-inf', integer(lastScoreAt(now))), args.depth, function(id, weight)
+  local key = keyAwaiting(id)
+  if not key then return count(id, weight) end
+  dueByKey[key] = dueByKey[key] or { id = id, weight = weight, seen = 0 }
+  dueByKey[key].seen = dueByKey[key].seen + 1
+end)
 for _, list in ipairs({ Key.wait, Key.paused }) do visitEvenly('LRANGE', list, call('LLEN', list), args.depth, count) end
 local unserved = call('ZCOUNT', Key.unserved, '(' .. nowText, '+inf')
 local resting = call('ZRANGE', Key.unserved, '(' .. nowText, '+inf', 'BYSCORE', 'LIMIT', 0, args.depth)
@@ -36,6 +43,19 @@ if largest[1] then
     end
   end
 end
-for index, key in ipairs(names) do survey.keys[index] = readKeyLoad(key, math.max(2, math.floor(args.depth / #names))) end
+for key, due in pairs(dueByKey) do
+  -- A key that a sample met only once stands for many keys, and not for many tasks of its own.
+  if due.seen == 1 and due.weight > 1 then
+    count(due.id, due.weight)
+    dueByKey[key] = nil
+  elseif not isNamed[key] then
+    names[#names + 1] = key
+  end
+end
+for index, key in ipairs(names) do
+  local load, due = readKeyLoad(key, math.max(2, math.floor(args.depth / #names))), dueByKey[key]
+  if due then load.held, load.kind = load.held + math.floor(due.seen * due.weight + 0.5), load.kind or readKind(due.id) end
+  survey.keys[index] = load
+end
 
 return reply(survey)

@@ -1,5 +1,5 @@
 #!lua flags=no-writes
--- Returns a shared limit as { limits = JSON of what readBudget() gives, active, rate }, or false if no worker has declared it.
+-- Returns a shared limit as { limits = JSON of what readBudget() gives, active, granted, rate }, or false if no worker has declared it.
 --@use scripts/base limits/rate-room shared-limits/budget
 local MAX_CHECKED = 1000
 local budget = readBudget()
@@ -12,7 +12,9 @@ for _, id in ipairs(call('ZRANGE', Key.permits, '-inf', nowText, 'BYSCORE', 'LIM
 end
 
 local limiter = budget.rateLimit and { max = budget.rateLimit.max, per = budget.rateLimit.per, log = Key.budgetStarts, reserved = 0 }
-for _, grant in pairs(limiter and openGrants() or {}) do
-  if grant.expiresAt + limiter.per >= now then limiter.reserved = limiter.reserved + grant.count end
+local granted = {}
+for _, grant in pairs(openGrants()) do
+  if grant.expiresAt >= now then granted[#granted + 1] = { queue = grant.queue, count = grant.count } end
+  if limiter and grant.expiresAt + limiter.per >= now then limiter.reserved = limiter.reserved + grant.count end
 end
-return reply({ limits = cjson.encode(budget), active = active, rate = limiter and readRate(limiter) or nil })
+return reply({ limits = cjson.encode(budget), active = active, granted = granted, rate = limiter and readRate(limiter) or nil })
