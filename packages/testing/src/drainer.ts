@@ -15,6 +15,8 @@ export interface DrainOptions {
 
 const DEFAULT_TIMEOUT = { base: 30_000, perSlot: 50 };
 const MAX_SLOTS = 20_000;
+/** Unless it is told how far to advance, `drain` waits out a shorter rate limit, so that a test can see its pace. */
+const LONG_WINDOW = 30_000;
 const POLL_PERIOD = 5;
 /** Most handlers in a test end sooner than a timer could. */
 const POLLS_WITHOUT_REST = 3;
@@ -22,6 +24,8 @@ const POLLS_WITHOUT_REST = 3;
 /** Lets the worker finish, skips to what is due next, and so on. */
 export class Drainer {
   private turns = 0;
+  private drainsUnderWay = 0;
+  private shortestWindow = LONG_WINDOW;
   private onTurnEnded = () => {};
   private line: Promise<unknown> = Promise.resolve();
 
@@ -45,22 +49,33 @@ export class Drainer {
     checkOptions(options, ['advance', 'timeout'], 'the options of drain');
     const advance = options.advance === undefined ? Infinity : toMillis(options.advance, 'advance');
     const timeout = options.timeout === undefined ? undefined : toMillis(options.timeout, 'timeout', 1);
+    this.drainsUnderWay++;
     return this.inTurn(async () => {
+      this.shortestWindow = advance > 0 && advance < Infinity ? 0 : LONG_WINDOW;
       const limit = advance + (await this.skipper.now());
       const slots = advance < Infinity ? await this.countSlots(advance, limit) : 0;
       await this.runUntil(limit, timeout ?? DEFAULT_TIMEOUT.base + slots * DEFAULT_TIMEOUT.perSlot);
-    });
+    }).finally(() => this.drainsUnderWay--);
+  }
+
+  /** Puts a schedule that has just been registered or resumed on the test's clock, so that its `nextRunAt` is true. */
+  async alignSchedules(): Promise<void> {
+    // A drain does so by itself, and may be waiting for the handler that called.
+    if (this.skipper.hasSkipped && this.drainsUnderWay === 0) await this.inTurn(() => this.storeSlots());
   }
 
   /** Fires the slots that real time has brought the test's clock to. A leader goes by Redis's, and would be late by the lead. */
   fireDueSlots(): Promise<void> {
     return this.inTurn(async () => {
       if (!this.skipper.hasSkipped) return;
-      const { schedules } = this.skipper;
-      await this.skipper.note(await this.survey());
-      await schedules.store();
-      await schedules.fire(await this.skipper.now());
+      await this.storeSlots();
+      await this.skipper.schedules.fire(await this.skipper.now());
     });
+  }
+
+  private async storeSlots(): Promise<void> {
+    await this.skipper.note(await this.survey());
+    await this.skipper.schedules.store();
   }
 
   /** One at a time, so that advances add up also if they are not awaited in turn. */
@@ -90,7 +105,7 @@ export class Drainer {
         if (polls >= POLLS_WITHOUT_REST) await pause(POLL_PERIOD);
       } else if (await this.skip(survey, limit)) polls = 0;
       else if (isQuiet(await this.survey())) return;
-      if (performance.now() > deadline) throw timedOut(patience, survey);
+      if (performance.now() > deadline) throw await this.timedOut(patience, limit, survey);
     }
   }
 
@@ -112,16 +127,22 @@ export class Drainer {
   }
 
   private survey(): Promise<Survey> {
-    return takeSurvey(this.engine, this.admin);
+    return takeSurvey(this.engine, this.admin, this.shortestWindow);
+  }
+
+  private async timedOut(patience: number, limit: number, { busy }: Survey): Promise<DroverError> {
+    const reasons = await Promise.all(busy.map((queue) => this.admin.queues.explain(queue).catch(() => [])));
+    const sentences = [
+      `The queues did not drain within ${formatDuration(patience)}.`,
+      busy.length > 0 ? `Tasks are waiting or running in: ${busy.join(', ')}.` : 'Tasks keep coming due.',
+      ...reasons.flatMap(([first]) => first?.message ?? []),
+      ...(limit === Infinity ? ['For work that never ends, pass advance.'] : []),
+      'For slow work, raise timeout.',
+    ];
+    return new DroverError('TIMEOUT', sentences.join(' '));
   }
 }
 
 function isIdle({ busy, shards }: Survey): boolean {
   return busy.length === 0 && !shards.some(({ hasHandOffs }) => hasHandOffs);
-}
-
-function timedOut(patience: number, { busy }: Survey): DroverError {
-  const cause = busy.length > 0 ? `Tasks are waiting or running in: ${busy.join(', ')}.` : 'Tasks keep coming due.';
-  const advice = 'For work that never ends, pass advance. For slow work, raise timeout.';
-  return new DroverError('TIMEOUT', `The queues did not drain within ${formatDuration(patience)}. ${cause} ${advice}`);
 }

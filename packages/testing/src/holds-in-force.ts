@@ -1,4 +1,6 @@
-import type { Admin, QueueReport, SharedLimitReport } from '@drover/admin';
+import type { Admin, SharedLimitReport } from '@drover/admin';
+import { readSharedLimit, setQueueHold, steerSharedLimit, type Engine, type StoredQueue } from '@drover/engine';
+import { endKeyHold } from '@drover/engine/admin';
 
 const MOST_KEYS = 200;
 
@@ -9,13 +11,32 @@ export interface HoldInForce {
   until: number;
   /** How many tasks it keeps waiting. */
   waiting: number;
+  /** It bypasses the admin API, since time that passes does not belong in the audit log. */
   end(): Promise<void>;
+}
+
+/** The shared limits. One whose rate is used up counts as held, if its `per` is `shortestWindow` or more. */
+export async function readSharedLimits(
+  engine: Engine,
+  admin: Admin,
+  shortestWindow: number,
+): Promise<SharedLimitReport[]> {
+  const limits = (await admin.sharedLimits.list()).map(async (limit) => {
+    if (limit.heldUntil || !limit.rateLimit || limit.waiting === 0) return limit;
+    const { rate, granted = [] } = (await readSharedLimit(engine, limit.name)) ?? {};
+    // A permit that has just been granted is about to start a task, or to come back.
+    if (!rate?.nextAt || rate.per < shortestWindow || granted.length > 0) return limit;
+    return { ...limit, heldUntil: new Date(rate.nextAt) };
+  });
+  return Promise.all(limits);
 }
 
 /** The holds that bear on a queue, and how many of its waiting tasks cannot start before one of them ends. */
 export async function findHolds(
+  engine: Engine,
   admin: Admin,
-  queue: Pick<QueueReport, 'name' | 'heldUntil' | 'counts'>,
+  queue: StoredQueue,
+  standing: { heldUntil?: Date; waiting: number },
   limits: SharedLimitReport[],
 ): Promise<{ holds: HoldInForce[]; stopped: number }> {
   const keys = await admin.keys.list(queue.name, { limit: MOST_KEYS });
@@ -25,17 +46,16 @@ export async function findHolds(
     return until ? waiting : 0;
   }
 
-  let stopped = note(['queue', queue.name], queue.heldUntil, queue.counts.waiting, () =>
-    admin.queues.endHold(queue.name),
+  let stopped = note(['queue', queue.name], standing.heldUntil, standing.waiting, () =>
+    setQueueHold(engine, queue.shards),
   );
   let inLine = 0;
   for (const { name, heldUntil, queues } of limits) {
     const waiting = queues.find((line) => line.name === queue.name)?.waiting ?? 0;
-    inLine += note(['limit', name], heldUntil, waiting, () => admin.sharedLimits.endHold(name));
+    inLine += note(['limit', name], heldUntil, waiting, () => steerSharedLimit(engine, name, { hold: false }));
   }
   for (const { group, key, heldUntil, waiting } of keys) {
-    const ref = { queue: queue.name, group, key };
-    note(['key', queue.name, group, key], heldUntil, waiting, () => admin.keys.endHold(ref));
+    note(['key', queue.name, group, key], heldUntil, waiting, () => endKeyHold(engine, queue, { group, key }));
     // A task in a limit's line keeps its key's place, and so stops those behind it.
     if (heldUntil || inLine > 0) stopped += waiting;
   }

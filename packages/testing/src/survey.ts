@@ -2,7 +2,7 @@ import type { Admin, SharedLimitReport } from '@drover/admin';
 import { listNodes, type Engine, type StoredQueue } from '@drover/engine';
 import { countQueue } from '@drover/engine/admin';
 import { readOutlook, wakeWorkerOf, type Outlook } from '@drover/engine/skipping';
-import { findHolds, type HoldInForce } from './holds-in-force.js';
+import { findHolds, readSharedLimits, type HoldInForce } from './holds-in-force.js';
 
 /** One look at a test's namespace. It is taken several times for each step in time, so it reads no more than it must. */
 export interface Survey {
@@ -14,18 +14,16 @@ export interface Survey {
   sharedLimits: string[];
 }
 
-/** A rate limit with a window this long is skipped like a hold. A shorter one can be waited for, and so tested, in real time. */
-const LONG_WINDOW = 30_000;
-
-export async function takeSurvey(engine: Engine, admin: Admin): Promise<Survey> {
+/** A used-up rate limit whose `per` is `shortestWindow` or more counts as a hold. Another keeps its queue busy. */
+export async function takeSurvey(engine: Engine, admin: Admin, shortestWindow: number): Promise<Survey> {
   const [queues, nodes, limits] = await Promise.all([
     engine.queues.list(),
     listNodes(engine),
-    admin.sharedLimits.list(),
+    readSharedLimits(engine, admin, shortestWindow),
   ]);
   const withNodes = new Set(nodes.flatMap((node) => (node.alive ? node.queues.map(({ name }) => name) : [])));
   const parts = await Promise.all(
-    queues.map((queue) => surveyQueue(engine, admin, queue, withNodes.has(queue.name), limits)),
+    queues.map((queue) => surveyQueue(engine, admin, queue, withNodes.has(queue.name), limits, shortestWindow)),
   );
   return {
     busy: parts.flatMap(({ name, isBusy }) => (isBusy ? name : [])),
@@ -41,19 +39,19 @@ async function surveyQueue(
   queue: StoredQueue,
   hasNodes: boolean,
   limits: SharedLimitReport[],
+  shortestWindow: number,
 ) {
   const { name } = queue;
   const [{ counts, paused, heldUntil }, outlooks] = await Promise.all([
     countQueue(engine, queue),
-    Promise.all(queue.shards.map((shard) => readOutlook(engine, shard, LONG_WINDOW))),
+    Promise.all(queue.shards.map((shard) => readOutlook(engine, shard, shortestWindow))),
   ]);
   const isServed = hasNodes && !paused;
   const mayBeHeld =
     heldUntil || outlooks.some(({ hasKeyHolds }) => hasKeyHolds) || limits.some((limit) => limit.heldUntil);
+  const standing = { waiting: counts.waiting, heldUntil: heldUntil ? new Date(heldUntil) : undefined };
   const { holds, stopped } =
-    isServed && mayBeHeld
-      ? await findHolds(admin, { name, counts, heldUntil: heldUntil ? new Date(heldUntil) : undefined }, limits)
-      : { holds: [], stopped: 0 };
+    isServed && mayBeHeld ? await findHolds(engine, admin, queue, standing, limits) : { holds: [], stopped: 0 };
   const rests = isServed ? outlooks.flatMap((outlook) => restsAsHolds(engine, outlook, counts.waiting)) : [];
   const resting = rests.reduce((total, { waiting }) => total + waiting, 0);
   const isBusy = isServed && (counts.running > 0 || counts.waiting > stopped + resting);

@@ -57,6 +57,9 @@ async function assemble<Setup extends Deps>(given: WorkerOptions<Setup>, { defer
 
   const skipper = new TimeSkipper(engine, handOffs);
   const drainer = new Drainer(engine, admin, handOffs, skipper);
+  const align = () => drainer.alignSchedules();
+  producer.enqueueEvery = followedBy(producer.enqueueEvery.bind(producer), align);
+  admin.schedules.resume = followedBy(admin.schedules.resume.bind(admin.schedules), align);
   const worker = createWorker({
     scheduler: false,
     shutdownTimeout: '1s',
@@ -82,4 +85,12 @@ async function assemble<Setup extends Deps>(given: WorkerOptions<Setup>, { defer
   const drain = (drainOptions?: DrainOptions) => drainer.drain(drainOptions);
   const now = async () => new Date(await skipper.now());
   return { options, producer, worker, admin, drain, advance, now };
+}
+
+function followedBy<Call extends (...args: never[]) => Promise<unknown>>(call: Call, next: () => Promise<void>): Call {
+  return (async (...args) => {
+    const result = await call(...args);
+    await next();
+    return result;
+  }) as Call;
 }

@@ -85,17 +85,16 @@ export class TimeSkipper {
     const firesSchedules = limit < Infinity;
     if (firesSchedules && (await this.schedules.fireThoseInLine())) return true;
 
-    const wakeUps = this.wakeUps();
+    const wakeUps = this.wakeUps(limit);
     const expiries = inOrder([...this.expiring.values()]);
     const nextWakeUp = wakeUps[0]?.dueAt ?? Infinity;
     const nextExpiry = expiries[0]?.dueAt ?? Infinity;
     const nextSlot = firesSchedules ? this.schedules.nextDueAt : Infinity;
-    // An expiry alone is no reason to skip time.
-    if (Math.min(nextWakeUp, limit) === Infinity) return false;
 
     const goTo = (moment: number) => this.goTo(moment, survey, firesSchedules);
-    if (Math.min(nextWakeUp, nextSlot, nextExpiry) > limit) {
-      await goTo(limit);
+    // An expiry alone is no reason to skip time.
+    if (Math.min(nextWakeUp, limit) === Infinity || Math.min(nextWakeUp, nextSlot, nextExpiry) > limit) {
+      if (limit < Infinity) await goTo(limit);
       await this.schedules.store();
       return false;
     }
@@ -114,8 +113,9 @@ export class TimeSkipper {
     return true;
   }
 
-  private wakeUps(): { dueAt: number; release: () => Promise<void> }[] {
-    const delayed = [...this.delayed.values()].filter(({ isServed }) => isServed);
+  private wakeUps(limit: number): { dueAt: number; release: () => Promise<void> }[] {
+    // A task that nobody would run falls due as time passes, but is no reason to skip any.
+    const delayed = [...this.delayed.values()].filter(({ isServed }) => isServed || limit < Infinity);
     // A hold that stops nothing is no reason to skip time.
     const holds = [...this.holds.values()].filter(({ waiting }) => waiting > 0);
     return inOrder([

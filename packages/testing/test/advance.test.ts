@@ -1,4 +1,4 @@
-import { defineQueue, defineSchedule, defineTask, type TaskContext } from '@drover/core';
+import { defineQueue, defineSchedule, defineSharedLimit, defineTask, type TaskContext } from '@drover/core';
 import type { WorkerOptions } from '@drover/worker';
 import { defineWorkflow } from '@drover/workflow';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
@@ -69,7 +69,9 @@ test('what is made or resumed after an advance counts from the time already move
 
   const moved = await now();
   await admin.schedules.resume(paused);
-  await producer.enqueueEvery({ cron: '0 0 * * *' }, note, 'cron');
+  expect((await producer.get(paused))?.nextRunAt).toEqual(new Date(first + 3 * DAY));
+  const cron = await producer.enqueueEvery({ cron: '0 0 * * *' }, note, 'cron');
+  expect((await producer.get(cron))?.nextRunAt).toEqual(new Date(nextMidnight(moved)));
   await producer.enqueueEvery('10h', note, 'interval');
   await producer.enqueueEvery('10h', note, 'at once', { startAt: new Date() });
   await producer.enqueueEvery('1h', note, 'over', { endAt: new Date(Date.now() + DAY) });
@@ -119,11 +121,13 @@ test('a task expires if its time passes while it waits, and not if it runs first
   const soon = await producer.enqueue(note, 'soon', { expiresIn: '1h' });
   const delayed = await producer.enqueueIn('1h', note, 'delayed', { expiresIn: '1h' });
   const patient = await producer.enqueue(note, 'patient', { expiresIn: '4h' });
+  const unserved = await producer.enqueueIn('1h', 'other', 1, { queue: 'unserved' });
   const slots = await producer.enqueueEvery('1h', note, 'slot', { expiresIn: '30m', limit: 2 });
 
   await advance('59m');
   expect(await stateOf(soon)).toBe('waiting');
   await advance('2h');
+  expect(await stateOf(unserved)).toBe('waiting');
   await admin.queues.resume('notes');
   await advance('3h');
   expect(await Promise.all([inTime, soon, delayed, patient].map(stateOf))).toEqual([
@@ -157,22 +161,38 @@ test('the windows of unique.for, debounce and rate limits pass', async () => {
   expect(slotsOf('paced')).toHaveLength(11);
 });
 
-test.each(['queue', 'key'])(
-  "tasks wait for a %s's long rate limit on the fleet's clock, and may expire",
+test.each(['queue', 'key', 'shared limit'])(
+  "tasks wait for a %s's rate limit on the fleet's clock, and may expire",
   async (of) => {
     const rateLimit = { max: 1, per: '1h' } as const;
     const queue = defineQueue({ name: 'slow', ...(of === 'queue' && { rateLimit }) });
     const keyed = { key: { of: () => 'acme', rateLimit } };
-    const call = defineTask({ name: 'call', queue, ...(of === 'key' && keyed), run: (_: number) => {} });
-    const { producer, advance, stateOf } = await start({ tasks: [call] });
+    const shared = of === 'shared limit' && { sharedLimit: defineSharedLimit({ name: 'api', rateLimit }) };
+    const call = defineTask({ name: 'call', queue, ...(of === 'key' && keyed), ...shared, run: (_: number) => {} });
+    const { producer, admin, advance, stateOf } = await start({ tasks: [call] });
     const ids = await producer.enqueueMany(call, [1, 2, 3], { expiresIn: '90m' });
 
     await advance('59m');
     expect(await Promise.all(ids.map(stateOf))).toEqual(['completed', 'waiting', 'waiting']);
     await advance('2h');
     expect(await Promise.all(ids.map(stateOf))).toEqual(['completed', 'completed', 'expired']);
+    expect((await admin.audit.list()).items).toEqual([]);
   },
 );
+
+test('an advance skips a short rate limit too', async () => {
+  const queue = defineQueue({ name: 'notes', rateLimit: { max: 1, per: '20s' } });
+  const { producer, note, runs, advance } = await start({}, queue);
+  await producer.enqueueMany(note, ['a', 'b', 'c', 'd', 'e']);
+  await advance('50s');
+  expect(runs.map(({ text }) => text)).toEqual(['a', 'b', 'c']);
+});
+
+test('an advance that cannot end says why', async () => {
+  const { producer, advance } = await start();
+  await producer.enqueue('unknown', 1, { queue: 'notes' });
+  await expect(advance('1d', { timeout: 300 })).rejects.toThrow(/no live node can run: unknown/);
+});
 
 test('drain without advance fires no slots, and too many are refused before time moves', async () => {
   const { producer, admin, note, slotsOf, advance, drain, now } = await start();
@@ -182,6 +202,7 @@ test('drain without advance fires no slots, and too many are refused before time
   expect([slotsOf('tick').length, slotsOf('late').length]).toEqual([0, 1]);
 
   const before = await now();
+  expect((await admin.schedules.get('ticker'))?.nextRunAt?.getTime()).toBeGreaterThan(before.getTime() - HOUR);
   await expect(advance('365d')).rejects.toThrow(/would fire 525600 slots, and the most is 20000.*"ticker"/);
   await expect(advance(undefined as never)).rejects.toThrow(/The time to advance by/);
   await advance('5m');
