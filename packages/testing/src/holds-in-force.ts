@@ -31,7 +31,7 @@ export async function readSharedLimits(
   return Promise.all(limits);
 }
 
-/** The holds that bear on a queue, and how many of its waiting tasks cannot start before one of them ends. */
+/** The holds that bear on a queue, and how many of its waiting tasks cannot start before one of them, or a pause, ends. */
 export async function findHolds(
   engine: Engine,
   admin: Admin,
@@ -41,23 +41,22 @@ export async function findHolds(
 ): Promise<{ holds: HoldInForce[]; stopped: number }> {
   const keys = await admin.keys.list(queue.name, { limit: MOST_KEYS });
   const holds: HoldInForce[] = [];
-  function note(name: string[], until: Date | undefined, waiting: number, end: () => Promise<void>): number {
+  function note(name: string[], until: Date | undefined, waiting: number, end: () => Promise<void>): void {
     if (until) holds.push({ name: JSON.stringify(name), until: until.getTime(), waiting, end });
-    return until ? waiting : 0;
   }
 
-  let stopped = note(['queue', queue.name], standing.heldUntil, standing.waiting, () =>
-    setQueueHold(engine, queue.shards),
-  );
+  let stopped = standing.heldUntil ? standing.waiting : 0;
+  note(['queue', queue.name], standing.heldUntil, standing.waiting, () => setQueueHold(engine, queue.shards));
   let inLine = 0;
-  for (const { name, heldUntil, queues } of limits) {
+  for (const { name, paused, heldUntil, queues } of limits) {
     const waiting = queues.find((line) => line.name === queue.name)?.waiting ?? 0;
-    inLine += note(['limit', name], heldUntil, waiting, () => steerSharedLimit(engine, name, { hold: false }));
+    note(['limit', name], heldUntil, waiting, () => steerSharedLimit(engine, name, { hold: false }));
+    if (heldUntil || paused) inLine += waiting;
   }
-  for (const { group, key, heldUntil, waiting } of keys) {
+  for (const { group, key, paused, heldUntil, waiting } of keys) {
     note(['key', queue.name, group, key], heldUntil, waiting, () => endKeyHold(engine, queue, { group, key }));
     // A task in a limit's line keeps its key's place, and so stops those behind it.
-    if (heldUntil || inLine > 0) stopped += waiting;
+    if (heldUntil || paused || inLine > 0) stopped += waiting;
   }
   return { holds, stopped: stopped + inLine };
 }

@@ -47,8 +47,12 @@ async function surveyQueue(
     Promise.all(queue.shards.map((shard) => readOutlook(engine, shard, shortestWindow))),
   ]);
   const isServed = hasNodes && !paused;
+  const standsStill = counts.waiting > 0 && counts.running === 0;
   const mayBeHeld =
-    heldUntil || outlooks.some(({ hasKeyHolds }) => hasKeyHolds) || limits.some((limit) => limit.heldUntil);
+    standsStill ||
+    heldUntil ||
+    outlooks.some(({ hasKeyHolds }) => hasKeyHolds) ||
+    limits.some((limit) => limit.heldUntil);
   const standing = { waiting: counts.waiting, heldUntil: heldUntil ? new Date(heldUntil) : undefined };
   const { holds, stopped } =
     isServed && mayBeHeld ? await findHolds(engine, admin, queue, standing, limits) : { holds: [], stopped: 0 };

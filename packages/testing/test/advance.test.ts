@@ -180,6 +180,26 @@ test.each(['queue', 'key', 'shared limit'])(
   },
 );
 
+test.each(['key', 'shared limit'])('time passes for the tasks of a paused %s', async (of) => {
+  const sharedLimit = defineSharedLimit({ name: 'api', concurrency: 5 });
+  const call = defineTask({
+    name: 'call',
+    key: { of: (tenant: string) => tenant },
+    sharedLimit,
+    run: (_: string) => {},
+  });
+  const { producer, admin, advance, stateOf } = await start({ tasks: [call] });
+  await (of === 'key'
+    ? admin.keys.pause({ queue: 'default', group: 'call', key: 'acme' })
+    : admin.sharedLimits.pause('api'));
+  const id = await producer.enqueue(call, 'acme', { expiresIn: '1h' });
+
+  await advance('50m');
+  expect(await stateOf(id)).toBe('waiting');
+  await advance('20m');
+  expect(await stateOf(id)).toBe('expired');
+});
+
 test('an advance skips a short rate limit too', async () => {
   const queue = defineQueue({ name: 'notes', rateLimit: { max: 1, per: '20s' } });
   const { producer, note, runs, advance } = await start({}, queue);

@@ -26,7 +26,8 @@ if wait then rests[1] = { endsAt = now + wait } end
 local timers = call('ZRANGE', Key.keyTimers, '(' .. nowText, '+inf', 'BYSCORE', 'WITHSCORES')
 for at = 1, #timers, 2 do
   local key = timers[at]
-  local limit = limitsOf(key).rateLimit
+  local limits = limitsOf(key)
+  local limit = not limits.paused and limits.rateLimit
   if limit and limit.per >= args.longWindow and not call('ZSCORE', Key.keyHolds, key) then
     rests[#rests + 1] = { key = key, endsAt = tonumber(timers[at + 1]), waiting = call('ZCARD', Key.held .. key) }
   end
