@@ -9,7 +9,7 @@ const FROM_INSIDE = ['packages/**/*.test.ts', 'test/worker/{idle,prefetch-held}.
 
 /** Each of these takes over a process that has loaded and warmed up the library, and leaves it as it found it. */
 const SHARING = [
-  'test/{admin,bullmq,contract,dashboard,fan-out,limits,scheduling,storage,watch}/*.test.ts',
+  'test/{admin,bullmq,contract,dashboard,fan-out,limits,scheduling,stats,storage,watch}/*.test.ts',
   // The two that are left out fake the timers, and register a tracer.
   'test/tasks/!(fake-timers).test.ts',
   'test/workflows/!(fleet).test.ts',

@@ -106,6 +106,7 @@ test('every operation works, and answers as the OpenAPI document says', async ()
   expect(await api('PATCH shared-limits/{name=acme/api}', { concurrency: 9 })).toMatchObject({ concurrency: 9 });
   expect(await api('GET shared-limits/{name=acme/api}')).toMatchObject({ paused: true, overridden: ['concurrency'] });
   expect((await api('GET shared-limits')).items).toHaveLength(1);
+  expect((await api('GET stats')).points).toHaveLength(61);
 
   await api('POST schedules', { task: 'obey', input: {}, name: 'a-b', cron: '0 0 1 1 *', timezone: 'Europe/Oslo' });
   for (const action of ['pause', 'run-now', 'resume']) await api(`POST schedules/{idOrName=a-b}/${action}`);

@@ -17,6 +17,7 @@ import { createQueueAdmin } from './queues/queues.js';
 import { createScheduleAdmin } from './schedules.js';
 import { createSharedLimitAdmin } from './shared-limits.js';
 import { createSingletonAdminOn } from './singletons.js';
+import { reportStats } from './stats.js';
 import { createTaskAdmin } from './tasks/tasks.js';
 import { createTokenAdmin } from './tokens.js';
 import { upgrade } from './upgrade.js';
@@ -62,6 +63,7 @@ export function openAdmin(options: AdminOptions): AdminFor {
     encryption: createEncryptionAdmin(engine),
     audit: { list: log.list },
     producer,
+    stats: (query) => reportStats(engine, query),
     time: async () => new Date(await readTime(engine)),
     ping: () => pingPrimary(engine),
     format: () => readFormat(engine),

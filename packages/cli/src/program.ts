@@ -16,6 +16,7 @@ import { addScheduleCommands } from './commands/schedule.js';
 import { addSchedulerCommand } from './commands/scheduler.js';
 import { addServerCommand } from './commands/server.js';
 import { addSingletonCommands } from './commands/singleton.js';
+import { addStatsCommand } from './commands/stats.js';
 import { addStatusCommand } from './commands/status.js';
 import { addTaskCommands } from './commands/task.js';
 import { addTokenCommands } from './commands/token.js';
@@ -51,6 +52,7 @@ export function createProgram(): Command {
   for (const add of [
     addQueueCommands,
     addTaskCommands,
+    addStatsCommand,
     addNodeCommands,
     addScheduleCommands,
     addSingletonCommands,

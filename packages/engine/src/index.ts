@@ -18,7 +18,7 @@ export type { Notice } from './fleet/notices.js';
 export * from './fleet/registry-marks.js';
 export { unmarkEncrypted } from './gate/mark.js';
 export { HandOffRelay } from './hand-offs/relay.js';
-export { ALL_WORKERS, MAX_PREFETCHED_BYTES, SUSPECT_FROM } from './layout/constants.js';
+export { ALL_WORKERS, MAX_PREFETCHED_BYTES, OTHER_TASKS, SUSPECT_FROM } from './layout/constants.js';
 export { isOurs, type Shard, type StoredQueue, type TaskAddress } from './layout/shards.js';
 export * from './leases/leases.js';
 export * from './limits/holds.js';

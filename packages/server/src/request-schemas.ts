@@ -83,7 +83,10 @@ const digitsAsNumber = (text: string) => (/^\d+$/.test(text) ? Number(text) : te
 
 export const queryInteger = z.string().regex(/^\d+$/, 'Expected a whole number').transform(Number);
 export const queryDuration = z.string().transform(digitsAsNumber).describe("Milliseconds, or text such as '1m30s'");
-const queryMoment = z.string().transform(digitsAsNumber).describe('Epoch milliseconds, or ISO 8601 with an offset');
+export const queryMoment = z
+  .string()
+  .transform(digitsAsNumber)
+  .describe('Epoch milliseconds, or ISO 8601 with an offset');
 
 export function queryList<const Choice extends string>(choices: readonly Choice[]) {
   return z

@@ -7,6 +7,7 @@ import { createProducerOn } from '@drover/producer';
 import { createSchedulerRole } from '@drover/scheduler';
 import { Heartbeat } from './background/heartbeat.js';
 import { LeaseRenewer } from './background/lease-renewer.js';
+import { StatsWriter } from './background/stats-writer.js';
 import { Sweeper } from './background/sweeper.js';
 import { Trimmer } from './background/trimmer.js';
 import { ClaimLoop } from './claiming/claim-loop.js';
@@ -47,6 +48,7 @@ export class Node {
   private readonly trimmer: Trimmer;
   private readonly renewer: LeaseRenewer;
   private readonly heartbeat: Heartbeat;
+  private readonly stats: StatsWriter;
   private readonly sweeper: Sweeper;
   private readonly blobSweeper: Routine;
   private readonly crashWatch = new CrashWatch();
@@ -62,7 +64,6 @@ export class Node {
     const { client, lease, maxDataSize } = settings;
     const engine = (this.engine = new Engine(client));
     const metrics = (this.metrics = client.registry && new WorkerMetrics(client.registry));
-    const reporter = new Reporter(client.logger, events, metrics);
     const guard = (this.guard = new LeaseGuard(engine, lease));
     const handOffs = (this.handOffs = new HandOffRelay(engine));
     this.producer = createProducerOn(engine, { maxDataSize });
@@ -74,6 +75,8 @@ export class Node {
     this.served = new ServedQueues(engine, settings, loop, guard, handOffs, metrics);
     this.rouser = new Rouser(engine, slots, loop);
 
+    this.stats = new StatsWriter(engine, settings.name, this.served);
+    const reporter = new Reporter(client.logger, events, metrics, this.stats);
     this.trimmer = new Trimmer(engine, metrics, loop);
     const holds = new Holds(engine, loop);
     this.activeRuns = new ActiveRuns(
@@ -95,7 +98,8 @@ export class Node {
 
     this.renewer = new LeaseRenewer(engine, guard, this.activeRuns, loop.shardStates, lease);
     this.heartbeat = new Heartbeat(engine, settings, slots, loop, this.activeRuns, this.served, reporter);
-    this.sweeper = new Sweeper(engine, loop, handOffs, metrics, lease);
+    this.heartbeat.onBeat = () => this.stats.wake();
+    this.sweeper = new Sweeper(engine, loop, handOffs, metrics, this.stats, lease);
     this.blobSweeper = new Routine({
       purpose: 'sweep blobs',
       logger: client.logger,
@@ -138,6 +142,7 @@ export class Node {
     engine.record.onChange = () => this.onEncryptionChanged();
     if (engine.gate.isShut) this.onEncryptionChanged();
     this.heartbeat.start(this.heartbeat.period);
+    this.stats.start();
     this.sweeper.start();
     this.blobSweeper.start(Math.max(TICK, BLOB_SWEEP_PERIOD * Math.random()));
     this.rouser.onNewCode();
@@ -205,6 +210,7 @@ export class Node {
       this.loop.permits.leave(this.loop.shardStates),
       this.trimmer.flush(),
       this.heartbeat.stop(),
+      this.stats.stop(),
       this.schedulerStopped,
     ]);
     const poolsStopped = this.served.stopPools(left());

@@ -6,6 +6,7 @@ import type { EncryptionAdmin } from './encryption.js';
 import type { NodeAdmin, ScheduleAdmin, TokenAdmin } from './fleet.js';
 import type { KeyAdmin, QueueAdmin } from './queues.js';
 import type { SharedLimitAdmin } from './shared-limits.js';
+import type { Stats, StatsQuery } from './stats.js';
 import type { TaskAdmin } from './tasks.js';
 import type { WorkflowAdmin } from './workflows.js';
 
@@ -39,6 +40,8 @@ export interface Admin {
   readonly audit: AuditAdmin;
   /** A producer on the same Redis, for enqueueing, signals and results. It closes with the admin. */
   readonly producer: Producer;
+  /** Outcomes, waits, run times and backlogs over a range of time: by the minute for a day, and by the hour for 30 days. */
+  stats(query?: StatsQuery): Promise<Stats>;
   /** Redis's clock, which every time in a report is on. */
   time(): Promise<Date>;
   /** Rejects if Redis is away, is a replica or is `INCOMPATIBLE`. On a cluster it asks one primary. */

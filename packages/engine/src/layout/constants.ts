@@ -9,6 +9,9 @@ import { ENCRYPTION_OVERHEAD, FINGERPRINT_LENGTH, MAX_EMITTED_BYTES, SEALED_END,
 /** A task that has lost this many leases in a row may be what kills the workers. */
 export const SUSPECT_FROM = 2;
 
+/** In a queue's history, the row of the task names that have none of their own. */
+export const OTHER_TASKS = '(other)';
+
 export const SHARED = {
   /** BullMQ's number for Drover's priority 0: the middle of its range. */
   NORMAL_PRIORITY: 1_048_576,
@@ -47,6 +50,17 @@ export const SHARED = {
 
   /** The most milliseconds for which a shared limit's permits can wait to be used. */
   LONGEST_GRANT: 60_000,
+
+  /** How long history keeps its minutes and its hours: a day and 30 days, and a little for a range that is being read. */
+  MINUTES_LIFE: 86_400_000 + 5 * 60_000,
+  HOURS_LIFE: 30 * 86_400_000 + 5 * 60_000,
+  /** For how long a write of history that is sent again is known. */
+  STATS_RECEIPT_LIFE: 3_600_000,
+  /** How many numbers history has for a task name in a step: see stats/counts.ts. */
+  STATS_COUNTS: 3 + 2 * 208,
+  /** How many task names have a history of their own in a queue. */
+  MAX_STATS_NAMES: 50,
+  OTHER_TASKS,
 
   SUSPECT_FROM,
   /** The limits on a workflow run that `core` applies too. */

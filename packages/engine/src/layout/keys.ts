@@ -142,6 +142,13 @@ export const KEYS_AFTER_OWN = {
   followers: 'followers',
   follower: 'follower:',
 
+  // History. Every shard has its backlog, and a queue's first shard has the rest.
+  statsLog: 'stats-log',
+  statsNames: 'stats-names',
+  statsPage: 'stats:',
+  statsReceipt: 'stats-receipt:',
+  backlogPage: 'backlog:',
+
   schedule: 'schedule:',
   schedulesDue: 'schedules',
   scheduleList: 'schedule-list',
@@ -171,6 +178,8 @@ const FLEET = {
   heartbeats: 'heartbeats',
   nodeLimits: 'node-limits',
   nodeLimitsOf: 'node-limits-of:',
+  nodeStarts: 'node-starts',
+  backlogTurn: 'backlog-turn',
   catalog: 'catalog',
   sharedLimits: 'shared-limits',
   selection: 'selection:',

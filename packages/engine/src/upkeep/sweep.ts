@@ -12,6 +12,8 @@ interface SweepReport {
   hasLines?: boolean;
   /** The job ids whose lease had expired. */
   rescued: string[];
+  /** Those of them that have failed for it. */
+  failed?: [task: string, at: number][];
   droppedFailed: number;
   appliedRetention?: true;
   /** The queue's setting, unless it has lost its settings. */

@@ -11,5 +11,6 @@ export type { RunTimeline, TimelineStep, WorkflowAdmin } from '@drover/admin';
 export type { BulkOptions, BulkOutcome, FailureGroup, FailureReport } from '@drover/admin';
 export type { NodeAdmin, NodeReport, ScheduleAdmin, ScheduleRef, ScheduleReport, ScheduleRun } from '@drover/admin';
 export type { AuditAdmin, AuditDetail, AuditEntry, AuditQuery } from '@drover/admin';
+export type { NodeStart, Percentiles, RunStats, Stats, StatsPoint, StatsQuery, TaskStats } from '@drover/admin';
 export type { EncryptionAdmin, EncryptionStatus, SecretUse } from '@drover/admin';
 export type { Role, SingletonAdmin, SingletonReport, TokenAdmin, TokenInfo } from '@drover/admin';

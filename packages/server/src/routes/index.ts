@@ -11,6 +11,7 @@ import { queueRoutes } from './queues.js';
 import { runRoutes } from './runs.js';
 import { scheduleRoutes } from './schedules.js';
 import { sharedLimitRoutes } from './shared-limits.js';
+import { statsRoutes } from './stats.js';
 import { taskRoutes } from './tasks.js';
 
 export const routes: Route[] = [
@@ -24,6 +25,7 @@ export const routes: Route[] = [
   fanOutRoutes,
   scheduleRoutes,
   fleetRoutes,
+  statsRoutes,
   namespaceRoutes,
   blobRoutes,
   auditRoutes,

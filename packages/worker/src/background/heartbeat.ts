@@ -16,6 +16,8 @@ const MAX_TASKS_LISTED = 100;
 /** Reports this node, learns an operator's concurrency for it, and notices when Redis has lost its data. */
 export class Heartbeat extends Routine {
   readonly period: number;
+  /** Called as a beat leaves, for what is to share its command. */
+  onBeat = () => {};
   private readonly startedAt = performance.now();
   /** The queues whose tasks Redis has been told of. A beat lists them again only when they change. */
   private catalogued: ServedQueues['queues'] | undefined;
@@ -56,6 +58,7 @@ export class Heartbeat extends Routine {
   }
 
   async runOnce(): Promise<void> {
+    this.onBeat();
     // Together, so that they share a call.
     const [beat, check] = await Promise.allSettled([this.beat(), this.registration.checkIfDue()]);
     if (beat.status === 'rejected') throw beat.reason;

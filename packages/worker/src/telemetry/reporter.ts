@@ -1,5 +1,6 @@
 import { inCleanContext, logsInfo, wrapLogger, type Emitter, type Logger } from '@drover/core';
 import type { Applied, ClaimOutcome } from '@drover/engine';
+import type { StatsWriter } from '../background/stats-writer.js';
 import type { ActiveRun } from '../running/active-run.js';
 import type { TaskEvent, WorkerEvents } from './events.js';
 import type { WorkerMetrics } from './metrics.js';
@@ -26,7 +27,7 @@ const OUTCOMES: Partial<Record<Applied, string>> = {
 };
 const MAX_UNSERVED_NAMES = 100;
 
-/** Tells of each run: in the log, in events, in metrics and in the heartbeat's tallies. */
+/** Tells of each run: in the log, in events, in metrics, in history and in the heartbeat's tallies. */
 export class Reporter {
   private readonly tallies = new Map<string, QueueTally>();
   private readonly unservedNames = new Set<string>();
@@ -37,6 +38,7 @@ export class Reporter {
     logger: Logger,
     private readonly events: Emitter<WorkerEvents>,
     private readonly metrics: WorkerMetrics | undefined,
+    private readonly stats: StatsWriter,
   ) {
     // A logger that adds fields from an AsyncLocalStorage would otherwise add those of another task.
     this.logger = wrapLogger(logger, (log, fields, message) => inCleanContext(() => log(fields, message)));
@@ -77,7 +79,11 @@ export class Reporter {
       tally.runTime += run.duration;
       tally.waitTime += waited;
       series?.waited(waited);
-      if (isFinal || !run.isWorkflow) series?.ran(duration);
+      const isWhole = isFinal || !run.isWorkflow;
+      if (isWhole) series?.ran(duration);
+      this.stats.count(run, applied, waited, isWhole ? duration : undefined);
+    } else {
+      this.stats.count(run, applied);
     }
     if (applied !== 'completed') return this.tellOtherEnd(run, outcome, applied, round(duration));
     if (this.verbose) this.logger.info({ ...describe(run), duration: round(duration) }, 'task finished');

@@ -13,6 +13,7 @@ local function reasonToFail(job, lost, ranAlone, isWorkflow)
   end
 end
 
+-- Returns the task's name if it has failed.
 local function rescueOne(id)
   local task = leaveActive(id) and readEnding(id)
   if not task then return end
@@ -22,7 +23,8 @@ local function rescueOne(id)
   -- It was only being given its key, so none of its code has run.
   if call('ZSCORE', Key.keying, id) then
     call('HINCRBY', job, 'ats', '-1')
-    return pushFront(id, priority)
+    pushFront(id, priority)
+    return
   end
 
   call('HINCRBY', job, 'stc', '1')
@@ -35,6 +37,7 @@ local function rescueOne(id)
   elseif reason then
     flagIfStopped(id, task, reason)
     conclude(id, 'failed', task, { error = droverError('PROCESS_DIED', reason) })
+    return task.name
   else
     -- The newest claim is rescued first, so they keep their order. A key's tasks have an order of their own.
     if task.links and task.links.key then pushFront(id, priority) else pushBeforeFirst(id, priority) end
@@ -42,17 +45,19 @@ local function rescueOne(id)
   end
 end
 
--- Looks at `count` running tasks, starting `offset` from the oldest. Returns the rescued ids, and the next offset if any.
+-- Looks at `count` running tasks, starting `offset` from the oldest. Returns the rescued ids, the next offset if any,
+-- and { name, time } for each of them that has failed.
 local function rescueOrphans(offset, count)
   local ids = call('LRANGE', Key.active, integer(-offset - count), integer(-offset - 1))
-  local rescued, lockKeys = {}, {}
+  local rescued, failed, lockKeys = {}, {}, {}
   if not ids[1] then return rescued end
   for index, id in ipairs(ids) do lockKeys[index] = base .. id .. Name.lock end
   for index, lock in ipairs(call('MGET', unpack(lockKeys))) do
     if not lock then
-      rescueOne(ids[index])
+      local name = rescueOne(ids[index])
+      if name then failed[#failed + 1] = { name, now } end
       rescued[#rescued + 1] = ids[index]
     end
   end
-  return rescued, #ids == count and offset + count - #rescued or nil
+  return rescued, #ids == count and offset + count - #rescued or nil, failed
 end

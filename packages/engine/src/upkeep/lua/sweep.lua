@@ -1,7 +1,7 @@
 #!lua flags=allow-oom
 -- A shard's upkeep, in one bounded step: rescues orphans, expires tasks, applies retention, and mends the indexes.
 -- One node does it in each args.period, unless args.offset continues a step that reported `unfinished`.
--- Returns { hasWork, dueIn, hasHandOffs, hasLines, onOrphan, rescued, droppedFailed, appliedRetention,
+-- Returns { hasWork, dueIn, hasHandOffs, hasLines, onOrphan, rescued, failed, droppedFailed, appliedRetention,
 -- unfinished = the offset to go on from }.
 --@use scripts/base feeds/tend limits/keys queues/queue queues/ready retention/finished retention/keep stock/tend-list
 --@use prepared/absorbed tasks/withdraw upkeep/repair upkeep/rescue
@@ -33,7 +33,7 @@ end
 
 local function sweep()
   local nextOffset
-  if isWatched() then report.rescued, nextOffset = rescueOrphans(args.offset or 0, STEP) end
+  if isWatched() then report.rescued, nextOffset, report.failed = rescueOrphans(args.offset or 0, STEP) end
   local more = false
   if not args.skipsRetention then
     more = applyKeep('completed')
@@ -68,6 +68,12 @@ if hasUpkeep and (args.offset or call('SET', Key.swept, '1', 'NX', 'PX', integer
     call('DEL', Key.readyCounter)
   end
 end
+
+-- History must not stop the upkeep. It is included here since Lua allows a function only 200 locals.
+pcall(function()
+  --@use stats/backlog
+  noteBacklog()
+end)
 
 if tendList() then report.unfinished = report.unfinished or 0 end
 
