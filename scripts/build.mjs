@@ -24,7 +24,7 @@ const ENTRY = /^entries\/src\/[^/]+$/;
 /** Only ever run as programs, and so only as ES modules. */
 const PROGRAMS = /^(cli\/|core\/src\/module-loader\/|pool\/src\/child\/main\.)/;
 /** The packages whose code is inside the dashboard's page or the lease guard's program, with what they depend on. */
-const EMBEDDED_PACKAGES = ['preact', 'ioredis', 'msgpackr'];
+const EMBEDDED_PACKAGES = ['preact', 'uplot', 'ioredis', 'msgpackr'];
 
 const manifest = readManifest(ROOT);
 const tsc = findCompiler();

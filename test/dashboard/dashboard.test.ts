@@ -23,11 +23,9 @@ describe.skipIf(!CHROMIUM)('the dashboard', () => {
       await textOf(page.getByRole('list', { name: 'Queues that are behind' })).toContain('mail 30 waiting no-node');
 
       await startWorker({ tasks: [send] });
-      // A node's work is measured from the first reading that has it.
       await textOf(row('mail')).toMatch(/^mail 0 /);
-      await producer.enqueueMany(send, numbered(30));
-      await textOf(card('Throughput')).toMatch(/Completed (?!0\/s)[\d.]+\/s Failed 0\/s/);
-      await textOf(card('Mean latency')).toMatch(/Waited [\d.]+m?s Ran [\d.]+m?s/);
+      await textOf(card('Throughput')).toContain('Completed 30 Failed 0');
+      await textOf(card('Latency')).toMatch(/Waited [\d.]+m?s Ran [\d.]+m?s/);
       expect(await page.getByRole('list', { name: 'Queues that are behind' }).count()).toBe(0);
     });
 

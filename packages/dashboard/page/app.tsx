@@ -6,6 +6,7 @@ import { Empty, Problem, View } from './parts/layout.js';
 import { Loaded } from './parts/loaded.js';
 import { useRoute, type Route } from './route.js';
 import { Sidebar } from './sidebar.js';
+import { Audit } from './views/audit.js';
 import { Failures } from './views/failures.js';
 import { Nodes } from './views/nodes.js';
 import { Overview } from './views/overview.js';
@@ -84,6 +85,8 @@ function CurrentView({ section, name, query }: Route) {
       return <Singletons />;
     case 'shared-limits':
       return <SharedLimits />;
+    case 'audit':
+      return <Audit query={query} />;
     default:
       return (
         <View title="No such page">

@@ -1,6 +1,6 @@
 import { useRef } from 'preact/hooks';
 import type { Fleet } from './data/fleet.js';
-import { sum } from './data/history.js';
+import { sum } from './data/sum.js';
 import { access, setToken } from './data/request.js';
 import type { Load } from './data/use-load.js';
 import { compact } from './format.js';
@@ -19,6 +19,7 @@ const SECTIONS = Object.entries({
   schedules: 'Schedules',
   singletons: 'Singletons',
   'shared-limits': 'Shared limits',
+  audit: 'Audit',
 });
 
 export function Sidebar({ section, load: { value: fleet, error } }: { section: string; load: Load<Fleet> }) {

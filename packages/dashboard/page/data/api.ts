@@ -1,4 +1,5 @@
 import type {
+  AuditEntry,
   BulkOutcome,
   Explanation,
   FailureReport,
@@ -14,6 +15,7 @@ import type {
   ScheduleReport,
   SharedLimitReport,
   SingletonReport,
+  Stats,
   TaskAction,
   TaskFilter,
   TaskPage,
@@ -50,6 +52,9 @@ function nullIfMissing(error: unknown): null {
 /** Every request that the page makes. */
 export const api = {
   caller: (signal: AbortSignal) => get<Caller>('me', signal),
+
+  stats: (query: { queue?: string; since: number }, signal: AbortSignal) => get<Stats>('stats', signal, query),
+  audit: (query: Query, signal: AbortSignal) => get<Page<AuditEntry>>('audit', signal, query),
 
   queues: (signal?: AbortSignal) => get<{ items: QueueReport[]; time: Date }>('queues', signal),
   queue: (name: string) => get<QueueReport>(at`queues/${name}`),

@@ -1,138 +1,155 @@
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import type { Point } from '../data/history.js';
+import type uPlot from 'uplot';
+import type { Mark } from '../data/marks.js';
 import { NONE } from '../format.js';
+import { createPlot, type PlacedMark, type Tone } from './plot.js';
+import { Clipped } from './values.js';
 
-type Series = Exclude<keyof Point, 'at'>;
+export interface Series {
+  label: string;
+  tone: Tone;
+  /** One for each step. `null` is a gap. */
+  values: (number | null)[];
+}
+
+/** What the charts of one view share. */
+export interface Timeline {
+  /** When each step begins. */
+  times: number[];
+  step: number;
+  marks: Mark[];
+  onSelect: (since: number, until: number) => void;
+}
 
 interface ChartProps {
   title: string;
-  points: Point[];
-  /** The label of each series. */
-  series: Partial<Record<Series, string>>;
+  note: string;
+  timeline: Timeline;
+  series: Series[];
   format: (value: number) => string;
+  /** What the legend shows while no step is pointed at. */
+  summary: 'In all' | 'Highest';
 }
 
-const HEIGHT = 150;
-const PLOT = { left: 56, right: 14, top: 8, bottom: HEIGHT - 24 };
-const SHORTEST_SPAN = 60_000;
+/** How close to a mark the pointer must be, in pixels. */
+const REACH = 4;
+const MOST_MARKS = 4;
 
-const clockTime = (at: number) => new Date(at).toLocaleTimeString(undefined, { hourCycle: 'h23' });
+export const moment = new Intl.DateTimeFormat(undefined, {
+  month: 'short',
+  day: 'numeric',
+  hour: '2-digit',
+  minute: '2-digit',
+  hourCycle: 'h23',
+});
 
-/** The legend shows the latest values, or those of the moment picked with the pointer or the arrow keys. */
-export function Chart({ title, points, series, format }: ChartProps) {
-  const [frame, width] = useWidth();
-  const [pickedAt, pick] = useState<number | undefined>(undefined);
-  const names = Object.keys(series) as Series[];
-  const picked = points.find(({ at }) => at === pickedAt);
-  const shown = picked ?? points.at(-1);
+export function Chart({ title, note, timeline, series, format, summary }: ChartProps) {
+  const { times, step } = timeline;
+  const holder = useRef<HTMLDivElement>(null);
+  const plot = useRef<uPlot | undefined>(undefined);
+  const [index, setIndex] = useState<number | undefined>(undefined);
+  /** Where a selection by keyboard began. */
+  const anchor = useRef<number | undefined>(undefined);
 
-  const end = points.at(-1)?.at ?? 0;
-  const start = Math.min(points[0]?.at ?? 0, end - SHORTEST_SPAN);
-  const ceiling = roundUp(Math.max(...points.flatMap((point) => names.map((name) => point[name] ?? 0))));
-  const right = width - PLOT.right;
-  const x = (at: number) => PLOT.left + ((at - start) / (end - start)) * (right - PLOT.left);
-  const y = (value: number) => PLOT.bottom - (value / ceiling) * (PLOT.bottom - PLOT.top);
+  const marks = timeline.marks
+    .map((mark): PlacedMark => ({ ...mark, index: Math.floor((mark.at - (times[0] ?? 0)) / step) }))
+    .filter((mark) => mark.index >= 0 && mark.index < times.length);
+  const open = (from: number, to: number) =>
+    timeline.onSelect(times[Math.min(from, to)] ?? 0, (times[Math.max(from, to)] ?? 0) + step);
+  const latest = useRef({ marks, open });
+  latest.current = { marks, open };
 
-  function pickNearest(offset: number): void {
-    const distance = ({ at }: Point) => Math.abs(x(at) - offset);
-    pick(points.toSorted((one, other) => distance(one) - distance(other))[0]?.at);
+  useLayoutEffect(() => {
+    if (!holder.current) return undefined;
+    const made = (plot.current = createPlot(holder.current, {
+      tones: series.map(({ tone }) => tone),
+      format,
+      marks: () => latest.current.marks,
+      onPoint: setIndex,
+      onDrag: (from, to) => latest.current.open(from, to),
+    }));
+    return () => made.destroy();
+  }, []);
+  useLayoutEffect(() => plot.current?.setData([times, ...series.map(({ values }) => values)]), [timeline, note]);
+
+  const positionOf = (at: number) => plot.current?.valToPos(times[at] ?? 0, 'x') ?? 0;
+
+  function point(at: number | undefined, from?: number): void {
+    anchor.current = from;
+    const [here, there] = at === undefined ? [0, 0] : [positionOf(at), positionOf(from ?? at)];
+    const height = plot.current?.over.clientHeight ?? 0;
+    plot.current?.setSelect({ left: Math.min(here, there), width: Math.abs(here - there), top: 0, height }, false);
+    plot.current?.setCursor(at === undefined ? { left: -10, top: -10 } : { left: here, top: 0 });
   }
 
-  function step(event: KeyboardEvent): void {
-    const direction = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-    if (direction && shown) pick((points[points.indexOf(shown) + direction] ?? shown).at);
+  function onKeyDown(event: KeyboardEvent): void {
+    const last = times.length - 1;
+    const at = index ?? last;
+    const [one, leap] = [index === undefined ? 0 : 1, Math.ceil(times.length / 12)];
+    const moves = { ArrowLeft: -one, ArrowRight: one, PageUp: -leap, PageDown: leap, Home: -at, End: last - at };
+    const move = moves[event.key as keyof typeof moves] as number | undefined;
+    if (event.altKey || event.ctrlKey || event.metaKey) return;
+    if (move !== undefined)
+      point(Math.max(0, Math.min(last, at + move)), event.shiftKey ? (anchor.current ?? at) : undefined);
+    else if (event.key === 'Enter' && index !== undefined) open(anchor.current ?? index, index);
+    else if (event.key === 'Escape') point(undefined);
+    else return;
+    event.preventDefault();
+  }
+
+  const pointed = index === undefined ? undefined : times[index];
+  const near = marks.filter(
+    (mark) => index !== undefined && Math.abs(positionOf(mark.index) - positionOf(index)) <= REACH,
+  );
+  function shown({ values }: Series): string {
+    const known = (index === undefined ? values : [values[index]]).filter((value) => typeof value === 'number');
+    if (known.length === 0) return NONE;
+    return format(known.reduce((a, b) => (summary === 'In all' ? a + b : Math.max(a, b))));
   }
 
   return (
-    <section class="card chart" aria-label={title} ref={frame}>
+    <section class="card chart" aria-label={title}>
       <header class="heading">
         <h2>{title}</h2>
-        {picked && <span class="muted">at {clockTime(picked.at)}</span>}
+        <span class="muted">{note}</span>
+        <span class="muted when">{pointed === undefined ? summary : moment.format(pointed)}</span>
       </header>
-      <p class="legend">
-        {names.map((name) => (
-          <span data-series={name}>
-            {series[name]} <strong>{shown?.[name] === undefined ? NONE : format(shown[name])}</strong>
+      <p class="legend" aria-live={index === undefined ? 'off' : 'polite'}>
+        {pointed !== undefined && <time class="unseen">{moment.format(pointed)}</time>}
+        {series.map((one) => (
+          <span data-tone={one.tone}>
+            {one.label} <strong>{shown(one)}</strong>{' '}
           </span>
         ))}
       </p>
-      <svg
-        height={HEIGHT}
-        role="img"
-        aria-label={`${title} over time. The arrow keys pick a moment.`}
-        tabindex={0}
-        onPointerMove={(event) => pickNearest(event.offsetX)}
-        onPointerLeave={() => pick(undefined)}
-        onKeyDown={step}
-        onBlur={() => pick(undefined)}
-      >
-        {points.length === 0 ? (
-          <text x={width / 2} y={HEIGHT / 2} text-anchor="middle">
-            Measuring, from when this page was opened…
-          </text>
-        ) : (
-          <>
-            {[0, ceiling / 2, ceiling].map((value) => (
-              <>
-                <line class="grid" x1={PLOT.left} x2={right} y1={y(value)} y2={y(value)} />
-                <text x={PLOT.left - 6} y={y(value) + 4} text-anchor="end">
-                  {format(value)}
-                </text>
-              </>
-            ))}
-            <text x={PLOT.left} y={HEIGHT - 8}>
-              {clockTime(start)}
-            </text>
-            <text x={right} y={HEIGHT - 8} text-anchor="end">
-              {clockTime(end)}
-            </text>
-            {names.toReversed().map((name) => (
-              <g data-series={name}>
-                {unbrokenRuns(points, name).map((run) => {
-                  const line = run.map(([at, value]) => `${x(at)},${y(value)}`);
-                  const floor = [run.at(-1), run[0]].map((point) => `${x(point?.[0] ?? 0)},${PLOT.bottom}`);
-                  return (
-                    <>
-                      <polygon points={[...line, ...floor].join(' ')} />
-                      <polyline points={[line[0], ...line].join(' ')} />
-                    </>
-                  );
-                })}
-                {shown?.[name] !== undefined && <circle cx={x(shown.at)} cy={y(shown[name])} r={3} />}
-              </g>
-            ))}
-            {picked && <line class="cursor" x1={x(picked.at)} x2={x(picked.at)} y1={PLOT.top} y2={PLOT.bottom} />}
-          </>
-        )}
-      </svg>
+      <div
+        ref={holder}
+        class="plot"
+        tabIndex={0}
+        role="application"
+        aria-label={`${title}. The arrow keys move through time, Shift selects, and Enter opens the tasks of that time.`}
+        onKeyDown={onKeyDown}
+        onBlur={() => point(undefined)}
+      />
+      {near.length > 0 && (
+        <ul class="marks pointed" role="tooltip">
+          {near.slice(0, MOST_MARKS).map((mark) => (
+            <MarkItem mark={mark} />
+          ))}
+          {near.length > MOST_MARKS && <li class="muted">and {near.length - MOST_MARKS} more</li>}
+        </ul>
+      )}
     </section>
   );
 }
 
-/** Where there was nothing to measure the line has a gap, not a zero. */
-function unbrokenRuns(points: Point[], name: Series): [at: number, value: number][][] {
-  const runs: [number, number][][] = [[]];
-  for (const { at, [name]: value } of points) {
-    if (value === undefined) runs.push([]);
-    else runs.at(-1)?.push([at, value]);
-  }
-  return runs.filter((run) => run.length > 0);
-}
-
-/** To a number whose half is round too. */
-function roundUp(value: number): number {
-  if (value <= 2) return 2;
-  const magnitude = 10 ** Math.floor(Math.log10(value));
-  return magnitude * ([1, 2, 4, 6, 8].find((digit) => digit * magnitude >= value) ?? 10);
-}
-
-function useWidth() {
-  const element = useRef<HTMLElement>(null);
-  const [width, setWidth] = useState(300);
-  useLayoutEffect(() => {
-    const observer = new ResizeObserver(([entry]) => entry && setWidth(entry.contentRect.width));
-    if (element.current) observer.observe(element.current);
-    return () => observer.disconnect();
-  }, []);
-  return [element, width] as const;
+export function MarkItem({ mark: { at, kind, text } }: { mark: Mark }) {
+  return (
+    <li data-mark={kind}>
+      <time class="muted" dateTime={new Date(at).toISOString()}>
+        {moment.format(at)}
+      </time>{' '}
+      <Clipped text={text} length={200} />
+    </li>
+  );
 }

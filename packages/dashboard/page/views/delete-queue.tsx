@@ -1,6 +1,6 @@
 import { describeReturn, STATES, UNFINISHED_STATES } from '@drover/admin/api';
 import { api } from '../data/api.js';
-import { sum } from '../data/history.js';
+import { sum } from '../data/sum.js';
 import { count, plural } from '../format.js';
 import { ask } from '../parts/dialog.js';
 import { go, link } from '../route.js';

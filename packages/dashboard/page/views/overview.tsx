@@ -1,7 +1,7 @@
 import { otherWarnings, OVERDUE_AFTER, type QueueReport } from '@drover/admin/api';
 import type { TaskState } from '@drover/core';
 import { useFleet } from '../data/fleet.js';
-import { sum } from '../data/history.js';
+import { sum } from '../data/sum.js';
 import type { Wire } from '../data/request.js';
 import { count, NONE, plural, roughly } from '../format.js';
 import { Card, Figure, View } from '../parts/layout.js';
@@ -36,10 +36,11 @@ export function Overview() {
         />
         <Figure label="Live nodes" value={count(live.length)} href={link('nodes')} />
       </div>
-      <Activity />
-      <Card title="Queues">
-        <QueueTable />
-      </Card>
+      <Activity>
+        <Card title="Queues">
+          <QueueTable />
+        </Card>
+      </Activity>
     </View>
   );
 }

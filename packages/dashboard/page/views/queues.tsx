@@ -2,9 +2,9 @@ import type { QueueReport } from '@drover/admin';
 import type { TaskState } from '@drover/core';
 import { api } from '../data/api.js';
 import { useFleet } from '../data/fleet.js';
-import { latestOf } from '../data/history.js';
 import { withHoldUps, withStops, type Stops } from '../data/hold-ups.js';
 import type { Wire } from '../data/request.js';
+import { throughputOf } from '../data/throughput.js';
 import * as format from '../format.js';
 import { Action, PauseOrResume } from '../parts/action.js';
 import { ask, Field } from '../parts/dialog.js';
@@ -26,9 +26,9 @@ export function Queues() {
 }
 
 export function QueueTable() {
-  const { queues, history } = useFleet();
+  const { queues, readings } = useFleet();
   const throughput = ({ name }: Wire<QueueReport>) => {
-    const rate = latestOf(history, name)?.completed;
+    const rate = throughputOf(readings, name);
     return rate === undefined ? format.NONE : format.compact(rate);
   };
   return (

@@ -1,5 +1,5 @@
 import type { WorkflowOutline } from '@drover/core';
-import { sum } from '../data/history.js';
+import { sum } from '../data/sum.js';
 import type { Visit } from './visits.js';
 
 type Branch = WorkflowOutline['branches'][number];
