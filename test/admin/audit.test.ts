@@ -1,7 +1,8 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { hostname, tmpdir, userInfo } from 'node:os';
 import { join } from 'node:path';
-import { Packr } from '@drover/core';
+import { describeDetail, type AuditDetail } from '@drover/admin/api';
+import { formatDuration, Packr } from '@drover/core';
 import { createAdmin, defineSharedLimit, defineTask, defineWorkflow, type Admin, type AuditQuery } from 'drovermq';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { commandOn } from '../cli/command.js';
@@ -185,7 +186,7 @@ test('it records in a full Redis, and a change that it cannot record still succe
   const { admin } = openFleet({ ...redis.options, logger });
   await admin.queues.create('mail');
   await redis.client.config('SET', 'maxmemory', 1);
-  onTestFinished(async () => void (await redis.client.config('SET', 'maxmemory', 0)));
+  onTestFinished(() => redis.client.config('SET', 'maxmemory', 0).then(() => {}));
   await admin.queues.pause('mail');
   expect((await latest(admin)).action).toBe('queues.pause');
   await redis.client.config('SET', 'maxmemory', 0);
@@ -240,6 +241,19 @@ test('the command records an import as one entry and a signal without its value,
   expect(stdout).toMatch(/eve\S+ +queues\.pause +mail +paused: false → true/);
   expect(stdout).not.toContain('\u001b');
   expect(stdout).not.toContain('hush');
+});
+
+test('a detail in one line has what changed, with durations in words', () => {
+  const inWords = (detail: AuditDetail) => describeDetail(detail, formatDuration);
+  const before = { concurrency: 1, rateLimit: null, keep: { failed: { count: 9, age: 1000 } }, overridden: [] };
+  const after = {
+    concurrency: 1,
+    rateLimit: { max: 2, per: 60_000 },
+    keep: { failed: { count: 5, age: 1000 } },
+    overridden: ['keep'],
+  };
+  expect(inWords({ before, after })).toBe('rateLimit: none → (max 2, per 1m), keep.failed.count: 9 → 5');
+  expect(inWords({ before: { tasks: 3 }, force: true })).toBe('tasks was 3, force: true');
 });
 
 describe('a stored log', () => {

@@ -44,21 +44,37 @@ export interface AuditDetail {
   [fact: string]: unknown;
 }
 
-/** In one line: `concurrency: 5 → 2`. */
-export function describeDetail({ before, after, ...facts }: AuditDetail): string {
-  const changes = Object.keys({ ...before, ...after }).map((name) => {
-    const [was, is] = [before, after].map((state) => state && inWords(state[name]));
-    if (is === undefined) return `${name} was ${was}`;
-    return was === undefined || was === is ? `${name}: ${is}` : `${name}: ${was} → ${is}`;
-  });
-  return [...changes, ...Object.entries(facts).map(([name, value]) => `${name}: ${inWords(value)}`)].join(', ');
+/** In one line: `concurrency: 5 → 2`. `duration` writes a number of milliseconds. */
+export function describeDetail({ before, after, ...facts }: AuditDetail, duration: (millis: number) => string): string {
+  function inWords(value: unknown, name = ''): string {
+    if (value === null || value === undefined) return 'none';
+    if (typeof value === 'number' && DURATION.test(name)) return duration(value);
+    if (Array.isArray(value)) return value.map((item) => inWords(item)).join(' ') || 'none';
+    if (!isRecord(value)) return typeof value === 'string' ? value : JSON.stringify(value);
+    return `(${Object.entries(value)
+      .map(([field, inner]) => `${field} ${inWords(inner, field)}`)
+      .join(', ')})`;
+  }
+
+  function differences(name: string, was: unknown, is: unknown): string[] {
+    if (isRecord(was) && isRecord(is)) {
+      return Object.keys({ ...was, ...is }).flatMap((field) => differences(`${name}.${field}`, was[field], is[field]));
+    }
+    const [from, to] = [inWords(was, name), inWords(is, name)];
+    return from === to ? [] : [`${name}: ${from} → ${to}`];
+  }
+
+  const list = (values: object = {}, link = ':') =>
+    Object.entries(values).map(([name, value]) => `${name}${link} ${inWords(value, name)}`);
+  const changes =
+    before && after ? Object.keys(after).flatMap((name) => differences(name, before[name], after[name])) : [];
+  // That an operator set a value is news only if the value is the same.
+  const told = changes.length > 1 ? changes.filter((change) => !change.startsWith('overridden')) : changes;
+  const states = told.length > 0 ? told : after ? list(after) : list(before, ' was');
+  return [...states, ...list(facts)].join(', ');
 }
 
-function inWords(value: unknown): string {
-  if (value === null || value === undefined) return 'none';
-  if (typeof value === 'string') return value;
-  if (Array.isArray(value)) return value.map(inWords).join(' ') || 'none';
-  if (typeof value !== 'object') return JSON.stringify(value);
-  const fields = Object.entries(value).map(([name, field]) => `${name} ${inWords(field)}`);
-  return `(${fields.join(', ')})`;
-}
+const DURATION = /(?:^|\.)(?:per|age)$/;
+
+const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);

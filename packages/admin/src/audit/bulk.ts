@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { definedIn, pick } from '@drover/core';
+import { definedIn, hasCode, pick } from '@drover/core';
 import type { BulkOutcome, TaskAdmin, TaskFilter } from '../api/tasks.js';
 import { GrowingEntry, type Account, type Recorder } from './recorder.js';
 
@@ -50,7 +50,8 @@ export async function recordBulk(
     await entry.save(accountOf(outcome, outcome.cursor === undefined));
     return outcome;
   } catch (error) {
-    if (soFar && soFar.changed > 0) await entry.save(accountOf(soFar, false));
+    if (soFar?.changed || hasCode(error, 'OUTCOME_UNKNOWN'))
+      await entry.save(accountOf(soFar ?? { matched: 0, changed: 0 }, false));
     throw error;
   }
 }

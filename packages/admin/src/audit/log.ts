@@ -50,7 +50,8 @@ export class AuditLog {
     const sections = AUDIT_SECTIONS.filter((section) => hasTraffic || section !== 'traffic');
     const wanted = toWanted(query);
     const count = wanted.length > 0 ? READ_AT_ONCE : limit + 1;
-    let [from, below] = toBounds(query);
+    const { from, end } = toBounds(query);
+    let below = end;
 
     const items: AuditEntry[] = [];
     for (;;) {
@@ -78,13 +79,13 @@ function toWanted(query: AuditQuery) {
   });
 }
 
-function toBounds({ since, until, cursor }: AuditQuery): [from: number, below: number] {
+function toBounds({ since, until, cursor }: AuditQuery) {
   if (cursor !== undefined && !(typeof cursor === 'string' && /^\d{16}$/.test(cursor))) {
     throw invalid('cursor', 'one that audit.list returned', cursor);
   }
   const from = since === undefined ? 0 : toEpochMillis(since, 'since') * POSITIONS_PER_MS;
   const below = until === undefined ? Infinity : toEpochMillis(until, 'until') * POSITIONS_PER_MS;
-  return [from, Math.min(below, Number(cursor ?? Infinity))];
+  return { from, end: Math.min(below, Number(cursor ?? Infinity)) };
 }
 
 function toEntry({ actor, action, target, queue, detail }: Note, position: number): AuditEntry {

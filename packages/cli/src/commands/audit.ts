@@ -1,5 +1,5 @@
 import { describeDetail, type AuditQuery } from '@drover/admin/api';
-import { pick } from '@drover/core';
+import { formatDuration, pick } from '@drover/core';
 import type { Command } from 'commander';
 import { flag, integer, pastMoment } from '../flags.js';
 import { addAdminCommand, type Invocation } from '../invocation.js';
@@ -33,7 +33,7 @@ export function addAuditCommand(program: Command): void {
         actor: ({ actor }) => actor,
         action: ({ action }) => action,
         target: ({ target }) => target,
-        detail: ({ detail }) => describeDetail(detail),
+        detail: ({ detail }) => describeDetail(detail, formatDuration),
       });
       await print(page, page.items.length > 0 ? table : 'No recorded change matches.');
       if (page.cursor && !flags.json) remark(`There are more. Add --cursor ${page.cursor}`);

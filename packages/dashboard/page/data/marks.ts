@@ -1,5 +1,5 @@
 import { describeDetail, type AuditEntry, type NodeStart } from '@drover/admin/api';
-import { shortId } from '../format.js';
+import { exactly, shortId } from '../format.js';
 import type { Wire } from './request.js';
 
 /** Something that may explain a turn in a chart. */
@@ -25,6 +25,6 @@ export function marksOf(starts: Wire<NodeStart>[], changes: Wire<AuditEntry>[], 
 export const isTaskId = (target: string) => /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/.test(target);
 
 function say({ actor, action, target, detail }: Wire<AuditEntry>): string {
-  const details = describeDetail(detail);
+  const details = describeDetail(detail, exactly);
   return `${actor}: ${action} ${isTaskId(target) ? shortId(target) : target}${details && `, ${details}`}`;
 }

@@ -35,7 +35,7 @@ interface ChartProps {
 const REACH = 4;
 const MOST_MARKS = 4;
 
-export const moment = new Intl.DateTimeFormat(undefined, {
+const moment = new Intl.DateTimeFormat(undefined, {
   month: 'short',
   day: 'numeric',
   hour: '2-digit',
@@ -89,8 +89,8 @@ export function Chart({ title, note, timeline, series, format, summary }: ChartP
     const moves = { ArrowLeft: -one, ArrowRight: one, PageUp: -leap, PageDown: leap, Home: -at, End: last - at };
     const move = moves[event.key as keyof typeof moves] as number | undefined;
     if (event.altKey || event.ctrlKey || event.metaKey) return;
-    if (move !== undefined)
-      point(Math.max(0, Math.min(last, at + move)), event.shiftKey ? (anchor.current ?? at) : undefined);
+    const from = event.shiftKey ? (anchor.current ?? at) : undefined;
+    if (move !== undefined) point(Math.max(0, Math.min(last, at + move)), from);
     else if (event.key === 'Enter' && index !== undefined) open(anchor.current ?? index, index);
     else if (event.key === 'Escape') point(undefined);
     else return;

@@ -4,17 +4,20 @@ import { LIVE, useFleet } from '../data/fleet.js';
 import { isTaskId } from '../data/marks.js';
 import type { Wire } from '../data/request.js';
 import { useLoad } from '../data/use-load.js';
+import { exactly, NONE } from '../format.js';
 import { answersOf, Field } from '../parts/dialog.js';
 import { NoAccess } from '../parts/hidden-data.js';
 import { View } from '../parts/layout.js';
 import { Loaded } from '../parts/loaded.js';
 import { Table } from '../parts/table.js';
-import { Clipped, QueueName, TaskId, Time } from '../parts/values.js';
+import { Clipped, QueueName, TaskId } from '../parts/values.js';
 import { go, link } from '../route.js';
 import { Choice } from './task-search.js';
 
 /** A filter may read the whole log, so it is not repeated as often. */
 const FILTERED = { every: 15_000 };
+
+const exactMoment = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'medium', hourCycle: 'h23' });
 
 export function Audit({ query }: { query: Record<string, string> }) {
   const { cursor, ...search } = query;
@@ -34,13 +37,20 @@ export function Audit({ query }: { query: Record<string, string> }) {
               keyOf={({ at, action, target }) => `${at} ${action} ${target}`}
               empty={isFiltered || cursor ? 'No recorded change matches.' : 'No change has been recorded yet.'}
               columns={[
-                { title: 'When', cell: ({ at }) => <Time at={at} /> },
+                {
+                  title: 'When',
+                  cell: ({ at }) => (
+                    <time dateTime={at} title={at}>
+                      {exactMoment.format(Date.parse(at))}
+                    </time>
+                  ),
+                },
                 { title: 'Who', cell: ({ actor }) => <Clipped text={actor} length={48} /> },
                 { title: 'Action', cell: ({ action }) => <span class="mono">{action}</span> },
                 { title: 'Target', cell: (entry) => <Target {...entry} /> },
                 {
                   title: 'Change',
-                  cell: ({ detail }) => <Clipped text={describeDetail(detail) || '–'} length={600} />,
+                  cell: ({ detail }) => <Clipped text={describeDetail(detail, exactly) || NONE} length={600} />,
                 },
               ]}
             />
@@ -80,8 +90,8 @@ function AuditSearch({ search }: { search: Record<string, string> }) {
       <Field label="Who" name="actor" value={search.actor} />
       {data && <Field label="Target" name="target" value={search.target} />}
       <label class="choice">
-        <input type="checkbox" name="traffic" value="false" defaultChecked={search.traffic === 'false'} /> Without
-        applications' traffic
+        <input type="checkbox" name="traffic" value="false" defaultChecked={search.traffic === 'false'} /> Operators
+        only
       </label>
       <div class="actions">
         <a href={link('audit')}>Clear</a>
