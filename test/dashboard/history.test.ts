@@ -83,7 +83,7 @@ describe.skipIf(!CHROMIUM)('the past, in the dashboard', () => {
     });
     await admin.queues.create('mail');
     await open('queues');
-    await press('Pause');
+    await row('mail').getByRole('button', { name: 'Pause' }).click();
     await page.getByRole('link', { name: 'Audit' }).click();
     await textOf(row('queues.pause')).toMatch(/<i>ada<\/i> queues\.pause mail paused: false → true$/);
 
