@@ -50,8 +50,9 @@ export async function recordBulk(
     await entry.save(accountOf(outcome, outcome.cursor === undefined));
     return outcome;
   } catch (error) {
-    if (soFar?.changed || hasCode(error, 'OUTCOME_UNKNOWN'))
+    if (soFar?.changed || hasCode(error, 'OUTCOME_UNKNOWN')) {
       await entry.save(accountOf(soFar ?? { matched: 0, changed: 0 }, false));
+    }
     throw error;
   }
 }
