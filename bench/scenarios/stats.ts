@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
-import { createAdmin } from 'drovermq';
-import { Engine } from '../../packages/engine/src/index.js';
+import { createAdmin, createProducer, createWorker, defineTask } from 'drovermq';
+import { Engine, TICK } from '../../packages/engine/src/index.js';
 import * as stats from '../../packages/engine/src/stats/index.js';
 import { toClientSettings } from '../../packages/redis/src/index.js';
-import type { Scenario } from '../harness.js';
+import { countdown, infoField, payloads, type Run, type Scenario } from '../harness.js';
 
 const NAMES = 10;
 const { HOUR, MINUTE } = stats;
@@ -15,7 +15,58 @@ function draw(median: number, spread: number): number {
   );
 }
 
+/** The microseconds of CPU that this process and Redis spend while `work` runs. */
+async function cpuOf({ redis }: Run, work: () => Promise<unknown>): Promise<number> {
+  const read = async () => {
+    const [info, { user, system }] = [await redis.info('cpu'), process.cpuUsage()];
+    return user + system + (infoField(info, 'used_cpu_user') + infoField(info, 'used_cpu_sys')) * 1e6;
+  };
+  const before = await read();
+  await work();
+  return (await read()) - before;
+}
+
 export default [
+  {
+    name: 'stats-cost',
+    title: "the CPU of counting and writing history, as a share of that of a worker's empty tasks",
+    size: 100_000,
+    contenders: {
+      async drover(run) {
+        const task = defineTask({ name: 'send', queue: 'mail', run(_input: unknown) {} });
+        const producer = createProducer(run.options);
+        await producer.enqueueMany(task, payloads(run.size), { onBatch() {} });
+        const { tick, done } = countdown(run.size);
+        const worker = createWorker({ ...run.options, logger: false, tasks: [task], concurrency: 100 });
+        await worker.on('task:completed', tick).start();
+        const began = performance.now();
+        const whole = await cpuOf(run, () => done);
+        const beats = Math.ceil((performance.now() - began) / TICK);
+        await Promise.all([worker.stop(), producer.close()]);
+
+        // A worker has no switch for history, so the same counting and writing are done again by themselves.
+        const engine = new Engine(toClientSettings({ redis: run.options.redis }));
+        const recorder = new stats.StatsRecorder(engine, (await engine.queues.resolve('mail')).shards[0]);
+        const times = Array.from({ length: Math.ceil(run.size / beats) }, () => draw(100, 2));
+        const record = async () => {
+          for (let beat = 0; beat < beats; beat++) {
+            const now = Date.now();
+            for (const time of times) {
+              const counts = recorder.countsOf(task.name, now);
+              stats.addAt(counts, stats.OUTCOME_PLACES.completed, 1);
+              stats.countWait(counts, time);
+              stats.countRun(counts, time);
+            }
+            await recorder.write();
+          }
+        };
+        await record();
+        run.record('history %', (100 * (await cpuOf(run, record))) / whole);
+        engine.close();
+      },
+    },
+    targets: [{ figure: 'history %', atMost: 2 }],
+  },
   {
     name: 'stats-memory',
     title: 'the full history of a queue with ten task names, each with 1,000 widely spread runs a minute',
