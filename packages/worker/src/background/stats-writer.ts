@@ -20,7 +20,8 @@ const PLACES: Partial<Record<Applied, number>> = {
 export class StatsWriter extends Routine {
   private readonly recorders = new Map<string, StatsRecorder>();
   private readonly startedAt = performance.now();
-  private isStartNoted = false;
+  /** A node that was turned away has no start to note. */
+  private owesStart = false;
   /** The queues to look at with the next beat. Doing it as soon as they are known would take a command of its own. */
   private unserved: StoredQueue['location'][] = [];
 
@@ -51,6 +52,11 @@ export class StatsWriter extends Routine {
     if (counts) addAt(counts, OUTCOME_PLACES.failed, 1);
   }
 
+  override start(): this {
+    this.owesStart = true;
+    return super.start();
+  }
+
   /** Writes what is left. */
   override async stop(): Promise<void> {
     await super.stop();
@@ -77,9 +83,9 @@ export class StatsWriter extends Routine {
   }
 
   private async noteStart(): Promise<void> {
-    if (this.isStartNoted) return;
+    if (!this.owesStart) return;
     await noteNodeStart(this.engine, this.name, this.queueNames(), Math.round(performance.now() - this.startedAt));
-    this.isStartNoted = true;
+    this.owesStart = false;
   }
 
   private async noteBacklogs(): Promise<void> {
