@@ -3,8 +3,20 @@ import { hostname, tmpdir, userInfo } from 'node:os';
 import { join } from 'node:path';
 import { describeDetail, type AuditDetail } from '@drover/admin/api';
 import { formatDuration, Packr } from '@drover/core';
-import { createAdmin, defineSharedLimit, defineTask, defineWorkflow, type Admin, type AuditQuery } from 'drovermq';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { Engine } from '@drover/engine';
+import { toClientSettings } from '@drover/redis';
+import {
+  createAdmin,
+  createSingleton,
+  defineSharedLimit,
+  defineTask,
+  defineWorkflow,
+  type Admin,
+  type AuditQuery,
+} from 'drovermq';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { audited } from '../../packages/admin/src/audit/audited.js';
+import { AuditLog } from '../../packages/admin/src/audit/log.js';
 import { commandOn } from '../cli/command.js';
 import { useFixture } from '../storage/stored-fleet.js';
 import { useFleet } from '../support/fleet.js';
@@ -120,6 +132,76 @@ test('a bulk change is one entry through its cursors, and says when it was cut s
   };
   await expect(admin.tasks.bulk('delete', {}, { onProgress })).rejects.toThrow('Enough.');
   expect(await latest(admin)).toMatchObject({ target: '*', detail: { changed, cutShort: true } });
+});
+
+test('changes to a singleton, and retention given to a new queue, are recorded', async () => {
+  const { admin } = openFleet(redis.options);
+  const singleton = createSingleton({ ...redis.options, name: 'report', interval: '1h' }, async () => {});
+  onTestFinished(() => singleton.stop());
+  await singleton.start();
+  await expect.poll(() => admin.singletons.list()).toMatchObject([{ state: 'resting' }]);
+  await singleton.stop();
+  for (const action of ['runNow', 'pause', 'resume', 'remove'] as const) await admin.singletons[action]('report');
+  await admin.queues.create({ name: 'mail', keep: { failed: { count: 7 } } });
+  expect((await entries(admin)).reverse().map(({ action, detail }) => [action, detail])).toMatchObject([
+    ['singletons.runNow', { before: { runRequested: null }, after: { runRequested: true } }],
+    ['singletons.pause', { before: { paused: false }, after: { paused: true } }],
+    ['singletons.resume', { before: { paused: true }, after: { paused: false } }],
+    ['singletons.remove', { before: { paused: false } }],
+    ['queues.create', { after: { keep: { failed: { count: 7 } } } }],
+  ]);
+});
+
+test('changes that race each say what they set', async () => {
+  const { admin } = openFleet(redis.options);
+  await admin.queues.create('mail');
+  const others = [1, 2, 3].map((n) => openFleet({ ...redis.options, actor: String(n) }).admin);
+  await Promise.all(others.map((other) => other.ping()));
+  await Promise.all(others.map((other, n) => other.queues.update('mail', { concurrency: n + 1 })));
+  await Promise.all([admin.queues.pause('mail'), admin.queues.resume('mail')]);
+  const said = (await entries(admin))
+    .slice(0, 5)
+    .map(({ actor, action, detail: { after } }) =>
+      action === 'queues.update' ? [actor, after?.concurrency] : [action, after?.paused],
+    );
+  expect(Object.fromEntries(said)).toEqual({ 1: 1, 2: 2, 3: 3, 'queues.pause': true, 'queues.resume': false });
+});
+
+test('a drain has an entry while it goes on, and if Redis stops it', async () => {
+  const { admin, producer } = openFleet(redis.options);
+  await producer.enqueueMany('x', numbered(3), { queue: 'mail' });
+  const engine = new Engine(toClientSettings(redis.options));
+  onTestFinished(() => engine.close());
+  const drain = vi.fn<Admin['queues']['drain']>();
+  const { queues } = audited({ ...admin, queues: { ...admin.queues, drain } }, engine, new AuditLog(engine), {
+    actor: 'ada',
+    via: 'program',
+  });
+  const details = async () => (await entries(admin)).map(({ detail }) => detail);
+  const unfinished = { before: { tasks: 3 }, cutShort: true };
+
+  drain.mockImplementationOnce(async () => {
+    await expect.poll(details).toEqual([unfinished]);
+    return 0;
+  });
+  await queues.drain('mail');
+  const whole = { before: { tasks: 3 }, after: { tasks: 3 }, deleted: 0 };
+  expect(await details()).toEqual([whole]);
+
+  drain.mockRejectedValueOnce(new Error('BUSY'));
+  await expect(queues.drain('mail')).rejects.toThrow('BUSY');
+  await expect(admin.queues.drain('post')).rejects.toMatchObject({ code: 'NOT_FOUND' });
+  await expect(admin.queues.delete('mail')).rejects.toMatchObject({ code: 'CONFLICT' });
+  expect(await details()).toEqual([unfinished, whole]);
+});
+
+test('a program that cancels tasks pushes out no change to a queue', async () => {
+  const { admin, producer } = openFleet(redis.options);
+  await admin.queues.create('mail');
+  await redis.client.hset(keyOf('audit-book'), 'changes', 3 * 1024 * 1024);
+  const id = await producer.enqueue('x', {}, { queue: 'mail' });
+  await admin.tasks.cancel(id);
+  expect(await lines(admin, { traffic: false })).toEqual(['queues.create mail', `tasks.cancel ${id}`]);
 });
 
 test('pages, times and filters find each entry once', async () => {

@@ -28,13 +28,15 @@ type Describe = (...args: unknown[]) => Change<unknown>;
 
 const SINGLE_ENQUEUES = ['producer.enqueue', 'producer.enqueueIn', 'producer.enqueueAt'];
 const FREQUENT = [...SINGLE_ENQUEUES, 'producer.enqueueMany', 'producer.fanOut', 'blobs.put'];
+const OF_ONE_TASK_OR_BLOB = /^(?:tasks|blobs)\./;
 
 /** Where an action is kept, if at all. What an application may do all day stays apart from what operators do. */
 function sectionOf(action: string, via: Acting['via']): AuditSection | undefined {
   const isFrequent = FREQUENT.includes(action);
   if (via === 'application') return isFrequent || action === 'producer.signal' ? undefined : 'traffic';
   if (via !== 'command' && (isFrequent || action === 'producer.enqueueEvery')) return 'traffic';
-  return isFrequent || action.startsWith('producer.') ? 'sent' : 'changes';
+  if (isFrequent || action.startsWith('producer.')) return 'sent';
+  return OF_ONE_TASK_OR_BLOB.test(action) ? 'tasks' : 'changes';
 }
 
 /** The same admin, with each change recorded under one actor. */

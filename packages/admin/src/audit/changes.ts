@@ -1,7 +1,9 @@
 import { hasCode } from '@drover/core';
 import type { Admin } from '../api/admin.js';
 import type { ScheduleRef } from '../api/fleet.js';
-import type { KeyRef } from '../api/queues.js';
+import type { KeyChanges, KeyRef } from '../api/queues.js';
+import { toLimitChange } from '../queues/limits.js';
+import { isEdit } from '../tasks/edit.js';
 import type { Change, Sight } from './recorder.js';
 
 /** The names of the methods that change nothing. Any other does not compile until `changesOf` describes it. */
@@ -57,9 +59,9 @@ export function changesOf(admin: Admin, isEncrypted: () => Promise<boolean>): De
       return found && { ...sightOf(found, ['paused']), target: found.name ?? found.id, queue: found.queue };
     },
   });
-  const singleton = (name: string) => ({
+  const singleton = (name: string, ...more: 'runRequested'[]) => ({
     target: name,
-    look: async () => sightOf(named(await admin.singletons.list(), name), ['state', 'paused']),
+    look: async () => sightOf(named(await admin.singletons.list(), name), ['state', 'paused', ...more]),
   });
   const token = (name: string) => ({
     target: name,
@@ -71,35 +73,50 @@ export function changesOf(admin: Admin, isEncrypted: () => Promise<boolean>): De
 
   return {
     queues: {
-      create: (made) => queue(typeof made === 'string' ? made : made?.name, 'shards', 'concurrency', 'rateLimit'),
-      update: (name, changes) => queue(name, ...given(changes, ['concurrency', 'rateLimit', 'keep']), 'overridden'),
-      pause: (name) => queue(name, 'paused'),
-      resume: (name) => queue(name, 'paused'),
+      create: (made) =>
+        queue(
+          typeof made === 'string' ? made : made?.name,
+          'shards',
+          'concurrency',
+          'rateLimit',
+          ...given(made, ['keep']),
+        ),
+      update: (name, changes) =>
+        limiting(changes, queue(name, ...given(changes, ['concurrency', 'rateLimit', 'keep']), 'overridden')),
+      pause: (name) => pausing(true, queue(name, 'paused')),
+      resume: (name) => pausing(false, queue(name, 'paused')),
       endHold: (name) => queue(name, 'heldUntil'),
-      drain: (name) => ({ ...contents(admin, name), facts: (deleted) => ({ deleted }) }),
+      drain: (name) => ({
+        ...contents(admin, name),
+        facts: (deleted) => ({ deleted }),
+        isLong: true,
+        wasCutShort: (error) => !isRefusal(error),
+      }),
       delete: (name, options) => ({
         ...contents(admin, name),
         facts: () => ({ force: options?.force ?? false }),
+        // One that is not forced may yet be refused.
+        isLong: options?.force === true,
         // A forced delete meets a conflict only when tasks keep arriving, after it has deleted the others.
-        wasCutShort: (error) => options?.force === true && hasCode(error, 'CONFLICT'),
+        wasCutShort: (error) => (options?.force === true && hasCode(error, 'CONFLICT')) || !isRefusal(error),
       }),
     },
     keys: {
-      update: (ref) => key(ref, ...LIMITS),
-      pause: (ref) => key(ref, 'paused'),
-      resume: (ref) => key(ref, 'paused'),
+      update: (ref, changes) => limiting(changes, key(ref, ...LIMITS)),
+      pause: (ref) => pausing(true, key(ref, 'paused')),
+      resume: (ref) => pausing(false, key(ref, 'paused')),
       endHold: (ref) => key(ref, 'heldUntil'),
     },
     sharedLimits: {
-      update: (name) => sharedLimit(name, ...LIMITS),
-      pause: (name) => sharedLimit(name, 'paused'),
-      resume: (name) => sharedLimit(name, 'paused'),
+      update: (name, changes) => limiting(changes, sharedLimit(name, ...LIMITS)),
+      pause: (name) => pausing(true, sharedLimit(name, 'paused')),
+      resume: (name) => pausing(false, sharedLimit(name, 'paused')),
       endHold: (name) => sharedLimit(name, 'heldUntil'),
     },
     tasks: {
-      retry: (id, ...[options]: unknown[]) => ({
+      retry: (id, options = {}) => ({
         ...task(id),
-        facts: () => (given(options, ['input', 'json']).length > 0 ? { inputReplaced: true } : {}),
+        facts: () => (isEdit(options) ? { inputReplaced: true } : {}),
       }),
       retryStep: task,
       runNow: task,
@@ -111,8 +128,8 @@ export function changesOf(admin: Admin, isEncrypted: () => Promise<boolean>): De
       }),
     },
     schedules: {
-      pause: schedule,
-      resume: schedule,
+      pause: (ref) => pausing(true, schedule(ref)),
+      resume: (ref) => pausing(false, schedule(ref)),
       runNow: (ref) => ({ ...schedule(ref), facts: (id) => ({ id }) }),
       remove: (ref) => ({ ...schedule(ref), facts: ({ cancelled }) => ({ cancelled }) }),
     },
@@ -124,11 +141,17 @@ export function changesOf(admin: Admin, isEncrypted: () => Promise<boolean>): De
           const node = nodes.find(({ id }) => id === idOrName) ?? named(nodes, idOrName);
           return sightOf(node, ['concurrency', 'overridden']);
         },
+        sets: () => toLimitChange(changes).set,
         // A node that is down has no report.
         facts: ([node]) => (node ? { node: node.name } : { after: { concurrency: changes.concurrency } }),
       }),
     },
-    singletons: { pause: singleton, resume: singleton, runNow: singleton, remove: singleton },
+    singletons: {
+      pause: (name) => pausing(true, singleton(name)),
+      resume: (name) => pausing(false, singleton(name)),
+      runNow: (name) => singleton(name, 'runRequested'),
+      remove: (name) => singleton(name),
+    },
     tokens: { create: (options) => token(options?.name), revoke: token },
     blobs: {
       // Its filename and metadata are data.
@@ -148,6 +171,16 @@ export function changesOf(admin: Admin, isEncrypted: () => Promise<boolean>): De
     }),
   };
 }
+
+function pausing(paused: boolean, change: Change<unknown>): Change<unknown> {
+  return { ...change, sets: () => ({ paused }) };
+}
+
+function limiting(changes: KeyChanges, change: Change<unknown>): Change<unknown> {
+  return { ...change, sets: () => toLimitChange(changes).set };
+}
+
+const isRefusal = (error: unknown) => hasCode(error, 'INVALID_ARGUMENT', 'NOT_FOUND', 'CONFLICT');
 
 export function taskChange(admin: Admin, id: string): Change<unknown> {
   return {

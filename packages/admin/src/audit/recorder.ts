@@ -20,6 +20,8 @@ export interface Change<Result> {
   queue?: string;
   /** Called before and after. Undefined if the target does not exist. */
   look?: () => Promise<Sight | undefined>;
+  /** What the change itself set. The look after it may already see another actor's change. */
+  sets?: () => Sight['state'];
   /** For a target that has no id until it is made. */
   targetOf?: (result: Result) => string;
   facts?: (result: Result) => AuditDetail;
@@ -27,6 +29,8 @@ export interface Change<Result> {
   wasMade?: (result: Result) => boolean;
   /** True for an error that comes after a part of the work. */
   wasCutShort?: (error: unknown) => boolean;
+  /** Work of many steps, which has an entry while it goes on, in case it never ends. */
+  isLong?: boolean;
 }
 
 const SAVE_EVERY = 1000;
@@ -45,17 +49,24 @@ export class Recorder {
       if (hasCode(error, 'NOT_SENT')) throw error;
       return undefined;
     });
+    const entry = new GrowingEntry(this);
     const save = (after: Sight | undefined, facts?: AuditDetail, named = change.target) => {
       const { target = named, queue = change.queue } = before ?? after ?? {};
-      return this.write({ target, queue, detail: { before: before?.state, after: after?.state, ...facts } });
+      return entry.save({ target, queue, detail: { before: before?.state, after: after?.state, ...facts } });
     };
-    const result = await make().catch(async (error: unknown) => {
-      if (hasCode(error, 'OUTCOME_UNKNOWN')) await save(undefined, { unconfirmed: true });
-      else if (change.wasCutShort?.(error)) await save(undefined, { cutShort: true });
-      throw error;
-    });
+    const saveUnfinished = () => save(undefined, { cutShort: true });
+    const timer = change.isLong ? setTimeout(() => void saveUnfinished(), SAVE_EVERY) : undefined;
+    const result = await make()
+      .finally(() => clearTimeout(timer))
+      .catch(async (error: unknown) => {
+        if (hasCode(error, 'OUTCOME_UNKNOWN')) await save(undefined, { unconfirmed: true });
+        else if (change.wasCutShort?.(error)) await saveUnfinished();
+        throw error;
+      });
     if (change.wasMade?.(result) === false) return result;
-    await save(await change.look?.().catch(() => undefined), change.facts?.(result), change.targetOf?.(result));
+    const seen = await change.look?.().catch(() => undefined);
+    const after = change.sets ? { ...seen, state: { ...seen?.state, ...change.sets() } } : seen;
+    await save(after, change.facts?.(result), change.targetOf?.(result));
     return result;
   }
 

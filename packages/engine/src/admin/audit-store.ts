@@ -7,6 +7,7 @@ const MIB = 1024 * 1024;
 /** Each is bounded by itself, so that what is frequent never pushes out what is rare. */
 const SECTIONS = {
   changes: { entries: 10_000, bytes: 3 * MIB },
+  tasks: { entries: 5000, bytes: 1.5 * MIB },
   sent: { entries: 2000, bytes: MIB / 2 },
   traffic: { entries: 2000, bytes: MIB / 2 },
 };
