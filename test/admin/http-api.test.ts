@@ -136,7 +136,8 @@ test('every operation works, and answers as the OpenAPI document says', async ()
   expect(await api(`GET tasks/{id=${fanOut.id}}`)).toMatchObject({ fanOut: { writing: false } });
   expect((await api(`GET tasks/{id=${fanOut.id}}/children`)).items).toMatchObject([{ index: 0, state: 'cancelled' }]);
 
-  expect(await api('DELETE queues/{queue=press}?force=true')).toEqual({ servedBy: ['host-a'] });
+  expect((await api('GET queues/{queue=press}')).nodes).toMatchObject([{ name: 'host-a' }]);
+  expect((await call('DELETE queues/press?force=true')).status).toBe(204);
 
   expect(await api('GET encryption')).toMatchObject({ encrypted: false, secrets: [] });
   await api('POST encryption/disable');

@@ -103,7 +103,7 @@ function serveApi(app: Hono, { admin: currentAdmin, adminFor, stopping, access, 
         .then((whole) => route.handle(whole))
         .catch((error: unknown) => Promise.reject(rule ? withoutQuotes(error) : error));
       if (typeof route.reply === 'string') return reply as Response;
-      if (!route.reply || reply === undefined) return new Response(null, { status: 204 });
+      if (!route.reply) return new Response(null, { status: 204 });
       return jsonResponse(rule ? show(reply, rule.shows) : reply, route.status);
     });
   }

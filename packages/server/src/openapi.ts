@@ -36,7 +36,6 @@ export function describeApi(routes: Route[]): object {
           content:
             reply && (typeof reply === 'string' ? { bytes: BYTES, events: EVENTS }[reply] : json(reply, 'output')),
         },
-        ...(typeof reply === 'object' && isOptional(reply) && { 204: { description: 'Done, with nothing to tell' } }),
         default: { description: 'Refused or failed', content: json(problem, 'output') },
       },
     };

@@ -38,7 +38,7 @@ export interface Route<Path extends string = string, Query = unknown, Body = unk
   query?: z.ZodType<Query>;
   /** `'bytes'` leaves the request's stream to the handler. With a schema that is optional, so is the body. */
   body?: z.ZodType<Body> | 'bytes';
-  /** Without one, or without a value for one that is optional, the answer is 204. With `'bytes'` or `'events'` the handler makes the response. */
+  /** Without one the answer is 204. With `'bytes'` or `'events'` the handler makes the response. */
   reply?: z.ZodType<Reply> | 'bytes' | 'events';
   status?: 201;
   /** A handler that makes its own response gives such a caller no data in it. */

@@ -65,10 +65,7 @@ export const api = {
     (await request<{ deleted: number }>('POST', at`queues/${name}/drain`, { body: { selection }, untimed: true }))
       .deleted,
   deleteQueue: (name: string, force: boolean) =>
-    request<{ servedBy: string[] } | undefined>('DELETE', at`queues/${name}`, {
-      query: { force: `${force}` },
-      untimed: true,
-    }),
+    request('DELETE', at`queues/${name}`, { query: { force: `${force}` }, untimed: true }),
 
   keys: (queue: string, signal: AbortSignal) => list<KeyReport>(at`queues/${queue}/keys`, signal),
   key: ({ queue, group, key }: KeyRef) => get<KeyReport>(at`queues/${queue}/key`, undefined, { group, key }),

@@ -1,19 +1,23 @@
-import { describeReturn, STATES, UNFINISHED_STATES } from '@drover/admin/api';
+import { describeReturn, STATES, UNFINISHED_STATES, type QueueReport } from '@drover/admin/api';
 import { api } from '../data/api.js';
+import type { Wire } from '../data/request.js';
 import { sum } from '../data/sum.js';
 import { count, plural } from '../format.js';
 import { ask } from '../parts/dialog.js';
 import { go, link } from '../route.js';
 import { FOR_RUNS } from './action-words.js';
 
+const returnOf = ({ nodes }: Wire<QueueReport>) => describeReturn(nodes.map(({ name }) => name));
+
 export async function deleteQueue(name: string): Promise<void> {
-  const [{ counts, schedules, nodes, bullmq }, needingAttention] = await Promise.all([
+  const [queue, needingAttention] = await Promise.all([
     api.queue(name),
     api.countTasks({ queue: name, needsAttention: true }),
   ]);
+  const { counts, schedules, bullmq } = queue;
   const unfinished = sum(UNFINISHED_STATES, (state) => counts[state]);
   const finished = sum(STATES, (state) => counts[state]) - unfinished;
-  const comesBack = describeReturn(nodes.map((node) => node.name));
+  const comesBack = returnOf(queue);
 
   ask({
     title: `Delete ${name}?`,
@@ -47,9 +51,11 @@ export async function deleteQueue(name: string): Promise<void> {
     verb: 'Delete',
     danger: true,
     async run({ force }) {
-      const served = await api.deleteQueue(name, force !== undefined);
+      // Nodes may have come or gone while the dialog was open.
+      const returns = returnOf(await api.queue(name));
+      await api.deleteQueue(name, force !== undefined);
       go(link('queues'));
-      return served ? { warning: `Deleted ${name}. ${describeReturn(served.servedBy)}` } : `Deleted ${name}.`;
+      return returns ? { warning: `Deleted ${name}. ${returns}` } : `Deleted ${name}.`;
     },
   });
 }

@@ -65,12 +65,13 @@ export const queueRoutes = [
     method: 'DELETE',
     path: '/queues/:queue',
     summary:
-      'Delete a queue; refused while unfinished tasks, schedules or runs that need attention remain, unless forced',
+      'Delete a queue; refused while unfinished tasks, schedules or runs that need attention remain, unless forced. Live nodes that serve it bring it back empty',
     roles: ADMINS,
-    withoutData: { takes: ['force'], shows: (reply) => reply },
+    withoutData: { takes: ['force'] },
     query: z.strictObject({ force: z.stringbool().optional() }),
-    reply: z.object({ servedBy: z.array(z.string()).describe('The live nodes that bring it back, empty') }).optional(),
-    handle: ({ admin, params, query }) => admin.queues.delete(params.queue, query),
+    async handle({ admin, params, query }) {
+      await admin.queues.delete(params.queue, query);
+    },
   }),
   ...(['pause', 'resume'] as const).map((action) =>
     route({
