@@ -36,5 +36,5 @@ export function useFleetReadings(): Load<Fleet> {
     return { ...caller, now: reading.at, queues: reading.queues, nodes, readings: readings.current };
   }
 
-  return useLoad('fleet', read, { ...LIVE, whileHidden: true });
+  return useLoad('fleet', read, LIVE);
 }

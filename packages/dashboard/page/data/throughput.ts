@@ -8,10 +8,12 @@ export interface Reading {
 const SPAN = 6000;
 /** A rate over a shorter time, as after an operator's change, would be noise. */
 const SHORTEST_SPAN = 1000;
+/** A rate over a longer time, as when the tab was hidden, is not that of now. */
+const LONGEST_SPAN = 60_000;
 
 /** The readings of the last few seconds, and the one before them. */
 export function withReading(readings: Reading[], latest: Reading): Reading[] {
-  const earlier = readings.filter(({ at }) => at < latest.at);
+  const earlier = readings.filter(({ at }) => at < latest.at && at >= latest.at - LONGEST_SPAN);
   const first = earlier.findLastIndex(({ at }) => at <= latest.at - SPAN);
   return [...earlier.slice(Math.max(first, 0)), latest];
 }
