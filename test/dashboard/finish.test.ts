@@ -1,6 +1,13 @@
 import { once } from 'node:events';
 import { Queue } from 'bullmq5';
-import { createSingleton, defineQueue, defineSharedLimit, defineTask, PermanentError } from 'drovermq';
+import {
+  createSingleton,
+  defineQueue,
+  defineSharedLimit,
+  defineTask,
+  PermanentError,
+  type QueueReport,
+} from 'drovermq';
 import type { Route } from 'playwright-core';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { closeAfterTest } from '../bullmq/stock.js';
@@ -10,14 +17,26 @@ import { textOf, useStage } from './stage.js';
 
 const idle = defineTask({ name: 'idle', run() {} });
 
+/** The server's answer, with more tasks than a test has the time to enqueue. */
+async function withLongCounts(route: Route): Promise<void> {
+  const report = (await (await fetch(route.request().url())).json()) as { items: QueueReport[] };
+  const long = { waiting: 1_234_567, running: 1000, scheduled: 999_999, retrying: 999_999, failed: 7_654_321 };
+  const items = report.items.map((queue) => ({
+    ...queue,
+    counts: { ...queue.counts, ...long },
+    oldestWaitingAge: 3_599_000,
+  }));
+  await route.fulfill({ json: { ...report, items } });
+}
+
 describe.skipIf(!CHROMIUM)('the dashboard, from end to end', () => {
   const stage = useStage();
 
   test.each([
-    ['ordinary', (kind: string) => `billing-reconciliation-${kind}`],
-    ['the longest', (kind: string, length = 128) => kind.padStart(length, 'W')],
-  ])('fits a laptop with %s names', async (_, named: (kind: string, length?: number) => string) => {
-    const { page, open, press, row, dialog, redis, admin, producer, startWorker, countsOf } = await stage({
+    ['ordinary names and long counts', (kind: string) => `billing-reconciliation-${kind}`, true],
+    ['the longest names', (kind: string, length = 128) => kind.padStart(length, 'W'), false],
+  ])('fits a laptop with %s', async (_, named: (kind: string, length?: number) => string, hasLongCounts) => {
+    const { page, open, press, row, card, dialog, redis, admin, producer, startWorker, countsOf } = await stage({
       browser: LAPTOP,
     });
     const queue = defineQueue({ name: named('queue'), concurrency: 1000, rateLimit: { max: 10_000, per: '90s' } });
@@ -53,9 +72,13 @@ describe.skipIf(!CHROMIUM)('the dashboard, from end to end', () => {
       if (found.length > 0) faults[place] = found;
     }
 
+    if (hasLongCounts) await page.route('**/api/v1/queues', withLongCounts);
     await open('queues');
     await press(`Pause ${queue.name}`);
     await textOf(row('queue')).toContain('paused');
+    if (hasLongCounts) await textOf(row('queue')).toContain('1.23M');
+    await open();
+    await textOf(card('Behind')).toContain('It is paused');
     for (const section of await page.getByRole('navigation', { name: 'Sections' }).getByRole('link').all()) {
       await section.click();
       await section.and(page.locator('[aria-current]')).waitFor();
@@ -82,10 +105,11 @@ describe.skipIf(!CHROMIUM)('the dashboard, from end to end', () => {
       await look(place);
       await page.keyboard.press('Escape');
     }
+    await page.unrouteAll({ behavior: 'ignoreErrors' });
     expect(faults).toEqual({});
   });
 
-  test.each(['sharded', 'adopted', 'mounted under a path'])('steers a queue and its tasks, %s', async (kind) => {
+  test.each(['sharded and mounted under a path', 'adopted'])('steers a queue and its tasks, %s', async (kind) => {
     const { page, press, row, card, dialog, outcomes, redis, admin, producer, startWorker, countsOf, ...ways } =
       await stage({
         browser: LAPTOP,
@@ -94,8 +118,7 @@ describe.skipIf(!CHROMIUM)('the dashboard, from end to end', () => {
     const bullmq = { prefix: `${redis.namespace}-bull`, name: 'legacy' };
     const queue = defineQueue({
       name: 'team/mail',
-      ...(kind === 'sharded' && { shards: 4 }),
-      ...(kind === 'adopted' && { bullmq }),
+      ...(kind === 'adopted' ? { bullmq } : { shards: 4 }),
     });
     let isBroken = true;
     const send = defineTask({
@@ -124,7 +147,7 @@ describe.skipIf(!CHROMIUM)('the dashboard, from end to end', () => {
     await enqueueEight('first');
     await countsOf(queue.name).toMatchObject({ failed: 8 });
     isBroken = false;
-    await (kind === 'mounted under a path' ? ways.openMounted : ways.open)('failures');
+    await (kind === 'adopted' ? ways.open : ways.openMounted)('failures');
     await textOf(row('no route')).toMatch(/^8 /);
     expect(await faultsOfLayout(page)).toEqual([]);
     await row('no route').getByRole('link').last().click();

@@ -54,6 +54,9 @@ describe.skipIf(!CHROMIUM)('the dashboard, mounted in an application', () => {
     await page.getByRole('link', { name: 'Tasks' }).click();
     await row('sync').waitFor();
     expect(await page.getByLabel('Input').count()).toBe(0);
+    await row('sync').getByRole('link').first().click();
+    await page.getByRole('button', { name: 'Retry' }).waitFor();
+    expect(await page.getByRole('button', { name: 'Edit input' }).count()).toBe(0);
     await openMounted('tasks?error=acme');
     await textOf(page.getByRole('main')).toContain("This search cannot be made, since you may not see tasks' data.");
     expect(await page.getByRole('alert').count()).toBe(0);

@@ -1,5 +1,5 @@
 import { useFleet } from '../data/fleet.js';
-import { count, NONE, roughly, shorten, shortId, visibly } from '../format.js';
+import { compact, count, NONE, roughly, shorten, shortId, visibly } from '../format.js';
 import { nodeLink, queueLink, taskLink } from '../route.js';
 
 /** The word carries the meaning, and the colour only repeats it. */
@@ -41,11 +41,14 @@ export function Time({ at }: { at: string | undefined }) {
   );
 }
 
+/** From here on a count is rounded, so that a row of them fits its table. */
+const LONG_COUNT = 1_000_000;
+
 export function Count({ of, href, tone }: { of: number; href: string; tone?: 'bad' }) {
   if (of === 0) return <span class="muted">0</span>;
   return (
-    <a class={tone ?? 'quiet'} href={href}>
-      {count(of)}
+    <a class={tone ?? 'quiet'} href={href} title={of < LONG_COUNT ? undefined : count(of)}>
+      {of < LONG_COUNT ? count(of) : compact(of)}
     </a>
   );
 }

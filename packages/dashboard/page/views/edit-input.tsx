@@ -13,8 +13,8 @@ type Task = Wire<TaskInfo>;
 const MAX_EDITED = 1_000_000;
 
 export function EditAndRetry({ task, unavailable }: { task: Task; unavailable: string | false }) {
+  if (useFleet().data === false) return null;
   const obstacle =
-    (useFleet().data === false && "You may not see tasks' data.") ||
     unavailable ||
     (task.needsAttention === true && 'This run would go on, not start over, so its input cannot change.');
   return <Action label="Edit input" unavailable={obstacle} run={() => openEditor(task)} />;

@@ -85,11 +85,21 @@ function Slots({ node }: { node: Wire<NodeReport> }) {
   );
 }
 
+const MAX_QUEUES_LISTED = 12;
+
 function Duties({ node: { queues, tasks, pools } }: { node: Wire<NodeReport> }) {
+  const links = queues.map((name, index) => [index > 0 && ', ', <QueueName name={name} />]);
   const handlers = [...tasks, ...pools.map(({ name, size }) => `pool ${name} × ${size}`)].join(', ');
   return (
     <>
-      {queues.map((name, index) => [index > 0 && ', ', <QueueName name={name} />])}
+      {queues.length > MAX_QUEUES_LISTED ? (
+        <details>
+          <summary>{plural(queues.length, 'queue')}</summary>
+          {links}
+        </details>
+      ) : (
+        links
+      )}
       <small title={handlers}>{handlers}</small>
     </>
   );

@@ -7,7 +7,7 @@ import { LIVE, useFleet } from '../data/fleet.js';
 import { holdsOn } from '../data/hold-ups.js';
 import type { Wire } from '../data/request.js';
 import { useLoad } from '../data/use-load.js';
-import { count, list, plural, visibly } from '../format.js';
+import { count, list, plural, visibly, withShortWords } from '../format.js';
 import { Card } from '../parts/layout.js';
 import { queueLink } from '../route.js';
 
@@ -31,7 +31,7 @@ export function QueuesBehind() {
     <Card title="Behind" note={`${plural(behind.length, 'queue')}, worst first`} actions={showAll}>
       <ol class={isBrief ? 'behind brief' : 'behind'} aria-label="Queues that are behind">
         {shown.map(({ name, counts, reasons }) => {
-          const causes = reasons.map((reason) => visibly(causeOf(reason))).join(' ');
+          const causes = reasons.map((held) => shownCause(held, name)).join(' ');
           return (
             <li key={name}>
               <a href={queueLink(name)} title={name}>
@@ -81,12 +81,18 @@ function Reasons({ label, reasons }: { label: string; reasons: Wire<Explanation>
         <li>
           <span class="reason">{held.reason}</span>
           <span>
-            {visibly(causeOf(held))} <Remedy text={held.remedy} />
+            {shownCause(held)} <Remedy text={held.remedy} />
           </span>
         </li>
       ))}
     </ul>
   );
+}
+
+/** A long name would crowd out the reason, and that of a `queue` which stands beside it need not be told again. */
+function shownCause(held: Wire<Explanation>, queue?: string): string {
+  const cause = causeOf(held);
+  return visibly(withShortWords(queue ? cause.replace(`Queue ${queue} `, 'It ') : cause));
 }
 
 /** Commands stand between backticks. */

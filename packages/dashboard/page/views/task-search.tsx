@@ -92,12 +92,14 @@ export function TaskSearch({ search, onEdited }: SearchProps) {
       <Field label="Parent" name="parent" value={search.parent} />
       <Field label="Node" name="node" value={search.node} />
       {data && <Field label="Key" name="key" value={search.key} />}
-      <MomentField label="Since" name="since" value={search.since} />
-      <MomentField label="Until" name="until" value={search.until} />
       <label class="choice">
         <input type="checkbox" name="needsAttention" value="true" defaultChecked={search.needsAttention === 'true'} />{' '}
         Needs attention
       </label>
+      <div class="period">
+        <MomentField label="Since" name="since" value={search.since} />
+        <MomentField label="Until" name="until" value={search.until} />
+      </div>
       <div class="actions">
         {search.failure && (
           <label class="choice">
