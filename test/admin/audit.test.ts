@@ -76,6 +76,7 @@ test('each kind of thing is recorded, without data or secrets, and a key is hidd
   expect(await admin.tasks.cancel(id)).toBe('finished');
   await admin.tasks.bulk('delete', { queue: 'mail', input: { user: 'hush input' } }, { dryRun: true });
   await admin.tasks.bulk('delete', { queue: 'mail', input: { user: 'hush input' } });
+  await admin.tasks.bulk('delete', { meta: { hush: 'hush' }, error: 'hush', pastError: 'hush', key: 'hush' });
   await admin.keys.update({ queue: 'mail', group: 'keyed', key: 'acme' }, { concurrency: 3 });
   await admin.sharedLimits.pause('api');
   await admin.nodes.update('alpha', { concurrency: 0 });
@@ -94,6 +95,7 @@ test('each kind of thing is recorded, without data or secrets, and a key is hidd
     ['tasks.retry', id, { before: { state: 'failed' }, after: { state: 'waiting' } }],
     ['tasks.cancel', id, { after: { state: 'cancelled' } }],
     ['tasks.bulk', 'mail', { action: 'delete', changed: 1, filter: { queue: 'mail' }, alsoFilteredBy: ['input'] }],
+    ['tasks.bulk', '*', { alsoFilteredBy: ['meta', 'error', 'pastError', 'key'] }],
     ['keys.update', 'mail/keyed/acme', { after: { concurrency: 3 } }],
     ['sharedLimits.pause', 'api', { before: { paused: false }, after: { paused: true } }],
     ['nodes.update', 'alpha', { before: { concurrency: expect.any(Number) }, after: { concurrency: 0 } }],
@@ -210,14 +212,20 @@ test('pages, times and filters find each entry once', async () => {
   await Promise.all(names.map((name) => admin.queues.create(name)));
   const all = await entries(admin);
   const first = await admin.audit.list({ limit: 6 });
-  const second = await admin.audit.list({ limit: 6, cursor: first.cursor });
+  // Neither a new entry nor the loss of the one at the cursor moves the next page.
+  await admin.queues.create('late');
+  const cursor = first.cursor!;
+  const [atCursor] = await redis.client.zrangebyscore(keyOf('audit:changes'), cursor, cursor);
+  await redis.client.zrem(keyOf('audit:changes'), atCursor!);
+  const second = await admin.audit.list({ limit: 6, cursor });
   expect([...first.items, ...second.items]).toEqual(all);
   expect(second.cursor).toBeUndefined();
 
-  const { at } = all[5]!;
-  expect(await entries(admin, { since: at })).toEqual(all.filter((entry) => entry.at >= at));
-  expect(await entries(admin, { until: at })).toEqual(all.filter((entry) => entry.at < at));
-  expect(await lines(admin, { target: 'q3', actor: ME })).toEqual(['queues.create q3']);
+  const kept = await entries(admin);
+  const { at } = kept[5]!;
+  expect(await entries(admin, { since: at })).toEqual(kept.filter((entry) => entry.at >= at));
+  expect(await entries(admin, { until: at })).toEqual(kept.filter((entry) => entry.at < at));
+  expect(await lines(admin, { target: 'late', actor: ME })).toEqual(['queues.create late']);
   await expect(admin.audit.list({ cursor: 'next' })).rejects.toThrow('cursor');
 });
 

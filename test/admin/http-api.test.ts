@@ -11,7 +11,7 @@ import { workflowsOf } from './runs.js';
 const redis = useRedis();
 const obey = obedientTask('mail');
 
-test('every operation works, and answers as the OpenAPI document says', async () => {
+test('every operation works, has one audit entry if it is a change, and answers as the OpenAPI document says', async () => {
   const { admin, producer, work } = openFleet(redis.options);
   const { call } = openServer(redis.options);
   const sharedLimit = defineSharedLimit({ name: 'acme/api', concurrency: 1 });
@@ -30,6 +30,7 @@ test('every operation works, and answers as the OpenAPI document says', async ()
   const untried = new Set(
     Object.entries<object>(document.paths).flatMap(([path, item]) => Object.keys(item).map((m) => `${m} ${path}`)),
   );
+  let changes = 0;
   /** `{name=value}` in the path is a parameter. */
   async function api(line: string, body?: unknown) {
     const [method, target] = line.split(' ') as [string, string];
@@ -37,6 +38,7 @@ test('every operation works, and answers as the OpenAPI document says', async ()
     untried.delete(`${method.toLowerCase()} ${path}`);
     const filled = target.replace(/\{\w+=([^}]*)\}/g, (_, value) => encodeURIComponent(value));
     const answer = await call(`${method} ${filled}`, { body });
+    if (method !== 'GET') expect((await admin.audit.list({ limit: 1000 })).items, line).toHaveLength(++changes);
     const described = document.paths[path][method.toLowerCase()].responses[answer.status];
     expect(described, `${line}: ${JSON.stringify(answer.body)}`).toBeDefined();
     const schema = described.content?.['application/json']?.schema;
