@@ -20,7 +20,7 @@ describe.skipIf(!CHROMIUM)('the past, in the dashboard', () => {
   const stage = useStage();
 
   test('charts open filled and marked, and lead to the tasks by mouse, by keyboard and by name', async () => {
-    const { page, open, card, admin, producer, startWorker, countsOf } = await stage();
+    const { page, open, card, redis, admin, producer, startWorker, countsOf } = await stage();
     await producer.enqueueMany(send, Array.from({ length: 12 }));
     await producer.enqueueMany(bounce, Array.from({ length: 3 }));
     const worker = await startWorker({ name: 'alpha', tasks: [send, bounce] });
@@ -28,6 +28,14 @@ describe.skipIf(!CHROMIUM)('the past, in the dashboard', () => {
     await worker.stop();
     await admin.queues.update('mail', { concurrency: 4 });
     await admin.queues.create('other');
+    // More changes to another queue than the page reads at once.
+    const log = `${redis.namespace}:fleet:{${redis.namespace}}:audit:changes`;
+    const [entry, position] = (await redis.client.zrange(log, '-1', '-1', 'WITHSCORES')).flat();
+    const copies = Array.from({ length: 500 }, (_, n) => [
+      Number(position) + n + 1,
+      entry!.replace('"nonce":"', `$&${n}`),
+    ]);
+    await redis.client.zadd(log, ...copies.flat());
 
     await open('queues/mail');
     const chart = card('Throughput');
@@ -70,7 +78,8 @@ describe.skipIf(!CHROMIUM)('the past, in the dashboard', () => {
     await textOf(card('Results')).toContain('15 tasks');
     expect(Date.parse(queryOf(page.url()).until!) - Date.parse(queryOf(page.url()).since!)).toBe(3 * 60_000);
 
-    await open();
+    await open('?range=7d');
+    await textOf(chart).toMatch(/per hour.*Completed 12 Failed 3/);
     const worst = card('By task name').getByRole('row').nth(1);
     await textOf(worst).toMatch(/^<b>bounce<\/b> mail 0 3 100% 0 /);
     await worst.getByRole('link', { name: '3', exact: true }).click();

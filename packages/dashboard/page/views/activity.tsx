@@ -52,7 +52,7 @@ export function Activity({ queue, children }: { queue?: string; children?: Compo
     const since = Date.now() + offset - span + MINUTE;
     const [stats, changes] = await Promise.all([
       api.stats({ queue, since }, signal),
-      api.audit({ since: since - MINUTE, traffic: false, limit: MOST_CHANGES }, signal),
+      readChanges(since - MINUTE, queue, signal),
     ]);
     return { stats, marks: marksOf(stats.starts, changes.items, queue), hasMore: changes.cursor !== undefined };
   }
@@ -84,6 +84,15 @@ export function Activity({ queue, children }: { queue?: string; children?: Compo
       {load.value && <TaskNames stats={load.value.stats} isOfOneQueue={queue !== undefined} />}
     </>
   );
+}
+
+async function readChanges(since: number, queue: string | undefined, signal: AbortSignal) {
+  const query = { since, traffic: false, limit: MOST_CHANGES };
+  const all = await api.audit(query, signal);
+  if (queue === undefined || all.cursor === undefined) return all;
+  // Changes to other queues must not hide this one's.
+  const own = await api.audit({ ...query, queue }, signal);
+  return { ...all, items: [...own.items, ...all.items.filter((change) => change.queue === undefined)] };
 }
 
 function Charts({
