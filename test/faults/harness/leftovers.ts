@@ -2,7 +2,7 @@ import type { Redis } from 'ioredis';
 
 /** One of each for a shard or a namespace, however many tasks have passed. */
 const FIXED =
-  /\}:(meta|id|events|marker|pc|completed|failed|settings|kept|totals|key-groups|cancelled|cursors|schedule-epoch|format|queues|nodes|heartbeats|catalog)$|singleton|:shared-limits$|:limit:.*\}:(budget|grants|permits|lapsed)$/;
+  /\}:(meta|id|events|marker|pc|completed|failed|settings|kept|totals|key-groups|cancelled|cursors|schedule-epoch|format|queues|nodes|heartbeats|catalog|audit-book|audit:\w+)$|singleton|:shared-limits$|:limit:.*\}:(budget|grants|permits|lapsed)$/;
 
 /** The keys of a drained, stopped deployment that neither expire nor belong to a task that retention keeps. */
 export async function findLeftovers(client: Redis, mostCompleted: (key: string) => number): Promise<string[]> {
