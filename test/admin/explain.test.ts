@@ -74,7 +74,9 @@ describe('nodes', () => {
     const { producer, work, queueHas, taskHas, ready } = open();
     await work({ tasks: [obedientTask('mail')] });
     const [stray] = await producer.enqueueMany(defineTask({ name: 'stray', queue: 'mail' }), times(3, undefined));
-    await expect.poll(async () => (await queueHas('mail', 'no-handler'))[0]?.message).toMatch(/stray\. There are 3\./);
+    await expect
+      .poll(async () => (await queueHas('mail', 'no-handler'))[0]?.message)
+      .toMatch(/stray\. That holds up 3 tasks\./);
     await taskHas(stray, 'no-handler');
     expect(await ready('mail')).toBe(0);
   });

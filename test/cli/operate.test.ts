@@ -140,7 +140,7 @@ test('a retry that changes nothing says why, and a queue that is served says tha
   await producer.dequeue(await producer.enqueue(send, undefined, { unique }));
   await producer.enqueue(send, undefined, { unique });
   expect(await text('task', 'retry', '--all')).toMatch(/^Retried 0 tasks\. 1 task was left: .* its unique key\.$/);
-  expect(await text('task', 'retry', '--state', 'waiting')).toContain('No task that matches is failed, cancelled');
+  expect(await text('task', 'retry', '--state', 'waiting')).toContain('No failed, cancelled, or expired task matches.');
   expect(await text('queue', 'delete', 'mail', '--force')).toMatch(/It will return, .* host-a still serves it/);
 });
 

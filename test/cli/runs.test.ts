@@ -51,7 +51,9 @@ describe.each(FORMS)('a run of %s', (form) => {
     });
     expect(await text('task', 'show', refused)).toContain(reason);
     expect(await text('task', 'count', '--version', '1')).toBe('2');
-    expect(await text('task', 'retry-step', '--version', '2')).toBe('Retried the failed step of 0 tasks.');
+    expect(await text('task', 'retry-step', '--version', '2')).toBe(
+      'Retried the failed step of 0 tasks. No failed task matches.',
+    );
     expect(await text('task', 'retry-step', '--version', '1')).toMatch(
       /^Retried the failed step of 1 task\. .*step: 1/,
     );

@@ -37,7 +37,7 @@ describe.skipIf(!CHROMIUM)('the dashboard', () => {
       await open();
       const rows = page.getByRole('list', { name: 'Queues that are behind' }).getByRole('listitem');
       await textOf(rows).toMatch(
-        /^q30 30 waiting no-node Tasks are waiting.* q1 1 waiting no-node[^q]*queue\. There is 1\.$/,
+        /^q30 30 waiting no-node Tasks are waiting.* q1 1 waiting no-node[^q]*queue\. That holds up 1 task\.$/,
       );
       const { y, height } = (await rows.last().boundingBox())!;
       expect(y + height).toBeLessThanOrEqual(800);

@@ -2,7 +2,7 @@ import type { Explanation } from '../api/explanations.js';
 import type { QueueWarning } from '../api/queues.js';
 import { nodesFor, warningsOf } from '../queues/warnings.js';
 import { isServedByStock, liveNodesOf, nowIn, serves, sum, type Facts } from './facts.js';
-import { explanation, number, some, span } from './words.js';
+import { explanation, plural, some, span } from './words.js';
 
 // The reasons for which no node can run a task. Their first sentences are the queue's warnings.
 
@@ -57,7 +57,7 @@ function backlog(facts: Facts, tasks?: string[]): string {
     .filter((kind) => tasks?.includes(kind.task) && nodesFor(kind, facts.queue, nodes, facts.isEncrypted).length === 0);
   const all = facts.waiting + sum(facts.shards, ({ orphans }) => orphans);
   const count = Math.round(tasks ? sum(stranded, (kind) => kind.count) : all);
-  return count > 0 ? ` There ${count === 1 ? 'is' : 'are'} ${number(count)}.` : '';
+  return count > 0 ? ` That holds up ${plural(count, 'task')}.` : '';
 }
 
 function lastDeath(facts: Facts): string {

@@ -175,7 +175,7 @@ async function actOnMatches({ admin, flags, print }: Invocation<ActionFlags>, { 
 /** For a change that found nothing to do, and left nothing for a reason of its own. */
 function whyNone(action: TaskAction, outcome: BulkOutcome): string | false {
   const states = new Intl.ListFormat('en', { type: 'disjunction' }).format(statesFor(action));
-  return outcome.matched === 0 && !notesOn(outcome).some(Boolean) && `No task that matches is ${states}.`;
+  return outcome.matched === 0 && !notesOn(outcome).some(Boolean) && `No ${states} task matches.`;
 }
 
 export function notesOn({

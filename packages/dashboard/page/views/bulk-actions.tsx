@@ -107,7 +107,7 @@ async function countAndAsk(
       ? [`${leftAlone(counted)} Search for those that need attention to act on them.`]
       : []),
   ];
-  const why = reasons.join(' ') || `No task that matches is ${[filter.state].flat().join(' or ')} now.`;
+  const why = reasons.join(' ') || `No ${[filter.state].flat().join(' or ')} task matches now.`;
   return { warning: `Nothing was changed. ${why}` };
 }
 
