@@ -78,6 +78,10 @@ test('on three primaries, a sharded queue is one queue to an operator', async ()
   await admin.queues.delete('press', { force: true });
 
   await worker.stop();
+  expect(await admin.stats({ queue: 'mail', task: obey.name })).toMatchObject({
+    tasks: [{ completed: 200, failed: 100 }],
+    starts: [{ name: 'host-a' }],
+  });
   expect(await admin.tasks.bulk('retry', { error: 'no user' })).toEqual({ matched: 100, changed: 100 });
   await producer.enqueueEvery('1h', obey, {}, { name: 'hourly' });
   expect((await admin.schedules.list()).items).toMatchObject([{ name: 'hourly' }]);

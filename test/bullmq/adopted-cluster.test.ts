@@ -33,4 +33,6 @@ test('on Redis Cluster, a pause, a flow and a repeatable of BullMQ 5 all go on',
   onTestFinished(() => worker.stop());
   await worker.start();
   await expect.poll(() => inputs.toSorted()).toEqual(['child', 'parent', 'plain', 'repeated', 'repeated']);
+  await worker.stop();
+  expect((await admin.stats()).tasks).toMatchObject([{ queue: 'mail', task: 'send', completed: 5 }]);
 });

@@ -1,8 +1,8 @@
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { command, local } from 'drovermq';
+import { command, createAdmin, local } from 'drovermq';
 import { Registry } from 'prom-client';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { compiled, isAlive, newGate, newPool, record, scratchDirectory } from '../../packages/pool/test/support.js';
 import { reaches, useFleet, watchStarts } from '../support/fleet.js';
 
@@ -67,6 +67,11 @@ test('errors steer retries, and a backoff function sees the error itself', async
   expect(snoozed.attempts).toBe(0);
   for (const how of ['retry', 'throttle', 'exit']) await reaches(producer, await enqueue('steer', how), 'retrying');
   await expect.poll(() => retries.map(({ delay }) => delay)).toEqual([3_600_000, 4_321_000, 1_234_000]);
+
+  await worker.stop();
+  const admin = createAdmin(fleet.redis.options);
+  onTestFinished(() => admin.close());
+  expect((await admin.stats()).tasks).toMatchObject([{ task: 'steer', completed: 0, failed: 1, retried: 3 }]);
 });
 
 test('a process keys a task that came by name, and runs a batch', async () => {

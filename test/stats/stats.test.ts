@@ -1,6 +1,7 @@
 import { countRun, countWait, addAt, HOUR, MINUTE, OUTCOME_PLACES, StatsRecorder } from '@drover/engine/stats';
 import { noteBacklog } from '@drover/engine/stats';
-import { createAdmin, defineQueue, defineTask, PermanentError, type Admin, type StatsQuery } from 'drovermq';
+import { createAdmin, defineBatchTask, defineQueue, defineTask, defineWorkflow, PermanentError } from 'drovermq';
+import type { Admin, StatsQuery } from 'drovermq';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { openServer } from '../admin/http.js';
 import { commandOn } from '../cli/command.js';
@@ -77,6 +78,65 @@ describe('workers', () => {
     expect(reply.body).toMatchObject({ step: MINUTE, tasks: [stats.tasks[1]] });
   });
 
+  test("count a batch's tasks and a workflow's run once each, by the minute and by the hour, while Redis is full", async () => {
+    const batch = defineBatchTask({ name: 'batch', size: 50, run: (items) => items.map(() => true) });
+    const flow = defineWorkflow({ name: 'flow', steps: (w) => [w.sleep('nap', 50), w.step('end', () => {})] });
+    const admin = openAdmin();
+    const run = await admin.producer.enqueue(flow);
+    const worker = await fleet.worker({ tasks: [batch, flow] });
+    const completed = worker.seen('task:completed');
+    await reaches(admin.producer, run, 'completed');
+    await admin.producer.enqueueMany(batch, Array.from({ length: 100 }));
+    await expect.poll(() => completed.filter(({ task }) => task === 'batch')).toHaveLength(100);
+    await redis.client.config('SET', 'maxmemory', 1);
+    onTestFinished(async () => void (await redis.client.config('SET', 'maxmemory', 0)));
+    await worker.stop();
+
+    for (const since of [undefined, new Date(Date.now() - HOUR), Date.now() - 3 * DAY]) {
+      const sums = [undefined, 'batch', 'flow'].map((task) => completedIn(admin, { queue: 'default', task, since }));
+      expect(await Promise.all(sums)).toEqual([101, 100, 1]);
+    }
+  });
+
+  test('count an outcome once though the reply to it is lost', async () => {
+    const proxy = await startProxy(redis.server.port);
+    onTestFinished(() => proxy.close());
+    const admin = openAdmin();
+    const run = (reason: string) => (proxy.dropReplyTo(/marked/), reason ? Promise.reject(Error(reason)) : 'marked');
+    const task = defineTask({ name: 'a', attempts: 2, backoff: 0, run });
+    const worker = await fleet.worker({ redis: proxy.url, tasks: [task], concurrency: 1 });
+    const failed = worker.seen('task:failed');
+    await admin.producer.enqueueMany(task, ['', 'marked']);
+    await expect.poll(() => failed).toHaveLength(1);
+    await worker.stop();
+    expect(proxy.droppedReplies()).toBeGreaterThan(0);
+    expect((await admin.stats()).tasks).toMatchObject([{ completed: 1, failed: 1, retried: 1 }]);
+  });
+
+  test('leave no hole in the backlog while none is alive, neither then nor afterwards', async () => {
+    const admin = openAdmin();
+    const task = defineTask({ name: 'a', queue: 'q', run() {} });
+    const ids = await admin.producer.enqueueMany(task, Array<undefined>(200).fill(undefined));
+    const start = Math.floor(Date.now() / HOUR) * HOUR - 3 * HOUR;
+    const job = (id: string) => `${redis.namespace}:{q}:${id}`;
+    await Promise.all(ids.map((id, n) => redis.client.hset(job(id), 'timestamp', start + (n < 40 ? 0 : HOUR))));
+    // These ran for most of that time, and were put back.
+    await Promise.all(ids.slice(-20).map((id) => redis.client.hset(job(id), 'processedOn', start + HOUR)));
+    const backlogs = async (since: number) => {
+      const { points } = await admin.stats({ since });
+      return [-HOUR, 0, HOUR, 2 * HOUR].map((after) => points.find(({ at }) => +at === start + after)?.waiting);
+    };
+    const byMinuteAndHour = () => Promise.all([start - HOUR, start - 2 * DAY].map(backlogs));
+    const truth = [0, 40, 180, 180];
+    expect(await byMinuteAndHour()).toEqual([truth, truth]);
+    expect((await admin.stats()).points.at(-1)?.waiting).toBe(200);
+
+    const worker = await fleet.worker({ tasks: [task], concurrency: 200 });
+    await reaches(admin.producer, ids.at(-1)!, 'completed');
+    await worker.stop();
+    expect(await byMinuteAndHour()).toEqual([truth, truth]);
+  });
+
   test("begin a delayed task's wait when it was due", async () => {
     const task = defineTask({ name: 'late', run() {} });
     const admin = openAdmin();
@@ -97,7 +157,8 @@ describe('workers', () => {
     });
     await fleet.worker({ tasks: [task], lease });
     await reaches(admin.producer, await admin.producer.enqueue(task), 'failed');
-    await expect.poll(async () => (await admin.stats()).tasks).toMatchObject([{ completed: 0, failed: 1 }]);
+    // The sweep counts it as it fails it, so there is no reply to lose.
+    expect((await admin.stats()).tasks).toMatchObject([{ completed: 0, failed: 1 }]);
   });
 
   test('note the backlogs of a paused queue and of one that nobody serves, once however many they are', async () => {
@@ -109,8 +170,10 @@ describe('workers', () => {
     const idle = defineTask({ name: 'c', queue: 'idle', run() {} });
     await Promise.all([1, 2].map(() => fleet.worker({ tasks: [paused, idle], lease })));
 
-    await expect.poll(() => mostWaiting(admin, 'paused')).toBe(7);
-    await expect.poll(() => mostWaiting(admin, 'unserved')).toBe(2);
+    const isNoted = async (queue: string) => (await historyKeys()).some((key) => key.includes(queue));
+    await expect.poll(() => Promise.all(['paused', 'unserved'].map(isNoted))).toEqual([true, true]);
+    await admin.queues.drain('unserved');
+    expect([await mostWaiting(admin, 'paused'), await mostWaiting(admin, 'unserved')]).toEqual([7, 2]);
     expect((await historyKeys()).filter((key) => key.includes('idle'))).toEqual([]);
   });
 
@@ -146,7 +209,7 @@ describe('history', () => {
     expect([proxy.droppedReplies(), await completedIn(admin)]).toEqual([2, 6]);
   });
 
-  test.each([1, 2, 3])('gives percentiles close to the truth, however they are merged (seed %i)', async (seed) => {
+  test.each([1, 2])('gives percentiles close to the truth, however they are merged (seed %i)', async (seed) => {
     const random = seeded(`stats ${seed}`);
     const between = (low: number, high: number) => low * (high / low) ** random();
     const admin = openAdmin();

@@ -99,7 +99,7 @@ export class Node {
     this.renewer = new LeaseRenewer(engine, guard, this.activeRuns, loop.shardStates, lease);
     this.heartbeat = new Heartbeat(engine, settings, slots, loop, this.activeRuns, this.served, reporter);
     this.heartbeat.onBeat = () => this.stats.wake();
-    this.sweeper = new Sweeper(engine, loop, handOffs, metrics, this.stats, lease);
+    this.sweeper = new Sweeper(engine, loop, handOffs, metrics, lease);
     this.blobSweeper = new Routine({
       purpose: 'sweep blobs',
       logger: client.logger,
@@ -132,7 +132,7 @@ export class Node {
       await this.scheduler?.start();
     });
     this.served.retirePools(code.pools);
-    await this.guard.ready(stopping);
+    await Promise.all([this.guard.ready(stopping), this.stats.noteFirstBacklogs()]);
     stopping.throwIfAborted();
 
     const onNotice = (notice: Notice) => this.onNotice(notice);

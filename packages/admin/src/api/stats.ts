@@ -45,7 +45,7 @@ export interface RunStats {
 export interface StatsPoint extends RunStats {
   /** When the step begins. */
   at: Date;
-  /** The most tasks that were seen waiting in the step, added up over queues. It is 0 too if no worker was alive to look. */
+  /** The most tasks that were seen waiting in the step, added up over queues. It is an estimate if no worker was alive. */
   waiting: number;
 }
 

@@ -58,6 +58,8 @@ export const SHARED = {
   STATS_RECEIPT_LIFE: 3_600_000,
   /** How many numbers history has for a task name in a step: see stats/counts.ts. */
   STATS_COUNTS: 3 + 2 * 208,
+  /** Which of them counts the tasks that failed. */
+  STATS_FAILED: 1,
   /** How many task names have a history of their own in a queue. */
   MAX_STATS_NAMES: 50,
   OTHER_TASKS,

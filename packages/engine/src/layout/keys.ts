@@ -142,7 +142,7 @@ export const KEYS_AFTER_OWN = {
   followers: 'followers',
   follower: 'follower:',
 
-  // History. Every shard has its backlog, and a queue's first shard has the rest.
+  // History. Every shard has its backlog and what its sweeps count. Workers write to a queue's first shard.
   statsLog: 'stats-log',
   statsNames: 'stats-names',
   statsPage: 'stats:',

@@ -3,7 +3,7 @@ import { SHARED } from '../layout/constants.js';
 // What is counted of a task name in a step of time, as one array: the outcomes, then a histogram of waits, then one of runs.
 // The places are part of the stored format.
 
-export const OUTCOME_PLACES = { completed: 0, failed: 1, retried: 2 } as const;
+export const OUTCOME_PLACES = { completed: 0, failed: SHARED.STATS_FAILED, retried: 2 } as const;
 const WAITS = 3;
 const BUCKETS = (SHARED.STATS_COUNTS - WAITS) / 2;
 const RUNS = WAITS + BUCKETS;

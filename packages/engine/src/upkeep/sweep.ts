@@ -12,8 +12,6 @@ interface SweepReport {
   hasLines?: boolean;
   /** The job ids whose lease had expired. */
   rescued: string[];
-  /** Those of them that have failed for it. */
-  failed?: [task: string, at: number][];
   droppedFailed: number;
   appliedRetention?: true;
   /** The queue's setting, unless it has lost its settings. */

@@ -46,10 +46,10 @@ export class StatsWriter extends Routine {
     if (ran !== undefined) countRun(counts, ran);
   }
 
-  /** A sweep has failed a task whose worker died. */
-  countOrphan(shardState: ShardState, task: string, at: number): void {
-    const counts = this.countsOf(shardState, shardState.handlers.byName.has(task) ? task : OTHER_TASKS, at);
-    if (counts) addAt(counts, OUTCOME_PLACES.failed, 1);
+  /** Before the first claim: after an outage, the tasks that are waiting are the only record of its backlog. */
+  async noteFirstBacklogs(): Promise<void> {
+    const locations = this.queueNames().flatMap((queue) => this.engine.queues.lastSeen(queue)?.location ?? []);
+    await settlesWithin(Promise.allSettled(locations.map((queue) => noteBacklog(this.engine, queue))), TICK / 2);
   }
 
   override start(): this {

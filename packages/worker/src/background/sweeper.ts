@@ -3,7 +3,6 @@ import { sweepShard, tendLines, TICK, type Engine, type HandOffRelay } from '@dr
 import type { ClaimLoop } from '../claiming/claim-loop.js';
 import type { ShardState } from '../claiming/shard-state.js';
 import type { WorkerMetrics } from '../telemetry/metrics.js';
-import type { StatsWriter } from './stats-writer.js';
 
 const MAX_STEPS = 50;
 /** Retention is most of the cost of a quiet shard's sweep, so many shards take turns at it. */
@@ -22,7 +21,6 @@ export class Sweeper extends Routine {
     private readonly loop: ClaimLoop,
     private readonly handOffs: HandOffRelay,
     private readonly metrics: WorkerMetrics | undefined,
-    private readonly stats: StatsWriter,
     lease: number,
   ) {
     const every = Math.min(lease / 4, TICK);
@@ -70,7 +68,6 @@ export class Sweeper extends Routine {
         if (report.hasLines && step === 0) await this.tendLines(state);
         if (report.droppedFailed > 0) metrics?.droppedFailed.inc({ queue: shard.queue }, report.droppedFailed);
         if (report.rescued.length === 0) continue;
-        for (const [task, at] of report.failed ?? []) this.stats.countOrphan(state, task, at);
         metrics?.orphaned.inc({ queue: shard.queue }, report.rescued.length);
         engine.logger.warn({ queue: shard.queue, count: report.rescued.length }, 'found tasks whose worker has died');
       }

@@ -3,7 +3,7 @@
 -- A small args.depth makes them fewer.
 -- Returns { oldest = the longest that one has waited, names = their task names, versions = { task, version } of
 -- the workflow runs among them, secrets = { task, fingerprint } of what they need }. It reads their data only with args.mayBeSealed.
---@use scripts/base claim/secrets queues/delay-score
+--@use scripts/base claim/secrets queues/delay-score queues/ready-time
 local PER_END, MAX_PRIORITIES = math.min(25, math.ceil(args.depth / 2)), math.min(100, args.depth)
 local oldest, names, named = nil, {}, {}
 local versions, versioned, secrets, needed = {}, {}, {}, {}
@@ -33,8 +33,7 @@ local function look(id, readyAt)
   if pinned and not versioned[pinned] then
     versioned[pinned], versions[#versions + 1] = true, { task = name, version = tonumber(version) }
   end
-  -- Each bounce off a worker without its handler moves `d.readyAt`, though the task has been ready all along.
-  readyAt = readyAt or not bounces and tonumber(readyAgainAt) or math.max(tonumber(enqueuedAt) or now, tonumber(due) or 0)
+  readyAt = readyAt or readySince(enqueuedAt, due, readyAgainAt, bounces)
   oldest = math.max(oldest or 0, now - readyAt)
 end
 

@@ -1,8 +1,8 @@
 #!lua flags=no-writes
 -- A shard's history from args.from to just before args.to, in steps of args.step, for args.task or for all names.
 -- Returns { backlog = { { at, waiting }, … }, the log's rows, { { at, cell }, … }, { { name, cell }, … } }.
--- The cells of a name add up to its whole range. Only a queue's first shard has more than a backlog.
---@use scripts/base stats/pages
+-- The cells of a name add up to its whole range. Workers write to a queue's first shard, and a sweep to its own.
+--@use scripts/base stats/backlog stats/pages
 local tier = args.step == TIERS[1].step and TIERS[1] or TIERS[2]
 local pages = pagesBetween(tier, args.from, args.to)
 
@@ -28,16 +28,25 @@ local function readSteps(start, name)
 end
 
 local names = args.task and { args.task } or call('ZRANGE', Key.statsNames, integer(args.from), '+inf', 'BYSCORE')
-local backlog, points, sums = {}, {}, {}
+local backlog, places, points, sums = {}, {}, {}, {}
+
+local function raiseBacklog(_, time, waiting)
+  local at = time - time % tier.step
+  if at < args.from or at >= args.to then return end
+  places[at] = places[at] or #backlog + 1
+  backlog[places[at]] = { at, math.max(waiting, backlog[places[at]] and backlog[places[at]][2] or 0) }
+end
+
+lookAtBacklog({ tier }, raiseBacklog)
 for _, start in ipairs(pages) do
   local seen = call('HGETALL', backlogKey(tier, start))
-  for at = 1, #seen, 2 do backlog[#backlog + 1] = { start + seen[at] * tier.step, tonumber(seen[at + 1]) } end
+  for at = 1, #seen, 2 do raiseBacklog(tier, start + seen[at] * tier.step, tonumber(seen[at + 1])) end
 
   if names[1] then
     local cells, from = readSteps(start, args.task or '')
     for index, cell in ipairs(cells) do appendCell(points, from + (index - 1) * tier.step, cell) end
   end
-  local isWhole = start >= args.from and start + tier.span <= args.to
+  local isWhole = start >= args.from and math.min(start + tier.span, now + 1) <= args.to
   for _, name in ipairs(names) do
     local cells = isWhole and call('LRANGE', cellsKey(tier, start, name), '0', '0') or readSteps(start, name)
     for _, cell in ipairs(cells) do appendCell(sums, name, cell) end

@@ -46,7 +46,7 @@ local function rescueOne(id)
 end
 
 -- Looks at `count` running tasks, starting `offset` from the oldest. Returns the rescued ids, the next offset if any,
--- and { name, time } for each of them that has failed.
+-- and the names of those that have failed.
 local function rescueOrphans(offset, count)
   local ids = call('LRANGE', Key.active, integer(-offset - count), integer(-offset - 1))
   local rescued, failed, lockKeys = {}, {}, {}
@@ -55,7 +55,7 @@ local function rescueOrphans(offset, count)
   for index, lock in ipairs(call('MGET', unpack(lockKeys))) do
     if not lock then
       local name = rescueOne(ids[index])
-      if name then failed[#failed + 1] = { name, now } end
+      if name then failed[#failed + 1] = name end
       rescued[#rescued + 1] = ids[index]
     end
   end

@@ -1,7 +1,7 @@
 #!lua flags=allow-oom
 -- A shard's upkeep, in one bounded step: rescues orphans, expires tasks, applies retention, and mends the indexes.
 -- One node does it in each args.period, unless args.offset continues a step that reported `unfinished`.
--- Returns { hasWork, dueIn, hasHandOffs, hasLines, onOrphan, rescued, failed, droppedFailed, appliedRetention,
+-- Returns { hasWork, dueIn, hasHandOffs, hasLines, onOrphan, rescued, droppedFailed, appliedRetention,
 -- unfinished = the offset to go on from }.
 --@use scripts/base feeds/tend limits/keys queues/queue queues/ready retention/finished retention/keep stock/tend-list
 --@use prepared/absorbed tasks/withdraw upkeep/repair upkeep/rescue
@@ -9,6 +9,7 @@ local STEP = 1000
 local INDEXES = { Key.retrying, Key.suspended, Key.unserved, Key.expiring, Key.busyKeys, Key.keying, Key.awaited,
   Key.unique, Key.noted, Key.cancelled, Key.expired, Key.feeds, Key.absorbed }
 local report = { rescued = {}, droppedFailed = 0 }
+local failedNames
 
 local function keepOnlyFuture(index)
   local stale = math.min(call('ZCOUNT', index, '-inf', nowText), 5 * STEP)
@@ -33,7 +34,7 @@ end
 
 local function sweep()
   local nextOffset
-  if isWatched() then report.rescued, nextOffset, report.failed = rescueOrphans(args.offset or 0, STEP) end
+  if isWatched() then report.rescued, nextOffset, failedNames = rescueOrphans(args.offset or 0, STEP) end
   local more = false
   if not args.skipsRetention then
     more = applyKeep('completed')
@@ -71,7 +72,8 @@ end
 
 -- History must not stop the upkeep. It is included here since Lua allows a function only 200 locals.
 pcall(function()
-  --@use stats/backlog
+  --@use stats/backlog stats/log
+  logFailures(failedNames or {})
   noteBacklog()
 end)
 
