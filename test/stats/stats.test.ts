@@ -89,7 +89,7 @@ describe('workers', () => {
     await admin.producer.enqueueMany(batch, Array.from({ length: 100 }));
     await expect.poll(() => completed.filter(({ task }) => task === 'batch')).toHaveLength(100);
     await redis.client.config('SET', 'maxmemory', 1);
-    onTestFinished(async () => void (await redis.client.config('SET', 'maxmemory', 0)));
+    onTestFinished(() => redis.client.config('SET', 'maxmemory', 0).then(() => {}));
     await worker.stop();
 
     for (const since of [undefined, new Date(Date.now() - HOUR), Date.now() - 3 * DAY]) {
