@@ -4,7 +4,7 @@ import { isIPv4 } from 'node:net';
 import type { Admin, Role } from '@drover/admin';
 import { settlesWithin, type Logger } from '@drover/core';
 import { z } from 'zod';
-import { role } from './reply-schemas.js';
+import { role } from './reply-schemas/index.js';
 import { Refusal } from './responses.js';
 
 export interface Identity {

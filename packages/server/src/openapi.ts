@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { isOptional } from './read-request.js';
-import { problem } from './reply-schemas.js';
+import { problem } from './reply-schemas/index.js';
 import { API_ROOT, type Route } from './route.js';
 
 type JsonSchema = z.core.JSONSchema.JSONSchema;

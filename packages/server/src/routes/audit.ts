@@ -1,6 +1,6 @@
 import type { AuditEntry } from '@drover/admin/api';
 import { z } from 'zod';
-import { pageOf } from '../reply-schemas.js';
+import { pageOf } from '../reply-schemas/index.js';
 import { paging, taskFilterQuery } from '../request-schemas.js';
 import { route, VIEWERS } from '../route.js';
 

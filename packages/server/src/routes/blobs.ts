@@ -1,6 +1,6 @@
 import { found } from '@drover/core';
 import { z } from 'zod';
-import * as replies from '../reply-schemas.js';
+import * as replies from '../reply-schemas/index.js';
 import { paging, queryDuration, queryMetadata } from '../request-schemas.js';
 import { ADMINS, PRODUCERS, route, VIEWERS } from '../route.js';
 import * as bare from '../without-data/replies.js';

@@ -1,7 +1,7 @@
 import type { Admin } from '@drover/admin';
 import { invalid, OVERLAP_POLICIES, toMillis } from '@drover/core';
 import { z } from 'zod';
-import * as replies from '../reply-schemas.js';
+import * as replies from '../reply-schemas/index.js';
 import { duration, enqueueOptions, moment, queryDuration, runOptions } from '../request-schemas.js';
 import { EVERYONE, PRODUCERS, route } from '../route.js';
 import * as bare from '../without-data/replies.js';

@@ -1,11 +1,11 @@
-import { explanation, explanationWithoutData } from '../explanation-schema.js';
-import { listOf } from '../reply-schemas.js';
+import { explanation, listOf } from '../reply-schemas/index.js';
 import { route, VIEWERS } from '../route.js';
+import * as bare from '../without-data/replies.js';
 
 const answer = {
   method: 'GET',
   roles: VIEWERS,
-  withoutData: { shows: { items: explanationWithoutData } },
+  withoutData: { shows: bare.listOf(bare.explanation) },
   reply: listOf(explanation),
 } as const;
 

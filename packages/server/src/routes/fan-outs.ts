@@ -1,7 +1,7 @@
 import { FINAL_STATES } from '@drover/admin/api';
 import { defineTask } from '@drover/core';
 import { z } from 'zod';
-import * as replies from '../reply-schemas.js';
+import * as replies from '../reply-schemas/index.js';
 import { paging, queryList, runOptions } from '../request-schemas.js';
 import { EVERYONE, PRODUCERS, route } from '../route.js';
 import * as bare from '../without-data/replies.js';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import * as replies from '../reply-schemas.js';
+import * as replies from '../reply-schemas/index.js';
 import { ADMINS, EVERYONE, route, VIEWERS } from '../route.js';
 import * as bare from '../without-data/replies.js';
 import { refusal } from '../without-data/rule.js';

@@ -1,6 +1,6 @@
 import { found } from '@drover/core';
 import { z } from 'zod';
-import * as replies from '../reply-schemas.js';
+import * as replies from '../reply-schemas/index.js';
 import { keep, keepChanges, limits, queryInteger, rateLimit, selection } from '../request-schemas.js';
 import { ADMINS, route, VIEWERS } from '../route.js';
 import * as bare from '../without-data/replies.js';

@@ -1,6 +1,6 @@
 import { found } from '@drover/core';
 import { z } from 'zod';
-import * as replies from '../reply-schemas.js';
+import * as replies from '../reply-schemas/index.js';
 import { EVERYONE, PRODUCERS, route } from '../route.js';
 import * as bare from '../without-data/replies.js';
 

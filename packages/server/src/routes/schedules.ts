@@ -2,11 +2,10 @@ import type { ScheduleRef } from '@drover/admin/api';
 import { toTyped } from '@drover/admin/json';
 import { found } from '@drover/core';
 import { z } from 'zod';
-import * as replies from '../reply-schemas.js';
+import * as replies from '../reply-schemas/index.js';
 import { paging } from '../request-schemas.js';
 import { ADMINS, route, VIEWERS, type Call } from '../route.js';
 import * as bare from '../without-data/replies.js';
-import { bareScheduleDetail, scheduleDetail } from './schedule-replies.js';
 
 const inQueue = z.strictObject({ queue: z.string().optional() });
 
@@ -35,9 +34,9 @@ export const scheduleRoutes = [
     path: '/schedules/:idOrName',
     summary: 'One schedule, with its input and recent runs; a name that several queues use needs its queue',
     roles: VIEWERS,
-    withoutData: { takes: ['queue'], shows: bareScheduleDetail },
+    withoutData: { takes: ['queue'], shows: bare.scheduleDetail },
     query: inQueue,
-    reply: scheduleDetail,
+    reply: replies.scheduleDetail,
     async handle(call) {
       const schedule = found(await call.admin.schedules.get(toRef(call)), `schedule "${call.params.idOrName}"`);
       return { ...schedule, typedInput: schedule.input === undefined ? undefined : toTyped(schedule.input) };

@@ -1,5 +1,5 @@
 import { found } from '@drover/core';
-import * as replies from '../reply-schemas.js';
+import * as replies from '../reply-schemas/index.js';
 import { limits } from '../request-schemas.js';
 import { ADMINS, route, VIEWERS } from '../route.js';
 import * as bare from '../without-data/replies.js';

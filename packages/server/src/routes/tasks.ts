@@ -1,7 +1,7 @@
 import { TASK_ACTIONS } from '@drover/admin/api';
 import { found } from '@drover/core';
 import { z } from 'zod';
-import * as replies from '../reply-schemas.js';
+import * as replies from '../reply-schemas/index.js';
 import { paging, queryInteger, selection, taskFilter, taskFilterQuery } from '../request-schemas.js';
 import { ADMINS, EVERYONE, PRODUCERS, route, VIEWERS } from '../route.js';
 import * as bare from '../without-data/replies.js';

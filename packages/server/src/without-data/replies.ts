@@ -1,6 +1,5 @@
 import type { z } from 'zod';
-import { explanationWithoutData } from '../explanation-schema.js';
-import type * as replies from '../reply-schemas.js';
+import type * as replies from '../reply-schemas/index.js';
 import { eachValue, plain, show, type Fields } from './shown.js';
 
 // What a caller with `data: false` sees of each kind of reply: names, ids, times, states, counts and sizes.
@@ -40,6 +39,9 @@ function warning(whole: Warning): Warning {
   });
 }
 
+export const explanation = (whole: Reply<'explanation'>) =>
+  show(whole, { ...plain('reason', 'remedy', 'until'), message: (message) => whole.redacted ?? message });
+
 export const queue: Of<'queue'> = {
   ...limits,
   ...plain('name', 'overriddenKeep', 'onOrphan', 'bullmqEvents', 'shards', 'tasks'),
@@ -50,7 +52,7 @@ export const queue: Of<'queue'> = {
   totals: plain('completed', 'failed'),
   nodes: { ...activity, ...plain('id', 'name') },
   warnings: warning,
-  reasons: explanationWithoutData,
+  reasons: explanation,
   behind: true,
   readyTasks: true,
 };
@@ -71,6 +73,11 @@ export const schedule: Of<'schedule'> = {
   ...plain('id', 'task', 'queue', 'nextRunAt', 'priority', 'createdAt', 'endedAt', 'waiting', 'undeclared'),
   meta: noMeta,
   error: () => 'Its record cannot be read.',
+};
+
+export const scheduleDetail: Of<'scheduleDetail'> = {
+  ...schedule,
+  recentRuns: plain('id', 'scheduledFor', 'state', 'attempts', 'startedAt', 'finishedAt'),
 };
 
 // A key is not among them: it is often made of the input, as an address or a customer's id.
