@@ -46,8 +46,9 @@ export function createProgram(): Command {
   program.commandsGroup('Run:');
   for (const add of [addDevCommand, addWorkerCommand, addSchedulerCommand, addServerCommand]) add(program);
   program.commandsGroup('Use:');
-  for (const add of [addEnqueueCommand, addDequeueCommand, addStatusCommand, addWhyCommand, addDoctorCommand])
+  for (const add of [addEnqueueCommand, addDequeueCommand, addStatusCommand, addWhyCommand, addDoctorCommand]) {
     add(program);
+  }
   program.commandsGroup('Operate:');
   for (const add of [
     addQueueCommands,

@@ -43,7 +43,7 @@ export function Toasts() {
   useLayoutEffect(() => toasts.set([]), []);
   const shown = toasts.use();
   const list = useRef<HTMLDivElement>(null);
-  useLayoutEffect(() => void list.current?.scrollTo(0, 0), [shown[0]]);
+  useLayoutEffect(() => list.current?.scrollTo(0, 0), [shown[0]]);
   return (
     <div ref={list} class="toasts" role="log" aria-label="Outcomes">
       {shown.map((toast) => (

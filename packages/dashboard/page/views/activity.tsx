@@ -5,7 +5,6 @@ import { api } from '../data/api.js';
 import { useFleet } from '../data/fleet.js';
 import { marksOf, type Mark } from '../data/marks.js';
 import type { Wire } from '../data/request.js';
-import { sum } from '../data/sum.js';
 import { useLoad } from '../data/use-load.js';
 import { compact, plural, roughly } from '../format.js';
 import { Chart, MarkItem, type Timeline } from '../parts/chart.js';
@@ -103,12 +102,6 @@ function Charts({
   percentile,
 }: History & { queue?: string; percentile: keyof Percentiles }) {
   const { points, step } = stats;
-  const queues = useFleet().queues.filter(({ name }) => queue === undefined || name === queue);
-  // Workers write the history, so it lacks the backlog of a fleet that has none.
-  const waitingNow = sum(queues, ({ counts }) => counts.waiting);
-  const backlog = points.map(({ waiting }, index) =>
-    index < points.length - 1 ? waiting : Math.max(waiting, waitingNow),
-  );
   const timeline = useMemo(
     (): Timeline => ({
       times: points.map(({ at }) => Date.parse(at)),
@@ -117,9 +110,9 @@ function Charts({
       onSelect: (since, until) =>
         go(link('tasks', { queue, since: new Date(since).toISOString(), until: new Date(until).toISOString() })),
     }),
-    [stats, marks, queue, waitingNow],
+    [stats, marks, queue],
   );
-  const totals = (name: 'completed' | 'failed' | 'retried') => points.map((point) => point[name]);
+  const totals = (name: 'completed' | 'failed' | 'retried' | 'waiting') => points.map((point) => point[name]);
   const times = (name: 'wait' | 'run') => points.map((point) => (point.run.p99 > 0 ? point[name][percentile] : null));
   const starts = marks.filter(({ kind }) => kind === 'start').length;
 
@@ -153,7 +146,7 @@ function Charts({
           title="Backlog"
           note="at its peak"
           timeline={timeline}
-          series={[{ label: 'Waiting', tone: 'resting', values: backlog }]}
+          series={[{ label: 'Waiting', tone: 'resting', values: totals('waiting') }]}
           format={compact}
           summary="Highest"
         />
