@@ -139,7 +139,7 @@ test('every operation works, has one audit entry if it is a change, and answers 
   expect((await api(`GET tasks/{id=${fanOut.id}}/children`)).items).toMatchObject([{ index: 0, state: 'cancelled' }]);
 
   expect((await api('GET queues/{queue=press}')).nodes).toMatchObject([{ name: 'host-a' }]);
-  expect((await call('DELETE queues/press?force=true')).status).toBe(204);
+  await api('DELETE queues/{queue=press}?force=true');
 
   expect(await api('GET encryption')).toMatchObject({ encrypted: false, secrets: [] });
   await api('POST encryption/disable');

@@ -60,7 +60,9 @@ describe('workers', () => {
     await Promise.all(workers.map((worker) => worker.stop()));
 
     const stats = await admin.stats({ queue: 'mail' });
-    expect(stats).toMatchObject({ step: MINUTE, starts: [{ name: 'alpha' }, { name: 'beta' }] });
+    expect(stats.step).toBe(MINUTE);
+    // Each start is dated when its note reaches Redis, so two that are milliseconds apart may swap.
+    expect(stats.starts.map(({ name }) => name).sort()).toEqual(['alpha', 'beta']);
     expect(stats.points).toHaveLength(61);
     expect(stats.tasks).toMatchObject([
       { queue: 'mail', task: 'flaky', completed: 0, failed: 1, retried: 2 },
