@@ -105,11 +105,13 @@ test.runIf(findProgram('curl'))('the tutorial does what it says', { timeout: INS
   const [graces] = (await ask('/tasks?state=completed&input={"email":"grace@example.com"}')).items;
   expect((await ask(`/tasks/${graces.id}`)).history[0].error.message).toBe('The mail provider is down.');
 
-  // Later, and cancelled. Each save restarts the server.
+  // Later, and cancelled. Each save restarts the server and reloads the worker.
   reader.saves();
   await reader.sees(first);
   await second.shows('…Listening…');
   reader.saves();
+  // Left unread, this would pass for the reload that brings the schedule.
+  await first.shows('…worker reloaded…');
   await second.shows('…Listening…');
   await reader.runs(third);
   await reader.sees(third);
