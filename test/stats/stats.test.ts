@@ -100,6 +100,17 @@ describe('workers', () => {
     }
   });
 
+  test('write more queues than a heartbeat carries in turn, while the first ones stay busy', async () => {
+    const tasks = Array.from({ length: 110 }, (_, index) => defineTask({ name: 'a', queue: `q${index}`, run() {} }));
+    const admin = openAdmin();
+    const runEach = () =>
+      Promise.all(tasks.map(async (task) => admin.producer.result(await admin.producer.enqueue(task))));
+    await fleet.worker({ tasks });
+    await expect
+      .poll(() => runEach().then(async () => (await admin.stats()).tasks), { interval: 500 })
+      .toHaveLength(110);
+  });
+
   test('count an outcome once though the reply to it is lost', async () => {
     const proxy = await startProxy(redis.server.port);
     onTestFinished(() => proxy.close());

@@ -41,6 +41,10 @@ export class StatsRecorder {
     return counts;
   }
 
+  get hasUnwritten(): boolean {
+    return this.minutes.size > 0 || this.unconfirmed !== undefined;
+  }
+
   /** Writes what has been counted. If a write is on its way, it only waits for that. */
   write(): Promise<void> {
     return (this.writing ??= this.writeAll().finally(() => (this.writing = undefined)));

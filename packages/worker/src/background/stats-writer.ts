@@ -9,6 +9,8 @@ import type { ActiveRun } from '../running/active-run.js';
 
 /** How often some node looks at the backlogs of the queues that it does not serve. */
 const BACKLOG_PERIOD = 3.5 * TICK;
+/** A write costs as much as several tasks, so a node that is spread over more queues than this takes them in turn. */
+const MOST_QUEUES_PER_BEAT = 100;
 
 const PLACES: Partial<Record<Applied, number>> = {
   completed: OUTCOME_PLACES.completed,
@@ -67,10 +69,19 @@ export class StatsWriter extends Routine {
 
   async runOnce(): Promise<void> {
     if (!this.engine.connection.isReady) return;
-    const writes = [...this.recorders.values()].map((recorder) => recorder.write());
-    const written = Promise.all([...writes, this.noteStart(), this.noteBacklogs()]);
+    const written = Promise.all([...this.writeInTurn(), this.noteStart(), this.noteBacklogs()]);
     // A shard that is down must not hold up the others' history.
     if (await settlesWithin(written, TICK / 2)) await written;
+  }
+
+  private writeInTurn(): Promise<void>[] {
+    const next = [...this.recorders].filter(([, { hasUnwritten }]) => hasUnwritten).slice(0, MOST_QUEUES_PER_BEAT);
+    return next.map(([queue, recorder]) => {
+      // To the back of the line.
+      this.recorders.delete(queue);
+      this.recorders.set(queue, recorder);
+      return recorder.write();
+    });
   }
 
   private countsOf({ shard: { queue } }: ShardState, task: string, time: number): Counts | undefined {
